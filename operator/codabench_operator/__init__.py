@@ -1,0 +1,1 @@
+"""Runs Codabench submissions as Kubernetes Jobs."""
