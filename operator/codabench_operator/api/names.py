@@ -1,0 +1,51 @@
+"""The names of labels, children and folders. Children have fixed names, so creating one twice is harmless."""
+
+import hashlib
+from datetime import datetime
+
+from codabench_operator.protocol import Stage
+
+GROUP = "codabench.org"
+VERSION = "v1alpha1"
+API_VERSION = f"{GROUP}/{VERSION}"
+KIND = "Submission"
+PLURAL = "submissions"
+
+SUBMISSION_LABEL = f"{GROUP}/submission"
+STAGE_LABEL = f"{GROUP}/stage"
+ATTEMPT_LABEL = f"{GROUP}/attempt"
+NETWORK_LABEL = f"{GROUP}/network"
+QUEUE_LABEL = f"{GROUP}/queue"
+PARTICIPANT_LABEL = f"{GROUP}/participant"
+FINALIZER = f"{GROUP}/save-logs"
+
+MAX_LENGTH = 63  # of a label's value, which a Job's name becomes
+
+
+def child(submission: str, suffix: str, number: int = 1) -> str:
+    suffix = f"-{suffix}" if number == 1 else f"-{suffix}-{number}"
+    if len(submission) + len(suffix) <= MAX_LENGTH and "." not in submission:
+        return submission + suffix
+    suffix = f"-{hashlib.sha256(submission.encode()).hexdigest()[:8]}{suffix}"
+    return submission.replace(".", "-")[: MAX_LENGTH - len(suffix)] + suffix
+
+
+def job(submission: str, stage: Stage, attempt: int) -> str:
+    return child(submission, stage, attempt)
+
+
+def saver(submission: str) -> str:
+    return child(submission, "save")
+
+
+def workspace(submission: str, number: int) -> str:
+    return child(submission, "workspace", number)
+
+
+def tokens(submission: str) -> str:
+    return child(submission, "tokens")
+
+
+def archive_path(submission: str, created: datetime, uid: str) -> str:
+    """Sorts by age, and differs for a name that is used again."""
+    return f"submissions/{submission}/{created:%Y%m%dT%H%M%SZ}-{uid[:8]}"

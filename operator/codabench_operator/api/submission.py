@@ -1,0 +1,115 @@
+"""A Submission, and the questions that every part asks of one."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from codabench_operator.api import names
+from codabench_operator.api.base import Json, Model
+from codabench_operator.api.policy import Output, Permission, Policy, permission, strictest
+from codabench_operator.api.sources import Source
+from codabench_operator.api.spec import Approval, Ingestion, Spec, StageSpec
+from codabench_operator.api.status import Status
+from codabench_operator.protocol import Role, SourceName, Stage
+
+
+class Metadata(Model):
+    name: str
+    namespace: str
+    uid: str
+    resource_version: str = ""
+    creation_timestamp: datetime
+    deletion_timestamp: datetime | None = None
+    labels: dict[str, str] = Field(default_factory=dict)
+    annotations: dict[str, str] = Field(default_factory=dict)
+    finalizers: list[str] = Field(default_factory=list)
+
+
+class Submission(Model):
+    metadata: Metadata
+    spec: Spec
+    status: Status = Field(default_factory=Status)
+
+    @property
+    def name(self) -> str:
+        return self.metadata.name
+
+    @property
+    def archive_path(self) -> str:
+        return names.archive_path(self.name, self.metadata.creation_timestamp, self.metadata.uid)
+
+    @property
+    def reference(self) -> Json:
+        return {
+            "apiVersion": names.API_VERSION,
+            "kind": names.KIND,
+            "name": self.name,
+            "uid": self.metadata.uid,
+        }
+
+    @property
+    def owner_reference(self) -> Json:
+        return {**self.reference, "controller": True}
+
+    @property
+    def ingestion(self) -> Ingestion:
+        return self.spec.ingestion or Ingestion()
+
+    def stage_spec(self, stage: Stage) -> StageSpec:
+        return self.ingestion if stage is Stage.INGESTION else self.spec.scoring or StageSpec()
+
+    def policy(self, site: Policy) -> Policy:
+        return strictest(site, self.spec, self.status.policy or site)
+
+    def permission(self, output: Output, site: Policy) -> Permission:
+        return permission(output, self.policy(site), approved=self.spec.approval is Approval.APPROVED)
+
+    def roles(self, stage: Stage) -> list[Role]:
+        """The programs that run in the stage's pod."""
+        ingestion = self.ingestion
+        if stage is Stage.SCORING:
+            return ["ingestion", "scoring"] if ingestion.program and ingestion.during_scoring else ["scoring"]
+        if ingestion.program and not ingestion.during_scoring:
+            return ["ingestion"]
+        return ["submission"] if self.status.runs_command else []
+
+    def role_spec(self, role: Role) -> StageSpec:
+        return self.stage_spec(Stage.SCORING if role == "scoring" else Stage.INGESTION)
+
+    def all_sources(self) -> dict[SourceName, Source]:
+        scoring = self.spec.scoring
+        sources: dict[SourceName, Source | None] = {
+            "submission": self.spec.submission,
+            "predictions": self.spec.predictions,
+            "ingestionProgram": self.ingestion.program,
+            "inputData": self.ingestion.input_data,
+            "scoringProgram": scoring.program if scoring else None,
+            "referenceData": scoring.reference_data if scoring else None,
+        }
+        return {name: source for name, source in sources.items() if source}
+
+    def sources(self, stage: Stage) -> dict[SourceName, Source]:
+        """The sources that the stage's runner may fetch."""
+        wanted: set[SourceName] = (
+            {"submission", "predictions"} if stage is Stage.INGESTION else {"scoringProgram", "referenceData"}
+        )
+        roles = self.roles(stage)
+        if "ingestion" in roles:
+            wanted |= {"ingestionProgram", "inputData"}
+        if "submission" in roles or (stage is Stage.SCORING and self.ingestion.during_scoring):
+            wanted.add("inputData")
+        return {name: source for name, source in self.all_sources().items() if name in wanted}
+
+    def cacheable(self, stage: Stage) -> dict[SourceName, Source]:
+        return {
+            name: source
+            for name, source in self.sources(stage).items()
+            if name in ("inputData", "referenceData")
+            and (source.url or source.url_from or source.stored)
+            and not source.writable
+        }
+
+    def copies(self, name: SourceName) -> bool:
+        """Whether programs see a copy of the source in the workspace, even if it is a claim."""
+        source = self.all_sources()[name]
+        return not source.claim or source.writable or name not in ("submission", "inputData", "referenceData")

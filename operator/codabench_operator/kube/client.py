@@ -1,0 +1,179 @@
+"""One namespace of the API. The client's typed classes would cost 30 MiB and drop fields they do not know."""
+
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any, NamedTuple, Self
+
+import aiohttp
+from kubernetes.aio import client, config
+
+from codabench_operator.api import names
+from codabench_operator.api.base import Json
+
+REQUEST_TIMEOUT = aiohttp.ClientTimeout(total=30, sock_connect=5)
+WATCH_SECONDS = 120
+PAGE_SIZE = 250
+
+
+class Resource(NamedTuple):
+    prefix: str
+    plural: str
+    namespaced: bool = True
+
+
+SUBMISSIONS = Resource(f"/apis/{names.API_VERSION}", names.PLURAL)
+JOBS = Resource("/apis/batch/v1", "jobs")
+DEPLOYMENTS = Resource("/apis/apps/v1", "deployments")
+PODS = Resource("/api/v1", "pods")
+CLAIMS = Resource("/api/v1", "persistentvolumeclaims")
+SECRETS = Resource("/api/v1", "secrets")
+SERVICES = Resource("/api/v1", "services")
+EVENTS = Resource("/api/v1", "events")
+NODES = Resource("/api/v1", "nodes", namespaced=False)
+
+
+class ApiError(Exception):
+    """A refusal, or with `status` 0, no answer."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Conflict(ApiError):
+    """The object exists already, or has changed since it was read."""
+
+
+class NotFound(ApiError):
+    pass
+
+
+class Kube:
+    def __init__(self, configuration: Any, namespace: str) -> None:
+        # The proxy variables are meant for Codabench and its storage.
+        configuration.proxy = None
+        configuration.client_session_kwargs = {"trust_env": False}
+        self._api = client.ApiClient(configuration)
+        self.namespace = namespace
+
+    @classmethod
+    def in_cluster(cls, namespace: str) -> Self:
+        configuration = client.Configuration()
+        config.load_incluster_config(client_configuration=configuration)
+        return cls(configuration, namespace)
+
+    async def close(self) -> None:
+        await self._api.close()
+
+    async def get(self, resource: Resource, name: str) -> Json | None:
+        try:
+            return await self._call("GET", self._path(resource, name))
+        except NotFound:
+            return None
+
+    async def pages(self, resource: Resource, **query: str) -> AsyncIterator[Json]:
+        query["limit"] = str(PAGE_SIZE)
+        while True:
+            page = await self._call("GET", self._path(resource), query=query)
+            yield page
+            query["continue"] = page["metadata"].get("continue", "")
+            if not query["continue"]:
+                return
+
+    async def items(self, resource: Resource, **query: str) -> list[Json]:
+        return [item async for page in self.pages(resource, **query) for item in page["items"]]
+
+    async def create(self, resource: Resource, body: Json) -> Json:
+        return await self._call("POST", self._path(resource), body)
+
+    async def patch(self, resource: Resource, name: str, patch: Json, *, subresource: str = "") -> Json:
+        """A merge patch. With `metadata.resourceVersion` in it, it is refused if the object has changed."""
+        path = self._path(resource, name, subresource)
+        return await self._call("PATCH", path, patch, content_type="application/merge-patch+json")
+
+    async def delete(self, resource: Resource, name: str, *, uid: str = "", grace: int | None = None) -> None:
+        """Does nothing if the object is gone, or if `uid` shows that another has taken its name."""
+        options: Json = {"propagationPolicy": "Background", "gracePeriodSeconds": grace}
+        if uid:
+            options["preconditions"] = {"uid": uid}
+        try:
+            await self._call("DELETE", self._path(resource, name), options)
+        except (NotFound, Conflict):
+            return
+
+    async def watch(self, resource: Resource, version: str, **query: str) -> AsyncIterator[Json]:
+        query |= {
+            "watch": "true",
+            "allowWatchBookmarks": "true",
+            "resourceVersion": version,
+            "timeoutSeconds": str(WATCH_SECONDS),
+        }
+        timeout = aiohttp.ClientTimeout(total=WATCH_SECONDS + 15, sock_connect=5)
+        async with self._open("GET", self._path(resource), None, query, "application/json", timeout) as reply:
+            async for line in reply.content:
+                event = json.loads(line)
+                if event["type"] == "ERROR":
+                    raise ApiError(event["object"].get("code", 0), event["object"].get("message", ""))
+                yield event
+
+    def _path(self, resource: Resource, *rest: str) -> str:
+        scope = f"namespaces/{self.namespace}" if resource.namespaced else ""
+        return "/".join(part for part in (resource.prefix, scope, resource.plural, *rest) if part)
+
+    async def _call(
+        self,
+        method: str,
+        path: str,
+        body: Json | None = None,
+        *,
+        query: dict[str, str] | None = None,
+        content_type: str = "application/json",
+    ) -> Json:
+        async with self._open(method, path, body, query or {}, content_type, REQUEST_TIMEOUT) as reply:
+            answer: Json = json.loads(await reply.read())
+            return answer
+
+    @asynccontextmanager
+    async def _open(
+        self,
+        method: str,
+        path: str,
+        body: Json | None,
+        query: dict[str, str],
+        content_type: str,
+        timeout: aiohttp.ClientTimeout,
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        _, url, headers, _, _ = await self._api.param_serialize(
+            method,
+            path,
+            query_params=list(query.items()),
+            header_params={"Content-Type": content_type, "Accept": "application/json"},
+            auth_settings=["BearerToken"],
+        )
+        try:
+            reply = await self._api.call_api(method, url, headers, body, _request_timeout=timeout)
+            async with reply.response as response:
+                if response.status >= 400:
+                    raise _error(response.status, await response.text())
+                yield response
+        except (aiohttp.ClientError, OSError, json.JSONDecodeError) as error:
+            raise ApiError(0, f"The Kubernetes API did not answer: {error!r}") from error
+
+
+def _error(status: int, body: str) -> ApiError:
+    try:
+        message = json.loads(body)["message"]
+    except (ValueError, KeyError, TypeError):
+        message = body[:500]
+    return {404: NotFound, 409: Conflict}.get(status, ApiError)(status, message)
+
+
+def merge_patch(old: Json, new: Json) -> Json:
+    """The merge patch that turns `old` into `new`."""
+    patch: Json = dict.fromkeys(old.keys() - new.keys())
+    for key, value in new.items():
+        if key not in old or old[key] != value:
+            nested = isinstance(value, dict) and isinstance(old.get(key), dict)
+            patch[key] = merge_patch(old[key], value) if nested else value
+    return patch

@@ -1,0 +1,38 @@
+"""One JSON object per line, carrying the Submission's name and no credential."""
+
+import json
+import logging
+import os
+import re
+from contextvars import ContextVar
+from datetime import UTC, datetime
+
+current_submission: ContextVar[str] = ContextVar("submission", default="")
+
+_URL = re.compile(r"\b([a-z][a-z0-9+]*://)(?:[^\s/'\"]*@)?([^\s/?#'\"]*)[^\s'\"]*")
+
+
+def without_urls(text: str) -> str:
+    """Cuts every URL down to its host: a login, a path and a query can each hold a secret."""
+    return _URL.sub(r"\1\2", text)
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name.removeprefix("codabench_operator."),
+            "submission": current_submission.get(),
+            "message": without_urls(record.getMessage()),
+            "traceback": without_urls(self.formatException(record.exc_info)) if record.exc_info else "",
+        }
+        return json.dumps({key: value for key, value in line.items() if value})
+
+
+def configure() -> None:
+    """Libraries stay at `warning`: at lower levels they log bodies and headers."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter())
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.getLogger("codabench_operator").setLevel(os.environ.get("CODABENCH_LOG_LEVEL", "info").upper())
