@@ -1,0 +1,1 @@
+"""A local Kubernetes cluster, and the tools around it, for development and tests."""
