@@ -1,0 +1,62 @@
+"""Turning the text of a `command` into the words that are run."""
+
+import re
+import shlex
+from typing import Literal, NamedTuple
+
+from codabench_operator.reasons import Note
+
+Role = Literal["ingestion", "scoring", "submission"]
+
+PROGRAM_FOLDER = "/app/program"
+
+_FOLDERS = {
+    "input": "/app/input_data",
+    "input_data": "/app/input_data",
+    "output": "/app/output",
+    "program": PROGRAM_FOLDER,
+    "ingestion_program": PROGRAM_FOLDER,
+    "submission_program": "/app/ingested_program",
+    "hidden": "/app/input/ref",
+    "shared": "/app/shared",
+    "tmp": "/app/output",
+    "predictions": "/app/output",
+}
+_SCORING_FOLDERS = _FOLDERS | {"input": "/app/input", "predictions": "/app/input/res"}
+
+# Whole names only, so that a script's own `$output_file` reaches its shell.
+_NAME = re.compile(r"\$(\w+)", re.ASCII)
+_NAME_OR_BRACED = re.compile(r"\$(\w+)|\$\{(\w+)\}", re.ASCII)
+_SCRIPT_OPTION = re.compile(r"-[a-z]*c")
+_QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.""", re.DOTALL)
+_SHELL_SYNTAX = re.compile(r"[|&;<>`\n]|\$\(")
+
+
+class Command(NamedTuple):
+    words: list[str]
+    notes: list[Note]
+
+
+def parse_command(text: str, *, what: str, role: Role) -> Command:
+    """Raises ValueError if a quote is left open or the text ends in a backslash."""
+    text = _QUOTED.sub(lambda match: "" if match[0] == "\\\n" else match[0], text.strip())
+    folders = _SCORING_FOLDERS if role == "scoring" else _FOLDERS
+    words: list[str] = []
+    for word in shlex.split(text):
+        # Codabench leaves `${output}` alone, so a script may be using it for a variable of its own.
+        names = _NAME if words and _SCRIPT_OPTION.fullmatch(words[-1]) else _NAME_OR_BRACED
+        words.append(names.sub(lambda match: folders.get(match[match.lastindex or 0], match[0]), word))
+
+    notes = []
+    bare = _QUOTED.sub("", text)
+    if _SHELL_SYNTAX.search(bare):
+        notes.append(
+            Note(
+                f"The command of {what} has shell syntax, such as &&, |, > or a second line. As on "
+                "Codabench, no shell is involved, so the program gets it as plain arguments. To use a shell, "
+                'write: command: bash -c "first && second > file"'
+            )
+        )
+    if any(mark in bare for mark in "\u2018\u2019\u201c\u201d"):
+        notes.append(Note(f"The command of {what} has curly quotes. Only straight quotes group words."))
+    return Command(words, notes)

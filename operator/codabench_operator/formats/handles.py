@@ -1,0 +1,173 @@
+"""Opening and creating one name in an open folder, without ever following a link."""
+
+import errno
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+# Linux's limit on one name.
+MAX_NAME_BYTES = 255
+# Linux takes paths of 4,096 bytes; the rest is room for the folder that a tree is mounted in.
+MAX_PATH_BYTES = 3800
+# Far deeper than real trees. Each level costs one open descriptor while it is written or resolved.
+MAX_DEPTH = 100
+# What is read or written at a time: large enough to hide Python's overhead, small enough for several threads.
+CHUNK_BYTES = 256 * 1024
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# What a name gives once it has been removed, replaced or locked. Other errors are the machine's own.
+_UNAVAILABLE = (
+    errno.ENOENT,
+    errno.ENOTDIR,
+    errno.ELOOP,
+    errno.EACCES,
+    errno.EPERM,
+    errno.ENXIO,
+    errno.EAGAIN,
+    errno.ESTALE,
+    errno.ENAMETOOLONG,
+)
+_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+_FILE = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+
+
+@contextmanager
+def closing(fd: int) -> Iterator[int]:
+    try:
+        yield fd
+    finally:
+        os.close(fd)
+
+
+def look(folder: int, name: str) -> os.stat_result | None:
+    try:
+        return os.stat(name, dir_fd=folder, follow_symlinks=False)
+    except OSError as error:
+        if error.errno in _UNAVAILABLE:
+            return None
+        raise
+
+
+def _open(folder: int | None, name: str, flags: int, owner_bits: int) -> int | None:
+    try:
+        try:
+            return os.open(name, flags, dir_fd=folder)
+        except PermissionError:
+            _unlock(folder, name, owner_bits)
+            return os.open(name, flags, dir_fd=folder)
+    except OSError as error:
+        if error.errno in _UNAVAILABLE:
+            return None
+        raise
+
+
+def _unlock(folder: int | None, name: str, owner_bits: int) -> None:
+    """Undoes a `chmod 000` by a program that shares our uid. A chmod by name would follow a link."""
+    with suppress(OSError), closing(os.open(name, os.O_PATH | os.O_NOFOLLOW, dir_fd=folder)) as fd:
+        mode = os.fstat(fd).st_mode
+        if stat.S_ISREG(mode) or stat.S_ISDIR(mode):
+            os.chmod(f"/proc/self/fd/{fd}", stat.S_IMODE(mode) | owner_bits)
+
+
+def open_folder(parent: int | None, name: str, owner_bits: int = 0o500) -> int | None:
+    """None if `name` is not a real folder that we can read."""
+    fd = _open(parent, name, _FOLDER, owner_bits)
+    if fd is not None:
+        info = os.fstat(fd)
+        if info.st_mode & owner_bits != owner_bits and info.st_uid == os.geteuid() != 0:
+            with suppress(OSError):
+                os.fchmod(fd, stat.S_IMODE(info.st_mode) | owner_bits)
+    return fd
+
+
+def open_root(root: Path, owner_bits: int = 0o500) -> int | None:
+    """The top of a tree. The folders above it are ours, so links among them are followed."""
+    return open_folder(None, os.fspath(root), owner_bits)
+
+
+def open_file(folder: int, name: str) -> tuple[int, os.stat_result] | None:
+    """None if `name` is not a regular file that we can read. A named pipe does not block this."""
+    fd = _open(folder, name, _FILE, 0o400)
+    if fd is None:
+        return None
+    info = os.fstat(fd)
+    if stat.S_ISREG(info.st_mode):
+        return fd, info
+    os.close(fd)
+    return None
+
+
+def shared_mode(mode: int) -> int:
+    """Programs run as any uid, so all that a file keeps of its mode is whether it can be executed."""
+    return 0o777 if mode & 0o111 else 0o666
+
+
+def create_file(folder: int, name: str, mode: int) -> int:
+    """Raises FileExistsError if anything has that name, a dangling link included."""
+    fd = os.open(name, _NEW_FILE, 0o600, dir_fd=folder)
+    try:
+        os.fchmod(fd, shared_mode(mode))
+    except OSError:
+        os.close(fd)
+        raise
+    return fd
+
+
+def write_all(fd: int, data: bytes) -> None:
+    done = os.write(fd, data)
+    while done < len(data):
+        done += os.write(fd, memoryview(data)[done:])
+
+
+def fits(parts: Sequence[str]) -> bool:
+    """Whether a program could open this path."""
+    if len(parts) > MAX_DEPTH:
+        return False
+    # No character takes more than four bytes, which settles nearly every path without encoding it.
+    if sum(map(len, parts)) * 4 <= MAX_NAME_BYTES:
+        return True
+    lengths = [len(os.fsencode(part)) for part in parts]
+    return max(lengths) <= MAX_NAME_BYTES and sum(lengths) + len(lengths) <= MAX_PATH_BYTES
+
+
+class Builder:
+    """Makes the folders of a tree on demand. The latest path stays open, since neighbours come together."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = os.open(root, _FOLDER)
+        self.folders_made = 0
+        self._parts: list[str] = []
+        self._fds = [self.root]
+        # A mount point may belong to someone else, who has then chosen its mode.
+        with suppress(PermissionError):
+            os.fchmod(self.root, 0o777)
+
+    def __enter__(self) -> "Builder":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for fd in self._fds:
+            os.close(fd)
+
+    def folder(self, parts: list[str]) -> int:
+        """Valid until the next call. Raises NotADirectoryError where a file or a link is in the way."""
+        while self._parts != parts[: len(self._parts)]:
+            self._parts.pop()
+            os.close(self._fds.pop())
+        for name in parts[len(self._parts) :]:
+            made = False
+            with suppress(FileExistsError):
+                os.mkdir(name, dir_fd=self._fds[-1])
+                made = True
+            fd = open_folder(self._fds[-1], name, 0o700)
+            if fd is None:
+                raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR))
+            self._fds.append(fd)
+            self._parts.append(name)
+            if made:
+                self.folders_made += 1
+                os.fchmod(fd, 0o777)
+        return self._fds[-1]

@@ -1,0 +1,156 @@
+"""The `metadata` files of Codabench: the one that gives a program's command, and the one in a result."""
+
+import re
+from itertools import islice
+from pathlib import Path
+
+from codabench_operator.formats import yamlkey
+from codabench_operator.formats.commands import PROGRAM_FOLDER, Command, Role, parse_command
+from codabench_operator.formats.starting import make_startable, start_hint
+from codabench_operator.formats.text import decode
+from codabench_operator.formats.trees import open_inside
+from codabench_operator.formats.walking import walk
+from codabench_operator.formats.wording import Names, capital, in_units
+from codabench_operator.reasons import Failure, Note, Reason, quoted
+
+__all__ = ["Command", "make_startable", "read_command", "result_metadata", "start_hint"]
+
+# In order of preference.
+FILE_NAMES = ("metadata.yaml", "metadata")
+# Real files have a few lines. Linux takes no argument longer than this either.
+MAX_METADATA_BYTES = 128 * 1024
+# How far to look for a file that was meant to be the metadata.
+MAX_ENTRIES_SEARCHED = 5000
+
+_FORM = "It needs a line of the form 'command: python3 program.py', with a space after the colon."
+_QUOTING = "If a value has ': ' or ' #' in it, put the whole value in quotes."
+_MEANT_AS_COMMAND = re.compile(r"""^[ \t]*["']?command["']?[ \t]*[:=\uff1a]""", re.MULTILINE)
+_NEARLY_COMMAND = re.compile(r"^[ \t-]*(?:comm?ands?|cmd)\b", re.MULTILINE | re.IGNORECASE)
+_NOT_IN_ARGUMENTS = re.compile("[\0\ud800-\udfff]")
+
+
+def read_command(folder: Path, *, what: str, role: Role) -> Command | None:
+    """The command of the bundle in `folder`. None only for a submission that has none of its own."""
+    for name in FILE_NAMES:
+        if file := open_inside(folder, name, mounted_at=PROGRAM_FOLDER):
+            with file:
+                data = file.read(MAX_METADATA_BYTES + 1)
+            return _Metadata(name, data, what, role).command()
+    if role == "submission":
+        return None
+    raise _missing(folder, what)
+
+
+def _missing(folder: Path, what: str) -> Failure:
+    similar = Names()
+    for node in islice(walk(folder, max_depth=4), MAX_ENTRIES_SEARCHED):
+        if re.match(r"\W*meta[\W_]?dat", node.name, re.IGNORECASE):
+            similar.add(node.path)
+    message = (
+        f"{capital(what)} has no metadata file. It needs a file named 'metadata.yaml' or 'metadata' at the "
+        "top of its archive, with a line of the form 'command: python3 program.py'."
+    )
+    if not similar:
+        return Failure(Reason.INVALID_METADATA, message)
+    message += " It has something with a similar name or in a subfolder, which may need renaming or moving."
+    return Failure(Reason.INVALID_METADATA, message, f"Found {similar}.")
+
+
+class _Metadata:
+    def __init__(self, name: str, data: bytes, what: str, role: Role) -> None:
+        self._title = f"The file '{name}' of {what}"
+        self._too_large = len(data) > MAX_METADATA_BYTES
+        self._text = decode(data)
+        self._what = what
+        self._role: Role = role
+
+    def command(self) -> Command | None:
+        optional = self._role == "submission"
+        try:
+            values = self._values()
+        except Failure:
+            # A submission may use this file name for anything, unless it visibly tries to give a command.
+            if optional and not _MEANT_AS_COMMAND.search(self._text):
+                return None
+            raise
+        if not values:
+            if optional and not re.search(r"^command *(?:=|:\S|\uff1a|:\xa0)", self._text, re.MULTILINE):
+                return None
+            raise self._no_command()
+        line, text = values[-1]
+        if text is None:
+            raise self._failure("gives a list or a mapping, not one text, as the command", line)
+        if optional and not text.strip():
+            return None
+        command = self._split(text, line)
+        if any(value.text != text for value in values):
+            message = f"{self._title} has more than one command. As on Codabench, only the last one is run."
+            command.notes.append(Note(message))
+        return command
+
+    def _values(self) -> list[yamlkey.Value]:
+        if self._too_large:
+            raise self._failure(f"is larger than the limit of {in_units(MAX_METADATA_BYTES)}")
+        if self._text.startswith("{\\rtf"):
+            raise self._failure("was saved as rich text, not as plain text")
+        try:
+            return yamlkey.find(self._text, "command")
+        except yamlkey.BadYaml as bad:
+            raise self._lacks_space() or self._failure(bad.problem, bad.line, f"{_FORM} {_QUOTING}") from None
+
+    def _split(self, text: str, line: int) -> Command:
+        if _NOT_IN_ARGUMENTS.search(text):
+            raise self._failure("has a character that no command can hold", line)
+        try:
+            command = parse_command(text, what=self._what, role=self._role)
+        except ValueError:
+            problem = "has a command with an unclosed quote or a final backslash"
+            raise self._failure(problem, line, f"Close each quote. {_QUOTING}") from None
+        if not command.words or not command.words[0]:
+            raise self._failure("has an empty command", line)
+        return command
+
+    def _no_command(self) -> Failure:
+        if not self._text.strip():
+            return self._failure("is empty")
+        if near := _NEARLY_COMMAND.search(self._text):
+            problem = "has a command that is misspelt, indented or missing its colon"
+            return self._lacks_space() or self._failure(problem, self._line_of(near))
+        return self._failure("has no command")
+
+    def _lacks_space(self) -> Failure | None:
+        match = re.search(r"^ *command *:[^ \t\n]", self._text, re.MULTILINE)
+        return self._failure("lacks the space after 'command:'", self._line_of(match)) if match else None
+
+    def _line_of(self, match: re.Match[str]) -> int:
+        return self._text.count("\n", 0, match.start()) + 1
+
+    def _failure(self, problem: str, line: int | None = None, mend: str = _FORM) -> Failure:
+        if line is None:
+            return Failure(Reason.INVALID_METADATA, f"{self._title} {problem}. {mend}")
+        lines = self._text.rstrip("\n").split("\n")
+        line = min(line, len(lines))
+        message = f"{self._title} {problem} on line {line}. {mend}"
+        return Failure(Reason.INVALID_METADATA, message, f"The line reads {quoted(lines[line - 1])}.")
+
+
+def result_metadata(
+    *,
+    exit_code: int | None,
+    elapsed: float | None,
+    ingestion_exit_code: int | None,
+    ingestion_elapsed: float | None,
+) -> bytes:
+    """The `metadata` file of a result. As on Codabench, `elapsedTime` falls back to the ingestion's."""
+    fields = {
+        "elapsedTime": _seconds(ingestion_elapsed if elapsed is None else elapsed),
+        "exitCode": exit_code,
+        "ingestionElapsedTime": _seconds(ingestion_elapsed),
+        "ingestionExitCode": ingestion_exit_code,
+    }
+    return "".join(f"{key}: {'null' if value is None else value}\n" for key, value in fields.items()).encode()
+
+
+def _seconds(value: float | None) -> str | None:
+    # PyYAML would read Python's `1e-05` as text.
+    return None if value is None else f"{value:.6f}"

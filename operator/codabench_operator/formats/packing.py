@@ -1,0 +1,150 @@
+"""Zipping what a program left behind."""
+
+import os
+import re
+import stat
+import time
+from collections.abc import Container, Iterator, Mapping
+from pathlib import Path
+from types import MappingProxyType
+
+from codabench_operator.formats import handles
+from codabench_operator.formats.handles import CHUNK_BYTES, closing
+from codabench_operator.formats.links import Lost, open_resolved, resolve
+from codabench_operator.formats.mirroring import DANGLING, OUTSIDE, SPECIAL, TOO_DEEP, UNREADABLE
+from codabench_operator.formats.walking import Node, walk
+from codabench_operator.formats.wording import Remarks
+from codabench_operator.formats.zipwriter import ZipWriter
+from codabench_operator.reasons import Failure, Note, Reason
+
+# A link costs a program no disk, but its contents cost us some. Links may add this much, plus as much again
+# as the files themselves hold.
+MAX_REPEATED_BYTES = 256 * 1024 * 1024
+# The same goes for the holes in sparse files. Zeros compress well, so this bounds time more than space.
+MAX_HOLE_BYTES = 8 * 1024 * 1024 * 1024
+# Hard links to a file smaller than one block are not worth the memory to track.
+TRACKED_BYTES = 4096
+
+_FOLDER_LINK = "Links to folders were left out, because Codabench does not restore links."
+_TOO_MANY_COPIES = "Some links were left out, because a copy of the file for each would be too large."
+_TOO_SPARSE = "Sparse files that are far longer than the data in them were left out."
+_RENAMED = "Backslashes, and bytes that are not UTF-8, were written as %XX in file names."
+_UNPORTABLE = re.compile("[\\\\\udc80-\udcff]")
+
+
+def pack(
+    folder: Path, zip_path: Path, *, mounted_at: str, extra: Mapping[str, bytes] = MappingProxyType({})
+) -> list[Note]:
+    """Zips `folder`, which its program saw at `mounted_at`. `extra` adds or replaces top-level files.
+
+    Codabench's worker does not restore links, so a link to a file in the tree is stored as that file.
+    """
+    import tempfile
+
+    try:
+        with open(zip_path, "wb") as output, tempfile.TemporaryFile(dir=zip_path.parent) as scratch:
+            writer = ZipWriter(output, scratch)
+            for name, data in extra.items():
+                writer.add(name, iter([data]), size=len(data), mode=stat.S_IFREG | 0o644, mtime=time.time())
+            notes = _Packing(writer, folder, mounted_at, extra).run()
+            writer.finish()
+    except OSError as error:
+        zip_path.unlink(missing_ok=True)
+        if error.errno in handles.DISK_FULL:
+            message = "The run's disk filled up while its output was being zipped. Write less output."
+            raise Failure(Reason.DISK_LIMIT_EXCEEDED, message) from error
+        raise
+    return notes
+
+
+class _Packing:
+    def __init__(self, writer: ZipWriter, folder: Path, mounted_at: str, replaced: Container[str]) -> None:
+        self._writer = writer
+        self._folder = folder
+        self._mounted_at = mounted_at
+        self._replaced = replaced
+        self._remarks = Remarks()
+        self._seen: set[int] = set()
+        self._repeats_left = MAX_REPEATED_BYTES
+        self._holes_left = MAX_HOLE_BYTES
+
+    def run(self) -> list[Note]:
+        has_links = False
+        for node in walk(self._folder, on_unreadable=lambda path: self._remarks.add(UNREADABLE, path)):
+            mode = node.info.st_mode
+            if (name := self._name(node, self._remarks)) is None:
+                continue
+            if stat.S_ISDIR(mode):
+                self._writer.add(
+                    name + "/", iter(()), size=0, mode=stat.S_IFDIR | 0o755, mtime=node.info.st_mtime
+                )
+            elif stat.S_ISREG(mode):
+                self._add_file(name, handles.open_file(node.folder, node.name), is_link=False)
+            elif stat.S_ISLNK(mode):
+                has_links = True
+            else:
+                self._remarks.add(SPECIAL, name)
+        # Links get a walk of their own, once it is known how much they may add.
+        if has_links and (root := handles.open_root(self._folder)) is not None:
+            with closing(root):
+                for node in walk(self._folder):
+                    if (name := self._name(node, Remarks())) and stat.S_ISLNK(node.info.st_mode):
+                        self._add_link(name, root, node.path)
+        return self._remarks.notes()
+
+    def _name(self, node: Node, remarks: Remarks) -> str | None:
+        """None for what stays out of the archive, along with everything below it."""
+        path = node.path
+        name = _UNPORTABLE.sub(lambda match: f"%{ord(match[0]) & 0xFF:02X}", path)
+        if node.too_deep or not handles.fits(name.split("/")):
+            remarks.add(TOO_DEEP, path)
+        elif name not in self._replaced:
+            if name != path:
+                remarks.add(_RENAMED, path)
+            return name
+        node.enter = False
+        return None
+
+    def _add_link(self, name: str, root: int, path: str) -> None:
+        if opened := open_resolved(root, path, self._mounted_at):
+            self._add_file(name, opened, is_link=True)
+        elif isinstance(destination := resolve(root, path, self._mounted_at), Lost):
+            self._remarks.add(OUTSIDE if destination is Lost.OUTSIDE else DANGLING, name)
+        else:
+            self._remarks.add(_FOLDER_LINK, name)
+
+    def _add_file(self, name: str, opened: tuple[int, os.stat_result] | None, *, is_link: bool) -> None:
+        if opened is None:
+            self._remarks.add(UNREADABLE, name)
+            return
+        fd, info = opened
+        with closing(fd):
+            if refusal := self._charge(info, is_link):
+                self._remarks.add(refusal, name)
+                return
+            mode = stat.S_IFREG | (handles.shared_mode(info.st_mode) & 0o755)
+            self._writer.add(name, _read(fd, info.st_size), size=info.st_size, mode=mode, mtime=info.st_mtime)
+
+    def _charge(self, info: os.stat_result, is_link: bool) -> str | None:
+        """Counts a file against the allowances, or says why it does not fit."""
+        size = info.st_size
+        if is_link or info.st_ino in self._seen:
+            if size > self._repeats_left:
+                return _TOO_MANY_COPIES
+            self._repeats_left -= size
+            return None
+        holes = max(0, size - info.st_blocks * 512)
+        if holes > self._holes_left:
+            return _TOO_SPARSE
+        self._holes_left -= holes
+        self._repeats_left += size - holes
+        if info.st_nlink > 1 and size >= TRACKED_BYTES:
+            self._seen.add(info.st_ino)
+        return None
+
+
+def _read(fd: int, size: int) -> Iterator[bytes]:
+    """Stops at `size`, so that a file which keeps growing cannot hold us."""
+    while size and (data := os.read(fd, min(size, CHUNK_BYTES))):
+        size -= len(data)
+        yield data

@@ -1,0 +1,126 @@
+"""Reading the scores that a scoring program wrote."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from codabench_operator.formats.scoresyntax import BadSyntax, Pair, object_pairs, text_pairs
+from codabench_operator.formats.scorevalues import Unusable, read_number
+from codabench_operator.formats.text import decode
+from codabench_operator.formats.trees import OUTPUT_FOLDER, open_inside
+from codabench_operator.formats.walking import walk
+from codabench_operator.formats.wording import Names, Remarks, in_units
+from codabench_operator.reasons import Failure, Note, Reason, quoted
+
+# In order of preference, each with what it should look like.
+FILE_NAMES = {"scores.json": '{"accuracy": 0.91}', "scores.txt": "accuracy: 0.91"}
+# Scores take a few hundred bytes. This leaves room for lists of per-sample results beside them.
+MAX_SCORES_BYTES = 4 * 1024 * 1024
+# Top-level keys and lines of any kind, usable or not.
+MAX_ITEMS = 20_000
+# How far to look for a file that was meant to hold the scores.
+MAX_ENTRIES_SEARCHED = 5000
+
+_SIMILAR_NAME = re.compile(r"scor|^(?:results?|metrics?)\.(?:json|txt)$", re.IGNORECASE)
+
+
+class Scores(NamedTuple):
+    values: dict[str, float]
+    notes: list[Note]
+
+
+def read_scores(folder: Path, *, max_keys: int, max_key_length: int) -> Scores:
+    """At least one score that Codabench can store. `folder` is the scorer's /app/output."""
+    for name in FILE_NAMES:
+        if (text := _read(folder, name)) is None:
+            continue
+        try:
+            pairs = object_pairs(text) if name.endswith(".json") else text_pairs(text)
+            return _choose(name, pairs, max_keys, max_key_length)
+        except BadSyntax as bad:
+            position = min(bad.position, len(text.rstrip()))
+            number = text.count("\n", 0, position) + 1
+            start = text.rfind("\n", 0, position) + 1
+            line = text[start : start + 200].partition("\n")[0]
+            raise _failure(name, bad.problem, f"Line {number} reads {quoted(line)}.") from None
+    raise _missing(folder)
+
+
+def _failure(name: str, problem: str, detail: str = "") -> Failure:
+    return Failure(Reason.INVALID_SCORES, f"The scoring program's {name} {problem}", detail)
+
+
+def _read(folder: Path, name: str) -> str | None:
+    file = open_inside(folder, name, mounted_at=OUTPUT_FOLDER)
+    if file is None:
+        return None
+    with file:
+        data = file.read(MAX_SCORES_BYTES + 1)
+    if len(data) > MAX_SCORES_BYTES:
+        limit = in_units(MAX_SCORES_BYTES)
+        raise _failure(
+            name, f"is larger than the limit of {limit}. Put everything but scores in other files."
+        )
+    text = decode(data)
+    if not text or text.isspace():
+        raise _failure(name, f"is empty. Write scores like {FILE_NAMES[name]} and close the file.")
+    if "\0" in text:
+        raise _failure(name, f"holds binary data. Write it as text, like {FILE_NAMES[name]}.")
+    return text
+
+
+def _choose(name: str, pairs: Iterator[Pair], max_keys: int, max_key_length: int) -> Scores:
+    found: dict[str, float | Unusable] = {}
+    left_out = Remarks()
+    for count, (key, text) in enumerate(pairs, 1):
+        if count > MAX_ITEMS:
+            raise _failure(name, f"has more than {MAX_ITEMS:,} entries. Write at most {max_keys} scores.")
+        if text is None:
+            left_out.add("a line was left out because it is not of the form 'name: 0.91'", key)
+        elif len(key) > max_key_length:
+            left_out.add(f"a key was left out because it is longer than {max_key_length} characters", key)
+        else:
+            value = read_number(text) if key.strip() and key.isprintable() else Unusable.BAD_KEY
+            found[key] = value if found.get(key, value) == value else Unusable.CONFLICT
+
+    values = {}
+    for key, value in found.items():
+        if isinstance(value, Unusable):
+            left_out.add(f"a key was left out because {value.value}", key)
+        else:
+            values[key] = value
+    if len(values) > max_keys:
+        problem = (
+            f"has more than the limit of {max_keys} scores. Write only those that the leaderboard shows."
+        )
+        raise _failure(name, problem, f"It has {len(values)}.")
+    if not values:
+        causes = "".join(f" In it, {cause}." for cause, _ in left_out)
+        detail = " ".join(f"Left out: {names}." for _, names in left_out)
+        raise _failure(name, f"has no usable score, like {FILE_NAMES[name]}.{causes}", detail)
+    return Scores(values, [Note(f"In {name}, {cause}.", f"Left out: {names}.") for cause, names in left_out])
+
+
+def _missing(folder: Path) -> Failure:
+    similar, others = Names(), Names()
+    misplaced = irregular = False
+    for node in islice(walk(folder, max_depth=5), MAX_ENTRIES_SEARCHED):
+        if node.name in FILE_NAMES:
+            misplaced |= bool(node.parents)
+            irregular |= not node.parents
+        (similar if _SIMILAR_NAME.search(node.name) else others).add(node.path)
+    if irregular:
+        seen = (
+            "Something there has that name, but it is a folder, a pipe, or a link to no file in that folder."
+        )
+    elif misplaced:
+        seen = "There is one in a subfolder, where it does not count."
+    elif similar:
+        seen = "Something there has a similar name, and may need renaming."
+    else:
+        seen = "It wrote only other files there." if others else "That folder is empty."
+    message = f"The scoring program did not write scores.json or scores.txt in {OUTPUT_FOLDER}. {seen}"
+    names = similar or others
+    return Failure(Reason.INVALID_SCORES, message, f"Found {names}." if names else "")

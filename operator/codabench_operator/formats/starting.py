@@ -1,0 +1,114 @@
+"""Helping a command to start, and explaining why it did not."""
+
+import os
+import re
+import stat
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from codabench_operator.formats.commands import PROGRAM_FOLDER
+from codabench_operator.formats.handles import closing, open_file, open_root
+from codabench_operator.formats.links import Lost, resolve
+from codabench_operator.formats.trees import open_inside
+from codabench_operator.formats.walking import walk
+
+# A bundle may hold a whole dataset. Looking at this many entries for scripts takes about 40 ms.
+MAX_ENTRIES_SEARCHED = 2000
+# As much of a first line as Linux reads.
+_HEAD_BYTES = 256
+
+_ELF = b"\x7fELF"
+_FOREIGN_BINARIES = (b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+_BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
+_SHELL_WORDS = frozenset({"cd", "source", ".", "export", "set", "for", "if"})
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_PYTHON3 = "Many images have python3 but no python: if this is one of them, write python3 instead."
+
+
+def make_startable(folder: Path, words: list[str]) -> list[str]:
+    """Restores the execute bits that zip tools lose. `folder` is what the program sees as /app/program."""
+    words = [_as_unpacked(folder, word) for word in words]
+    for node in islice(walk(folder), MAX_ENTRIES_SEARCHED):
+        wanting = stat.S_ISREG(node.info.st_mode) and node.info.st_mode & 0o111 != 0o111
+        if wanting and (opened := open_file(node.folder, node.name)):
+            with closing(opened[0]) as fd:
+                if node.name.endswith(".sh") or os.read(fd, len(_ELF)).startswith((b"#!", _ELF)):
+                    _allow_execution(fd)
+
+    file = open_inside(folder, words[0], mounted_at=PROGRAM_FOLDER) if words else None
+    if file is None:
+        return words
+    with file:
+        head = file.read(_HEAD_BYTES)
+        # A bare name is looked up on the PATH first, so it may not mean this file at all.
+        if _allow_execution(file.fileno()) or not head.startswith(b"#!") or "/" not in words[0]:
+            return words
+    # The folder is read-only, so do what the kernel would have done.
+    interpreter = head[2:].partition(b"\n")[0].partition(b"\0")[0].strip(b" \t")
+    return [*(part for part in re.split(r"[ \t]+", os.fsdecode(interpreter), maxsplit=1) if part), *words]
+
+
+def _allow_execution(fd: int) -> bool:
+    mode = os.fstat(fd).st_mode
+    if mode & 0o555 != 0o555:
+        with suppress(OSError):
+            os.fchmod(fd, mode & 0o777 | 0o555)
+    return os.fstat(fd).st_mode & 0o111 != 0
+
+
+def _as_unpacked(folder: Path, word: str) -> str:
+    """Follows a file whose name changed because its archive did not mark it as UTF-8."""
+    if word.isascii() or _exists(folder, word):
+        return word
+    legacy = os.fsencode(word).decode("cp437")
+    return legacy if _exists(folder, legacy) else word
+
+
+def _exists(folder: Path, path: str) -> bool:
+    root = None if "\0" in path else open_root(folder)
+    if root is None:
+        return False
+    with closing(root):
+        return not isinstance(resolve(root, path, PROGRAM_FOLDER), Lost)
+
+
+def start_hint(folder: Path, words: list[str]) -> str:
+    """Why this command might not start, in fixed words that quote nothing; "" if there is no clue."""
+    if not words:
+        return ""
+    first = words[0]
+    if file := open_inside(folder, first, mounted_at=PROGRAM_FOLDER):
+        with file:
+            return _hint_from_contents(file.read(_HEAD_BYTES))
+    if _ASSIGNMENT.match(first):
+        return "The command begins by setting a variable, which needs a shell: put env in front of it."
+    if first in _SHELL_WORDS:
+        return 'The command begins with a word that only a shell knows: write it as bash -c "...".'
+    if _exists(folder, first):
+        return "The command begins with the name of a folder, not of a program."
+    if first.startswith(PROGRAM_FOLDER + "/") or ("/" in first and not first.startswith("/")):
+        return (
+            "The file that the command starts is not in the program's archive. Check its path and spelling."
+        )
+    if first.rpartition("/")[2] == "python":
+        return _PYTHON3
+    if any(character.isspace() for character in first):
+        return "The command's first word has a space in it. Check its quotes, and use ordinary spaces."
+    return ""
+
+
+def _hint_from_contents(head: bytes) -> str:
+    line = head.partition(b"\n")[0]
+    if head.startswith(_BYTE_ORDER_MARKS):
+        return "The script begins with a byte order mark, which hides its #! line. Save it as plain UTF-8."
+    if head.startswith(_ELF):
+        return "The binary may be built for another processor, or need a loader that the image lacks."
+    if head.startswith(_FOREIGN_BINARIES):
+        return "The binary is built for Windows or macOS. Build it for Linux."
+    if not head.startswith(b"#!"):
+        return "The script has no #! line. Add one, or put its interpreter, such as python3, in the command."
+    if b"\r" in line:
+        return "The script's first line has a Windows (CRLF) or CR line ending. Save it with LF line endings."
+    hint = "The interpreter named on the script's #! line may be missing from the image."
+    return f"{hint} {_PYTHON3}" if re.search(rb"\bpython(\s|$)", line) else hint
