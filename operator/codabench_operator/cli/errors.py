@@ -1,0 +1,5 @@
+"""The one exception that the plugin shows to its user."""
+
+
+class CliError(Exception):
+    """What went wrong and, where we know it, what to do about it. Shown as text, with exit code 1."""

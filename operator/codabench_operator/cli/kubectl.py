@@ -1,0 +1,148 @@
+"""The cluster, through the user's own kubectl, so that every kind of kubeconfig and login works."""
+
+import json
+import re
+import shlex
+import subprocess
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import IO, Any
+
+from codabench_operator.api import names
+from codabench_operator.cli.errors import CliError
+
+SUBMISSIONS = f"{names.PLURAL}.{names.GROUP}"
+
+
+class NotRunning(CliError):
+    """One of the operator's services has no pod to talk to."""
+
+
+def selector(component: str) -> str:
+    return f"app.kubernetes.io/name=codabench-operator,app.kubernetes.io/component={component}"
+
+
+def is_ready(item: dict[str, Any]) -> bool:
+    """Of a pod or a node."""
+    conditions = item.get("status", {}).get("conditions", [])
+    return not item["metadata"].get("deletionTimestamp") and any(
+        condition["type"] == "Ready" and condition["status"] == "True" for condition in conditions
+    )
+
+
+@dataclass(frozen=True)
+class Kubectl:
+    flags: dict[str, str] = field(default_factory=dict)
+
+    def hint(self, *words: str) -> str:
+        """A kubectl command for the user to paste, aimed at the same cluster and namespace."""
+        return shlex.join(self._argv(words))
+
+    def run(self, *words: str, document: object = None) -> str:
+        given = None if document is None else json.dumps(document).encode()
+        process = self._start(words, stdin=subprocess.PIPE if given else None, stderr=subprocess.PIPE)
+        output, errors = process.communicate(given)
+        if process.returncode:
+            raise _failure(errors)
+        return output.decode(errors="replace")
+
+    def get(self, kind: str, name: str) -> dict[str, Any] | None:
+        output = self.run("get", f"{kind}/{name}", "--ignore-not-found", "--output=json")
+        return json.loads(output) if output.strip() else None
+
+    def items(self, kind: str, *options: str) -> list[dict[str, Any]]:
+        return list(json.loads(self.run("get", kind, *options, "--output=json"))["items"])
+
+    def create(self, document: object, *options: str) -> dict[str, Any]:
+        return dict(
+            json.loads(self.run("create", "--filename=-", "--output=json", *options, document=document))
+        )
+
+    def patch(self, kind: str, name: str, change: object) -> None:
+        self.run("patch", f"{kind}/{name}", "--type=merge", f"--patch={json.dumps(change)}")
+
+    def namespace(self) -> str:
+        return (
+            self.flags.get("namespace")
+            or self.run("config", "view", "--minify", "--output=jsonpath={..namespace}").strip()
+            or "default"
+        )
+
+    def ready_pod(self, component: str) -> str:
+        pods = self.items("pods", f"--selector={selector(component)}")
+        for pod in filter(is_ready, pods):
+            return str(pod["metadata"]["name"])
+        if pods:
+            raise NotRunning(f"the {component} is not ready. See why: {self.hint('codabench', 'doctor')}")
+        raise NotRunning(
+            f"namespace {self.namespace()} has no {component} pod of codabench-operator. "
+            "Name the release's namespace with -n."
+        )
+
+    @contextmanager
+    def stream(self, *words: str) -> Iterator[Iterator[bytes]]:
+        """The lines of a command that runs until the block ends. Reading past a failure raises it."""
+        with tempfile.TemporaryFile() as errors:
+            process = self._start(words, stdin=None, stderr=errors)
+
+            def lines() -> Iterator[bytes]:
+                assert process.stdout
+                with process.stdout:
+                    yield from process.stdout
+                if process.wait() and not errors.closed:
+                    errors.seek(0)
+                    raise _failure(errors.read())
+
+            try:
+                yield lines()
+            finally:
+                errors.close()
+                process.kill()
+                process.wait()
+
+    @contextmanager
+    def forward(self, component: str, port: int) -> Iterator[str]:
+        """A URL on loopback that leads to a port of the component's pod."""
+        pod = self.ready_pod(component)
+        with self.stream("port-forward", f"pod/{pod}", f":{port}", "--address=127.0.0.1") as lines:
+            for line in lines:
+                if address := re.search(rb"127\.0\.0\.1:\d+", line):
+                    break
+            else:
+                raise CliError(f"kubectl port-forward to {pod} ended without opening a port")
+            # kubectl prints a line per connection, and would stall on a full pipe.
+            threading.Thread(target=_discard, args=(lines,), daemon=True).start()
+            yield f"http://{address[0].decode()}"
+
+    def _argv(self, words: tuple[str, ...]) -> list[str]:
+        return ["kubectl", *words, *(f"--{flag}={value}" for flag, value in self.flags.items())]
+
+    def _start(
+        self, words: tuple[str, ...], *, stdin: int | None, stderr: int | IO[bytes]
+    ) -> "subprocess.Popen[bytes]":
+        try:
+            return subprocess.Popen(self._argv(words), stdin=stdin, stdout=subprocess.PIPE, stderr=stderr)
+        except FileNotFoundError:
+            raise CliError("kubectl is not on PATH. This plugin reaches the cluster through it.") from None
+
+
+def _discard(lines: Iterator[bytes]) -> None:
+    try:
+        for _ in lines:
+            pass
+    except (CliError, ValueError):
+        return  # whoever uses the tunnel finds out that it has closed
+
+
+def _failure(stderr: bytes) -> CliError:
+    lines = stderr.decode(errors="replace").strip().splitlines()
+    # client-go logs each of its own attempts before kubectl states the error.
+    message = "\n".join(line for line in lines if not re.match(r"[EWI]\d{4} \d\d:", line)) or "".join(
+        lines[-1:]
+    )
+    if f'doesn\'t have a resource type "{names.PLURAL}"' in message or f'kind "{names.KIND}"' in message:
+        return CliError("this cluster has no Submission CRD. Install the codabench-operator chart first.")
+    return CliError(message.removeprefix("error: ") or "kubectl failed without a message")

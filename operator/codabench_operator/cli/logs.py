@@ -1,0 +1,159 @@
+"""`logs`: what the programs printed, from the archive."""
+
+import codecs
+import re
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from codabench_operator.api.status import Phase, StageState
+from codabench_operator.api.submission import Submission
+from codabench_operator.cli import runs, terminal
+from codabench_operator.cli.archive import Archive
+from codabench_operator.cli.errors import CliError
+from codabench_operator.cli.kubectl import Kubectl
+from codabench_operator.cli.watch import Watch
+from codabench_operator.protocol import Stage
+
+POLL_SECONDS = 0.4
+_LOG = re.compile(
+    r"(ingestion|scoring)-(\d+)/(?:(ingestion|submission|scoring)\.(stdout|stderr)|runner\.log)"
+)
+
+
+@dataclass(frozen=True)
+class LogFile:
+    path: str
+    stage: Stage
+    attempt: int
+    program: str | None  # with `stream`, absent from the runner's own notes
+    stream: str | None
+
+    @property
+    def order(self) -> tuple[bool, int, bool, bool, bool]:
+        scoring = self.stage is Stage.SCORING
+        return scoring, self.attempt, not self.program, self.program == "scoring", self.stream == "stderr"
+
+
+@dataclass(frozen=True)
+class Choice:
+    stage: Stage | None = None
+    stream: str | None = None
+    program: str | None = None
+    attempt: int | None = None
+
+    def pick(self, paths: Iterable[str], attempts: dict[Stage, int]) -> list[LogFile]:
+        """The chosen logs, in the run's order. `attempts` has each stage's latest, which may be silent."""
+        matches = filter(None, map(_LOG.fullmatch, paths))
+        files = [LogFile(m[0], Stage(m[1]), int(m[2]), m[3], m[4]) for m in matches]
+        latest = dict(attempts)
+        for file in files:
+            latest[file.stage] = max(file.attempt, latest.get(file.stage, 0))
+        return sorted(
+            (file for file in files if self._wants(file, latest[file.stage])), key=lambda f: f.order
+        )
+
+    def _wants(self, file: LogFile, latest: int) -> bool:
+        attempt = self.attempt or (latest if self.stream else file.attempt)
+        return (
+            file.attempt == attempt
+            and self.stream in (None, file.stream)
+            and self.program in (None, file.program)
+            and self._wants_stage(file)
+        )
+
+    def _wants_stage(self, file: LogFile) -> bool:
+        # An ingestion that runs during scoring logs into scoring's folder, but is still the ingestion.
+        guest = file.stage is Stage.SCORING and file.program == "ingestion"
+        if guest and self.stage is Stage.SCORING:
+            return not self.stream or self.program is not None
+        return guest or self.stage in (None, file.stage)
+
+
+class Printer:
+    """Exact bytes into a pipe. On a terminal, text with its escape sequences spelled out."""
+
+    def __init__(self, sink: BinaryIO, *, headers: bool, tty: bool) -> None:
+        self.offsets: dict[str, int] = {}
+        self._sink, self._headers, self._tty = sink, headers, tty
+        self._current: str | None = None
+        self._line_open = False
+        self._decoders: dict[str, codecs.IncrementalDecoder] = {}
+
+    def write(self, path: str, chunk: bytes) -> None:
+        self.offsets[path] = self.offsets.get(path, 0) + len(chunk)
+        if self._headers and path != self._current:
+            gap = "\n" * (self._line_open + (self._current is not None))
+            self._sink.write(f"{gap}==> {path} <==\n".encode())
+        self._current, self._line_open = path, not chunk.endswith(b"\n")
+        if self._tty:
+            decoder = self._decoders.setdefault(
+                path, codecs.getincrementaldecoder("utf-8")("backslashreplace")
+            )
+            chunk = terminal.plain(decoder.decode(chunk), keep="\r").encode()
+        self._sink.write(chunk)
+        self._sink.flush()
+
+    def finish(self) -> None:
+        if self._line_open and (self._headers or self._tty):
+            self._sink.write(b"\n")
+            self._sink.flush()
+
+
+def show(kubectl: Kubectl, name: str, run_id: str | None, choice: Choice, *, follow: bool) -> None:
+    printer = Printer(sys.stdout.buffer, headers=not choice.stream, tty=sys.stdout.isatty())
+    with Archive(kubectl) as archive:
+        run = runs.find(kubectl, archive, name, run_id)
+        if follow and run.live and not _is_complete(run.submission, choice):
+            submission = _follow(kubectl, archive, run.submission, choice, printer)
+        else:
+            submission = runs.once_saved(kubectl, run).submission
+            _check_attempt(submission, choice)
+            _print_news(archive, submission, choice, printer)
+    printer.finish()
+    if not printer.offsets and not choice.stream:
+        status = submission.status
+        terminal.note(terminal.hanging(f"No logs. {name} is {status.phase}. {status.message or ''}"))
+
+
+def _follow(
+    kubectl: Kubectl, archive: Archive, submission: Submission, choice: Choice, printer: Printer
+) -> Submission:
+    with Watch(kubectl, [submission]) as watch:
+        while True:
+            submission = watch.latest[submission.metadata.uid]
+            _print_news(archive, submission, choice, printer)
+            if watch.deleted or _is_complete(submission, choice):
+                return submission
+            watch.advance(POLL_SECONDS)
+
+
+def _print_news(archive: Archive, submission: Submission, choice: Choice, printer: Printer) -> None:
+    sizes = archive.files(submission.archive_path)
+    attempts = {stage: status.attempt for stage, status in submission.status.stages.items()}
+    for file in choice.pick(sizes, attempts):
+        offset = printer.offsets.get(file.path, 0)
+        if sizes[file.path] > offset:
+            for chunk in archive.read(submission.archive_path, file.path, offset):
+                printer.write(file.path, chunk)
+
+
+def _is_complete(submission: Submission, choice: Choice) -> bool:
+    """Whether the chosen logs will grow no further."""
+    status = submission.status
+    if choice.stage is Stage.INGESTION and not submission.ingestion.during_scoring:
+        last = Stage.INGESTION
+    elif status.phase is Phase.AWAITING_APPROVAL:
+        last = Stage.SCORING
+    else:
+        return runs.is_saved(submission)
+    stage, report = status.stages.get(last), status.report(last)
+    ended = stage and stage.state is StageState.ENDED and not stage.failure and not stage.superseded
+    return bool(ended and report and report.logs_saved) or runs.is_saved(submission)
+
+
+def _check_attempt(submission: Submission, choice: Choice) -> None:
+    most = max((stage.attempt for stage in submission.status.stages.values()), default=0)
+    if choice.attempt and choice.attempt > most:
+        raise CliError(f"{submission.name} has no attempt {choice.attempt}: it has had {most}")

@@ -1,0 +1,32 @@
+"""The entry points that kubectl looks for on PATH."""
+
+import io
+import os
+import signal
+import sys
+
+from codabench_operator.cli import terminal
+from codabench_operator.cli.commands import app
+from codabench_operator.cli.errors import CliError
+
+
+def main() -> None:
+    # Unwinding ends our port-forward and removes our temporary files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="kubectl codabench")
+    except Exception as error:
+        if os.environ.get("CODABENCH_TRACEBACK"):
+            raise
+        terminal.note(f"error: {terminal.hanging(_explain(error))}")
+        sys.exit(1)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, CliError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return f"unexpected {type(error).__name__}: {error}\nSet CODABENCH_TRACEBACK=1 to see where."

@@ -1,0 +1,77 @@
+"""Finding a run by name, whether its Submission still exists or only the archive remembers it."""
+
+from dataclasses import dataclass
+
+from codabench_operator.api.status import WorkspaceState
+from codabench_operator.api.submission import Submission
+from codabench_operator.cli import terminal
+from codabench_operator.cli.archive import Archive
+from codabench_operator.cli.errors import CliError
+from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
+from codabench_operator.cli.watch import Watch
+
+SAVING_TIMEOUT = 45
+
+
+@dataclass(frozen=True)
+class Run:
+    submission: Submission
+    live: bool
+
+    @property
+    def path(self) -> str:
+        return self.submission.archive_path
+
+
+def run_id(uid: str) -> str:
+    """What tells apart the runs that had the same name."""
+    return uid[:8]
+
+
+def find_live(kubectl: Kubectl, name: str) -> Submission | None:
+    item = kubectl.get(SUBMISSIONS, name)
+    return Submission.model_validate(item) if item else None
+
+
+def require_live(kubectl: Kubectl, name: str) -> Submission:
+    if submission := find_live(kubectl, name):
+        return submission
+    raise CliError(f"namespace {kubectl.namespace()} has no Submission {name}")
+
+
+def find(kubectl: Kubectl, archive: Archive, name: str, chosen: str | None) -> Run:
+    """The chosen run, else the live Submission, else the newest run of that name."""
+    live = find_live(kubectl, name)
+    if live and (not chosen or live.metadata.uid.startswith(chosen)):
+        return Run(live, live=True)
+    archived = archive.runs(name)
+    matching = [run for run in archived if run.uid.startswith(chosen or "")]
+    if matching:
+        document = b"".join(archive.read(matching[-1].path, "submission.json"))
+        return Run(Submission.model_validate_json(document), live=False)
+    if archived:
+        raise CliError(
+            f"{name} has no run {chosen}. It has: {', '.join(run_id(run.uid) for run in archived)}"
+        )
+    raise CliError(
+        f"{name} was not found, neither in namespace {kubectl.namespace()} nor in its archive. "
+        f"See what is there: {kubectl.hint('codabench', 'list')}"
+    )
+
+
+def is_saved(submission: Submission) -> bool:
+    """Whether the run has ended and the archive has all that it will get."""
+    status = submission.status
+    saving = status.workspace and status.workspace.state in (WorkspaceState.IN_USE, WorkspaceState.SAVING)
+    return status.phase.final and not saving
+
+
+def once_saved(kubectl: Kubectl, run: Run) -> Run:
+    """The last logs and the outputs reach the archive just after the end: waits out that moment."""
+    submission = run.submission
+    if not run.live or not submission.status.phase.final or is_saved(submission):
+        return run
+    with Watch(kubectl, [submission]) as watch:
+        if not watch.until(is_saved, SAVING_TIMEOUT):
+            terminal.note(f"{submission.name} is still being saved, so the archive may lack its last files.")
+        return Run(watch.latest[submission.metadata.uid], live=not watch.deleted)

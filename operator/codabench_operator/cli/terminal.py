@@ -1,0 +1,91 @@
+"""Printing. Names, messages and score keys come from strangers, so all text passes through `plain`."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from enum import StrEnum
+
+# Control characters but tab and newline, line separators, overrides of text direction, lone surrogates.
+_ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Format(StrEnum):
+    JSON = "json"
+    YAML = "yaml"
+
+
+def plain(text: str, *, keep: str = "") -> str:
+    """`text`, with every character that a terminal would act on spelled out."""
+    return _ACTIVE.sub(lambda match: match[0] if match[0] in keep else ascii(match[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    return plain(text).replace("\n", r"\n").replace("\t", r"\t")
+
+
+def say(text: str = "") -> None:
+    print(plain(text), flush=True)
+
+
+def note(text: str) -> None:
+    """For the person, not for the pipe."""
+    print(plain(text), file=sys.stderr, flush=True)
+
+
+def hanging(text: str, indent: int = 2) -> str:
+    """Indents all lines but the first, so that a quoted program cannot pass for a line of ours."""
+    return text.rstrip().replace("\n", "\n" + " " * indent)
+
+
+def table(rows: Iterable[Sequence[str]], indent: int = 0) -> str:
+    """Columns as kubectl prints them: no borders, and never wrapped."""
+    from rich.cells import cell_len, set_cell_size
+
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join((" " * indent + "   ".join(map(set_cell_size, row, widths))).rstrip() for row in cells)
+
+
+def dump(document: object, output: Format) -> None:
+    if output is Format.JSON:
+        say(json.dumps(document, indent=2))
+    else:
+        import yaml
+
+        say(yaml.safe_dump(document, sort_keys=False).rstrip())
+
+
+def size(count: float) -> str:
+    if count < 1024:
+        return f"{count:.0f} B"
+    for unit in ("KiB", "MiB", "GiB", "TiB"):
+        count /= 1024
+        if count < 1024 or unit == "TiB":
+            break
+    return f"{count:.1f} {unit}"
+
+
+def duration(seconds: float) -> str:
+    seconds = max(seconds, 0)
+    if seconds < 60:
+        return f"{seconds:.1f}s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m{rest:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
+
+
+def age(seconds: float) -> str:
+    for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds // length:.0f}{unit}"
+    return f"{max(int(seconds), 0)}s"
+
+
+def moment(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def scores(values: dict[str, float] | None, most: int | None = None) -> str:
+    pairs = [f"{key}={value:g}" for key, value in (values or {}).items()]
+    return " ".join(pairs if most is None or len(pairs) <= most else [*pairs[:most], "..."])

@@ -1,0 +1,104 @@
+"""Following Submissions as they change."""
+
+import json
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from typing import Self
+from urllib.parse import urlencode
+
+from codabench_operator.api import names
+from codabench_operator.api.submission import Submission
+from codabench_operator.cli.errors import CliError
+from codabench_operator.cli.kubectl import Kubectl
+
+PATIENCE = 60  # seconds for an API server that went away to come back
+
+
+class Watch:
+    """The latest state of some Submissions of one namespace, by uid. A deleted one keeps its last."""
+
+    def __init__(self, kubectl: Kubectl, submissions: Sequence[Submission]) -> None:
+        self.latest = {submission.metadata.uid: submission for submission in submissions}
+        self.deleted: set[str] = set()
+        self._kubectl = kubectl
+        self._path = (
+            f"/apis/{names.API_VERSION}/namespaces/{submissions[0].metadata.namespace}/{names.PLURAL}"
+        )
+        self._query = (
+            {"fieldSelector": f"metadata.name={submissions[0].name}"} if len(self.latest) == 1 else {}
+        )
+        self._process = ExitStack()
+        self._lines: queue.SimpleQueue[bytes | None] | None = None
+        self._failing_since: float | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.close()
+
+    def advance(self, timeout: float) -> None:
+        """Returns after the next change, or after `timeout` seconds without one."""
+        if self._lines is None:
+            self._restart()
+            return
+        try:
+            line = self._lines.get(timeout=timeout)
+            while line and line.endswith(b"\n") and (event := json.loads(line))["type"] != "ERROR":
+                self._record(event["object"], deleted=event["type"] == "DELETED")
+                line = self._lines.get_nowait()
+        except queue.Empty:
+            return
+        # The watch has ended. The pause paces one that is refused, as for a user who may only list.
+        self._process.close()
+        self._lines = None
+        time.sleep(0.5)
+
+    def until(self, condition: Callable[[Submission], bool], timeout: float) -> bool:
+        """Waits for each Submission to meet the condition or be deleted, and says whether they did."""
+        deadline = time.monotonic() + timeout
+        while not all(uid in self.deleted or condition(found) for uid, found in self.latest.items()):
+            if (left := deadline - time.monotonic()) <= 0:
+                return False
+            self.advance(min(left, 1))
+        return True
+
+    def _restart(self) -> None:
+        try:
+            listing = json.loads(self._kubectl.run("get", f"--raw={self._path}?{urlencode(self._query)}"))
+        except CliError:
+            self._failing_since = self._failing_since or time.monotonic()
+            if time.monotonic() - self._failing_since > PATIENCE:
+                raise
+            time.sleep(1)
+            return
+        self._failing_since = None
+        self.deleted = self.latest.keys() - {item["metadata"]["uid"] for item in listing["items"]}
+        for item in listing["items"]:
+            self._record(item, deleted=False)
+        query = {**self._query, "watch": "1", "resourceVersion": listing["metadata"]["resourceVersion"]}
+        lines = self._process.enter_context(
+            self._kubectl.stream("get", f"--raw={self._path}?{urlencode(query)}")
+        )
+        self._lines = queue.SimpleQueue()
+        threading.Thread(target=_relay, args=(lines, self._lines), daemon=True).start()
+
+    def _record(self, item: dict[str, dict[str, str]], *, deleted: bool) -> None:
+        uid = item["metadata"]["uid"]
+        if uid in self.latest:
+            self.latest[uid] = Submission.model_validate(item)
+            if deleted:
+                self.deleted.add(uid)
+
+
+def _relay(lines: Iterator[bytes], sink: "queue.SimpleQueue[bytes | None]") -> None:
+    try:
+        for line in lines:
+            sink.put(line)
+    except (CliError, ValueError):
+        return  # listing again shows whether the trouble lasts
+    finally:
+        sink.put(None)
