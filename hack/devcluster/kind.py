@@ -1,0 +1,172 @@
+"""The cluster as kind containers, for Linux hosts with a Docker engine."""
+
+import hashlib
+import json
+import shutil
+import socket
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from devcluster import backend
+from devcluster.htpasswd import private_registry_users
+from devcluster.system import ClusterError, home, run, state_dir, wait_for
+from devcluster.tools import KUBERNETES_VERSION
+
+_CONTAINERD_PATCH = f"""
+[plugins."io.containerd.grpc.v1.cri".registry]
+config_path = "/etc/containerd/certs.d"
+[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.{backend.SANDBOX_HANDLER}]
+runtime_type = "io.containerd.runc.v2"
+options = {{ SystemdCgroup = true }}
+"""
+
+
+def docker_answers() -> bool:
+    try:
+        return subprocess.run(["docker", "info"], capture_output=True, timeout=20).returncode == 0
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+
+
+def _configuration() -> str:
+    qps = {"kube-api-qps": str(backend.API_QPS), "kube-api-burst": str(2 * backend.API_QPS)}
+    grace = {"node-monitor-grace-period": f"{backend.NODE_GRACE_SECONDS}s"}
+    patches = [
+        {
+            "kind": "ClusterConfiguration",
+            "controllerManager": {"extraArgs": qps | grace},
+            "scheduler": {"extraArgs": qps},
+        },
+        {
+            "kind": "KubeletConfiguration",
+            "podPidsLimit": backend.POD_PIDS_LIMIT,
+            "kubeAPIQPS": backend.API_QPS,
+            "kubeAPIBurst": 2 * backend.API_QPS,
+            "nodeLeaseDurationSeconds": backend.NODE_GRACE_SECONDS,
+        },
+    ]
+    node = {"image": f"kindest/node:v{KUBERNETES_VERSION}"}
+    return json.dumps(
+        {
+            "apiVersion": "kind.x-k8s.io/v1alpha4",
+            "kind": "Cluster",
+            # Two workers, so that killing either leaves the control plane running.
+            "nodes": [{"role": role, **node} for role in ("control-plane", "worker", "worker")],
+            "kubeadmConfigPatches": [json.dumps(patch) for patch in patches],
+            "containerdConfigPatches": [_CONTAINERD_PATCH],
+        }
+    )
+
+
+class Kind:
+    name = "kind"
+    tool_group = "client"
+
+    def __init__(self) -> None:
+        self._cluster = f"codabench-{hashlib.sha256(bytes(home())).hexdigest()[:6]}"
+        self._control_plane = f"{self._cluster}-control-plane"
+        self._registry = f"{self._cluster}-private-registry"
+        self._selector = ("--name", self._cluster, "--kubeconfig", backend.kubeconfig_path())
+        self.node_names: tuple[str, ...] = (f"{self._cluster}-worker", f"{self._cluster}-worker2")
+
+    def check_host(self) -> None:
+        if not shutil.which("kind"):
+            raise ClusterError("a Docker engine answers, so the cluster needs kind, which is not on PATH")
+
+    def is_running(self) -> bool:
+        return self._control_plane in self._containers()
+
+    def create(self) -> None:
+        run("kind", "create", "cluster", *self._selector, "--config=-", "--wait=5m", stdin=_configuration())
+        users = state_dir() / "htpasswd"
+        users.write_text(private_registry_users())
+        settings = ("AUTH=htpasswd", "AUTH_HTPASSWD_REALM=private", "AUTH_HTPASSWD_PATH=/htpasswd")
+        options = [f"--env=REGISTRY_{setting}" for setting in settings]
+        options += ["--network=kind", "--publish=127.0.0.1::5000", f"--volume={users}:/htpasswd:ro"]
+        run("docker", "run", "--detach", "--name", self._registry, *options, "registry:2")
+        hosts = f"/etc/containerd/certs.d/{backend.PRIVATE_REGISTRY}"
+        for node in self.node_names:
+            script = f"mkdir -p {hosts} && cat >{hosts}/hosts.toml"
+            run(
+                *self.node_command(node, ["sh", "-c", script]),
+                stdin=f'[host."http://{self._registry}:5000"]\n',
+            )
+            self._add_public_address(node)
+
+    def destroy(self) -> None:
+        if self._registry in self._containers("--all"):
+            run("docker", "rm", "--force", "--volumes", self._registry)
+        run("kind", "delete", "cluster", *self._selector)
+
+    def host_address(self) -> str:
+        ranges = json.loads(run("docker", "network", "inspect", "kind"))[0]["IPAM"]["Config"]
+        return str(next(entry["Gateway"] for entry in ranges if "." in entry["Subnet"]))
+
+    def dns_address(self) -> str:
+        # kubeadm gives DNS the tenth address of the Service range.
+        return "10.96.0.10"
+
+    def network_command(self, argv: Sequence[str]) -> list[str]:
+        return list(argv)
+
+    def node_command(self, node: str, argv: Sequence[str]) -> list[str]:
+        return ["docker", "exec", "--interactive", node, *argv]
+
+    @contextmanager
+    def listen(self, port: int) -> Iterator[list[socket.socket]]:
+        try:
+            listener = socket.create_server((self.host_address(), port))
+        except OSError as error:
+            raise ClusterError(f"cannot listen on port {port} of Docker's kind network: {error}") from error
+        with listener:
+            yield [listener]
+
+    def kill_node(self, node: str) -> None:
+        if node in self._containers():
+            run("docker", "kill", node)
+
+    def start_node(self, node: str) -> bool:
+        if node in self._containers():
+            return False
+        run("docker", "start", node)
+        wait_for(f"{node} to boot", lambda: run(*self.node_command(node, ["pgrep", "-x", "kubelet"])))
+        self._add_public_address(node)
+        return True
+
+    def restart_api_server(self) -> None:
+        script = 'crictl stop --timeout 0 "$(crictl ps --quiet --name kube-apiserver)"'
+        run(*self.node_command(self._control_plane, ["sh", "-c", script]))
+
+    def ensure_base_image(self) -> None:
+        # Docker and the nodes pull the public image themselves.
+        return
+
+    def ensure_image(self, reference: str, context: Path) -> None:
+        if not run("docker", "images", "--quiet", reference):
+            run(
+                "docker", "build", f"--build-arg=BASE_IMAGE={backend.BASE_IMAGE}", "--tag", reference, context
+            )
+        run("kind", "load", "docker-image", "--name", self._cluster, reference)
+
+    def publish_private(self, reference: str, private_reference: str) -> None:
+        if not run("docker", "images", "--quiet", reference):
+            run("docker", "pull", reference)
+        server = run("docker", "port", self._registry, "5000").split()[0]
+        target = private_reference.replace(backend.PRIVATE_REGISTRY, server, 1)
+        # A configuration directory of its own keeps the login out of the user's.
+        engine = run("docker", "context", "inspect", "--format={{.Endpoints.docker.Host}}").strip()
+        docker = ("docker", "--config", state_dir() / "docker", "--host", engine)
+        login = ("login", "--username", backend.PRIVATE_USER, "--password-stdin", server)
+        run(*docker, *login, stdin=backend.PRIVATE_PASSWORD)
+        run(*docker, "tag", reference, target)
+        run(*docker, "push", target)
+        run(*docker, "rmi", target)
+
+    def _containers(self, *options: str) -> list[str]:
+        return run("docker", "ps", *options, "--format={{.Names}}").split()
+
+    def _add_public_address(self, node: str) -> None:
+        rule = f"PREROUTING -d {backend.PUBLIC_ADDRESS} -j DNAT --to-destination {self.host_address()}"
+        run(*self.node_command(node, ["iptables", "-t", "nat", "-A", *rule.split()]))
