@@ -1,51 +1,263 @@
 """The command line. Each command imports its module when it runs, so that help and completion are quick."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from codabench_operator.cli.options import Group, Name, Program, RunId, Stream, kubectl, kubectl_flag
+from codabench_operator.cli import options, terminal
+from codabench_operator.cli.errors import CliError
+from codabench_operator.cli.options import Image, Name, Names, NewName, Output, RunId, Wait, choice, kubectl
 from codabench_operator.protocol import Stage
 
 app = typer.Typer(
-    cls=Group,
+    cls=options.Group,
     add_completion=False,
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 
 
 @app.callback()
 def codabench(
     namespace: Annotated[
-        str | None, kubectl_flag("--namespace", "-n", help="The release's namespace.")
+        str | None,
+        options.kubectl_flag("--namespace", "-n", metavar="NAMESPACE", help="The release's namespace."),
     ] = None,
-    context: Annotated[str | None, kubectl_flag("--context", help="The kubeconfig context to use.")] = None,
+    context: Annotated[
+        str | None,
+        options.kubectl_flag("--context", metavar="CONTEXT", help="The kubeconfig context to use."),
+    ] = None,
     kubeconfig: Annotated[
-        str | None, kubectl_flag("--kubeconfig", help="The kubeconfig file to use.")
+        str | None, options.kubectl_flag("--kubeconfig", metavar="FILE", help="The kubeconfig file to use.")
     ] = None,
-    user: Annotated[str | None, kubectl_flag("--as", help="A user to impersonate.")] = None,
+    user: Annotated[
+        str | None, options.kubectl_flag("--as", metavar="USER", help="A user to impersonate.")
+    ] = None,
 ) -> None:
     """Run Codabench submissions on this cluster, and see what became of them."""
+
+
+@app.command()
+def submit(
+    context: typer.Context,
+    bundle: Annotated[
+        Path, typer.Argument(metavar="BUNDLE", exists=True, help="A competition: zip or folder.")
+    ],
+    submission: Annotated[Path, typer.Argument(metavar="SUBMISSION", exists=True, help="A zip or a folder.")],
+    phase: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Name or number. The default is the first.")
+    ] = None,
+    task: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT", help="Name or index, repeatable. The default is all of the phase's."),
+    ] = None,
+    image: Image = None,
+    name: NewName = None,
+    time_limit: Annotated[
+        int | None, typer.Option(min=1, metavar="SECONDS", help="Instead of the phase's.")
+    ] = None,
+    gpus: Annotated[
+        int, typer.Option(min=0, metavar="N", show_default=False, help="NVIDIA GPUs for ingestion.")
+    ] = 0,
+    memory: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="Each program's limit, such as 16Gi.")
+    ] = None,
+    sees_scoring_files: Annotated[
+        bool,
+        typer.Option("--sees-scoring-files", help="Show the reference data to an ingestion during scoring."),
+    ] = False,
+    wait: Wait = True,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only print the Submissions. Needs no cluster.")
+    ] = False,
+    upload_only: Annotated[
+        bool,
+        typer.Option("--upload-only", help="Upload, and print the Submissions for you to edit and apply."),
+    ] = False,
+    output: Output = None,
+) -> None:
+    """Score a submission with a competition bundle."""
+    from codabench_operator.cli.submit import Request, submit
+
+    request = Request(
+        bundle, submission, phase, task or (), name, image, time_limit, gpus, memory, sees_scoring_files
+    )
+    create = not dry_run and not upload_only
+    _exit_unless(
+        submit(kubectl(context), request, upload=not dry_run, create=create, wait=wait, output=output)
+    )
+
+
+@app.command("list")
+def list_runs(
+    context: typer.Context,
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="Only the runs of this name.")] = None,
+    selector: Annotated[
+        str, typer.Option("--selector", "-l", metavar="KEY=VALUE,...", help="Only runs with these labels.")
+    ] = "",
+    live: Annotated[
+        bool, typer.Option("--live", help="Leave out the runs that only the archive has.")
+    ] = False,
+    output: Annotated[
+        options.ListFormat | None, choice("--output", "-o", among=options.ListFormat, help="Another format.")
+    ] = None,
+) -> None:
+    """List runs, archived ones included."""
+    from codabench_operator.cli import listing
+
+    listing.show(kubectl(context), name, options.labels(selector), live_only=live, output=output)
+
+
+@app.command()
+def describe(context: typer.Context, name: Name, run: RunId = None, output: Output = None) -> None:
+    """Show a run's outcome, and where its time went."""
+    from codabench_operator.cli.describe import show
+
+    show(kubectl(context), name, run, output)
 
 
 @app.command()
 def logs(
     context: typer.Context,
     name: Name,
-    stage: Annotated[Stage | None, typer.Option(help="Only this stage.")] = None,
+    stage: Annotated[Stage | None, choice(among=Stage, help="Only this stage.")] = None,
     stream: Annotated[
-        Stream | None,
-        typer.Option(help="Only this stream of the latest attempt, exactly and with no header."),
+        options.Stream | None,
+        choice(
+            among=options.Stream, help="Only this stream of the latest attempt: its exact bytes, no header."
+        ),
     ] = None,
-    program: Annotated[Program | None, typer.Option(help="Only this program.")] = None,
+    program: Annotated[
+        options.Program | None, choice(among=options.Program, help="Only this program.")
+    ] = None,
     attempt: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only this attempt.")] = None,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing until the run ends.")] = False,
     run: RunId = None,
 ) -> None:
-    """Print what a run's programs wrote, also after it is deleted."""
+    """Print what a run's programs wrote."""
     from codabench_operator.cli.logs import Choice, show
 
     show(kubectl(context), name, run, Choice(stage, stream, program, attempt), follow=follow)
+
+
+@app.command()
+def get(
+    context: typer.Context,
+    name: Name,
+    directory: Annotated[
+        Path | None,
+        typer.Option("--directory", "-d", metavar="FOLDER", help="Where to. The default is ./NAME."),
+    ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Also the logs, the receipt and the Submission.")
+    ] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace files that exist.")] = False,
+    run: RunId = None,
+) -> None:
+    """Download the predictions and results that were kept."""
+    from codabench_operator.cli import outputs
+
+    outputs.download(
+        kubectl(context), name, run, directory or Path(name), everything=everything, overwrite=force
+    )
+
+
+@app.command()
+def receipt(
+    context: typer.Context,
+    name: Name,
+    each: Annotated[bool, typer.Option("--all", help="One line per sending, without sums.")] = False,
+    run: RunId = None,
+    output: Output = None,
+) -> None:
+    """Show what left the cluster, and what was withheld."""
+    from codabench_operator.cli.receipt import show
+
+    show(kubectl(context), name, run, each=each, output=output)
+
+
+@app.command()
+def cancel(context: typer.Context, names: Names) -> None:
+    """Stop runs, and keep their logs so far."""
+    from codabench_operator.cli import control
+
+    _for_each(names, lambda name: control.cancel(kubectl(context), name))
+
+
+@app.command()
+def approve(context: typer.Context, names: Names) -> None:
+    """Release scores and outputs that await approval."""
+    from codabench_operator.api.spec import Approval
+    from codabench_operator.cli import control
+
+    _for_each(names, lambda name: control.decide(kubectl(context), name, Approval.APPROVED))
+
+
+@app.command()
+def reject(context: typer.Context, names: Names) -> None:
+    """Fail runs that await approval, releasing nothing."""
+    from codabench_operator.api.spec import Approval
+    from codabench_operator.cli import control
+
+    _for_each(names, lambda name: control.decide(kubectl(context), name, Approval.REJECTED))
+
+
+@app.command()
+def rerun(
+    context: typer.Context,
+    name: Name,
+    run: RunId = None,
+    new_name: NewName = None,
+    image: Image = None,
+    wait: Wait = True,
+    output: Output = None,
+) -> None:
+    """Run again as a new Submission that uploads nothing."""
+    from codabench_operator.cli import follow
+    from codabench_operator.cli.rerun import start
+
+    submission = start(kubectl(context), name, run, new_name=new_name, image=image)
+    _exit_unless(follow.conclude(kubectl(context), [submission], wait=wait, output=output))
+
+
+@app.command()
+def doctor(
+    context: typer.Context,
+    trial: Annotated[bool, typer.Option("--trial/--no-trial", help="Make two small real runs.")] = True,
+    image: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help="For the trials, with a shell. The default is the operator's."),
+    ] = None,
+    timeout: Annotated[
+        int, typer.Option(min=1, metavar="SECONDS", help="How long the trials may take.")
+    ] = 180,
+    output: Output = None,
+) -> None:
+    """Check this site, and say how to mend what is wrong."""
+    from codabench_operator.cli.doctor import examination
+
+    healthy = examination.report(
+        kubectl(context), image=image, timeout=timeout if trial else None, output=output
+    )
+    _exit_unless(healthy)
+
+
+def _for_each(names: list[str], action: Callable[[str], None]) -> None:
+    """As kubectl does, goes on to the other names after an error."""
+    failed = False
+    for name in names:
+        try:
+            action(name)
+        except CliError as error:
+            terminal.complain(str(error))
+            failed = True
+    _exit_unless(not failed)
+
+
+def _exit_unless(good: bool) -> None:
+    if not good:
+        raise typer.Exit(1)

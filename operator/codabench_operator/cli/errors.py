@@ -3,3 +3,7 @@
 
 class CliError(Exception):
     """What went wrong and, where we know it, what to do about it. Shown as text, with exit code 1."""
+
+
+class Forbidden(CliError):
+    """The user's RBAC roles do not allow it."""

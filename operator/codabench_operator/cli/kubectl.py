@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import IO, Any
 
 from codabench_operator.api import names
-from codabench_operator.cli.errors import CliError
+from codabench_operator.cli.errors import CliError, Forbidden
 
 SUBMISSIONS = f"{names.PLURAL}.{names.GROUP}"
 
@@ -145,4 +145,5 @@ def _failure(stderr: bytes) -> CliError:
     )
     if f'doesn\'t have a resource type "{names.PLURAL}"' in message or f'kind "{names.KIND}"' in message:
         return CliError("this cluster has no Submission CRD. Install the codabench-operator chart first.")
-    return CliError(message.removeprefix("error: ") or "kubectl failed without a message")
+    kind = Forbidden if " is forbidden: User " in message else CliError
+    return kind(message.removeprefix("error: ") or "kubectl failed without a message")

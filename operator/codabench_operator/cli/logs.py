@@ -147,10 +147,10 @@ def _is_complete(submission: Submission, choice: Choice) -> bool:
     elif status.phase is Phase.AWAITING_APPROVAL:
         last = Stage.SCORING
     else:
-        return runs.is_saved(submission)
-    stage, report = status.stages.get(last), status.report(last)
+        return status.settled
+    stage = status.stages.get(last)
     ended = stage and stage.state is StageState.ENDED and not stage.failure and not stage.superseded
-    return bool(ended and report and report.logs_saved) or runs.is_saved(submission)
+    return bool(ended and status.logs_saved(last)) or status.settled
 
 
 def _check_attempt(submission: Submission, choice: Choice) -> None:

@@ -20,8 +20,14 @@ def main() -> None:
     except Exception as error:
         if os.environ.get("CODABENCH_TRACEBACK"):
             raise
-        terminal.note(f"error: {terminal.hanging(_explain(error))}")
+        terminal.complain(_explain(error))
         sys.exit(1)
+
+
+def complete() -> None:
+    from codabench_operator.cli import completion
+
+    terminal.say("\n".join(completion.answer(sys.argv[1:])))
 
 
 def _explain(error: Exception) -> str:

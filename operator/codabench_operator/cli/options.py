@@ -1,5 +1,6 @@
 """The arguments that commands share, and kubectl's own flags, which go before or after the command."""
 
+import re
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -10,6 +11,12 @@ from codabench_operator.cli.kubectl import Kubectl
 from codabench_operator.cli.terminal import Format
 
 
+def _valid_name(name: str | None) -> str | None:
+    if name is not None and not re.fullmatch(r"[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?", name):
+        raise typer.BadParameter("use up to 63 lower-case letters, digits, dashes and dots")
+    return name
+
+
 def _without_kind(name: str) -> str:
     """Takes `submission/NAME` too, as `kubectl get -o name` prints it."""
     kind, _, rest = name.rpartition("/")
@@ -18,12 +25,13 @@ def _without_kind(name: str) -> str:
     return rest
 
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The Submission.", callback=_without_kind)]
-RunId = Annotated[
-    str | None,
-    typer.Option("--run", metavar="ID", help="An older run of this name, from `list`'s RUN column."),
-]
-Output = Annotated[Format | None, typer.Option("--output", "-o", help="Print data instead of text.")]
+def choice(*spellings: str, among: type[StrEnum], help: str) -> Any:
+    """Help and completion both read the values from the metavar."""
+    return typer.Option(*spellings, metavar="|".join(among), help=help)
+
+
+def _each_without_kind(names: list[str]) -> list[str]:
+    return list(map(_without_kind, names))
 
 
 class Stream(StrEnum):
@@ -37,18 +45,50 @@ class Program(StrEnum):
     SCORING = "scoring"
 
 
+class ListFormat(StrEnum):
+    WIDE = "wide"
+    NAME = "name"
+    JSON = "json"
+    YAML = "yaml"
+
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The Submission.", callback=_without_kind)]
+Names = Annotated[
+    list[str], typer.Argument(metavar="NAME", help="One or more Submissions.", callback=_each_without_kind)
+]
+RunId = Annotated[
+    str | None,
+    typer.Option("--run", metavar="ID", help="An older run of this name, from the RUN column of list."),
+]
+Output = Annotated[Format | None, choice("--output", "-o", among=Format, help="Print data instead of text.")]
+NewName = Annotated[
+    str | None, typer.Option("--name", metavar="TEXT", help="Name the new Submission.", callback=_valid_name)
+]
+Image = Annotated[str | None, typer.Option("--image", metavar="IMAGE", help="Run in this image instead.")]
+Wait = Annotated[bool, typer.Option("--wait/--no-wait", help="Follow the run and print its scores.")]
+
+
+def labels(selector: str) -> dict[str, str]:
+    pairs = [
+        re.fullmatch(r"\s*([-\w./]+)\s*==?\s*([-\w.]*)\s*", term) for term in selector.split(",") if term
+    ]
+    if not all(pairs):
+        raise typer.BadParameter("give KEY=VALUE pairs, separated by commas", param_hint="--selector")
+    return {pair[1]: pair[2] for pair in pairs if pair}
+
+
 def kubectl(context: typer.Context) -> Kubectl:
     return Kubectl(context.meta.get(__name__, {}))
 
 
-def kubectl_flag(*spellings: str, help: str) -> Any:
+def kubectl_flag(*spellings: str, metavar: str, help: str) -> Any:
     """An option that no command receives: `kubectl` collects it."""
 
     def remember(context: typer.Context, value: str | None) -> None:
         if value is not None:
             context.meta.setdefault(__name__, {})[spellings[0].removeprefix("--")] = value
 
-    return typer.Option(*spellings, metavar="TEXT", help=help, expose_value=False, callback=remember)
+    return typer.Option(*spellings, metavar=metavar, help=help, expose_value=False, callback=remember)
 
 
 class Group(TyperGroup):

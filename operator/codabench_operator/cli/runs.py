@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
-from codabench_operator.api.status import WorkspaceState
+from codabench_operator.api.status import Phase, Status
 from codabench_operator.api.submission import Submission
 from codabench_operator.cli import terminal
 from codabench_operator.cli.archive import Archive
 from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
 from codabench_operator.cli.watch import Watch
+from codabench_operator.protocol import Stage
 
 SAVING_TIMEOUT = 45
 
@@ -26,6 +27,21 @@ class Run:
 def run_id(uid: str) -> str:
     """What tells apart the runs that had the same name."""
     return uid[:8]
+
+
+def state(status: Status) -> str:
+    """Such as `Failed (OutOfMemory, fault: Participant)`."""
+    parts = [status.reason] if status.reason and status.reason != status.phase else []
+    if status.fault:
+        parts.append(f"fault: {status.fault}")
+    return f"{status.phase} ({', '.join(parts)})" if parts else status.phase.value
+
+
+def scores(submission: Submission) -> dict[str, float]:
+    """Those held for approval too, since the reviewer must see them."""
+    status = submission.status
+    held = status.result(Stage.SCORING) if status.phase is Phase.AWAITING_APPROVAL else None
+    return status.scores or (held.scores if held else None) or {}
 
 
 def find_live(kubectl: Kubectl, name: str) -> Submission | None:
@@ -59,19 +75,12 @@ def find(kubectl: Kubectl, archive: Archive, name: str, chosen: str | None) -> R
     )
 
 
-def is_saved(submission: Submission) -> bool:
-    """Whether the run has ended and the archive has all that it will get."""
-    status = submission.status
-    saving = status.workspace and status.workspace.state in (WorkspaceState.IN_USE, WorkspaceState.SAVING)
-    return status.phase.final and not saving
-
-
 def once_saved(kubectl: Kubectl, run: Run) -> Run:
     """The last logs and the outputs reach the archive just after the end: waits out that moment."""
     submission = run.submission
-    if not run.live or not submission.status.phase.final or is_saved(submission):
+    if not run.live or not submission.status.phase.final or submission.status.settled:
         return run
     with Watch(kubectl, [submission]) as watch:
-        if not watch.until(is_saved, SAVING_TIMEOUT):
+        if not watch.until(lambda latest: latest.status.settled, SAVING_TIMEOUT):
             terminal.note(f"{submission.name} is still being saved, so the archive may lack its last files.")
         return Run(watch.latest[submission.metadata.uid], live=not watch.deleted)

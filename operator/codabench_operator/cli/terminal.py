@@ -34,6 +34,10 @@ def note(text: str) -> None:
     print(plain(text), file=sys.stderr, flush=True)
 
 
+def complain(text: str) -> None:
+    note(f"error: {hanging(text)}")
+
+
 def hanging(text: str, indent: int = 2) -> str:
     """Indents all lines but the first, so that a quoted program cannot pass for a line of ours."""
     return text.rstrip().replace("\n", "\n" + " " * indent)

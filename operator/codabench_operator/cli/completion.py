@@ -1,0 +1,79 @@
+"""Tab completion, in the form that kubectl asks of `kubectl_complete-codabench`."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import typer
+
+from codabench_operator.cli.commands import app
+from codabench_operator.cli.errors import CliError
+from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
+
+# The last line tells the shell whether to offer file names too.
+WITH_FILES, NO_FILES = ":0", ":4"
+_KUBECTL_FLAGS = ("namespace", "context", "kubeconfig", "as")
+_LISTS = {
+    "NAME": ("get", SUBMISSIONS, "--output=name"),
+    "NAMESPACE": ("get", "namespaces", "--output=name"),
+    "CONTEXT": ("config", "get-contexts", "--output=name"),
+}
+_PATHS = ("BUNDLE", "SUBMISSION", "FILE", "FOLDER")
+
+
+def answer(words: Sequence[str]) -> list[str]:
+    """The lines to print for a command line whose last word is being typed."""
+    *before, typed = words or [""]
+    group: Any = typer.main.get_group(app)
+    command, awaited, position = group, None, 0
+    flags = {"request-timeout": "5s"}
+    for word in before:
+        if not awaited and word.startswith("-"):
+            awaited, word = _option(command, word)
+            if not word:
+                continue
+        if awaited:
+            if (flag := awaited.opts[0].removeprefix("--")) in _KUBECTL_FLAGS:
+                flags[flag] = word
+            awaited = None
+        elif command is group:
+            command = group.commands.get(word, group)
+        else:
+            position += 1
+
+    if not awaited and typed.startswith("--") and "=" in typed:
+        awaited, typed = _option(command, typed)
+    elif not awaited and typed.startswith("-"):
+        offers = [
+            f"{name}\t{each.help}" for each in command.params for name in each.opts if name.startswith("--")
+        ]
+        return [*(offer for offer in offers if offer.startswith(typed)), NO_FILES]
+    if not awaited and command is group:
+        offers = [f"{name}\t{each.get_short_help_str(80)}" for name, each in group.commands.items()]
+        return [*(offer for offer in offers if offer.startswith(typed)), NO_FILES]
+
+    arguments = [each for each in command.params if not each.opts[0].startswith("-")]
+    repeated = arguments[-1:] if arguments and arguments[-1].nargs < 0 else []
+    wanted = awaited or next(iter(arguments[position:] or repeated), None)
+    if wanted and wanted.metavar in _PATHS:
+        return [WITH_FILES]
+    values = _values(wanted, Kubectl(flags)) if wanted else []
+    return [*(value for value in values if value.startswith(typed)), NO_FILES]
+
+
+def _option(command: Any, word: str) -> tuple[Any, str]:
+    """The option that `word` names if it takes a value, and the value if it is attached."""
+    name, value = (
+        word.partition("=")[::2] if word.startswith("--") else (word[:2], word[2:].removeprefix("="))
+    )
+    found = next((each for each in command.params if name in each.opts and not each.is_flag), None)
+    return found, value if found else ""
+
+
+def _values(parameter: Any, kubectl: Kubectl) -> list[str]:
+    if parameter.metavar in _LISTS:
+        with suppress(CliError):
+            lines = kubectl.run(*_LISTS[parameter.metavar]).splitlines()
+            return lines if parameter.metavar == "CONTEXT" else [line.rpartition("/")[2] for line in lines]
+        return []
+    return parameter.metavar.split("|") if "|" in (parameter.metavar or "") else []

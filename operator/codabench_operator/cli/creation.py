@@ -1,0 +1,44 @@
+"""Naming and making new Submissions."""
+
+import itertools
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+
+from codabench_operator.api import names
+from codabench_operator.api.base import Json
+from codabench_operator.api.spec import Spec
+from codabench_operator.cli.archive import Archive
+from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
+
+
+def slug(text: str, limit: int = 30) -> str:
+    """The words of `text` that fit, as the start of a name. Empty if it has no Latin letter or digit."""
+    latin = "".join(c for c in unicodedata.normalize("NFKD", text.lower()) if not unicodedata.combining(c))
+    whole = "-".join(re.findall("[a-z0-9]+", latin))
+    return whole if len(whole) <= limit else whole[: limit + 1].rsplit("-", 1)[0][:limit]
+
+
+def live_names(kubectl: Kubectl) -> set[str]:
+    return {line.rpartition("/")[2] for line in kubectl.run("get", SUBMISSIONS, "--output=name").split()}
+
+
+def used_names(kubectl: Kubectl, archive: Archive) -> set[str]:
+    return live_names(kubectl) | {run.name for run in archive.runs()}
+
+
+def free_names(stem: str, used: Collection[str], endings: Sequence[str] = ("",)) -> list[str]:
+    """`STEM-N` with each ending, for the lowest N that no name has yet."""
+    stem = stem[: names.MAX_LENGTH - len("-999999") - max(map(len, endings))].rstrip("-.")
+    taken = {name.removeprefix(f"{stem}-").partition("-")[0] for name in used if name.startswith(f"{stem}-")}
+    number = next(number for number in itertools.count(1) if str(number) not in taken)
+    return [f"{stem}-{number}{ending}" for ending in endings]
+
+
+def manifest(name: str, spec: Spec, **metadata: dict[str, str]) -> Json:
+    return {
+        "apiVersion": names.API_VERSION,
+        "kind": names.KIND,
+        "metadata": {"name": name, **{key: value for key, value in metadata.items() if value}},
+        "spec": spec.model_dump(mode="json", by_alias=True, exclude_defaults=True),
+    }

@@ -1,0 +1,89 @@
+"""`describe`: one run at a glance."""
+
+from codabench_operator.api.base import now
+from codabench_operator.api.policy import Policy
+from codabench_operator.api.status import Status
+from codabench_operator.cli import runs, terminal, timeline
+from codabench_operator.cli.archive import Archive
+from codabench_operator.cli.kubectl import Kubectl
+from codabench_operator.protocol import Stage
+
+_LABEL_WIDTH = 12
+
+
+def show(kubectl: Kubectl, name: str, run_id: str | None, output: terminal.Format | None) -> None:
+    with Archive(kubectl) as archive:
+        run = runs.find(kubectl, archive, name, run_id)
+    if output:
+        steps = [
+            {"step": step.label, "start": step.start.isoformat(), "seconds": step.seconds}
+            for step in _steps(run)
+        ]
+        terminal.dump({**run.submission.dump(), "live": run.live, "timeline": steps}, output)
+    else:
+        terminal.say(text(run))
+
+
+def text(run: runs.Run) -> str:
+    submission = run.submission
+    metadata, status, workspace = submission.metadata, submission.status, submission.status.workspace
+    fields = {
+        "Name": metadata.name,
+        "Namespace": metadata.namespace,
+        "Run": runs.run_id(metadata.uid) + ("" if run.live else " (deleted; this is the archive's copy)"),
+        "Labels": "\n".join(f"{key}={value}" for key, value in metadata.labels.items()),
+        "Created": terminal.moment(metadata.creation_timestamp),
+        "Image": submission.spec.image,
+        "Node": status.node,
+        "Policy": status.policy and _policy(status.policy),
+        "Workspace": workspace and f"{workspace.claim_name} ({workspace.state}) {workspace.message or ''}",
+        "Archive": run.path,
+        "Phase": runs.state(status),
+        "Message": status.message,
+        "Approval": submission.spec.approval,
+    }
+    lines = [
+        f"{label}:".ljust(_LABEL_WIDTH) + terminal.hanging(value, _LABEL_WIDTH)
+        for label, value in fields.items()
+        if value
+    ]
+    steps = _steps(run)
+    sections = {
+        "Scores": terminal.table([[key, str(value)] for key, value in runs.scores(submission).items()], 2),
+        "Programs": terminal.table(_programs(status), 2),
+        "Notes": "\n".join(f"  {terminal.hanging(note.full, 4)}" for note in status.notes),
+        "Retries": terminal.table(
+            [[f"{retry.stage}-{retry.attempt}", retry.reason, retry.message] for retry in status.retries], 2
+        ),
+        "Timeline": timeline.table(steps, 2) if steps else "",
+    }
+    return "\n".join([*lines, *(f"\n{title}:\n{body}" for title, body in sections.items() if body)])
+
+
+def _steps(run: runs.Run) -> list[timeline.Step]:
+    submission = run.submission
+    last_known = submission.metadata.deletion_timestamp or submission.status.since
+    end = submission.status.completion_time or (now() if run.live else last_known)
+    return timeline.steps(submission, end or submission.metadata.creation_timestamp)
+
+
+def _policy(policy: Policy) -> str:
+    withheld = [name for name, allowed in policy.upload.dump().items() if not allowed]
+    parts = [
+        "confidential" if policy.confidential else "",
+        f"network {policy.network.mode}",
+        "needs approval" if policy.require_approval else "",
+        f"withholds {', '.join(withheld)}" if withheld else "",
+    ]
+    return "; ".join(filter(None, parts))
+
+
+def _programs(status: Status) -> list[list[str]]:
+    rows = []
+    for stage in Stage:
+        result = status.result(stage)
+        for program, ran in result.programs.items() if result else ():
+            code = status.stages[stage].exit_codes.get(program, ran.exit_code)
+            ending = "stopped" if code is None or ran.stopped else f"exit code {code}"
+            rows.append([program, ending, f"after {terminal.duration(ran.seconds)}"])
+    return rows

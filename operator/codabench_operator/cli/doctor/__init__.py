@@ -1,0 +1,1 @@
+"""`doctor`: checking a site before its first participant does."""

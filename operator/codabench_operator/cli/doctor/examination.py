@@ -1,0 +1,121 @@
+"""Asking the cluster, one check after another, and printing the findings."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict
+
+import requests
+from rich.console import Console
+from rich.text import Text
+
+from codabench_operator.api import names
+from codabench_operator.api.base import Json
+from codabench_operator.api.settings import Settings
+from codabench_operator.cli import terminal
+from codabench_operator.cli.archive import Archive, loopback_session
+from codabench_operator.cli.doctor import site, trials
+from codabench_operator.cli.doctor.findings import Finding, Verdict, fail, ok, skip
+from codabench_operator.cli.errors import CliError, Forbidden
+from codabench_operator.cli.kubectl import Kubectl, is_ready, selector
+from codabench_operator.protocol import METRICS_PORT
+
+_COLOURS = {Verdict.OK: "green", Verdict.WARN: "yellow", Verdict.FAIL: "bold red", Verdict.SKIP: "dim"}
+_INDENT = 20
+
+
+def report(
+    kubectl: Kubectl, *, image: str | None, timeout: int | None, output: terminal.Format | None
+) -> bool:
+    """False if a check failed. Without `timeout` there are no trial runs."""
+    console = Console(soft_wrap=True, highlight=False)
+    findings = []
+    for finding in _examine(kubectl, image, timeout):
+        findings.append(finding)
+        if not output:
+            text = finding.message + (f"\nMend: {finding.mend}" if finding.mend else "")
+            line = f"{finding.check} ".ljust(_INDENT - 6) + terminal.hanging(text, _INDENT)
+            console.print(
+                Text.assemble((f"{finding.verdict:6}", _COLOURS[finding.verdict]), terminal.plain(line))
+            )
+    if output:
+        terminal.dump([{**asdict(each), "verdict": each.verdict.value} for each in findings], output)
+    return all(finding.verdict is not Verdict.FAIL for finding in findings)
+
+
+def _examine(kubectl: Kubectl, image: str | None, timeout: int | None) -> Iterator[Finding]:
+    try:
+        groups = json.loads(kubectl.run("get", "--raw=/apis"))["groups"]
+    except CliError as error:
+        yield fail("cluster", str(error), "Choose a cluster that answers, with --context or --kubeconfig.")
+        return
+    if not any(each["groupVersion"] == names.API_VERSION for group in groups for each in group["versions"]):
+        yield fail("crd", f"{names.API_VERSION} is not served", "Install the chart with crds.install=true.")
+        return
+    yield ok("crd", f"{names.API_VERSION} is served")
+    yield from _attempt("release", lambda: _examine_release(kubectl, image, timeout), needed=True)
+
+
+def _examine_release(kubectl: Kubectl, image: str | None, timeout: int | None) -> Iterator[Finding]:
+    maps = kubectl.items("configmaps", f"--selector={selector('settings')}")
+    if len(maps) != 1:
+        yield fail(
+            "release",
+            f"namespace {kubectl.namespace()} has {len(maps) or 'no'} releases of codabench-operator",
+            "Keep one release per namespace."
+            if maps
+            else "Name its namespace with -n, or install the chart.",
+        )
+        return
+    settings = Settings.model_validate_json(maps[0]["data"]["settings.json"])
+
+    ready: dict[str, Json] = {}
+    for component in ("controller", "gateway", *(["bridge"] if settings.queues else [])):
+        pods = kubectl.items("pods", f"--selector={selector(component)}")
+        if pod := next(filter(is_ready, pods), None):
+            ready[component] = pod
+        yield site.service(kubectl, component, pods)
+
+    yield from _attempt("workspaces", lambda: [site.workspaces(settings, kubectl.items("storageclasses"))])
+    yield from _attempt("archive", lambda: [_archive(kubectl, settings, reachable="gateway" in ready)])
+    yield from _attempt("gpus", lambda: site.gpus(settings, kubectl.items("nodes")))
+    if "bridge" in ready:
+        yield from _attempt("queues", lambda: site.queues(settings, _queue_states(kubectl)))
+    else:
+        yield skip("queues", "needs the bridge" if settings.queues else "none is configured")
+
+    if timeout is None or not {"controller", "gateway"} <= ready.keys():
+        why = "needs the controller and the gateway" if timeout else "turned off"
+        yield from (skip("trial run", why), skip("network", why))
+        return
+    trial_image = image or ready["gateway"]["spec"]["containers"][0]["image"]
+    yield from _attempt("trial run", lambda: trials.run(kubectl, settings, trial_image, timeout))
+
+
+def _attempt(
+    check: str, findings: Callable[[], Iterable[Finding]], *, needed: bool = False
+) -> Iterator[Finding]:
+    """One check's trouble does not stop the others."""
+    try:
+        yield from findings()
+    except Forbidden as error:
+        yield fail(check, str(error), "Run doctor as a user who may.") if needed else skip(check, str(error))
+    except (CliError, requests.RequestException) as error:
+        yield fail(check, str(error), "Remove the cause that this message names, then run doctor again.")
+
+
+def _archive(kubectl: Kubectl, settings: Settings, *, reachable: bool) -> Finding:
+    if reachable:
+        with Archive(kubectl) as archive:
+            return site.archive_space(archive.space())
+    if name := settings.archive.existing_claim:
+        claim = kubectl.get("pvc", name)
+    else:
+        claim = next(iter(kubectl.items("pvc", f"--selector={selector('archive')}")), None)
+    return site.archive_claim(kubectl, claim) or skip("archive", "needs the gateway")
+
+
+def _queue_states(kubectl: Kubectl) -> dict[str, Json]:
+    with kubectl.forward("bridge", METRICS_PORT) as url, loopback_session() as session:
+        response = session.get(f"{url}/queues", timeout=30)
+        response.raise_for_status()
+        return dict(response.json())

@@ -1,0 +1,188 @@
+"""Judging what the cluster says about itself: services, storage, GPUs and queues."""
+
+from collections.abc import Iterator, Sequence
+
+from codabench_operator.api.base import Json, amount
+from codabench_operator.api.policy import strictest
+from codabench_operator.api.settings import Settings
+from codabench_operator.api.spec import Placement, Resources, Toleration
+from codabench_operator.cli import terminal
+from codabench_operator.cli.archive import Space
+from codabench_operator.cli.doctor.findings import Finding, fail, ok, warn
+from codabench_operator.cli.kubectl import Kubectl, is_ready, selector
+
+NEARLY_FULL = 0.9
+
+
+def service(kubectl: Kubectl, component: str, pods: Sequence[Json]) -> Finding:
+    if any(map(is_ready, pods)):
+        return ok(component, "ready")
+    if not pods:
+        events = kubectl.hint("describe", "replicasets", f"--selector={selector(component)}")
+        return fail(component, "has no pod", f"Check that its Deployment has one replica, then: {events}")
+    name, status = pods[0]["metadata"]["name"], pods[0].get("status", {})
+    waits = [
+        each["state"]["waiting"] for each in status.get("containerStatuses", []) if "waiting" in each["state"]
+    ]
+    unmet = [each for each in status.get("conditions", []) if each["status"] == "False"]
+    cause: Json = next(iter(waits + unmet), {})
+    reason = cause.get("reason", "")
+    if "Image" in reason:
+        mend = "Set image.repository and image.tag to what the nodes can pull, or add imagePullSecrets."
+    elif reason in ("CrashLoopBackOff", "ContainersNotReady"):
+        mend = f"Read its log: {kubectl.hint('logs', name)}"
+    else:
+        mend = f"Read its events: {kubectl.hint('describe', 'pod', name)}"
+    return fail(component, f"pod {name} is not ready. {reason} {cause.get('message', '')}".strip(), mend)
+
+
+def workspaces(settings: Settings, classes: Sequence[Json]) -> Finding:
+    wanted = settings.workspace.storage_class_name
+    default = "storageclass.kubernetes.io/is-default-class"
+    found = [
+        each
+        for each in classes
+        if (
+            each["metadata"]["name"] == wanted
+            if wanted
+            else each["metadata"].get("annotations", {}).get(default) == "true"
+        )
+    ]
+    if not found:
+        known = ", ".join(each["metadata"]["name"] for each in classes)
+        return fail(
+            "workspaces",
+            f"there is no StorageClass {wanted}" if wanted else "the cluster has no default StorageClass",
+            f"Set workspace.storageClassName to one of: {known}."
+            if known
+            else "Install a volume provisioner.",
+        )
+    chosen = max(found, key=lambda each: str(each["metadata"].get("creationTimestamp")))
+    name = chosen["metadata"]["name"]
+    if chosen.get("volumeBindingMode") != "WaitForFirstConsumer":
+        return warn(
+            "workspaces",
+            f"StorageClass {name} binds at once, so a volume may land where the run cannot",
+            "Set workspace.storageClassName to a class with volumeBindingMode: WaitForFirstConsumer.",
+        )
+    if chosen.get("reclaimPolicy") == "Retain":
+        return warn(
+            "workspaces",
+            f"StorageClass {name} retains volumes, so every run leaves its data behind",
+            "Set workspace.storageClassName to a class with reclaimPolicy: Delete.",
+        )
+    return ok("workspaces", f"StorageClass {name}")
+
+
+def archive_claim(kubectl: Kubectl, claim: Json | None) -> Finding | None:
+    if claim is None:
+        return fail(
+            "archive", "its claim does not exist", "Correct archive.existingClaim, or run helm upgrade."
+        )
+    name, phase = claim["metadata"]["name"], claim.get("status", {}).get("phase")
+    if phase != "Bound":
+        events = kubectl.hint("describe", "pvc", name)
+        return fail(
+            "archive", f"claim {name} is {phase}", f"Check archive.storageClassName against: {events}"
+        )
+    return None
+
+
+def archive_space(space: Space) -> Finding:
+    summary = (
+        f"{terminal.size(space.free)} of {terminal.size(space.size)} free; "
+        f"outputs use {terminal.size(space.output_bytes)} of {terminal.size(space.output_quota)}"
+    )
+    if space.size - space.free >= NEARLY_FULL * space.size:
+        judge = warn if space.free >= 64 << 20 else fail
+        return judge("archive", summary, "Enlarge the archive's claim, or set archive.retentionDays.")
+    if space.output_bytes >= NEARLY_FULL * space.output_quota:
+        return warn("archive", summary, "Raise archive.outputQuota, or set archive.retentionDays.")
+    return ok("archive", summary)
+
+
+def gpus(settings: Settings, nodes: Sequence[Json]) -> Iterator[Finding]:
+    usable = [node for node in nodes if is_ready(node) and not node["spec"].get("unschedulable")]
+    demands = list(_gpu_demands(settings))
+    for value, resource, count, placement in demands:
+        asked = f"{value} asks for {count} {resource}"
+        large = [
+            node for node in usable if _gpus_of(node["status"].get("allocatable")).get(resource, 0) >= count
+        ]
+        wanted_labels = (placement.node_selector or {}).items()
+        selected = [node for node in large if wanted_labels <= node["metadata"].get("labels", {}).items()]
+        taints = [_barring_taint(node, resource, placement.tolerations or []) for node in selected]
+        if not large:
+            mend = "Install the vendor's device plugin on the GPU nodes, or ask for fewer."
+            yield fail("gpus", f"{asked}, and no ready node has that many", mend)
+        elif not selected:
+            mend = "Correct placement.nodeSelector, or label the GPU nodes."
+            yield fail("gpus", f"{asked}, and the nodeSelector excludes every node that has them", mend)
+        elif all(taints):
+            mend = f"Add a toleration for {taints[0]} to placement.tolerations."
+            yield fail("gpus", f"{asked}, and every node that has them is tainted", mend)
+        else:
+            yield ok("gpus", f"{asked}; nodes that fit: {taints.count(None)}")
+    if not demands:
+        total = sum(sum(_gpus_of(node["status"].get("allocatable")).values()) for node in usable)
+        yield ok("gpus", f"the nodes offer {total or 'none'}, and the chart asks for none")
+
+
+def queues(settings: Settings, states: dict[str, Json]) -> Iterator[Finding]:
+    for name, queue in settings.queues.items():
+        check, state = f"queue {name}", states.get(name, {})
+        if not state.get("connected"):
+            yield fail(
+                check,
+                f"not connected: {state.get('error') or 'the bridge is still trying'}",
+                f"Compare queues.{name}.brokerUrl with the queue's page in Codabench, and let the bridge "
+                "reach that host and port. For a private certificate authority, set caBundle.",
+            )
+            continue
+        consumers = state.get("consumers") or 1
+        summary = f"connected; messages waiting: {state.get('messages') or 0}, consumers: {consumers}"
+        if consumers > 1 and not strictest(settings.policy, queue.policy).upload.predictions:
+            mend = "Stop the queue's other workers: they cannot score predictions that are not uploaded."
+            yield warn(check, summary, mend)
+        else:
+            yield ok(check, summary)
+
+
+def _gpu_demands(settings: Settings) -> Iterator[tuple[str, str, int, Placement]]:
+    default = settings.defaults.placement
+    asks: list[tuple[str, Resources | None, Placement]] = [
+        ("defaults.ingestion", settings.defaults.ingestion.resources, default),
+        ("defaults.scoring", settings.defaults.scoring.resources, default),
+    ]
+    for name, queue in settings.queues.items():
+        placement = default.model_copy(update={key: value for key, value in queue.placement or () if value})
+        asks.append((f"queues.{name}.ingestion", queue.ingestion.resources, placement))
+        asks.append((f"queues.{name}.scoring", queue.scoring.resources, placement))
+    for value, resources, placement in asks:
+        wanted = {**(resources.requests or {}), **(resources.limits or {})} if resources else {}
+        for resource, count in _gpus_of(wanted).items():
+            yield value, resource, count, placement
+
+
+def _gpus_of(resources: Json | None) -> dict[str, int]:
+    counts = {
+        name: int(amount(count))
+        for name, count in (resources or {}).items()
+        if "gpu" in name or "/mig-" in name
+    }
+    return {name: count for name, count in counts.items() if count}
+
+
+def _barring_taint(node: Json, resource: str, tolerations: Sequence[Toleration]) -> str | None:
+    for taint in node["spec"].get("taints", []):
+        # Managed clusters add the toleration for a taint that is named after the resource.
+        if taint["effect"] == "PreferNoSchedule" or taint["key"] == resource:
+            continue
+        if not any(
+            (not each.key or each.key == taint["key"])
+            and (not each.effect or each.effect == taint["effect"])
+            and (each.operator == "Exists" or (each.value or "") == taint.get("value", ""))
+            for each in tolerations
+        ):
+            return str(taint["key"])
+    return None

@@ -1,0 +1,110 @@
+"""Two real runs: one as the site is set up, and one that must be cut off from the network."""
+
+from contextlib import ExitStack, suppress
+
+from codabench_operator.api.policy import Network, NetworkMode, strictest
+from codabench_operator.api.settings import Settings
+from codabench_operator.api.sources import Source
+from codabench_operator.api.spec import Ingestion, Scoring, Spec
+from codabench_operator.api.submission import Submission
+from codabench_operator.cli import creation, follow, runs
+from codabench_operator.cli.doctor.findings import Finding, fail, ok, skip, warn
+from codabench_operator.cli.errors import CliError
+from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl, selector
+from codabench_operator.cli.watch import Watch
+from codabench_operator.reasons import Reason
+
+SCORES = {"answer": 42.0}
+_ENFORCE = "Use a network plugin that enforces NetworkPolicy, such as Calico or Cilium."
+MENDS = {
+    Reason.IMAGE_PULL_FAILED: "Let every node pull the image, with imagePullSecrets if it is private.",
+    Reason.NOT_ALLOWED: "Run doctor with an --image that allow.images lists and that has a shell.",
+    Reason.PROGRAM_NOT_STARTED: "Run doctor with an --image that has env and sh.",
+    Reason.NETWORK_NOT_ISOLATED: _ENFORCE,
+    Reason.UNSCHEDULABLE: "Make defaults.placement and the resources under defaults fit at least one node.",
+    Reason.QUOTA_EXCEEDED: "Raise the namespace's ResourceQuota, or lower the resources under defaults.",
+    Reason.ADMISSION_REFUSED: (
+        "Under Pod Security restricted, set runs.restricted. "
+        "Otherwise exempt run pods from the policy that is named."
+    ),
+    Reason.STORAGE_UNAVAILABLE: (
+        "Set workspace.storageClassName to a class whose provisioner runs. "
+        "Where host paths are forbidden, turn cache.enabled off."
+    ),
+    Reason.ARCHIVE_FULL: "Enlarge the archive's claim, or set archive.retentionDays.",
+}
+
+
+def spec(image: str, mode: NetworkMode) -> Spec:
+    """Scores only if a file gets from the submission through ingestion to the scorer."""
+
+    def program(script: str) -> Source:
+        return Source(files={"metadata.yaml": "command: sh run.sh\n", "run.sh": f"set -e\n{script}\n"})
+
+    return Spec(
+        image=image,
+        entrypoint=["env"],
+        network=Network(mode=mode),
+        submission=Source(files={"question": "42\n"}),
+        ingestion=Ingestion(
+            program=program("read n </app/ingested_program/question; echo $n >/app/output/answer")
+        ),
+        scoring=Scoring(
+            program=program('read n </app/input/res/answer; echo "answer: $n" >/app/output/scores.txt')
+        ),
+    )
+
+
+def run(kubectl: Kubectl, settings: Settings, image: str, timeout: float) -> list[Finding]:
+    chosen = creation.free_names("doctor", creation.live_names(kubectl), ("-trial", "-isolated"))
+    with ExitStack() as cleanup:
+        created = []
+        for name, mode in zip(chosen, (NetworkMode.INTERNET, NetworkMode.NONE), strict=True):
+            created.append(
+                Submission.model_validate(kubectl.create(creation.manifest(name, spec(image, mode))))
+            )
+            cleanup.callback(_delete, kubectl, name)
+        with Watch(kubectl, created) as watch:
+            watch.until(follow.at_rest, timeout)
+            plain, isolated = watch.latest.values()
+    return [judge_trial(kubectl, plain), judge_isolation(kubectl, settings, isolated, plain)]
+
+
+def judge_trial(kubectl: Kubectl, trial: Submission, check: str = "trial run") -> Finding:
+    status = trial.status
+    if runs.scores(trial) == SCORES:
+        return ok(check, f"ingested and scored on node {status.node}")
+    story = f"{runs.state(status)}. {status.message or ''}".strip()
+    if not follow.at_rest(trial):
+        story = f"did not end in time: {story}"
+        mend = "Allow a longer --timeout if the cluster is busy."
+        if not status.reason:
+            logs = kubectl.hint("logs", f"--selector={selector('controller')}")
+            mend = f"Nothing took it up. Read the controller's log: {logs}"
+    else:
+        mend = f"Read its logs: {kubectl.hint('codabench', 'logs', trial.name)}"
+    return fail(check, story, next((text for reason, text in MENDS.items() if reason == status.reason), mend))
+
+
+def judge_isolation(kubectl: Kubectl, settings: Settings, isolated: Submission, plain: Submission) -> Finding:
+    if runs.scores(isolated) == SCORES:
+        return ok("network", "NetworkPolicy is enforced")
+    if isolated.status.reason != Reason.NETWORK_NOT_ISOLATED:
+        if runs.scores(plain) != SCORES:
+            return skip("network", "needs a trial run that works")
+        return judge_trial(kubectl, isolated, "network")
+    policy = strictest(settings.policy, *(queue.policy for queue in settings.queues.values()))
+    if policy.network.mode is NetworkMode.NONE:
+        return fail(
+            "network", "NetworkPolicy is not enforced, so every run without a network will fail", _ENFORCE
+        )
+    return warn(
+        "network",
+        "NetworkPolicy is not enforced, so programs can reach the cluster and its network",
+        _ENFORCE,
+    )
+
+
+def _delete(kubectl: Kubectl, name: str) -> None:
+    with suppress(CliError):
+        kubectl.run("delete", f"{SUBMISSIONS}/{name}", "--wait=false")

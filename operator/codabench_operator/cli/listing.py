@@ -1,0 +1,86 @@
+"""`list`: live Submissions and archived runs in one table."""
+
+from collections.abc import Sequence
+
+from codabench_operator.api import names
+from codabench_operator.api.base import now
+from codabench_operator.api.submission import Submission
+from codabench_operator.cli import runs, terminal
+from codabench_operator.cli.archive import Archive, ArchivedRun
+from codabench_operator.cli.errors import Forbidden
+from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl, NotRunning
+
+
+class Entry(ArchivedRun):
+    live: bool
+
+
+def show(
+    kubectl: Kubectl, name: str | None, labels: dict[str, str], *, live_only: bool, output: str | None
+) -> None:
+    live = [Submission.model_validate(item) for item in kubectl.items(SUBMISSIONS)]
+    archived: list[ArchivedRun] = []
+    if not live_only:
+        try:
+            with Archive(kubectl) as archive:
+                archived = archive.runs(name)
+        except (NotRunning, Forbidden) as error:
+            if not live:
+                raise
+            terminal.note(f"Archived runs are left out: {error}")
+    entries = [
+        entry
+        for entry in merge(live, archived)
+        if name in (None, entry.name) and labels.items() <= (entry.labels or {}).items()
+    ]
+    if output in tuple(terminal.Format):
+        terminal.dump([entry.dump() for entry in entries], terminal.Format(output))
+    elif not entries:
+        terminal.note(f"No runs found in namespace {kubectl.namespace()}.")
+    elif output == "name":
+        terminal.say("\n".join(dict.fromkeys(entry.name for entry in entries)))
+    else:
+        terminal.say(table(entries, wide=output == "wide"))
+
+
+def merge(live: Sequence[Submission], archived: Sequence[ArchivedRun]) -> list[Entry]:
+    """Oldest first. The API server's word on a run is newer than the archive's."""
+    entries = {run.uid: Entry(**dict(run), live=False) for run in archived}
+    for submission in live:
+        metadata, status = submission.metadata, submission.status
+        entries[metadata.uid] = Entry(
+            path=submission.archive_path,
+            name=metadata.name,
+            uid=metadata.uid,
+            created=metadata.creation_timestamp,
+            labels=metadata.labels,
+            phase=status.phase.value,
+            reason=status.reason,
+            node=status.node,
+            scores=status.scores,
+            completed=status.completion_time,
+            live=True,
+        )
+    return sorted(entries.values(), key=lambda entry: (entry.created, entry.live))
+
+
+def table(entries: Sequence[Entry], *, wide: bool) -> str:
+    rows = [["NAME", "RUN", "PHASE", "REASON", "AGE", "WHERE", "SCORES"]]
+    if wide:
+        rows[0][-1:-1] = ["TOOK", "NODE", "QUEUE", "PARTICIPANT"]
+    for entry in entries:
+        labels = entry.labels or {}
+        took = entry.completed and terminal.duration((entry.completed - entry.created).total_seconds())
+        extra = [took, entry.node, labels.get(names.QUEUE_LABEL), labels.get(names.PARTICIPANT_LABEL)]
+        cells = [
+            entry.name,
+            runs.run_id(entry.uid),
+            entry.phase,
+            entry.reason if entry.reason != entry.phase else None,
+            terminal.age((now() - entry.created).total_seconds()),
+            "cluster" if entry.live else "archive",
+            *(extra if wide else []),
+            terminal.scores(entry.scores, None if wide else 3),
+        ]
+        rows.append([cell or "-" for cell in cells])
+    return terminal.table(rows)

@@ -1,0 +1,93 @@
+"""`rerun`: a new Submission like an earlier one, which reports to nobody."""
+
+import re
+from contextlib import suppress
+
+from codabench_operator.api import names
+from codabench_operator.api.base import Json
+from codabench_operator.api.sources import SecretKey
+from codabench_operator.api.submission import Submission
+from codabench_operator.cli import creation, runs, terminal
+from codabench_operator.cli.archive import Archive
+from codabench_operator.cli.errors import CliError, Forbidden
+from codabench_operator.cli.kubectl import Kubectl
+
+ORIGIN = f"{names.GROUP}/rerun-of"
+
+
+def start(
+    kubectl: Kubectl, name: str, run_id: str | None, *, new_name: str | None, image: str | None
+) -> Submission:
+    with Archive(kubectl) as archive:
+        draft = detached(runs.find(kubectl, archive, name, run_id).submission)
+        for label, source in draft.all_sources().items():
+            if source.stored and not archive.has_stored(source.stored.sha256.lower()):
+                raise CliError(f"the gateway no longer holds the {label} of {name}. Submit the bundle again.")
+        stem = re.sub(r"-rerun-\d+$", "", name) + "-rerun"
+        new_name = new_name or creation.free_names(stem, creation.used_names(kubectl, archive))[0]
+
+    if image:
+        draft.spec.image = image
+    secret_name = names.child(new_name, "urls")
+    urls = _take_urls(kubectl, draft, secret_name)
+    metadata = draft.metadata
+    document = creation.manifest(
+        new_name, draft.spec, labels=metadata.labels, annotations=metadata.annotations
+    )
+    if not urls:
+        return Submission.model_validate(kubectl.create(document))
+
+    # The Secret comes first, since the run may look for it at once.
+    kubectl.create({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": secret_name}, "data": urls})
+    try:
+        created = Submission.model_validate(kubectl.create(document))
+    except BaseException:
+        with suppress(CliError):
+            kubectl.run("delete", f"secret/{secret_name}")
+        raise
+    kubectl.patch("secret", secret_name, {"metadata": {"ownerReferences": [created.owner_reference]}})
+    terminal.note(f"Copied the download URLs to Secret {secret_name}. Signed URLs keep their expiry date.")
+    return created
+
+
+def detached(original: Submission) -> Submission:
+    """A copy without the verdict, the upload URLs and whatever ties it to a queue."""
+    draft = original.model_copy(deep=True)
+    draft.spec.approval, draft.spec.cancelled = None, False
+    for stage in (draft.spec.ingestion, draft.spec.scoring):
+        if stage:
+            stage.destinations_from = None
+    draft.metadata.labels = _foreign(draft.metadata.labels)
+    draft.metadata.annotations = {**_foreign(draft.metadata.annotations), ORIGIN: original.archive_path}
+    return draft
+
+
+def _foreign(marks: dict[str, str]) -> dict[str, str]:
+    ours = (f"{names.GROUP}/", "kubectl.kubernetes.io/")
+    return {key: value for key, value in marks.items() if not key.startswith(ours)}
+
+
+def _take_urls(kubectl: Kubectl, draft: Submission, secret_name: str) -> dict[str, str]:
+    """Points the sources whose Secret dies with the old Submission at a new one, and returns its data."""
+    urls: dict[str, str] = {}
+    secrets: dict[str, Json | None] = {}
+    for label, source in draft.all_sources().items():
+        if not source.url_from:
+            continue
+        reference = source.url_from.secret_key_ref
+        if reference.name not in secrets:
+            try:
+                secrets[reference.name] = kubectl.get("secret", reference.name)
+            except Forbidden:
+                terminal.note(f"You may not read Secret {reference.name}: it must outlive the new run.")
+                return {}
+        secret = secrets[reference.name]
+        if not secret or reference.key not in secret.get("data", {}):
+            raise CliError(
+                f"the URL of the {label} was in Secret {reference.name}, under {reference.key}, and is gone. "
+                "Rerun the submission in Codabench, or create that Secret again."
+            )
+        if any(owner["uid"] == draft.metadata.uid for owner in secret["metadata"].get("ownerReferences", [])):
+            urls[label] = secret["data"][reference.key]
+            source.url_from.secret_key_ref = SecretKey(name=secret_name, key=label)
+    return urls

@@ -1,0 +1,68 @@
+"""Where a run's time went."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from codabench_operator.api.submission import Submission
+from codabench_operator.cli import terminal
+from codabench_operator.protocol import Stage
+
+BAR_WIDTH = 30
+
+
+@dataclass(frozen=True)
+class Step:
+    label: str
+    start: datetime
+    seconds: float
+
+
+def steps(submission: Submission, end: datetime) -> list[Step]:
+    """From creation to `end` without gaps. Marks come from several clocks, so none may go back in time."""
+    marks: list[tuple[datetime, str]] = []
+    for time, label in _marks(submission):
+        if time:
+            marks.append((max(min(time, end), marks[-1][0]) if marks else time, label))
+    ends = [time for time, _ in marks[1:]] + [end]
+    return [
+        Step(label, start, (stop - start).total_seconds())
+        for (start, label), stop in zip(marks, ends, strict=True)
+        if stop > start
+    ]
+
+
+def table(found: list[Step], indent: int) -> str:
+    total = sum(step.seconds for step in found)
+    rows = [
+        [step.label, terminal.duration(step.seconds).rjust(6), "#" * round(BAR_WIDTH * step.seconds / total)]
+        for step in found
+    ]
+    return terminal.table([*rows, ["total", terminal.duration(total).rjust(6), ""]], indent)
+
+
+def _marks(submission: Submission) -> list[tuple[datetime | None, str]]:
+    """The moment at which each step began, if it did."""
+    status = submission.status
+    retried = {stage for stage, current in status.stages.items() if current.attempt > 1}
+    held = submission.spec.require_approval or (status.policy and status.policy.require_approval)
+    marks: list[tuple[datetime | None, str]] = [
+        (submission.metadata.creation_timestamp, "waiting for a turn"),
+        (status.start_time, "earlier attempts" if Stage.INGESTION in retried else "setting up"),
+    ]
+    after = {
+        Stage.INGESTION: "earlier attempts at scoring"
+        if Stage.SCORING in retried
+        else "handing over to scoring",
+        Stage.SCORING: "waiting for approval, uploading" if held else "collecting and uploading",
+    }
+    for stage in Stage:
+        if current := status.stages.get(stage):
+            report = status.report(stage)
+            marks += [
+                (current.create_time, f"{stage}: waiting for a node"),
+                (current.schedule_time, f"{stage}: pulling and downloading"),
+                (report.prepared_time if report else None, f"{stage}: starting"),
+                (current.start_time, f"{stage}: running"),
+                (current.finish_time, "stopping" if current.failure else after[stage]),
+            ]
+    return marks
