@@ -49,7 +49,7 @@ GROUPS = {
     ),
     "helm3": Group(("kubernetes-helm=3.15.1",)),
     "queue": Group(("rabbitmq-server=4.2.5", "minio-server=2025.01.20.14.49.07")),
-    "monitoring": Group(("prometheus=2.34.0",)),
+    "monitoring": Group((), debian_servers=("prometheus",)),  # conda-forge's build lacks promtool
     "lint": Group(("actionlint=1.7.12", "shellcheck=0.11.0")),
 }
 
@@ -116,6 +116,7 @@ def _unpack_servers(prefix: Path, packages: tuple[str, ...]) -> None:
         _apt("download", "--option", "APT::Sandbox::User=root", *packages, cwd=scratch)
         for archive in scratch.glob("*.deb"):
             run("dpkg-deb", "--extract", archive, scratch / "tree")
+        (prefix / "bin").mkdir(exist_ok=True)
         for program in (scratch / "tree/usr/bin").iterdir():
             program.replace(prefix / "bin" / program.name)
 
