@@ -24,11 +24,25 @@ class QueueScoring(Model):
     """As in a Submission."""
 
 
+class UrlRewrite(Model):
+    prefix: str = Field(pattern=r"^https?://\S+$")
+    """How Codabench's storage URLs begin, such as `http://localhost:9000`."""
+    replacement: str = Field(pattern=r"^https?://\S+$")
+    """What to put in its place."""
+
+
 class Queue(Model):
     broker_url: str = ""
     """The URL on the queue's page in Codabench. The chart puts it in a Secret."""
     broker_url_from: ValueFrom | None = None
     """The same from a Secret of yours."""
+    broker_tls: bool = False
+    """Use TLS although the URL starts with `pyamqp://`. Certificates are verified."""
+    url_rewrite: UrlRewrite | None = None
+    """For a storage that this cluster reaches under another address than Codabench does."""
+    status_check_seconds: int = Field(30, ge=1)
+    """How often to ask Codabench whether a running submission was cancelled or deleted without notice. One
+    that waits is asked about a tenth as often."""
     policy: Policy = Field(default_factory=Policy)
     """Tightens the release's policy for this queue."""
     ingestion: QueueIngestion = Field(default_factory=QueueIngestion)

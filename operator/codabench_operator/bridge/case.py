@@ -1,0 +1,188 @@
+"""One Submission that Codabench still waits to hear about, and the record of what was sent for it."""
+
+import asyncio
+import hashlib
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+
+from codabench_operator.api import names
+from codabench_operator.api.base import Json, now
+from codabench_operator.api.policy import Output, Permission, Policy
+from codabench_operator.api.status import Outcome, ReceiptEntry
+from codabench_operator.api.submission import Submission
+from codabench_operator.bridge import manifests
+from codabench_operator.bridge.codabench import CallFailed, Declined, NotSent
+from codabench_operator.bridge.message import Address
+from codabench_operator.bridge.progress import PROGRESS, UNREPORTED, Progress
+from codabench_operator.kube.client import SECRETS, SUBMISSIONS, Conflict, Kube, NotFound
+from codabench_operator.kube.store import SubmissionStore
+
+
+class Superseded(Exception):
+    """Another bridge has moved the case on. Its progress has been taken over: decide again."""
+
+
+def unconfirmed(address: Address, output: Output, name: str, body: bytes) -> ReceiptEntry:
+    return ReceiptEntry(
+        output=output,
+        name=name,
+        outcome=Outcome.FAILED,
+        host=address.host,
+        bytes=len(body),
+        sha256=hashlib.sha256(body).hexdigest(),
+        time=now(),
+        why="No reply was seen.",
+    )
+
+
+@contextmanager
+def confirming(outbox: Callable[[], list[ReceiptEntry]], *entries: ReceiptEntry) -> Iterator[None]:
+    """Corrects entries that are in the outbox by how the call in the block ends."""
+    try:
+        yield
+    except NotSent:
+        outbox()[:] = [entry for entry in outbox() if entry not in entries]
+        raise
+    except CallFailed as error:
+        for entry in entries:
+            entry.why = f"{'Answered with' if isinstance(error, Declined) else 'Not confirmed:'} {error}."
+        raise
+    for entry in entries:
+        entry.outcome, entry.why = Outcome.SENT, ""
+
+
+class Case:
+    """It outlives a Submission that is deleted by hand, for as long as this process does."""
+
+    def __init__(
+        self,
+        submission: Submission,
+        kube: Kube,
+        store: SubmissionStore,
+        site: Policy,
+        recorded: Callable[[str], None],
+    ) -> None:
+        self.submission = submission
+        self.address: Address | None = None
+        self.deleted = False
+        self._kube = kube
+        self._store = store
+        self._site = site
+        self._recorded = recorded
+        self._saved = submission.metadata.annotations.get(PROGRESS, "{}")
+        self.progress = Progress.model_validate_json(self._saved)
+        self._in_flight: list[ReceiptEntry] = []
+        self._saving = asyncio.Lock()
+
+    @property
+    def name(self) -> str:
+        return self.submission.name
+
+    @property
+    def queue(self) -> str:
+        return self.submission.metadata.labels.get(names.QUEUE_LABEL, "")
+
+    def see(self, submission: Submission) -> None:
+        if int(submission.metadata.resource_version) > int(self.submission.metadata.resource_version):
+            self.submission = submission
+
+    def see_deleted(self) -> None:
+        self.deleted = True
+        self.submission.metadata.deletion_timestamp = self.submission.metadata.deletion_timestamp or now()
+
+    async def find_address(self) -> Address | None:
+        if self.address is None:
+            name = manifests.secret_name(self.name, manifests.first_stage(self.submission))
+            if secret := await self._kube.get(SECRETS, name):
+                self.address = manifests.address_in(secret)
+        return self.address
+
+    def permission(self, output: Output) -> Permission:
+        return self.submission.permission(output, self._site)
+
+    @asynccontextmanager
+    async def sending(self, *entries: ReceiptEntry) -> AsyncIterator[None]:
+        """The way out for every request and frame: asks the policy, and records before the block sends.
+
+        The progress is saved in the same write, so whatever it says about this send is known after a crash.
+        """
+        for entry in entries:
+            if self.permission(entry.output) is not Permission.SEND:
+                raise PermissionError(f"the policy does not let {entry.output} leave")
+        self._in_flight += entries
+        self.progress.outbox += entries
+        try:
+            try:
+                await self.save()
+            except Exception:
+                self.progress.outbox = [entry for entry in self.progress.outbox if entry not in entries]
+                raise
+            with confirming(lambda: self.progress.outbox, *entries):
+                yield
+        finally:
+            self._in_flight = [entry for entry in self._in_flight if entry not in entries]
+            self._recorded(self.name)
+
+    def withhold(self, output: Output) -> None:
+        if output not in self.progress.withheld:
+            held = self.permission(output) is Permission.HOLD
+            why = "It was not approved." if held else "The policy forbids it."
+            self.progress.withheld.append(output)
+            self.progress.outbox.append(
+                ReceiptEntry(output=output, outcome=Outcome.WITHHELD, time=now(), why=why)
+            )
+            self._recorded(self.name)
+
+    async def final_entries(self) -> list[ReceiptEntry]:
+        async with self._saving:
+            self._notice_other_writer()
+        return [entry for entry in self.progress.outbox if entry not in self._in_flight]
+
+    async def patch(self, patch: Json) -> None:
+        if self.deleted:
+            return
+        patch["metadata"]["uid"] = self.submission.metadata.uid
+        try:
+            body = await self._kube.patch(SUBMISSIONS, self.name, patch)
+        except NotFound:
+            self.see_deleted()
+        else:
+            self.see(Submission.model_validate(body))
+            self._store.put(body)  # or a late watch event could open a closed case again
+
+    async def save(self) -> None:
+        """Writes the progress, unless someone else has written theirs since this process last did."""
+        async with self._saving:
+            while not self.deleted:
+                self._notice_other_writer()
+                text = self.progress.text()
+                if text == self._saved:
+                    return
+                is_done = self.progress.closed and not self.progress.outbox
+                annotations = {PROGRESS: text, UNREPORTED: None if is_done else "true"}
+                version = self.submission.metadata.resource_version
+                try:
+                    await self.patch({"metadata": {"resourceVersion": version, "annotations": annotations}})
+                except Conflict:
+                    await self._refresh()
+                else:
+                    self._saved = text
+                    return
+
+    async def _refresh(self) -> None:
+        body = await self._kube.get(SUBMISSIONS, self.name)
+        if body and body["metadata"]["uid"] == self.submission.metadata.uid:
+            self.see(Submission.model_validate(body))
+        else:
+            self.see_deleted()
+
+    def _notice_other_writer(self) -> None:
+        stored = self.submission.metadata.annotations.get(PROGRESS, "{}")
+        if stored != self._saved:
+            saved = Progress.model_validate_json(self._saved).outbox
+            unsaved = [e for e in self.progress.outbox if e not in saved or e in self._in_flight]
+            self.progress, self._saved = Progress.model_validate_json(stored), stored
+            ours = {(entry.time, entry.name) for entry in unsaved}
+            theirs = [entry for entry in self.progress.outbox if (entry.time, entry.name) not in ours]
+            self.progress.outbox = theirs + unsaved
+            raise Superseded

@@ -1,0 +1,75 @@
+"""Celery's remote control, which carries Codabench's cancellations and its worker panel's questions."""
+
+import json
+import socket
+from dataclasses import dataclass
+
+from codabench_operator.api.base import Json
+from codabench_operator.api.status import Phase
+from codabench_operator.api.submission import Submission
+from codabench_operator.bridge.message import TASK
+from codabench_operator.bridge.progress import TASKS
+from codabench_operator.protocol import Stage
+
+QUEUE = "compute-worker"
+EXCHANGE = "celery.pidbox"
+REPLY_EXCHANGE = "reply.celery.pidbox"
+
+
+@dataclass(frozen=True)
+class Revoke:
+    task_ids: list[str]
+
+
+@dataclass(frozen=True)
+class Question:
+    method: str
+    reply_key: str
+    ticket: str
+
+
+def worker_name(queue: str) -> str:
+    return f"{queue}.{socket.gethostname()}"[:150]
+
+
+def node_name(queue: str) -> str:
+    return f"{QUEUE}@{worker_name(queue)}"
+
+
+def parse(body: bytes, node: str) -> Revoke | Question | None:
+    """Any other command, such as `shutdown`, is ignored."""
+    try:
+        command = json.loads(body)
+    except (ValueError, RecursionError):
+        return None
+    match command:
+        case {"destination": [_, *_] as nodes} if node not in nodes:
+            return None
+        case {"method": "revoke", "arguments": {"task_id": ids}}:
+            return Revoke([str(each) for each in (ids if isinstance(ids, list) else [ids]) if each])
+        case {
+            "method": "ping" | "stats" | "active" | "reserved" | "active_queues" as method,
+            "reply_to": {"routing_key": str() as key},
+            "ticket": str() as ticket,
+        } if key.isascii() and ticket.isascii() and len(key) < 256:
+            return Question(method, key, ticket)
+    return None
+
+
+def answer(method: str, node: str, submissions: list[Submission], capacity: int) -> bytes:
+    """Tells nothing of a submission but the task id that Codabench gave it."""
+    running = (Phase.INGESTING, Phase.SCORING)
+    answers: Json = {
+        "ping": {"ok": "pong"},
+        "stats": {"pool": {"max-concurrency": capacity}, "total": {}},
+        "active": [_task(each, node) for each in submissions if each.status.phase in running],
+        "reserved": [_task(each, node) for each in submissions if each.status.phase is Phase.PENDING],
+        "active_queues": [{"name": QUEUE, "routing_key": QUEUE, "exchange": {"name": QUEUE}}],
+    }
+    return json.dumps({node: answers[method]}).encode()
+
+
+def _task(submission: Submission, node: str) -> Json:
+    stage = Stage.SCORING if submission.spec.scoring else Stage.INGESTION
+    task_id = submission.metadata.annotations.get(TASKS[stage], "")
+    return {"id": task_id, "name": TASK, "type": TASK, "hostname": node, "args": [], "kwargs": {}}

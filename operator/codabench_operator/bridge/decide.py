@@ -1,0 +1,197 @@
+"""The next thing to do about one submission, as a pure function.
+
+Codabench stores any status over any other, so every write follows a read. It saves whole rows, so a read can
+show an older status than the last one written: that alone never proves that a write was lost.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from codabench_operator.api.policy import Output, Permission, Policy
+from codabench_operator.api.status import Phase, StageState
+from codabench_operator.api.submission import Submission
+from codabench_operator.bridge import wording
+from codabench_operator.bridge.codabench import Remote, State
+from codabench_operator.bridge.progress import REFUSAL, STOPPED, Progress, ScoresState, StopCause
+from codabench_operator.bridge.wording import Text
+from codabench_operator.protocol import Stage
+
+PATIENCE = timedelta(days=5)  # as long as Codabench's own URLs last
+
+
+@dataclass(frozen=True)
+class Read:
+    """Ask Codabench how the submission stands."""
+
+
+@dataclass(frozen=True)
+class Tell:
+    state: State
+    text: Text
+    stage: Stage | None = None
+
+
+@dataclass(frozen=True)
+class PostScores:
+    scores: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Stop:
+    cause: StopCause
+
+
+@dataclass(frozen=True)
+class Settle:
+    """Pause, then look once more at an end that seems complete."""
+
+
+@dataclass(frozen=True)
+class Close:
+    gave_up: bool = False
+
+
+@dataclass(frozen=True)
+class Wait:
+    until: datetime | None = None
+
+
+Step = Read | Tell | PostScores | Stop | Settle | Close | Wait
+
+
+@dataclass(frozen=True)
+class Situation:
+    submission: Submission
+    progress: Progress
+    remote: Remote | None
+    """Codabench's reply of a moment ago, if there is one."""
+    site: Policy
+    worker: str
+    now: datetime
+
+
+def has_ended(submission: Submission) -> bool:
+    metadata = submission.metadata
+    return submission.status.phase.final or submission.spec.cancelled or bool(metadata.deletion_timestamp)
+
+
+def decide(at: Situation) -> Step:
+    if at.progress.closed:
+        return Wait()
+    if at.submission.metadata.annotations.get(STOPPED) in (StopCause.ENDED, StopCause.TAKEN):
+        return Close()
+    return _conclude(at) if has_ended(at.submission) else _accompany(at)
+
+
+def check_interval(submission: Submission, usual: float, now: datetime) -> float:
+    """Seconds between two looks at Codabench when there is nothing to tell."""
+    status = submission.status
+    if status.phase is Phase.AWAITING_SCORING:
+        # Codabench sends the scoring message within moments. If it is late, another worker may have it.
+        return min(usual, max(3, (now - (status.since or now)).total_seconds() / 2))
+    return usual * 10 if status.phase in (Phase.PENDING, Phase.AWAITING_APPROVAL) else usual
+
+
+def _accompany(at: Situation) -> Step:
+    submission, remote = at.submission, at.remote
+    if remote and remote.over:
+        return Stop(StopCause.ENDED)
+    if remote and not submission.spec.scoring and wording.names_a_scorer(remote.details):
+        return Stop(StopCause.TAKEN)
+    if submission.status.phase is Phase.AWAITING_SCORING:
+        return _ask_for_scoring(at)
+    news = _news(at)
+    if news is None:
+        return Wait()
+    return news if remote else Read()
+
+
+def _ask_for_scoring(at: Situation) -> Step:
+    """Each `Scoring` makes Codabench send a message, so a second one waits for the first to show."""
+    progress = at.progress
+    if at.submission.spec.scoring or progress.scoring_asked:
+        return Wait()
+    if progress.ask_again_time and at.now < progress.ask_again_time:
+        return Wait(progress.ask_again_time)
+    return Tell(State.SCORING, wording.worker(Stage.INGESTION, at.worker)) if at.remote else Read()
+
+
+def _news(at: Situation) -> Tell | None:
+    status, progress = at.submission.status, at.progress
+    if status.phase is Phase.AWAITING_APPROVAL:
+        # Not `Running`, which Codabench fails after a day.
+        state = State.PREPARING if progress.lacks_review_status else State.IN_REVIEW
+        return None if progress.told == state else Tell(state, Text(wording.IN_REVIEW))
+    stage = (
+        Stage.SCORING if status.phase is Phase.SCORING or at.submission.spec.predictions else Stage.INGESTION
+    )
+    current = status.stages.get(stage)
+    if current and current.state is StageState.RUNNING:
+        is_known = progress.told == State.RUNNING and progress.running is stage
+        return None if is_known else _running(at, stage)
+    is_waiting = status.phase is Phase.PENDING or bool(current and current.state is not StageState.ENDED)
+    # A lost reply to `Scoring` leaves `told` at the ingestion's `Running`, which is no reason to go back.
+    is_retry = progress.told == State.RUNNING and progress.running is stage and is_waiting
+    if not progress.told or is_retry:
+        return Tell(State.PREPARING, wording.worker(stage, at.worker), stage)
+    return None
+
+
+def _conclude(at: Situation) -> Step:
+    submission, progress, remote = at.submission, at.progress, at.remote
+    ended = submission.status.completion_time or submission.metadata.deletion_timestamp
+    if ended and at.now > ended + PATIENCE:
+        return Close(gave_up=True)
+    if progress.resume_time and at.now < progress.resume_time:
+        return Wait(progress.resume_time)
+    bad_news = _bad_news(at)
+    if not bad_news and submission.permission(Output.SCORES, at.site) is not Permission.SEND:
+        return Wait(at.now + timedelta(hours=1))
+    if remote is None:
+        return Read()
+    if remote.over and not (remote.state == State.FINISHED and progress.finishing):
+        return _done(progress)
+    return bad_news or _finish(at, remote)
+
+
+def _bad_news(at: Situation) -> Tell | None:
+    submission = at.submission
+    annotations = submission.metadata.annotations
+    if annotations.get(STOPPED) == StopCause.REVOKED and at.progress.scores is ScoresState.UNSENT:
+        # Only sent if one of our writes crossed the cancellation and undid it.
+        return Tell(State.CANCELLED, Text())
+    if REFUSAL in annotations:
+        return Tell(State.FAILED, wording.refusal(annotations[REFUSAL]))
+    if submission.status.phase is Phase.FAILED:
+        return Tell(State.FAILED, wording.failure(submission, at.site))
+    if submission.status.phase is not Phase.SUCCEEDED:
+        return Tell(State.FAILED, Text(wording.STOPPED_BY_HOST))
+    if at.progress.scores is ScoresState.REFUSED:
+        return Tell(State.FAILED, Text(wording.SCORES_REFUSED))
+    return None
+
+
+def _finish(at: Situation, remote: Remote) -> Step:
+    """`Finished` goes first: the leaderboard rule that the scores set off skips any other status."""
+    progress, scores = at.progress, at.submission.status.scores or {}
+    if remote.state != State.FINISHED:
+        if progress.running is not Stage.SCORING and not progress.finishing:
+            return _running(at, Stage.SCORING)  # too short to be seen, but it names the worker
+        return Tell(State.FINISHED, wording.notes(at.submission, at.site))
+    if progress.scores is ScoresState.UNSENT:
+        # Posting a key twice would store it twice.
+        missing = {key: value for key, value in scores.items() if key not in (remote.score_keys or ())}
+        if missing:
+            return PostScores(missing)
+    elif progress.settled and remote.score_keys == frozenset():
+        return Tell(State.FAILED, wording.no_column(scores))
+    return _done(progress)
+
+
+def _running(at: Situation, stage: Stage) -> Tell:
+    return Tell(State.RUNNING, wording.worker(stage, at.worker), stage)
+
+
+def _done(progress: Progress) -> Step:
+    we_ended_it = progress.told in (State.FINISHED, State.FAILED, State.CANCELLED)
+    return Settle() if we_ended_it and not progress.settled else Close()

@@ -1,0 +1,56 @@
+"""The gateway's listener for the bridge: logs to read, and the receipt to add to."""
+
+from urllib.parse import quote
+
+import aiohttp
+from pydantic import TypeAdapter
+
+from codabench_operator.api.base import Model
+from codabench_operator.api.status import ReceiptEntry
+
+
+class LogFile(Model):
+    program: str | None = None
+    stream: str | None = None
+    size: int
+    path: str
+
+
+class GatewayError(Exception):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+_LISTING = TypeAdapter(list[LogFile])
+
+
+class Gateway:
+    def __init__(self, url: str, token: str) -> None:
+        self._url = url.rstrip("/")
+        self._session = aiohttp.ClientSession(
+            headers={"Authorization": f"Bearer {token}"}, timeout=aiohttp.ClientTimeout(total=15, connect=3)
+        )
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def logs(self, name: str) -> list[LogFile]:
+        return _LISTING.validate_json(await self._call("GET", f"{name}/logs"))
+
+    async def read(self, name: str, path: str, offset: int, limit: int) -> bytes:
+        return await self._call("GET", f"{name}/logs/{quote(path)}?offset={offset}&limit={limit}")
+
+    async def record(self, name: str, entries: list[ReceiptEntry]) -> None:
+        await self._call("POST", f"{name}/receipt", [entry.dump() for entry in entries])
+
+    async def _call(self, method: str, path: str, body: object = None) -> bytes:
+        try:
+            async with self._session.request(
+                method, f"{self._url}/v1/submissions/{path}", json=body
+            ) as reply:
+                if not reply.ok:
+                    raise GatewayError(reply.status, f"the gateway answered HTTP {reply.status}")
+                return await reply.read()
+        except (aiohttp.ClientError, OSError) as error:
+            raise GatewayError(0, f"the gateway did not answer ({type(error).__name__})") from None

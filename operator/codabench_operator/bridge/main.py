@@ -1,0 +1,53 @@
+"""Wires the bridge together."""
+
+import asyncio
+import logging
+import os
+from dataclasses import asdict
+
+from aiohttp import web
+
+from codabench_operator.bridge.broker import Consumer
+from codabench_operator.bridge.codabench import Codabench
+from codabench_operator.bridge.docket import Docket
+from codabench_operator.bridge.gateway import Gateway
+from codabench_operator.bridge.intake import Intake
+from codabench_operator.bridge.livelog import LiveLog
+from codabench_operator.bridge.reporter import Reporter
+from codabench_operator.kube.client import Kube
+from codabench_operator.protocol import METRICS_PORT
+from codabench_operator.service import process
+
+
+def main() -> None:
+    # These quote frames, whose headers hold the secret. The consumer reports their errors itself.
+    for library in ("aio_pika", "aiormq"):
+        logging.getLogger(library).setLevel(logging.CRITICAL)
+    process.run(_serve)
+
+
+async def _serve() -> None:
+    settings, tls = process.load_settings(), process.tls_context()
+    kube, api = Kube.in_cluster(process.namespace()), Codabench(tls)
+    gateway = Gateway(os.environ["CODABENCH_GATEWAY_URL"], os.environ["CODABENCH_BRIDGE_TOKEN"])
+    docket = Docket(kube, gateway, settings.policy)
+    reporter, live_log = Reporter(kube, api, docket, settings), LiveLog(api, gateway, docket)
+    consumers = {
+        name: Consumer(name, kube, settings, docket, Intake(name, kube, api, docket, settings), reporter)
+        for name in settings.queues
+    }
+
+    async def queues(_: web.Request) -> web.Response:
+        return web.json_response({name: asdict(consumer.health) for name, consumer in consumers.items()})
+
+    app = process.health_app(docket.store.synced.is_set)
+    app.router.add_get("/queues", queues)
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            for part in (process.serve(app, METRICS_PORT), docket.run(), reporter.run(), live_log.run()):
+                tasks.create_task(part)
+            for name, consumer in consumers.items():
+                url = os.environ.get(f"CODABENCH_BROKER_URL_{name.upper().replace('-', '_')}", "")
+                tasks.create_task(consumer.run(url, tls))
+    finally:
+        await asyncio.gather(api.close(), gateway.close(), kube.close())

@@ -1,0 +1,157 @@
+"""A run as Kubernetes objects. URLs and Codabench's secret go in one Secret per message, and nowhere else."""
+
+import base64
+import hashlib
+import re
+
+from codabench_operator.api import names
+from codabench_operator.api.base import Json
+from codabench_operator.api.queues import Queue, UrlRewrite
+from codabench_operator.api.sources import SecretKey, Source, ValueFrom
+from codabench_operator.api.spec import Destinations, Ingestion, Scoring, Spec
+from codabench_operator.api.submission import Submission
+from codabench_operator.bridge import progress
+from codabench_operator.bridge.message import Address, Dialect, Run
+from codabench_operator.protocol import SourceName, Stage
+
+
+def name_for(queue: str, address: Address) -> str:
+    """The same for both messages and for every redelivery, and different for the same id on another site."""
+    digest = hashlib.sha256(f"{address.id} {address.secret}".encode()).hexdigest()[:6]
+    prefix = re.sub(r"[^a-z0-9]+", "-", queue.lower())[:24].strip("-") or "queue"
+    return f"{prefix}-{address.id}-{digest}"
+
+
+def successor(name: str) -> str:
+    """For a scoring message that comes back after another worker took it."""
+    return f"{name}-again"
+
+
+def secret_name(submission: str, stage: Stage) -> str:
+    return names.child(submission, f"{stage}-urls")
+
+
+def submission(name: str, queue_name: str, queue: Queue, run: Run) -> Json:
+    """For a prediction message, or for a scoring message whose predictions were made elsewhere."""
+    scores = run.stage is Stage.SCORING
+    ingestion = Ingestion(
+        during_scoring=run.during_scoring,
+        sees_scoring_files=run.during_scoring and queue.ingestion.sees_scoring_files,
+        fail_on_error=queue.ingestion.fail_on_error,
+        time_limit_seconds=run.time_limit,
+        resources=queue.ingestion.resources,
+        destinations_from=None if scores else _destinations(name, run),
+        **_ingestion_sources(name, run),
+    )
+    spec = Spec(
+        **dict(queue.policy),
+        image=run.image,
+        submission=_source(name, run, "submission"),
+        predictions=_source(name, run, "predictions"),
+        run_submission_command=run.dialect is Dialect.OLDER and not scores,
+        ingestion=ingestion,
+        scoring=_scoring(name, queue, run) if scores else None,
+        placement=queue.placement,
+        volumes=queue.volumes,
+        workspace_size=queue.workspace_size,
+    )
+    spec.require_approval |= run.needs_review
+    body = _object(name, queue_name, run.address, spec)
+    body["metadata"]["labels"][names.PARTICIPANT_LABEL] = str(run.participant)
+    body["metadata"]["annotations"] |= {progress.DIALECT: run.dialect, progress.TASKS[run.stage]: run.task_id}
+    return body
+
+
+def refused(name: str, queue_name: str, address: Address, reason: str) -> Json:
+    """Runs nothing. It is there so that the refusal is reported as reliably as any other end."""
+    spec = Spec(image="none", submission=Source(files={"refusal.txt": reason}), cancelled=True)
+    body = _object(name, queue_name, address, spec)
+    body["metadata"]["annotations"][progress.REFUSAL] = reason
+    return body
+
+
+def scoring_patch(existing: Submission, queue: Queue, run: Run) -> Json:
+    spec: Json = {"scoring": _scoring(existing.name, queue, run).dump()}
+    if existing.ingestion.during_scoring:
+        sources = Ingestion(**_ingestion_sources(existing.name, run))
+        spec["ingestion"] = sources.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+    if run.needs_review:
+        spec["requireApproval"] = True
+    return {"metadata": {"annotations": {progress.TASKS[Stage.SCORING]: run.task_id}}, "spec": spec}
+
+
+def stop_patch(annotation: str, value: str) -> Json:
+    return {"metadata": {"annotations": {annotation: value}}, "spec": {"cancelled": True}}
+
+
+def urls(run: Run, rule: UrlRewrite | None) -> dict[str, str]:
+    found = {f"source.{name}": url for name, url in run.sources.items()} | run.destinations
+    return {
+        key: rule.replacement + url.removeprefix(rule.prefix) if rule and url.startswith(rule.prefix) else url
+        for key, url in found.items()
+    }
+
+
+def secret(owner: Submission, stage: Stage, address: Address, urls: dict[str, str]) -> Json:
+    return {
+        "metadata": {
+            "name": secret_name(owner.name, stage),
+            "labels": {names.SUBMISSION_LABEL: owner.name},
+            "ownerReferences": [owner.owner_reference],
+        },
+        "stringData": {"api": address.api, "id": str(address.id), "secret": address.secret, **urls},
+    }
+
+
+def first_stage(submission: Submission) -> Stage:
+    """The stage whose message made the Submission."""
+    return Stage.SCORING if submission.spec.predictions else Stage.INGESTION
+
+
+def address_in(secret: Json) -> Address:
+    api, number, key = (base64.b64decode(secret["data"][key]).decode() for key in ("api", "id", "secret"))
+    return Address(api, int(number), key)
+
+
+def _object(name: str, queue_name: str, address: Address, spec: Spec) -> Json:
+    return {
+        "apiVersion": names.API_VERSION,
+        "kind": names.KIND,
+        "metadata": {
+            "name": name,
+            "labels": {names.QUEUE_LABEL: queue_name, progress.ID_LABEL: str(address.id)},
+            "annotations": {progress.SITE: address.host, progress.UNREPORTED: "true"},
+        },
+        "spec": spec.dump(),
+    }
+
+
+def _scoring(name: str, queue: Queue, run: Run) -> Scoring:
+    return Scoring(
+        program=_reference(name, run, "scoringProgram"),
+        reference_data=_source(name, run, "referenceData"),
+        submission_in_results=queue.scoring.submission_in_results,
+        time_limit_seconds=run.time_limit,
+        resources=queue.scoring.resources,
+        destinations_from=_destinations(name, run),
+    )
+
+
+def _ingestion_sources(name: str, run: Run) -> Json:
+    """They are taken from the message of the stage that ingestion runs in."""
+    if run.during_scoring != (run.stage is Stage.SCORING):
+        return {}
+    return {"program": _source(name, run, "ingestionProgram"), "input_data": _source(name, run, "inputData")}
+
+
+def _source(name: str, run: Run, source: SourceName) -> Source | None:
+    return _reference(name, run, source) if source in run.sources else None
+
+
+def _reference(name: str, run: Run, source: SourceName) -> Source:
+    key = SecretKey(name=secret_name(name, run.stage), key=f"source.{source}")
+    return Source(url_from=ValueFrom(secret_key_ref=key))
+
+
+def _destinations(name: str, run: Run) -> Destinations:
+    return Destinations(secret_name=secret_name(name, run.stage))

@@ -1,0 +1,208 @@
+"""Reads the Celery message that asks for a run, in either of Codabench's dialects."""
+
+import ipaddress
+import json
+import re
+import uuid
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+from codabench_operator.api.base import Json
+from codabench_operator.protocol import STREAMS, SourceName, Stage
+
+TASK = "compute_worker_run"
+MAX_BYTES = 256 * 1024
+MAX_TIME_LIMIT = 366 * 24 * 3600
+
+Name = TypeVar("Name", bound=str)
+
+
+class Dialect(StrEnum):
+    OLDER = "older"  # up to v1.26
+    NEWER = "newer"
+
+
+@dataclass(frozen=True)
+class Address:
+    """Where to report on one submission. Ids repeat across sites, so it takes all three to tell which."""
+
+    api: str
+    id: int
+    secret: str = field(repr=False)
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.api).netloc.rpartition("@")[2]
+
+
+@dataclass(frozen=True)
+class Run:
+    address: Address
+    stage: Stage
+    dialect: Dialect
+    task_id: str
+    participant: int
+    image: str
+    time_limit: int | None
+    during_scoring: bool
+    needs_review: bool
+    sources: dict[SourceName, str] = field(repr=False)
+    destinations: dict[str, str] = field(repr=False)
+
+
+class Unreadable(Exception):
+    """Says why, quoting nothing of the message. With an `address`, Codabench can be told."""
+
+    address: Address | None = None
+
+
+_SOURCES: dict[tuple[Dialect, Stage], dict[SourceName, str]] = {
+    (Dialect.OLDER, Stage.INGESTION): {"submission": "program_data", "ingestionProgram": "ingestion_program"},
+    (Dialect.OLDER, Stage.SCORING): {
+        "scoringProgram": "program_data",
+        "ingestionProgram": "ingestion_program",
+    },
+    (Dialect.NEWER, Stage.INGESTION): {
+        "submission": "submission_data",
+        "ingestionProgram": "ingestion_program_data",
+    },
+    (Dialect.NEWER, Stage.SCORING): {
+        "submission": "submission_data",
+        "scoringProgram": "scoring_program_data",
+        "ingestionProgram": "ingestion_program_data",
+    },
+}
+_DATA: dict[Stage, dict[SourceName, str]] = {
+    Stage.INGESTION: {"inputData": "input_data"},
+    Stage.SCORING: {
+        "inputData": "input_data",
+        "referenceData": "reference_data",
+        "predictions": "prediction_result",
+    },
+}
+_REQUIRED: dict[Stage, tuple[SourceName, ...]] = {
+    Stage.INGESTION: ("submission",),
+    Stage.SCORING: ("scoringProgram", "predictions"),
+}
+_DESTINATIONS = {
+    Stage.INGESTION: {
+        "predictions": "prediction_result",
+        **{f"submission.{stream}": f"prediction_{stream}" for stream in STREAMS},
+        **{f"ingestion.{stream}": f"prediction_ingestion_{stream}" for stream in STREAMS},
+    },
+    Stage.SCORING: {
+        "scoringOutput": "scoring_result",
+        "detailedResults": "detailed_results_url",
+        **{f"scoring.{stream}": f"scoring_{stream}" for stream in STREAMS},
+        **{f"ingestion.{stream}": f"scoring_ingestion_{stream}" for stream in STREAMS},
+    },
+}
+
+
+def parse(headers: Mapping[str, object], body: bytes) -> Run:
+    """Raises nothing but `Unreadable`. Keys that it does not know are ignored."""
+    if headers.get("task") != TASK:
+        raise Unreadable(f"its task is not {TASK}")
+    arguments = _arguments(body)
+    address = Address(_api(arguments), _number(arguments, "id"), _secret(arguments))
+    try:
+        return _run(address, headers.get("id"), arguments)
+    except Unreadable as error:
+        error.address = address
+        raise
+
+
+def _arguments(body: bytes) -> Json:
+    if len(body) > MAX_BYTES:
+        raise Unreadable(f"it is larger than {MAX_BYTES} bytes")
+    try:
+        envelope = json.loads(body)
+    except (ValueError, RecursionError):
+        raise Unreadable("it is not JSON") from None
+    match envelope:
+        case [[dict() as arguments], *_] | [[], {"run_args": dict() as arguments}, *_]:
+            return arguments
+    raise Unreadable("it does not hold the arguments of a run")
+
+
+def _run(address: Address, task_id: object, arguments: Json) -> Run:
+    if arguments.get("is_scoring") is None:
+        raise Unreadable("is_scoring is missing")
+    stage = Stage.SCORING if _flag(arguments, "is_scoring") else Stage.INGESTION
+    dialect = Dialect.NEWER if "submission_data" in arguments else Dialect.OLDER
+    sources = _SOURCES[dialect, stage] | _DATA[stage]
+    for name in _REQUIRED[stage]:
+        if not arguments.get(sources[name]):
+            raise Unreadable(f"{sources[name]} is missing")
+    limit = _number(arguments, "execution_time_limit") if arguments.get("execution_time_limit") else 0
+    return Run(
+        address=address,
+        stage=stage,
+        dialect=dialect,
+        task_id=task_id if isinstance(task_id, str) and re.fullmatch(r"[!-~]{1,128}", task_id) else "",
+        participant=_number(arguments, "user_pk"),
+        image=_image(arguments),
+        time_limit=min(limit, MAX_TIME_LIMIT) or None,
+        during_scoring=_flag(arguments, "ingestion_only_during_scoring"),
+        needs_review=_flag(arguments, "human_in_the_loop"),
+        sources=_urls(arguments, sources),
+        destinations=_urls(arguments, _DESTINATIONS[stage]),
+    )
+
+
+def _number(arguments: Json, key: str) -> int:
+    value = arguments.get(key)
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if not isinstance(value, int | str) or not re.fullmatch(r"[0-9]{1,18}", str(value)):
+        raise Unreadable(f"{key} is not a whole number")
+    return int(value)
+
+
+def _flag(arguments: Json, key: str) -> bool:
+    value = arguments.get(key)
+    if value is not None and not isinstance(value, bool):
+        raise Unreadable(f"{key} is neither true nor false")
+    return bool(value)
+
+
+def _secret(arguments: Json) -> str:
+    match arguments.get("secret"):
+        case str(text) | {"__value__": {"hex": str(text)}}:
+            with suppress(ValueError):
+                return str(uuid.UUID(text))
+    raise Unreadable("secret is not a UUID")
+
+
+def _image(arguments: Json) -> str:
+    value = arguments.get("docker_image")
+    if not isinstance(value, str) or not re.fullmatch(r"[!-~]{1,512}", value.strip()):
+        raise Unreadable("the competition's docker_image is not the name of an image")
+    return value.strip()
+
+
+def _urls(arguments: Json, keys: Mapping[Name, str]) -> dict[Name, str]:
+    return {name: _url(arguments, key) for name, key in keys.items() if arguments.get(key)}
+
+
+def _url(arguments: Json, key: str) -> str:
+    value = arguments.get(key)
+    if isinstance(value, str) and len(value) <= 8192 and value.isprintable():
+        with suppress(ValueError):
+            parts = urlsplit(value)
+            host = (parts.hostname or "").encode("idna")
+            if parts.scheme in ("http", "https") and 0 < len(host) <= 253 and parts.port != 0:
+                return value
+    raise Unreadable(f"{key} is not an http or https URL")
+
+
+def _api(arguments: Json) -> str:
+    url = _url(arguments, "submissions_api_url").strip().rstrip("/")
+    with suppress(ValueError):
+        if ipaddress.ip_address(urlsplit(url).hostname or "").is_link_local:
+            raise Unreadable("submissions_api_url is a link-local address")
+    return url

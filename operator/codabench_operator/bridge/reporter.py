@@ -1,0 +1,244 @@
+"""Carries out what `decide` says, whenever a Submission changes or a check is due."""
+
+import logging
+import math
+import time
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import assert_never
+
+from codabench_operator.api.base import now
+from codabench_operator.api.policy import Output, Permission
+from codabench_operator.api.queues import Queue
+from codabench_operator.api.settings import Settings
+from codabench_operator.api.status import Phase
+from codabench_operator.bridge import codabench, decide, manifests, metrics
+from codabench_operator.bridge.case import Case, Superseded, unconfirmed
+from codabench_operator.bridge.codabench import CallFailed, Codabench, Declined, NotSent, Remote, State
+from codabench_operator.bridge.control import worker_name
+from codabench_operator.bridge.decide import Close, PostScores, Read, Settle, Situation, Stop, Tell, Wait
+from codabench_operator.bridge.docket import Docket
+from codabench_operator.bridge.message import Address
+from codabench_operator.bridge.progress import STOPPED, TASKS, ScoresState, StopCause
+from codabench_operator.kube.client import Kube
+from codabench_operator.kube.events import post_event
+from codabench_operator.service.workqueue import WorkQueue
+
+log = logging.getLogger(__name__)
+
+SCORING_GRACE = timedelta(seconds=20)
+SCORES_GRACE = timedelta(seconds=codabench.REQUEST_SECONDS + 10)
+SETTLE = timedelta(seconds=2)
+MAX_SCORE_ERRORS = 10
+MAX_BACKOFF = 30.0
+FRESH_SECONDS = 5.0  # a reply this young counts as the check before a start
+# Codabench revokes first and saves `Cancelled` after. A read in between would save the old status over it.
+REVOKE_SECONDS = 1.0
+
+_STOPS = {
+    StopCause.REVOKED: "The submission was cancelled on Codabench.",
+    StopCause.ENDED: "The submission has ended on Codabench, or was deleted there.",
+    StopCause.TAKEN: "Another worker on the queue took the scoring message.",
+}
+
+
+@dataclass
+class _Pace:
+    """When to call Codabench about one case. A restart forgets it, and so checks every case."""
+
+    not_before: float = 0
+    heard: float = -math.inf
+    phase: Phase = Phase.PENDING
+    failures: int = 0
+
+
+class Reporter:
+    def __init__(self, kube: Kube, api: Codabench, docket: Docket, settings: Settings) -> None:
+        self._kube = kube
+        self._api = api
+        self._docket = docket
+        self._settings = settings
+        self._paces: dict[str, _Pace] = {}
+        self._work = WorkQueue("reports", self._reconcile)
+        docket.subscribe(self._work.add)
+
+    async def run(self) -> None:
+        await self._work.run(64)
+
+    async def revoke(self, queue: str, task_ids: list[str]) -> None:
+        cases = [
+            case
+            for case in self._docket.of_queue(queue)
+            if any(case.submission.metadata.annotations.get(key) in task_ids for key in TASKS.values())
+        ]
+        for case in cases:
+            self._check_soon(case)
+            await self._stop(case, StopCause.REVOKED)
+        if not cases:  # Codabench often loses a task's id, and then revokes "None"
+            self.check_all(queue)
+
+    def check_all(self, queue: str) -> None:
+        for case in self._docket.of_queue(queue):
+            self._check_soon(case)
+
+    def _check_soon(self, case: Case) -> None:
+        pace = self._paces.setdefault(case.name, _Pace())
+        pace.heard, pace.not_before = -math.inf, time.monotonic() + REVOKE_SECONDS
+        self._work.add(case.name)
+
+    async def _reconcile(self, name: str) -> float | None:
+        if not (case := self._docket.cases.get(name)):
+            self._paces.pop(name, None)
+            return None
+        pace = self._paces.setdefault(name, _Pace())
+        try:
+            return await self._advance(case, pace)
+        except Superseded:
+            return REVOKE_SECONDS
+        except CallFailed as error:
+            metrics.REPORT_ERRORS.labels(case.queue).inc()
+            pace.failures = min(pace.failures + 1, 10)
+            delay = min(0.25 * 2.0**pace.failures, MAX_BACKOFF)
+            pace.not_before = time.monotonic() + delay
+            log.warning("A call to Codabench failed (%s). Trying again in %g s", error, delay)
+            return delay
+
+    async def _advance(self, case: Case, pace: _Pace) -> float | None:
+        address, remote = await case.find_address(), None
+        while True:
+            if (early := pace.not_before - time.monotonic()) > 0:
+                return early
+            site, worker = self._settings.policy, worker_name(case.queue)
+            step = decide.decide(Situation(case.submission, case.progress, remote, site, worker, now()))
+            if isinstance(step, Wait):
+                check_in = self._next_check(case, pace)
+                if check_in > 0 or remote:
+                    pace.failures = 0
+                    delay = min(check_in, (step.until - now()).total_seconds() if step.until else math.inf)
+                    return None if delay == math.inf else delay
+                step = Read()
+            if isinstance(step, Stop | Settle | Close):
+                await self._note(case, step)
+                remote = None
+            elif address:
+                heard, pace.heard = pace.heard, time.monotonic()
+                try:
+                    remote = await self._call(case, address, step) or remote
+                except Exception:
+                    pace.heard = min(heard, pace.heard)
+                    raise
+            elif case.deleted:
+                await self._note(case, Close(gave_up=True))
+            else:
+                return MAX_BACKOFF  # its message is still unacknowledged, and will bring the Secret
+
+    def _next_check(self, case: Case, pace: _Pace) -> float:
+        submission = case.submission
+        if case.progress.closed or decide.has_ended(submission):
+            return math.inf
+        phase, age = submission.status.phase, time.monotonic() - pace.heard
+        starts, pace.phase = phase is not pace.phase and phase in (Phase.INGESTING, Phase.SCORING), phase
+        if starts and age > FRESH_SECONDS:
+            pace.heard = -math.inf
+            return 0
+        usual = (self._settings.queues.get(case.queue) or Queue()).status_check_seconds
+        return decide.check_interval(submission, usual, now()) - age
+
+    async def _call(self, case: Case, address: Address, step: Read | Tell | PostScores) -> Remote | None:
+        match step:
+            case Read():
+                return await self._read(case, address)
+            case Tell():
+                return await self._tell(case, address, step)
+            case PostScores():
+                await self._post_scores(case, address, step.scores)
+                return None
+        assert_never(step)
+
+    async def _note(self, case: Case, step: Stop | Settle | Close) -> None:
+        match step:
+            case Stop(cause):
+                await self._stop(case, cause)
+            case Settle():
+                case.progress.settled, case.progress.resume_time = True, now() + SETTLE
+            case Close(gave_up):
+                if gave_up:
+                    await self._event(case, "NotReported", "Gave up on telling Codabench.", warning=True)
+                if case.submission.status.scores and case.permission(Output.SCORES) is not Permission.SEND:
+                    case.withhold(Output.SCORES)
+                case.progress.closed = True
+        self._docket.save_soon(case.name)
+
+    async def _stop(self, case: Case, cause: StopCause) -> None:
+        await case.patch(manifests.stop_patch(STOPPED, cause))
+        await self._event(case, cause, _STOPS[cause], warning=cause is StopCause.TAKEN)
+
+    async def _event(self, case: Case, reason: str, message: str, *, warning: bool) -> None:
+        log.log(logging.WARNING if warning else logging.INFO, "%s: %s", case.name, message)
+        about = case.submission.reference
+        await post_event(self._kube, about, reason, message, component="bridge", warning=warning)
+
+    async def _read(self, case: Case, address: Address) -> Remote:
+        body = codabench.form(address)
+        async with case.sending(unconfirmed(address, Output.STATUS, "check", body)):
+            remote = await self._api.update(address, body)
+        if remote.state == State.SCORING and case.progress.ask_again_time:
+            case.progress.scoring_asked = True
+        return remote
+
+    async def _tell(self, case: Case, address: Address, step: Tell) -> Remote | None:
+        progress, md5 = case.progress, case.submission.status.gateway.submission_md5
+        fields = {"status": step.state.value, "status_details": step.text.words}
+        if md5 and not progress.md5_told:
+            fields["md5"] = md5
+        if step.text.shortened:
+            case.withhold(Output.MESSAGE_DETAIL)
+        if step.state is State.SCORING:
+            progress.ask_again_time = now() + SCORING_GRACE
+        progress.finishing |= step.state is State.FINISHED
+        body = codabench.form(address, **fields)
+        try:
+            async with case.sending(unconfirmed(address, step.text.output, step.state, body)):
+                remote = await self._api.update(address, body)
+        except NotSent:
+            if step.state is State.SCORING:
+                case.progress.ask_again_time = None
+            raise
+        except Declined as error:
+            if step.state is State.IN_REVIEW and error.status == 400:
+                case.progress.lacks_review_status = True
+                return None
+            raise
+        if remote.state not in (step.state, State.GONE):
+            raise CallFailed("the reply shows another status")
+        log.info("Told Codabench: %s", step.state)
+        progress = case.progress
+        progress.told = step.state
+        progress.md5_told |= "md5" in fields
+        progress.scoring_asked |= step.state is State.SCORING
+        if step.state is State.RUNNING:
+            progress.running = step.stage
+        return remote
+
+    async def _post_scores(self, case: Case, address: Address, scores: dict[str, float]) -> None:
+        """After a crash or a lost reply, nobody posts again before `resume_time` and a fresh read."""
+        body = codabench.scores_body(address, scores)
+        case.progress.resume_time = now() + SCORES_GRACE
+        try:
+            async with case.sending(unconfirmed(address, Output.SCORES, "scores", body)):
+                await self._api.post_scores(address, body)
+        except NotSent:
+            case.progress.resume_time = None
+            raise
+        except Declined as error:
+            case.progress.resume_time = None
+            case.progress.score_errors += error.status == 500
+            if error.status in (400, 413) or case.progress.score_errors >= MAX_SCORE_ERRORS:
+                case.progress.scores = ScoresState.REFUSED
+            raise
+        except CallFailed:
+            case.progress.resume_time = now() + SCORES_GRACE
+            raise
+        log.info("Posted the scores")
+        case.progress.scores, case.progress.settled = ScoresState.ACCEPTED, True
+        case.progress.resume_time = now() + SETTLE
