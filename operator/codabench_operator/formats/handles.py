@@ -9,8 +9,8 @@ from pathlib import Path
 
 # Linux's limit on one name.
 MAX_NAME_BYTES = 255
-# Linux takes paths of 4,096 bytes; the rest is room for the folder that a tree is mounted in.
-MAX_PATH_BYTES = 3800
+# Linux takes paths of 4,096 bytes; the rest is room for a tree's mount point or a link's leading `..`.
+MAX_PATH_BYTES = 3700
 # Far deeper than real trees. Each level costs one open descriptor while it is written or resolved.
 MAX_DEPTH = 100
 # What is read or written at a time: large enough to hide Python's overhead, small enough for several threads.

@@ -40,7 +40,7 @@ def read_scores(folder: Path, *, max_keys: int, max_key_length: int) -> Scores:
             pairs = object_pairs(text) if name.endswith(".json") else text_pairs(text)
             return _choose(name, pairs, max_keys, max_key_length)
         except BadSyntax as bad:
-            position = min(bad.position, len(text.rstrip()))
+            position = min(bad.position, len(text) - 1)
             number = text.count("\n", 0, position) + 1
             start = text.rfind("\n", 0, position) + 1
             line = text[start : start + 200].partition("\n")[0]

@@ -12,16 +12,21 @@ from codabench_operator.formats.scorevalues import MAX_VALUE_LENGTH, Unusable, r
 
 # Scores are flat. This leaves room for any report that is stored beside them.
 MAX_NESTING = 100
+# A longer line holds no key with one number, so only this much of it is searched for the key.
+MAX_LINE_LENGTH = 4096
 
-_STRING = r""""[^"\\]*+(?:\\.[^"\\]*+)*+"|(?<!\w)'[^'\\]*+(?:\\.[^'\\]*+)*+'"""
-_TOKEN = re.compile(_STRING + r"""|[\[\](){},:"]|(?<!\w)'|(?<!\S)\#[^\n]*""", re.DOTALL)
-_QUOTED_KEY = re.compile(rf"({_STRING})\s*[:=,;\t]")
-_PREAMBLE = re.compile(r"(?:\s++|#[^\n]*+|---)*+")
+_STRING = r""""[^"\\]*+(?:\\.[^"\\]*+)*+"|(?<!\w)'[^'\\]*+(?:(?:\\.|'')[^'\\]*+)*+'"""
+_TOKEN = re.compile(_STRING + r"""|[\[\](){},:"]|(?<!\w)'|(?<!\S)(?:\#|//)[^\n]*""", re.DOTALL)
+_QUOTED_KEY = re.compile(rf"({_STRING})\s*[:=\uff1a,;\s]")
+_PREAMBLE = re.compile(r"(?:\s++|(?:#|//)[^\n]*+|---)*+")
 _LINE = re.compile(r"[^\n]+")
-_COMMENT = re.compile(r"(?<!\S)#(?!N/A).*")
+_COMMENT = re.compile(r"(?<!\S)#(?!N/A)")
 _AFTER_COMMA = re.compile(r"\d[\d.]*(?:[eE][-+]?\d+)?\s*")
 _YAML_SEPARATOR = re.compile(r":(?:\s|$)")
 _OTHER_SEPARATORS = ("=", ":", "\uff1a", "\t", ";", ",", " ")
+# Those of JSON and of YAML, whose writers both escape every letter that is not ASCII.
+_ESCAPE = re.compile(r"""\\(x[\da-fA-F]{2}|u[\da-fA-F]{4}|U000[\da-fA-F]{5}|[bfnrt"\\/])""", re.ASCII)
+_CONTROLS = dict(zip("bfnrt", "\b\f\n\r\t", strict=True))
 _CLOSERS = {"{": "}", "[": "]", "(": ")"}
 
 _CUT_SHORT = "is cut short: a bracket or a quote is never closed. Make sure that the program closes the file."
@@ -72,13 +77,13 @@ def object_pairs(text: str) -> Iterator[Pair]:
                 raise BadSyntax(f"is nested more than {MAX_NESTING} levels deep. Write flat scores.", at)
         elif mark in "}])" and expected.pop() != mark:
             raise BadSyntax(_MALFORMED, at)
-        elif len(expected) > (mark in ",:#"):
+        elif len(expected) > (mark in ",:#/"):
             continue
-        elif mark == "#":
-            if _skip_preamble(text, start) >= at:
-                start = end
-            elif comment is None:
+        elif mark in "#/":
+            if comment is None and text[start:at].strip():
                 comment = at
+            elif comment is None:
+                start = end
         elif mark == ":":
             if key is not None:
                 raise BadSyntax(_MALFORMED, at)
@@ -105,14 +110,17 @@ def _is_decimal_comma(text: str, at: int) -> bool:
 def _unquote(key: str) -> str:
     if len(key) < 2 or key[0] not in "\"'" or key[-1] != key[0]:
         return key
-    if "\\" in key and key[0] == '"':
-        import json
+    if key[0] == "'":
+        # YAML doubles a quote, and Python escapes it.
+        return re.sub(r"['\\]'", "'", key[1:-1])
+    text = _ESCAPE.sub(_unescape, key[1:-1])
+    # JSON writes a character beyond the first 65,536 as two escapes.
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
-        try:
-            return str(json.loads(key))
-        except ValueError:
-            pass
-    return key[1:-1].replace("''", "'") if key[0] == "'" else key[1:-1]
+
+def _unescape(match: re.Match[str]) -> str:
+    code = match[1]
+    return chr(int(code[1:], 16)) if code[1:] else _CONTROLS.get(code, code)
 
 
 def _line_pairs(text: str) -> Iterator[Pair]:
@@ -122,24 +130,27 @@ def _line_pairs(text: str) -> Iterator[Pair]:
     key_indent = key_position = unclosed = 0
     takes_more = False
     for match in _LINE.finditer(text):
-        indent = len(match[0]) - len(match[0].lstrip())
-        line = _COMMENT.sub("", match[0]).strip()
+        cut = min(match.end(), match.start() + MAX_LINE_LENGTH)
+        line = text[match.start() : cut]
+        indent = len(line) - len(line.lstrip())
+        line = _without_comment(line.strip())
         if line in ("", "---", "..."):
             continue
         is_item = line.startswith("- ") and not _YAML_SEPARATOR.search(line)
         if unclosed > 0 or (takes_more and (indent > key_indent or line.startswith("- "))):
             if unclosed > 0:
-                unclosed += _balance(line)
+                unclosed += _balance(line) + _balance(text, cut, match.end())
             if len(value) <= MAX_VALUE_LENGTH:
                 value += f" [{line[2:]}]" if is_item else f" {line}"
             continue
         if key is not None:
             yield key, value
-        key, value = _split(line)
+        key, value = _split(line.removeprefix("- "))
         if key is None:
             yield line, None
         key_indent, key_position = indent, match.start()
-        unclosed = _balance(value) if value.startswith(("[", "{", "array(", "tensor(")) else 0
+        is_bracketed = value.startswith(("[", "{", "array(", "tensor("))
+        unclosed = _balance(value) + _balance(text, cut, match.end()) if is_bracketed else 0
         # A stray indent after a number starts a new key; it cannot be the rest of that number.
         takes_more = key is not None and (not value or read_number(value) is Unusable.NOT_A_NUMBER)
     if unclosed > 0:
@@ -148,8 +159,16 @@ def _line_pairs(text: str) -> Iterator[Pair]:
         yield key, value
 
 
-def _balance(text: str) -> int:
-    return sum(map(text.count, "[{(")) - sum(map(text.count, "]})"))
+def _without_comment(line: str) -> str:
+    key = _QUOTED_KEY.match(line)
+    comment = _COMMENT.search(line, key.end() if key else 0)
+    return line[: comment.start()].rstrip() if comment else line
+
+
+def _balance(text: str, start: int = 0, end: int | None = None) -> int:
+    return sum(
+        text.count(left, start, end) - text.count(right, start, end) for left, right in _CLOSERS.items()
+    )
 
 
 def _split(line: str) -> tuple[str | None, str]:
@@ -158,8 +177,10 @@ def _split(line: str) -> tuple[str | None, str]:
     if match := _YAML_SEPARATOR.search(line):
         return line[: match.start()].strip(), line[match.end() :].strip()
     splits = [line.partition(separator) for separator in _OTHER_SEPARATORS if separator in line]
-    # Without a letter before it, the separator is more likely part of a row of numbers.
-    splits = [split for split in splits if any(map(str.isalpha, split[0]))]
+    # Without a letter before it, a comma or a space is more likely part of a row of numbers.
+    splits = [
+        split for split in splits if any(map(str.isalnum if split[1] in "=:" else str.isalpha, split[0]))
+    ]
     # The value may hold separators too, as in `accuracy:tensor(0.9, device='cuda:0')`.
     for key, separator, value in splits:
         is_part_of_value = separator in "\t;, " and any(mark in key for mark in "=:\uff1a\t;,")

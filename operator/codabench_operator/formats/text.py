@@ -15,16 +15,15 @@ _SAMPLE_BYTES = 4096
 def decode(data: bytes) -> str:
     """The text, with LF for every line end and without byte order marks."""
     if encoding := _wide_encoding(data):
-        text = data.decode(encoding, "replace")
-    else:
-        data = data.removeprefix(codecs.BOM_UTF8)
-        try:
-            text = data.decode()
-        except UnicodeDecodeError:
-            # Windows' superset of Latin-1.
-            text = data.decode("cp1252", "replace")
-    # Appending to a file can repeat the mark, and DOS tools end a file with Ctrl-Z.
-    return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
+        data = data.decode(encoding, "replace").encode()
+    # Tidied as bytes, since each copy of a string may take four times the memory. Appending to a file can
+    # repeat the mark, and DOS tools end a file with Ctrl-Z.
+    data = data.replace(codecs.BOM_UTF8, b"").replace(b"\r\n", b"\n").replace(b"\r", b"\n").rstrip(b"\x1a\0")
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        # Windows' superset of Latin-1.
+        return data.decode("cp1252", "replace")
 
 
 def _wide_encoding(data: bytes) -> str | None:

@@ -13,8 +13,8 @@ from codabench_operator.formats.zipindex import DAMAGED, LOCAL, LOCAL_MAGIC, Ent
 STORED, DEFLATE, DEFLATE64, BZIP2, LZMA = 0, 8, 9, 12, 14
 # An LZMA dictionary is held in memory whole. This is what 7-Zip's normal level asks for.
 MAX_LZMA_DICTIONARY = 32 * 1024 * 1024
-# inflate64 cannot limit its output, and a byte of Deflate64 can stand for 29,000. This makes 4 MB at most.
-DEFLATE64_STEP = 128
+# inflate64 cannot limit its output, and a byte of Deflate64 can stand for 29,000. This makes 2 MB at most.
+DEFLATE64_STEP = 64
 
 _ENCRYPTED_FLAG = 0x1
 _UNREADABLE_METHODS = {
@@ -94,10 +94,14 @@ def _deflate64(packed: Iterator[bytes], entry: Entry) -> Iterator[bytes]:
     import inflate64
 
     inflater = inflate64.Inflater()
+    # inflate64 never lets go of an object that it is given, so it gets the same one each time.
+    step = bytearray(DEFLATE64_STEP)
     for data in packed:
         for at in range(0, len(data), DEFLATE64_STEP):
+            piece = data[at : at + DEFLATE64_STEP]
+            step[: len(piece)] = piece
             try:
-                yield inflater.inflate(data[at : at + DEFLATE64_STEP])
+                yield inflater.inflate(step if len(piece) == DEFLATE64_STEP else piece)
             except ValueError:
                 raise BadArchive(DAMAGED, entry.name) from None
             if inflater.eof:

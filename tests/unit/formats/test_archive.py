@@ -1,0 +1,317 @@
+import errno
+import gzip
+import io
+import os
+import random
+import stat
+import struct
+import tarfile
+import zipfile
+import zlib
+
+import inflate64
+import pytest
+
+from codabench_operator.formats import extracting, zipdata
+from codabench_operator.formats.archive import Limits, write_files
+from codabench_operator.formats.trees import sole_folder
+from codabench_operator.reasons import Failure, Reason
+from tests.unit.formats.builders import Link, Moded, listing, mode_of, raw_zip, said, unpacked, zipped
+
+SIDE_FILES = {"__MACOSX/": "", "__MACOSX/p/._a": "x", ".DS_Store": "x", "._p": b"\0\5\26\7 resource fork"}
+NOISE = random.Random(0).randbytes(700_000)
+
+
+def refused(folder, data, reason=Reason.INVALID_ARCHIVE, **options):
+    with pytest.raises(Failure) as caught:
+        unpacked(folder, data, **options)
+    assert (caught.value.reason, caught.value.fault) == (reason, None)
+    assert "the submission" in caught.value.message.lower()
+    assert sorted(os.listdir(folder)) == ["in.zip", "out"]
+    assert os.listdir(folder / "out") == []
+    return caught.value
+
+
+def tarred(content):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        info = tarfile.TarInfo("inner")
+        info.size = len(content)
+        archive.addfile(info, io.BytesIO(content))
+    return buffer.getvalue()
+
+
+def test_row_01_macos_side_files_are_dropped(tmp_path):
+    result = unpacked(tmp_path, {**SIDE_FILES, "a": "1", "d/.DS_Store": "x", "._mine": "22"})
+    assert sorted(os.listdir(tmp_path / "out")) == ["._mine", "a"]
+    assert result.notes == []
+
+
+@pytest.mark.parametrize("side_files", [{}, SIDE_FILES, {"Thumbs.db": "x"}])
+@pytest.mark.parametrize("prefix", ["p/", "p/q/", "./p/", "p\\q\\"])
+def test_row_02_a_programs_enclosing_folder_is_stepped_into(tmp_path, prefix, side_files):
+    entries = {"p/": "", f"{prefix}lib/a": "1", f"{prefix}metadata": "m", f"{prefix}b": Link("lib/a")}
+    result = unpacked(tmp_path, {**side_files, **entries}, program=True)
+    assert listing(tmp_path / "out") == {"metadata": b"m", "lib/a": b"1", "b": Link("lib/a")}
+    assert "stepped into" in said(result.notes)
+
+
+def test_row_02_a_program_with_a_file_at_the_top_keeps_its_layout(tmp_path):
+    assert unpacked(tmp_path, {"p/a": "1", "metadata": "m"}, program=True).notes == []
+    assert listing(tmp_path / "out") == {"p/a": b"1", "metadata": b"m"}
+
+
+def test_row_03_a_submissions_sole_folder_is_kept_and_can_be_named(tmp_path):
+    unpacked(tmp_path, {**SIDE_FILES, "p/a": "1"})
+    assert listing(tmp_path / "out") == {"p/a": b"1"}
+    assert sole_folder(tmp_path / "out") == "p"
+    assert sole_folder(tmp_path / "out/p") is None
+    assert sole_folder(tmp_path) is None
+
+
+def test_row_04_backslashes_become_folders(tmp_path):
+    unpacked(tmp_path, {"d\\": "", "d\\e\\a": "1", "d/e\\b": "2"})
+    assert listing(tmp_path / "out") == {"d/e/a": b"1", "d/e/b": b"2"}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "flags"), [("utf-8", 0x800), ("utf-8", 0), ("gbk", 0)], ids=["marked", "unmarked", "gbk"]
+)
+def test_row_05_names_are_those_that_zipfile_gives(tmp_path, encoding, flags):
+    data = raw_zip("my résumé/数据.csv".encode(encoding), b"1", flags=flags)
+    unpacked(tmp_path, data)
+    assert list(listing(tmp_path / "out")) == zipfile.ZipFile(io.BytesIO(data)).namelist()
+
+
+def test_row_05_the_unicode_path_field_is_used(tmp_path):
+    name = "数据".encode()
+    extra = struct.pack("<HHBI", 0x7075, 5 + len(name), 1, zlib.crc32("数据".encode("gbk"))) + name
+    unpacked(tmp_path, raw_zip("数据".encode("gbk"), b"1", extra=extra))
+    assert listing(tmp_path / "out") == {"数据": b"1"}
+
+
+def test_row_05_an_unmarked_name_too_long_in_code_page_437_stays_utf8(tmp_path):
+    unpacked(tmp_path, raw_zip("数".encode() * 60, b"1"))
+    assert listing(tmp_path / "out") == {"数" * 60: b"1"}
+
+
+def test_row_06_modes_are_open_whatever_the_archive_and_the_umask(tmp_path):
+    entries = {"d/e/a": Moded(0o100600, b"1"), "locked/": Moded(0o41000), "run": Moded(0o106700, b"2")}
+    before = os.umask(0o077)
+    try:
+        unpacked(tmp_path, entries)
+    finally:
+        os.umask(before)
+    modes = {name: mode_of(tmp_path / "out" / name) for name in (".", "d", "d/e", "locked", "run", "d/e/a")}
+    assert modes == dict.fromkeys(modes, 0o777) | {"d/e/a": 0o666}
+
+
+def test_row_08_inside_links_are_kept_in_canonical_form(tmp_path):
+    unpacked(tmp_path, {"d/chain": Link("../e/./l"), "e/l": Link("../d/../f/a"), "f/a": "1", "up": Link(".")})
+    expected = {"d/chain": Link("../f/a"), "e/l": Link("../f/a"), "f/a": b"1", "up": Link(".")}
+    assert listing(tmp_path / "out") == expected
+
+
+def test_row_08_a_link_follows_an_unmarked_name(tmp_path):
+    unpacked(tmp_path, zipped({"XX": "1", "l": Link("é")}).replace(b"XX", "é".encode()))
+    assert (tmp_path / "out/l").read_text() == "1"
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [
+        {"bad": Link("/app/input/ref/labels")},
+        {"bad": Link("../in.zip")},
+        {"bad": Link("../out/a"), "a": "1"},
+        {"bad": Link("d/../in.zip"), "d": Link(".")},
+        {"d/e/up": Link("../.."), "bad": Link("d/e/up/..")},
+    ],
+)
+def test_row_08_a_link_that_leads_outside_is_named(tmp_path, entries):
+    assert "'bad'" in refused(tmp_path, entries).detail
+
+
+def test_row_08_stepping_into_a_folder_does_not_let_a_link_out(tmp_path):
+    refused(tmp_path, {"p/metadata": "m", "p/bad": Link("..")}, program=True)
+
+
+def test_row_08_dangling_and_looping_links_are_left_out(tmp_path):
+    result = unpacked(tmp_path, {"a": "1", "gone": Link("no/../../x"), "p": Link("q"), "q": Link("p")})
+    assert listing(tmp_path / "out") == {"a": b"1"}
+    assert "'gone', 'p', 'q'" in said(result.notes)
+
+
+def test_row_09_a_zip_written_as_a_stream(tmp_path):
+    class Pipe(io.BytesIO):
+        def seek(self, *_):
+            raise OSError
+
+    pipe = Pipe()
+    with (
+        zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED) as out,
+        out.open("a", "w", force_zip64=True) as file,
+    ):
+        file.write(NOISE)
+    assert unpacked(tmp_path, pipe.getvalue()).size == len(NOISE)
+    assert listing(tmp_path / "out") == {"a": NOISE}
+
+
+def test_row_09_zip64(tmp_path, monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 1)
+    data = zipped({"a": "111", "b": "222"})
+    assert b"PK\6\6" in data
+    unpacked(tmp_path, data)
+    assert listing(tmp_path / "out") == {"a": b"111", "b": b"222"}
+
+
+def test_row_09_a_launcher_in_front_and_a_comment_behind(tmp_path):
+    comment = b"PK\5\6 is the magic of the end record"
+    unpacked(tmp_path, b"#!/bin/sh\n" + zipped({"a": "1"})[:-2] + struct.pack("<H", len(comment)) + comment)
+    assert listing(tmp_path / "out") == {"a": b"1"}
+
+
+def test_row_09_many_large_files(tmp_path):
+    entries = {f"{number}": bytes([number]) * 300_000 for number in range(50)}
+    unpacked(tmp_path, entries)
+    assert listing(tmp_path / "out") == entries
+
+
+WRONG_FILES = {
+    "tar": (tarred(b"1"), "a tar archive"),
+    "tar of a zip": (tarred(zipped({"a": "1"})), "a tar archive"),
+    "tar.gz": (gzip.compress(b"1"), "gzip"),
+    "rar": (b"Rar!\x1a\x07\x01\x00", "RAR"),
+    "7z": (b"7z\xbc\xaf\x27\x1c", "7z"),
+    "csv": (b"id,label\n1,2\n", "CSV"),
+    "html": (b"<!DOCTYPE html>", "web page"),
+    "empty": (b"", "0 bytes"),
+    "cut": (zipped({"a": NOISE})[:5000], "end is missing"),
+    "cut by a byte": (zipped({"a": "1"})[:-1], "end is missing"),
+    "cut after an inner zip": (raw_zip(b"model.npz", zipped({"a": "1"}))[:-30], "end is missing"),
+    "no entries": (zipped({}), "no files"),
+    "only side files": (zipped(SIDE_FILES), "no files"),
+    "split": (b"PK\7\10PK\3\4", "split"),
+}
+
+
+@pytest.mark.parametrize("kind", WRONG_FILES)
+def test_row_10_what_is_not_a_zip_is_described(tmp_path, kind):
+    data, words = WRONG_FILES[kind]
+    assert words in refused(tmp_path, data).message
+
+
+@pytest.mark.parametrize("size", [1000, len(NOISE)])
+@pytest.mark.parametrize("method", [0, 8, 12, 14])
+def test_row_10_a_changed_byte_is_noticed(tmp_path, size, method):
+    data = bytearray(zipped({"a": NOISE[:size]}, method))
+    data[500] ^= 0xFF
+    assert "damaged" in refused(tmp_path, bytes(data)).message
+
+
+@pytest.mark.parametrize("content", [b"", b"1", bytes(2_000_000) + NOISE], ids=len)
+@pytest.mark.parametrize("method", [0, 8, 9, 12, 14])
+def test_row_11_unusual_methods_are_read(tmp_path, method, content):
+    if method == 9:
+        deflater = inflate64.Deflater()
+        data = raw_zip(b"a", content, packed=deflater.deflate(content) + deflater.flush(), method=9)
+    else:
+        data = zipped({"a": content}, method)
+    unpacked(tmp_path, data)
+    assert listing(tmp_path / "out") == {"a": content}
+
+
+@pytest.mark.parametrize(
+    ("flags", "method", "words"), [(1, 8, "password"), (1, 99, "password"), (0, 98, "PPMd"), (0, 77, "77")]
+)
+def test_row_11_the_password_or_method_is_named(tmp_path, flags, method, words):
+    assert words in refused(tmp_path, raw_zip(b"a", b"1", flags=flags, method=method)).message
+
+
+def test_row_11_an_lzma_dictionary_that_is_too_large_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(zipdata, "MAX_LZMA_DICTIONARY", 4096)
+    assert "LZMA" in refused(tmp_path, zipped({"a": NOISE[:50_000] * 2}, zipfile.ZIP_LZMA)).message
+
+
+def test_row_12_the_allowance_is_stated(tmp_path):
+    entries = {"a": bytes(1 << 20), "b": "1"}
+    assert (
+        "1 MiB" in refused(tmp_path, entries, Reason.DISK_LIMIT_EXCEEDED, limits=Limits(1 << 20, 9)).message
+    )
+    assert unpacked(tmp_path, entries, limits=Limits((1 << 20) + 1, 2)).size == (1 << 20) + 1
+
+
+@pytest.mark.parametrize("entries", [dict.fromkeys("abcd", ""), {"a/b/c/d": ""}])
+def test_row_12_entries_and_implied_folders_are_counted(tmp_path, entries):
+    assert "3 files" in refused(tmp_path, entries, Reason.DISK_LIMIT_EXCEEDED, limits=Limits(99, 3)).message
+
+
+def test_row_12_no_more_is_written_than_was_declared(tmp_path, monkeypatch):
+    written = []
+    monkeypatch.setattr(extracting, "write_all", lambda _, data: written.append(len(data)))
+    bomb = bytes(5_000_000)
+    refused(tmp_path, raw_zip(b"a", bomb, packed=zlib.compress(bomb, 1, -15), method=8, size=300_000))
+    assert sum(written) <= 300_000
+
+
+@pytest.mark.parametrize("content", [b"1", NOISE], ids=len)
+def test_row_12_a_full_disk(tmp_path, monkeypatch, content):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "full")
+
+    monkeypatch.setattr(extracting, "write_all", full)
+    assert "1 GiB" in refused(tmp_path, {"a": content}, Reason.DISK_LIMIT_EXCEEDED).message
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"../a": "1"},
+        {"d/../../a": "1"},
+        {"..\\a": "1"},
+        {"a": "1", "a/b": "2"},
+        {"a/b": "2", "a": "1"},
+        {"a": Link(".."), "a/b": "2"},
+        [("a", Link("../b")), ("a", "1")],
+        {"a": Link("")},
+        {"a": Link("x" * 5000)},
+        {"x" * 256: "1"},
+        {"d/" * 2000 + "a": "1"},
+        {".": "1"},
+        raw_zip(b"a\0b", b"1"),
+        raw_zip(b"a", NOISE[:1000], copies=50),
+    ],
+    ids=lambda data: ascii(data)[:30],
+)
+def test_hostile_entries_are_refused(tmp_path, data):
+    refused(tmp_path, data)
+
+
+def test_absolute_paths_land_inside(tmp_path):
+    result = unpacked(tmp_path, {"/": "", f"{tmp_path}/a": "1"})
+    assert listing(tmp_path / "out") == {f"{tmp_path}/a"[1:]: b"1"}
+    assert "slash" in said(result.notes)
+
+
+def test_the_last_of_two_equal_names_wins(tmp_path):
+    result = unpacked(tmp_path, [("a", NOISE), ("a", "2")])
+    assert listing(tmp_path / "out") == {"a": b"2"}
+    assert "more than once" in said(result.notes)
+
+
+def test_pipes_and_devices_are_never_created(tmp_path):
+    entries = {"pipe": Moded(stat.S_IFIFO), "disk": Moded(stat.S_IFBLK), "-": Moded(stat.S_IFIFO, b"piped")}
+    assert "'pipe', 'disk'" in said(unpacked(tmp_path, entries).notes)
+    assert listing(tmp_path / "out") == {"-": b"piped"}
+
+
+def test_inline_files_are_written_unchanged(tmp_path):
+    write_files({"d/a.py": "é\r\n", "b": ""}, tmp_path, what="the submission")
+    assert listing(tmp_path) == {"d/a.py": "é\r\n".encode(), "b": b""}
+    assert (mode_of(tmp_path / "d"), mode_of(tmp_path / "b")) == (0o777, 0o666)
+
+
+@pytest.mark.parametrize("names", [["../a"], ["/a"], [""], ["a/"], ["a", "a/b"], ["a", "./a"], ["\ud800"]])
+def test_inline_names_are_checked(tmp_path, names):
+    with pytest.raises(Failure) as caught:
+        write_files(dict.fromkeys(names, ""), tmp_path, what="the submission")
+    assert caught.value.reason == Reason.INVALID_ARCHIVE

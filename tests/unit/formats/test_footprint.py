@@ -1,0 +1,98 @@
+"""The runner must start fast and stay small, whatever it is given."""
+
+import os
+import zipfile
+
+import inflate64
+
+from tests.unit.formats.builders import raw_zip, run_python, tree
+
+# Prints by how many megabytes the peak grew. `ru_maxrss` would not do: it starts from the parent's.
+MEASURED = """
+import re
+from pathlib import Path
+from codabench_operator.formats import archive, packing, scores, trees
+def peak():
+    return int(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+source, one, two, limits = Path("in.zip"), Path("one"), Path("two"), archive.Limits(1 << 30, 1 << 20)
+one.mkdir(); two.mkdir()
+before = peak()
+{}
+print(peak() - before)
+"""
+
+
+def growth(folder, *lines):
+    return float(run_python(MEASURED.format("\n".join(lines)), folder))
+
+
+def test_row_09_more_entries_than_a_plain_zip_can_count(tmp_path):
+    with zipfile.ZipFile(tmp_path / "in.zip", "w") as archive:
+        for number in range(66_000):
+            archive.writestr(f"image_{number:06}.png", b"")
+    megabytes = growth(
+        tmp_path,
+        "archive.unpack(source, one, what='it', limits=limits)",
+        "trees.mirror(one, two, mounted_at='/app', link=True)",
+        "assert trees.disk_usage([two]).entries == 66_000",
+        "packing.pack(two, Path('out.zip'), mounted_at='/app')",
+        "trees.clear(one); trees.clear(two)",
+    )
+    assert megabytes < 10
+    with zipfile.ZipFile(tmp_path / "out.zip") as archive:
+        assert len(archive.namelist()) == 66_000
+
+
+def test_a_large_file(tmp_path):
+    with zipfile.ZipFile(tmp_path / "in.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("zeros", bytes(80_000_000))
+    megabytes = growth(
+        tmp_path,
+        "archive.unpack(source, one, what='it', limits=limits)",
+        "trees.mirror(one, two, mounted_at='/app', link=False)",
+        "packing.pack(two, Path('out.zip'), mounted_at='/app')",
+        "trees.clear(one); trees.clear(two)",
+    )
+    assert megabytes < 10
+
+
+def test_a_large_deflate64_file(tmp_path):
+    content, deflater = bytes(30_000_000) + os.urandom(12_000_000), inflate64.Deflater()
+    packed = deflater.deflate(content) + deflater.flush()
+    (tmp_path / "in.zip").write_bytes(raw_zip(b"a", content, packed=packed, method=9))
+    assert growth(tmp_path, "archive.unpack(source, one, what='it', limits=limits)") < 15
+
+
+def test_scores_beside_many_small_lists(tmp_path):
+    tree(tmp_path, {"scores.json": '{"a": 1, "b": [' + "[]," * 400_000 + "[]]}"})
+    assert growth(tmp_path, "scores.read_scores(Path('.'), max_keys=5, max_key_length=5)") < 10
+
+
+def test_one_long_line_of_wide_characters_in_scores(tmp_path):
+    tree(tmp_path, {"scores.txt": "a: 1\r\nb=\U0001f600 ,;\t" + "x" * 4_000_000 + " \r\n"})
+    assert growth(tmp_path, "scores.read_scores(Path('.'), max_keys=5, max_key_length=5)") < 32
+
+
+def test_an_ordinary_run_imports_nothing_heavy(tmp_path):
+    tree(tmp_path, {"metadata": "command: python3 $program/a.py\n", "scores.json": '{"a": 1}'})
+    code = """
+        import sys
+        before = set(sys.modules)
+        from pathlib import Path
+        from codabench_operator.formats import archive, metadata, packing, scores
+        metadata.read_command(Path("."), what="it", role="scoring")
+        scores.read_scores(Path("."), max_keys=5, max_key_length=5)
+        print(*set(sys.modules) - before)
+    """
+    heavy = {
+        "yaml",
+        "zipfile",
+        "concurrent",
+        "lzma",
+        "bz2",
+        "inflate64",
+        "dataclasses",
+        "tempfile",
+        "hashlib",
+    }
+    assert heavy.isdisjoint(run_python(code, tmp_path).split())

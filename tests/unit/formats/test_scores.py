@@ -1,0 +1,215 @@
+import json
+import stat
+
+import pytest
+
+from codabench_operator.formats.scores import MAX_SCORES_BYTES, read_scores
+from codabench_operator.reasons import Failure, Reason
+from tests.unit.formats.builders import ENCODINGS, LINE_ENDS, Link, Moded, said, tree
+
+JSON, TEXT = "scores.json", "scores.txt"
+
+
+def scores(folder, entries):
+    return read_scores(tree(folder / "output", entries), max_keys=10, max_key_length=30)
+
+
+def refused(folder, entries):
+    with pytest.raises(Failure) as caught:
+        scores(folder, entries)
+    assert (caught.value.reason, caught.value.fault) == (Reason.INVALID_SCORES, None)
+    return caught.value
+
+
+@pytest.mark.parametrize("name", [JSON, TEXT])
+@pytest.mark.parametrize("indent", [None, 2, "\t"])
+def test_row_22_flat_json(tmp_path, name, indent):
+    text = json.dumps({"a": 1, "b, c: #": -0.5, "é": " 0.25", 'q"': True, "e": 1e-7}, indent=indent)
+    assert scores(tmp_path, {name: text}) == ({"a": 1, "b, c: #": -0.5, "é": 0.25, 'q"': 1, "e": 1e-7}, [])
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize("end", LINE_ENDS)
+@pytest.mark.parametrize(("name", "text"), [(JSON, '{\n"é": 0.5,\n"b": 1\n}'), (TEXT, "é: 0.5\n\nb=1\n")])
+def test_row_23_encodings_and_line_ends(tmp_path, encoding, end, name, text):
+    assert scores(tmp_path, {name: text.replace("\n", end).encode(encoding)}) == ({"é": 0.5, "b": 1}, [])
+
+
+@pytest.mark.parametrize("separator", [": ", " : ", ":\t", "\t", "\t:\t", ":\xa0", "\uff1a"])
+def test_row_23_separators(tmp_path, separator):
+    text = f"---\n# scores\n\n  top 1{separator}1e-05  \n   'b'{separator}+.5 # best\nc{separator}\u22122"
+    assert scores(tmp_path, {TEXT: text}) == ({"top 1": 1e-05, "b": 0.5, "c": -2}, [])
+
+
+@pytest.mark.parametrize("separator", [":", "=", " = ", " :", ",", ";", " "])
+def test_row_24_tight_separators(tmp_path, separator):
+    text = f"f1{separator}0.5\nb{separator}tensor(-2., device='cuda:0')\nc: 3\n"
+    assert scores(tmp_path, {TEXT: text}) == ({"f1": 0.5, "b": -2, "c": 3}, [])
+
+
+@pytest.mark.parametrize(
+    ("line", "key"),
+    [("mAP@.5:.95: 1", "mAP@.5:.95"), ("mAP@.5:.95=1", "mAP@.5:.95"), ("k=5: 1", "k=5"), ("1:1", "1")],
+)
+def test_row_24_unusual_keys(tmp_path, line, key):
+    assert scores(tmp_path, {TEXT: line}) == ({key: 1}, [])
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *("np.float64(0.91)", "numpy.float32(0.91)", "[0.91]", "[[0.91]]", "(0.91,)", "[np.float64(0.91)]"),
+        *("tensor(0.91)", "tensor([0.9100], device='cuda:0', grad_fn=<MeanBackward0>)", "Decimal('0.91')"),
+        *("array([0.91])", "array(0.91, dtype=float32)", "tf.Tensor(0.91, shape=(), dtype=float32)"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("name", "form"), [(TEXT, "a: %s"), (TEXT, "a=%s"), (TEXT, "{'a': %s}"), (JSON, '{"a": "%s"}')]
+)
+def test_row_25_a_wrapped_number(tmp_path, value, name, form):
+    assert scores(tmp_path, {name: form % value}) == ({"a": 0.91}, [])
+
+
+@pytest.mark.parametrize("value", ["\n- 0.91", "\n  - 0.91", "\n  0.91", " [\n0.91\n]", " [1] 0.91"])
+def test_row_25_a_list_of_one_in_yaml_or_r(tmp_path, value):
+    assert scores(tmp_path, {TEXT: f"a:{value}\nb: 1"}) == ({"a": 0.91, "b": 1}, [])
+
+
+UNUSABLE = {
+    **dict.fromkeys(["NaN", "nan", ".nan", "-Infinity", "inf", "NA", '"N/A"', "null", "None", ""], "finite"),
+    **dict.fromkeys(["np.float64(nan)", "[NaN]"], "finite"),
+    **dict.fromkeys(["0,91", "1,234", '"1.234,5"', "1,234.5", "1,5e-3"], "comma"),
+    **dict.fromkeys(["1e10", "-12345678901", "1e999", "9" * 400], "too large"),
+    "91%": "percent",
+}
+
+
+@pytest.mark.parametrize("value", UNUSABLE, ids=lambda value: value[:12])
+@pytest.mark.parametrize(
+    ("name", "alone", "among"),
+    [(JSON, '{"bad": %s}', '{"bad":%s,"a":1}'), (TEXT, "bad: %s", "bad=%s\na: 1")],
+    ids=["json", "text"],
+)
+def test_row_26_an_unusable_value_is_named(tmp_path, value, name, alone, among):
+    result = scores(tmp_path, {name: among % value})
+    assert result.values == {"a": 1}
+    for problem in (*result.notes, refused(tmp_path, {name: alone % value})):
+        assert UNUSABLE[value] in problem.message
+        assert "'bad'" in problem.detail
+    assert len(result.notes) == 1
+
+
+@pytest.mark.parametrize("name", [JSON, TEXT])
+def test_row_27_extra_keys_are_listed(tmp_path, name):
+    content = {
+        JSON: json.dumps({"text": "it's } fine", "list": [1, 2], "a": 1, "nested": {"a": 2, "b": [{}]}}),
+        TEXT: "text: it's lr=0.1\nlist: [1,2]\na: 1\nnested:\n  a: 2\n  b:\n  - 3\n",
+    }
+    result = scores(tmp_path, {name: content[name]})
+    assert result.values == {"a": 1}
+    assert [note.detail for note in result.notes] == ["Left out: 'text', 'list', 'nested'."]
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        *("x: [[1 2]\n [3 4]]", "x: {\n'b': 1\n}", "x:\n- 1\n- 2", "x: |\n  b: 2", "x:\n- b: 1\n  c: 2"),
+        *("x: 12:30", "x:12:30", "x: 0.5 0.6", "x: log(2)", "x: - 1", "x: []", "x=1, b=2", "x: 1 b: 2"),
+        *("All done", "0.5", "0,5", "=====", "x: [0, 1)", "x: [" + "1, " * 5000 + "1]", "Finished epoch 3"),
+    ],
+    ids=lambda extra: extra[:20],
+)
+def test_row_27_nothing_else_becomes_a_score(tmp_path, extra):
+    result = scores(tmp_path, {TEXT: f"{extra}\na: 1\n"})
+    assert result.values == {"a": 1}
+    assert len(result.notes) == 1
+
+
+@pytest.mark.parametrize(
+    ("entries", "words", "detail"),
+    [
+        ({}, "folder is empty", ""),
+        ({"log": ""}, "only other files", "'log'"),
+        ({"score.json": "{}", "log": ""}, "similar name", "Found 'score.json'."),
+        ({"Scores.TXT": ""}, "similar name", "'Scores.TXT'"),
+        ({"d/scores.json": "{}"}, "subfolder", "'d/scores.json'"),
+        ({JSON: Moded(stat.S_IFIFO)}, "a pipe", ""),
+        ({JSON: Link("../secret")}, "a link", ""),
+    ],
+)
+def test_row_28_a_missing_file(tmp_path, entries, words, detail):
+    tree(tmp_path, {"secret": '{"a": 1}'})
+    failure = refused(tmp_path, entries)
+    assert "scores.json or scores.txt in /app/output" in failure.message
+    assert words in failure.message
+    assert detail in failure.detail
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        (JSON, "", "is empty"),
+        (TEXT, "\ufeff\r\n", "is empty"),
+        (JSON, "{}", "no usable score"),
+        (TEXT, "0.91", "'name: 0.91'"),
+        (TEXT, "a,b\n0.5,0.6", "no usable score"),
+        (JSON, '{"a": 1, "b": 0.', "cut short"),
+        (JSON, '{"a": 1, "b', "cut short"),
+        (TEXT, "a: 1\nb: [1, 2", "cut short"),
+        (JSON, "[0.91]", "not a JSON object"),
+        (JSON, '{"a": 1 "b": 2}', "not valid JSON"),
+        (JSON, '{"a": 1, "b"}', "not valid JSON"),
+        (JSON, '{"a": [1}}', "not valid JSON"),
+        (JSON, '{"a": 1}\n{"a": 2}', "one object"),
+        (JSON, b"\x80\x04\x95\x0f\0\0\0\0\0\0\0}\x94\x8c\x01a\x94G?\xe0" + bytes(range(32, 127)), "binary"),
+        (JSON, '{"a": ' + "[" * 100_000, "100 levels"),
+        (TEXT, "a: 1" + " " * MAX_SCORES_BYTES, "4 MiB"),
+        (TEXT, "a: 1\n" * 20_001, "20,000 entries"),
+        (TEXT, "".join(f"a{number}: 1\n" for number in range(11)), "limit of 10 scores"),
+    ],
+    ids=lambda value: ascii(value[:20]),
+)
+def test_row_28_a_broken_file(tmp_path, name, content, words):
+    message = refused(tmp_path, {name: content}).message
+    assert name in message
+    assert words in message
+
+
+def test_row_29_json_is_preferred_even_when_broken(tmp_path):
+    assert scores(tmp_path, {JSON: '{"a": 1}', TEXT: "a: 2\nb: 3"}) == ({"a": 1}, [])
+    refused(tmp_path, {JSON: "{"})
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [(JSON, '{"a":1,"b":1,"a":2,"b":1.0,"a":1}'), (TEXT, "a: 1\nb: 1\na: 2\nb=1.0\na: 1")]
+)
+def test_a_key_with_two_values_is_not_guessed(tmp_path, name, text):
+    result = scores(tmp_path, {name: text})
+    assert result.values == {"b": 1}
+    assert "different values" in said(result.notes)
+
+
+@pytest.mark.parametrize("key", ["", " ", "a\nb", "\x1b[0m", "\0", "\ud800", "k" * 31], ids=ascii)
+def test_keys_are_short_printable_text(tmp_path, key):
+    result = scores(tmp_path, {JSON: json.dumps({key: 1, "k" * 30: 2})})
+    assert result.values == {"k" * 30: 2}
+    assert said(result.notes).isprintable()
+    assert len(result.notes) == 1
+
+
+def test_an_inside_link_is_followed(tmp_path):
+    assert scores(tmp_path, {"d/s": '{"a": 1}', JSON: Link("/app/output/d/s")}).values == {"a": 1}
+
+
+def test_a_quoted_yaml_key(tmp_path):
+    assert scores(tmp_path, {TEXT: "'Cohen''s: #k': 1"}).values == {"Cohen's: #k": 1}
+
+
+@pytest.mark.parametrize("key", ["\\xE9\\U0001F600/", "\\u00e9\\ud83d\\ude00\\/"])
+def test_escapes_in_a_key(tmp_path, key):
+    assert scores(tmp_path, {TEXT: f'"{key}": 1'}).values == {"é\U0001f600/": 1}
+
+
+def test_comments_in_an_object(tmp_path):
+    text = "// scores\n{ // flat\n" + "# it's a, b: c\n" * 50_000 + "a: 1, # first\nb: 2 # last\n# really\n}"
+    assert scores(tmp_path, {TEXT: text}) == ({"a": 1, "b": 2}, [])
