@@ -200,7 +200,8 @@ def _load(content: bytes) -> object:
         return yaml.safe_load(content)
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}" if error.problem_mark else "it"
-        raise _invalid(f"{line} is not valid YAML: {error.problem}") from None
+        hint = ". The file has no-break spaces: retype them" if ":\xa0".encode() in content else ""
+        raise _invalid(f"{line} is not valid YAML: {error.problem}{hint}") from None
     except yaml.reader.ReaderError as error:
         line = f"line {len(content[: error.position + 1].splitlines())}"
         raise _invalid(

@@ -14,7 +14,7 @@ from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
 
 def slug(text: str, limit: int = 30) -> str:
     """The words of `text` that fit, as the start of a name. Empty if it has no Latin letter or digit."""
-    latin = "".join(c for c in unicodedata.normalize("NFKD", text.lower()) if not unicodedata.combining(c))
+    latin = "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
     whole = "-".join(re.findall("[a-z0-9]+", latin))
     return whole if len(whole) <= limit else whole[: limit + 1].rsplit("-", 1)[0][:limit]
 

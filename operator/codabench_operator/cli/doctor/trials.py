@@ -31,7 +31,6 @@ MENDS = {
         "Set workspace.storageClassName to a class whose provisioner runs. "
         "Where host paths are forbidden, turn cache.enabled off."
     ),
-    Reason.ARCHIVE_FULL: "Enlarge the archive's claim, or set archive.retentionDays.",
 }
 
 

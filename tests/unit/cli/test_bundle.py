@@ -1,0 +1,132 @@
+import io
+import os
+import zipfile
+
+import pytest
+
+from codabench_operator.cli import creation
+from codabench_operator.cli.errors import CliError
+from codabench_operator.cli.submit import Plan, Request
+from tests.unit.cli import samples
+
+
+@pytest.fixture
+def plan(tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    submission = samples.doubler(tmp_path)
+    return lambda bundle, **options: Plan(Request(bundle, **{"submission": submission, **options}), scratch)
+
+
+def specs(plan):
+    return {each["metadata"]["name"]: each["spec"] for each in plan.manifests(plan.names(()))}
+
+
+def contents(plan, source):
+    (found,) = (each for each in plan.zips if each.sha256 == source["stored"]["sha256"])
+    with zipfile.ZipFile(found.path) as reader:
+        return {name: reader.read(name) for name in reader.namelist()}
+
+
+def test_each_task_becomes_a_submission_and_shared_files_are_zipped_once(plan, tmp_path):
+    bundle = samples.bundle(tmp_path)
+    found = plan(bundle)
+    (small_name, small), (large_name, large) = specs(found).items()
+    assert (small_name, large_name) == ("grosste-zahl-1-task-0", "grosste-zahl-1-task-1")
+    assert contents(found, small["ingestion"]["inputData"]) == {"number": b"3\n"}
+    assert contents(found, large["ingestion"]["inputData"]) == {"number": b"50\n"}
+    assert contents(found, small["submission"]).keys() == {"model.sh"}
+    assert small["scoring"]["timeLimitSeconds"] == small["ingestion"]["timeLimitSeconds"] == 90
+    assert "runSubmissionCommand" not in small
+    assert len(found.zips) == 6
+    assert bundle / "scoring.zip" in [each.path for each in found.zips]
+
+
+@pytest.mark.parametrize("prefix", ["", "My bundle/", "outer/inner/"])
+def test_a_zipped_bundle_gives_the_same_submissions_as_its_folder(plan, tmp_path, prefix):
+    bundle = samples.bundle(tmp_path)
+    zipped = samples.zipped(bundle, tmp_path / "bundle.zip", prefix)
+    with zipfile.ZipFile(zipped, "a") as writer:
+        writer.writestr("__MACOSX/._bundle", "side file")
+    os.utime(bundle / "small/number", (0, 0))
+    assert specs(plan(zipped)) == specs(plan(bundle))
+
+
+def test_options_override_the_bundle(plan, tmp_path):
+    options = {"name": "mine", "image": "other:2", "time_limit": 7, "gpus": 2, "memory": "1Gi"}
+    bundle = samples.bundle(tmp_path, samples.LEGACY)
+    spec = specs(plan(bundle, phase="final", sees_scoring_files=True, **options))["mine"]
+    assert (spec["image"], spec["scoring"]["timeLimitSeconds"]) == ("other:2", 7)
+    assert spec["ingestion"]["resources"] == {"limits": {"memory": "1Gi", "nvidia.com/gpu": 2}}
+    assert spec["scoring"]["resources"] == {"limits": {"memory": "1Gi"}}
+    assert spec["ingestion"]["duringScoring"] is spec["ingestion"]["seesScoringFiles"] is True
+    assert specs(plan(bundle))["old-numbers-1"]["runSubmissionCommand"] is True
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("input_data: small", "input_data: Small.zip", "'Small.zip', is not in the bundle. There is 'small'"),
+        ("input_data: small", "input_data: ../doubler", "leads outside the bundle"),
+        (
+            "input_data: small",
+            "input_data: 7b1c6d0e-3f5a-4c2b-9d8e-1a2b3c4d5e6f",
+            "dataset on a Codabench server",
+        ),
+        ("input_data: small", "input_data: small/number", "small/number is .* not a zip"),
+        ("name: Small numbers", "key: 7b1c6d0e", "task 0 is only the key"),
+        ("numbers:1", "numbers 1", "cannot be a run's image"),
+    ],
+)
+def test_what_cannot_run_is_named(plan, tmp_path, old, new, message):
+    with pytest.raises(CliError, match=message):
+        plan(samples.bundle(tmp_path, samples.V2.replace(old, new)))
+
+
+def test_a_bundle_without_its_yaml(plan, tmp_path):
+    bundle = samples.bundle(tmp_path)
+    with pytest.raises(CliError, match="The bundle comes first"):
+        plan(tmp_path / "doubler", submission=bundle)
+    (bundle / "competition.yaml").rename(bundle / "competition.yml")
+    with pytest.raises(CliError, match=r"There is 'competition\.yml'"):
+        plan(bundle)
+
+
+def test_a_truncated_zip(plan, tmp_path):
+    bundle = samples.bundle(tmp_path)
+    (cut := tmp_path / "cut.zip").write_bytes(samples.zipped(bundle, io.BytesIO()).getvalue()[:-40])
+    with pytest.raises(CliError, match=r"cut\.zip is a zip file whose end is missing"):
+        plan(cut)
+    with pytest.raises(CliError, match=r"cut\.zip is a zip file whose end is missing"):
+        plan(bundle, submission=cut)
+
+
+def test_links_within_a_bundle_are_followed_and_its_history_is_left_out(plan, tmp_path):
+    bundle = samples.write(samples.bundle(tmp_path), {"small/.git/config": "", "small/.DS_Store": ""})
+    (bundle / "small/more").symlink_to("../large")
+    found = plan(bundle, tasks=["0"])
+    (spec,) = specs(found).values()
+    assert contents(found, spec["ingestion"]["inputData"]) == {
+        "more/": b"",
+        "more/number": b"50\n",
+        "number": b"3\n",
+    }
+
+
+@pytest.mark.parametrize(
+    ("target", "message"), [("../bundle/answers", "leads outside"), (".", "contains it")]
+)
+def test_a_link_in_a_submission_never_takes_the_users_other_files_along(plan, tmp_path, target, message):
+    (tmp_path / "doubler/link").symlink_to(target)
+    with pytest.raises(CliError, match=message):
+        plan(samples.bundle(tmp_path))
+
+
+def test_names_are_valid_and_count_up():
+    assert creation.slug("Détection: des  anomalies (édition 2030)") == "detection-des-anomalies"
+    assert creation.slug("竞赛") == ""
+    used = {"iris-1", "iris-2-task-0", "iris-30", "iris-rerun-3"}
+    assert creation.free_names("iris", used, ["-task-0", "-task-1"]) == ["iris-3-task-0", "iris-3-task-1"]
+    (first,) = creation.free_names("x" * 70, ())
+    (second,) = creation.free_names("x" * 70, {first})
+    assert len(first) <= 63
+    assert second == first[:-1] + "2"

@@ -1,0 +1,109 @@
+"""The plugin as a process, where it needs no cluster."""
+
+import json
+import os
+import site
+import subprocess
+import sys
+import sysconfig
+import venv
+import zipfile
+from pathlib import Path
+
+import pytest
+import typer
+
+from codabench_operator.cli import completion
+from codabench_operator.cli.commands import app
+from devcluster import tools
+from tests.unit.cli import samples
+
+ROOT = Path(__file__).resolve().parents[3]
+PLUGIN = Path(sysconfig.get_path("scripts")) / "kubectl-codabench"
+
+
+def run(*argv, path="", **options):
+    return subprocess.run(argv, env={**os.environ, "PATH": path}, capture_output=True, text=True, **options)
+
+
+def test_help_loads_nothing_heavy():
+    script = "import sys, codabench_operator.cli.main; print(*sys.modules)"
+    loaded = set(run(sys.executable, "-c", script).stdout.split())
+    assert "typer" in loaded
+    assert loaded.isdisjoint({"pydantic", "requests", "rich", "yaml", "kubernetes", "aiohttp"})
+
+
+@pytest.mark.parametrize(
+    ("argv", "code", "words"),
+    [
+        (["logs", "a"], 1, "error: kubectl is not on PATH"),
+        (["logs", "pod/a"], 2, "not the name of a Submission"),
+        (["logs", "a", "--stream", "both"], 2, "stdout"),
+        (["list", "-l", "a!=b"], 2, "KEY=VALUE"),
+        (["rerun", "a", "--name", "Upper"], 2, "lower-case"),
+        (["submit", "missing.zip", "."], 2, "missing.zip"),
+        (["submit", __file__, "."], 1, "not a zip file"),
+    ],
+)
+def test_mistakes_get_a_message_and_an_exit_code(argv, code, words):
+    result = run(PLUGIN, *argv)
+    assert (result.returncode, result.stdout) == (code, "")
+    assert words in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+@pytest.mark.parametrize("argv", [["--kubeconfig=absent", "list"], ["list", "--kubeconfig", "absent"]])
+def test_kubectls_flags_go_on_either_side_of_the_command(argv):
+    result = run(PLUGIN, *argv, path=str(tools.require("client")))
+    assert (result.returncode, result.stderr) == (1, "error: stat absent: no such file or directory\n")
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (["re"], ["receipt", "reject", "rerun", ":4"]),
+        (["-n", "logs", "l"], ["list", "logs", ":4"]),
+        (["logs", "--st"], ["--stage", "--stream", ":4"]),
+        (["logs", "-f", "a", "--stage", ""], ["ingestion", "scoring", ":4"]),
+        (["list", "--output=j"], ["json", ":4"]),
+        (["logs", "a", ""], [":4"]),
+        (["submit", "--phase", "1", "bundle.zip", ""], [":0"]),
+    ],
+)
+def test_completion(words, expected):
+    assert [line.partition("\t")[0] for line in completion.answer(words)] == expected
+
+
+def test_the_manual_has_every_command_and_option():
+    manual = (ROOT / "docs/cli.md").read_text()
+    for name, command in typer.main.get_group(app).commands.items():
+        assert f"`{name}" in manual
+        for option in (each for each in command.params if each.opts[0].startswith("-")):
+            assert any(f"`{spelling}" in manual for spelling in option.opts + option.secondary_opts), (
+                option.opts
+            )
+
+
+def test_the_wheel_works_outside_the_checkout(tmp_path):
+    built = run(
+        sys.executable, "-m", "hatchling", "build", "--target=wheel", f"--directory={tmp_path}", cwd=ROOT
+    )
+    assert built.returncode == 0, built.stderr
+    (wheel,) = tmp_path.glob("*.whl")
+    assert not any(name.startswith(("operator/", "tests/")) for name in zipfile.ZipFile(wheel).namelist())
+
+    # The dependencies are borrowed, without the `.pth` file that would lead back to the checkout.
+    venv.create(home := tmp_path / "venv", symlinks=True, with_pip=True)
+    installed = run(home / "bin/pip", "install", "--no-deps", "--no-index", "--no-compile", wheel)
+    assert installed.returncode == 0, installed.stderr
+    (packages,) = home.glob("lib/*/site-packages")
+    (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+    where = run(home / "bin/python", "-c", "import codabench_operator as c; print(c.__file__)", cwd=tmp_path)
+    assert Path(where.stdout.strip()).is_relative_to(home)
+
+    client = tools.require("client")
+    options = {"path": f"{home / 'bin'}{os.pathsep}{client}", "cwd": tmp_path}
+    inputs = samples.bundle(tmp_path), samples.doubler(tmp_path)
+    result = run(client / "kubectl", "codabench", "submit", *inputs, "--dry-run", "-o", "json", **options)
+    assert [item["kind"] for item in json.loads(result.stdout)["items"]] == ["Submission", "Submission"]
+    assert run(client / "kubectl", "__complete", "codabench", "doc", **options).stdout.startswith("doctor\t")
