@@ -109,11 +109,14 @@ class Case:
         for entry in entries:
             if self.permission(entry.output) is not Permission.SEND:
                 raise PermissionError(f"the policy does not let {entry.output} leave")
+        decided_on = self.progress
         self._in_flight += entries
         self.progress.outbox += entries
         try:
             try:
                 await self.save()
+                if self.progress is not decided_on:  # a save that was under way met the other bridge's
+                    raise Superseded
             except Exception:
                 self.progress.outbox = [entry for entry in self.progress.outbox if entry not in entries]
                 raise

@@ -1,6 +1,5 @@
 """The open cases: kept current from the API server, and dropped once the gateway has their receipts."""
 
-import asyncio
 import logging
 import time
 from collections.abc import Callable
@@ -48,8 +47,11 @@ class Docket:
         self._due.setdefault(name, time.monotonic() + GATHER_SECONDS)
         self._receipts.add(name)
 
-    async def run(self) -> None:
-        await asyncio.gather(self.store.follow(self._kube, labelSelector=ID_LABEL), self._receipts.run(8))
+    async def follow(self) -> None:
+        await self.store.follow(self._kube, labelSelector=ID_LABEL)
+
+    async def hand_over_receipts(self) -> None:
+        await self._receipts.run(8)
 
     def _changed(self, name: str) -> None:
         submission, case = self.store.get(name), self.cases.get(name)

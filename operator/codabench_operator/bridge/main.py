@@ -44,8 +44,9 @@ async def _serve() -> None:
     app.router.add_get("/queues", queues)
     try:
         async with asyncio.TaskGroup() as tasks:
-            for part in (process.serve(app, METRICS_PORT), docket.run(), reporter.run(), live_log.run()):
-                tasks.create_task(part)
+            tasks.create_task(process.serve(app, METRICS_PORT))
+            for loop in (docket.follow, docket.hand_over_receipts, reporter.run, live_log.run):
+                tasks.create_task(loop())
             for name, consumer in consumers.items():
                 url = os.environ.get(f"CODABENCH_BROKER_URL_{name.upper().replace('-', '_')}", "")
                 tasks.create_task(consumer.run(url, tls))

@@ -36,7 +36,7 @@ class Address:
 
     @property
     def host(self) -> str:
-        return urlsplit(self.api).netloc.rpartition("@")[2]
+        return urlsplit(self.api).hostname or ""
 
 
 @dataclass(frozen=True)

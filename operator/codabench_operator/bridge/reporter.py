@@ -2,6 +2,7 @@
 
 import logging
 import math
+import random
 import time
 from dataclasses import dataclass
 from datetime import timedelta
@@ -94,14 +95,14 @@ class Reporter:
         try:
             return await self._advance(case, pace)
         except Superseded:
-            return REVOKE_SECONDS
+            delay = random.uniform(0.5, 2)  # or two bridges would interrupt each other for ever
         except CallFailed as error:
             metrics.REPORT_ERRORS.labels(case.queue).inc()
             pace.failures = min(pace.failures + 1, 10)
             delay = min(0.25 * 2.0**pace.failures, MAX_BACKOFF)
-            pace.not_before = time.monotonic() + delay
             log.warning("A call to Codabench failed (%s). Trying again in %g s", error, delay)
-            return delay
+        pace.not_before = time.monotonic() + delay
+        return delay
 
     async def _advance(self, case: Case, pace: _Pace) -> float | None:
         address, remote = await case.find_address(), None

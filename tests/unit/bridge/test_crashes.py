@@ -1,0 +1,166 @@
+"""The reporter against the stand-in API, killed at every write that it makes, and beside a twin."""
+
+import asyncio
+import base64
+import copy
+import itertools
+import ssl
+import uuid
+from collections import Counter
+from contextlib import asynccontextmanager
+from datetime import timedelta
+
+import pytest
+
+from codabench_operator.api.settings import Settings
+from codabench_operator.bridge import docket, reporter
+from codabench_operator.bridge.codabench import Codabench
+from codabench_operator.bridge.gateway import GatewayError
+from codabench_operator.bridge.progress import UNREPORTED
+from codabench_operator.kube.client import SECRETS, Conflict
+from tests.support.codabench_api import Api, Fault, Row
+from tests.unit.bridge.builders import SECRET, submission
+
+PATIENCE = 60
+TLS = ssl.create_default_context()
+IDS = itertools.count(1)
+
+
+class World:
+    """The API server and the gateway, for one Submission that has succeeded."""
+
+    namespace = "lab"
+
+    def __init__(self, api: Api, **row) -> None:
+        self.row = Row(next(IDS), 1, list, columns=("a", "b"), secret=uuid.UUID(SECRET), **row)
+        api.rows[self.row.id] = self.row
+        self.address = {"api": f"http://127.0.0.1:{api.port}/api", "id": str(self.row.id), "secret": SECRET}
+        self.body = submission(phase="Succeeded", scores={"a": 1, "b": 2}).dump()
+        self.receipt = {}
+        self.gateway_refusals = 0
+        self.fuse = -1  # the moment, before or after a write, at which the bridge dies
+        self.interrupted = asyncio.Event()
+        self.stores = []
+
+    @property
+    def reported(self) -> bool:
+        return UNREPORTED not in self.body["metadata"]["annotations"]
+
+    async def get(self, resource, _name):
+        data = {key: base64.b64encode(value.encode()) for key, value in self.address.items()}
+        return {"data": data} if resource is SECRETS else copy.deepcopy(self.body)
+
+    async def patch(self, _resource, _name, patch):
+        await self._moment()
+        metadata = self.body["metadata"]
+        if patch["metadata"]["resourceVersion"] != metadata["resourceVersion"]:
+            raise Conflict(409, "changed")
+        annotations = metadata["annotations"] | patch["metadata"]["annotations"]
+        metadata["annotations"] = {key: value for key, value in annotations.items() if value is not None}
+        metadata["resourceVersion"] = str(int(metadata["resourceVersion"]) + 1)
+        written = copy.deepcopy(self.body)
+        await self._moment()
+        for store in self.stores:
+            store.put(written)
+        if self.reported:
+            self.interrupted.set()
+        return written
+
+    async def record(self, _name, entries):
+        if self.gateway_refusals:
+            self.gateway_refusals -= 1
+            raise GatewayError(0, "down")
+        self.receipt |= {(entry.time, entry.name): entry for entry in entries}
+
+    async def _moment(self):
+        self.fuse -= 1
+        if self.fuse == 0:
+            self.interrupted.set()
+            await asyncio.Event().wait()
+        await asyncio.sleep(0)
+
+    @asynccontextmanager
+    async def bridge(self):
+        api, cases = Codabench(TLS), docket.Docket(self, self, Settings().policy)
+        reports = reporter.Reporter(self, api, cases, Settings())
+        running = asyncio.gather(reports.run(), cases.hand_over_receipts())
+        self.stores.append(cases.store)
+        cases.store.put(copy.deepcopy(self.body))
+        try:
+            yield
+        finally:
+            running.cancel()
+            await asyncio.wait([running])
+            running.exception()
+            await api.close()
+
+    async def report(self):
+        while not self.reported:
+            self.interrupted.clear()
+            async with self.bridge():
+                await asyncio.wait_for(self.interrupted.wait(), PATIENCE)
+
+    def check(self):
+        assert (self.row.status, sorted(self.row.scores)) == ("Finished", [("a", 1), ("b", 2)])
+        recorded = Counter((entry.bytes, entry.sha256) for entry in self.receipt.values())
+        assert Counter(each.fingerprint for each in self.row.received) <= recorded
+
+
+@pytest.fixture(scope="module")
+def api():
+    with Api() as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def short_pauses(monkeypatch):
+    monkeypatch.setattr(reporter, "SCORES_GRACE", timedelta(seconds=2))
+    monkeypatch.setattr(reporter, "SETTLE", timedelta(seconds=0.05))
+    monkeypatch.setattr(docket, "GATHER_SECONDS", 0.05)
+    monkeypatch.setattr(docket, "RETRY_SECONDS", 0.05)
+
+
+async def test_killed_at_any_moment(api):
+    worlds = [World(api) for _ in range(24)]
+    for moment, world in enumerate(worlds, 1):
+        world.fuse = moment
+
+    await asyncio.gather(*(world.report() for world in worlds))
+
+    assert worlds[-1].fuse > 0, "there are more moments than were tried"
+    for world in worlds:
+        world.check()
+
+
+async def test_any_fault_in_any_request(api):
+    worlds = [
+        World(api, faults={request: [fault]})
+        for request in ("check", "Running", "Finished", "scores")
+        for fault in set(Fault) - {Fault.HELD_REPLY}
+    ]
+
+    await asyncio.gather(*(world.report() for world in worlds))
+
+    for world in worlds:
+        assert not any(world.row.faults.values())
+        world.check()
+
+
+async def test_two_bridges_at_once(api):
+    world = World(api)
+
+    async with world.bridge(), world.bridge():
+        await asyncio.wait_for(world.interrupted.wait(), PATIENCE)
+
+    world.check()
+    assert world.row.requests("scores") == 1
+
+
+async def test_receipt_waits_for_the_gateway(api):
+    world = World(api)
+    world.gateway_refusals = 10
+
+    await world.report()
+
+    world.check()
+    assert len(world.receipt) == len(world.row.received)
