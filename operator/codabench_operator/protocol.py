@@ -1,7 +1,9 @@
 """What the controller, the gateway and a runner agree on. Plain dictionaries, so that a runner starts fast."""
 
 from enum import StrEnum
-from typing import Literal, NotRequired, TypedDict
+from typing import Literal, TypedDict
+
+from codabench_operator.reasons import Fault
 
 
 class Stage(StrEnum):
@@ -27,6 +29,9 @@ CONTROL = "/control"  # a folder per program
 CLAIMS = "/claims"  # a folder per source
 CACHE = "/cache"  # a folder per source
 
+# Where a program's container sees its folder of CONTROL.
+SHIM = "/.codabench"
+
 STREAMS = ("stdout", "stderr")
 RUNNER_LOG = "runner.log"
 
@@ -41,15 +46,36 @@ FOLDERS: dict[SourceName, str] = {
 }
 
 
+TITLES: dict[Role, str] = {
+    "ingestion": "The ingestion program",
+    "submission": "The submission",
+    "scoring": "The scoring program",
+}
+
+
+def blame(role: Role) -> Fault:
+    """Whose fault a program's behaviour is. Ingestion spends its time and memory in the participant's code."""
+    return Fault.ORGANIZER if role == "scoring" else Fault.PARTICIPANT
+
+
 def attempt_folder(stage: Stage, attempt: int) -> str:
     """An attempt's folder, in the workspace and in the archive."""
     return f"{stage}-{attempt}"
 
 
+class Refusal(TypedDict):
+    """The body of the gateway's answer when it cannot fetch a source."""
+
+    reason: str
+    message: str
+    fault: str
+    retry: Literal["never", "request", "attempt"]
+
+
 class SourcePlan(TypedDict):
-    files: NotRequired[dict[str, str]]
-    claim: NotRequired[bool]
-    sha256: NotRequired[str]
+    files: dict[str, str] | None
+    claim: bool
+    sha256: str | None
     copy: bool  # the program gets a copy in the workspace, not the claim itself
     cached: bool
 
@@ -66,6 +92,8 @@ class Earlier(TypedDict):
     exit_code: int | None
     seconds: float | None
     role: Role | None
+    submission_on_claim: bool
+    made_elsewhere: bool
 
 
 class Plan(TypedDict):
@@ -79,6 +107,7 @@ class Plan(TypedDict):
     looks_for_command: bool
     submission_in_results: bool
     fail_on_error: bool
+    confidential: bool
     isolated: bool
     mirror_logs: bool
     uploads: list[OutputName]  # wanted as soon as they exist; the rest are saved at the end

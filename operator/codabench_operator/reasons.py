@@ -37,11 +37,29 @@ class Reason(StrEnum):
     QUOTA_EXCEEDED = "QuotaExceeded"
     ADMISSION_REFUSED = "AdmissionRefused"
     STORAGE_UNAVAILABLE = "StorageUnavailable"
-    ARCHIVE_FULL = "ArchiveFull"
     POD_LOST = "PodLost"
     NODE_LOST = "NodeLost"
     WAIT_EXPIRED = "WaitExpired"
     INTERNAL_ERROR = "InternalError"
+
+
+class Wait(StrEnum):
+    """`status.reason` before the end. A wait that can end in a failure of the same name uses that `Reason`."""
+
+    QUEUED = "Queued"
+    SUSPENDED = "Suspended"
+    STARTING = "Starting"
+    NODES_BUSY = "NodesBusy"
+    NODE_NOT_READY = "NodeNotReady"
+    NODE_CORDONED = "NodeCordoned"
+    PULLING_IMAGE = "PullingImage"
+    PREPARING = "Preparing"
+    RUNNING = "Running"
+    COLLECTING = "Collecting"
+    UPLOADING = "Uploading"
+    RETRYING = "Retrying"
+    AWAITING_SCORING = "AwaitingScoring"
+    AWAITING_APPROVAL = "AwaitingApproval"
 
 
 class Problem(Exception):
@@ -74,3 +92,18 @@ class Failure(Problem):
 def quoted(text: str, limit: int = 120) -> str:
     """Someone else's text, shortened, in quotes and with nothing that a terminal would act on."""
     return repr(text if len(text) <= limit else text[:limit] + "...")
+
+
+def size_text(size: float) -> str:
+    for unit in ("bytes", "KiB", "MiB", "GiB"):
+        if size < 1024:
+            return f"{round(size, 1):g} {unit}"
+        size /= 1024
+    return f"{round(size, 1):g} TiB"
+
+
+def duration_text(seconds: float) -> str:
+    for size, unit in ((24 * 3600, "days"), (3600, "hours"), (60, "minutes")):
+        if seconds >= 2 * size:
+            return f"{round(seconds / size, 1):g} {unit}"
+    return f"{seconds:g} s"

@@ -1,29 +1,21 @@
 """What every model shares."""
 
-import re
 from datetime import UTC, datetime
-from decimal import Decimal
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 from pydantic.alias_generators import to_camel
 
+from codabench_operator import quantities
+
 Json = dict[str, Any]
 
-_QUANTITY = r"^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][-+]?[0-9]{1,2})?$"
-_MULTIPLIERS = {
-    "": Decimal(1),
-    "m": Decimal("0.001"),
-    **{prefix: Decimal(1000) ** power for power, prefix in enumerate("kMGTPE", 1)},
-    **{f"{prefix}i": Decimal(1024) ** power for power, prefix in enumerate("KMGTPE", 1)},
-}
-
 Quantity = Annotated[
-    int | str,
+    int | float | str,
     WithJsonSchema(
         {
             "anyOf": [{"type": "integer"}, {"type": "string"}],
-            "pattern": _QUANTITY,
+            "pattern": quantities.PATTERN,
             "minimum": 0,
             "maxLength": 32,
         }
@@ -49,14 +41,6 @@ class Model(BaseModel):
 def rules(*pairs: tuple[str, str]) -> Json:
     """CEL rules, each with the message that `kubectl apply` shows when it is broken."""
     return {"x-kubernetes-validations": [{"rule": rule, "message": message} for rule, message in pairs]}
-
-
-def amount(quantity: float | str) -> Decimal:
-    match = re.match(_QUANTITY, str(quantity))
-    if not match:
-        raise ValueError(f"{quantity!r} is not a quantity such as 500m, 2 or 10Gi")
-    number, suffix = match[1], match[2] or ""
-    return Decimal(number) * _MULTIPLIERS[suffix] if suffix in _MULTIPLIERS else Decimal(number + suffix)
 
 
 def now() -> datetime:

@@ -17,6 +17,8 @@ ATTEMPT_LABEL = f"{GROUP}/attempt"
 NETWORK_LABEL = f"{GROUP}/network"
 QUEUE_LABEL = f"{GROUP}/queue"
 PARTICIPANT_LABEL = f"{GROUP}/participant"
+UID_LABEL = f"{GROUP}/submission-uid"
+UNREPORTED_ANNOTATION = f"{GROUP}/unreported"
 FINALIZER = f"{GROUP}/save-logs"
 
 MAX_LENGTH = 63  # of a label's value, which a Job's name becomes
@@ -42,8 +44,9 @@ def workspace(submission: str, number: int) -> str:
     return child(submission, "workspace", number)
 
 
-def tokens(submission: str) -> str:
-    return child(submission, "tokens")
+def tokens(submission: str, uid: str) -> str:
+    """With the uid, since the controller cannot read a Secret to see whose it is."""
+    return child(submission, f"tokens-{uid[:8]}")
 
 
 def archive_path(submission: str, created: datetime, uid: str) -> str:

@@ -4,12 +4,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from codabench_operator.api.base import Model, Quantity, amount
+from codabench_operator.api.base import Model, Quantity
 from codabench_operator.api.policy import Policy
 from codabench_operator.api.queues import Queue
 from codabench_operator.api.spec import Placement, PullPolicy, Reference, Resources, TimeLimit, Volumes
 from codabench_operator.api.submission import Submission
 from codabench_operator.protocol import Role
+from codabench_operator.quantities import amount
 
 
 class Image(Model):

@@ -65,6 +65,10 @@ class ProgramRun(Model):
     """Absent when the program was stopped or never started."""
     seconds: float = 0
     """How long it ran."""
+    stopped: bool = False
+    """The runner stopped it."""
+    out_of_memory: bool = False
+    """The kernel killed one of its processes. The kubelet can miss that when it was not the first one."""
     last_words: str = ""
     """The end of its standard error, if it failed."""
 
@@ -99,6 +103,8 @@ class Report(Model):
     """When the sources were in place."""
     start_time: datetime | None = None
     """When the programs were released."""
+    result_time: datetime | None = None
+    """When the result arrived."""
     result: StageResult | None = None
     """How the stage ended."""
     logs_saved: bool = False
@@ -187,8 +193,10 @@ class Workspace(Model):
     """Set once the claim exists."""
     state: WorkspaceState = WorkspaceState.IN_USE
     """`Kept` means that it holds something that the archive lacks, so clean-up leaves it."""
+    since: datetime | None = None
+    """When `state` last changed."""
     message: str | None = None
-    """Why it is kept."""
+    """Why it is kept, or what was lost with it."""
 
 
 class Outcome(StrEnum):
@@ -279,3 +287,14 @@ class Status(Model):
     def delivery(self, stage: Stage) -> Delivery | None:
         delivery, current = self.gateway.deliveries.get(stage), self.stages.get(stage)
         return delivery if delivery and current and delivery.attempt == current.attempt else None
+
+    def logs_saved(self, stage: Stage) -> bool:
+        """Also true of an attempt that never came to write any."""
+        report = self.report(stage)
+        return not report or not report.pod_uid or report.logs_saved
+
+    @property
+    def settled(self) -> bool:
+        """It has ended, and nothing more will come from its workspace by itself."""
+        busy = self.workspace and self.workspace.state in (WorkspaceState.IN_USE, WorkspaceState.SAVING)
+        return self.phase.final and not busy

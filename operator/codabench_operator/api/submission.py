@@ -9,7 +9,7 @@ from codabench_operator.api.base import Json, Model
 from codabench_operator.api.policy import Output, Permission, Policy, permission, strictest
 from codabench_operator.api.sources import Source
 from codabench_operator.api.spec import Approval, Ingestion, Spec, StageSpec
-from codabench_operator.api.status import Status
+from codabench_operator.api.status import StageState, Status
 from codabench_operator.protocol import Role, SourceName, Stage
 
 
@@ -39,6 +39,10 @@ class Submission(Model):
         return names.archive_path(self.name, self.metadata.creation_timestamp, self.metadata.uid)
 
     @property
+    def tokens_name(self) -> str:
+        return names.tokens(self.name, self.metadata.uid)
+
+    @property
     def reference(self) -> Json:
         return {
             "apiVersion": names.API_VERSION,
@@ -64,6 +68,17 @@ class Submission(Model):
     def permission(self, output: Output, site: Policy) -> Permission:
         return permission(output, self.policy(site), approved=self.spec.approval is Approval.APPROVED)
 
+    def delivery_due(self, stage: Stage, site: Policy) -> bool:
+        """Whether the gateway should now upload what the stage left in the archive."""
+        status, current = self.status, self.status.stages.get(stage)
+        if not current or not self.stage_spec(stage).destinations_from or status.delivery(stage):
+            return False
+        if status.phase.final:
+            return status.logs_saved(stage) or status.settled
+        held = self.permission(Output.SCORES, site) is Permission.HOLD
+        over = current.state is StageState.ENDED and not current.superseded
+        return over and not held and (status.logs_saved(stage) or status.result(stage) is not None)
+
     def roles(self, stage: Stage) -> list[Role]:
         """The programs that run in the stage's pod."""
         ingestion = self.ingestion
@@ -72,6 +87,22 @@ class Submission(Model):
         if ingestion.program and not ingestion.during_scoring:
             return ["ingestion"]
         return ["submission"] if self.status.runs_command else []
+
+    @property
+    def may_have_command(self) -> bool:
+        """Whether the submission's own command is to run, should its metadata turn out to have one."""
+        ingests = self.ingestion.program or self.ingestion.during_scoring or self.spec.predictions
+        return self.spec.run_submission_command and not ingests
+
+    def stages_with_outputs(self) -> list[Stage]:
+        """The stages whose latest attempt left something worth keeping."""
+        predicted, scored = self.status.result(Stage.INGESTION), self.status.result(Stage.SCORING)
+        found = {
+            Stage.INGESTION: predicted
+            and not (predicted.failure or predicted.has_command or self.spec.predictions),
+            Stage.SCORING: scored and scored.programs,
+        }
+        return [stage for stage, has_outputs in found.items() if has_outputs]
 
     def role_spec(self, role: Role) -> StageSpec:
         return self.stage_spec(Stage.SCORING if role == "scoring" else Stage.INGESTION)

@@ -8,12 +8,13 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from codabench_operator.api import names
-from codabench_operator.api.base import Json, amount
+from codabench_operator.api.base import Json
+from codabench_operator.quantities import amount
 from codabench_operator.api.sources import Source, Stored
 from codabench_operator.api.spec import Ingestion, Resources, Scoring, Spec
 from codabench_operator.api.submission import Submission
 from codabench_operator.cli import creation, follow, terminal, transfer
-from codabench_operator.cli.archive import Archive
+from codabench_operator.cli.archive import Archive, Space
 from codabench_operator.cli.bundle import Bundle, Zip, as_zip
 from codabench_operator.cli.competition import Column, Task
 from codabench_operator.cli.errors import CliError
@@ -141,10 +142,19 @@ def _upload(kubectl: Kubectl, plan: Plan, *, fresh_names: bool) -> list[Json]:
         chosen = plan.names(live | {run.name for run in archive.runs()})
         if fresh_names and (taken := live.intersection(chosen)):
             raise CliError(f"Submission {min(taken)} exists. Delete it, or choose another --name.")
-        for each in plan.zips:
-            if not archive.has_stored(each.sha256):
-                size = each.path.stat().st_size
-                with transfer.progress(each.label, size) as advance:
-                    archive.store(each.sha256, each.path, advance)
-                terminal.note(f"Uploaded {terminal.one_line(each.label)} ({terminal.size(size)})")
+        sizes = {each: each.path.stat().st_size for each in plan.zips if not archive.has_stored(each.sha256)}
+        _check_room(archive.space(), sum(sizes.values()))
+        for each, size in sizes.items():
+            with transfer.progress(each.label, size) as advance:
+                archive.store(each.sha256, each.path, advance)
+            terminal.note(f"Uploaded {terminal.one_line(each.label)} ({terminal.size(size)})")
     return plan.manifests(chosen)
+
+
+def _check_room(space: Space, needed: int) -> None:
+    room = max(0, min(space.free, space.output_quota - space.output_bytes))
+    if needed > room:
+        raise CliError(
+            f"the upload takes {terminal.size(needed)}, and the archive has room for {terminal.size(room)}. "
+            "Raise archive.outputQuota and archive.size, or attach large data as a claim."
+        )

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from codabench_operator.api.base import Json, amount
+from codabench_operator.api.base import Json
+from codabench_operator.quantities import amount
 from codabench_operator.api.policy import strictest
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import Placement, Resources, Toleration
@@ -11,7 +12,7 @@ from codabench_operator.cli.archive import Space
 from codabench_operator.cli.doctor.findings import Finding, fail, ok, warn
 from codabench_operator.cli.kubectl import Kubectl, is_ready, selector
 
-NEARLY_FULL = 0.9
+NEARLY_FULL = 0.85
 
 
 def service(kubectl: Kubectl, component: str, pods: Sequence[Json]) -> Finding:

@@ -1,0 +1,20 @@
+"""Kubernetes quantities, such as `500m` and `10Gi`."""
+
+import re
+from decimal import Decimal
+
+PATTERN = r"^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][-+]?[0-9]{1,2})?$"
+_MULTIPLIERS = {
+    "": Decimal(1),
+    "m": Decimal("0.001"),
+    **{prefix: Decimal(1000) ** power for power, prefix in enumerate("kMGTPE", 1)},
+    **{f"{prefix}i": Decimal(1024) ** power for power, prefix in enumerate("KMGTPE", 1)},
+}
+
+
+def amount(quantity: float | str) -> Decimal:
+    match = re.match(PATTERN, str(quantity))
+    if not match:
+        raise ValueError(f"{quantity!r} is not a quantity such as 500m, 2 or 10Gi")
+    number, suffix = match[1], match[2] or ""
+    return Decimal(number) * _MULTIPLIERS[suffix] if suffix in _MULTIPLIERS else Decimal(number + suffix)

@@ -1,0 +1,1 @@
+"""Our container in each run pod. It fetches, releases the programs, keeps time and collects."""

@@ -1,0 +1,105 @@
+"""One zip from the gateway to the disk, resumed where it broke off."""
+
+import errno
+import hashlib
+import http.client
+import json
+import time
+from pathlib import Path
+from typing import BinaryIO
+
+from codabench_operator.formats.archive import Limits
+from codabench_operator.protocol import Refusal, SourceName
+from codabench_operator.reasons import Failure, Fault, Reason, size_text
+from codabench_operator.runner.client import BLOCK, Gateway, Refused
+
+
+class PassingFailure(Failure):
+    """A new attempt may go better."""
+
+
+def download(
+    gateway: Gateway,
+    source: SourceName,
+    target: Path,
+    *,
+    what: str,
+    sha256: str | None,
+    limits: Limits,
+    patience: float,
+) -> None:
+    for _ in range(2):  # a second try tells a damaged transfer from a wrong digest
+        with target.open("wb", buffering=0) as file:
+            _Transfer(gateway, source, file, what, limits.size).complete(patience)
+        if not sha256 or (actual := digest(target, "sha256")) == sha256.lower():
+            return
+    raise Failure(
+        Reason.DOWNLOAD_FAILED,
+        f"The checksum of {what} is wrong: its sha256 is {actual}, not {sha256}.",
+        fault=Fault.ORGANIZER,
+    )
+
+
+def digest(path: Path, algorithm: str) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.new(algorithm, usedforsecurity=False)).hexdigest()
+
+
+class _Transfer:
+    def __init__(self, gateway: Gateway, source: SourceName, file: BinaryIO, what: str, limit: int) -> None:
+        self._gateway, self._source, self._file, self._what, self._limit = gateway, source, file, what, limit
+        self._validator = ""
+
+    def complete(self, patience: float) -> None:
+        furthest, deadline, delay = -1, 0.0, 0.1
+        while cause := self._try():
+            if self._file.tell() > furthest:
+                furthest, deadline, delay = self._file.tell(), time.monotonic() + patience, 0.1
+            if time.monotonic() > deadline:
+                message = f"Could not download {self._what}, after trying for {patience:g} s: {cause}"
+                raise Failure(Reason.DOWNLOAD_FAILED, message, fault=Fault.CLUSTER)
+            time.sleep(delay)
+            delay = min(delay * 2, 4)
+
+    def _try(self) -> str | None:
+        """Returns why it should be tried again, if it should."""
+        # Without a validator, the rest might belong to another version of the file.
+        resume = (
+            {"Range": f"bytes={self._file.tell()}-", "If-Range": self._validator} if self._validator else {}
+        )
+        try:
+            with self._gateway.open("GET", f"sources/{self._source}", headers=resume) as response:
+                return self._receive(response)
+        except Refused as refused:
+            if refused.status != http.client.BAD_GATEWAY:
+                raise
+            refusal: Refusal = json.loads(refused.body)
+            if refusal["retry"] == "request":
+                return refusal["message"]
+            kind = PassingFailure if refusal["retry"] == "attempt" else Failure
+            message = f"Could not download {self._what}: {refusal['message']}"
+            raise kind(Reason(refusal["reason"]), message, fault=Fault(refusal["fault"])) from None
+        except (OSError, http.client.HTTPException) as error:
+            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+                raise self._too_large() from None
+            return "the transfer broke off."
+
+    def _receive(self, response: http.client.HTTPResponse) -> str | None:
+        if response.status == http.client.OK:
+            self._file.seek(0)
+            self._file.truncate()
+            self._validator = response.getheader("Validator", "")
+        if self._file.tell() + (response.length or 0) > self._limit:
+            raise self._too_large()
+        while block := response.read1(BLOCK):
+            while block:
+                block = block[self._file.write(block) :]
+            if self._file.tell() > self._limit:
+                raise self._too_large()
+        return "the transfer broke off." if response.length else None
+
+    def _too_large(self) -> Failure:
+        return Failure(
+            Reason.DISK_LIMIT_EXCEEDED,
+            f"The zip of {self._what} does not fit in the disk allowance of {size_text(self._limit)}.",
+        )

@@ -1,0 +1,125 @@
+"""The runner's entry point: one attempt, or with CODABENCH_SAVE, only the saving of what was left behind."""
+
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+from types import FrameType
+
+from codabench_operator.formats import trees
+from codabench_operator.protocol import CONTROL, RUNNER_LOG, WORKSPACE, Plan, Stage, attempt_folder
+from codabench_operator.reasons import Failure, Fault, Problem, Reason
+from codabench_operator.runner import program
+from codabench_operator.runner.attempt import Attempt
+from codabench_operator.runner.client import Gateway, Refused
+from codabench_operator.runner.download import PassingFailure
+from codabench_operator.runner.outputs import Outputs
+from codabench_operator.runner.shipper import Shipper, earlier_attempts
+
+PREPARED = Path("/tmp/prepared")  # by prepare.sh
+
+
+class Terminated(BaseException):
+    pass
+
+
+def main() -> None:
+    os.umask(0)  # programs run as any user
+    signal.signal(signal.SIGTERM, _terminate)
+    env = os.environ
+    stage, number = Stage(env["CODABENCH_STAGE"]), int(env["CODABENCH_ATTEMPT"])
+    gateway = Gateway(
+        env["CODABENCH_GATEWAY"],
+        f"/v1/runs/{env['CODABENCH_SUBMISSION']}/{stage}/{number}",
+        token=env["CODABENCH_TOKEN"],
+        pod_uid=env["CODABENCH_POD_UID"],
+    )
+    folder = Path(WORKSPACE, attempt_folder(stage, number))
+    code = 1
+    try:
+        if "CODABENCH_SAVE" in env:
+            plan: Plan = gateway.call("GET", "plan?saving=true")
+            shipper = Shipper(gateway, earlier_attempts(Path(WORKSPACE), stage))
+            _save(gateway, shipper, Outputs(gateway, plan, folder))
+        else:
+            _run(gateway, stage, number, folder)
+        code = 0
+    except Terminated:
+        code = 128 + signal.SIGTERM
+    except Exception as error:
+        # Only our own words: a traceback can hold a file's name, and pod logs are shipped off-site.
+        why = str(error) if isinstance(error, Refused) else _kind(error)
+        print(f"The runner stopped. {why}", file=sys.stderr)
+    finally:
+        for control in Path(CONTROL).glob("*"):
+            program.stop(control)
+    os._exit(code)  # without waiting for a download that no longer matters
+
+
+def _terminate(number: int, frame: FrameType | None) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    raise Terminated
+
+
+def _run(gateway: Gateway, stage: Stage, number: int, folder: Path) -> None:
+    plan: Plan = gateway.call("GET", "plan")
+    while not PREPARED.exists():
+        time.sleep(0.005)
+    (folder / "logs").mkdir()  # fails if another pod has had this attempt
+    folders = earlier_attempts(Path(WORKSPACE), stage)
+    for earlier in folders:
+        if earlier != folder and earlier.name.startswith(stage):
+            _discard_all_but_logs(earlier)
+    shipper = Shipper(gateway, folders)
+    shipper.start()
+
+    attempt = Attempt(gateway, plan, stage, number, folder)
+    try:
+        attempt.run()
+    except Terminated:
+        _write_log(folder, [Problem("The pod was told to stop.")], plan)
+        gateway.call("POST", "saved", {"logs": shipper.flush()})
+        raise
+    except Refused:
+        raise
+    except Exception as error:
+        import traceback
+
+        message = f"The runner met an error of its own. {_kind(error)}"
+        attempt.failure = PassingFailure(
+            Reason.INTERNAL_ERROR, message, traceback.format_exc()[-900:], fault=Fault.CLUSTER
+        )
+    _write_log(folder, [*attempt.notes, *filter(None, [attempt.failure])], plan)
+    gateway.call("POST", "result", {**attempt.result(), "logsSaved": shipper.flush()})
+    if stage is Stage.SCORING and not isinstance(attempt.failure, PassingFailure):
+        _save(gateway, shipper, attempt.outputs)
+
+
+def _save(gateway: Gateway, shipper: Shipper, outputs: Outputs) -> None:
+    handed = [outputs.hand_over(name) for name in gateway.call("GET", "unsaved")]
+    gateway.call("POST", "saved", {"logs": shipper.flush(), "outputs": all(handed)})
+
+
+def _discard_all_but_logs(folder: Path) -> None:
+    for path in folder.iterdir():
+        if not path.is_dir():
+            path.unlink()
+        elif path.name != "logs":
+            trees.clear(path)
+
+
+def _write_log(folder: Path, problems: list[Problem], plan: Plan) -> None:
+    for problem in problems:
+        prefix = f"{problem.reason}: " if isinstance(problem, Failure) else "Note: "
+        print(prefix + (str(problem) if plan["mirror_logs"] else problem.message), file=sys.stderr)
+        try:
+            with (folder / "logs" / RUNNER_LOG).open("a", errors="replace") as log:
+                log.write(f"{prefix}{problem}\n")
+        except OSError:
+            return  # the disk is full, which the result says
+
+
+def _kind(error: Exception) -> str:
+    strerror = error.strerror if isinstance(error, OSError) else None
+    return f"{type(error).__name__}: {strerror}." if strerror else f"{type(error).__name__}."

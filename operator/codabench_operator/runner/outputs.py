@@ -1,0 +1,106 @@
+"""Hands outputs to the gateway, which sends or keeps each as the policy says."""
+
+import os
+import shutil
+import threading
+from pathlib import Path
+
+from codabench_operator.formats import metadata, trees
+from codabench_operator.protocol import WORKSPACE, Earlier, OutputName, Plan, Stage, attempt_folder
+from codabench_operator.reasons import Note
+from codabench_operator.runner.client import Gateway, Refused
+from codabench_operator.runner.download import digest
+
+OUTPUT = "/app/output"
+
+
+def metadata_file(
+    earlier: Earlier | None, exit_code: int | None = None, seconds: float | None = None
+) -> bytes:
+    """Codabench's `metadata`, which some scorers read. Without `seconds` it describes the predictions."""
+    before = (earlier["exit_code"], earlier["seconds"]) if earlier else (None, None)
+    by_ingestion = before if earlier and earlier["role"] == "ingestion" else (None, None)
+    if seconds is None:
+        exit_code, seconds = before
+    return metadata.result_metadata(
+        exit_code=exit_code or 0,
+        elapsed=seconds or 0.0,
+        ingestion_exit_code=by_ingestion[0],
+        ingestion_elapsed=by_ingestion[1],
+    )
+
+
+class Outputs:
+    def __init__(self, gateway: Gateway, plan: Plan, folder: Path) -> None:
+        self._gateway, self._plan, self._folder = gateway, plan, folder
+        self._page_lock = threading.Lock()
+        self._page_seen: tuple[str, int, int] | None = None
+        self.earlier = plan["ingestion"]
+        self.scorer: tuple[int | None, float | None] = (None, None)
+        self.notes: list[Note] = []
+
+    def hand_over(self, name: OutputName) -> bool:
+        """Returns whether the output is safe outside the workspace, as one that does not exist is."""
+        if name == "detailedResults":
+            return self._send_page(live=False)
+        from codabench_operator.formats.packing import pack  # most runs never need it before their result
+
+        source, extra = self._predictions() if name == "predictions" else self._scoring_output()
+        if not source.is_dir():
+            return True
+        staged = self._folder / f"{name}.out"
+        try:
+            self.notes += pack(source, staged, mounted_at=OUTPUT, extra=extra)
+            return self._put(name, staged)
+        except OSError:
+            self.notes.append(Note(f"There was no room in the workspace to zip the output {name}."))
+            return False
+        finally:
+            staged.unlink(missing_ok=True)
+
+    def send_live_page(self) -> None:
+        self._send_page(live=True)
+
+    def _predictions(self) -> tuple[Path, dict[str, bytes]]:
+        assert self.earlier
+        extra = {} if self.earlier["made_elsewhere"] else {"metadata": metadata_file(self.earlier)}
+        if len(self._plan["programs"]) > 1:
+            return self._folder / "res", extra
+        return Path(WORKSPACE, attempt_folder(Stage.INGESTION, self.earlier["attempt"]), "output"), extra
+
+    def _scoring_output(self) -> tuple[Path, dict[str, bytes]]:
+        return self._folder / "output", {"metadata": metadata_file(self.earlier, *self.scorer)}
+
+    def _send_page(self, *, live: bool) -> bool:
+        output, staged = self._folder / "output", self._folder / "detailedResults.out"
+        with self._page_lock:
+            name = trees.detailed_results(output) if output.is_dir() else None
+            page = trees.open_inside(output, name, mounted_at=OUTPUT) if name else None
+            if not name or not page:
+                return True
+            with page:
+                stat = os.fstat(page.fileno())
+                seen = name, stat.st_size, stat.st_mtime_ns
+                if live and seen == self._page_seen:
+                    return True
+                if stat.st_size > self._plan["disk_limit"]:  # a sparse file
+                    return False
+                self._page_seen = seen
+                try:
+                    with staged.open("wb") as copy:  # so that its length holds while it is sent
+                        shutil.copyfileobj(page, copy)
+                except OSError:
+                    return False
+            return self._put("detailedResults", staged, "&live=true" if live else "")
+
+    def _put(self, name: OutputName, path: Path, query: str = "") -> bool:
+        target = f"outputs/{name}?size={path.stat().st_size}&sha256={digest(path, 'sha256')}{query}"
+        try:
+            # The gateway says first whether it wants the bytes. After a failed upload it wants them again,
+            # to keep them and try later.
+            while self._gateway.call("POST", target)["wanted"]:
+                if self._gateway.call("PUT", target, path)["taken"] or query:
+                    break
+        except Refused:
+            return False
+        return True

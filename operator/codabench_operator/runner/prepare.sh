@@ -1,0 +1,16 @@
+# The runner's postStart hook. The kubelet starts the programs' containers only once it has returned.
+# usage: prepare.sh FOLDER...
+# A folder under /control becomes a program's shim. Any other is one that a program will mount: left to the
+# kubelet, it would belong to root.
+set -eu
+umask 0
+for folder; do
+    mkdir -p "$folder"
+    case $folder in
+        /control/*)
+            cp /bin/busybox "${0%/*}/shim.sh" "$folder"
+            mkfifo "$folder/events" "$folder/wake" "$folder/stdout" "$folder/stderr"
+            ;;
+    esac
+done
+: >/tmp/prepared

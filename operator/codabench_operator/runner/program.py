@@ -1,0 +1,151 @@
+"""A program in the next container, seen through its shim (`shim.sh`)."""
+
+import contextlib
+import fcntl
+import os
+import select
+import shlex
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from codabench_operator.protocol import CONTROL, STREAMS, Role
+from codabench_operator.runner.spool import Spool
+
+PIPE_SIZE = 1 << 20
+MIRROR_LIMIT = 4 << 20  # of each stream: the kubelet keeps only 10 MiB of a container's log
+LAST_WORDS = 400
+
+
+def stop(control: Path) -> None:
+    """Kills the program, or lets its container end without one."""
+    (control / "stop").touch()
+    _wake(control)
+
+
+def _wake(control: Path) -> None:
+    with contextlib.suppress(OSError):  # no reader: the shim has not begun, or has ended
+        descriptor = os.open(control / "wake", os.O_WRONLY | os.O_NONBLOCK)
+        os.write(descriptor, b"\n")
+        os.close(descriptor)
+
+
+class Program:
+    def __init__(self, role: Role, time_limit: int, changed: threading.Event) -> None:
+        self.role = role
+        self.time_limit = time_limit
+        self.control = Path(CONTROL, role)
+        self.started: float | None = None
+        self.ended: float | None = None
+        self.exit_code: int | None = None
+        self.stopped = self.unstartable = self.out_of_memory = self.disk_full = False
+        self._changed = changed
+        self._stderr_end = self._said = self._greeting = b""
+        self._abandoned = threading.Event()
+        self._events = os.open(self.control / "events", os.O_RDONLY | os.O_NONBLOCK)
+        self._pump: threading.Thread | None = None
+
+    def ready(self, timeout: float | None) -> bool:
+        """Whether the shim is waiting for its command."""
+        if not self._greeting and select.select([self._events], [], [], timeout)[0]:
+            self._greeting = os.read(self._events, 64) or b"gone"
+        return bool(self._greeting)
+
+    @property
+    def exposes_pod_log(self) -> bool:
+        """Said before any program ran, so it can be believed."""
+        return self._greeting.startswith(b"exposed")
+
+    def release(self, words: list[str], logs: Path, *, log_limit: int, mirror: bool) -> None:
+        streams = {}
+        for number, stream in enumerate(STREAMS, 1):
+            # Opened for writing too, so that it never reads as ended: the shim's word marks the end.
+            descriptor = os.open(self.control / stream, os.O_RDWR | os.O_NONBLOCK)
+            with contextlib.suppress(OSError):
+                fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, PIPE_SIZE)
+            streams[descriptor] = number, Spool(logs / f"{self.role}.{stream}", log_limit)
+        draft = self.control / "draft"
+        draft.write_bytes(os.fsencode(f"set -- {shlex.join(words)}\n"))
+        self.started = time.monotonic()
+        draft.rename(self.control / "command")
+        _wake(self.control)
+        self._pump = threading.Thread(target=self._capture, args=(streams, mirror), daemon=True)
+        self._pump.start()
+
+    @property
+    def running(self) -> bool:
+        return self.started is not None and self.ended is None
+
+    @property
+    def seconds(self) -> float:
+        return (self.ended or time.monotonic()) - self.started if self.started else 0
+
+    def stop(self) -> None:
+        """Ends the capture even if the program resists, which then is the controller's business."""
+        self.stopped = self.stopped or self.running
+        stop(self.control)
+        if self._pump:
+            self._pump.join(1)
+            self._abandoned.set()
+            self._pump.join()
+
+    def summary(self) -> dict[str, Any]:
+        failed = not self.stopped and self.exit_code != 0
+        lines = self._stderr_end.decode(errors="replace").strip().splitlines()
+        return {
+            "exitCode": None if self.stopped else self.exit_code,
+            "seconds": round(self.seconds, 3),
+            "stopped": self.stopped,
+            "outOfMemory": self.out_of_memory,
+            "lastWords": lines[-1] if failed and lines else "",
+        }
+
+    def _capture(self, streams: dict[int, tuple[int, Spool]], mirror: bool) -> None:
+        over = False
+        while not over and not self._abandoned.is_set():
+            for descriptor in select.select([self._events, *streams], [], [], 0.5)[0]:
+                if descriptor == self._events:
+                    over = self._listen()
+                else:
+                    self._copy(descriptor, *streams[descriptor], mirror)
+        ended = time.monotonic()
+        for descriptor, (number, spool) in streams.items():
+            self._copy(descriptor, number, spool, mirror)  # one read empties a pipe
+            try:
+                spool.close()
+            except OSError:
+                self.disk_full = True
+        self.ended = ended
+        self._changed.set()
+
+    def _listen(self) -> bool:
+        """Reads the shim's word, and returns whether the program is over."""
+        try:
+            data = os.read(self._events, 4096)
+        except BlockingIOError:
+            return False
+        *lines, self._said = (self._said[-64:] + data).split(b"\n")
+        for line in lines:
+            self.unstartable |= line == b"unstartable"
+            self.out_of_memory |= line == b"oom"
+            if line.startswith(b"exit ") and line[5:].isdigit() and len(line) <= 8:
+                self.exit_code = int(line[5:]) % 256
+                return True
+        return not data
+
+    def _copy(self, descriptor: int, number: int, spool: Spool, mirror: bool) -> None:
+        try:
+            data = os.read(descriptor, PIPE_SIZE)
+        except BlockingIOError:
+            return
+        if number == 2:
+            self._stderr_end = (self._stderr_end + data[-LAST_WORDS:])[-LAST_WORDS:]
+        if mirror and (room := MIRROR_LIMIT - spool.written) > 0:
+            rest = b"\n[... the rest is in `kubectl codabench logs` ...]\n" if len(data) >= room else b""
+            with open(number, "wb", closefd=False) as pod_log:
+                pod_log.write(data[:room] + rest)
+        try:
+            spool.write(data)
+        except (OSError, ValueError):
+            self.disk_full = True

@@ -1,0 +1,55 @@
+# Runs in the program's container, after the image's ENTRYPOINT, under a static busybox.
+# It waits for the runner's command, runs it with its two streams sent to the runner, and says how it ended.
+# The program can forge all of this, so the controller checks it against the kubelet.
+# Variables carry a prefix because assigning to one that the image exports would change it for the program.
+_shim=${0%/*}
+exec 3<>"$_shim/events" 4<>"$_shim/wake"
+
+# A program could reach the pod's log through /proc, by way of any process that still holds it open.
+exec >/dev/null 2>&1
+_shim_line=ready
+for _shim_file in /proc/[0-9]*/fd/*; do
+    case $_shim_file in /proc/$$/*) ;; *) [ -p "$_shim_file" ] && _shim_line=exposed ;; esac
+done
+echo $_shim_line >&3
+
+await() {
+    until [ -e "$_shim/$1" ] || [ -e "$_shim/stop" ]; do read -r -t 1 _shim_line <&4; done
+}
+
+# Busybox would prefer its own applets to the image's programs, so it is always given a path.
+locate() {
+    _shim_program=$1
+    case $1 in */*) return ;; esac
+    _shim_rest=$PATH:
+    while [ -n "$_shim_rest" ]; do
+        _shim_program=${_shim_rest%%:*}
+        _shim_program=${_shim_program:-.}/$1
+        [ -f "$_shim_program" ] && [ -x "$_shim_program" ] && return
+        _shim_rest=${_shim_rest#*:}
+    done
+    _shim_program=/app/program/$1
+}
+
+await command
+[ -e "$_shim/stop" ] && exit 0
+# shellcheck source=/dev/null
+. "$_shim/command"
+locate "$1"
+shift
+cd /app/program || exit
+
+(exec 3>&-; await stop; kill -9 -1) &
+(
+    trap 'echo unstartable >"$_shim/events"' EXIT # an exec that succeeds takes the trap with it
+    exec "$_shim_program" "$@"
+) </dev/null >"$_shim/stdout" 2>"$_shim/stderr" 3>&- 4>&-
+_shim_code=$?
+
+for _shim_file in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; do
+    [ -r "$_shim_file" ] && while read -r _shim_line; do
+        case $_shim_line in "oom_kill "[1-9]*) echo oom >&3 ;; esac
+    done <"$_shim_file"
+done
+echo "exit $_shim_code" >&3
+exit "$_shim_code"

@@ -1,0 +1,55 @@
+"""Copies the workspace's logs to the archive by offset, so that repeating a step changes nothing."""
+
+import threading
+from pathlib import Path
+
+from codabench_operator.protocol import Stage
+from codabench_operator.runner import spool
+from codabench_operator.runner.client import BLOCK, Gateway, Refused
+
+INTERVAL = 0.25
+
+
+class Shipper:
+    def __init__(self, gateway: Gateway, folders: list[Path]) -> None:
+        self._gateway = gateway
+        self._folders = folders
+        self._shipped: dict[Path, int] = {}
+        self._lock = threading.Lock()
+
+    def start(self) -> None:
+        def keep_shipping() -> None:
+            while not threading.Event().wait(INTERVAL):
+                self.flush()
+
+        threading.Thread(target=keep_shipping, daemon=True).start()
+
+    def flush(self) -> bool:
+        """Returns whether the archive has every log."""
+        with self._lock:
+            logs = [path for folder in self._folders for path in sorted(folder.glob("logs/*"))]
+            shipped = [self._ship(path) for path in logs if spool.is_log(path)]
+            return all(shipped)
+
+    def _ship(self, path: Path) -> bool:
+        while (offset := self._shipped.get(path, 0)) < path.stat().st_size:
+            with path.open("rb") as log:
+                log.seek(offset)
+                block = log.read(BLOCK)
+            try:
+                reply = self._gateway.call("PUT", f"logs/{path.parts[-3]}/{path.name}?offset={offset}", block)
+            except Refused:
+                return False
+            self._shipped[path] = reply["size"]
+        return True
+
+
+def earlier_attempts(workspace: Path, stage: Stage) -> list[Path]:
+    """The folders whose logs a runner of `stage` answers for, sealed in case their own runner died."""
+    folders = sorted(workspace.glob("ingestion-*"))
+    if stage is Stage.SCORING:
+        folders += sorted(workspace.glob("scoring-*"))
+    for folder in folders:
+        for path in list(filter(spool.is_log, folder.glob("logs/*"))):
+            spool.seal(path)
+    return folders

@@ -1,0 +1,104 @@
+"""Puts each source where its programs will see it."""
+
+import threading
+from pathlib import Path
+
+from codabench_operator.formats import archive, trees
+from codabench_operator.protocol import CACHE, CLAIMS, FOLDERS, Plan, SourceName
+from codabench_operator.reasons import Failure, Fault, Note, Reason, quoted
+from codabench_operator.runner.cache import Entry
+from codabench_operator.runner.client import Gateway
+from codabench_operator.runner.download import digest, download
+
+WHAT: dict[SourceName, str] = {
+    "submission": "the submission",
+    "predictions": "the predictions",
+    "ingestionProgram": "the ingestion program",
+    "inputData": "the input data",
+    "scoringProgram": "the scoring program",
+    "referenceData": "the reference data",
+}
+_PROGRAMS = ("ingestionProgram", "scoringProgram")
+
+
+class Sources:
+    def __init__(self, gateway: Gateway, plan: Plan, folder: Path) -> None:
+        self._gateway, self._plan, self._folder = gateway, plan, folder
+        self._limits = archive.Limits(size=plan["disk_limit"], entries=plan["entry_limit"])
+        self.notes: list[Note] = []
+        self.hints: list[Note] = []
+        self.cache_hits: list[SourceName] = []
+        self.submission_md5: str | None = None
+
+    def path(self, name: SourceName) -> Path:
+        source = self._plan["sources"].get(name)
+        if source and source["cached"]:
+            return Entry(Path(CACHE, name)).data
+        return Path(CLAIMS, name) if source and not source["copy"] else self._folder / FOLDERS[name]
+
+    def fetch_all(self) -> None:
+        """Fetches side by side, and raises the first failure without waiting for the rest."""
+        finished, errors = threading.Semaphore(0), list[Exception]()
+
+        def fetch(name: SourceName) -> None:
+            try:
+                self._fetch(name)
+            except Exception as error:
+                if isinstance(error, Failure) and not error.fault:
+                    error.fault = Fault.PARTICIPANT if name == "submission" else Fault.ORGANIZER
+                errors.append(error)
+            finished.release()
+
+        for name in self._plan["sources"]:
+            threading.Thread(target=fetch, args=(name,), daemon=True).start()
+        for _ in self._plan["sources"]:
+            finished.acquire()
+            if errors:
+                raise errors[0]
+
+    def _fetch(self, name: SourceName) -> None:
+        source, target, what = self._plan["sources"][name], self.path(name), WHAT[name]
+        if source["cached"]:
+            entry = Entry(Path(CACHE, name))
+            if entry.use(lambda: self._unpack(name, entry.download, target)):
+                self.cache_hits.append(name)
+        elif source["copy"]:
+            target.mkdir(exist_ok=True)
+            if source["files"] is not None:
+                archive.write_files(source["files"], target, what=what)
+            elif source["claim"]:
+                claim = Path(CLAIMS, name)
+                self.notes += trees.mirror(claim, target, mounted_at=str(claim), link=False)
+            else:
+                self._unpack(name, self._folder / f"{name}.zip", target)
+        elif name == "submission":
+            trees.check_links(target, what=what)
+        else:
+            return  # a site's own data, which only its program mounts
+        if name not in _PROGRAMS and (folder := trees.sole_folder(target)):
+            message = f"All of {what} is inside one folder: if that was not meant, zip the folder's contents."
+            self.hints.append(Note(message, f"The folder is {quoted(folder)}."))
+
+    def _unpack(self, name: SourceName, zip_path: Path, target: Path) -> int:
+        plan, what = self._plan, WHAT[name]
+        download(
+            self._gateway,
+            name,
+            zip_path,
+            what=what,
+            sha256=plan["sources"][name]["sha256"],
+            limits=self._limits,
+            patience=plan["download_timeout"],
+        )
+        if name == "predictions" and not zip_path.stat().st_size:
+            raise Failure(
+                Reason.PREDICTIONS_LOST,
+                "The predictions were made elsewhere and never uploaded.",
+                fault=Fault.CLUSTER,
+            )
+        if name == "submission":
+            self.submission_md5 = digest(zip_path, "md5")
+        unpacked = archive.unpack(zip_path, target, what=what, limits=self._limits, program=name in _PROGRAMS)
+        zip_path.unlink()
+        self.notes += unpacked.notes
+        return unpacked.size

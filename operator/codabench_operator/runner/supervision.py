@@ -1,0 +1,79 @@
+"""Watches released programs until they end, or until one of them must be stopped."""
+
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from codabench_operator.formats import trees
+from codabench_operator.protocol import TITLES, Plan, blame
+from codabench_operator.reasons import Failure, Reason, size_text
+from codabench_operator.runner.program import Program
+
+# When both programs run together, how long one may go on alone.
+AFTER_SCORER_ENDED = 5
+AFTER_INGESTION_CRASHED = 60
+
+
+class DiskWatch:
+    """Most node-local storage does not enforce a claim's size."""
+
+    def __init__(self, workspace: Path, plan: Plan) -> None:
+        self._workspace, self._plan = workspace, plan
+        self.exceeded: str | None = None
+
+    def measure(self) -> None:
+        usage = trees.disk_usage([self._workspace])
+        if usage.size > self._plan["disk_limit"]:
+            self.exceeded = size_text(self._plan["disk_limit"])
+        elif usage.entries > self._plan["entry_limit"]:
+            self.exceeded = f"{self._plan['entry_limit']:,} files"
+
+
+def repeat(action: Callable[[], None], until: threading.Event) -> threading.Thread:
+    """About once a second, but for no more than a tenth of the time: a workspace can hold many files."""
+
+    def loop() -> None:
+        pause = 1.0
+        while not until.wait(pause):
+            began = time.monotonic()
+            action()
+            pause = min(max(1, 9 * (time.monotonic() - began)), 30)
+
+    thread = threading.Thread(target=loop, daemon=True)
+    thread.start()
+    return thread
+
+
+def supervise(programs: list[Program], plan: Plan, disk: DiskWatch, changed: threading.Event) -> None:
+    """Returns when there is nothing left to wait for. The caller stops whatever still runs."""
+    while True:
+        changed.clear()
+        running = [program for program in programs if program.running]
+        for program in programs:
+            _check(program, plan, disk)
+        if not running or (len(running) < len(programs) and _alone_too_long(*programs, plan=plan)):
+            return
+        changed.wait(min(0.5, *(program.time_limit - program.seconds for program in running)))
+
+
+def _check(program: Program, plan: Plan, disk: DiskWatch) -> None:
+    title, fault = TITLES[program.role], blame(program.role)
+    if program.running and program.seconds >= program.time_limit:
+        message = f"{title} ran past its time limit of {program.time_limit} s."
+        raise Failure(Reason.TIME_LIMIT_EXCEEDED, message, fault=fault)
+    if program.disk_full or disk.exceeded:
+        message = f"{title} outgrew the disk allowance of {disk.exceeded or size_text(plan['disk_limit'])}."
+        raise Failure(Reason.DISK_LIMIT_EXCEEDED, message, fault=fault)
+
+
+def _alone_too_long(ingestion: Program, scorer: Program, *, plan: Plan) -> bool:
+    if scorer.ended:
+        return scorer.exit_code != 0 or time.monotonic() - scorer.ended > AFTER_SCORER_ENDED
+    if not ingestion.ended or ingestion.exit_code == 0:
+        return False
+    fatal = plan["fail_on_error"] or ingestion.unstartable or ingestion.out_of_memory
+    if fatal or time.monotonic() - ingestion.ended > AFTER_INGESTION_CRASHED:
+        message = "The scoring program, which ran beside the ingestion program, was stopped."
+        raise Failure(Reason.INGESTION_FAILED, message, fault=blame("ingestion"))
+    return False
