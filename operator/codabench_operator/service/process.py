@@ -14,6 +14,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from codabench_operator.api.settings import Settings
 from codabench_operator.service import logs
 
+ProtocolFactory = Callable[[], asyncio.Protocol]
+
 
 def namespace() -> str:
     return os.environ["CODABENCH_NAMESPACE"]
@@ -46,14 +48,22 @@ def health_app(ready: Callable[[], bool]) -> web.Application:
     return app
 
 
-async def serve(app: web.Application, port: int, host: str | None = None) -> None:
+async def serve(
+    app: web.Application,
+    port: int,
+    host: str | None = None,
+    *,
+    wrap: Callable[[ProtocolFactory], ProtocolFactory] = lambda factory: factory,
+) -> None:
     """Serves until cancelled, on every address unless `host` names one."""
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
+    assert runner.server
+    server = await asyncio.get_running_loop().create_server(wrap(runner.server), host, port)
     try:
-        await web.TCPSite(runner, host, port).start()
         await asyncio.Event().wait()
     finally:
+        server.close()
         await runner.cleanup()
 
 

@@ -1,0 +1,88 @@
+"""Who may use the run port, and how much. Programs can reach it too, but have no token."""
+
+import asyncio
+import hmac
+import time
+import weakref
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from aiohttp import web
+
+from codabench_operator.api.status import WorkspaceState
+from codabench_operator.api.submission import Submission
+from codabench_operator.gateway.context import Context
+from codabench_operator.gateway.secrets import read_secret
+from codabench_operator.protocol import Stage
+
+REQUESTS_PER_SECOND = 200
+CONNECTIONS_PER_ADDRESS = 64
+MAX_REMEMBERED = 2000
+
+
+def bears(request: web.Request, token: str) -> bool:
+    given = request.headers.get("Authorization", "").encode(errors="replace")
+    return bool(token) and hmac.compare_digest(given, f"Bearer {token}".encode())
+
+
+@dataclass
+class _Holder:
+    tokens: dict[str, str]
+    allowance: float = REQUESTS_PER_SECOND
+    checked: float = field(default_factory=time.monotonic)
+
+    def spend(self) -> bool:
+        elapsed, self.checked = time.monotonic() - self.checked, time.monotonic()
+        self.allowance = min(self.allowance + elapsed * REQUESTS_PER_SECOND, REQUESTS_PER_SECOND)
+        self.allowance -= (granted := self.allowance >= 1)
+        return granted
+
+
+class Tokens:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._holders: OrderedDict[str, _Holder] = OrderedDict()
+
+    async def check(self, request: web.Request, name: str, stage: Stage) -> Submission:
+        submission = self._context.store.get(name)
+        holder = await self._holder(submission) if submission else None
+        if not submission or not holder or not bears(request, holder.tokens.get(stage, "")):
+            raise web.HTTPUnauthorized(text="This needs the token of that stage of that Submission.")
+        if not holder.spend():
+            raise web.HTTPTooManyRequests
+        return submission
+
+    async def _holder(self, submission: Submission) -> _Holder | None:
+        workspace = submission.status.workspace
+        if not workspace or workspace.state is WorkspaceState.DELETED:
+            return None
+        # A Secret that was deleted by hand is made anew for the next attempt.
+        attempts = [current.attempt for current in submission.status.stages.values()]
+        key = f"{submission.metadata.uid}/{attempts}/{workspace.state}"
+        if key not in self._holders:
+            if not (tokens := await read_secret(self._context.kube, submission.tokens_name)):
+                return None
+            self._holders[key] = _Holder(tokens)
+            if len(self._holders) > MAX_REMEMBERED:
+                self._holders.popitem(last=False)
+        return self._holders[key]
+
+
+def doorman(handler: Callable[[], asyncio.Protocol]) -> Callable[[], asyncio.Protocol]:
+    """Caps each address's connections, so that a program that hoards them starves only its own runner."""
+    admitted: dict[str, weakref.WeakSet[asyncio.BaseTransport]] = {}
+
+    class Doorman(asyncio.Protocol):
+        def connection_made(self, transport: asyncio.BaseTransport) -> None:
+            if len(admitted) > MAX_REMEMBERED:
+                for address in [address for address, held in admitted.items() if not held]:
+                    del admitted[address]
+            held = admitted.setdefault((transport.get_extra_info("peername") or ("",))[0], weakref.WeakSet())
+            if sum(not other.is_closing() for other in held) >= CONNECTIONS_PER_ADDRESS:
+                return transport.close()
+            held.add(transport)
+            transport.set_protocol(protocol := handler())
+            return protocol.connection_made(transport)
+
+    return Doorman

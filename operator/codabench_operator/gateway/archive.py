@@ -1,0 +1,179 @@
+"""The archive volume. Its layout is a stored format, described in `docs/architecture.md`."""
+
+import asyncio
+import errno
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from codabench_operator.api import settings
+from codabench_operator.api.base import Json
+from codabench_operator.api.submission import Submission
+from codabench_operator.protocol import OutputName
+from codabench_operator.quantities import amount
+from codabench_operator.reasons import size_text
+
+FORMAT = 1
+RECORD = "submission.json"
+OUTPUT_FILES: dict[OutputName, str] = {
+    "predictions": "outputs/predictions.zip",
+    "scoringOutput": "outputs/scoring-output.zip",
+    "detailedResults": "outputs/detailed-results.html",
+}
+
+
+class NoRoom(Exception):
+    pass
+
+
+class Damaged(Exception):
+    """What arrived is not what was announced."""
+
+
+@contextmanager
+def _room() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise NoRoom("The archive is full.") from error
+        raise
+
+
+class Archive:
+    def __init__(self, root: Path, limits: settings.Archive) -> None:
+        self.root = root
+        self.output_quota = int(amount(limits.output_quota))
+        # Most node-local storage does not enforce a claim's size, so we hold ourselves to the one we asked for.
+        self._claimed = None if limits.existing_claim else int(amount(limits.size))
+        self.used = self.output_bytes = 0
+
+        marker = root / "FORMAT"
+        if not marker.exists():
+            marker.write_text(f"{FORMAT}\n")
+        elif (found := marker.read_text().strip()) != str(FORMAT):
+            raise SystemExit(f"The archive has format {found!r} and this release reads {FORMAT}: upgrade it.")
+        shutil.rmtree(root / "incoming", ignore_errors=True)
+        for name in ("submissions", "stored", "incoming"):
+            (root / name).mkdir(exist_ok=True)
+
+    @property
+    def size(self) -> int:
+        total = shutil.disk_usage(self.root).total
+        return min(total, self._claimed or total)
+
+    @property
+    def free(self) -> int:
+        return max(0, min(shutil.disk_usage(self.root).free, self.size - self.used))
+
+    def measure(self) -> None:
+        used = outputs = 0
+        for folder, _, names in os.walk(self.root):
+            size = sum(file_size(Path(folder, name)) for name in names)
+            parts = Path(folder).relative_to(self.root).parts
+            used += size
+            outputs += size if parts in (("stored",), ("incoming",)) or parts[3:] == ("outputs",) else 0
+        self.used, self.output_bytes = used, outputs
+
+    def folder(self, submission: Submission) -> Path:
+        return self.root / submission.archive_path
+
+    def output(self, submission: Submission, name: OutputName) -> Path:
+        return self.folder(submission) / OUTPUT_FILES[name]
+
+    def stored(self, sha256: str) -> Path:
+        return self.root / "stored" / f"{sha256.lower()}.zip"
+
+    def runs(self, name: str = "") -> list[Path]:
+        names = [self.root / "submissions" / name] if name else (self.root / "submissions").iterdir()
+        return [record.parent for folder in names for record in folder.glob(f"*/{RECORD}")]
+
+    def record(self, submission: Submission) -> None:
+        folder, draft = self.folder(submission), self._draft()
+        with _room():
+            folder.mkdir(parents=True, exist_ok=True)
+            try:
+                draft.write_text(json.dumps(submission.dump()))
+                draft.replace(folder / RECORD)
+            finally:
+                draft.unlink(missing_ok=True)
+
+    def read_record(self, run: Path) -> Json:
+        record: Json = json.loads((run / RECORD).read_bytes())
+        return record
+
+    def append(self, log: Path, offset: int, data: bytes) -> int:
+        """Adds what the log lacks of `data`, which starts at `offset`, and returns the log's size."""
+        size = file_size(log)
+        if offset <= size and (new := data[size - offset :]):
+            if len(new) > self.free:
+                raise NoRoom("The archive is full.")
+            with _room():
+                log.parent.mkdir(parents=True, exist_ok=True)
+                with log.open("ab") as file:
+                    file.write(new)
+            self.used += len(new)
+        return file_size(log)
+
+    def check_quota(self, size: int, *, in_transit: bool = False) -> None:
+        """An output that is on its way out may also borrow half of the logs' share."""
+        quota = self.output_quota + (max(self.size - self.output_quota, 0) // 2 if in_transit else 0)
+        if self.output_bytes + size > quota:
+            quota_text = size_text(self.output_quota)
+            raise NoRoom(f"{size_text(size)} more would exceed archive.outputQuota ({quota_text}).")
+        if size > self.free:
+            raise NoRoom("The archive is full.")
+
+    async def keep(
+        self, target: Path, blocks: AsyncIterator[bytes], size: int, sha256: str, *, in_transit: bool = False
+    ) -> None:
+        """Stores an output or a zip, whole or not at all."""
+        self.check_quota(size, in_transit=in_transit)
+        draft, digest = self._draft(), hashlib.sha256()
+        self._count(size)
+        try:
+            with _room(), draft.open("wb") as file:
+                async for block in blocks:
+                    digest.update(block)
+                    if file.tell() + len(block) > size:
+                        raise Damaged("The body is longer than announced.")
+                    await asyncio.to_thread(file.write, block)
+            if digest.hexdigest() != sha256.lower():
+                raise Damaged("The body does not have the announced sha256.")
+            target.parent.mkdir(parents=True, exist_ok=True)
+            self.discard(target)
+            draft.replace(target)
+        except BaseException:
+            draft.unlink(missing_ok=True)
+            self._count(-size)
+            raise
+
+    def discard(self, output: Path) -> None:
+        self._count(-file_size(output))
+        output.unlink(missing_ok=True)
+
+    def _count(self, size: int) -> None:
+        self.used += size
+        self.output_bytes += size
+
+    def _draft(self) -> Path:
+        return self.root / "incoming" / uuid.uuid4().hex
+
+
+def file_size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:
+        return 0
+
+
+def sync(folder: Path) -> None:
+    for path in folder.rglob("*"):
+        if path.is_file():
+            with path.open("rb") as file:
+                os.fsync(file.fileno())

@@ -1,0 +1,60 @@
+"""What the bridge calls: logs that may leave, and entries for the receipt."""
+
+from pathlib import Path
+
+from aiohttp import web
+from pydantic import TypeAdapter
+
+from codabench_operator.api.policy import Output, Permission
+from codabench_operator.api.status import ReceiptEntry
+from codabench_operator.api.submission import Submission
+from codabench_operator.gateway.access import bears
+from codabench_operator.gateway.archive import file_size
+from codabench_operator.gateway.context import Context
+from codabench_operator.gateway.errors import translate_errors
+from codabench_operator.gateway.files import send_file
+
+
+def bridge_app(context: Context, token: str) -> web.Application:
+    entries = TypeAdapter(list[ReceiptEntry])
+
+    async def submission_of(request: web.Request) -> Submission:
+        if not bears(request, token):
+            raise web.HTTPUnauthorized(text="This needs the bridge's token.")
+        name = request.match_info["name"]
+        submission = context.store.get(name) or await context.store.refresh(context.kube, name)
+        if not submission and (runs := context.archive.runs(name)):  # its last word is sent after it is gone
+            submission = Submission.model_validate(context.archive.read_record(max(runs)))
+        if not submission:
+            raise web.HTTPNotFound(text="There is no such Submission.")
+        return submission
+
+    async def log_folder(request: web.Request) -> Path:
+        submission = await submission_of(request)
+        if submission.permission(Output.LIVE_LOG, context.settings.policy) is not Permission.SEND:
+            raise web.HTTPForbidden(text="The policy keeps this Submission's logs in the cluster.")
+        return context.archive.folder(submission)
+
+    async def logs(request: web.Request) -> web.Response:
+        found = []
+        for path in sorted((await log_folder(request)).glob("*-*/*.std*")):
+            stage, attempt = path.parent.name.split("-")
+            where = {"stage": stage, "attempt": int(attempt), "program": path.stem, "stream": path.suffix[1:]}
+            found.append({**where, "size": file_size(path), "path": f"{path.parent.name}/{path.name}"})
+        return web.json_response(found)
+
+    async def log(request: web.Request) -> web.StreamResponse:
+        return await send_file(request, await log_folder(request), request.match_info["path"])
+
+    async def receipt(request: web.Request) -> web.Response:
+        submission = await submission_of(request)
+        for entry in entries.validate_json(await request.read()):
+            context.receipts.add(submission, entry)
+        return web.Response(status=204)
+
+    app = web.Application(middlewares=[translate_errors])
+    prefix = "/v1/submissions/{name:[a-z0-9][-a-z0-9.]*}"
+    app.router.add_get(f"{prefix}/logs", logs)
+    app.router.add_get(prefix + r"/logs/{path:[a-z]+-\d+/[a-z]+\.std(out|err)}", log)
+    app.router.add_post(f"{prefix}/receipt", receipt)
+    return app

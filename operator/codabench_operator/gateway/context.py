@@ -1,0 +1,22 @@
+"""What the gateway's handlers share."""
+
+from dataclasses import dataclass
+
+from codabench_operator.api.settings import Settings
+from codabench_operator.gateway.archive import Archive
+from codabench_operator.gateway.egress import Egress
+from codabench_operator.gateway.ledger import Ledger
+from codabench_operator.gateway.receipts import Receipts
+from codabench_operator.kube.client import Kube
+from codabench_operator.kube.store import SubmissionStore
+
+
+@dataclass(frozen=True)
+class Context:
+    settings: Settings
+    kube: Kube
+    store: SubmissionStore
+    archive: Archive
+    receipts: Receipts
+    ledger: Ledger
+    egress: Egress

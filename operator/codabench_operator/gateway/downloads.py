@@ -1,0 +1,116 @@
+"""Sources on their way in."""
+
+import asyncio
+from contextlib import suppress
+
+import aiohttp
+from aiohttp import web
+
+from codabench_operator.api.sources import Source
+from codabench_operator.api.status import StageState, Status
+from codabench_operator.api.submission import Submission
+from codabench_operator.gateway import content, metrics
+from codabench_operator.gateway.context import Context
+from codabench_operator.gateway.egress import TransferError
+from codabench_operator.gateway.ledger import Superseded, report_of
+from codabench_operator.gateway.secrets import source_url
+from codabench_operator.protocol import Refusal, SourceName, Stage
+from codabench_operator.reasons import Fault
+
+RESOLVE_SECONDS = 5
+
+
+class _Changed(TransferError):
+    pass
+
+
+async def resolve(context: Context, name: str) -> None:
+    """Finds the datasets' cache keys, which the controller needs before it makes a Job.
+
+    Asking the server each time also proves that the URL still grants access. A dataset that gets no key is
+    downloaded privately, which is where its error, if any, is reported.
+    """
+    submission = context.store.get(name)
+    for stage, current in submission.status.stages.items() if submission else ():
+        assert submission
+        report = submission.status.report(stage)
+        if current.state is not StageState.RESOLVING or (report and report.datasets is not None):
+            continue
+        # Scoring's too, so that the first pod can prefer a node that holds them.
+        sources = submission.cacheable(Stage.SCORING) | submission.cacheable(stage)
+        keys = await asyncio.gather(*(_key(context, submission, source) for source in sources.values()))
+        datasets = {str(name): key for name, key in zip(sources, keys, strict=True) if key}
+        with suppress(Superseded):
+            await _write_keys(context, submission, stage, datasets)
+
+
+async def _write_keys(context: Context, submission: Submission, stage: Stage, keys: dict[str, str]) -> None:
+    def change(status: Status) -> None:
+        report = report_of(status, stage, submission.status.stages[stage].attempt)
+        if status.stages[stage].state is not StageState.RESOLVING or report.datasets is not None:
+            raise Superseded  # the Job was made without them
+        report.datasets = keys
+
+    await context.ledger.write(submission, change)
+
+
+async def _key(context: Context, submission: Submission, source: Source) -> str | None:
+    if source.stored:
+        held = context.archive.stored(source.stored.sha256).exists()
+        return content.key(source.stored.sha256.lower()) if held else None
+    with suppress(TransferError, TimeoutError):
+        async with asyncio.timeout(RESOLVE_SECONDS):
+            url = await source_url(context.kube, submission, source)
+            async with context.egress.get(url, {"Range": "bytes=0-0"}) as reply:  # a signed URL refuses HEAD
+                return content.content_key(url, reply.headers, source.sha256)
+    return None
+
+
+async def stream(
+    context: Context, request: web.Request, submission: Submission, stage: Stage, name: SourceName
+) -> web.StreamResponse:
+    source = submission.sources(stage)[name]
+    try:
+        if not source.stored:
+            report = submission.status.report(stage)
+            expected = (report.datasets or {}).get(name) if report else None
+            return await _relay(context, request, submission, source, expected)
+        if (path := context.archive.stored(source.stored.sha256)).exists():
+            return web.FileResponse(path)
+        raise TransferError("the gateway holds no zip with that sha256.", fault=Fault.ORGANIZER)
+    except TransferError as error:
+        refusal: Refusal = {
+            "reason": error.reason,
+            "message": str(error),
+            "fault": error.fault,
+            "retry": "attempt" if isinstance(error, _Changed) else "request" if error.passing else "never",
+        }
+        return web.json_response(refusal, status=502)
+
+
+async def _relay(
+    context: Context, request: web.Request, submission: Submission, source: Source, expected_key: str | None
+) -> web.StreamResponse:
+    url = await source_url(context.kube, submission, source)
+    resume = {name: request.headers[name] for name in ("Range", "If-Range") if name in request.headers}
+    async with context.egress.get(url, resume) as upstream:
+        validator = content.validator(upstream.headers)
+        if expected_key and content.content_key(url, upstream.headers, source.sha256) != expected_key:
+            raise _Changed("it changed while the run was starting.")
+        if partial := upstream.status == web.HTTPPartialContent.status_code:
+            start = resume.get("Range", "").replace("=", " ")
+            in_place = start and upstream.headers.get("Content-Range", "").startswith(start)
+            if not in_place or validator not in ("", resume.get("If-Range")):
+                raise _Changed("it changed while it was being downloaded.")
+
+        response = web.StreamResponse(status=206 if partial else 200, headers={"Validator": validator})
+        response.content_length = upstream.content_length
+        await response.prepare(request)
+        try:
+            async for block in upstream.content.iter_any():
+                await response.write(block)
+                metrics.DOWNLOADED_BYTES.inc(len(block))
+        except (aiohttp.ClientError, OSError):
+            if request.transport:  # so that the runner sees a broken body, and resumes
+                request.transport.abort()
+        return response

@@ -1,0 +1,44 @@
+"""Writes the gateway's part of a status. The write is also what wakes the controller."""
+
+from collections.abc import Callable
+
+from codabench_operator.api.status import Report, Status
+from codabench_operator.api.submission import Submission
+from codabench_operator.gateway.receipts import Receipts
+from codabench_operator.kube.client import SUBMISSIONS, Conflict, Kube, NotFound, merge_patch
+from codabench_operator.kube.store import SubmissionStore
+from codabench_operator.protocol import Stage
+
+
+class Superseded(Exception):
+    """The Submission or the attempt is no more."""
+
+
+class Ledger:
+    def __init__(self, kube: Kube, store: SubmissionStore, receipts: Receipts) -> None:
+        self._kube, self._store, self._receipts = kube, store, receipts
+
+    async def write(self, submission: Submission, change: Callable[[Status], None] = lambda _: None) -> None:
+        """Applies `change` to the newest status, along with the receipt."""
+        name, current = submission.name, self._store.get(submission.name)
+        while current and current.metadata.uid == submission.metadata.uid:
+            before = current.status.dump()
+            change(current.status)
+            current.status.receipt = self._receipts.rows(current)
+            if not (patch := merge_patch(before, current.status.dump())):
+                return
+            body = {"metadata": {"resourceVersion": current.metadata.resource_version}, "status": patch}
+            try:
+                return self._store.put(await self._kube.patch(SUBMISSIONS, name, body, subresource="status"))
+            except (Conflict, NotFound):
+                current = await self._store.refresh(self._kube, name)
+        raise Superseded
+
+
+def report_of(status: Status, stage: Stage, attempt: int) -> Report:
+    """The attempt's report, begun if need be."""
+    current = status.stages.get(stage)
+    if not current or current.attempt != attempt:
+        raise Superseded
+    status.gateway.reports[stage] = report = status.report(stage) or Report(attempt=attempt)
+    return report

@@ -1,0 +1,89 @@
+"""The gateway's wiring."""
+
+import asyncio
+import os
+from functools import partial
+from pathlib import Path
+
+from codabench_operator import protocol
+from codabench_operator.gateway import downloads, housekeeping, metrics
+from codabench_operator.gateway.access import doorman
+from codabench_operator.gateway.admin_api import admin_app
+from codabench_operator.gateway.archive import Archive
+from codabench_operator.gateway.bridge_api import bridge_app
+from codabench_operator.gateway.context import Context
+from codabench_operator.gateway.egress import Egress
+from codabench_operator.gateway.keeper import Keeper
+from codabench_operator.gateway.ledger import Ledger
+from codabench_operator.gateway.receipts import Receipts
+from codabench_operator.gateway.run_api import RunApi
+from codabench_operator.kube.client import Kube
+from codabench_operator.kube.discovery import gateway_address
+from codabench_operator.kube.store import SubmissionStore
+from codabench_operator.service import process
+from codabench_operator.service.workqueue import WorkQueue
+
+ARCHIVE = Path("/archive")
+WORKERS = 32
+RECEIPT_DELAY = 0.3  # lets a burst of entries share one write, or ride on another
+
+
+class _HangUp(asyncio.Protocol):
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        transport.close()
+
+
+async def _serve() -> None:
+    settings, kube, loop = (
+        process.load_settings(),
+        Kube.in_cluster(process.namespace()),
+        asyncio.get_running_loop(),
+    )
+    own_addresses = frozenset({os.environ["CODABENCH_POD_IP"], await gateway_address(kube)})
+    archive = Archive(ARCHIVE, settings.archive)
+
+    def changed(name: str) -> None:
+        resolving.add(name)
+        keeping.add(name)
+
+    def receipt_changed(name: str) -> None:
+        loop.call_later(RECEIPT_DELAY, keeping.add, name)
+
+    store = SubmissionStore(changed, lambda submission: keeper.deleted(submission))
+    receipts = Receipts(archive, receipt_changed)
+    egress = Egress(settings.allow.hosts, own_addresses, process.tls_context())
+    context = Context(settings, kube, store, archive, receipts, Ledger(kube, store, receipts), egress)
+    keeper: Keeper = Keeper(context)
+    # Two queues, so that slow uploads never keep a new Job waiting for its cache keys.
+    resolving = WorkQueue("resolve", partial(downloads.resolve, context))
+    keeping = WorkQueue("keep", keeper.reconcile)
+
+    metrics.ARCHIVE_SIZE.set_function(lambda: archive.size)
+    metrics.ARCHIVE_FREE.set_function(lambda: archive.free)
+    metrics.OUTPUT_BYTES.set_function(lambda: archive.output_bytes)
+    metrics.OUTPUT_QUOTA.set(archive.output_quota)
+
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(store.follow(kube))
+            tasks.create_task(process.serve(process.health_app(store.synced.is_set), protocol.METRICS_PORT))
+            tasks.create_task(process.serve(admin_app(archive), protocol.ADMIN_PORT, host="127.0.0.1"))
+            await store.synced.wait()
+            # The forbidden port opens first: with it closed, a runner would take itself to be isolated.
+            async with await loop.create_server(_HangUp, port=protocol.PROBE_PORT):
+                bridge = bridge_app(context, os.environ.get("CODABENCH_BRIDGE_TOKEN", ""))
+                await asyncio.gather(
+                    process.serve(RunApi(context).app(), protocol.RUN_PORT, wrap=doorman),
+                    process.serve(bridge, protocol.BRIDGE_PORT),
+                    resolving.run(WORKERS),
+                    keeping.run(WORKERS),
+                    housekeeping.prune_forever(context),
+                    housekeeping.warn_forever(context, os.environ["CODABENCH_ARCHIVE_CLAIM"]),
+                )
+    finally:
+        await egress.close()
+        await kube.close()
+
+
+def main() -> None:
+    process.run(_serve)

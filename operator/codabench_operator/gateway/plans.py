@@ -1,0 +1,77 @@
+"""Tells a runner what to do. A plan holds no URL."""
+
+from codabench_operator.api.policy import NetworkMode, Output, Permission
+from codabench_operator.api.settings import Settings
+from codabench_operator.api.submission import Submission
+from codabench_operator.gateway.uploads import OUTPUTS
+from codabench_operator.protocol import Earlier, OutputName, Plan, Stage
+from codabench_operator.quantities import amount
+
+# How many scores may leave, and how long a name. Codabench's column keys have at most 36 characters.
+SCORE_LIMITS = 500, 128
+CONFIDENTIAL_SCORE_LIMITS = 64, 36
+
+
+def plan(submission: Submission, stage: Stage, settings: Settings) -> Plan:
+    spec, policy, report = (
+        submission.spec,
+        submission.policy(settings.policy),
+        submission.status.report(stage),
+    )
+    cached = (report.datasets or {}) if report else {}
+    score_count, score_key = CONFIDENTIAL_SCORE_LIMITS if policy.confidential else SCORE_LIMITS
+    roles = submission.roles(stage)
+    return {
+        "image": spec.image,
+        "entrypoint": spec.entrypoint or [],
+        "sources": {
+            name: {
+                "files": source.files,
+                "claim": source.claim is not None,
+                "sha256": source.sha256,
+                "copy": submission.copies(name),
+                "cached": name in cached,
+            }
+            for name, source in submission.sources(stage).items()
+        },
+        "programs": [{"role": role, "time_limit": settings.time_limit(submission, role)} for role in roles],
+        "ingestion": _earlier(submission),
+        "looks_for_command": submission.may_have_command and not roles,
+        "submission_in_results": not spec.scoring or spec.scoring.submission_in_results,
+        "fail_on_error": submission.ingestion.fail_on_error,
+        "confidential": policy.confidential,
+        "isolated": policy.network.mode is NetworkMode.NONE,
+        "mirror_logs": submission.permission(Output.POD_LOG, settings.policy) is Permission.SEND,
+        "uploads": [name for name in OUTPUTS[stage] if _wanted_at_once(submission, stage, name, settings)],
+        "disk_limit": settings.disk_limit(submission),
+        "entry_limit": settings.limits.entries,
+        "log_limit": int(amount(settings.limits.log_size)),
+        "score_count_limit": score_count,
+        "score_key_limit": score_key,
+        "isolation_timeout": settings.timeouts.isolation,
+        "download_timeout": settings.timeouts.download,
+    }
+
+
+def _wanted_at_once(submission: Submission, stage: Stage, name: OutputName, settings: Settings) -> bool:
+    if name == "predictions" and submission.spec.predictions:
+        return False
+    if stage is Stage.SCORING and submission.policy(settings.policy).require_approval:
+        return True  # for the reviewer
+    addressed = submission.stage_spec(stage).destinations_from is not None
+    return addressed and submission.permission(Output(name), settings.policy) is not Permission.WITHHOLD
+
+
+def _earlier(submission: Submission) -> Earlier | None:
+    status, result = submission.status, submission.status.result(Stage.INGESTION)
+    if not result:
+        return None
+    role = next((role for role in submission.roles(Stage.INGESTION) if role in result.programs), None)
+    return {
+        "attempt": status.stages[Stage.INGESTION].attempt,
+        "role": role,
+        "exit_code": status.stages[Stage.INGESTION].exit_codes.get(role) if role else None,
+        "seconds": result.programs[role].seconds if role else None,
+        "submission_on_claim": bool(submission.spec.submission) and not submission.copies("submission"),
+        "made_elsewhere": submission.spec.predictions is not None,
+    }

@@ -1,0 +1,109 @@
+"""What left the cluster for each Submission: every entry in the archive, and grouped for the status."""
+
+import logging
+import uuid
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+from pydantic import ValidationError
+
+from codabench_operator.api.policy import Output
+from codabench_operator.api.status import Outcome, ReceiptEntry
+from codabench_operator.api.submission import Submission
+from codabench_operator.gateway import metrics
+from codabench_operator.gateway.archive import Archive
+from codabench_operator.protocol import Stage
+
+log = logging.getLogger(__name__)
+
+FILE = "receipt.jsonl"
+PROCESS = uuid.uuid4().hex
+MAX_OPEN = 500
+MAX_ROWS = 100
+
+Item = tuple[Output, str, Stage | None]
+
+
+@dataclass
+class _Receipt:
+    rows: dict[tuple[Item, Outcome, str], ReceiptEntry] = field(default_factory=dict)
+    latest: dict[Item, ReceiptEntry] = field(default_factory=dict)
+
+    def add(self, entry: ReceiptEntry) -> None:
+        item = entry.output, entry.name, entry.stage
+        self.latest[item] = entry
+        if row := self.rows.get(key := (item, entry.outcome, entry.host)):
+            entry = entry.model_copy(
+                update={"bytes": row.bytes + entry.bytes, "count": row.count + entry.count}
+            )
+        self.rows[key] = entry
+
+
+class Receipts:
+    def __init__(self, archive: Archive, changed: Callable[[str], None]) -> None:
+        self._archive = archive
+        self._changed = changed
+        self._open: OrderedDict[str, _Receipt] = OrderedDict()
+
+    def rows(self, submission: Submission) -> list[ReceiptEntry]:
+        return list(self._load(submission).rows.values())[:MAX_ROWS]
+
+    def latest(self, submission: Submission, item: Item) -> ReceiptEntry | None:
+        return self._load(submission).latest.get(item)
+
+    def add(self, submission: Submission, entry: ReceiptEntry) -> None:
+        self._load(submission).add(entry)
+        self._append(submission, entry)
+        if entry.outcome is Outcome.SENT:
+            metrics.SENT_BYTES.labels(entry.output).inc(entry.bytes)
+        self._changed(submission.name)
+
+    @contextmanager
+    def sending(self, submission: Submission, unconfirmed: ReceiptEntry) -> Iterator[None]:
+        """Leaves `unconfirmed` behind if this process dies in the block, so nothing leaves unrecorded."""
+        folder = self._archive.folder(submission)
+        marker = folder / f".sending-{PROCESS}-{uuid.uuid4().hex}"
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            marker.write_text(unconfirmed.model_dump_json(by_alias=True))
+        yield
+        marker.unlink(missing_ok=True)
+
+    def _append(self, submission: Submission, entry: ReceiptEntry) -> None:
+        folder = self._archive.folder(submission)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with (folder / FILE).open("a") as file:
+                file.write(entry.model_dump_json(by_alias=True, exclude_none=True) + "\n")
+        except OSError as error:
+            log.error("Only the status has this receipt entry: %s", error.strerror)
+
+    def _load(self, submission: Submission) -> _Receipt:
+        uid = submission.metadata.uid
+        if uid not in self._open:
+            self._open[uid] = self._read(submission)
+            if len(self._open) > MAX_OPEN:
+                self._open.popitem(last=False)
+        self._open.move_to_end(uid)
+        return self._open[uid]
+
+    def _read(self, submission: Submission) -> _Receipt:
+        receipt, folder = _Receipt(), self._archive.folder(submission)
+        for marker in folder.glob(".sending-*"):
+            if PROCESS not in marker.name:
+                with suppress(ValidationError):
+                    self._append(submission, ReceiptEntry.model_validate_json(marker.read_bytes()))
+                marker.unlink()
+        with suppress(FileNotFoundError), (folder / FILE).open("rb") as lines:
+            for line in lines:
+                with suppress(ValidationError):  # cut short by a full disk
+                    receipt.add(ReceiptEntry.model_validate_json(line))
+        for row in submission.status.receipt:  # what a full archive could not take
+            item = row.output, row.name, row.stage
+            held = receipt.rows.get(key := (item, row.outcome, row.host))
+            if not held or held.count < row.count:
+                receipt.rows[key] = row
+                receipt.latest.setdefault(item, row)
+        return receipt
