@@ -18,5 +18,7 @@ COPY operator/codabench_operator /opt/codabench/src/codabench_operator
 RUN /opt/codabench/venv/bin/python -m compileall -q -f /opt/codabench/src
 
 ENV PATH=/opt/codabench/venv/bin:$PATH PYTHONPATH=/opt/codabench/src PYTHONUNBUFFERED=1 PYTHONUTF8=1
+# kopf asks for the user's name, and this uid has no entry in /etc/passwd.
+ENV USER=codabench
 USER 65532:65532
 ENTRYPOINT ["python", "-m", "codabench_operator"]

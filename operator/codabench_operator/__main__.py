@@ -5,11 +5,12 @@ import sys
 
 PARTS = {
     "controller": "controller.main",
-    "uninstall": "controller.uninstall",
     "gateway": "gateway.main",
     "bridge": "bridge.main",
     "runner": "runner.main",
     "evictor": "runner.evictor",
+    "selftest": "hooks.selftest",
+    "uninstall": "hooks.uninstall",
 }
 
 if __name__ == "__main__":

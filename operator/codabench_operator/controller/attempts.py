@@ -1,0 +1,183 @@
+"""One stage's attempts: beginning one, following it, and replacing it after a passing fault."""
+
+from codabench_operator.api import names
+from codabench_operator.api.status import Cause, Phase, Retry, StageState, StageStatus, Workspace
+from codabench_operator.controller import placement, startup, verdict
+from codabench_operator.controller.decision import Decision, Event
+from codabench_operator.controller.views import RUNNER, Pod
+from codabench_operator.protocol import TITLES, Stage
+from codabench_operator.reasons import Fault, Reason, Wait
+
+RESOLVE_SECONDS = 10  # then the Job is made without the cache
+
+
+def drive(decision: Decision, stage: Stage) -> None:
+    status = decision.status
+    current = status.stages.get(stage)
+    if current and not current.superseded and current.state is StageState.ENDED:
+        return
+    active = current if current and not current.superseded else None
+    pod = decision.seen.pod_of(active.job) if active else None
+    if active:
+        _note_progress(decision, stage, active, pod)
+        if ending := verdict.ending(decision, stage, pod):
+            return _end(decision, stage, ending, pod)
+    if not _ground_holds(decision, stage, pod):
+        return
+    if active := active or _begin(decision, stage):
+        _follow(decision, stage, active, pod)
+
+
+def _note_progress(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | None) -> None:
+    status, seen = decision.status, decision.seen
+    assert status.workspace
+    if claim := seen.claims.get(status.workspace.claim_name):
+        status.workspace.uid = status.workspace.uid or claim.uid
+    if job := seen.jobs.get(current.job):
+        current.job_uid = current.job_uid or job.uid
+    if pod and pod.node:
+        status.node, current.schedule_time = pod.node, current.schedule_time or seen.now
+        status.phase = Phase.INGESTING if stage is Stage.INGESTION else Phase.SCORING
+    if (report := status.report(stage)) and report.start_time:
+        current.state, current.start_time = StageState.RUNNING, report.start_time
+
+
+def _ground_holds(decision: Decision, stage: Stage, pod: Pod | None) -> bool:
+    """Whether the workspace and its node can still be used. If not, deals with it."""
+    status, seen, timeouts = decision.status, decision.seen, decision.settings.timeouts
+    workspace, scoring = status.workspace, stage is Stage.SCORING
+    if not workspace:
+        return True
+    lost = Reason.PREDICTIONS_LOST if scoring else Reason.NODE_LOST
+    loss = " The predictions were there." if scoring else ""
+
+    claim = seen.claims.get(workspace.claim_name)
+    mounted = scoring and pod and pod.container(RUNNER).started  # deleting it waits for this pod
+    if workspace.uid and (not claim or claim.uid != workspace.uid or (claim.deleted and not mounted)):
+        decision.wants_fresh_look = True
+        message = f"The workspace claim {workspace.claim_name} was deleted.{loss}"
+        if scoring:
+            decision.fail(Cause(reason=lost, message=message))
+        else:
+            _retry(decision, stage, Cause(reason=Reason.STORAGE_UNAVAILABLE, message=message), afresh=True)
+        return False
+    if not status.node:
+        return True
+
+    node = seen.nodes.get(status.node)
+    if not node:
+        decision.wants_fresh_look = True
+        message = f"The node {status.node} was removed."
+    elif node.not_ready_since:
+        message = f"The node {status.node} is not ready."
+        if not decision.elapsed(node.not_ready_since, timeouts.node):
+            decision.say(Wait.NODE_NOT_READY, message, warning=True)
+            return False
+    elif node.cordoned and not (pod and pod.node):
+        message = f"The node {status.node} is cordoned."
+    else:
+        return True
+
+    if not scoring or placement.other_node_fits(decision):
+        _retry(decision, stage, Cause(reason=lost, message=message + loss), afresh=True)
+    elif node and not node.not_ready_since:
+        message += f"{loss} No other node can take the Submission."
+        decision.wait(Wait.NODE_CORDONED, message, limit=timeouts.unschedulable, then=lost)
+    else:
+        decision.fail(Cause(reason=lost, message=f"{message}{loss} No other node can take the Submission."))
+    return False
+
+
+def _begin(decision: Decision, stage: Stage) -> StageStatus | None:
+    submission, status, seen = decision.submission, decision.status, decision.seen
+    earlier = status.stages.get(stage)
+    if earlier and any(not pod.ended for pod in seen.pods):  # clean-up is stopping them
+        message = "Waiting for the pod of the last attempt to stop."
+        decision.wait(Wait.RETRYING, message, limit=decision.settings.timeouts.unschedulable)
+        return None
+    if not seen.has_turn:
+        decision.wants_turn = stage
+        limit = decision.settings.limits.max_running
+        message = f"Waiting for a turn: at most {limit} Submissions run at once."
+        decision.wait(Wait.QUEUED, message, limit=decision.settings.timeouts.queue)
+        return None
+
+    status.start_time = status.start_time or seen.now
+    status.workspace = status.workspace or Workspace(number=1, claim_name=names.workspace(submission.name, 1))
+    status.phase = Phase.SCORING if stage is Stage.SCORING else Phase.PENDING
+    attempt = earlier.attempt + 1 if earlier else 1
+    datasets = submission.cacheable(stage) | submission.cacheable(Stage.SCORING)
+    status.stages[stage] = current = StageStatus(
+        attempt=attempt,
+        state=StageState.RESOLVING
+        if datasets and decision.settings.caches(submission)
+        else StageState.STARTING,
+        job=names.job(submission.name, stage, attempt),
+        create_time=seen.now,
+    )
+    return current
+
+
+def _follow(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | None) -> None:
+    report = decision.status.report(stage)
+    if current.state is StageState.RESOLVING:
+        resolved = report and report.datasets is not None
+        if not resolved and not decision.elapsed(current.create_time, RESOLVE_SECONDS):
+            decision.say(Wait.STARTING, f"Starting the Job {current.job}.")
+            return
+        current.state = StageState.STARTING
+
+    if current.state is StageState.STARTING and not (report and report.result):
+        if cause := startup.watch(decision, stage, current, pod):
+            _end(decision, stage, verdict.Ending(cause), pod)
+    elif pod and not pod.programs_ended:
+        titles = [TITLES[role].lower() for role in decision.submission.roles(stage)]
+        decision.say(Wait.RUNNING, f"Running {' and '.join(titles)} on {pod.node}.")
+    else:
+        message = "Waiting for the runner to hand its results to the gateway."
+        decision.wait(Wait.COLLECTING, message, limit=decision.settings.timeouts.preparation)
+
+
+def _end(decision: Decision, stage: Stage, ending: verdict.Ending, pod: Pod | None) -> None:
+    status, cause, result = decision.status, ending.failure, decision.status.result(stage)
+    if cause and cause.passing:
+        return _retry(decision, stage, cause, afresh=cause.reason == Reason.PREDICTIONS_LOST)
+    current = status.stages[stage]
+    current.state, current.finish_time, current.failure = StageState.ENDED, decision.seen.now, cause
+    current.exit_codes = ending.exit_codes
+    status.notes += [
+        note for note in (*(result.notes if result else ()), *ending.notes) if note not in status.notes
+    ]
+    if result and result.has_command and not cause:
+        # Its pod had no image and no GPU, so its node may not do either.
+        status.runs_command = True
+        _start_afresh(decision)
+
+
+def _retry(decision: Decision, stage: Stage, cause: Cause, *, afresh: bool) -> None:
+    status, seen = decision.status, decision.seen
+    current = status.stages.get(stage)
+    if len(status.retries) >= decision.settings.limits.retries:
+        message = f"{cause.message} No retries are left after {len(status.retries)}."
+        return decision.fail(cause.model_copy(update={"message": message, "fault": Fault.CLUSTER}))
+    attempt = current.attempt if current else 0
+    status.retries.append(
+        Retry(stage=stage, attempt=attempt, reason=cause.reason, message=cause.message, time=seen.now)
+    )
+    what = "from ingestion, in a new workspace" if afresh else f"with {stage}"
+    decision.events.append(Event(Wait.RETRYING, f"{cause.message} Starting again {what}.", warning=True))
+    if current:
+        current.state, current.superseded, current.failure = StageState.ENDED, True, cause
+        current.finish_time = current.finish_time or seen.now
+    if afresh:
+        _start_afresh(decision)
+
+
+def _start_afresh(decision: Decision) -> None:
+    status = decision.status
+    assert status.workspace
+    for current in status.stages.values():
+        current.state, current.superseded = StageState.ENDED, True
+    number = status.workspace.number + 1
+    status.workspace = Workspace(number=number, claim_name=names.workspace(decision.submission.name, number))
+    status.phase, status.node = Phase.PENDING, None

@@ -1,0 +1,138 @@
+"""The controller's picture of Jobs, pods, claims and nodes, fed by watches and by its own reads and writes."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
+from typing import Any, Generic, TypeVar
+
+from codabench_operator.api import names
+from codabench_operator.api.base import Json, now
+from codabench_operator.api.submission import Submission
+from codabench_operator.controller.decision import Observed
+from codabench_operator.controller.views import Claim, Job, Node, Object, Pod
+from codabench_operator.kube.client import CLAIMS, JOBS, NODES, PODS, Kube, Resource
+
+View = TypeVar("View", bound=Object)
+MAX_DATASETS = 1000
+
+
+class Index(Generic[View]):
+    def __init__(
+        self, resource: Resource, view: Callable[[Json], View], changed: Callable[[View], None]
+    ) -> None:
+        self.resource, self._view, self._changed = resource, view, changed
+        self.by_name: dict[str, View] = {}
+        self._by_submission: dict[str, set[str]] = {}
+
+    def of(self, submission: Submission) -> dict[str, View]:
+        """Not those of an earlier Submission of the same name."""
+        views = (self.by_name[name] for name in self._by_submission.get(submission.name, ()))
+        return {view.name: view for view in views if view.submission_uid == submission.metadata.uid}
+
+    def put(self, body: Json) -> View:
+        view = self._view(body)
+        held = self.by_name.get(view.name)
+        if not held or held.version < view.version:
+            if held:
+                self._forget(held)
+            self.by_name[view.name] = view
+            self._by_submission.setdefault(view.submission, set()).add(view.name)
+            if view != held:
+                self._changed(view)
+        return view
+
+    def remove(self, name: str, *, older_than: int | None = None) -> None:
+        held = self.by_name.get(name)
+        if held and (older_than is None or held.version <= older_than):
+            self._forget(held)
+            self._changed(held)
+
+    async def relist(self, kube: Kube, submission: str | None = None) -> None:
+        """All of them, or one Submission's. A watch that starts again does not say what was deleted meanwhile."""
+        selector = names.SUBMISSION_LABEL + (f"={submission}" if submission else "")
+        listed, version = set(), 0
+        async for page in kube.pages(
+            self.resource, labelSelector=selector if self.resource.namespaced else ""
+        ):
+            version = int(page["metadata"]["resourceVersion"])
+            listed |= {self.put(body).name for body in page["items"]}
+        held = self._by_submission.get(submission, set()) if submission else self.by_name.keys()
+        for name in held - listed:
+            self.remove(name, older_than=version)
+
+    def _forget(self, view: View) -> None:
+        del self.by_name[view.name]
+        self._by_submission[view.submission].discard(view.name)
+        if not self._by_submission[view.submission]:
+            del self._by_submission[view.submission]
+
+
+class _OwnClaims:
+    def __init__(self, fixed: Iterable[str], workspaces: Index[Claim]) -> None:
+        self._fixed, self._workspaces = set(fixed), workspaces
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._fixed or name in self._workspaces.by_name
+
+
+class Cluster:
+    def __init__(self, wake: Callable[[str], None], release_claims: Iterable[str]) -> None:
+        def child_changed(view: Object) -> None:
+            wake(view.submission)
+
+        def node_changed(node: Node) -> None:
+            for name in self._residents.get(node.name, ()):
+                wake(name)
+
+        self.jobs = Index(JOBS, Job.of, child_changed)
+        self.pods = Index(PODS, Pod.of, child_changed)
+        self.claims = Index(CLAIMS, Claim.of, child_changed)
+        self.nodes = Index(NODES, Node.of, node_changed)
+        self.indexes: list[Index[Any]] = [self.jobs, self.pods, self.claims, self.nodes]
+        self._own_claims = _OwnClaims(release_claims, self.claims)
+        self._residents: dict[str, set[str]] = {}
+        self._homes: dict[str, str] = {}
+        self._datasets: OrderedDict[str, set[str]] = OrderedDict()
+
+    def observe(self, submission: Submission) -> Observed:
+        return Observed(
+            now=now(),
+            jobs=self.jobs.of(submission),
+            pods=list(self.pods.of(submission).values()),
+            claims=self.claims.of(submission),
+            nodes=self.nodes.by_name,
+            own_claims=self._own_claims,
+        )
+
+    async def refresh(self, kube: Kube, submission: Submission) -> None:
+        await asyncio.gather(
+            *(index.relist(kube, submission.name) for index in (self.jobs, self.pods, self.claims))
+        )
+        if name := submission.status.node:
+            if node := await kube.get(NODES, name):
+                self.nodes.put(node)
+            else:
+                self.nodes.remove(name)
+
+    def settle(self, name: str, node: str | None) -> None:
+        """Notes which node's changes matter to a Submission."""
+        if old := self._homes.pop(name, None):
+            self._residents[old].discard(name)
+        if node:
+            self._homes[name] = node
+            self._residents.setdefault(node, set()).add(name)
+
+    def note_datasets(self, submission: Submission) -> None:
+        status = submission.status
+        for stage in status.stages:
+            report = status.report(stage)
+            for name, key in (report.datasets or {}).items() if report and report.start_time else ():
+                if status.node and name in submission.sources(stage):
+                    self._datasets.setdefault(key, set()).add(status.node)
+                    self._datasets.move_to_end(key)
+        while len(self._datasets) > MAX_DATASETS:
+            self._datasets.popitem(last=False)
+
+    def warm_nodes(self, keys: Iterable[str]) -> set[str]:
+        """Nodes that have held these datasets. Only a preference, so an eviction since does no harm."""
+        return {node for key in keys for node in self._datasets.get(key, ())}

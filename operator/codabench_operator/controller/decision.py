@@ -1,0 +1,107 @@
+"""What one reconcile knows, and what it decides. Deciding touches nothing outside these two."""
+
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Literal, NamedTuple
+
+from codabench_operator.api.settings import Settings
+from codabench_operator.api.status import Cause, Phase, Status
+from codabench_operator.api.submission import Submission
+from codabench_operator.controller.views import Claim, Job, Node, Pod
+from codabench_operator.protocol import Stage
+from codabench_operator.reasons import Fault, Reason, duration_text
+
+MAX_MESSAGE = 3000
+
+
+class Refusal(NamedTuple):
+    """The API server's answer to creating a child."""
+
+    status: int
+    message: str
+
+
+@dataclass
+class Observed:
+    now: datetime
+    jobs: dict[str, Job] = field(default_factory=dict)
+    pods: list[Pod] = field(default_factory=list)
+    claims: dict[str, Claim] = field(default_factory=dict)
+    nodes: Mapping[str, Node] = field(default_factory=dict)
+    own_claims: Container[str] = ()  # the archive, the cache and every workspace
+    has_turn: bool = False
+    refusal: Refusal | None = None
+    warnings: dict[str, str] = field(default_factory=dict)  # by uid, once asked for
+
+    def pod_of(self, job: str) -> Pod | None:
+        return min(
+            (pod for pod in self.pods if pod.job == job), key=lambda pod: bool(pod.deleted), default=None
+        )
+
+
+class Event(NamedTuple):
+    reason: str
+    message: str
+    warning: bool
+
+
+@dataclass
+class Decision:
+    submission: Submission  # a copy, whose status becomes the new one
+    seen: Observed
+    settings: Settings
+
+    create: Stage | Literal["saver"] | None = None
+    delete: list[Job | Claim] = field(default_factory=list)
+    force_delete: list[Pod] = field(default_factory=list)
+    delete_tokens: bool = False
+    expire: bool = False
+    finalizer: bool = False
+    events: list[Event] = field(default_factory=list)
+    wake: datetime | None = None
+
+    # Questions. The reconciler answers them and decides again, before anything is written.
+    wants_turn: Stage | None = None
+    wants_warning: str | None = None
+    wants_fresh_look: bool = False  # it rests on something being absent, which a cache can get wrong
+
+    @property
+    def status(self) -> Status:
+        return self.submission.status
+
+    def elapsed(self, since: datetime, seconds: float) -> bool:
+        """Whether that long has passed. If not, the Submission is looked at again when it has."""
+        moment = since + timedelta(seconds=seconds)
+        if self.seen.now < moment:
+            self.wake = min(moment, self.wake or moment)
+        return self.seen.now >= moment
+
+    def say(self, reason: str, message: str, detail: str = "", *, warning: bool = False) -> datetime:
+        """Sets the reason and message, and returns since when that has been the reason."""
+        status, message = self.status, message[:MAX_MESSAGE]
+        if status.reason != reason or not status.since:
+            status.reason, status.since = reason, self.seen.now
+            self.events.append(Event(reason, message, warning))
+        status.public_message, status.message = message, f"{message} {detail[:MAX_MESSAGE]}".strip()
+        return status.since
+
+    def wait(self, reason: str, message: str, *, limit: float, then: Reason = Reason.WAIT_EXPIRED) -> None:
+        """Every wait has a visible reason and a deadline."""
+        if self.elapsed(self.say(reason, message, warning=then is not Reason.WAIT_EXPIRED), limit):
+            self.fail(Cause(reason=then, message=f"Gave up after {duration_text(limit)}. {message}"))
+
+    def fail(self, cause: Cause) -> None:
+        self.finish(Phase.FAILED, cause.model_copy(update={"fault": cause.fault or Fault.CLUSTER}))
+
+    def finish(self, phase: Phase, cause: Cause) -> None:
+        status = self.status
+        status.phase, status.fault, status.completion_time, status.since = (
+            phase,
+            cause.fault,
+            self.seen.now,
+            None,
+        )
+        self.events = [event for event in self.events if event.reason != cause.reason]
+        self.say(cause.reason, cause.message, cause.detail, warning=phase is Phase.FAILED)
+        self.create = self.wants_turn = None

@@ -1,0 +1,88 @@
+"""The controller's wiring. kopf only watches: its handlers update our picture, which feeds the work queue."""
+
+import asyncio
+import os
+from typing import Any
+
+import kopf
+
+from codabench_operator.api import names
+from codabench_operator.controller.children import Release
+from codabench_operator.controller.cluster import Index
+from codabench_operator.controller.reconciler import Reconciler
+from codabench_operator.kube.client import SUBMISSIONS, Kube, Resource
+from codabench_operator.kube.discovery import gateway_address
+from codabench_operator.kube.store import SubmissionStore
+from codabench_operator.protocol import METRICS_PORT
+from codabench_operator.service import process
+
+
+def _selector(resource: Resource) -> tuple[str, str, str]:
+    group, _, version = resource.prefix.split("/", 2)[2].rpartition("/")
+    return group, version, resource.plural
+
+
+def _watch(registry: kopf.OperatorRegistry, resource: Resource, held: Index[Any] | SubmissionStore) -> None:
+    @kopf.on.event(*_selector(resource), registry=registry, id=resource.plural)
+    async def on_event(event: kopf.RawEvent, **_: Any) -> None:
+        body: Any = event["object"]
+        held.put(body)
+        if event["type"] == "DELETED":
+            held.remove(body["metadata"]["name"], older_than=int(body["metadata"]["resourceVersion"]))
+
+
+def _kopf(reconciler: Reconciler) -> tuple[kopf.OperatorRegistry, kopf.OperatorSettings]:
+    registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
+    settings.scanning.disabled = True  # which would need rights on namespaces and CRDs
+    settings.posting.enabled = False
+    settings.queueing.idle_timeout = 1
+    settings.watching.server_timeout, settings.watching.client_timeout = 600, 630
+    settings.watching.connect_timeout = settings.networking.connect_timeout = 10
+    settings.networking.request_timeout = 60
+    settings.networking.error_backoffs = [1] * 120
+
+    @kopf.on.login(registry=registry)
+    async def login(**arguments: Any) -> kopf.ConnectionInfo | None:
+        return kopf.login_with_service_account(**arguments)
+
+    _watch(registry, SUBMISSIONS, reconciler.store)
+    for index in reconciler.cluster.indexes:
+        _watch(registry, index.resource, index)
+        if index.resource.namespaced:
+            settings.watching.label_selectors[_selector(index.resource)] = names.SUBMISSION_LABEL
+    return registry, settings
+
+
+async def _serve() -> None:
+    env, kube = os.environ, Kube.in_cluster(process.namespace())
+    release = Release(
+        process.load_settings(),
+        await gateway_address(kube),
+        service_account=env["CODABENCH_RUN_SERVICE_ACCOUNT"],
+        cache_claim=env["CODABENCH_CACHE_CLAIM"],
+        archive_claim=env["CODABENCH_ARCHIVE_CLAIM"],
+    )
+    reconciler = Reconciler(kube, release)
+    registry, settings = _kopf(reconciler)
+    health = asyncio.create_task(
+        process.serve(process.health_app(reconciler.store.synced.is_set), METRICS_PORT)
+    )
+    await reconciler.relist()
+    work = asyncio.create_task(reconciler.run())
+    stop = asyncio.Event()
+    for task in (health, work):
+        task.add_done_callback(lambda _: stop.set())
+    try:
+        # Standalone: peering is no lock, and two controllers at once do no harm.
+        await kopf.operator(
+            registry=registry, settings=settings, standalone=True, namespaces=[kube.namespace], stop_flag=stop
+        )
+    finally:
+        await kube.close()
+    for task in (health, work):
+        if task.done() and not task.cancelled():
+            task.result()
+
+
+def main() -> None:
+    process.run(_serve)

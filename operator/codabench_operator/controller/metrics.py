@@ -1,0 +1,52 @@
+"""Labels take their values from enums only, so they are bounded."""
+
+from prometheus_client import Counter, Gauge, Histogram
+
+from codabench_operator.api.status import Phase, Status, WorkspaceState
+from codabench_operator.api.submission import Submission
+from codabench_operator.protocol import Stage
+
+_LONG = (1, 2, 5, 10, 30, 60, 300, 900, 3600, 4 * 3600, 24 * 3600)
+_SHORT = (0.001, 0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 1, 5)
+
+SUBMISSIONS = Gauge("codabench_submissions", "Submissions by phase.", ["phase"])
+KEPT = Gauge("codabench_workspaces_kept", "Workspaces that hold something that the archive lacks.")
+OUTCOMES = Counter("codabench_outcomes", "Submissions that ended.", ["reason", "fault"])
+RETRIES = Counter("codabench_retries", "Attempts that a passing fault cut short.", ["reason"])
+WAIT = Histogram("codabench_wait_seconds", "From creation to the first program's start.", buckets=_LONG)
+STAGE = Histogram("codabench_stage_seconds", "From a stage's beginning to its end.", ["stage"], buckets=_LONG)
+REACTION = Histogram(
+    "codabench_reaction_seconds", "From an event to the end of its reconcile.", buckets=_SHORT
+)
+
+for _phase in Phase:
+    SUBMISSIONS.labels(_phase)
+for _stage in Stage:
+    STAGE.labels(_stage)
+
+_counted: dict[str, tuple[Phase, bool]] = {}
+
+
+def count(name: str, status: Status | None) -> None:
+    if old := _counted.pop(name, None):
+        SUBMISSIONS.labels(old[0]).dec()
+        KEPT.dec(old[1])
+    if status:
+        kept = bool(status.workspace and status.workspace.state is WorkspaceState.KEPT)
+        _counted[name] = status.phase, kept
+        SUBMISSIONS.labels(status.phase).inc()
+        KEPT.inc(kept)
+
+
+def transition(submission: Submission, new: Status) -> None:
+    old = submission.status
+    if new.phase.final and not old.phase.final:
+        OUTCOMES.labels(new.reason, new.fault or "").inc()
+    for retry in new.retries[len(old.retries) :]:
+        RETRIES.labels(retry.reason).inc()
+    starts = [current.start_time for current in new.stages.values() if current.start_time]
+    if starts and not old.retries and not any(current.start_time for current in old.stages.values()):
+        WAIT.observe((min(starts) - submission.metadata.creation_timestamp).total_seconds())
+    for stage, current in new.stages.items():
+        if current.finish_time and stage in old.stages and not old.stages[stage].finish_time:
+            STAGE.labels(stage).observe((current.finish_time - current.create_time).total_seconds())

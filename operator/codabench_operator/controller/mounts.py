@@ -1,0 +1,128 @@
+"""What each container of a run pod can see. This is the whole of a program's access to data."""
+
+from dataclasses import dataclass, field
+
+from codabench_operator import protocol
+from codabench_operator.api.base import Json
+from codabench_operator.api.settings import Settings
+from codabench_operator.api.sources import Claim
+from codabench_operator.api.submission import Submission
+from codabench_operator.protocol import FOLDERS, Role, SourceName, Stage, attempt_folder
+
+
+@dataclass
+class Layout:
+    """Collects a pod's volumes, and the folders that its runner must make, as mounts are asked for."""
+
+    submission: Submission
+    stage: Stage
+    settings: Settings
+    cache_claim: str
+    volumes: dict[str, Json] = field(default_factory=dict)
+    folders: dict[str, None] = field(default_factory=dict)  # in order, without repeats
+
+    def runner(self, *, saving: bool = False) -> list[Json]:
+        assert self.submission.status.workspace
+        self.volumes["workspace"] = _claim_volume(
+            self.submission.status.workspace.claim_name, read_only=False
+        )
+        self.volumes["tmp"] = {"emptyDir": {"medium": "Memory", "sizeLimit": "1Mi"}}
+        mounts = [_mount("workspace", protocol.WORKSPACE), _mount("tmp", "/tmp")]
+        if saving:
+            return mounts
+        folder = self._folder(self.stage)
+        made = ("output", "submission") if self.stage is Stage.INGESTION else ("output", "res")
+        self.folders |= dict.fromkeys(f"{protocol.WORKSPACE}/{folder}/{name}" for name in made)
+
+        for role in self.submission.roles(self.stage):
+            mounts.append(self._memory(f"control-{role}", f"{protocol.CONTROL}/{role}"))
+            self.folders[f"{protocol.CONTROL}/{role}"] = None
+        sources = self.submission.sources(self.stage)
+        for name, source in self.submission.all_sources().items():
+            if source.claim and (name == "submission" or (name in sources and self.submission.copies(name))):
+                if name in sources or not self.submission.copies(name):
+                    mounts.append(self._claim(source.claim, f"{protocol.CLAIMS}/{name}"))
+            elif name in sources and (key := self._cache_key(name)):
+                self.volumes["cache"] = _claim_volume(self.cache_claim, read_only=False)
+                mounts.append(_mount("cache", f"{protocol.CACHE}/{name}", key))
+                self.folders[f"{protocol.CACHE}/{name}/data"] = None
+        return mounts
+
+    def program(self, role: Role) -> list[Json]:
+        submission, site = self.submission, self.settings.volumes(self.submission)
+        together = self.stage is Stage.SCORING and len(submission.roles(self.stage)) > 1
+        sees_scoring = role == "scoring" or (together and submission.ingestion.sees_scoring_files)
+        mounts = [
+            _mount(f"control-{role}", protocol.SHIM, read_only=True),  # a FIFO stays writable
+            self._memory("shm-scoring" if sees_scoring else "shm", "/dev/shm"),
+            self._workspace(f"{role}-program", "/app/program"),
+            self._source("submission", "/app/ingested_program"),
+            # Beside a scorer, ingestion writes its predictions straight to where the scorer reads them.
+            self._workspace("res" if together and not sees_scoring else "output", "/app/output"),
+        ]
+        if role != "scoring" or submission.ingestion.during_scoring:
+            mounts.append(self._source("inputData", "/app/input_data"))
+        if self.stage is Stage.SCORING:
+            mounts.append(self._workspace("shared", "/app/shared"))
+        if sees_scoring:
+            mounts += [
+                self._source("referenceData", "/app/input/ref"),
+                self._workspace("res", "/app/input/res"),
+            ]
+        if site.data:
+            mounts.append(self._claim(site.data, "/app/data"))
+        if site.reference and role == "scoring":
+            mounts.append(self._claim(site.reference, "/app/reference"))
+        return mounts
+
+    def list_every_claim(self) -> None:
+        """Unmounted too, so that the scheduler picks a node that can reach scoring's."""
+        site = self.settings.volumes(self.submission)
+        claims = [source.claim for source in self.submission.all_sources().values()]
+        for claim in filter(None, [*claims, site.data, site.reference]):
+            self._claim(claim, "")
+
+    def _source(self, name: SourceName, path: str) -> Json:
+        source = self.submission.all_sources().get(name)
+        if source and source.claim and not self.submission.copies(name):
+            return self._claim(source.claim, path)
+        if key := self._cache_key(name):
+            return _mount("cache", path, f"{key}/data", read_only=True)
+        if name == "submission":
+            return self._workspace(FOLDERS[name], path, Stage.INGESTION, read_only=True)
+        return self._workspace(FOLDERS[name], path, read_only=not (source and source.writable))
+
+    def _cache_key(self, name: SourceName) -> str | None:
+        report = self.submission.status.report(self.stage)
+        return (report.datasets or {}).get(name) if report else None
+
+    def _folder(self, stage: Stage) -> str:
+        return attempt_folder(stage, self.submission.status.stages[stage].attempt)
+
+    def _workspace(
+        self, name: str, path: str, stage: Stage | None = None, *, read_only: bool = False
+    ) -> Json:
+        folder = f"{self._folder(stage or self.stage)}/{name}"
+        self.folders[f"{protocol.WORKSPACE}/{folder}"] = None
+        return _mount("workspace", path, folder, read_only=read_only)
+
+    def _memory(self, volume: str, path: str) -> Json:
+        self.volumes[volume] = {"emptyDir": {"medium": "Memory"}}  # it counts towards the memory limit
+        return _mount(volume, path)
+
+    def _claim(self, claim: Claim, path: str) -> Json:
+        # Read-only at the source, so that `fsGroup` never rewrites the site's files.
+        source = _claim_volume(claim.name, read_only=True)
+        volume = next(
+            (name for name, it in self.volumes.items() if it == source), f"claim-{len(self.volumes)}"
+        )
+        self.volumes[volume] = source
+        return _mount(volume, path, claim.path, read_only=True)
+
+
+def _claim_volume(name: str, *, read_only: bool) -> Json:
+    return {"persistentVolumeClaim": {"claimName": name, "readOnly": read_only}}
+
+
+def _mount(volume: str, path: str, folder: str = "", *, read_only: bool = False) -> Json:
+    return {"name": volume, "mountPath": path, "subPath": folder, "readOnly": read_only}

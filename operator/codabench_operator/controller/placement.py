@@ -1,0 +1,72 @@
+"""A rough second opinion on the scheduler's: is waiting, or starting again elsewhere, worth it?"""
+
+from collections import Counter
+from decimal import Decimal
+
+from codabench_operator.api.base import Json
+from codabench_operator.api.spec import Placement, Toleration
+from codabench_operator.controller.decision import Decision
+from codabench_operator.controller.resources import resources_of
+from codabench_operator.controller.views import Node
+from codabench_operator.protocol import Stage
+from codabench_operator.quantities import amount
+
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+
+
+def other_node_fits(decision: Decision) -> bool:
+    others = [node for node in _candidates(decision) if node.name != decision.status.node]
+    return any(all(_has_room(decision, stage, node) for stage in Stage) for node in others)
+
+
+def fits_when_idle(decision: Decision, stage: Stage) -> bool:
+    nodes = [node for node in _candidates(decision) if decision.status.node in (None, node.name)]
+    return any(_has_room(decision, stage, node) for node in nodes)
+
+
+def _candidates(decision: Decision) -> list[Node]:
+    placement = decision.settings.placement(decision.submission)
+    usable = (node for node in decision.seen.nodes.values() if not node.not_ready_since and not node.cordoned)
+    return [node for node in usable if _admits(node, placement)]
+
+
+def _has_room(decision: Decision, stage: Stage, node: Node) -> bool:
+    needs: Counter[str] = Counter()
+    for role in decision.submission.roles(stage):
+        resources = resources_of(decision.submission, role, decision.settings)
+        needs.update(
+            {
+                name: int(amount(it) * 1000)
+                for name, it in (resources["limits"] | resources["requests"]).items()
+            }
+        )
+    return all(node.allocatable.get(name, Decimal(0)) * 1000 >= need for name, need in needs.items())
+
+
+def _admits(node: Node, placement: Placement) -> bool:
+    terms = (placement.affinity or {}).get("nodeAffinity", {}).get(REQUIRED, {}).get("nodeSelectorTerms")
+    barring = [taint for taint in node.taints if taint["effect"] != "PreferNoSchedule"]
+    return (
+        (placement.node_selector or {}).items() <= node.labels.items()
+        and (not terms or any(_matches(node, term) for term in terms))
+        and all(any(_tolerates(it, taint) for it in placement.tolerations or ()) for taint in barring)
+    )
+
+
+def _matches(node: Node, term: Json) -> bool:
+    values = {**node.labels, "metadata.name": node.name}
+    for requirement in (*term.get("matchExpressions", ()), *term.get("matchFields", ())):
+        value, wanted = values.get(requirement["key"]), requirement.get("values", ())
+        outcomes = {"In": value in wanted, "NotIn": value not in wanted, "DoesNotExist": value is None}
+        if not outcomes.get(requirement["operator"], value is not None):
+            return False
+    return True
+
+
+def _tolerates(toleration: Toleration, taint: Json) -> bool:
+    same_value = toleration.operator == "Exists" or (toleration.value or "") == taint.get("value", "")
+    return (
+        toleration.key in (None, "", taint["key"])
+        and toleration.effect in (None, "", taint["effect"])
+        and same_value
+    )

@@ -1,0 +1,227 @@
+"""Carries out decisions. The status is written first and under a lock, so whoever acts has the latest word."""
+
+import asyncio
+import logging
+import time
+from typing import Any
+
+from codabench_operator.api import names
+from codabench_operator.api.base import Json, now
+from codabench_operator.api.status import StageState, WorkspaceState
+from codabench_operator.api.submission import Submission
+from codabench_operator.controller import children, metrics
+from codabench_operator.controller.cluster import Cluster, Index
+from codabench_operator.controller.decide import decide
+from codabench_operator.controller.decision import Decision, Event, Refusal
+from codabench_operator.controller.turns import Turns
+from codabench_operator.controller.views import Job
+from codabench_operator.kube import client
+from codabench_operator.kube.client import SUBMISSIONS, ApiError, Conflict, Kube, NotFound, merge_patch
+from codabench_operator.kube.events import post_event
+from codabench_operator.kube.store import SubmissionStore
+from codabench_operator.protocol import Stage
+from codabench_operator.service.workqueue import WorkQueue
+
+log = logging.getLogger(__name__)
+
+WORKERS = 16
+RESYNC_SECONDS = 300
+MAX_PENDING_EVENTS = 10_000
+
+
+class _Stale(Exception):
+    """The Submission has changed, and is on the queue again."""
+
+
+class Reconciler:
+    def __init__(self, kube: Kube, release: children.Release) -> None:
+        self._kube, self._release = kube, release
+        self._queue = WorkQueue("submissions", self._reconcile)
+        self._woken: dict[str, float] = {}
+        self._refusals: dict[str, Refusal] = {}
+        self._events: asyncio.Queue[tuple[Json, Event]] = asyncio.Queue(MAX_PENDING_EVENTS)
+        self._turns = Turns(release.settings.limits.max_running, self._wake)
+        self.store = SubmissionStore(self._wake)
+        self.cluster = Cluster(self._wake, [release.archive_claim, release.cache_claim])
+
+    async def relist(self) -> None:
+        for index in self.cluster.indexes:
+            await index.relist(self._kube)
+        await self.store.relist(self._kube)
+
+    async def run(self) -> None:
+        for submission in filter(None, map(self.store.get, self.store)):
+            self._account(submission)  # before any turn is given out
+        await asyncio.gather(self._queue.run(WORKERS), self._post_events(), self._resync())
+
+    async def _resync(self) -> None:
+        while True:
+            await asyncio.sleep(RESYNC_SECONDS)
+            try:
+                await self.relist()
+            except ApiError as error:
+                log.warning("Could not list again: %s", error)
+
+    async def _post_events(self) -> None:
+        while True:
+            about, event = await self._events.get()
+            await post_event(self._kube, about, *event[:2], component="controller", warning=event.warning)
+
+    def _wake(self, name: str) -> None:
+        self._woken.setdefault(name, time.monotonic())
+        self._queue.add(name)
+
+    async def _reconcile(self, name: str) -> float | None:
+        woken = self._woken.pop(name, None)
+        submission = self.store.get(name)
+        if not submission:
+            self._turns.leave(name)
+            self._refusals.pop(name, None)
+            self.cluster.settle(name, None)
+            metrics.count(name, None)
+            return None
+        try:
+            decision = await self._decide(submission)
+            await self._write(submission, decision)
+            await self._act(decision)
+        except (Conflict, NotFound):
+            await self.store.refresh(self._kube, name)
+            return 0
+        except _Stale:
+            return 0
+        if woken:
+            metrics.REACTION.observe(time.monotonic() - woken)
+        return (decision.wake - now()).total_seconds() if decision.wake else None
+
+    async def _decide(self, submission: Submission) -> Decision:
+        """Decides again for each question that a decision asks."""
+        name, warnings, fresh = submission.name, dict[str, str](), False
+        while True:
+            seen = self.cluster.observe(submission)
+            seen.has_turn, seen.refusal, seen.warnings = (
+                name in self._turns,
+                self._refusals.get(name),
+                warnings,
+            )
+            decision = decide(submission, seen, self._release.settings)
+            if decision.wants_fresh_look and not fresh:
+                # Children first: a runner that is seen to have ended has already written its result.
+                await self.cluster.refresh(
+                    self._kube, decision.submission if not submission.status.node else submission
+                )
+                latest, fresh = await self.store.refresh(self._kube, name), True
+                if not latest or latest.metadata.resource_version != submission.metadata.resource_version:
+                    raise _Stale
+            elif uid := decision.wants_warning:
+                warnings[uid] = await self._latest_warning(uid)
+            elif stage := decision.wants_turn:
+                created = submission.metadata.creation_timestamp
+                self._turns.ask(name, _participant(submission), created, scoring=stage is Stage.SCORING)
+                if name not in self._turns:
+                    return decision
+            else:
+                return decision
+
+    async def _latest_warning(self, uid: str) -> str:
+        events = await self._kube.items(client.EVENTS, fieldSelector=f"involvedObject.uid={uid},type=Warning")
+        events = [
+            event for event in events if event["reason"] != "FailedScheduling"
+        ]  # the pod has that itself
+        latest = max(events, key=lambda event: int(event["metadata"]["resourceVersion"]), default={})
+        return str(latest.get("message", ""))
+
+    async def _write(self, submission: Submission, decision: Decision) -> None:
+        name, metadata = submission.name, submission.metadata
+        version, guarded = metadata.resource_version, names.FINALIZER in metadata.finalizers
+
+        async def write(patch: Json, subresource: str = "") -> str:
+            patch["metadata"] = {**patch.get("metadata", {}), "resourceVersion": version}
+            body = await self._kube.patch(SUBMISSIONS, name, patch, subresource=subresource)
+            if not metadata.deletion_timestamp or subresource:  # else it may be gone now
+                self.store.put(body)
+            return str(body["metadata"]["resourceVersion"])
+
+        if decision.finalizer and not guarded and not metadata.deletion_timestamp:
+            version = await write({"metadata": {"finalizers": [*metadata.finalizers, names.FINALIZER]}})
+        if patch := merge_patch(submission.status.dump(), decision.status.dump()):
+            patch["phase"] = decision.status.phase  # a default is no difference, yet must be stored
+            version = await write({"status": patch}, "status")
+            metrics.transition(submission, decision.status)
+            for event in decision.events:
+                log.info("%s: %s", event.reason, event.message)
+                if not self._events.full():
+                    self._events.put_nowait((submission.reference, event))
+        self._account(decision.submission, waiting=decision.wants_turn is not None)
+        if guarded and not decision.finalizer:
+            await write(
+                {"metadata": {"finalizers": [it for it in metadata.finalizers if it != names.FINALIZER]}}
+            )
+
+    def _account(self, submission: Submission, *, waiting: bool = False) -> None:
+        name, status = submission.name, submission.status
+        if any(current.state is not StageState.ENDED for current in status.stages.values()):
+            self._turns.hold(name, _participant(submission))
+        elif not waiting:
+            self._turns.leave(name)
+        in_use = status.workspace and status.workspace.state is not WorkspaceState.DELETED
+        self.cluster.settle(name, status.node if in_use else None)
+        self.cluster.note_datasets(submission)
+        metrics.count(name, status)
+
+    async def _act(self, decision: Decision) -> None:
+        kube, submission = self._kube, decision.submission
+        if decision.delete_tokens:
+            await kube.delete(client.SECRETS, submission.tokens_name)
+        for child in decision.delete:
+            await kube.delete(
+                client.JOBS if isinstance(child, Job) else client.CLAIMS, child.name, uid=child.uid
+            )
+        for pod in decision.force_delete:
+            await kube.delete(client.PODS, pod.name, uid=pod.uid, grace=0)
+        if decision.expire:
+            await kube.delete(SUBMISSIONS, submission.name, uid=submission.metadata.uid)
+
+        earlier = self._refusals.pop(submission.name, None)
+        try:
+            await self._create(decision)
+        except ApiError as error:
+            if error.status in (0, 401, 429):
+                raise
+            self._refusals[submission.name] = Refusal(error.status, str(error))
+            if not earlier:
+                self._wake(submission.name)
+
+    async def _create(self, decision: Decision) -> None:
+        submission, release, workspace = decision.submission, self._release, decision.status.workspace
+        if not decision.create or not workspace:
+            return
+        if workspace.claim_name not in decision.seen.claims:
+            await self._ensure(self.cluster.claims, children.workspace_claim(submission, release.settings))
+        try:
+            await self._kube.create(client.SECRETS, children.tokens(submission))
+        except Conflict:
+            pass  # from the earlier stage
+        if decision.create == "saver":
+            job = children.saver_job(submission, release)
+        else:
+            report = decision.status.report(decision.create)
+            warm_nodes = self.cluster.warm_nodes((report.datasets or {}).values() if report else ())
+            job = children.stage_job(submission, decision.create, release, warm_nodes)
+        await self._ensure(self.cluster.jobs, job)
+
+    async def _ensure(self, index: Index[Any], body: Json) -> None:
+        name, uid = body["metadata"]["name"], body["metadata"]["labels"][names.UID_LABEL]
+        try:
+            index.put(await self._kube.create(index.resource, body))
+        except Conflict:
+            found = await self._kube.get(index.resource, name)
+            if not found or found["metadata"].get("labels", {}).get(names.UID_LABEL) != uid:
+                raise Conflict(
+                    409, f"the name {name} is still taken among {index.resource.plural}."
+                ) from None
+            index.put(found)
+
+
+def _participant(submission: Submission) -> str:
+    labels = submission.metadata.labels
+    return f"{labels.get(names.QUEUE_LABEL, '')}/{labels.get(names.PARTICIPANT_LABEL, '')}"

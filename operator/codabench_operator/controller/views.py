@@ -1,0 +1,154 @@
+"""The few facts about Jobs, pods, claims and nodes that decisions rest on."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from typing import Self
+
+from codabench_operator.api import names
+from codabench_operator.api.base import Json
+from codabench_operator.quantities import amount
+
+RUNNER = "runner"
+
+
+def _condition(body: Json, kind: str) -> Json:
+    return next((it for it in body.get("status", {}).get("conditions") or () if it["type"] == kind), {})
+
+
+def _time(text: str | None) -> datetime | None:
+    return datetime.fromisoformat(text) if text else None
+
+
+@dataclass(frozen=True, slots=True)
+class Object:
+    name: str
+    uid: str
+    version: int
+    submission: str
+    submission_uid: str
+    deleted: datetime | None
+
+    @staticmethod
+    def identity(body: Json) -> tuple[str, str, int, str, str, datetime | None]:
+        metadata = body["metadata"]
+        labels = metadata.get("labels", {})
+        return (
+            metadata["name"],
+            metadata["uid"],
+            int(metadata["resourceVersion"]),
+            labels.get(names.SUBMISSION_LABEL, ""),
+            labels.get(names.UID_LABEL, ""),
+            _time(metadata.get("deletionTimestamp")),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Job(Object):
+    suspended: bool
+    failed: bool
+
+    @classmethod
+    def of(cls, body: Json) -> Self:
+        failed = any(_condition(body, kind).get("status") == "True" for kind in ("Failed", "FailureTarget"))
+        return cls(*cls.identity(body), bool(body["spec"].get("suspend")), failed)
+
+
+@dataclass(frozen=True, slots=True)
+class Claim(Object):
+    bound: bool
+
+    @classmethod
+    def of(cls, body: Json) -> Self:
+        return cls(*cls.identity(body), bool(body["spec"].get("volumeName")))
+
+
+@dataclass(frozen=True, slots=True)
+class Container:
+    started: datetime | None = None
+    exit_code: int | None = None
+    reason: str = ""
+    message: str = ""
+
+    @property
+    def ended(self) -> bool:
+        return self.exit_code is not None
+
+    @classmethod
+    def of(cls, status: Json) -> Self:
+        state = status.get("state", {})
+        facts = state.get("terminated") or state.get("running") or state.get("waiting") or {}
+        reason = facts.get("reason", "")
+        # Once a container has run, its message is whatever its program wrote to the termination log.
+        trusted = "waiting" in state or reason == "StartError"
+        message = facts.get("message", "") if trusted else ""
+        return cls(_time(facts.get("startedAt")), facts.get("exitCode"), reason, message)
+
+
+@dataclass(frozen=True, slots=True)
+class Pod(Object):
+    job: str
+    node: str | None
+    finished: bool
+    unschedulable: str
+    gated: bool
+    disruption: str
+    containers: dict[str, Container]
+
+    def container(self, name: str) -> Container:
+        return self.containers.get(name, Container())
+
+    @property
+    def programs_ended(self) -> bool:
+        return self.finished or all(it.ended for name, it in self.containers.items() if name != RUNNER)
+
+    @property
+    def ended(self) -> bool:
+        return self.finished or (self.container(RUNNER).ended and self.programs_ended)
+
+    @classmethod
+    def of(cls, body: Json) -> Self:
+        status, scheduled = body.get("status", {}), _condition(body, "PodScheduled")
+        target = _condition(body, "DisruptionTarget")
+        causes = [status, target if target.get("status") == "True" else {}]
+        cause = next((it for it in causes if it.get("reason")), None)
+        statuses = {it["name"]: it for it in status.get("containerStatuses") or ()}
+        ours = (RUNNER, "ingestion", "submission", "scoring")  # a service mesh may add its own
+        return cls(
+            *cls.identity(body),
+            job=next((owner["name"] for owner in body["metadata"].get("ownerReferences", ())), ""),
+            node=body["spec"].get("nodeName"),
+            finished=status.get("phase") in ("Succeeded", "Failed"),
+            unschedulable=scheduled.get("message", "") if scheduled.get("status") == "False" else "",
+            gated=bool(body["spec"].get("schedulingGates")),
+            disruption=f"{cause['reason']}: {cause.get('message', '')}".strip() if cause else "",
+            containers={
+                it["name"]: Container.of(statuses.get(it["name"], {}))
+                for it in body["spec"]["containers"]
+                if it["name"] in ours
+            },
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Node(Object):
+    not_ready_since: datetime | None
+    cordoned: bool
+    labels: dict[str, str]
+    taints: list[Json]
+    allocatable: dict[str, Decimal]
+
+    @classmethod
+    def of(cls, body: Json) -> Self:
+        ready, spec = _condition(body, "Ready"), body.get("spec", {})
+        since = ready.get("lastTransitionTime") or body["metadata"]["creationTimestamp"]
+        return cls(
+            *cls.identity(body),
+            not_ready_since=None if ready.get("status") == "True" else _time(since),
+            cordoned=bool(spec.get("unschedulable")),
+            labels=body["metadata"].get("labels", {}),
+            taints=spec.get("taints", []),
+            allocatable={
+                key: amount(value) for key, value in body.get("status", {}).get("allocatable", {}).items()
+            },
+        )

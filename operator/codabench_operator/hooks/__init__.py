@@ -1,0 +1,1 @@
+"""What the chart runs as Helm hooks."""

@@ -1,0 +1,69 @@
+"""Helm's pre-delete hook.
+
+Programs are stopped while the gateway can still take their logs and before their NetworkPolicies go. Then
+the finalizers are released, which with the controller gone would block deleting the namespace.
+"""
+
+import asyncio
+import logging
+import os
+from contextlib import suppress
+
+from codabench_operator.api import names
+from codabench_operator.kube.client import DEPLOYMENTS, JOBS, PODS, SUBMISSIONS, Conflict, Kube, NotFound
+from codabench_operator.service import process
+
+log = logging.getLogger(__name__)
+
+STOP_SECONDS = 30
+
+
+async def _stop_controller(kube: Kube) -> None:
+    """Else it would put Jobs and finalizers back."""
+    with suppress(NotFound):
+        scale = {"spec": {"replicas": 0}}
+        await kube.patch(DEPLOYMENTS, os.environ["CODABENCH_CONTROLLER"], scale, subresource="scale")
+    await _pods_gone(kube, os.environ["CODABENCH_CONTROLLER_SELECTOR"])
+
+
+async def _stop_programs(kube: Kube) -> None:
+    for job in await kube.items(JOBS, labelSelector=names.SUBMISSION_LABEL):
+        await kube.delete(JOBS, job["metadata"]["name"])
+    await _pods_gone(kube, names.SUBMISSION_LABEL)
+
+
+async def _pods_gone(kube: Kube, selector: str) -> None:
+    for _ in range(STOP_SECONDS * 4):  # a dead node's pods never go
+        if not await kube.items(PODS, labelSelector=selector):
+            return
+        await asyncio.sleep(0.25)
+
+
+async def _release(kube: Kube) -> bool:
+    """Returns whether there was anything to release."""
+    found = False
+    async for page in kube.pages(SUBMISSIONS):
+        for metadata in (item["metadata"] for item in page["items"]):
+            if names.FINALIZER in metadata.get("finalizers", ()):
+                found, rest = True, [it for it in metadata["finalizers"] if it != names.FINALIZER]
+                patch = {"metadata": {"finalizers": rest, "resourceVersion": metadata["resourceVersion"]}}
+                with suppress(Conflict, NotFound):
+                    await kube.patch(SUBMISSIONS, metadata["name"], patch)
+                    log.info("Released %s", metadata["name"])
+    return found
+
+
+async def _uninstall() -> None:
+    kube = Kube.in_cluster(process.namespace())
+    try:
+        await _stop_controller(kube)
+        await _stop_programs(kube)
+        with suppress(NotFound):  # the CRD is gone already
+            while await _release(kube):
+                pass
+    finally:
+        await kube.close()
+
+
+def main() -> None:
+    process.run(_uninstall)
