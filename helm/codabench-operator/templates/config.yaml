@@ -1,0 +1,23 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "codabench.metadata" (list . "settings") | nindent 2 }}
+data:
+  settings.json: |
+    {{- include "codabench.settings" . | nindent 4 }}
+  {{- with .Values.caBundle.pem }}
+  ca.crt: |
+    {{- . | nindent 4 }}
+  {{- end }}
+{{- if and .Values.caBundle.pem .Values.caBundle.configMapName }}
+{{- fail "set only one of caBundle.pem and caBundle.configMapName" }}
+{{- end }}
+{{- if .Values.queues }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  {{- include "codabench.metadata" (list . "bridge") | nindent 2 }}
+data:
+  {{- include "codabench.bridgeSecret" . | nindent 2 }}
+{{- end }}

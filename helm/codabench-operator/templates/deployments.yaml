@@ -1,0 +1,105 @@
+{{- $name := include "codabench.fullname" . }}
+{{- $components := list "controller" "gateway" }}
+{{- if .Values.queues }}{{ $components = append $components "bridge" }}{{ end }}
+{{- range $component := $components }}
+{{- $values := get $.Values $component }}
+{{- $outward := ne $component "controller" }}
+{{- $checked := list (include "codabench.settings" $) $.Values.caBundle.pem }}
+{{- if and $outward $.Values.queues }}{{ $checked = append $checked (include "codabench.bridgeSecret" $) }}{{ end }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "codabench.metadata" (list $ $component) | nindent 2 }}
+spec:
+  replicas: 1
+  strategy: {type: Recreate}
+  selector:
+    matchLabels:
+      {{- include "codabench.selector" (list $ $component) | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "codabench.labels" (list $ $component) | nindent 8 }}
+      annotations:
+        codabench.org/settings-checksum: {{ toJson $checked | sha256sum | quote }}
+        {{- with $values.podAnnotations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+    spec:
+      {{- include "codabench.podSpec" (list $ $component) | nindent 6 }}
+      terminationGracePeriodSeconds: 15
+      containers:
+        - name: {{ $component }}
+          {{- include "codabench.container" $ | nindent 10 }}
+          args: [{{ $component }}]
+          env:
+            {{- include "codabench.env" $ | nindent 12 }}
+            {{- if ne $component "bridge" }}
+            - {name: CODABENCH_GATEWAY_SERVICE, value: {{ $name }}-gateway}
+            - {name: CODABENCH_ARCHIVE_CLAIM, value: {{ include "codabench.archiveClaim" $ | quote }}}
+            {{- end }}
+            {{- if eq $component "controller" }}
+            - {name: CODABENCH_CACHE_CLAIM, value: {{ $name }}-cache}
+            - {name: CODABENCH_RUN_SERVICE_ACCOUNT, value: {{ $name }}-run}
+            {{- else if eq $component "gateway" }}
+            - {name: CODABENCH_POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+            {{- else }}
+            - {name: CODABENCH_GATEWAY_URL, value: "http://{{ $name }}-gateway.{{ $.Release.Namespace }}:8082"}
+            {{- range $queueName, $queue := $.Values.queues }}
+            - name: CODABENCH_BROKER_URL_{{ upper $queueName | replace "-" "_" }}
+              valueFrom: {{ $queue.brokerUrlFrom | default (dict "secretKeyRef" (dict "name" (print $name "-bridge") "key" (print "broker-" $queueName))) | toJson }}
+            {{- end }}
+            {{- end }}
+            {{- if $outward }}
+            {{- if $.Values.queues }}
+            - {name: CODABENCH_BRIDGE_TOKEN, valueFrom: {secretKeyRef: {name: {{ $name }}-bridge, key: token}}}
+            {{- end }}
+            {{- if or $.Values.caBundle.pem $.Values.caBundle.configMapName }}
+            - {name: CODABENCH_CA_BUNDLE, value: /etc/codabench/ca.crt}
+            {{- end }}
+            {{- range $variable, $key := dict "http_proxy" "http" "https_proxy" "https" "no_proxy" "noProxy" }}
+            {{- with get $.Values.proxy $key }}
+            - {name: {{ $variable }}, value: {{ replace "$" "$$" . | quote }}}
+            {{- end }}
+            {{- end }}
+            {{- end }}
+          ports:
+            - {name: metrics, containerPort: 9090}
+            {{- if eq $component "gateway" }}
+            - {name: runs, containerPort: 8080}
+            - {name: forbidden, containerPort: 8081}
+            - {name: bridge, containerPort: 8082}
+            {{- end }}
+          startupProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 1
+            timeoutSeconds: 5
+            failureThreshold: 300
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 10
+            failureThreshold: 6
+          resources: {{ toJson $values.resources }}
+          volumeMounts:
+            - {name: settings, mountPath: /etc/codabench, readOnly: true}
+            {{- if eq $component "gateway" }}
+            - {name: archive, mountPath: /archive}
+            {{- end }}
+      volumes:
+        - name: settings
+          projected:
+            sources:
+              - configMap: {name: {{ $name }}-settings}
+              {{- with $.Values.caBundle.configMapName }}
+              - configMap: {name: {{ quote . }}, items: [{key: ca.crt, path: ca.crt}]}
+              {{- end }}
+        {{- if eq $component "gateway" }}
+        - name: archive
+          persistentVolumeClaim: {claimName: {{ include "codabench.archiveClaim" $ | quote }}}
+        {{- end }}
+{{- end }}

@@ -1,0 +1,36 @@
+{{- $name := include "codabench.fullname" . }}
+{{- range $component, $hook := dict "uninstall" "pre-delete" "selftest" "test" }}
+{{- $annotations := dict "helm.sh/hook" $hook "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
+{{- include "codabench.account" (list $ $component (include (print "codabench.rules." $component) $) $annotations) }}
+---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  {{- include "codabench.metadata" (list $ $component) | nindent 2 }}
+  annotations: {{ merge (dict "helm.sh/hook-weight" "1") $annotations | toJson }}
+spec:
+  backoffLimit: {{ eq $hook "test" | ternary 0 2 }}
+  activeDeadlineSeconds: 280
+  template:
+    metadata:
+      labels:
+        {{- include "codabench.labels" (list $ $component) | nindent 8 }}
+    spec:
+      {{- include "codabench.podSpec" (list $ $component) | nindent 6 }}
+      restartPolicy: Never
+      containers:
+        - name: {{ $component }}
+          {{- include "codabench.container" $ | nindent 10 }}
+          args: [{{ $component }}]
+          env:
+            {{- include "codabench.env" $ | nindent 12 }}
+            - {name: CODABENCH_CONTROLLER, value: {{ $name }}-controller}
+            - name: CODABENCH_CONTROLLER_SELECTOR
+              value: app.kubernetes.io/instance={{ $.Release.Name }},app.kubernetes.io/component=controller
+          resources: {{ toJson $.Values.controller.resources }}
+          volumeMounts:
+            - {name: settings, mountPath: /etc/codabench, readOnly: true}
+      volumes:
+        - name: settings
+          configMap: {name: {{ $name }}-settings, optional: true}
+{{- end }}
