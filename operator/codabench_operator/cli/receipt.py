@@ -2,23 +2,28 @@
 
 from collections.abc import Sequence
 
+from pydantic import ValidationError
+
 from codabench_operator.api.status import ReceiptEntry
 from codabench_operator.cli import runs, terminal
 from codabench_operator.cli.archive import Archive
 from codabench_operator.cli.kubectl import Kubectl
+
+FILE = "receipt.jsonl"
 
 
 def show(
     kubectl: Kubectl, name: str, run_id: str | None, *, each: bool, output: terminal.Format | None
 ) -> None:
     with Archive(kubectl) as archive:
-        run = runs.find(kubectl, archive, name, run_id)
+        found = runs.find(kubectl, archive, name, run_id)
+        run = runs.once_saved(kubectl, found, lambda status: status.gateway.archived)
         entries = run.submission.status.receipt
-        # A queue's last reports can follow the status that the archive has.
         if each or not run.live:
-            *lines, _unfinished = b"".join(archive.read(run.path, "receipt.jsonl")).split(b"\n")
-            recorded = [ReceiptEntry.model_validate_json(line) for line in lines if line.strip()]
-            entries = recorded if each or len(recorded) > sum(entry.count for entry in entries) else entries
+            recorded = _recorded(archive, run)
+            # What was sent after the Submission's deletion is in no status.
+            if each or len(recorded) > sum(entry.count for entry in entries):
+                entries = recorded
     if output:
         terminal.dump([entry.dump() for entry in entries], output)
     elif entries:
@@ -27,6 +32,16 @@ def show(
         terminal.say(f"Nothing has left the cluster for {name}, and nothing was withheld.")
     if run.live and not run.submission.status.phase.final:
         terminal.note(f"{name} is {run.submission.status.phase}, so its receipt may still grow.")
+
+
+def _recorded(archive: Archive, run: runs.Run) -> list[ReceiptEntry]:
+    entries = []
+    for number, line in enumerate(b"".join(archive.read(run.path, FILE)).splitlines(), 1):
+        try:
+            entries.append(ReceiptEntry.model_validate_json(line))
+        except ValidationError:
+            terminal.note(f"Line {number} of {run.path}/{FILE} was cut short, and is left out.")
+    return entries
 
 
 def table(entries: Sequence[ReceiptEntry]) -> str:

@@ -1,5 +1,6 @@
 """Finding a run by name, whether its Submission still exists or only the archive remembers it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from codabench_operator.api.status import Phase, Status
@@ -11,7 +12,7 @@ from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
 from codabench_operator.cli.watch import Watch
 from codabench_operator.protocol import Stage
 
-SAVING_TIMEOUT = 45
+SAVING_TIMEOUT = 30
 
 
 @dataclass(frozen=True)
@@ -75,12 +76,14 @@ def find(kubectl: Kubectl, archive: Archive, name: str, chosen: str | None) -> R
     )
 
 
-def once_saved(kubectl: Kubectl, run: Run) -> Run:
+def once_saved(
+    kubectl: Kubectl, run: Run, saved: Callable[[Status], bool] = lambda status: status.settled
+) -> Run:
     """The last logs and the outputs reach the archive just after the end: waits out that moment."""
     submission = run.submission
-    if not run.live or not submission.status.phase.final or submission.status.settled:
+    if not run.live or not submission.status.phase.final or saved(submission.status):
         return run
     with Watch(kubectl, [submission]) as watch:
-        if not watch.until(lambda latest: latest.status.settled, SAVING_TIMEOUT):
-            terminal.note(f"{submission.name} is still being saved, so the archive may lack its last files.")
+        if not watch.until(lambda latest: saved(latest.status), SAVING_TIMEOUT):
+            terminal.note(f"{submission.name} is still being saved, so more may follow.")
         return Run(watch.latest[submission.metadata.uid], live=not watch.deleted)

@@ -25,5 +25,5 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
         bars.TimeRemainingColumn(),
     )
     with bars.Progress(*columns, console=Console(stderr=True), transient=True) as display:
-        task = display.add_task(terminal.one_line(label), total=total)
+        task = display.add_task(terminal.one_line(label)[-24:], total=total)
         yield lambda done: display.update(task, completed=done)

@@ -70,6 +70,7 @@ leaderboard:
 """
 
 SCORER = """\
+set -e
 read answer </app/input/res/answer; read right </app/input/ref/answer
 echo "answer: $answer" >/app/output/scores.txt
 echo "error: $((answer - right))" >>/app/output/scores.txt
