@@ -49,7 +49,8 @@ def bridge_app(context: Context, token: str) -> web.Application:
     async def receipt(request: web.Request) -> web.Response:
         submission = await submission_of(request)
         for entry in entries.validate_json(await request.read()):
-            context.receipts.add(submission, entry)
+            if not context.receipts.has(submission, entry):  # a bridge that was killed hands it over again
+                context.receipts.add(submission, entry)
         return web.Response(status=204)
 
     app = web.Application(middlewares=[translate_errors])

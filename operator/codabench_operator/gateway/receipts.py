@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from pydantic import ValidationError
 
@@ -30,10 +31,12 @@ Item = tuple[Output, str, Stage | None]
 class _Receipt:
     rows: dict[tuple[Item, Outcome, str], ReceiptEntry] = field(default_factory=dict)
     latest: dict[Item, ReceiptEntry] = field(default_factory=dict)
+    seen: set[tuple[Item, datetime]] = field(default_factory=set)
 
     def add(self, entry: ReceiptEntry) -> None:
         item = entry.output, entry.name, entry.stage
         self.latest[item] = entry
+        self.seen.add((item, entry.time))
         if row := self.rows.get(key := (item, entry.outcome, entry.host)):
             entry = entry.model_copy(
                 update={"bytes": row.bytes + entry.bytes, "count": row.count + entry.count}
@@ -52,6 +55,9 @@ class Receipts:
 
     def latest(self, submission: Submission, item: Item) -> ReceiptEntry | None:
         return self._load(submission).latest.get(item)
+
+    def has(self, submission: Submission, entry: ReceiptEntry) -> bool:
+        return ((entry.output, entry.name, entry.stage), entry.time) in self._load(submission).seen
 
     def add(self, submission: Submission, entry: ReceiptEntry) -> None:
         self._load(submission).add(entry)

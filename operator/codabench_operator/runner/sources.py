@@ -1,6 +1,7 @@
 """Puts each source where its programs will see it."""
 
 import threading
+import time
 from pathlib import Path
 
 from codabench_operator.formats import archive, trees
@@ -81,21 +82,24 @@ class Sources:
 
     def _unpack(self, name: SourceName, zip_path: Path, target: Path) -> int:
         plan, what = self._plan, WHAT[name]
-        download(
-            self._gateway,
-            name,
-            zip_path,
-            what=what,
-            sha256=plan["sources"][name]["sha256"],
-            limits=self._limits,
-            patience=plan["download_timeout"],
-        )
-        if name == "predictions" and not zip_path.stat().st_size:
-            raise Failure(
-                Reason.PREDICTIONS_LOST,
-                "The predictions were made elsewhere and never uploaded.",
-                fault=Fault.CLUSTER,
+        sha256, patience = plan["sources"][name]["sha256"], plan["download_timeout"]
+        deadline = time.monotonic() + patience
+        while True:
+            download(
+                self._gateway,
+                name,
+                zip_path,
+                what=what,
+                sha256=sha256,
+                limits=self._limits,
+                patience=patience,
             )
+            if name != "predictions" or zip_path.stat().st_size:
+                break
+            if time.monotonic() > deadline:
+                message = "The predictions were made elsewhere and never uploaded."
+                raise Failure(Reason.PREDICTIONS_LOST, message, fault=Fault.CLUSTER)
+            time.sleep(1)  # the stock worker asks for scoring first, and uploads after
         if name == "submission":
             self.submission_md5 = digest(zip_path, "md5")
         unpacked = archive.unpack(zip_path, target, what=what, limits=self._limits, program=name in _PROGRAMS)
