@@ -1,0 +1,148 @@
+"""What Codabench is told, and in which order."""
+
+import hashlib
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support.codabench import MODEL, PREDICT, RESULT, SCORE, program, unzipped, zipped
+from tests.support.codabench_api import Fault
+from tests.support.codabench_lab import task
+from tests.support.waiting import eventually
+
+DIALECTS = {"older": ("ingestion", "program"), "newer": ("ingestion_program", "scoring_program")}
+DRAFT = "open('/app/output/detailed_results.html', 'w').write('<p>draft</p>'); print('halfway', flush=True)"
+FAULTS = {
+    "Scoring's reply is lost": {"Scoring": [Fault.LOST_REPLY]},
+    "Scoring is lost": {"Scoring": [Fault.LOST_REQUEST]},
+    "statuses are overwritten": {"Scoring": [Fault.LOST_WRITE], "Finished": [Fault.LOST_WRITE]},
+    "the scores' reply is lost": {"scores": [Fault.LOST_REPLY]},
+    "errors": {kind: [Fault.ERROR] * 2 for kind in ("check", "Preparing", "Finished", "scores")},
+}
+
+
+def scorer(scores, **changes):
+    return task(
+        ingestion=None, scoring=program(f"open('/app/output/scores.txt', 'w').write({scores!r})"), **changes
+    )
+
+
+@pytest.fixture(scope="module")
+def faulty(lab):
+    return {name: lab.submit(task(ingestion=None), RESULT, faults=faults) for name, faults in FAULTS.items()}
+
+
+@pytest.fixture(scope="module")
+def watched(lab):
+    def start(dialect):
+        (first, ingestion), (second, scoring) = lab.site.gate(), lab.site.gate()
+        steps = task(
+            ingestion=program(PREDICT, first), scoring=program(DRAFT, second, SCORE), dialect=dialect
+        )
+        return SimpleNamespace(entry=lab.submit(steps), ingestion=ingestion, scoring=scoring)
+
+    return {dialect: start(dialect) for dialect in DIALECTS}
+
+
+@pytest.fixture(scope="module")
+def others(lab):
+    crash = program("import sys; sys.exit('no luck ingestion_hostname-evil \\0')")
+    wait, flooding = lab.site.gate()
+    flood = program("for _ in range(40_000): print('x' * 99)", PREDICT, wait)
+    return SimpleNamespace(
+        crash=lab.submit(task(ingestion=None, scoring=crash), RESULT),
+        partial=lab.submit(scorer("accuracy: 1\nloss: nan"), RESULT),
+        no_column=lab.submit(scorer("acuracy: 1"), RESULT),
+        deaf=lab.submit(deaf=True),
+        flood=lab.submit(task(ingestion=flood)),
+        flooding=flooding,
+    )
+
+
+pytestmark = pytest.mark.usefixtures("faulty", "watched", "others")
+
+
+def live(row, kind):
+    return "".join(frame["message"] for frame in row.frames if frame["kind"] == kind)
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_run_is_shown_while_it_goes_on(watched, dialect):
+    run, (ingestion, scoring) = watched[dialect], DIALECTS[dialect]
+    row = run.entry.row
+
+    eventually(lambda: row.status == "Running" and "predicting" in live(row, ingestion))
+    run.ingestion.set()
+    eventually(lambda: "halfway" in live(row, scoring) and {"kind": "detailed_result_update"} in row.frames)
+
+    assert run.entry.stored("detailed_results") == b"<p>draft</p>"
+    assert live(row, ingestion).count("predicting") == 1
+    eventually(lambda: "scoring" in row.hostnames)
+    run.scoring.set()
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_everything_arrives_in_the_safe_order(lab, watched, dialect):
+    run = watched[dialect]
+    run.ingestion.set()
+    run.scoring.set()
+    entry, row = run.entry, lab.scored(run.entry)
+
+    assert [status for status in row.history if status != "Running"] == [
+        "Preparing",
+        "Scoring",
+        "Finished",
+        "scores",
+    ]
+    assert row.md5 == hashlib.md5(zipped(MODEL)).hexdigest()
+    assert row.hostnames["scoring"] == row.hostnames["ingestion"] != ""
+    assert row.details == ""
+    assert entry.stored("prediction_ingestion_stdout") == b"predicting\n"
+    assert entry.stored("prediction_ingestion_stderr") == b"ingestion's warning\n"
+    assert entry.stored("scoring_stdout") == b"halfway\nscoring\n"
+    assert unzipped(entry.stored("prediction_result"))["answer"] == b"42"
+    assert "scores.json" in unzipped(entry.stored("scoring_result"))
+    assert entry.stored("detailed_results") == b"<p>final</p>"
+    lab.check_receipt(entry)
+
+
+def test_the_live_log_skips_to_the_end_of_a_flood(lab, others):
+    row = others.flood.row
+    eventually(lambda: "predicting" in live(row, "ingestion"))
+    others.flooding.set()
+
+    assert "bytes skipped" in live(row, "ingestion")
+    assert len(live(row, "ingestion")) < 2_200_000
+
+
+def test_the_participant_reads_why_it_failed(lab, others):
+    row = lab.reported(others.crash)
+
+    assert (row.status, row.scores) == ("Failed", [])
+    assert "no luck" in row.details
+    assert "evil" not in row.hostnames["ingestion"]
+    assert b"no luck" in others.crash.stored("scoring_stderr")
+
+
+def test_a_score_that_was_left_out_is_named(lab, others):
+    assert "loss" in lab.scored(others.partial).details
+
+
+def test_scores_that_match_no_column_are_a_failure(lab, others):
+    row = lab.reported(others.no_column)
+
+    assert row.status == "Failed"
+    assert "acuracy" in row.details
+
+
+def test_a_dead_websocket_does_no_harm(lab, others):
+    assert not lab.scored(others.deaf).frames
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_nothing_is_lost_or_repeated_when(lab, faulty, fault):
+    row = lab.scored(faulty[fault])
+
+    assert (row.history.count("Scoring"), row.history.count("scores")) == (1, 1)
+    assert not any(row.faults.values())
+    lab.check_receipt(faulty[fault])
