@@ -102,6 +102,8 @@ class RecordingFront(Server):
     def __init__(self, storage: Storage, certificates: Certificates | None = None) -> None:
         super().__init__(certificates)
         self.received: list[Received] = []
+        self.faults: list[str] = []
+        """For the next requests: `error`, `reset` or `truncate`."""
         self._storage = storage
 
     def app(self) -> web.Application:
@@ -115,6 +117,12 @@ class RecordingFront(Server):
     async def _forward(self, request: web.Request) -> web.Response:
         body = await request.read()
         self.received.append(Received(f"{request.method} {request.path}", body))
+        if fault := self.faults.pop() if self.faults else None:
+            if fault == "truncate" and request.method == "GET":
+                await web.StreamResponse(headers={"Content-Length": "1000"}).prepare(request)
+            if fault != "error" and request.transport:
+                request.transport.abort()
+            return web.Response(status=503)
         url = URL(f"http://{LOOPBACK}:{self._storage.port}{request.raw_path}", encoded=True)
         headers = {
             key: value for key, value in request.headers.items() if key.lower() not in ("host", "expect")
