@@ -1,6 +1,7 @@
 """The gateway's wiring."""
 
 import asyncio
+import logging
 import os
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from codabench_operator.gateway.admin_api import admin_app
 from codabench_operator.gateway.archive import Archive
 from codabench_operator.gateway.bridge_api import bridge_app
 from codabench_operator.gateway.context import Context
+from codabench_operator.gateway.discretion import without_peer_input
 from codabench_operator.gateway.egress import Egress
 from codabench_operator.gateway.keeper import Keeper
 from codabench_operator.gateway.ledger import Ledger
@@ -34,6 +36,8 @@ class _HangUp(asyncio.Protocol):
 
 
 async def _serve() -> None:
+    for handler in logging.getLogger().handlers:
+        handler.addFilter(without_peer_input)
     settings, kube, loop = (
         process.load_settings(),
         Kube.in_cluster(process.namespace()),
