@@ -4,7 +4,7 @@ import asyncio
 import hmac
 import time
 import weakref
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -27,8 +27,7 @@ def bears(request: web.Request, token: str) -> bool:
 
 
 @dataclass
-class _Holder:
-    tokens: dict[str, str]
+class _Rate:
     allowance: float = REQUESTS_PER_SECOND
     checked: float = field(default_factory=time.monotonic)
 
@@ -37,6 +36,24 @@ class _Holder:
         self.allowance = min(self.allowance + elapsed * REQUESTS_PER_SECOND, REQUESTS_PER_SECOND)
         self.allowance -= (granted := self.allowance >= 1)
         return granted
+
+
+@dataclass
+class _Holder:
+    tokens: dict[str, str]
+    rate: _Rate = field(default_factory=_Rate)
+
+
+@dataclass
+class _Caller:
+    connections: weakref.WeakSet[asyncio.BaseTransport] = field(default_factory=weakref.WeakSet)
+    rate: _Rate = field(default_factory=_Rate)
+
+    def admit(self, transport: asyncio.BaseTransport) -> bool:
+        held = sum(not other.is_closing() for other in self.connections)
+        if admitted := held < CONNECTIONS_PER_ADDRESS and self.rate.spend():
+            self.connections.add(transport)
+        return admitted
 
 
 class Tokens:
@@ -49,7 +66,7 @@ class Tokens:
         holder = await self._holder(submission) if submission else None
         if not submission or not holder or not bears(request, holder.tokens.get(stage, "")):
             raise web.HTTPUnauthorized(text="This needs the token of that stage of that Submission.")
-        if not holder.spend():
+        if not holder.rate.spend():
             raise web.HTTPTooManyRequests
         return submission
 
@@ -69,19 +86,23 @@ class Tokens:
         return self._holders[key]
 
 
+async def one_request_only(_: web.Request, response: web.StreamResponse) -> None:
+    """Ends each connection after its first answer, so that `doorman` also counts requests without a token."""
+    response.force_close()
+    response.headers["Connection"] = "close"
+
+
 def doorman(handler: Callable[[], asyncio.Protocol]) -> Callable[[], asyncio.Protocol]:
-    """Caps each address's connections, so that a program that hoards them starves only its own runner."""
-    admitted: dict[str, weakref.WeakSet[asyncio.BaseTransport]] = {}
+    """Caps the number and rate of an address's connections, so a program starves only its own runner."""
+    callers: defaultdict[str, _Caller] = defaultdict(_Caller)
 
     class Doorman(asyncio.Protocol):
         def connection_made(self, transport: asyncio.BaseTransport) -> None:
-            if len(admitted) > MAX_REMEMBERED:
-                for address in [address for address, held in admitted.items() if not held]:
-                    del admitted[address]
-            held = admitted.setdefault((transport.get_extra_info("peername") or ("",))[0], weakref.WeakSet())
-            if sum(not other.is_closing() for other in held) >= CONNECTIONS_PER_ADDRESS:
+            if len(callers) > MAX_REMEMBERED:
+                for address in [address for address, caller in callers.items() if not caller.connections]:
+                    del callers[address]
+            if not callers[(transport.get_extra_info("peername") or ("",))[0]].admit(transport):
                 return transport.close()
-            held.add(transport)
             transport.set_protocol(protocol := handler())
             return protocol.connection_made(transport)
 

@@ -49,7 +49,7 @@ class Archive:
     def __init__(self, root: Path, limits: settings.Archive) -> None:
         self.root = root
         self.output_quota = int(amount(limits.output_quota))
-        # Most node-local storage does not enforce a claim's size, so we hold ourselves to the one we asked for.
+        # Most node-local storage does not enforce a claim's size, so we keep to the one we asked for.
         self._claimed = None if limits.existing_claim else int(amount(limits.size))
         self.used = self.output_bytes = 0
 

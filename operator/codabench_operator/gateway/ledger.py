@@ -29,7 +29,8 @@ class Ledger:
                 return
             body = {"metadata": {"resourceVersion": current.metadata.resource_version}, "status": patch}
             try:
-                return self._store.put(await self._kube.patch(SUBMISSIONS, name, body, subresource="status"))
+                self._store.put(await self._kube.patch(SUBMISSIONS, name, body, subresource="status"))
+                return
             except (Conflict, NotFound):
                 current = await self._store.refresh(self._kube, name)
         raise Superseded

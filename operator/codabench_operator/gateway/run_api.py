@@ -12,7 +12,7 @@ from codabench_operator.api.base import Model, Sha256, now
 from codabench_operator.api.status import Outcome, Report, StageResult, StageState, Status
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway import downloads, metrics
-from codabench_operator.gateway.access import Tokens
+from codabench_operator.gateway.access import Tokens, one_request_only
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.errors import translate_errors
 from codabench_operator.gateway.keeper import record_withheld_logs
@@ -70,7 +70,9 @@ class RunApi:
 
     def app(self) -> web.Application:
         app = web.Application(client_max_size=MAX_BODY, middlewares=[translate_errors])
-        log = r"{folder:(ingestion|scoring)-\d{1,4}}/{file:(ingestion|submission|scoring)\.std(out|err)|runner\.log}"
+        app.on_response_prepare.append(one_request_only)
+        folder = r"{folder:(ingestion|scoring)-[1-9]\d{0,3}}"
+        log = r"{file:(ingestion|submission|scoring)\.std(out|err)|runner\.log}"
         output = "{output:predictions|scoringOutput|detailedResults}"
         for method, path, handler in [
             ("GET", "plan", self._plan),
@@ -78,7 +80,7 @@ class RunApi:
             ("GET", "sources/{source}", self._source),
             ("POST", "prepared", self._prepared),
             ("POST", "start", self._start),
-            ("PUT", f"logs/{log}", self._log),
+            ("PUT", f"logs/{folder}/{log}", self._log),
             ("POST", f"outputs/{output}", self._offer),
             ("PUT", f"outputs/{output}", self._output),
             ("POST", "result", self._result),
@@ -156,8 +158,11 @@ class RunApi:
 
     async def _log(self, call: _Call) -> dict[str, int]:
         info, archive = call.request.match_info, self._context.archive
-        if call.stage is Stage.INGESTION and not info["folder"].startswith(Stage.INGESTION):
+        stage, _, attempt = info["folder"].partition("-")
+        if call.stage is Stage.INGESTION and stage != Stage.INGESTION:
             raise web.HTTPForbidden(text="That is another stage's log.")
+        if not (latest := call.submission.status.stages.get(Stage(stage))) or int(attempt) > latest.attempt:
+            raise web.HTTPForbidden(text="There has been no such attempt.")
         offset, data = int(call.request.query.get("offset", "0")), await call.request.read()
         if not 0 <= offset <= amount(self._context.settings.limits.log_size) + CUT_NOTICE - len(data):
             raise web.HTTPForbidden(text="The log is longer than limits.logSize.")
