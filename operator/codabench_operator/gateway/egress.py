@@ -17,7 +17,10 @@ from codabench_operator.reasons import Fault, Reason
 
 STALL = 20
 MAX_REDIRECTS = 5
-_METADATA_SERVICES = {ipaddress.ip_address("fd00:ec2::254"), ipaddress.ip_address("100.100.100.200")}
+MAX_HOST_LENGTH = 253
+# Those that are not link-local: of AWS, Google, Alibaba, Azure and Oracle.
+_METADATA_SERVICES = {"fd00:ec2::254", "fd20:ce::254", "100.100.100.200", "168.63.129.16", "192.0.0.192"}
+_NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
 
 
 class TransferError(Exception):
@@ -37,7 +40,8 @@ def parse_url(text: str) -> URL:
     text = text.strip()
     with suppress(ValueError):
         url = URL(text, encoded=text.isascii() and " " not in text)  # re-encoding would break a signature
-        if url.scheme in ("http", "https") and url.host and url.port and text.isprintable():
+        named = 0 < len(url.host or "") <= MAX_HOST_LENGTH  # the host goes into the receipt
+        if url.scheme in ("http", "https") and named and url.port and text.isprintable():
             return url
     raise TransferError("its address is not an http or https URL.", fault=Fault.ORGANIZER)
 
@@ -51,9 +55,10 @@ def forbidden(host: str, own_addresses: frozenset[str]) -> bool:
             address = ipaddress.IPv4Address(socket.inet_aton(host))  # forms such as 127.1 and 0x7f000001
         except (OSError, ValueError):
             return False
-    address = getattr(address, "ipv4_mapped", None) or address
+    if address in _NAT64 or getattr(address, "ipv4_mapped", None):
+        address = ipaddress.IPv4Address(address.packed[-4:])
     special = address.is_loopback or address.is_link_local or address.is_unspecified or address.is_multicast
-    return special or address in _METADATA_SERVICES or str(address) in own_addresses
+    return special or str(address) in _METADATA_SERVICES | own_addresses
 
 
 def _refusal(host: str | None) -> TransferError:
