@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import threading
 import time
 from pathlib import Path
 from types import FrameType
@@ -27,6 +28,7 @@ class Terminated(BaseException):
 def main() -> None:
     os.umask(0)  # programs run as any user
     signal.signal(signal.SIGTERM, _terminate)
+    threading.excepthook = _report_thread
     env = os.environ
     stage, number = Stage(env["CODABENCH_STAGE"]), int(env["CODABENCH_ATTEMPT"])
     gateway = Gateway(
@@ -60,6 +62,11 @@ def main() -> None:
 def _terminate(number: int, frame: FrameType | None) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     raise Terminated
+
+
+def _report_thread(crash: threading.ExceptHookArgs) -> None:
+    """Instead of a traceback, which can hold a file's name."""
+    print(f"A thread of the runner stopped. {_kind(crash.exc_value or Exception())}", file=sys.stderr)
 
 
 def _run(gateway: Gateway, stage: Stage, number: int, folder: Path) -> None:
@@ -120,6 +127,6 @@ def _write_log(folder: Path, problems: list[Problem], plan: Plan) -> None:
             return  # the disk is full, which the result says
 
 
-def _kind(error: Exception) -> str:
+def _kind(error: BaseException) -> str:
     strerror = error.strerror if isinstance(error, OSError) else None
     return f"{type(error).__name__}: {strerror}." if strerror else f"{type(error).__name__}."
