@@ -1,0 +1,115 @@
+"""The gateway's servers on loopback, with a dictionary for the API server."""
+
+import asyncio
+import base64
+import ssl
+from contextlib import AsyncExitStack
+
+import aiohttp
+import pytest
+from aiohttp import web
+
+from codabench_operator.api.settings import Settings
+from codabench_operator.gateway.access import doorman
+from codabench_operator.gateway.admin_api import admin_app
+from codabench_operator.gateway.archive import Archive
+from codabench_operator.gateway.bridge_api import bridge_app
+from codabench_operator.gateway.context import Context
+from codabench_operator.gateway.egress import Egress
+from codabench_operator.gateway.ledger import Ledger
+from codabench_operator.gateway.receipts import Receipts
+from codabench_operator.gateway.run_api import RunApi
+from codabench_operator.kube.store import SubmissionStore
+
+TIME = "2030-01-01T00:00:00Z"
+
+
+@pytest.fixture(autouse=True)
+def dialled(monkeypatch):
+    """Every address that was dialled. Only loopback is connected to, even if a guard under test is broken."""
+    addresses, connect = [], asyncio.SelectorEventLoop.sock_connect
+
+    async def sock_connect(loop, sock, address):
+        addresses.append(address[0])
+        if address[0] != "127.0.0.1":
+            raise ConnectionRefusedError
+        await connect(loop, sock, address)
+
+    monkeypatch.setattr(asyncio.SelectorEventLoop, "sock_connect", sock_connect)
+    for name in ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    return addresses
+
+
+@pytest.fixture
+async def serve():
+    """Serves an application on loopback, and returns its port."""
+    async with AsyncExitStack() as stack:
+
+        async def serve(app, wrap=lambda factory: factory):
+            runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
+            await runner.setup()
+            stack.push_async_callback(runner.cleanup)
+            server = await asyncio.get_running_loop().create_server(wrap(runner.server), "127.0.0.1", 0)
+            stack.callback(server.close)
+            return server.sockets[0].getsockname()[1]
+
+        yield serve
+
+
+class Secrets:
+    async def get(self, resource, name):
+        tokens = {stage: f"{stage}-token" for stage in ("ingestion", "scoring")}
+        return {"data": {key: base64.b64encode(token.encode()).decode() for key, token in tokens.items()}}
+
+
+class Gateway:
+    """Serves one Submission, `run`, which is in its first ingestion."""
+
+    def __init__(self, context, ports, session):
+        self.context, self.ports, self._session, self._version = context, ports, session, 0
+        self.put()
+
+    def put(self, workspace="InUse", **spec):
+        self._version += 1
+        metadata = {"name": "run", "namespace": "lab", "uid": "uid", "creationTimestamp": TIME}
+        stage = {"attempt": 1, "state": "Running", "job": "run-ingestion", "createTime": TIME}
+        body = {
+            "metadata": {**metadata, "resourceVersion": str(self._version)},
+            "spec": {"image": "image", "submission": {"url": "https://storage.test/SIGNED"}, **spec},
+            "status": {
+                "stages": {"ingestion": stage},
+                "workspace": {"number": 1, "claimName": "run-workspace", "state": workspace},
+            },
+        }
+        self.context.store.put(body)
+
+    async def call(self, port, method, path, token="", body=None):
+        url = aiohttp.client.URL(f"http://127.0.0.1:{self.ports[port]}{path}", encoded=True)
+        headers = {"Authorization": f"Bearer {token}"}
+        async with self._session.request(method, url, headers=headers, data=body) as reply:
+            return reply.status, await reply.read()
+
+    async def as_runner(self, method, path, body=None):
+        return await self.call("run", method, f"/v1/runs/run/ingestion/1/{path}", "ingestion-token", body)
+
+
+@pytest.fixture
+async def gateway(tmp_path, serve):
+    settings = Settings.model_validate({"limits": {"logSize": "4Ki"}, "workspace": {"size": "1Mi"}})
+    (root := tmp_path / "archive").mkdir()
+    archive, kube, store = Archive(root, settings.archive), Secrets(), SubmissionStore(lambda _: None)
+    receipts, egress = (
+        Receipts(archive, lambda _: None),
+        Egress([], frozenset(), ssl.create_default_context()),
+    )
+    context = Context(settings, kube, store, archive, receipts, Ledger(kube, store, receipts), egress)
+    ports = {
+        "run": await serve(RunApi(context).app(), doorman),
+        "bridge": await serve(bridge_app(context, "bridge-token")),
+        "bridge without a queue": await serve(bridge_app(context, "")),
+        "admin": await serve(admin_app(archive)),
+    }
+    async with aiohttp.ClientSession() as session:
+        yield Gateway(context, ports, session)
+    await egress.close()

@@ -1,0 +1,90 @@
+"""The one function that decides what may leave."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from codabench_operator.api.policy import (
+    Network,
+    NetworkMode,
+    Output,
+    Permission,
+    Policy,
+    Upload,
+    permission,
+    strictest,
+)
+from codabench_operator.api.settings import Settings
+from codabench_operator.api.submission import Submission
+
+flags = st.booleans()
+policies = st.builds(
+    Policy,
+    confidential=flags,
+    require_approval=flags,
+    mirror_logs=flags,
+    upload=st.builds(Upload, **dict.fromkeys(Upload.model_fields, flags)),
+    network=st.builds(Network, mode=st.sampled_from(NetworkMode)),
+)
+STRICTNESS = [Permission.SEND, Permission.HOLD, Permission.WITHHOLD].index
+
+
+def submission(own, **status):
+    metadata = {"name": "run", "namespace": "lab", "uid": "1", "creationTimestamp": "2030-01-01T00:00:00Z"}
+    spec = {**own.dump(), "image": "image"}
+    return Submission.model_validate({"metadata": metadata, "spec": spec, "status": status})
+
+
+def outputs(policy, answer, *, approved=False):
+    return {it for it in Output if permission(it, strictest(policy), approved=approved) is answer}
+
+
+def test_by_default_everything_may_leave():
+    assert outputs(Policy(), Permission.SEND) == set(Output)
+
+
+@given(policies)
+def test_confidential_lets_only_status_and_scores_out_even_when_approved(other):
+    policy = strictest(other, Policy(confidential=True))
+    assert outputs(policy, Permission.SEND, approved=True) == {Output.STATUS, Output.SCORES}
+    assert policy.network.mode is NetworkMode.NONE
+
+
+@given(policies, policies)
+def test_a_submission_is_at_least_as_strict_as_the_site_and_as_itself(site, own):
+    run = submission(own)
+    for ceiling in map(strictest, (site, own)):
+        for output in Output:
+            least = permission(output, ceiling, approved=False)
+            assert STRICTNESS(run.permission(output, site)) >= STRICTNESS(least)
+        assert run.policy(site).network.mode in (ceiling.network.mode, NetworkMode.NONE)
+
+
+def test_loosening_the_site_later_does_not_loosen_a_submission():
+    run = submission(Policy(), policy=Policy(confidential=True).dump())
+    assert run.permission(Output.LOG, Policy()) is Permission.WITHHOLD
+
+
+def test_a_confidential_submission_is_never_cached():
+    assert Settings().caches(submission(Policy()))
+    assert not Settings().caches(submission(Policy(confidential=True)))
+
+
+def test_approval_holds_all_but_the_status_and_the_pod_log():
+    policy = Policy(require_approval=True)
+    assert outputs(policy, Permission.HOLD) == set(Output) - {Output.STATUS, Output.POD_LOG}
+    assert outputs(policy, Permission.SEND, approved=True) == set(Output)
+
+
+@pytest.mark.parametrize(
+    ("policy", "withheld"),
+    [
+        (Policy(upload=Upload(logs=False)), {Output.LOG, Output.LIVE_LOG, Output.MESSAGE_DETAIL}),
+        (Policy(upload=Upload(predictions=False)), {Output.PREDICTIONS}),
+        (Policy(upload=Upload(detailed_results=False)), {Output.DETAILED_RESULTS}),
+        (Policy(upload=Upload(scoring_output=False)), {Output.SCORING_OUTPUT}),
+        (Policy(mirror_logs=False), {Output.POD_LOG}),
+    ],
+)
+def test_each_switch_withholds_its_own_outputs(policy, withheld):
+    assert outputs(policy, Permission.WITHHOLD, approved=True) == withheld
