@@ -271,8 +271,16 @@ controller:
   nodeSelector: {}
   # As in a pod.
   affinity: {}
-  # As in a pod.
-  tolerations: []
+  # As in a pod. The default leaves a dead node after 30 s, not after Kubernetes' five minutes.
+  tolerations:
+  - key: node.kubernetes.io/not-ready
+    operator: Exists
+    effect: NoExecute
+    tolerationSeconds: 30
+  - key: node.kubernetes.io/unreachable
+    operator: Exists
+    effect: NoExecute
+    tolerationSeconds: 30
   # As in a pod.
   priorityClassName: ''
   # Extra annotations.
@@ -293,8 +301,16 @@ gateway:
   nodeSelector: {}
   # As in a pod.
   affinity: {}
-  # As in a pod.
-  tolerations: []
+  # As in a pod. The default leaves a dead node after 30 s, not after Kubernetes' five minutes.
+  tolerations:
+  - key: node.kubernetes.io/not-ready
+    operator: Exists
+    effect: NoExecute
+    tolerationSeconds: 30
+  - key: node.kubernetes.io/unreachable
+    operator: Exists
+    effect: NoExecute
+    tolerationSeconds: 30
   # As in a pod.
   priorityClassName: ''
   # Extra annotations.
@@ -315,8 +331,16 @@ bridge:
   nodeSelector: {}
   # As in a pod.
   affinity: {}
-  # As in a pod.
-  tolerations: []
+  # As in a pod. The default leaves a dead node after 30 s, not after Kubernetes' five minutes.
+  tolerations:
+  - key: node.kubernetes.io/not-ready
+    operator: Exists
+    effect: NoExecute
+    tolerationSeconds: 30
+  - key: node.kubernetes.io/unreachable
+    operator: Exists
+    effect: NoExecute
+    tolerationSeconds: 30
   # As in a pod.
   priorityClassName: ''
   # Extra annotations.

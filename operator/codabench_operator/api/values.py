@@ -42,8 +42,11 @@ class Component(Model):
     """As in a pod."""
     affinity: Json = Field(default_factory=dict)
     """As in a pod."""
-    tolerations: list[Toleration] = Field(default_factory=list)
-    """As in a pod."""
+    tolerations: list[Toleration] = [  # noqa: RUF012
+        Toleration(key=f"node.kubernetes.io/{state}", operator="Exists", effect="NoExecute", toleration_seconds=30)
+        for state in ("not-ready", "unreachable")
+    ]
+    """As in a pod. The default leaves a dead node after 30 s, not after Kubernetes' five minutes."""
     priority_class_name: str = ""
     """As in a pod."""
     pod_annotations: dict[str, str] = Field(default_factory=dict)
