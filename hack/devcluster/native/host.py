@@ -140,6 +140,7 @@ class Native:
             "PATH": f"{tools.bin_dir(self.tool_group)}:/usr/sbin:/usr/bin:/sbin:/bin",
             "PYTHONPATH": str(state("code")),
             "PYTHONUNBUFFERED": "1",
+            "GOGC": "400",  # Kubernetes is in Go, and on a small machine memory is cheaper than CPU
             "CODABENCH_DEV_HOME": str(home()),
             "HOME": str(state("")),
         }

@@ -1,0 +1,41 @@
+# Each target installs what it needs, and can be run again.
+BIN := .venv/bin
+WORKERS ?= 3
+
+.PHONY: demo test lint unit cluster-test generate bench chaos down environment
+
+demo: environment
+	$(BIN)/python hack/demo.py
+
+# The cluster tests take down the cluster only if they started it.
+test: lint
+	$(BIN)/python hack/run_tests.py --workers $(WORKERS) tests
+
+lint: environment
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/python hack/generate.py --check
+	$(BIN)/python hack/lint_assets.py
+
+unit: environment
+	$(BIN)/pytest tests/unit
+
+cluster-test: environment
+	$(BIN)/python hack/run_tests.py --workers $(WORKERS) tests/cluster
+
+generate: environment
+	$(BIN)/python hack/generate.py
+
+bench: environment
+	PYTHONPATH=hack $(BIN)/python -m tests.bench $(ARGS)
+
+chaos: environment
+	PYTHONPATH=hack $(BIN)/python -m tests.chaos $(ARGS)
+
+down: environment
+	hack/cluster down
+
+environment:
+	@hack/bootstrap

@@ -1,0 +1,55 @@
+"""Runs the tests side by side, then the disruptive ones alone, and sums both up in one closing line."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+from devcluster import Cluster
+
+NO_TESTS = 5
+
+
+def pytest(*arguments: str, counts: Counter[str]) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder, "report.xml")
+        command = [sys.executable, "-m", "pytest", "-q", "--durations=10", f"--junitxml={report}", *arguments]
+        code = subprocess.run(command, check=False).returncode
+        for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
+            outcomes = {child.tag for child in case}
+            counts[
+                "failed"
+                if outcomes & {"failure", "error"}
+                else "skipped"
+                if "skipped" in outcomes
+                else "passed"
+            ] += 1
+    return code in (0, NO_TESTS)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--workers", required=True)
+    parser.add_argument("paths", nargs="+")
+    options, cluster, began = parser.parse_args(), Cluster(), time.monotonic()
+    counts: Counter[str] = Counter()
+    was_up = cluster.is_up()
+    try:
+        cluster.up().ensure_images()
+        side_by_side = ("-n", options.workers, "--dist=loadfile", "-m", "not disruptive")
+        passed = pytest(*side_by_side, *options.paths, counts=counts)
+        passed &= pytest("-m", "disruptive", *options.paths, counts=counts)
+    finally:
+        if not was_up:
+            cluster.down()
+    summary = ", ".join(f"{count} {outcome}" for outcome, count in sorted(counts.items()))
+    print(f"===== {summary} in {time.monotonic() - began:.2f}s =====")
+    sys.exit(0 if passed and counts["passed"] and not counts["skipped"] else 1)
+
+
+if __name__ == "__main__":
+    main()
