@@ -1,0 +1,80 @@
+"""`make bench`: measures each row of docs/performance.md beside its baseline. It wants an idle machine."""
+
+import argparse
+import shutil
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from devcluster import Cluster
+from tests.bench import bulk, latency, scale
+from tests.bench.instruments import PeakMemory, row
+from tests.bench.timing import Stopwatch, trivial
+from tests.support.codabench_lab import Lab, serve_codabench
+from tests.support.release import ROOT, Release
+
+PARTS = ("alone", "twenty", "datasets", "hand-over", "long-log", "scale")
+VALUES = {"cleanup": {"afterSeconds": 3600}}  # so that no clean-up falls into a measurement
+
+
+def _installed(stack, cluster, values):
+    release = Release(cluster, values)
+    stack.callback(release.remove)
+    return release
+
+
+def _real_pods(cluster, parts, repeats, memory):
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=cluster.kubeconfig.parent)))
+        release = _installed(stack, cluster, VALUES)
+        for node in cluster.node_names:
+            stack.callback(
+                cluster.node_run, node, ["rm", "-rf", f"/var/lib/codabench-operator/{release.namespace}"]
+            )
+        if parts & {"alone", "twenty"}:
+            servers = stack.enter_context(serve_codabench(cluster, folder))
+            lab = Lab(
+                release.install, servers, stack.enter_context(servers.site(recorded=False)), {"main": {}}
+            )
+        else:
+            release.install()
+        watch = Stopwatch(release)
+        for node in cluster.node_names:  # pulls the images
+            watch.submission(trivial(placement={"nodeSelector": {"kubernetes.io/hostname": node}}))
+
+        if "alone" in parts:
+            latency.alone(watch, lab, repeats)
+        if "twenty" in parts:
+            latency.twenty(watch, lab, max(repeats // 3, 1))
+        if "long-log" in parts:
+            bulk.long_log(watch, max(repeats // 3, 1))
+        if "hand-over" in parts:
+            bulk.hand_over(watch, max(repeats // 3, 1))
+        if "datasets" in parts:
+            bulk.datasets(watch, folder, repeats)
+    for part, goal in (("runner", 64), ("gateway", 150)):
+        peak = memory.megabytes[part]
+        row(f"{part.capitalize()}'s peak memory", f"{peak:.0f} MB", "", f"{goal} MB", 0 < peak < goal)
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--repeats", type=int, default=9, help="of the short rows; long ones get a third")
+    parser.add_argument("--backlogs", type=int, nargs=2, default=(500, 5000))
+    options = parser.parse_args()
+    if "datasets" in options.only and not (shutil.which("curl") and shutil.which("unzip")):
+        sys.exit("The baseline for datasets needs curl and unzip.")
+
+    cluster, memory = Cluster().up(), PeakMemory()
+    cluster.kubectl("apply", "--server-side", "--force-conflicts", "-f", str(ROOT / "manifests/crd.yaml"))
+    print("| Work | Measured | Baseline | Goal | |\n|---|---|---|---|---|")
+    if parts := set(options.only) - {"scale"}:
+        _real_pods(cluster, parts, options.repeats, memory)
+    if "scale" in options.only:
+        with ExitStack() as stack:
+            scale.scale(_installed(stack, cluster, scale.VALUES).install(), memory, options.backlogs)
+
+
+main()

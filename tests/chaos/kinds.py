@@ -1,0 +1,43 @@
+"""The submissions in the mix, and how each must end whatever happens on the way."""
+
+from dataclasses import dataclass, field
+
+from tests.support.codabench import MODEL, PREDICT, RESULT, SCORE, program
+
+SLOW = "import time; time.sleep(4)"
+AWAIT_ANSWER = "import os, time\nwhile not os.path.exists('/app/shared/done'): time.sleep(0.05)"
+
+
+@dataclass(frozen=True)
+class Kind:
+    weight: int
+    ends: str = "Finished"
+    says: str = ""
+    files: object = field(default_factory=lambda: MODEL)
+    task: dict = field(default_factory=dict)
+    queue: str = "main"
+
+
+KINDS = {
+    "code": Kind(5),
+    "slow code": Kind(3, task={"ingestion": program(SLOW, PREDICT), "scoring": program(SLOW, SCORE)}),
+    "results": Kind(3, files=RESULT, task={"ingestion": None, "input_data": None}),
+    "during scoring": Kind(
+        2,
+        task={
+            "during_scoring": True,
+            "ingestion": program(PREDICT, "open('/app/shared/done', 'w')"),
+            "scoring": program(AWAIT_ANSWER, SCORE),
+        },
+    ),
+    "uploads off": Kind(2, queue="private"),
+    "crash": Kind(1, "Failed", "ingestion program exited", files={"model.py": "raise ValueError"}),
+    "too slow": Kind(
+        1,
+        "Failed",
+        "time limit",
+        task={"ingestion": program("import time; time.sleep(999)"), "time_limit": 2},
+    ),
+    "bad zip": Kind(1, "Failed", "submission", files=b"not a zip"),
+    "cancelled": Kind(1, "Cancelled", task={"ingestion": program("import time; time.sleep(999)")}),
+}
