@@ -87,6 +87,7 @@ class Release:
         for deployment in self.api.items("deployments"):
             self.api.delete("deployments", deployment["metadata"]["name"])
         self.api.delete("namespaces", self.namespace)
+        self.api.delete("submissions", "")  # first, so that a controller on its way out adds no finalizer
         for submission in self.api.items("submissions"):
             if submission["metadata"].get("finalizers"):
                 name = submission["metadata"]["name"]

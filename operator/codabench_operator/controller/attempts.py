@@ -15,7 +15,7 @@ def drive(decision: Decision, stage: Stage) -> None:
     status = decision.status
     current = status.stages.get(stage)
     if current and not current.superseded and current.state is StageState.ENDED:
-        return
+        return None
     active = current if current and not current.superseded else None
     pod = decision.seen.pod_of(active.job) if active else None
     if active:
@@ -23,7 +23,7 @@ def drive(decision: Decision, stage: Stage) -> None:
         if ending := verdict.ending(decision, stage, pod):
             return _end(decision, stage, ending, pod)
     if not _ground_holds(decision, stage, pod):
-        return
+        return None
     if active := active or _begin(decision, stage):
         _follow(decision, stage, active, pod)
 

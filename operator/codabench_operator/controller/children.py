@@ -178,6 +178,8 @@ def _program(submission: Submission, role: Role, settings: Settings, mounts: lis
         env |= {
             case(name): value for name, value in proxies.items() if value for case in (str.lower, str.upper)
         }
+    else:
+        env["PIP_RETRIES"] = "0"  # so that it fails at once
     if not any(name.startswith("nvidia.com/") for name in resources["limits"]):
         env["NVIDIA_VISIBLE_DEVICES"] = (
             "void"  # CUDA images set `all`, which would take every GPU of the node

@@ -85,12 +85,12 @@ def _save(decision: Decision, workspace: Workspace) -> None:
     status, seen, timeouts = decision.status, decision.seen, decision.settings.timeouts
     assert status.completion_time
     if workspace.state in (WorkspaceState.SAVED, WorkspaceState.DELETED):
-        return
+        return None
     claim, node = seen.claims.get(workspace.claim_name), seen.nodes.get(status.node or "")
     saver = names.saver(decision.submission.name)
     node_down = node and node.not_ready_since and decision.elapsed(node.not_ready_since, timeouts.node)
     if node and not node_down and any(not pod.ended for pod in seen.pods if pod.job != saver):
-        return  # its runner is shipping the last of its logs
+        return None  # its runner is shipping the last of its logs
     lacking = _lacking(decision)
     if not lacking or not status.node:
         return _become(decision, workspace, WorkspaceState.SAVED)

@@ -5,6 +5,7 @@ from prometheus_client import Counter, Gauge, Histogram
 from codabench_operator.api.status import Phase, Status, WorkspaceState
 from codabench_operator.api.submission import Submission
 from codabench_operator.protocol import Stage
+from codabench_operator.reasons import Fault, Reason
 
 _LONG = (1, 2, 5, 10, 30, 60, 300, 900, 3600, 4 * 3600, 24 * 3600)
 _SHORT = (0.001, 0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 1, 5)
@@ -23,6 +24,10 @@ for _phase in Phase:
     SUBMISSIONS.labels(_phase)
 for _stage in Stage:
     STAGE.labels(_stage)
+for _reason in Reason:  # a series that starts at 0 lets `rate` see its first increase
+    RETRIES.labels(_reason)
+    for _fault in ("", *Fault):
+        OUTCOMES.labels(_reason, _fault)
 
 _counted: dict[str, tuple[Phase, bool]] = {}
 

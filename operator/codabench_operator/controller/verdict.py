@@ -1,6 +1,7 @@
 """Whether an attempt is over, and how it went. The runner's result is checked against the kubelet's facts."""
 
 import re
+import signal
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -17,6 +18,8 @@ from codabench_operator.reasons import Fault, Reason, quoted, size_text
 GRACE_AFTER_RESULT = 20
 GRACE_WITHOUT_RESULT = 120
 
+_NOT_FOUND = 127
+_CRASH_SIGNALS = (signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGKILL, signal.SIGSEGV)
 _OUTGREW_DISK = re.compile("ephemeral (local )?storage (usage exceeds|limit)|Usage of EmptyDir", re.I)
 _AFTER_A_PROGRAM = (
     Reason.INGESTION_FAILED,
@@ -114,7 +117,7 @@ def _judge(decision: Decision, stage: Stage, result: StageResult, pod: Pod | Non
             found.failure = Cause(reason=Reason.OUT_OF_MEMORY, message=message, fault=blame(role))
             return found
         if code and not result.failure:
-            exited = _exited(role, code, run)
+            exited = _exited(decision, role, code, run)
             if role == "scoring" or submission.ingestion.fail_on_error:
                 reason = Reason.SCORING_FAILED if role == "scoring" else Reason.INGESTION_FAILED
                 found.failure = Cause(reason=reason, fault=blame(role), **dict(exited))
@@ -128,9 +131,14 @@ def _judge(decision: Decision, stage: Stage, result: StageResult, pod: Pod | Non
     return found
 
 
-def _exited(role: Role, code: int, run: ProgramRun) -> Remark:
+def _exited(decision: Decision, role: Role, code: int, run: ProgramRun) -> Remark:
     detail = f"{TITLES[role]}'s last words were {quoted(run.last_words, 300)}." if run.last_words else ""
-    return Remark(message=f"{TITLES[role]} exited with code {code}.", detail=detail)
+    meaning = ""
+    if code == _NOT_FOUND:
+        meaning = f", which usually means that a command is not in the image {decision.submission.spec.image}"
+    elif code - 128 in _CRASH_SIGNALS:
+        meaning = f", which usually means that it was ended by {signal.Signals(code - 128).name}"
+    return Remark(message=f"{TITLES[role]} exited with code {code}{meaning}.", detail=detail)
 
 
 def _explained(decision: Decision, stage: Stage, cause: Cause, exit_codes: dict[str, int]) -> Cause:
@@ -141,7 +149,7 @@ def _explained(decision: Decision, stage: Stage, cause: Cause, exit_codes: dict[
     for role in ("ingestion", "submission"):
         run = next((result.programs[role] for result in results if role in result.programs), None)
         if stage is Stage.SCORING and run and codes.get(role):
-            crash = _exited(role, codes[role], run)
+            crash = _exited(decision, role, codes[role], run)
             if not cause.message.startswith(crash.message):
                 parts.insert(0, crash)
             fault = Fault.PARTICIPANT
@@ -150,7 +158,7 @@ def _explained(decision: Decision, stage: Stage, cause: Cause, exit_codes: dict[
     parts += [hint for result in results for hint in result.hints]
     if status.policy and status.policy.network.mode is NetworkMode.NONE:
         parts.append(
-            Remark(message="The network is closed here: programs cannot download or install anything.")
+            Remark(message="The network is closed here, so programs cannot download packages or models.")
         )
     message, detail = (
         " ".join(filter(None, texts))

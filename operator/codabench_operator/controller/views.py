@@ -1,6 +1,6 @@
 """The few facts about Jobs, pods, claims and nodes that decisions rest on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from typing import Self
@@ -24,7 +24,7 @@ def _time(text: str | None) -> datetime | None:
 class Object:
     name: str
     uid: str
-    version: int
+    version: int = field(compare=False)  # so that a change to nothing of ours wakes nobody
     submission: str
     submission_uid: str
     deleted: datetime | None

@@ -1,0 +1,186 @@
+"""The cluster takes things away, or will not give them."""
+
+import json
+
+import pytest
+
+from tests.support.specs import spec
+from tests.support.waiting import eventually
+
+# Says whether its folder was clean, so that a second attempt can be checked.
+WAITS = "print('clean:', not os.listdir('/app/output')); Path('/app/output/half').touch(); gate()"
+TIMEOUTS = {"unschedulable": 3, "storage": 3}
+
+
+@pytest.fixture(scope="module")
+def own(install_for_module):
+    values = {"timeouts": TIMEOUTS, "limits": {"retries": 1}, "cleanup": {"afterSeconds": 0}}
+    return install_for_module({**values, "cache": {"enabled": False}})
+
+
+def evict(run, stage):
+    name = run.pod(stage)["metadata"]["name"]
+    body = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
+    run.api.call("POST", "pods", f"{name}/eviction", json=body)
+
+
+def delete_job(run, stage):
+    run.api.delete("jobs", run.status["stages"][stage]["job"])
+
+
+def delete_pod_by_force(run, stage):
+    run.api.delete("pods", run.pod(stage)["metadata"]["name"], grace=0)
+
+
+def delete_workspace(run, stage):
+    run.api.delete("persistentvolumeclaims", run.status["workspace"]["claimName"])
+
+
+def started(run, stage, attempt=1):
+    run.running(stage, attempt)
+    eventually(lambda: len(run.children("pods", stage)) == 1 and "clean" in run.pod_log(stage))
+
+
+@pytest.mark.parametrize(
+    ("stage", "fault", "words"),
+    [
+        ("ingestion", evict, "EvictionByEvictionAPI"),
+        ("ingestion", delete_workspace, "workspace claim"),
+        ("scoring", delete_job, "was deleted"),
+        ("scoring", delete_pod_by_force, "was deleted"),
+    ],
+)
+def test_a_passing_fault_gets_a_new_attempt_on_clean_folders(own, stage, fault, words):
+    run = own.submit(spec(WAITS) if stage == "ingestion" else spec(None, f"{WAITS}; score(ok=1)"))
+    started(run, stage)
+    fault(run, stage)
+    started(run, stage, attempt=2)
+    run.unblock(stage)
+    assert run.scores() == {"ok": 1}
+    (retry,) = run.status["retries"]
+    assert words in retry["message"]
+    assert [run.log(stage, "stdout", "--attempt", attempt) for attempt in "12"] == [b"clean: True\n"] * 2
+    kinds = ("jobs", "pods", "persistentvolumeclaims", "secrets")
+    eventually(lambda: not any(map(run.children, kinds)), own.describe)
+
+
+def test_retries_are_bounded_and_the_cluster_takes_the_blame(own):
+    run = own.submit(spec(WAITS))
+    for attempt in (1, 2):
+        started(run, "ingestion", attempt)
+        evict(run, "ingestion")
+    assert "No retries are left" in run.failure("PodLost", "Cluster")
+
+
+def test_predictions_that_an_interrupted_scorer_changed_are_made_again(own):
+    spoil = (
+        "print('clean'); was = Path('/app/input/res/p').read_text(); open('/app/input/res/p', 'a').write('0')"
+    )
+    own.install({"limits": {"retries": 2}})
+    run = own.submit(
+        spec("Path('/app/output/p').write_text('1')", f"{spoil}; print('done'); gate(); score(p=was)")
+    )
+    run.running("scoring")
+    eventually(lambda: "done" in run.pod_log("scoring"))
+    evict(run, "scoring")
+    started(run, "scoring", attempt=3)
+    run.unblock("scoring")
+    assert run.scores() == {"p": 1}
+    own.install({"limits": {"retries": 1}})
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason", "fault", "words"),
+    [
+        ({"placement": {"nodeSelector": {"no": "such"}}}, "Unschedulable", "Cluster", "affinity/selector"),
+        (
+            {"ingestion": {"resources": {"requests": {"cpu": 999}}}},
+            "Unschedulable",
+            "Cluster",
+            "Insufficient cpu",
+        ),
+        (
+            {"submission": {"claim": {"name": "absent"}}},
+            "StorageUnavailable",
+            "Cluster",
+            '"absent" not found',
+        ),
+        ({"priorityClassName": "absent"}, "AdmissionRefused", "Cluster", "no PriorityClass"),
+        (
+            {"ingestion": {"resources": {"requests": {"memory": "2Gi"}, "limits": {"memory": "1Gi"}}}},
+            "InvalidSpec",
+            "Organizer",
+            "less than or equal to memory limit",
+        ),
+    ],
+)
+def test_a_pod_that_can_never_run_says_why(own, changes, reason, fault, words):
+    run = own.submit(spec(**changes))
+    assert words in run.failure(reason, fault)
+    eventually(lambda: not run.children("jobs") and not run.children("persistentvolumeclaims"))
+
+
+@pytest.mark.parametrize("resource", ["pods", "persistentvolumeclaims"])
+def test_an_exhausted_quota_is_waited_out(own, resource):
+    own.api.create("resourcequotas", {"metadata": {"name": "none"}, "spec": {"hard": {resource: 0}}})
+    try:
+        eventually(lambda: own.api.get("resourcequotas", "none")["status"].get("used"))
+        run = own.submit(spec(None))
+        assert "exceeded quota: none" in run.waits("QuotaExceeded")["message"]
+    finally:
+        own.api.delete("resourcequotas", "none")
+    assert run.scores() == {"ok": 1}
+
+
+def test_a_missing_storage_class_is_named(install):
+    values = {"workspace": {"storageClassName": "absent"}, "timeouts": TIMEOUTS, "cache": {"enabled": False}}
+    run = install(values).submit(spec())
+    assert '"absent" not found' in run.failure("StorageUnavailable", "Cluster")
+
+
+def test_a_suspended_job_is_waiting_and_its_clock_is_not_running(own):
+    """Kueue suspends a labelled Job as it is made. Here a quota holds its pod back while the test does that."""
+    own.api.create("resourcequotas", {"metadata": {"name": "hold"}, "spec": {"hard": {"pods": 0}}})
+    try:
+        eventually(lambda: own.api.get("resourcequotas", "hold")["status"].get("used"))
+        run = own.submit(
+            spec(ingestion={"timeLimitSeconds": 3}), labels={"kueue.x-k8s.io/queue-name": "gpus"}
+        )
+        run.waits("QuotaExceeded")  # by now more than the time limit has passed
+        (job,) = run.children("jobs")
+        own.api.patch("jobs", job["metadata"]["name"], {"spec": {"suspend": True}})
+    finally:
+        own.api.delete("resourcequotas", "hold")
+    run.waits("Suspended")
+    assert job["metadata"]["labels"]["kueue.x-k8s.io/queue-name"] == "gpus"
+    assert "kueue" not in json.dumps(job["spec"]["template"])
+    own.api.patch("jobs", job["metadata"]["name"], {"spec": {"suspend": False}})
+    assert run.scores() == {"ok": 1}
+
+
+def test_gpus_are_waited_for_and_preemption_is_a_passing_fault(own, cluster):
+    """The GPU is only a number on the node: nothing here drives a real one."""
+    node, gpu = cluster.node_names[1], f"{own.namespace}.example/gpu"
+
+    def offer(count):
+        status = {"capacity": {gpu: count}, "allocatable": {gpu: count}}
+        own.api.patch("nodes", f"{node}/status", {"status": status})
+
+    offer("1")
+    own.kubectl("create", "priorityclass", own.namespace, "--value=1000")
+    try:
+        wants_gpu = {"resources": {"limits": {gpu: 1}}}
+        first = own.submit(spec(WAITS, ingestion=wants_gpu))
+        started(first, "ingestion")
+        assert first.status["node"] == node
+        urgent = own.submit(spec("gate()", ingestion=wants_gpu, priorityClassName=own.namespace))
+        urgent.running("ingestion")
+        assert f"Insufficient {gpu}" in first.waits("NodesBusy")["message"]
+        assert "PreemptionByScheduler" in first.status["retries"][0]["message"]
+        urgent.unblock("ingestion")
+        started(first, "ingestion", attempt=2)
+        first.unblock("ingestion")
+        assert first.scores() == urgent.scores() == {"ok": 1}
+    finally:
+        offer(None)
+        own.kubectl("delete", "priorityclass", own.namespace)

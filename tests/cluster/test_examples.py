@@ -1,0 +1,58 @@
+"""Every example works as its comment says, applied the way that a user would."""
+
+import pytest
+
+from tests.support.release import ROOT, Run
+
+EXAMPLES = ROOT / "manifests" / "examples"
+SCORES = {
+    "claim": {"fevers": 1},
+    "downloads": {"found": 3},
+    "during-scoring": {"right": 5},
+    "hello": {"accuracy": 0.75},
+    "results": {"accuracy": 0.75},
+}
+
+
+@pytest.fixture(scope="module")
+def applied(release):
+    release.kubectl("apply", "-f", EXAMPLES)
+    return release
+
+
+def test_every_example_is_tested():
+    assert {path.stem for path in EXAMPLES.glob("*.yaml")} == {*SCORES, "moons", "scoring-later"}
+
+
+@pytest.mark.parametrize("name", SCORES)
+def test_example_scores(applied, name):
+    assert Run(applied, name).scores() == SCORES[name]
+
+
+def test_the_network_learns_the_moons(applied):
+    assert Run(applied, "moons").scores()["accuracy"] > 0.9
+
+
+def test_scoring_can_arrive_later(applied):
+    run = Run(applied, "scoring-later")
+    assert run.reaches("AwaitingScoring")["conditions"][0]["status"] == "Unknown"
+    applied.kubectl(
+        "patch", "submission", run.name, "--type=merge", f"--patch-file={EXAMPLES}/scoring-later.patch"
+    )
+    assert run.scores() == {"words": 3}
+
+
+def test_a_result_submission_is_copied_without_the_competitions_image(applied):
+    run = Run(applied, "results")
+    run.scores()
+    assert [container["name"] for container in run.pod("ingestion")["spec"]["containers"]] == ["runner"]
+
+
+def test_it_feels_native(applied):
+    applied.kubectl("wait", "--for=condition=Succeeded", "--timeout=240s", "submission/hello")
+    run = Run(applied, "hello")
+    header, row = applied.kubectl("get", "submission", "hello").splitlines()
+    assert header.split() == ["NAME", "PHASE", "REASON", "NODE", "SCORES", "AGE"]
+    assert row.split()[:5] == ["hello", "Succeeded", "Succeeded", run.status["node"], "accuracy=0.75"]
+    assert "program's start" in applied.kubectl("explain", "submission.spec.scoring.timeLimitSeconds")
+    assert "unchanged" in applied.kubectl("apply", "-f", EXAMPLES / "hello.yaml")

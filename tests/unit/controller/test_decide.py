@@ -1,0 +1,136 @@
+"""Deadlines of hours, and orders of events that a cluster test cannot arrange."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from codabench_operator.api.settings import Settings
+from codabench_operator.api.status import Report, StageResult
+from codabench_operator.api.submission import Submission
+from codabench_operator.controller.decide import decide
+from codabench_operator.controller.decision import Observed, Refusal
+from codabench_operator.controller.views import Claim, Container, Job, Node, Pod
+from tests.support.specs import spec
+
+START = datetime(2030, 1, 1, tzinfo=UTC)
+RUNNING, EXITED = Container(START), Container(START, 0)
+FINE = {"programs": {"ingestion": {"exitCode": 0}}}
+
+
+def identity(name):
+    return name, f"{name}-uid", 1, "s", "uid", None
+
+
+class Scene:
+    def __init__(self, **changes):
+        metadata = {"name": "s", "namespace": "n", "uid": "uid", "creationTimestamp": START}
+        self.submission = Submission.model_validate({"metadata": metadata, "spec": spec(**changes)})
+        node = Node(*identity("node"), None, False, {}, [], {})
+        self.seen, self.settings = Observed(START, nodes={"node": node}, has_turn=True), Settings()
+
+    def step(self, seconds=0):
+        """Also checks that deciding again changes nothing."""
+        self.seen.now += timedelta(seconds=seconds)
+        self.decision = decide(self.submission, self.seen, self.settings)
+        self.submission = self.decision.submission
+        assert decide(self.submission, self.seen, self.settings).status == self.submission.status
+        return self.submission.status
+
+    def pod(self, runner=RUNNING, ingestion=RUNNING, disruption=""):
+        self.step()
+        self.seen.claims = {"s-workspace": Claim(*identity("s-workspace"), True)}
+        self.seen.jobs = {"s-ingestion": Job(*identity("s-ingestion"), False, False)}
+        containers = {"runner": runner, "ingestion": ingestion}
+        self.seen.pods = [
+            Pod(*identity("pod"), "s-ingestion", "node", False, "", False, disruption, containers)
+        ]
+        return self
+
+    def report(self, result=None):
+        report = Report(attempt=1, pod_uid="pod-uid", start_time=START, logs_saved=True)
+        if result:
+            report.result, report.result_time = StageResult.model_validate(result), START
+        self.submission.status.gateway.reports["ingestion"] = report
+        return self
+
+    def run_out_the_clock(self):
+        self.step()
+        for _ in range(1000):
+            if self.submission.status.phase.final:
+                return self.submission.status
+            assert self.decision.wake, f"{self.submission.status.reason} has no deadline"
+            self.step((self.decision.wake - self.seen.now).total_seconds())
+        raise AssertionError("It never ends")
+
+
+def queued():
+    scene = Scene()
+    scene.seen.has_turn = False
+    return scene
+
+
+def over_quota():
+    scene = Scene()
+    scene.seen.refusal = Refusal(403, "exceeded quota: small")
+    return scene
+
+
+@pytest.mark.parametrize(
+    ("scene", "waits", "ends"),
+    [
+        (queued, "Queued", "WaitExpired"),
+        (over_quota, "QuotaExceeded", "QuotaExceeded"),
+        (lambda: Scene().pod(), "Preparing", "WaitExpired"),
+        (
+            lambda: Scene().pod(ingestion=Container(reason="ErrImagePull", message="i/o timeout")),
+            "ImagePullFailed",
+            "ImagePullFailed",
+        ),
+        (lambda: Scene().pod(ingestion=EXITED).report(), "Collecting", "WaitExpired"),
+        (lambda: Scene(score=None).pod(EXITED, EXITED).report(FINE), "AwaitingScoring", "WaitExpired"),
+    ],
+)
+def test_every_wait_has_a_reason_and_a_deadline(scene, waits, ends):
+    scene = scene()
+    assert scene.step().reason == waits
+    status = scene.run_out_the_clock()
+    assert (status.reason, status.fault) == (ends, "Cluster")
+
+
+def test_a_program_that_forges_its_exit_does_not_release_the_scorer():
+    scene = Scene().pod(runner=EXITED).report(FINE)
+    assert "scoring" not in scene.step().stages
+    status = scene.run_out_the_clock()
+    assert (status.reason, status.fault) == ("TimeLimitExceeded", "Participant")
+    assert scene.seen.now - START >= timedelta(seconds=600)
+
+
+def test_the_kubelets_exit_code_wins_over_the_shims():
+    scene = Scene(ingestion={"failOnError": True}).pod(EXITED, Container(START, 3)).report(FINE)
+    assert "code 3" in scene.step().message
+
+
+def test_a_program_that_dies_of_an_eviction_is_not_blamed():
+    scene = Scene(ingestion={"failOnError": True}).pod(
+        EXITED, Container(START, 143), "Evicted: low on memory"
+    )
+    status = scene.report({"programs": {"ingestion": {"exitCode": 143}}}).step()
+    assert not status.phase.final
+    assert status.stages["ingestion"].attempt == 2
+
+
+def test_loosening_the_chart_does_not_loosen_a_running_submission():
+    scene = Scene()
+    scene.settings = Settings.model_validate({"policy": {"confidential": True}})
+    scene.step()
+    scene.settings = Settings()
+    assert not scene.step().policy.upload.logs
+
+
+def test_the_finalizer_lets_go_when_the_gateway_never_answers():
+    scene = Scene().pod().report()
+    scene.submission.metadata.deletion_timestamp = START
+    assert scene.step().phase == "Cancelled"
+    assert scene.decision.finalizer
+    scene.step(scene.settings.timeouts.deletion)
+    assert not scene.decision.finalizer
