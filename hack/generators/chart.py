@@ -68,4 +68,5 @@ def rendered(chart: Path) -> str:
     options = ["--no-hooks", "--set=crds.install=false", "--kube-version=1.34.0"]
     text = subprocess.run([*command, *options], check=True, stdout=subprocess.PIPE, text=True).stdout
     namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}}
-    return f"# {NOTICE}\n# The chart with its default values. Apply crd.yaml first.\n{yaml.safe_dump(namespace)}{text}"
+    header = f"# {NOTICE}\n# The chart with its default values. Apply crd.yaml first.\n"
+    return f"{header}{yaml.safe_dump(namespace)}{text}"

@@ -50,8 +50,14 @@ def api() -> str:
         "`codabench.org/v1alpha1`. Once it is made, only `scoring` and `approval` can be added, and only "
         "`cancelled` and `requireApproval` turned on.",
         ["## Spec", "", *HEADER, *_rows(schemas.tree(Spec), "spec.")],
-        ["## Source", "", "Exactly one of `files`, `url`, `urlFrom`, `claim` and `stored`.", ""]
-        + [*HEADER, *_rows(schemas.tree(Source), "")],
+        [
+            "## Source",
+            "",
+            "Exactly one of `files`, `url`, `urlFrom`, `claim` and `stored`.",
+            "",
+            *HEADER,
+            *_rows(schemas.tree(Source), ""),
+        ],
         ["## Status", "", *HEADER, *_rows(schemas.tree(Status), "status.")],
     )
 

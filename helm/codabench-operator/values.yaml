@@ -31,7 +31,7 @@ policy:
     scoringOutput: true
   # What programs can reach.
   network:
-    # `Internet` reaches public addresses only. `None` reaches nothing, which is checked before each program.
+    # `Internet` reaches public addresses only. `None` reaches nothing, which is checked each time.
     mode: Internet
   # Hold scores and every output until a person approves them.
   requireApproval: false
@@ -157,7 +157,7 @@ cleanup:
 
 # Bounds on load and size.
 limits:
-  # Submissions that may have a pod at once; the rest wait, taking turns by participant. 0 means no limit.
+  # Submissions that may have a pod at once. The rest take turns by participant. 0 means no limit.
   maxRunning: 20
   # Further attempts that a Submission gets after passing faults.
   retries: 3

@@ -103,7 +103,7 @@ def hand_over(watch, repeats):
         return (datetime.fromisoformat(times[0]) - datetime.fromisoformat(times[1])).total_seconds()
 
     large = trivial(upload={"predictions": False})
-    write = "block = os.urandom(10**6)\nwith open('/app/output/p', 'wb') as file:\n  for _ in range(2000): file.write(block)"
+    write = "with open('/app/output/p', 'wb') as file: file.writelines([os.urandom(10**6)] * 2000)"
     large["ingestion"]["program"] = program(write)
     large["scoring"]["program"] = program("score(links=os.stat('/app/input/res/p').st_nlink)")
     plain, ours = watch.medians(repeats, *(partial(until_the_scorer_starts, it) for it in (trivial(), large)))

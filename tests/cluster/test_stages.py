@@ -20,9 +20,9 @@ def writable(folder):
         return False
     return True
 folders = 'program ingested_program input_data input/ref input/res output shared data reference'.split()
-print(json.dumps({'cwd': os.getcwd(), **{
-    name: [sorted(os.listdir(path)), writable(path)] for name in folders if os.path.exists(path := f'/app/{name}')
-}}))
+found = {name: path for name in folders if os.path.exists(path := f'/app/{name}')}
+found = {name: [sorted(os.listdir(path)), writable(path)] for name, path in found.items()}
+print(json.dumps({'cwd': os.getcwd(), **found}))
 """
 PROGRAM = [["main.py", "metadata.yaml"], True]
 
@@ -160,7 +160,7 @@ def test_each_upload_can_be_switched_off_and_scoring_reads_the_workspace(release
         destinations, found = storage.destinations(release, *keys)
         stages[stage], paths = {"destinationsFrom": destinations}, paths | found
     ingest = "print('ingesting'); Path('/app/output/p.txt').write_text('7')"
-    judge = "Path('/app/output/detailed_results.html').write_text('<p>'); score(p=open('/app/input/res/p.txt').read())"
+    judge = "Path('/app/output/page.html').write_text('<p>'); score(p=open('/app/input/res/p.txt').read())"
     run = release.submit(spec(ingest, judge, upload=off, **stages))
     assert run.scores() == {"p": 7}
     assert {key for key, path in paths.items() if not storage.asked(path)} == withheld

@@ -98,7 +98,7 @@ spec:
                     type: string
                     default: Internet
                     description: '`Internet` reaches public addresses only. `None` reaches nothing, which is checked
-                      before each program.'
+                      each time.'
                 type: object
                 description: What programs can reach.
                 default: {}
@@ -205,8 +205,8 @@ spec:
                     required:
                     - name
                     type: object
-                    description: A folder on an existing volume, mounted read-only. Only a program is copied, as
-                      its folder is writable.
+                    description: A folder on an existing volume, mounted read-only. Only a program or `writable`
+                      is copied.
                   stored:
                     properties:
                       sha256:
@@ -290,8 +290,8 @@ spec:
                     required:
                     - name
                     type: object
-                    description: A folder on an existing volume, mounted read-only. Only a program is copied, as
-                      its folder is writable.
+                    description: A folder on an existing volume, mounted read-only. Only a program or `writable`
+                      is copied.
                   stored:
                     properties:
                       sha256:
@@ -368,8 +368,8 @@ spec:
                     type: object
                     description: Where this stage's outputs go. Without it nothing is uploaded.
                   program:
-                    description: The organizer's program that runs the submission. Without it, the submission's
-                      files are the predictions.
+                    description: The organizer's program that runs the submission. Without it, the submitted files
+                      are scored.
                     properties:
                       files:
                         additionalProperties:
@@ -429,8 +429,8 @@ spec:
                         required:
                         - name
                         type: object
-                        description: A folder on an existing volume, mounted read-only. Only a program is copied,
-                          as its folder is writable.
+                        description: A folder on an existing volume, mounted read-only. Only a program or `writable`
+                          is copied.
                       stored:
                         properties:
                           sha256:
@@ -514,8 +514,8 @@ spec:
                         required:
                         - name
                         type: object
-                        description: A folder on an existing volume, mounted read-only. Only a program is copied,
-                          as its folder is writable.
+                        description: A folder on an existing volume, mounted read-only. Only a program or `writable`
+                          is copied.
                       stored:
                         properties:
                           sha256:
@@ -540,8 +540,8 @@ spec:
                       rule: '!has(self.sha256) || has(self.url) || has(self.urlFrom)'
                   duringScoring:
                     default: false
-                    description: Run beside the scorer instead of before it. `program` and `inputData` may then
-                      be added with `scoring`.
+                    description: Run beside the scorer, not before it. `program` and `inputData` may then arrive
+                      with `scoring`.
                     type: boolean
                   seesScoringFiles:
                     default: false
@@ -663,8 +663,8 @@ spec:
                         required:
                         - name
                         type: object
-                        description: A folder on an existing volume, mounted read-only. Only a program is copied,
-                          as its folder is writable.
+                        description: A folder on an existing volume, mounted read-only. Only a program or `writable`
+                          is copied.
                       stored:
                         properties:
                           sha256:
@@ -748,8 +748,8 @@ spec:
                         required:
                         - name
                         type: object
-                        description: A folder on an existing volume, mounted read-only. Only a program is copied,
-                          as its folder is writable.
+                        description: A folder on an existing volume, mounted read-only. Only a program or `writable`
+                          is copied.
                       stored:
                         properties:
                           sha256:
@@ -1119,7 +1119,7 @@ spec:
                         - None
                         type: string
                         description: '`Internet` reaches public addresses only. `None` reaches nothing, which is
-                          checked before each program.'
+                          checked each time.'
                     type: object
                     description: What programs can reach.
                   requireApproval:

@@ -28,7 +28,7 @@ Sha256 = Annotated[str, Field(max_length=64, pattern=r"^[0-9a-fA-F]{64}$")]
 
 
 class Model(BaseModel):
-    """Snake case in Python, camel case on the wire. Unknown fields are ignored: a later release wrote them."""
+    """Snake case in Python, camel case on the wire. Unknown fields, from a later release, are ignored."""
 
     model_config = ConfigDict(
         alias_generator=to_camel, populate_by_name=True, use_attribute_docstrings=True, defer_build=True

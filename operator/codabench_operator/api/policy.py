@@ -25,7 +25,7 @@ class NetworkMode(StrEnum):
 
 class Network(Model):
     mode: NetworkMode = NetworkMode.INTERNET
-    """`Internet` reaches public addresses only. `None` reaches nothing, which is checked before each program."""
+    """`Internet` reaches public addresses only. `None` reaches nothing, which is checked each time."""
 
 
 class Policy(Model):

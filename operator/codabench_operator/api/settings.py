@@ -127,7 +127,7 @@ class Cleanup(Model):
 
 class Limits(Model):
     max_running: int = Field(20, ge=0)
-    """Submissions that may have a pod at once; the rest wait, taking turns by participant. 0 means no limit."""
+    """Submissions that may have a pod at once. The rest take turns by participant. 0 means no limit."""
     retries: int = Field(3, ge=0)
     """Further attempts that a Submission gets after passing faults."""
     log_size: Quantity = "64Mi"

@@ -60,7 +60,7 @@ class Source(Model):
     sha256: Sha256 | None = None
     """The digest that the downloaded zip must have."""
     claim: Claim | None = None
-    """A folder on an existing volume, mounted read-only. Only a program is copied, as its folder is writable."""
+    """A folder on an existing volume, mounted read-only. Only a program or `writable` is copied."""
     stored: Stored | None = None
     """A zip that the gateway holds."""
     writable: bool = False

@@ -72,11 +72,11 @@ class StageSpec(Model):
 
 class Ingestion(StageSpec):
     program: Source | None = None
-    """The organizer's program that runs the submission. Without it, the submission's files are the predictions."""
+    """The organizer's program that runs the submission. Without it, the submitted files are scored."""
     input_data: Source | None = None
     """Mounted at `/app/input_data`."""
     during_scoring: bool = False
-    """Run beside the scorer instead of before it. `program` and `inputData` may then be added with `scoring`."""
+    """Run beside the scorer, not before it. `program` and `inputData` may then arrive with `scoring`."""
     sees_scoring_files: bool = False
     """With `duringScoring`, give ingestion the reference data and the scorer's output folder too."""
     fail_on_error: bool = False
@@ -98,7 +98,8 @@ class Approval(StrEnum):
 
 
 def _same(field: str) -> str:
-    return f"has(self.{field}) == has(oldSelf.{field}) && (!has(self.{field}) || self.{field} == oldSelf.{field})"
+    new, old = f"self.{field}", f"oldSelf.{field}"
+    return f"has({new}) == has({old}) && (!has({new}) || {new} == {old})"
 
 
 def _fixed(*fields: str, unless: str = "") -> list[tuple[str, str]]:

@@ -43,7 +43,9 @@ class Component(Model):
     affinity: Json = Field(default_factory=dict)
     """As in a pod."""
     tolerations: list[Toleration] = [  # noqa: RUF012
-        Toleration(key=f"node.kubernetes.io/{state}", operator="Exists", effect="NoExecute", toleration_seconds=30)
+        Toleration(
+            key=f"node.kubernetes.io/{state}", operator="Exists", effect="NoExecute", toleration_seconds=30
+        )
         for state in ("not-ready", "unreachable")
     ]
     """As in a pod. The default leaves a dead node after 30 s, not after Kubernetes' five minutes."""

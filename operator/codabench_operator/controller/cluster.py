@@ -1,4 +1,4 @@
-"""The controller's picture of Jobs, pods, claims and nodes, fed by watches and by its own reads and writes."""
+"""The controller's picture of Jobs, pods, claims and nodes, fed by watches, reads and writes."""
 
 import asyncio
 from collections import OrderedDict
@@ -48,7 +48,7 @@ class Index(Generic[View]):
             self._changed(held)
 
     async def relist(self, kube: Kube, submission: str | None = None) -> None:
-        """All of them, or one Submission's. A watch that starts again does not say what was deleted meanwhile."""
+        """All of them, or one Submission's. A new watch does not say what was deleted before it."""
         selector = names.SUBMISSION_LABEL + (f"={submission}" if submission else "")
         listed, version = set(), 0
         async for page in kube.pages(
@@ -108,7 +108,8 @@ class Cluster:
         await asyncio.gather(
             *(index.relist(kube, submission.name) for index in (self.jobs, self.pods, self.claims))
         )
-        if name := submission.status.node:
+        homes = {submission.status.node, *(pod.node for pod in self.pods.of(submission).values())}
+        for name in filter(None, homes):
             if node := await kube.get(NODES, name):
                 self.nodes.put(node)
             else:

@@ -1,8 +1,9 @@
-"""Carries out decisions. The status is written first and under a lock, so whoever acts has the latest word."""
+"""Carries out decisions. The status is written first, under a lock, so whoever acts is up to date."""
 
 import asyncio
 import logging
 import time
+from contextlib import suppress
 from typing import Any
 
 from codabench_operator.api import names
@@ -106,9 +107,7 @@ class Reconciler:
             decision = decide(submission, seen, self._release.settings)
             if decision.wants_fresh_look and not fresh:
                 # Children first: a runner that is seen to have ended has already written its result.
-                await self.cluster.refresh(
-                    self._kube, decision.submission if not submission.status.node else submission
-                )
+                await self.cluster.refresh(self._kube, submission)
                 latest, fresh = await self.store.refresh(self._kube, name), True
                 if not latest or latest.metadata.resource_version != submission.metadata.resource_version:
                     raise _Stale
@@ -197,10 +196,8 @@ class Reconciler:
             return
         if workspace.claim_name not in decision.seen.claims:
             await self._ensure(self.cluster.claims, children.workspace_claim(submission, release.settings))
-        try:
+        with suppress(Conflict):  # the earlier stage made it
             await self._kube.create(client.SECRETS, children.tokens(submission))
-        except Conflict:
-            pass  # from the earlier stage
         if decision.create == "saver":
             job = children.saver_job(submission, release)
         else:

@@ -10,7 +10,10 @@ from codabench_operator.kube.client import SUBMISSIONS, Kube
 from codabench_operator.kube.store import SubmissionStore
 from codabench_operator.service import process
 
-SCORER = "import json; json.dump({'answer': int(open('/app/input/res/answer').read())}, open('/app/output/scores.json', 'w'))"
+SCORER = """
+answer = open("/app/input/res/answer").read()
+print("answer:", answer, file=open("/app/output/scores.txt", "w"))
+"""
 
 
 def _trial(image: str, answer: int) -> Json:

@@ -139,7 +139,7 @@ def test_a_missing_storage_class_is_named(install):
 
 
 def test_a_suspended_job_is_waiting_and_its_clock_is_not_running(own):
-    """Kueue suspends a labelled Job as it is made. Here a quota holds its pod back while the test does that."""
+    """Kueue suspends a labelled Job as it is made. Here a quota holds its pod back meanwhile."""
     own.api.create("resourcequotas", {"metadata": {"name": "hold"}, "spec": {"hard": {"pods": 0}}})
     try:
         eventually(lambda: own.api.get("resourcequotas", "hold")["status"].get("used"))
