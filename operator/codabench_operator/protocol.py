@@ -107,6 +107,7 @@ class Plan(TypedDict):
     looks_for_command: bool
     submission_in_results: bool
     fail_on_error: bool
+    sees_scoring_files: bool
     confidential: bool
     isolated: bool
     mirror_logs: bool

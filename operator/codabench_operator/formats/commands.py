@@ -9,6 +9,7 @@ from codabench_operator.reasons import Note
 Role = Literal["ingestion", "scoring", "submission"]
 
 PROGRAM_FOLDER = "/app/program"
+SUBMISSION_FOLDER = "/app/ingested_program"
 
 _FOLDERS = {
     "input": "/app/input_data",
@@ -16,13 +17,14 @@ _FOLDERS = {
     "output": "/app/output",
     "program": PROGRAM_FOLDER,
     "ingestion_program": PROGRAM_FOLDER,
-    "submission_program": "/app/ingested_program",
+    "submission_program": SUBMISSION_FOLDER,
     "hidden": "/app/input/ref",
     "shared": "/app/shared",
     "tmp": "/app/output",
     "predictions": "/app/output",
 }
-_SCORING_FOLDERS = _FOLDERS | {"input": "/app/input", "predictions": "/app/input/res"}
+_BESIDE_SCORER_FOLDERS = _FOLDERS | {"predictions": "/app/input/res"}
+_SCORING_FOLDERS = _BESIDE_SCORER_FOLDERS | {"input": "/app/input"}
 
 # Whole names only, so that a script's own `$output_file` reaches its shell.
 _NAME = re.compile(r"\$(\w+)", re.ASCII)
@@ -37,10 +39,10 @@ class Command(NamedTuple):
     notes: list[Note]
 
 
-def parse_command(text: str, *, what: str, role: Role) -> Command:
+def parse_command(text: str, *, what: str, role: Role, sees_results: bool = False) -> Command:
     """Raises ValueError if a quote is left open or the text ends in a backslash."""
     text = _QUOTED.sub(lambda match: "" if match[0] == "\\\n" else match[0], text.strip())
-    folders = _SCORING_FOLDERS if role == "scoring" else _FOLDERS
+    folders = _SCORING_FOLDERS if role == "scoring" else _BESIDE_SCORER_FOLDERS if sees_results else _FOLDERS
     words: list[str] = []
     for word in shlex.split(text):
         # Codabench leaves `${output}` alone, so a script may be using it for a variable of its own.
@@ -53,8 +55,8 @@ def parse_command(text: str, *, what: str, role: Role) -> Command:
         notes.append(
             Note(
                 f"The command of {what} has shell syntax, such as &&, |, > or a second line. As on "
-                "Codabench, no shell is involved, so the program gets it as plain arguments. To use a shell, "
-                'write: command: bash -c "first && second > file"'
+                "Codabench, no shell is involved, so the program gets it as plain arguments. Write it as "
+                'bash -c "first && second > file" to use a shell.'
             )
         )
     if any(mark in bare for mark in "\u2018\u2019\u201c\u201d"):

@@ -29,13 +29,16 @@ _NEARLY_COMMAND = re.compile(r"^[ \t-]*(?:comm?ands?|cmd)\b", re.MULTILINE | re.
 _NOT_IN_ARGUMENTS = re.compile("[\0\ud800-\udfff]")
 
 
-def read_command(folder: Path, *, what: str, role: Role) -> Command | None:
-    """The command of the bundle in `folder`. None only for a submission that has none of its own."""
+def read_command(folder: Path, *, what: str, role: Role, sees_results: bool = False) -> Command | None:
+    """The command of the bundle in `folder`. None only for a submission that has none of its own.
+
+    With `sees_results`, an ingestion program has the scorer's /app/input/res.
+    """
     for name in FILE_NAMES:
         if file := open_inside(folder, name, mounted_at=PROGRAM_FOLDER):
             with file:
                 data = file.read(MAX_METADATA_BYTES + 1)
-            return _Metadata(name, data, what, role).command()
+            return _Metadata(name, data, what, role, sees_results).command()
     if role == "submission":
         return None
     raise _missing(folder, what)
@@ -57,12 +60,13 @@ def _missing(folder: Path, what: str) -> Failure:
 
 
 class _Metadata:
-    def __init__(self, name: str, data: bytes, what: str, role: Role) -> None:
+    def __init__(self, name: str, data: bytes, what: str, role: Role, sees_results: bool) -> None:
         self._title = f"The file '{name}' of {what}"
         self._too_large = len(data) > MAX_METADATA_BYTES
         self._text = decode(data)
         self._what = what
         self._role: Role = role
+        self._sees_results = sees_results
 
     def command(self) -> Command | None:
         optional = self._role == "submission"
@@ -102,7 +106,7 @@ class _Metadata:
         if _NOT_IN_ARGUMENTS.search(text):
             raise self._failure("has a character that no command can hold", line)
         try:
-            command = parse_command(text, what=self._what, role=self._role)
+            command = parse_command(text, what=self._what, role=self._role, sees_results=self._sees_results)
         except ValueError:
             problem = "has a command with an unclosed quote or a final backslash"
             raise self._failure(problem, line, f"Close each quote. {_QUOTING}") from None

@@ -22,13 +22,16 @@ _ELF = b"\x7fELF"
 _FOREIGN_BINARIES = (b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
 _SHELL_WORDS = frozenset({"cd", "source", ".", "export", "set", "for", "if"})
+_SHELLS = frozenset({"sh", "bash", "dash", "zsh"})
+_ENV_COMPLAINT = re.compile(
+    r"(?:/usr/bin/|/bin/)?env: (?:can't execute )?['\u2018]?(.+?)['\u2019]?: No such file"
+)
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _PYTHON3 = "Many images have python3 but no python: if this is one of them, write python3 instead."
 
 
-def make_startable(folder: Path, words: list[str]) -> list[str]:
-    """Restores the execute bits that zip tools lose. `folder` is what the program sees as /app/program."""
-    words = [_as_unpacked(folder, word) for word in words]
+def restore_execute_bits(folder: Path) -> None:
+    """Of every script and binary, since zip tools lose them."""
     for node in islice(walk(folder), MAX_ENTRIES_SEARCHED):
         wanting = stat.S_ISREG(node.info.st_mode) and node.info.st_mode & 0o111 != 0o111
         if wanting and (opened := open_file(node.folder, node.name)):
@@ -36,6 +39,11 @@ def make_startable(folder: Path, words: list[str]) -> list[str]:
                 if node.name.endswith(".sh") or os.read(fd, len(_ELF)).startswith((b"#!", _ELF)):
                     _allow_execution(fd)
 
+
+def make_startable(folder: Path, words: list[str]) -> list[str]:
+    """The words to run. `folder` is what the program sees as /app/program."""
+    words = [_as_unpacked(folder, word) for word in words]
+    restore_execute_bits(folder)
     file = open_inside(folder, words[0], mounted_at=PROGRAM_FOLDER) if words else None
     if file is None:
         return words
@@ -73,14 +81,44 @@ def _exists(folder: Path, path: str) -> bool:
         return not isinstance(resolve(root, path, PROGRAM_FOLDER), Lost)
 
 
+def _head(folder: Path, path: str) -> bytes | None:
+    if file := open_inside(folder, path, mounted_at=PROGRAM_FOLDER):
+        with file:
+            return file.read(_HEAD_BYTES)
+    return None
+
+
+def never_ran(folder: Path, words: list[str], last_words: str) -> bool:
+    """Whether a command that exited with an error failed before its first line.
+
+    `exec` itself succeeds when it is `env` that misses the interpreter, and when a file that the kernel
+    refuses is read as a shell script instead.
+    """
+    head = _head(folder, words[0])
+    line = (head or b"").partition(b"\n")[0]
+    interpreter = os.fsdecode(line).split() if line.startswith(b"#!") else []
+    if (missed := _ENV_COMPLAINT.match(last_words)) and missed[1] in (words[0], *interpreter):
+        return True
+    if head is None or head.startswith(_ELF):
+        return False
+    if interpreter:
+        return b"\r" in line
+    is_for_a_shell = Path(words[0]).suffix in ("", ".sh", ".bash")
+    return not is_for_a_shell or head.startswith(_BYTE_ORDER_MARKS + _FOREIGN_BINARIES) or b"\r" in line
+
+
+def gives_shell_a_crlf_script(folder: Path, words: list[str]) -> bool:
+    script = next((word for word in words[1:] if not word.startswith("-")), "")
+    return words[0].rpartition("/")[2] in _SHELLS and b"\r\n" in (_head(folder, script) or b"")
+
+
 def start_hint(folder: Path, words: list[str]) -> str:
     """Why this command might not start, in fixed words that quote nothing; "" if there is no clue."""
     if not words:
         return ""
     first = words[0]
-    if file := open_inside(folder, first, mounted_at=PROGRAM_FOLDER):
-        with file:
-            return _hint_from_contents(file.read(_HEAD_BYTES))
+    if (head := _head(folder, first)) is not None:
+        return _hint_from_contents(head)
     if _ASSIGNMENT.match(first):
         return "The command begins by setting a variable, which needs a shell: put env in front of it."
     if first in _SHELL_WORDS:

@@ -39,6 +39,7 @@ def plan(submission: Submission, stage: Stage, settings: Settings) -> Plan:
         "looks_for_command": submission.may_have_command and not roles,
         "submission_in_results": not spec.scoring or spec.scoring.submission_in_results,
         "fail_on_error": submission.ingestion.fail_on_error,
+        "sees_scoring_files": submission.ingestion.sees_scoring_files,
         "confidential": policy.confidential,
         "isolated": policy.network.mode is NetworkMode.NONE,
         "mirror_logs": submission.permission(Output.POD_LOG, settings.policy) is Permission.SEND,

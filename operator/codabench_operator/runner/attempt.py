@@ -4,13 +4,15 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from codabench_operator.formats import metadata, scores, trees
-from codabench_operator.protocol import TITLES, WORKSPACE, Plan, Role, Stage, blame
+from codabench_operator.formats import scores, trees
+from codabench_operator.formats.commands import PROGRAM_FOLDER, SUBMISSION_FOLDER
+from codabench_operator.protocol import TITLES, WORKSPACE, Plan, Stage, blame
 from codabench_operator.reasons import Failure, Fault, Note, Problem, Reason, quoted
 from codabench_operator.runner import handover
 from codabench_operator.runner.client import Gateway
 from codabench_operator.runner.download import PassingFailure
 from codabench_operator.runner.isolation import check_isolation
+from codabench_operator.runner.launch import Launch, read_command
 from codabench_operator.runner.outputs import Outputs
 from codabench_operator.runner.program import Program
 from codabench_operator.runner.sources import Sources
@@ -28,6 +30,7 @@ class Attempt:
         self._programs = [Program(it["role"], it["time_limit"], self._changed) for it in plan["programs"]]
         self._sources = Sources(gateway, plan, folder)
         self._notes: list[Note] = []
+        self._hints: list[Note] = []
         self._has_command = False
         self._scores: dict[str, float] | None = None
         self.outputs = Outputs(gateway, plan, folder)
@@ -35,9 +38,8 @@ class Attempt:
 
     def run(self) -> None:
         try:
-            commands = self._prepare()
-            if commands:
-                self._execute(commands)
+            if launches := self._prepare():
+                self._execute(launches)
             self._collect()
         except Failure as failure:
             self.failure = failure
@@ -57,7 +59,7 @@ class Attempt:
 
     @property
     def notes(self) -> list[Note]:
-        return [*self._sources.notes, *self._notes, *self.outputs.notes]
+        return [*self._notes, *self._sources.notes, *self.outputs.notes]
 
     def result(self) -> dict[str, Any]:
         """As `api.status.StageResult` reads it."""
@@ -72,45 +74,36 @@ class Attempt:
                 "passing": isinstance(failure, PassingFailure),
             },
             "notes": [_remark(note) for note in self.notes[:MAX_REMARKS]],
-            "hints": [_remark(hint) for hint in self._sources.hints],
+            "hints": [_remark(hint) for hint in (*self._hints, *self._sources.hints)],
             "scores": self._scores,
             "hasCommand": self._has_command,
             "cacheHits": len(self._sources.cache_hits),
             "submissionMd5": self._sources.submission_md5,
         }
 
-    def _prepare(self) -> dict[Role, list[str]]:
+    def _prepare(self) -> list[Launch]:
         self._sources.fetch_all()
-        submission = self._sources.path("submission")
+        plan, submission = self._plan, self._sources.path("submission")
         if self._stage is Stage.SCORING:
-            self._notes += handover.build_results(self._plan, self._folder / "res")
+            self._notes += handover.build_results(plan, self._folder / "res")
+            submission = handover.submission_folder(plan)
         elif any(program.role == "submission" for program in self._programs):
             trees.mirror(
-                submission, self._program_folder("submission"), mounted_at="/app/program", link=False
+                submission, self._folder / "submission-program", mounted_at=PROGRAM_FOLDER, link=False
             )
-        elif self._plan["looks_for_command"]:
-            self._has_command = self._command("submission", submission) is not None
-        commands = {}
-        for program in self._programs:
-            folder = self._program_folder(program.role)
-            if words := self._command(program.role, folder):
-                commands[program.role] = metadata.make_startable(folder, words)
-        return commands
+        elif plan["looks_for_command"]:
+            self._has_command = read_command("submission", submission, plan) is not None
+        launches = [
+            Launch(it, plan, self._folder / f"{it.role}-program", submission) for it in self._programs
+        ]
+        for launch in launches:
+            self._notes += launch.notes
+            self._hints += launch.hints
+        return launches
 
-    def _program_folder(self, role: Role) -> Path:
-        return self._folder / f"{role}-program"
-
-    def _command(self, role: Role, folder: Path) -> list[str] | None:
-        try:
-            command = metadata.read_command(folder, what=TITLES[role].lower(), role=role)
-        except Failure as failure:
-            failure.fault = _author(role)
-            raise
-        self._notes += command.notes if command else []
-        return command.words if command else None
-
-    def _execute(self, commands: dict[Role, list[str]]) -> None:
-        plan = self._plan
+    def _execute(self, launches: list[Launch]) -> None:
+        plan, disk = self._plan, DiskWatch(Path(WORKSPACE), self._plan)
+        disk.check_room_to_start()
         if plan["isolated"]:
             check_isolation(self._gateway, plan["isolation_timeout"])
         if not all(program.ready(2) for program in self._programs):
@@ -125,13 +118,12 @@ class Attempt:
             )
             raise Failure(Reason.NOT_ALLOWED, message, fault=Fault.ORGANIZER)
         self._gateway.call("POST", "start", {"submissionMd5": self._sources.submission_md5})
-        for program in self._programs:
-            words = [*plan["entrypoint"], *commands[program.role]]
-            program.release(
-                words, self._folder / "logs", log_limit=plan["log_limit"], mirror=plan["mirror_logs"]
+        for launch in launches:
+            launch.program.release(
+                launch.words, self._folder / "logs", log_limit=plan["log_limit"], mirror=plan["mirror_logs"]
             )
 
-        over, disk = threading.Event(), DiskWatch(Path(WORKSPACE), plan)
+        over = threading.Event()
         repeat(disk.measure, over)
         if "detailedResults" in plan["uploads"]:
             repeat(self.outputs.send_live_page, over)
@@ -146,17 +138,8 @@ class Attempt:
             self.stop()
             last = self._programs[-1]
             self.outputs.scorer = last.exit_code, last.seconds
-            self._check_started(commands)
-
-    def _check_started(self, commands: dict[Role, list[str]]) -> None:
-        for program in self._programs:
-            if program.unstartable:
-                words = commands[program.role]
-                hint = metadata.start_hint(self._program_folder(program.role), words)
-                message = f"{TITLES[program.role]} could not be started in the image {self._plan['image']}."
-                detail = f"Its command starts with {quoted([*self._plan['entrypoint'], *words][0])}."
-                fault = _author(program.role)
-                raise Failure(Reason.PROGRAM_NOT_STARTED, f"{message} {hint}".strip(), detail, fault=fault)
+            for launch in launches:
+                launch.check_started()
 
     def _collect(self) -> None:
         if self._stage is Stage.INGESTION:
@@ -173,14 +156,19 @@ class Attempt:
                 failure.fault = blame("scoring")
                 raise
             self._scores = found.values
-            self._notes += found.notes
+            self._notes[:0] = found.notes  # first, as only a few notes are reported
 
     def _collect_predictions(self) -> None:
         program = self._programs[0] if self.released else None
         made_elsewhere = "predictions" in self._plan["sources"]
         submission = self._sources.path("submission")
         if not (program or made_elsewhere or self._has_command):
-            trees.mirror(submission, self._folder / "output", mounted_at="/app/ingested_program", link=False)
+            trees.mirror(submission, self._folder / "output", mounted_at=SUBMISSION_FOLDER, link=False)
+        if program and program.exit_code == 0 and not any(trees.top_level(self._folder / "output")):
+            # Many ingestion programs catch the participant's exception, print it and exit with 0.
+            message = f"{TITLES[program.role]} wrote no predictions to /app/output: its log may say why."
+            said = f"{TITLES[program.role]}'s last words were {quoted(program.last_words, 300)}."
+            self._hints.append(Note(message, said if program.last_words else ""))
         (self._folder / handover.DONE).touch()
         self.outputs.earlier = {
             "attempt": self._number,
@@ -190,10 +178,6 @@ class Attempt:
             "submission_on_claim": submission.parent != self._folder,
             "made_elsewhere": made_elsewhere,
         }
-
-
-def _author(role: Role) -> Fault:
-    return Fault.PARTICIPANT if role == "submission" else Fault.ORGANIZER
 
 
 def _remark(problem: Problem) -> dict[str, str]:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from codabench_operator.formats import trees
+from codabench_operator.formats.commands import SUBMISSION_FOLDER
 from codabench_operator.protocol import CLAIMS, WORKSPACE, Plan, Stage, attempt_folder
 from codabench_operator.reasons import Failure, Fault, Note, Reason
 from codabench_operator.runner.download import PassingFailure
@@ -24,11 +25,21 @@ def build_results(plan: Plan, results: Path) -> list[Note]:
 
     if not earlier["made_elsewhere"]:
         (results / "metadata").write_bytes(metadata_file(earlier))
-    notes = trees.mirror(ingestion / "output", results, mounted_at=OUTPUT, link=True)
+    notes = []
+    # When ingestion is yet to run beside the scorer, the first stage's output is only the submission again.
+    if len(plan["programs"]) == 1 or earlier["made_elsewhere"]:
+        notes += trees.mirror(ingestion / "output", results, mounted_at=OUTPUT, link=True)
     if plan["submission_in_results"]:
-        submission = Path(CLAIMS if earlier["submission_on_claim"] else ingestion, "submission")
-        notes += trees.mirror(submission, results, mounted_at="/app/ingested_program", link=False)
+        notes += trees.mirror(submission_folder(plan), results, mounted_at=SUBMISSION_FOLDER, link=False)
     return notes
+
+
+def submission_folder(plan: Plan) -> Path:
+    """Where the ingestion stage left it."""
+    earlier = plan["ingestion"]
+    assert earlier
+    ingestion = Path(WORKSPACE, attempt_folder(Stage.INGESTION, earlier["attempt"]))
+    return Path(CLAIMS if earlier["submission_on_claim"] else ingestion, "submission")
 
 
 def _check_untouched(ingestion: Path) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from codabench_operator.formats import metadata, trees
 from codabench_operator.protocol import WORKSPACE, Earlier, OutputName, Plan, Stage, attempt_folder
-from codabench_operator.reasons import Note
+from codabench_operator.reasons import Failure, Note
 from codabench_operator.runner.client import Gateway, Refused
 from codabench_operator.runner.download import digest
 
@@ -52,7 +52,7 @@ class Outputs:
         try:
             self.notes += pack(source, staged, mounted_at=OUTPUT, extra=extra)
             return self._put(name, staged)
-        except OSError:
+        except (OSError, Failure):
             self.notes.append(Note(f"There was no room in the workspace to zip the output {name}."))
             return False
         finally:

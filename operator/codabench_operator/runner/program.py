@@ -90,15 +90,19 @@ class Program:
             self._abandoned.set()
             self._pump.join()
 
+    @property
+    def last_words(self) -> str:
+        """The last line of its standard error."""
+        return "".join(self._stderr_end.decode(errors="replace").strip().splitlines()[-1:])
+
     def summary(self) -> dict[str, Any]:
         failed = not self.stopped and self.exit_code != 0
-        lines = self._stderr_end.decode(errors="replace").strip().splitlines()
         return {
             "exitCode": None if self.stopped else self.exit_code,
             "seconds": round(self.seconds, 3),
             "stopped": self.stopped,
             "outOfMemory": self.out_of_memory,
-            "lastWords": lines[-1] if failed and lines else "",
+            "lastWords": self.last_words if failed else "",
         }
 
     def _capture(self, streams: dict[int, tuple[int, Spool]], mirror: bool) -> None:

@@ -6,10 +6,11 @@ _shim=${0%/*}
 exec 3<>"$_shim/events" 4<>"$_shim/wake"
 
 # A program could reach the pod's log through /proc, by way of any process that still holds it open.
+# That includes this one, if the ENTRYPOINT left it a copy under another number.
 exec >/dev/null 2>&1
 _shim_line=ready
 for _shim_file in /proc/[0-9]*/fd/*; do
-    case $_shim_file in /proc/$$/*) ;; *) [ -p "$_shim_file" ] && _shim_line=exposed ;; esac
+    case $_shim_file in /proc/$$/fd/[034]) ;; *) [ -p "$_shim_file" ] && _shim_line=exposed ;; esac
 done
 echo $_shim_line >&3
 
@@ -39,12 +40,19 @@ locate "$1"
 shift
 cd /app/program || exit
 
+# A user that the image gave no home would fail at the first cache or `pip install`.
+if [ ! -d "$HOME" ] || { [ "$HOME" = / ] && [ ! -w / ]; }; then
+    "$_shim/busybox" mkdir -p "$HOME" && [ -w "$HOME" ] || export HOME=/tmp
+fi
+
 (exec 3>&-; await stop; kill -9 -1) &
+_shim_killer=$!
 (
     trap 'echo unstartable >"$_shim/events"' EXIT # an exec that succeeds takes the trap with it
     exec "$_shim_program" "$@"
 ) </dev/null >"$_shim/stdout" 2>"$_shim/stderr" 3>&- 4>&-
 _shim_code=$?
+kill -9 $_shim_killer # or it would kill an ENTRYPOINT that is tidying up, and so change the exit code
 
 for _shim_file in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; do
     [ -r "$_shim_file" ] && while read -r _shim_line; do

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from codabench_operator.formats import trees
 from codabench_operator.protocol import TITLES, Plan, blame
-from codabench_operator.reasons import Failure, Reason, size_text
+from codabench_operator.reasons import Failure, Fault, Reason, size_text
 from codabench_operator.runner.program import Program
 
 # When both programs run together, how long one may go on alone.
@@ -28,6 +28,21 @@ class DiskWatch:
             self.exceeded = size_text(self._plan["disk_limit"])
         elif usage.entries > self._plan["entry_limit"]:
             self.exceeded = f"{self._plan['entry_limit']:,} files"
+
+    def check_room_to_start(self) -> None:
+        """Sources that fit one by one may not fit together, and that is no program's doing."""
+        self.measure()
+        if not self.exceeded:
+            return
+        patterns = ("*/submission*", "*/output", "*/res")
+        theirs = trees.disk_usage(path for it in patterns for path in self._workspace.glob(it))
+        half = theirs.size > self._plan["disk_limit"] / 2 or theirs.entries > self._plan["entry_limit"] / 2
+        raise Failure(
+            Reason.DISK_LIMIT_EXCEEDED,
+            f"The programs, data, submission and predictions together exceed the disk allowance of "
+            f"{self.exceeded}. The submission counts twice once it has been copied for the scorer.",
+            fault=Fault.PARTICIPANT if half else Fault.ORGANIZER,
+        )
 
 
 def repeat(action: Callable[[], None], until: threading.Event) -> threading.Thread:

@@ -1,0 +1,66 @@
+"""A program's command: reading it, helping it to start, and saying why it did not."""
+
+from pathlib import Path
+
+from codabench_operator.formats import metadata, starting
+from codabench_operator.formats.commands import PROGRAM_FOLDER, SUBMISSION_FOLDER, Command
+from codabench_operator.protocol import TITLES, Plan, Role
+from codabench_operator.reasons import Failure, Fault, Note, Reason, quoted
+from codabench_operator.runner.program import Program
+
+
+def read_command(role: Role, folder: Path, plan: Plan) -> Command | None:
+    try:
+        return metadata.read_command(
+            folder, what=TITLES[role].lower(), role=role, sees_results=plan["sees_scoring_files"]
+        )
+    except Failure as failure:
+        failure.fault = _author(role)
+        raise
+
+
+class Launch:
+    """`hints` are told only if the Submission fails."""
+
+    def __init__(self, program: Program, plan: Plan, folder: Path, submission: Path) -> None:
+        self.program, self._plan = program, plan
+        role, title = program.role, TITLES[program.role].lower()
+        command = read_command(role, folder, plan)
+        assert command  # a submission gets a container only once it is known to have one
+        self.notes = command.notes
+        self.words = [*plan["entrypoint"], *starting.make_startable(folder, command.words)]
+        self._folder, self._own, self._fault = folder, self.words[len(plan["entrypoint"]) :], _author(role)
+        if (first := self._own[0]).startswith(f"{SUBMISSION_FOLDER}/"):
+            self._folder, self._fault = submission, Fault.PARTICIPANT
+            self._own = [first.replace(SUBMISSION_FOLDER, PROGRAM_FOLDER, 1), *self._own[1:]]
+        if role == "ingestion":  # which may well start one of the participant's scripts
+            starting.restore_execute_bits(submission)
+
+        self.hints = list(command.notes)
+        if starting.gives_shell_a_crlf_script(folder, command.words):
+            message = f"The shell script of {title} has Windows (CRLF) line endings. Save it with LF endings."
+            self.hints.append(Note(message))
+        wants_reference = any("/app/input/" in word for word in command.words)
+        if wants_reference and role != "scoring" and not plan["sees_scoring_files"]:
+            message = (
+                f"The command of {title} names $hidden or another path in /app/input, which only the scorer "
+                "has unless ingestion.duringScoring and ingestion.seesScoringFiles are set."
+            )
+            self.hints.append(Note(message))
+
+    def check_started(self) -> None:
+        program, entrypoint = self.program, self._plan["entrypoint"]
+        direct = entrypoint in ([], ["env"])  # any other may read the script in a way of its own
+        failed = bool(program.exit_code) and not program.stopped
+        if program.unstartable or (
+            direct and failed and starting.never_ran(self._folder, self._own, program.last_words)
+        ):
+            hint = starting.start_hint(self._folder, self._own) if direct else "Check spec.entrypoint."
+            message = f"{TITLES[program.role]} could not be started in the image {self._plan['image']}."
+            first = self.words[len(entrypoint) if direct and not program.unstartable else 0]
+            detail = f"Its command starts with {quoted(first)}."
+            raise Failure(Reason.PROGRAM_NOT_STARTED, f"{message} {hint}".strip(), detail, fault=self._fault)
+
+
+def _author(role: Role) -> Fault:
+    return Fault.PARTICIPANT if role == "submission" else Fault.ORGANIZER
