@@ -1,0 +1,117 @@
+"""Competition images of every build."""
+
+import base64
+import json
+
+import pytest
+
+from tests.cluster.inputs.cases import reporter, submit_all
+from tests.support.specs import program, spec
+
+# Each run finds every place clean, and then soils it.
+WRITES = """
+import fcntl
+places = [Path(place, "mine") for place in (".", Path.home(), "/tmp")]
+report(uid=os.getuid(), home=str(Path.home()), soiled=[str(place) for place in places if place.exists()])
+for place in places:
+    place.write_text("x")
+Path("/app/output/prediction").write_text("x")
+"""
+LOCKS = """
+for name in ("prediction", "model.py", "new.lock"):
+    with open(f"/app/input/res/{name}", "a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        file.write("x")
+score(ok=1)
+"""
+READS_SETUP = "score(setup=int(os.environ['SETUP']))"
+IMAGES = {
+    "bare": "RUN rm /usr/local/bin/python /usr/bin/sh /usr/bin/dash /usr/bin/bash\nUSER 1234",
+    "exec": 'RUN useradd --create-home --uid 1000 ada\nUSER ada\nCOPY exec /\nENTRYPOINT ["/exec"]',
+    "wrapper": 'COPY wrapper /\nENTRYPOINT ["/wrapper"]',
+    "deaf": "ENTRYPOINT echo welcome",
+}
+SCRIPTS = {
+    "exec": '#!/bin/sh\nexport SETUP=1\ncd /\nexec "$@"\n',
+    "wrapper": '#!/bin/bash\nset -e\nexport SETUP=2\n"$@"\nsleep 1\n',
+}
+
+
+def login(release, cluster):
+    token = base64.b64encode(f"{cluster.private_user}:{cluster.private_password}".encode()).decode()
+    config = json.dumps({"auths": {cluster.private_registry: {"auth": token}}})
+    secret = {"type": "kubernetes.io/dockerconfigjson", "stringData": {".dockerconfigjson": config}}
+    return release.api.create("secrets", {"metadata": {"generateName": "login-"}, **secret})["metadata"][
+        "name"
+    ]
+
+
+@pytest.fixture(scope="module")
+def images(cluster):
+    built = {
+        name: cluster.build_image(f"inputs-{name}", f"FROM {cluster.base_image}\n{steps}\n", SCRIPTS)
+        for name, steps in IMAGES.items()
+    }
+    private = {name: cluster.publish_private(cluster.base_image) for name in ("no login", "login")}
+    return built | private | {"typo": f"{built['bare'].partition(':')[0]}:lastest"}
+
+
+@pytest.fixture(scope="module")
+def runs(cluster, release, storage, images):
+    def writer(more=""):
+        return {"files": reporter(WRITES + more, "python3 main.py")}
+
+    script = {"metadata": "command: ./private.py", "private.py": "#!/usr/bin/env python\nprint(1)\n"}
+    specs = {
+        "bare": spec(writer(), writer(LOCKS)),
+        "exec": spec(writer(), writer(LOCKS + READS_SETUP)),
+        "wrapper": spec("", READS_SETUP),
+        "deaf": spec(),
+        "typo": spec(),
+        "no login": spec(),
+        "login": spec(None, imagePullSecrets=[{"name": login(release, cluster)}]),
+    }
+    specs = {name: it | {"image": images[name]} for name, it in specs.items()} | {
+        "python": spec(program(command="python private.py"), image=images["bare"]),
+        "env python": spec({"files": script}, image=images["bare"]),
+        "replaced": spec(None, image=images["deaf"], entrypoint=["env"]),
+    }
+    return submit_all(release, storage, specs)
+
+
+@pytest.mark.parametrize(("name", "first"), [("python", "'python'"), ("env python", "./private.py")])
+def test_row_21_an_image_with_python3_alone(runs, images, name, first):
+    runs[name].fails("ProgramNotStarted", "Organizer", images["bare"], "write python3", detail=[first])
+
+
+@pytest.mark.parametrize(("name", "home"), [("exec", "/home/ada"), ("bare", "/tmp")])
+def test_row_34_a_program_writes_and_locks_and_leaves_no_trace(runs, name, home):
+    assert runs[name].scores()
+    for role in ("ingestion", "scoring"):
+        seen = runs[name].seen(role)
+        assert (seen["home"], seen["soiled"]) == (home, [])
+
+
+def test_row_43_no_shell_and_not_root(runs):
+    assert runs["bare"].scores() == {"ok": 1}
+    assert runs["bare"].seen("scoring")["uid"] == 1234
+
+
+@pytest.mark.parametrize(("name", "setup"), [("exec", 1), ("wrapper", 2)])
+def test_row_43_an_entrypoint_sets_up_the_environment(runs, name, setup):
+    assert runs[name].scores() == {"setup": setup}
+    assert runs[name].status["stages"]["ingestion"]["exitCodes"] == {"ingestion": 0}
+
+
+def test_row_43_an_entrypoint_that_ignores_its_arguments(runs, images):
+    runs["deaf"].fails("ProgramNotStarted", "Organizer", images["deaf"], "spec.entrypoint")
+    assert runs["replaced"].scores() == {"ok": 1}
+
+
+@pytest.mark.parametrize(("name", "reason"), [("typo", "not found"), ("no login", "authoriz")])
+def test_row_44_the_image_and_the_registrys_reason_are_named(runs, images, name, reason):
+    runs[name].fails("ImagePullFailed", "Organizer", images[name], reason)
+
+
+def test_row_44_a_private_image_with_a_login(runs):
+    assert runs["login"].scores() == {"ok": 1}
