@@ -70,7 +70,7 @@ class Consumer:
         metrics.CONNECTED.labels(name).set_function(lambda: self.health.connected)
         metrics.MESSAGES.labels(name).set_function(lambda: self.health.messages or 0)
         metrics.CONSUMERS.labels(name).set_function(lambda: self.health.consumers or 0)
-        metrics.SET_ASIDE.labels(name)
+        metrics.start(name)
 
     async def run(self, given_url: str, tls: ssl.SSLContext) -> None:
         await self._docket.store.synced.wait()

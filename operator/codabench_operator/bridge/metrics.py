@@ -2,6 +2,8 @@
 
 from prometheus_client import Counter, Gauge
 
+from codabench_operator.protocol import Stage
+
 CONNECTED = Gauge("codabench_queue_connected", "1 while the bridge consumes the queue.", ["queue"])
 MESSAGES = Gauge("codabench_queue_messages", "Messages that wait in the broker.", ["queue"])
 CONSUMERS = Gauge("codabench_queue_consumers", "Workers on the queue, this one included.", ["queue"])
@@ -9,3 +11,11 @@ RECEIVED = Counter("codabench_queue_messages_received", "Messages taken and stor
 SET_ASIDE = Counter("codabench_queue_messages_set_aside", "Messages that could not be used.", ["queue"])
 REPORT_ERRORS = Counter("codabench_report_errors", "Calls to Codabench's API that failed.", ["queue"])
 UNREPORTED = Gauge("codabench_unreported_submissions", "Submissions whose end Codabench has yet to hear.")
+
+
+def start(queue: str) -> None:
+    """A series that starts at 0 lets `rate` see its first increase."""
+    SET_ASIDE.labels(queue)
+    REPORT_ERRORS.labels(queue)
+    for stage in Stage:
+        RECEIVED.labels(queue, stage)
