@@ -51,15 +51,15 @@ def at_rest(submission: Submission) -> bool:
 
 
 def _follow(kubectl: Kubectl, submissions: Sequence[Submission]) -> tuple[list[Submission], set[str]]:
-    told: dict[str, tuple[str, str | None]] = {}
+    told: dict[str, str | None] = {}
     with Watch(kubectl, submissions) as watch:
         try:
             while True:
                 for uid, submission in watch.latest.items():
                     status = submission.status
                     gone = uid in watch.deleted and not status.phase.final
-                    state = ("Deleted", None) if gone else (status.phase.value, status.reason)
-                    if told.get(uid) != state and (gone or status.reason):
+                    state = "Deleted" if gone else status.reason
+                    if told.get(uid) != state:
                         told[uid] = state
                         terminal.note(f"{submission.name}: {'Deleted' if gone else _progress(submission)}")
                 if all(uid in watch.deleted or at_rest(each) for uid, each in watch.latest.items()):
@@ -80,7 +80,7 @@ def _progress(submission: Submission) -> str:
 
 def _advice(kubectl: Kubectl, submission: Submission, columns: Sequence[Column]) -> list[str]:
     status, scores = submission.status, runs.scores(submission)
-    lines = [note.full for note in status.notes]
+    lines = [note.full for note in status.notes if note.message not in (status.message or "")]
     if scores:
         lines += leaderboard.remarks(columns, scores)
     if status.phase is Phase.AWAITING_APPROVAL:
