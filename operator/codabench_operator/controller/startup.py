@@ -25,6 +25,7 @@ _HOPELESS_PULL = re.compile(
     "not found|manifest unknown|denied|unauthorized|authorization failed|no basic auth|no match for platform",
     re.I,
 )
+_PULL_PREAMBLE = re.compile(r'rpc error: code = \w+ desc = |failed to [a-z ]+ (image|reference) "[^"]*": ')
 _ABOUT_VOLUMES = re.compile("persistentvolumeclaim|VolumeBinding|storage ?class", re.I)
 
 
@@ -130,7 +131,7 @@ def _on_node(decision: Decision, stage: Stage, current: StageStatus, pod: Pod) -
 
 def _pulling(decision: Decision, name: str, container: Container) -> Cause | None:
     image = "the operator's image" if name == RUNNER else f"the image {decision.submission.spec.image}"
-    message = f"Could not pull {image}: {without_urls(container.message)}"
+    message = f"Could not pull {image}: {_PULL_PREAMBLE.sub('', without_urls(container.message))}"
     if container.reason == "ImagePullBackOff" and decision.status.reason == Reason.IMAGE_PULL_FAILED:
         message = decision.status.public_message or message  # before 1.32, only the first has the cause
     if container.reason in ("InvalidImageName", "ErrImageNeverPull") or _HOPELESS_PULL.search(

@@ -126,9 +126,7 @@ def start_hint(folder: Path, words: list[str]) -> str:
     if _exists(folder, first):
         return "The command begins with the name of a folder, not of a program."
     if first.startswith(PROGRAM_FOLDER + "/") or ("/" in first and not first.startswith("/")):
-        return (
-            "The file that the command starts is not in the program's archive. Check its path and spelling."
-        )
+        return "The file that the command starts does not exist. Check its path and spelling."
     if first.rpartition("/")[2] == "python":
         return _PYTHON3
     if any(character.isspace() for character in first):

@@ -28,8 +28,11 @@ class Launch:
         command = read_command(role, folder, plan)
         assert command  # a submission gets a container only once it is known to have one
         self.notes = command.notes
-        self.words = [*plan["entrypoint"], *starting.make_startable(folder, command.words)]
-        self._folder, self._own, self._fault = folder, self.words[len(plan["entrypoint"]) :], _author(role)
+        # Replacing the ENTRYPOINT is all that `[env]` is for, and the shim has done that.
+        self._entrypoint = [] if plan["entrypoint"] == ["env"] else plan["entrypoint"]
+        self._folder, self._fault = folder, _author(role)
+        self._own = starting.make_startable(folder, command.words)
+        self.words = [*self._entrypoint, *self._own]
         if (first := self._own[0]).startswith(f"{SUBMISSION_FOLDER}/"):
             self._folder, self._fault = submission, Fault.PARTICIPANT
             self._own = [first.replace(SUBMISSION_FOLDER, PROGRAM_FOLDER, 1), *self._own[1:]]
@@ -49,16 +52,15 @@ class Launch:
             self.hints.append(Note(message))
 
     def check_started(self) -> None:
-        program, entrypoint = self.program, self._plan["entrypoint"]
-        direct = entrypoint in ([], ["env"])  # any other may read the script in a way of its own
+        program = self.program
+        direct = not self._entrypoint  # which may read the script in a way of its own
         failed = bool(program.exit_code) and not program.stopped
         if program.unstartable or (
             direct and failed and starting.never_ran(self._folder, self._own, program.last_words)
         ):
             hint = starting.start_hint(self._folder, self._own) if direct else "Check spec.entrypoint."
             message = f"{TITLES[program.role]} could not be started in the image {self._plan['image']}."
-            first = self.words[len(entrypoint) if direct and not program.unstartable else 0]
-            detail = f"Its command starts with {quoted(first)}."
+            detail = f"Its command starts with {quoted(self.words[0])}."
             raise Failure(Reason.PROGRAM_NOT_STARTED, f"{message} {hint}".strip(), detail, fault=self._fault)
 
 

@@ -62,6 +62,7 @@ def runs(cluster, release, storage, images):
         return {"files": reporter(WRITES + more, "python3 main.py")}
 
     script = {"metadata": "command: ./private.py", "private.py": "#!/usr/bin/env python\nprint(1)\n"}
+    by_name = {"metadata": "command: run", "run": "#!/bin/sh\necho ok: 1 > /app/output/scores.txt\n"}
     specs = {
         "bare": spec(writer(), writer(LOCKS)),
         "exec": spec(writer(), writer(LOCKS + READS_SETUP)),
@@ -74,7 +75,7 @@ def runs(cluster, release, storage, images):
     specs = {name: it | {"image": images[name]} for name, it in specs.items()} | {
         "python": spec(program(command="python private.py"), image=images["bare"]),
         "env python": spec({"files": script}, image=images["bare"]),
-        "replaced": spec(None, image=images["deaf"], entrypoint=["env"]),
+        "replaced": spec(None, {"files": by_name}, image=images["deaf"], entrypoint=["env"]),
     }
     return submit_all(release, storage, specs)
 

@@ -228,7 +228,7 @@ def test_row_20_shell_syntax_stays_literal_with_a_note(tmp_path, rest):
         ("./run", "print(1)\n", "no #! line"),
         ("./run", b"\x7fELF", "processor"),
         ("./run", b"MZ", "Windows"),
-        ("./other", "", "not in the program's archive"),
+        ("./other", "", "does not exist"),
         ("/app/program", "", "folder"),
         ("cd", "", "bash -c"),
         ("SEED=1", "", "env"),
