@@ -130,9 +130,7 @@ def test_an_archive_that_reaches_outside_is_refused(runs, name, words):
 
 
 def test_an_archive_that_unpacks_to_more_than_the_allowance_is_refused(runs):
-    status = runs["bomb"].finished()
-    assert (status["phase"], status["fault"]) == ("Failed", "Participant")
-    assert "8 MiB" in status["message"]
+    assert "unpacks to more than" in runs["bomb"].failure("DiskLimitExceeded", "Participant")
 
 
 def test_a_log_without_end_keeps_its_start_and_its_end(runs):
