@@ -112,7 +112,7 @@ class Attempt:
                 program.ready(None)
         if plan["confidential"] and any(program.exposes_pod_log for program in self._programs):
             message = (
-                f"The ENTRYPOINT of {plan['image']} leaves a process running through which a program could "
+                f"The ENTRYPOINT of {plan['image']} leaves a process or a pipe by which a program could "
                 "write to the pod's log, which the confidential policy forbids. End the ENTRYPOINT with "
                 '`exec "$@"`, or name it in spec.entrypoint.'
             )
