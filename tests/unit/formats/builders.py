@@ -13,9 +13,11 @@ import zlib
 from pathlib import Path
 from typing import NamedTuple
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 from codabench_operator.formats.archive import Limits, unpack
+from codabench_operator.reasons import Failure, Reason
 
 ROOMY = Limits(size=1 << 30, entries=1_000_000)
 ENCODINGS = [
@@ -67,6 +69,16 @@ def unpacked(folder, data, *, limits=ROOMY, program=False):
     (folder / "in.zip").write_bytes(data if isinstance(data, bytes) else zipped(data))
     (folder / "out").mkdir(exist_ok=True)
     return unpack(folder / "in.zip", folder / "out", what="the submission", limits=limits, program=program)
+
+
+def refused(folder, data, reason=Reason.INVALID_ARCHIVE, **options):
+    with pytest.raises(Failure) as caught:
+        unpacked(folder, data, **options)
+    assert (caught.value.reason, caught.value.fault) == (reason, None)
+    assert "the submission" in caught.value.message.lower()
+    assert sorted(os.listdir(folder)) == ["in.zip", "out"]
+    assert os.listdir(folder / "out") == []
+    return caught.value
 
 
 def tree(root, entries):

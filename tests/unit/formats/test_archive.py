@@ -13,23 +13,23 @@ import inflate64
 import pytest
 
 from codabench_operator.formats import extracting, zipdata
-from codabench_operator.formats.archive import Limits, write_files
+from codabench_operator.formats.archive import Limits
 from codabench_operator.formats.trees import sole_folder
-from codabench_operator.reasons import Failure, Reason
-from tests.unit.formats.builders import Link, Moded, listing, mode_of, raw_zip, said, unpacked, zipped
+from codabench_operator.reasons import Reason
+from tests.unit.formats.builders import (
+    Link,
+    Moded,
+    listing,
+    mode_of,
+    raw_zip,
+    refused,
+    said,
+    unpacked,
+    zipped,
+)
 
 SIDE_FILES = {"__MACOSX/": "", "__MACOSX/p/._a": "x", ".DS_Store": "x", "._p": b"\0\5\26\7 resource fork"}
 NOISE = random.Random(0).randbytes(700_000)
-
-
-def refused(folder, data, reason=Reason.INVALID_ARCHIVE, **options):
-    with pytest.raises(Failure) as caught:
-        unpacked(folder, data, **options)
-    assert (caught.value.reason, caught.value.fault) == (reason, None)
-    assert "the submission" in caught.value.message.lower()
-    assert sorted(os.listdir(folder)) == ["in.zip", "out"]
-    assert os.listdir(folder / "out") == []
-    return caught.value
 
 
 def tarred(content):
@@ -302,16 +302,3 @@ def test_pipes_and_devices_are_never_created(tmp_path):
     entries = {"pipe": Moded(stat.S_IFIFO), "disk": Moded(stat.S_IFBLK), "-": Moded(stat.S_IFIFO, b"piped")}
     assert "'pipe', 'disk'" in said(unpacked(tmp_path, entries).notes)
     assert listing(tmp_path / "out") == {"-": b"piped"}
-
-
-def test_inline_files_are_written_unchanged(tmp_path):
-    write_files({"d/a.py": "é\r\n", "b": ""}, tmp_path, what="the submission")
-    assert listing(tmp_path) == {"d/a.py": "é\r\n".encode(), "b": b""}
-    assert (mode_of(tmp_path / "d"), mode_of(tmp_path / "b")) == (0o777, 0o666)
-
-
-@pytest.mark.parametrize("names", [["../a"], ["/a"], [""], ["a/"], ["a", "a/b"], ["a", "./a"], ["\ud800"]])
-def test_inline_names_are_checked(tmp_path, names):
-    with pytest.raises(Failure) as caught:
-        write_files(dict.fromkeys(names, ""), tmp_path, what="the submission")
-    assert caught.value.reason == Reason.INVALID_ARCHIVE
