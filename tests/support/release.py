@@ -233,7 +233,14 @@ class Run:
         return eventually(lambda: self.children("pods", stage))[-1]
 
     def pod_log(self, stage):
-        return self.release.kubectl("logs", "--all-containers", self.pod(stage)["metadata"]["name"])
+        """Waits until the kubelet knows that the containers have started, which it may learn after we do."""
+
+        def read():
+            arguments = "--all-containers", "-n", self.release.namespace, self.pod(stage)["metadata"]["name"]
+            done = self.release.run("kubectl", "logs", *arguments, check=False)
+            return done.returncode == 0 and done
+
+        return eventually(read).stdout.decode()
 
     def events(self):
         return self.api.items(

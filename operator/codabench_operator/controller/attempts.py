@@ -9,6 +9,7 @@ from codabench_operator.protocol import TITLES, Stage
 from codabench_operator.reasons import Fault, Reason, Wait
 
 RESOLVE_SECONDS = 10  # then the Job is made without the cache
+STOP_SECONDS = 300  # long after clean-up has removed the pod by force
 
 
 def drive(decision: Decision, stage: Stage) -> None:
@@ -93,7 +94,7 @@ def _begin(decision: Decision, stage: Stage) -> StageStatus | None:
     earlier = status.stages.get(stage)
     if earlier and any(not pod.ended for pod in seen.pods):  # clean-up is stopping them
         message = "Waiting for the pod of the last attempt to stop."
-        decision.wait(Wait.RETRYING, message, limit=decision.settings.timeouts.unschedulable)
+        decision.wait(Wait.RETRYING, message, limit=STOP_SECONDS)
         return None
     if not seen.has_turn:
         decision.wants_turn = stage
