@@ -47,7 +47,9 @@ class Extractor:
         if self._pool is None:
             from concurrent.futures import ThreadPoolExecutor
 
-            self._pool = ThreadPoolExecutor(min(MAX_THREADS, len(os.sched_getaffinity(0))))
+            # The plugin also unpacks on macOS, which has no affinity.
+            cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else MAX_THREADS
+            self._pool = ThreadPoolExecutor(min(MAX_THREADS, cores))
         self._running.append(self._pool.submit(self._write, entry, fd))
         if len(self._running) > 8 * MAX_THREADS:
             self._running.popleft().result()
