@@ -13,8 +13,8 @@ def verdicts(found):
     return {check: each["verdict"] for check, each in found.items()}
 
 
-def test_a_sound_site_passes_and_keeps_no_trial(install):
-    release = install(labels=ENFORCED)
+def test_the_strictest_site_passes_and_keeps_no_trial(install):
+    release = install({"policy": {"confidential": True, "requireApproval": True}}, labels=ENFORCED)
     found = verdicts(findings(release, code=0))
     assert found.pop("archive") in ("ok", "warn")  # it is on the host's own disk, however full that is
     passed = ("crd", "controller", "gateway", "workspaces", "gpus", "trial run", "network")

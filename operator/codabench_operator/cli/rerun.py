@@ -2,9 +2,9 @@
 
 import re
 from contextlib import suppress
+from functools import cache, partial
 
 from codabench_operator.api import names
-from codabench_operator.api.base import Json
 from codabench_operator.api.sources import SecretKey
 from codabench_operator.api.submission import Submission
 from codabench_operator.cli import creation, runs, terminal
@@ -70,18 +70,16 @@ def _foreign(marks: dict[str, str]) -> dict[str, str]:
 def _take_urls(kubectl: Kubectl, draft: Submission, secret_name: str) -> dict[str, str]:
     """Points the sources whose Secret dies with the old Submission at a new one, and returns its data."""
     urls: dict[str, str] = {}
-    secrets: dict[str, Json | None] = {}
+    read = cache(partial(kubectl.get, "secret"))
     for label, source in draft.all_sources().items():
         if not source.url_from:
             continue
         reference = source.url_from.secret_key_ref
-        if reference.name not in secrets:
-            try:
-                secrets[reference.name] = kubectl.get("secret", reference.name)
-            except Forbidden:
-                terminal.note(f"You may not read Secret {reference.name}: it must outlive the new run.")
-                return {}
-        secret = secrets[reference.name]
+        try:
+            secret = read(reference.name)
+        except Forbidden:
+            terminal.note(f"You may not read Secret {reference.name}, so the {label} still depends on it.")
+            continue
         if not secret or reference.key not in secret.get("data", {}):
             raise CliError(
                 f"the URL of the {label} was in Secret {reference.name}, under {reference.key}, and is gone. "

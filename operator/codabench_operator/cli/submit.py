@@ -9,7 +9,6 @@ from pydantic import ValidationError
 
 from codabench_operator.api import names
 from codabench_operator.api.base import Json
-from codabench_operator.quantities import amount
 from codabench_operator.api.sources import Source, Stored
 from codabench_operator.api.spec import Ingestion, Resources, Scoring, Spec
 from codabench_operator.api.submission import Submission
@@ -19,6 +18,8 @@ from codabench_operator.cli.bundle import Bundle, Zip, as_zip
 from codabench_operator.cli.competition import Column, Task
 from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import Kubectl
+from codabench_operator.quantities import amount
+from codabench_operator.reasons import size_text
 
 ORIGIN = f"{names.GROUP}/task"
 GPU = "nvidia.com/gpu"
@@ -147,7 +148,7 @@ def _upload(kubectl: Kubectl, plan: Plan, *, fresh_names: bool) -> list[Json]:
         for each, size in sizes.items():
             with transfer.progress(each.label, size) as advance:
                 archive.store(each.sha256, each.path, advance)
-            terminal.note(f"Uploaded {terminal.one_line(each.label)} ({terminal.size(size)})")
+            terminal.note(f"Uploaded {terminal.one_line(each.label)} ({size_text(size)})")
     return plan.manifests(chosen)
 
 
@@ -155,6 +156,6 @@ def _check_room(space: Space, needed: int) -> None:
     room = max(0, min(space.free, space.output_quota - space.output_bytes))
     if needed > room:
         raise CliError(
-            f"the upload takes {terminal.size(needed)}, and the archive has room for {terminal.size(room)}. "
+            f"the upload takes {size_text(needed)}, and the archive has room for {size_text(room)}. "
             "Raise archive.outputQuota and archive.size, or attach large data as a claim."
         )

@@ -61,16 +61,6 @@ def dump(document: object, output: Format) -> None:
         say(yaml.safe_dump(document, sort_keys=False).rstrip())
 
 
-def size(count: float) -> str:
-    if count < 1024:
-        return f"{count:.0f} B"
-    for unit in ("KiB", "MiB", "GiB", "TiB"):
-        count /= 1024
-        if count < 1024 or unit == "TiB":
-            break
-    return f"{count:.1f} {unit}"
-
-
 def duration(seconds: float) -> str:
     seconds = max(seconds, 0)
     if seconds < 60:

@@ -47,7 +47,7 @@ def test_workspaces(wanted, classes, verdict, words):
 @pytest.mark.parametrize(
     ("free", "outputs", "verdict", "words"),
     [
-        (50, 1, "ok", "50.0 GiB"),
+        (50, 1, "ok", "50 GiB"),
         (5, 1, "warn", "Enlarge"),
         (0, 1, "fail", "Enlarge"),
         (50, 10, "warn", "outputQuota"),

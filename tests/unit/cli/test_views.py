@@ -67,8 +67,6 @@ def test_columns_line_up_under_wide_characters():
 @pytest.mark.parametrize(
     ("function", "value", "text"),
     [
-        (terminal.size, 1023, "1023 B"),
-        (terminal.size, 3 << 29, "1.5 GiB"),
         (terminal.duration, 119.7, "2m00s"),
         (terminal.duration, 7260, "2h01m"),
         (terminal.age, -3, "0s"),

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from codabench_operator.api.base import Json
-from codabench_operator.quantities import amount
 from codabench_operator.api.policy import strictest
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import Placement, Resources, Toleration
-from codabench_operator.cli import terminal
 from codabench_operator.cli.archive import Space
 from codabench_operator.cli.doctor.findings import Finding, fail, ok, warn
 from codabench_operator.cli.kubectl import Kubectl, is_ready, selector
+from codabench_operator.quantities import amount
+from codabench_operator.reasons import size_text
 
 NEARLY_FULL = 0.85
 
@@ -91,8 +91,8 @@ def archive_claim(kubectl: Kubectl, claim: Json | None) -> Finding | None:
 
 def archive_space(space: Space) -> Finding:
     summary = (
-        f"{terminal.size(space.free)} of {terminal.size(space.size)} free; "
-        f"outputs use {terminal.size(space.output_bytes)} of {terminal.size(space.output_quota)}"
+        f"{size_text(space.free)} of {size_text(space.size)} free; "
+        f"outputs use {size_text(space.output_bytes)} of {size_text(space.output_quota)}"
     )
     if space.size - space.free >= NEARLY_FULL * space.size:
         judge = warn if space.free >= 64 << 20 else fail
