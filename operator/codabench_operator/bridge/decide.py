@@ -43,7 +43,9 @@ class Stop:
 
 @dataclass(frozen=True)
 class Settle:
-    """Pause, then look once more at an end that seems complete."""
+    """Pause, briefly unless `until` is given, and then look at the end once more."""
+
+    until: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -181,6 +183,8 @@ def _finish(at: Situation, remote: Remote) -> Step:
     if progress.scores is ScoresState.UNSENT:
         # Posting a key twice would store it twice.
         missing = {key: value for key, value in scores.items() if key not in (remote.score_keys or ())}
+        if missing and progress.repost_time and at.now < progress.repost_time:
+            return Settle(progress.repost_time)
         if missing:
             return PostScores(missing)
     elif progress.settled and remote.score_keys == frozenset():

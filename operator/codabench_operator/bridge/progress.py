@@ -54,6 +54,8 @@ class Progress(Model):
     """Set before sending `Finished`, to tell ours from another worker's."""
     scores: ScoresState = ScoresState.UNSENT
     score_errors: int = 0
+    repost_time: datetime | None = None
+    """Set before posting. Scores that got no reply may still be stored until then."""
     resume_time: datetime | None = None
     """Until then, what Codabench shows of the end may still change."""
     settled: bool = False

@@ -160,8 +160,8 @@ class Reporter:
         match step:
             case Stop(cause):
                 await self._stop(case, cause)
-            case Settle():
-                case.progress.settled, case.progress.resume_time = True, now() + SETTLE
+            case Settle(until):
+                case.progress.settled, case.progress.resume_time = True, until or now() + SETTLE
             case Close(gave_up):
                 if gave_up:
                     await self._event(case, "NotReported", "Gave up on telling Codabench.", warning=True)
@@ -222,23 +222,23 @@ class Reporter:
         return remote
 
     async def _post_scores(self, case: Case, address: Address, scores: dict[str, float]) -> None:
-        """After a crash or a lost reply, nobody posts again before `resume_time` and a fresh read."""
+        """After a crash or a lost reply, nobody posts again before `repost_time` and a fresh read."""
         body = codabench.scores_body(address, scores)
-        case.progress.resume_time = now() + SCORES_GRACE
+        case.progress.repost_time = now() + SCORES_GRACE
         try:
             async with case.sending(unconfirmed(address, Output.SCORES, "scores", body)):
                 await self._api.post_scores(address, body)
         except NotSent:
-            case.progress.resume_time = None
+            case.progress.repost_time = None
             raise
         except Declined as error:
-            case.progress.resume_time = None
+            case.progress.repost_time = None
             case.progress.score_errors += error.status == 500
             if error.status in (400, 413) or case.progress.score_errors >= MAX_SCORE_ERRORS:
                 case.progress.scores = ScoresState.REFUSED
             raise
         except CallFailed:
-            case.progress.resume_time = now() + SCORES_GRACE
+            case.progress.repost_time = now() + SCORES_GRACE
             raise
         log.info("Posted the scores")
         case.progress.scores, case.progress.settled = ScoresState.ACCEPTED, True

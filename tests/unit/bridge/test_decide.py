@@ -101,6 +101,14 @@ def test_only_the_scores_that_are_missing_are_posted():
     assert step(SUCCEEDED, finished("a", "b"), finishing=True, told="Finished") == Settle()
 
 
+def test_unconfirmed_scores_get_time_to_show_before_they_are_posted_again():
+    unconfirmed = {"finishing": True, "told": "Finished", "repost_time": LATER}
+
+    assert step(SUCCEEDED, finished("a"), **unconfirmed) == Settle(LATER)
+    assert step(SUCCEEDED, finished("a"), now=LATER, **unconfirmed) == PostScores({"b": 2})
+    assert step(SUCCEEDED, finished("a", "b"), **unconfirmed) == Settle()
+
+
 def test_another_workers_finished_gets_no_scores_from_us():
     assert step(SUCCEEDED, finished()) == Close()
 
