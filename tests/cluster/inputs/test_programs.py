@@ -79,7 +79,7 @@ def runs(release, storage):
         ),
         "ingestion dies": together(DIES, "forever()", scoring={"timeLimitSeconds": 5}),
         "scorer dies": together("forever()", DIES),
-        "time": spec(program(command="sh -c 'echo so far; sleep 600'"), ingestion={"timeLimitSeconds": 1}),
+        "time": spec(program(command="sh -c 'echo so far; sleep 600'"), ingestion={"timeLimitSeconds": 3}),
         "memory": spec(
             "print('so far'); b'x' * (256 << 20)", ingestion={"resources": {"limits": {"memory": "64Mi"}}}
         ),
@@ -158,7 +158,7 @@ def test_row_41_much_shared_memory(runs):
 @pytest.mark.parametrize(
     ("name", "reason", "words"),
     [
-        ("time", "TimeLimitExceeded", "time limit of 1 s"),
+        ("time", "TimeLimitExceeded", "time limit of 3 s"),
         ("memory", "OutOfMemory", "memory limit of 64Mi"),
         ("disk", "DiskLimitExceeded", "disk allowance of 8 MiB"),
     ],
