@@ -64,8 +64,8 @@ def schema() -> str:
 
 
 def rendered(chart: Path) -> str:
-    command = [tools.require("client") / "helm", "template", "codabench", chart, f"--namespace={NAMESPACE}"]
-    options = ["--no-hooks", "--set=crds.install=false", "--kube-version=1.34.0"]
+    command = [str(tools.require("client") / "helm"), "template", "codabench", str(chart)]
+    options = [f"--namespace={NAMESPACE}", "--no-hooks", "--set=crds.install=false", "--kube-version=1.34.0"]
     text = subprocess.run([*command, *options], check=True, stdout=subprocess.PIPE, text=True).stdout
     namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}}
     header = f"# {NOTICE}\n# The chart with its default values. Apply crd.yaml first.\n"

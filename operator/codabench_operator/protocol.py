@@ -1,4 +1,4 @@
-"""What the controller, the gateway and a runner agree on. Plain dictionaries, so that a runner starts fast."""
+"""What the controller, the gateway and a runner agree on. Plain types, so that a runner starts fast."""
 
 from enum import StrEnum
 from typing import Literal, TypedDict
@@ -54,7 +54,7 @@ TITLES: dict[Role, str] = {
 
 
 def blame(role: Role) -> Fault:
-    """Whose fault a program's behaviour is. Ingestion spends its time and memory in the participant's code."""
+    """Whose fault a program's behaviour is. Ingestion spends its time in the participant's code."""
     return Fault.ORGANIZER if role == "scoring" else Fault.PARTICIPANT
 
 

@@ -44,7 +44,7 @@ class Reason(StrEnum):
 
 
 class Wait(StrEnum):
-    """`status.reason` before the end. A wait that can end in a failure of the same name uses that `Reason`."""
+    """`status.reason` before the end. A wait that a `Reason` would end uses that as its name."""
 
     QUEUED = "Queued"
     SUSPENDED = "Suspended"

@@ -76,8 +76,10 @@ class Submission(Model):
         if status.phase.final:
             return status.logs_saved(stage) or status.settled
         held = self.permission(Output.SCORES, site) is Permission.HOLD
-        over = current.state is StageState.ENDED and not current.superseded
-        return over and not held and (status.logs_saved(stage) or status.result(stage) is not None)
+        # A clean result is enough, so that uploading overlaps the wait for the kubelet's word.
+        result, ended = status.result(stage), current.state is StageState.ENDED
+        ready = (ended or not result.failure) if result else (ended and status.logs_saved(stage))
+        return ready and not held and not current.superseded
 
     def roles(self, stage: Stage) -> list[Role]:
         """The programs that run in the stage's pod."""

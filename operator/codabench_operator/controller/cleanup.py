@@ -15,6 +15,8 @@ MIN_KEPT_SECONDS = 20
 def tidy(decision: Decision) -> None:
     submission, status, seen = decision.submission, decision.status, decision.seen
     if status.phase.final:
+        jobs = {current.job for current in status.stages.values() if not current.superseded}
+        status.node = status.node or next((pod.node for pod in seen.pods if pod.job in jobs), None)
         for current in status.stages.values():
             current.state, current.finish_time = StageState.ENDED, current.finish_time or seen.now
         if status.workspace:

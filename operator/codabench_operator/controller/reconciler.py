@@ -14,6 +14,7 @@ from codabench_operator.controller import children, metrics
 from codabench_operator.controller.cluster import Cluster, Index
 from codabench_operator.controller.decide import decide
 from codabench_operator.controller.decision import Decision, Event, Refusal
+from codabench_operator.controller.pacing import Pacing
 from codabench_operator.controller.turns import Turns
 from codabench_operator.controller.views import Job
 from codabench_operator.kube import client
@@ -41,6 +42,7 @@ class Reconciler:
         self._woken: dict[str, float] = {}
         self._refusals: dict[str, Refusal] = {}
         self._events: asyncio.Queue[tuple[Json, Event]] = asyncio.Queue(MAX_PENDING_EVENTS)
+        self._pacing = Pacing()
         self._turns = Turns(release.settings.limits.max_running, self._wake)
         self.store = SubmissionStore(self._wake)
         self.cluster = Cluster(self._wake, [release.archive_claim, release.cache_claim])
@@ -77,12 +79,15 @@ class Reconciler:
         submission = self.store.get(name)
         if not submission:
             self._turns.leave(name)
+            self._pacing.forget(name)
             self._refusals.pop(name, None)
             self.cluster.settle(name, None)
             metrics.count(name, None)
             return None
         try:
             decision = await self._decide(submission)
+            if delay := self._pacing.delay(submission.status, decision):
+                return delay
             await self._write(submission, decision)
             await self._act(decision)
         except (Conflict, NotFound):
@@ -99,11 +104,8 @@ class Reconciler:
         name, warnings, fresh = submission.name, dict[str, str](), False
         while True:
             seen = self.cluster.observe(submission)
-            seen.has_turn, seen.refusal, seen.warnings = (
-                name in self._turns,
-                self._refusals.get(name),
-                warnings,
-            )
+            seen.has_turn, seen.refusal = name in self._turns, self._refusals.get(name)
+            seen.warnings = warnings
             decision = decide(submission, seen, self._release.settings)
             if decision.wants_fresh_look and not fresh:
                 # Children first: a runner that is seen to have ended has already written its result.
@@ -123,9 +125,7 @@ class Reconciler:
 
     async def _latest_warning(self, uid: str) -> str:
         events = await self._kube.items(client.EVENTS, fieldSelector=f"involvedObject.uid={uid},type=Warning")
-        events = [
-            event for event in events if event["reason"] != "FailedScheduling"
-        ]  # the pod has that itself
+        events = [it for it in events if it["reason"] != "FailedScheduling"]  # the pod has that itself
         latest = max(events, key=lambda event: int(event["metadata"]["resourceVersion"]), default={})
         return str(latest.get("message", ""))
 

@@ -64,7 +64,7 @@ def _interruption(decision: Decision, stage: Stage, pod: Pod | None, *, reported
         size = size_text(int(allowance)) if str(allowance).isdigit() else allowance
         message = f"{TITLES[roles[0]]} outgrew the disk allowance of {size}, outside its output folder."
         return Cause(reason=Reason.DISK_LIMIT_EXCEEDED, message=message, fault=blame(roles[0]))
-    if current.job_uid and (not job or job.uid != current.job_uid or job.deleted):
+    if (current.job_uid or pod) and (not job or job.uid != current.job_uid or job.deleted):
         what = f"The Job {current.job} was deleted."
     elif pod and pod.disruption:
         what = f"The pod {pod.name} was taken away ({pod.disruption})."

@@ -27,7 +27,7 @@ class Entry:
 
     @property
     def size(self) -> int | None:
-        """None unless it is whole. Nothing is synced to disk, so what an earlier boot wrote is not trusted."""
+        """None unless it is whole. Nothing is synced to disk, so an earlier boot's work is not trusted."""
         try:
             ready = json.loads(self._ready.read_bytes())
         except (FileNotFoundError, ValueError):

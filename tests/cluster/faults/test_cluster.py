@@ -14,7 +14,7 @@ TIMEOUTS = {"unschedulable": 3, "storage": 3}
 
 @pytest.fixture(scope="module")
 def own(install_for_module):
-    values = {"timeouts": TIMEOUTS, "limits": {"retries": 1}, "cleanup": {"afterSeconds": 0}}
+    values = {"timeouts": TIMEOUTS, "limits": {"retries": 2}, "cleanup": {"afterSeconds": 0}}
     return install_for_module({**values, "cache": {"enabled": False}})
 
 
@@ -66,7 +66,7 @@ def test_a_passing_fault_gets_a_new_attempt_on_clean_folders(own, stage, fault, 
 
 def test_retries_are_bounded_and_the_cluster_takes_the_blame(own):
     run = own.submit(spec(WAITS))
-    for attempt in (1, 2):
+    for attempt in (1, 2, 3):
         started(run, "ingestion", attempt)
         evict(run, "ingestion")
     assert "No retries are left" in run.failure("PodLost", "Cluster")
@@ -76,7 +76,6 @@ def test_predictions_that_an_interrupted_scorer_changed_are_made_again(own):
     spoil = (
         "print('clean'); was = Path('/app/input/res/p').read_text(); open('/app/input/res/p', 'a').write('0')"
     )
-    own.install({"limits": {"retries": 2}})
     run = own.submit(
         spec("Path('/app/output/p').write_text('1')", f"{spoil}; print('done'); gate(); score(p=was)")
     )
@@ -86,7 +85,6 @@ def test_predictions_that_an_interrupted_scorer_changed_are_made_again(own):
     started(run, "scoring", attempt=3)
     run.unblock("scoring")
     assert run.scores() == {"p": 1}
-    own.install({"limits": {"retries": 1}})
 
 
 @pytest.mark.parametrize(
