@@ -24,6 +24,7 @@ jobs:
       - uses: helm/kind-action@v1
         with:
           install_only: true
+      - run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends prometheus
       # A Docker engine answers here, so the cluster is kind.
       - run: make test
 
