@@ -52,6 +52,7 @@ class Archive:
         # Most node-local storage does not enforce a claim's size, so we keep to the one we asked for.
         self._claimed = None if limits.existing_claim else int(amount(limits.size))
         self.used = self.output_bytes = 0
+        self.refused_a_log = False
 
         marker = root / "FORMAT"
         if not marker.exists():
@@ -112,6 +113,7 @@ class Archive:
         size = file_size(log)
         if offset <= size and (new := data[size - offset :]):
             if len(new) > self.free:
+                self.refused_a_log = True
                 raise NoRoom("The archive is full.")
             with _room():
                 log.parent.mkdir(parents=True, exist_ok=True)

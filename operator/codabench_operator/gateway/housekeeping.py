@@ -49,7 +49,8 @@ async def warn_forever(context: Context, claim: str) -> None:
     archive = context.archive
     while True:
         warning = None
-        if archive.free < WARN_BELOW * archive.size:
+        if archive.free < WARN_BELOW * archive.size or archive.refused_a_log:
+            archive.refused_a_log = False
             warning = f"The archive has {size_text(archive.free)} left of {size_text(archive.size)}."
         elif archive.output_bytes > (1 - WARN_BELOW) * archive.output_quota:
             warning = f"Kept outputs take {size_text(archive.output_bytes)} of archive.outputQuota."
