@@ -378,7 +378,7 @@ rules:
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, create, delete]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
   - {apiGroups: [""], resources: [secrets], verbs: [create, delete]}
-  - {apiGroups: [""], resources: [events], verbs: [list, create]}
+  - {apiGroups: [""], resources: [events], verbs: [list, watch, create]}
   - {apiGroups: [""], resources: [services], resourceNames: [codabench-gateway], verbs: [get]}
 ---
 # Source: codabench-operator/templates/rbac.yaml

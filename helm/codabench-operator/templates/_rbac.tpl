@@ -32,7 +32,7 @@ subjects: [{kind: ServiceAccount, name: {{ $name }}, namespace: {{ $root.Release
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, create, delete]}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
 - {apiGroups: [""], resources: [secrets], verbs: [create, delete]}
-- {apiGroups: [""], resources: [events], verbs: [list, create]}
+- {apiGroups: [""], resources: [events], verbs: [list, watch, create]}
 - {apiGroups: [""], resources: [services], resourceNames: [{{ include "codabench.fullname" . }}-gateway], verbs: [get]}
 {{- end }}
 

@@ -100,12 +100,28 @@ def _accompany(at: Situation) -> Step:
         return Stop(StopCause.ENDED)
     if remote and not submission.spec.scoring and wording.names_a_scorer(remote.details):
         return Stop(StopCause.TAKEN)
-    if submission.status.phase is Phase.AWAITING_SCORING:
+    if _has_predictions(submission):
         return _ask_for_scoring(at)
     news = _news(at)
     if news is None:
         return Wait()
     return news if remote else Read()
+
+
+def _has_predictions(submission: Submission) -> bool:
+    """Also in the moment before the kubelet confirms it, so that Codabench's round trip overlaps that wait."""
+    status = submission.status
+    if status.phase is Phase.AWAITING_SCORING:
+        return True
+    result, delivery = status.result(Stage.INGESTION), status.delivery(Stage.INGESTION)
+    if (
+        not (result and delivery)
+        or Stage.SCORING in status.stages
+        or status.stages[Stage.INGESTION].superseded
+    ):
+        return False
+    crashed = any(run.exit_code != 0 for run in result.programs.values())
+    return not (crashed or result.failure or result.has_command or delivery.error)
 
 
 def _ask_for_scoring(at: Situation) -> Step:

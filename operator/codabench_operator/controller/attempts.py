@@ -103,7 +103,7 @@ def _begin(decision: Decision, stage: Stage) -> StageStatus | None:
         decision.wait(Wait.QUEUED, message, limit=decision.settings.timeouts.queue)
         return None
 
-    status.start_time = status.start_time or seen.now
+    status.start_time, status.since = status.start_time or seen.now, None  # a new wait, with its own Event
     status.workspace = status.workspace or Workspace(number=1, claim_name=names.workspace(submission.name, 1))
     status.phase = Phase.SCORING if stage is Stage.SCORING else Phase.PENDING
     attempt = earlier.attempt + 1 if earlier else 1

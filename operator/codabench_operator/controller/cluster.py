@@ -14,6 +14,7 @@ from codabench_operator.kube.client import CLAIMS, JOBS, NODES, PODS, Kube, Reso
 
 View = TypeVar("View", bound=Object)
 MAX_DATASETS = 1000
+MAX_WARNINGS = 5000
 
 
 class Index(Generic[View]):
@@ -90,6 +91,8 @@ class Cluster:
         self.nodes = Index(NODES, Node.of, node_changed)
         self.indexes: list[Index[Any]] = [self.jobs, self.pods, self.claims, self.nodes]
         self._own_claims = _OwnClaims(release_claims, self.claims)
+        self._wake = wake
+        self._warnings: OrderedDict[str, str] = OrderedDict()
         self._residents: dict[str, set[str]] = {}
         self._homes: dict[str, str] = {}
         self._datasets: OrderedDict[str, set[str]] = OrderedDict()
@@ -102,7 +105,25 @@ class Cluster:
             claims=self.claims.of(submission),
             nodes=self.nodes.by_name,
             own_claims=self._own_claims,
+            warnings=self._warnings,
         )
+
+    def warn(self, event: Json) -> None:
+        """Takes a Warning Event."""
+        about = event["involvedObject"]
+        kinds: dict[str, Index[Any]] = {
+            "Job": self.jobs,
+            "Pod": self.pods,
+            "PersistentVolumeClaim": self.claims,
+        }
+        index = kinds.get(about.get("kind"))
+        if not index or event.get("reason") == "FailedScheduling":  # the pod's own status has that
+            return
+        self._warnings[about.get("uid")] = event.get("message", "")
+        if len(self._warnings) > MAX_WARNINGS:
+            self._warnings.popitem(last=False)
+        if child := index.by_name.get(about.get("name")):
+            self._wake(child.submission)
 
     async def refresh(self, kube: Kube, submission: Submission) -> None:
         await asyncio.gather(

@@ -32,7 +32,7 @@ class Observed:
     own_claims: Container[str] = ()  # the archive, the cache and every workspace
     has_turn: bool = False
     refusal: Refusal | None = None
-    warnings: dict[str, str] = field(default_factory=dict)  # by uid, once asked for
+    warnings: Mapping[str, str] = field(default_factory=dict)  # each object's latest, by uid
 
     def pod_of(self, job: str) -> Pod | None:
         return min(
@@ -63,7 +63,6 @@ class Decision:
 
     # Questions. The reconciler answers them and decides again, before anything is written.
     wants_turn: Stage | None = None
-    wants_warning: str | None = None
     wants_fresh_look: bool = False  # it rests on something being absent, which a cache can get wrong
 
     @property

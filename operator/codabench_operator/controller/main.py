@@ -10,7 +10,7 @@ from codabench_operator.api import names
 from codabench_operator.controller.children import Release
 from codabench_operator.controller.cluster import Index
 from codabench_operator.controller.reconciler import Reconciler
-from codabench_operator.kube.client import SUBMISSIONS, Kube, Resource
+from codabench_operator.kube.client import EVENTS, SUBMISSIONS, Kube, Resource
 from codabench_operator.kube.discovery import gateway_address
 from codabench_operator.kube.store import SubmissionStore
 from codabench_operator.protocol import METRICS_PORT
@@ -45,6 +45,11 @@ def _kopf(reconciler: Reconciler) -> tuple[kopf.OperatorRegistry, kopf.OperatorS
     async def login(**arguments: Any) -> kopf.ConnectionInfo | None:
         return kopf.login_with_service_account(**arguments)
 
+    @kopf.on.event(*_selector(EVENTS), registry=registry)
+    async def on_warning(event: kopf.RawEvent, **_: Any) -> None:
+        reconciler.cluster.warn(dict(event["object"]))
+
+    settings.watching.field_selectors[_selector(EVENTS)] = "type=Warning"
     _watch(registry, SUBMISSIONS, reconciler.store)
     for index in reconciler.cluster.indexes:
         _watch(registry, index.resource, index)

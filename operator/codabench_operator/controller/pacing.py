@@ -6,24 +6,29 @@ from codabench_operator.api.status import StageState, Status
 from codabench_operator.controller.decision import Decision
 from codabench_operator.reasons import Wait
 
-PATIENCE = 2.0
-_PROGRESS = (Wait.STARTING, Wait.PREPARING, Wait.RUNNING, Wait.COLLECTING)
+# How long each must last to be written.
+_PROGRESS: dict[str | None, float] = {
+    Wait.STARTING: 5,
+    Wait.PREPARING: 5,
+    Wait.RUNNING: 1,
+    Wait.COLLECTING: 5,
+}
 
 
 class Pacing:
     """Nothing is lost by waiting: the same facts give the same decision later."""
 
     def __init__(self) -> None:
-        self._since: dict[str, float] = {}
+        self._since: dict[str, tuple[str | None, float]] = {}
 
     def delay(self, old: Status, decision: Decision) -> float:
         """The seconds for which this decision can still go unwritten."""
-        name, clock = decision.submission.name, time.monotonic()
-        if (
-            _only_progress(old, decision)
-            and (left := self._since.setdefault(name, clock) + PATIENCE - clock) > 0
-        ):
-            return left
+        name, reason, clock = decision.submission.name, decision.status.reason, time.monotonic()
+        if _only_progress(old, decision):
+            if name not in self._since or self._since[name][0] != reason:
+                self._since[name] = reason, clock
+            if (left := self._since[name][1] + _PROGRESS[reason] - clock) > 0:
+                return left
         self.forget(name)
         return 0
 

@@ -101,11 +101,10 @@ class Reconciler:
 
     async def _decide(self, submission: Submission) -> Decision:
         """Decides again for each question that a decision asks."""
-        name, warnings, fresh = submission.name, dict[str, str](), False
+        name, fresh = submission.name, False
         while True:
             seen = self.cluster.observe(submission)
             seen.has_turn, seen.refusal = name in self._turns, self._refusals.get(name)
-            seen.warnings = warnings
             decision = decide(submission, seen, self._release.settings)
             if decision.wants_fresh_look and not fresh:
                 # Children first: a runner that is seen to have ended has already written its result.
@@ -113,8 +112,6 @@ class Reconciler:
                 latest, fresh = await self.store.refresh(self._kube, name), True
                 if not latest or latest.metadata.resource_version != submission.metadata.resource_version:
                     raise _Stale
-            elif uid := decision.wants_warning:
-                warnings[uid] = await self._latest_warning(uid)
             elif stage := decision.wants_turn:
                 created = submission.metadata.creation_timestamp
                 self._turns.ask(name, _participant(submission), created, scoring=stage is Stage.SCORING)
@@ -122,12 +119,6 @@ class Reconciler:
                     return decision
             else:
                 return decision
-
-    async def _latest_warning(self, uid: str) -> str:
-        events = await self._kube.items(client.EVENTS, fieldSelector=f"involvedObject.uid={uid},type=Warning")
-        events = [it for it in events if it["reason"] != "FailedScheduling"]  # the pod has that itself
-        latest = max(events, key=lambda event: int(event["metadata"]["resourceVersion"]), default={})
-        return str(latest.get("message", ""))
 
     async def _write(self, submission: Submission, decision: Decision) -> None:
         name, metadata = submission.name, submission.metadata

@@ -45,7 +45,7 @@ def watch(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | Non
     if not job:
         decision.create = stage
         if seen.refusal:
-            _look_again(decision, current)
+            _try_again(decision, current)
             return _refused(decision, seen.refusal)
     elif job.suspended or (pod and pod.gated):
         decision.say(Wait.SUSPENDED, f"The Job {job.name} is suspended, and waits to be admitted.")
@@ -84,7 +84,7 @@ def _unscheduled(decision: Decision, stage: Stage, current: StageStatus, pod: Po
     assert workspace
     claim = decision.seen.claims.get(workspace.claim_name)
     storage = _warning(decision, current, claim.uid) if claim and not claim.bound else ""
-    if not decision.elapsed(current.create_time, SETTLE_SECONDS) or not (storage or pod.unschedulable):
+    if not (storage or pod.unschedulable) or not decision.elapsed(current.create_time, SETTLE_SECONDS):
         return False
     words = pod.unschedulable.partition(" preemption:")[0]
     if storage or _ABOUT_VOLUMES.search(words):
@@ -172,15 +172,11 @@ def _entering(decision: Decision, pod: Pod) -> Cause | None:
 
 
 def _warning(decision: Decision, current: StageStatus, uid: str) -> str:
-    """The object's latest warning. Some refusals show only as Events, which are too many to watch."""
-    if not decision.elapsed(current.create_time, SETTLE_SECONDS):
-        return ""
-    _look_again(decision, current)
-    if uid not in decision.seen.warnings:
-        decision.wants_warning = uid
-    return without_urls(decision.seen.warnings.get(uid, ""))
+    """The object's latest warning. Some refusals show only as Events."""
+    warning = decision.seen.warnings.get(uid)
+    return without_urls(warning) if warning and decision.elapsed(current.create_time, SETTLE_SECONDS) else ""
 
 
-def _look_again(decision: Decision, current: StageStatus) -> None:
+def _try_again(decision: Decision, current: StageStatus) -> None:
     waited = (decision.seen.now - current.create_time).total_seconds()
     decision.elapsed(decision.seen.now, min(max(waited / 4, 1), 30))
