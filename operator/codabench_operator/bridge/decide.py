@@ -109,7 +109,7 @@ def _accompany(at: Situation) -> Step:
 
 
 def _has_predictions(submission: Submission) -> bool:
-    """Also in the moment before the kubelet confirms it, so that Codabench's round trip overlaps that wait."""
+    """Also in the moment before the kubelet confirms it, so that the round trip overlaps that wait."""
     status = submission.status
     if status.phase is Phase.AWAITING_SCORING:
         return True

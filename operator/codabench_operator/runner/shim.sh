@@ -14,6 +14,7 @@ for _shim_file in /proc/[0-9]*/fd/*; do
 done
 echo $_shim_line >&3
 
+# shellcheck disable=SC3045 # busybox has `read -t`
 await() {
     until [ -e "$_shim/$1" ] || [ -e "$_shim/stop" ]; do read -r -t 1 _shim_line <&4; done
 }
