@@ -6,10 +6,11 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree import ElementTree
 
-from devcluster import Cluster
+from devcluster import Cluster, tools
 
 NO_TESTS = 5
 
@@ -39,8 +40,19 @@ def main() -> None:
     counts: Counter[str] = Counter()
     was_up = cluster.is_up()
     try:
-        cluster.up().ensure_images()
-        side_by_side = ("-n", options.workers, "--dist=loadfile", "-m", "not disruptive")
+        cluster.up()
+        with ThreadPoolExecutor() as pool:  # on a new machine, these download while the images are built
+            downloads = pool.map(tools.require, ("queue", "helm3"))
+            cluster.ensure_images()
+            list(downloads)
+        side_by_side = (
+            "-n",
+            options.workers,
+            "--dist=loadgroup",
+            "--no-loadscope-reorder",
+            "-m",
+            "not disruptive",
+        )
         passed = pytest(*side_by_side, *options.paths, counts=counts)
         passed &= pytest("-m", "disruptive", *options.paths, counts=counts)
     finally:

@@ -63,6 +63,7 @@ def main():
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--repeats", type=int, default=9, help="of the short rows; long ones get a third")
     parser.add_argument("--backlogs", type=int, nargs=2, default=(500, 5000))
+    parser.add_argument("--through", type=int, help="run only this many of each backlog, and cancel the rest")
     options = parser.parse_args()
     if "datasets" in options.only and not (shutil.which("curl") and shutil.which("unzip")):
         sys.exit("The baseline for datasets needs curl and unzip.")
@@ -74,7 +75,9 @@ def main():
         _real_pods(cluster, parts, options.repeats, memory)
     if "scale" in options.only:
         with ExitStack() as stack:
-            scale.scale(_installed(stack, cluster, scale.VALUES).install(), memory, options.backlogs)
+            scale.scale(
+                _installed(stack, cluster, scale.VALUES).install(), memory, options.backlogs, options.through
+            )
 
 
 main()

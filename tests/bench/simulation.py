@@ -24,6 +24,8 @@ class SimulatedNodes:
         self._api, self._exited = Api(release.cluster.kubeconfig, release.namespace), exited
         self._names = [f"simulated-{number}" for number in range(NODES)]
         self._pool, self._seen, self._over = ThreadPoolExecutor(4), set(), threading.Event()
+        self.working = threading.Event()
+        """While it is clear, pods stay as they are."""
         watch(release, "pods", self._on_pod)
 
     def __enter__(self):
@@ -37,6 +39,7 @@ class SimulatedNodes:
 
     def __exit__(self, *_):
         self._over.set()
+        self.working.set()
         for name in self._names:
             self._api.delete("nodes", name)
 
@@ -54,11 +57,14 @@ class SimulatedNodes:
         uid = pod["metadata"]["uid"]
         if kind == "DELETED":
             self._seen.discard(uid)
+        elif "deletionTimestamp" in pod["metadata"] and pod["metadata"]["deletionGracePeriodSeconds"]:
+            self._pool.submit(self._api.delete, "pods", pod["metadata"]["name"], grace=0)
         elif pod["spec"].get("nodeName") in self._names and uid not in self._seen:
             self._seen.add(uid)
             self._pool.submit(self._run, pod)
 
     def _run(self, pod):
+        self.working.wait()
         metadata = pod["metadata"]
         name, stage = (metadata["labels"][f"codabench.org/{key}"] for key in ("submission", "stage"))
         result = {

@@ -41,7 +41,12 @@ def refusal(site, *argv):
 def started(site, *argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE):
     command = [Path(sys.executable).with_name("kubectl-codabench"), "-n", site.namespace, *argv]
     with subprocess.Popen(
-        command, env=os.environ | site.cluster.env(), stdout=stdout, stderr=stderr
+        command,
+        env=os.environ | site.cluster.env(),
+        stdout=stdout,
+        stderr=stderr,
+        # A test run that was started in the background ignores Ctrl-C, and would pass that on.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
             yield process

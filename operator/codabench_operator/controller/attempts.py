@@ -37,7 +37,8 @@ def _note_progress(decision: Decision, stage: Stage, current: StageStatus, pod: 
     if job := seen.jobs.get(current.job):
         current.job_uid = current.job_uid or job.uid
     if pod and pod.node:
-        status.node, current.schedule_time = pod.node, current.schedule_time or seen.now
+        scheduled = max(pod.scheduled or seen.now, current.create_time)  # the pod's has whole seconds
+        status.node, current.schedule_time = pod.node, current.schedule_time or scheduled
         status.phase = Phase.INGESTING if stage is Stage.INGESTION else Phase.SCORING
     if (report := status.report(stage)) and report.start_time:
         current.state, current.start_time = StageState.RUNNING, report.start_time

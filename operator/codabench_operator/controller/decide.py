@@ -1,5 +1,6 @@
 """The ladder that every Submission climbs. Pure: the same facts give the same decision."""
 
+from codabench_operator.api import names
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import Approval
 from codabench_operator.api.status import Cause, Condition, Phase, StageState
@@ -12,6 +13,8 @@ from codabench_operator.reasons import Fault, Reason, Wait
 
 # How long a failure waits for its logs to be uploaded, so that whoever is told of it finds them there.
 LOGS_BEFORE_FAILURE = 15
+# Codabench sends scoring moments after ingestion. A turn given away meanwhile may not come back for hours.
+TURN_KEPT_FOR_SCORING = 60
 SUMMARY_SCORES = 3
 
 
@@ -64,6 +67,9 @@ def _advance(decision: Decision) -> None:
 
 
 def _await_scoring(decision: Decision) -> None:
+    finished = decision.status.stages[Stage.INGESTION].finish_time
+    if finished and names.QUEUE_LABEL in decision.submission.metadata.labels:
+        decision.keeps_turn = not decision.elapsed(finished, TURN_KEPT_FOR_SCORING)
     if _delivered(decision):
         decision.status.phase = Phase.AWAITING_SCORING
         message = "The predictions are ready, and wait for spec.scoring."

@@ -58,6 +58,7 @@ class Decision:
     delete_tokens: bool = False
     expire: bool = False
     finalizer: bool = False
+    keeps_turn: bool = False  # although no stage is under way
     events: list[Event] = field(default_factory=list)
     wake: datetime | None = None
 
@@ -103,4 +104,4 @@ class Decision:
         )
         self.events = [event for event in self.events if event.reason != cause.reason]
         self.say(cause.reason, cause.message, cause.detail, warning=phase is Phase.FAILED)
-        self.create = self.wants_turn = None
+        self.create, self.wants_turn, self.keeps_turn = None, None, False

@@ -141,17 +141,17 @@ class Reconciler:
                 log.info("%s: %s", event.reason, event.message)
                 if not self._events.full():
                     self._events.put_nowait((submission.reference, event))
-        self._account(decision.submission, waiting=decision.wants_turn is not None)
+        self._account(decision.submission, keep_place=decision.keeps_turn or decision.wants_turn is not None)
         if guarded and not decision.finalizer:
             await write(
                 {"metadata": {"finalizers": [it for it in metadata.finalizers if it != names.FINALIZER]}}
             )
 
-    def _account(self, submission: Submission, *, waiting: bool = False) -> None:
+    def _account(self, submission: Submission, *, keep_place: bool = False) -> None:
         name, status = submission.name, submission.status
         if any(current.state is not StageState.ENDED for current in status.stages.values()):
             self._turns.hold(name, _participant(submission))
-        elif not waiting:
+        elif not keep_place:
             self._turns.leave(name)
         in_use = status.workspace and status.workspace.state is not WorkspaceState.DELETED
         self.cluster.settle(name, status.node if in_use else None)

@@ -89,6 +89,7 @@ class Container:
 class Pod(Object):
     job: str
     node: str | None
+    scheduled: datetime | None
     finished: bool
     unschedulable: str
     gated: bool
@@ -118,6 +119,7 @@ class Pod(Object):
             *cls.identity(body),
             job=next((owner["name"] for owner in body["metadata"].get("ownerReferences", ())), ""),
             node=body["spec"].get("nodeName"),
+            scheduled=_time(scheduled.get("lastTransitionTime")),
             finished=status.get("phase") in ("Succeeded", "Failed"),
             unschedulable=scheduled.get("message", "") if scheduled.get("status") == "False" else "",
             gated=bool(body["spec"].get("schedulingGates")),

@@ -42,7 +42,7 @@ class Scene:
         self.seen.jobs = {"s-ingestion": Job(*identity("s-ingestion"), False, False)}
         containers = {"runner": runner, "ingestion": ingestion}
         self.seen.pods = [
-            Pod(*identity("pod"), "s-ingestion", "node", False, "", False, disruption, containers)
+            Pod(*identity("pod"), "s-ingestion", "node", START, False, "", False, disruption, containers)
         ]
         return self
 
