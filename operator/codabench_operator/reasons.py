@@ -97,9 +97,9 @@ def quoted(text: str, limit: int = 120) -> str:
 def size_text(size: float) -> str:
     for unit in ("bytes", "KiB", "MiB", "GiB"):
         if size < 1024:
-            return f"{round(size, 1):g} {unit}"
+            return f"{round(size, 2):g} {unit}"
         size /= 1024
-    return f"{round(size, 1):g} TiB"
+    return f"{round(size, 2):g} TiB"
 
 
 def duration_text(seconds: float) -> str:

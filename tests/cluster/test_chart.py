@@ -1,6 +1,7 @@
 """Installing, upgrading and removing."""
 
 import json
+import shutil
 
 import pytest
 import yaml
@@ -140,7 +141,7 @@ def test_the_manifests_install_without_helm(cluster, image):
 
 
 @pytest.mark.disruptive
-def test_the_chart_installs_upgrades_and_keeps_the_crd(cluster, install):
+def test_the_chart_installs_upgrades_and_keeps_the_crd(cluster, install, tmp_path):
     for line in cluster.kubectl("get", "submissions", "-A", "--no-headers").splitlines():
         namespace, name = line.split()[:2]
         cluster.kubectl(
@@ -154,9 +155,10 @@ def test_the_chart_installs_upgrades_and_keeps_the_crd(cluster, install):
         )
     cluster.kubectl("delete", CRD)
     release = install({"cache": {"enabled": False}})
-    columns = "/spec/versions/0/additionalPrinterColumns"
-    older = json.dumps([{"op": "remove", "path": columns}])
-    cluster.kubectl("patch", CRD, "--type=json", f"-p={older}")
+    older = shutil.copytree(CHART, tmp_path / "older")
+    (older / "files/crd.yaml").write_text((CHART / "files/crd.yaml").read_text().replace("Scores", "Marks"))
+    release.helm("upgrade", release.name, older, "--reuse-values")
+    assert "Scores" not in cluster.kubectl("get", CRD, "-o=json")
     release.install()
     assert "Scores" in cluster.kubectl("get", CRD, "-o=json")
 

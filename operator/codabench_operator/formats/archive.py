@@ -14,10 +14,10 @@ from codabench_operator.formats.links import NOWHERE, Lost, canonical, resolve, 
 from codabench_operator.formats.mirroring import DANGLING, SPECIAL
 from codabench_operator.formats.names import MACOS_NAMES, BadArchive, is_clutter, split_path
 from codabench_operator.formats.trees import clear
-from codabench_operator.formats.wording import Remarks, capital, in_units
+from codabench_operator.formats.wording import Remarks, capital
 from codabench_operator.formats.zipdata import check_readable, contents
 from codabench_operator.formats.zipindex import DAMAGED, Entry, Index
-from codabench_operator.reasons import Failure, Note, Reason, quoted
+from codabench_operator.reasons import Failure, Note, Reason, quoted, size_text
 
 _APPLE_DOUBLE_MAGIC = b"\x00\x05\x16\x07"
 _SPECIAL_KINDS = (stat.S_IFIFO, stat.S_IFSOCK, stat.S_IFCHR, stat.S_IFBLK)
@@ -83,7 +83,7 @@ def _explained(what: str, limits: Limits | None) -> Iterator[None]:
     except OSError as error:
         if error.errno not in handles.DISK_FULL:
             raise
-        allowance = f" The run's disk allowance is {in_units(limits.size)}." if limits else ""
+        allowance = f" The run's disk allowance is {size_text(limits.size)}." if limits else ""
         message = f"The disk filled up while unpacking {what}.{allowance}"
         raise Failure(Reason.DISK_LIMIT_EXCEEDED, message) from error
 
@@ -124,8 +124,8 @@ class _Unpacking:
             raise Failure(
                 Reason.DISK_LIMIT_EXCEEDED,
                 f"{capital(self._what)} unpacks to more than the run's disk allowance of "
-                f"{in_units(self._limits.size)}. Leave out files that the run does not need.",
-                f"It holds {in_units(size)}.",
+                f"{size_text(self._limits.size)}. Leave out files that the run does not need.",
+                f"It holds {size_text(size)}.",
             )
         # Entries that share their bytes could keep us busy for hours while yielding nothing.
         if packed_size > self._index.file_size:

@@ -10,8 +10,8 @@ from codabench_operator.formats.starting import make_startable, start_hint
 from codabench_operator.formats.text import decode
 from codabench_operator.formats.trees import open_inside
 from codabench_operator.formats.walking import walk
-from codabench_operator.formats.wording import Names, capital, in_units
-from codabench_operator.reasons import Failure, Note, Reason, quoted
+from codabench_operator.formats.wording import Names, capital
+from codabench_operator.reasons import Failure, Note, Reason, quoted, size_text
 
 __all__ = ["Command", "make_startable", "read_command", "result_metadata", "start_hint"]
 
@@ -94,7 +94,7 @@ class _Metadata:
 
     def _values(self) -> list[yamlkey.Value]:
         if self._too_large:
-            raise self._failure(f"is larger than the limit of {in_units(MAX_METADATA_BYTES)}")
+            raise self._failure(f"is larger than the limit of {size_text(MAX_METADATA_BYTES)}")
         if self._text.startswith("{\\rtf"):
             raise self._failure("was saved as rich text, not as plain text")
         try:

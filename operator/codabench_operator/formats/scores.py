@@ -11,8 +11,8 @@ from codabench_operator.formats.scorevalues import Unusable, read_number
 from codabench_operator.formats.text import decode
 from codabench_operator.formats.trees import OUTPUT_FOLDER, open_inside
 from codabench_operator.formats.walking import walk
-from codabench_operator.formats.wording import Names, Remarks, in_units
-from codabench_operator.reasons import Failure, Note, Reason, quoted
+from codabench_operator.formats.wording import Names, Remarks
+from codabench_operator.reasons import Failure, Note, Reason, quoted, size_text
 
 # In order of preference, each with what it should look like.
 FILE_NAMES = {"scores.json": '{"accuracy": 0.91}', "scores.txt": "accuracy: 0.91"}
@@ -59,7 +59,7 @@ def _read(folder: Path, name: str) -> str | None:
     with file:
         data = file.read(MAX_SCORES_BYTES + 1)
     if len(data) > MAX_SCORES_BYTES:
-        limit = in_units(MAX_SCORES_BYTES)
+        limit = size_text(MAX_SCORES_BYTES)
         raise _failure(
             name, f"is larger than the limit of {limit}. Put everything but scores in other files."
         )

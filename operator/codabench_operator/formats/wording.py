@@ -12,13 +12,6 @@ def capital(phrase: str) -> str:
     return phrase[:1].upper() + phrase[1:]
 
 
-def in_units(size: int) -> str:
-    for unit, power in (("TiB", 40), ("GiB", 30), ("MiB", 20), ("KiB", 10)):
-        if size >= 1 << power:
-            return f"{round(size / (1 << power), 2):g} {unit}"
-    return f"{size} bytes"
-
-
 class Names:
     """The first few of any number of names, for a `detail`."""
 
