@@ -66,7 +66,10 @@ class SimulatedNodes:
     def _run(self, pod):
         self.working.wait()
         metadata = pod["metadata"]
-        name, stage = (metadata["labels"][f"codabench.org/{key}"] for key in ("submission", "stage"))
+        name, stage = (metadata["labels"].get(f"codabench.org/{key}") for key in ("submission", "stage"))
+        if not stage:  # it saves the predictions of a Submission that was cancelled
+            self._api.patch("submissions", f"{name}/status", {"status": {"gateway": {"outputs": "Saved"}}})
+            return self._exit(pod)
         result = {
             "programs": {stage: {"exitCode": 0}},
             **({"scores": {"ok": 1}} if stage == "scoring" else {}),
@@ -75,13 +78,16 @@ class SimulatedNodes:
         gateway = {"reports": {stage: {**report, "result": result, "logsSaved": True}}}
         gateway |= {"outputs": "Saved"} if stage == "scoring" else {}
         self._api.patch("submissions", f"{name}/status", {"status": {"gateway": gateway}})
+        self._exited(name, stage)
+        self._exit(pod)
 
+    def _exit(self, pod):
+        metadata = pod["metadata"]
         state = {
             "terminated": {"exitCode": 0, "reason": "Completed", "startedAt": _now(), "finishedAt": _now()}
         }
         facts = {"state": state, "ready": False, "restartCount": 0, "imageID": ""}
         statuses = [{"name": it["name"], "image": it["image"], **facts} for it in pod["spec"]["containers"]]
-        self._exited(name, stage)
         self._api.patch(
             "pods",
             f"{metadata['name']}/status",
