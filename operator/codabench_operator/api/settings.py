@@ -217,5 +217,4 @@ class Settings(Model):
         return Volumes(data=own.data or default.data, reference=own.reference or default.reference)
 
     def placement(self, submission: Submission) -> Placement:
-        own = submission.spec.placement or Placement()
-        return self.defaults.placement.model_copy(update={name: value for name, value in own if value})
+        return self.defaults.placement.overridden_by(submission.spec.placement)

@@ -33,6 +33,12 @@ class Toleration(Model):
     toleration_seconds: int | None = None
     """How long to stay on a node with a `NoExecute` taint."""
 
+    def tolerates(self, taint: Json) -> bool:
+        same_value = self.operator == "Exists" or (self.value or "") == taint.get("value", "")
+        return (
+            self.key in (None, "", taint["key"]) and self.effect in (None, "", taint["effect"]) and same_value
+        )
+
 
 class Placement(Model):
     node_selector: dict[str, Short] | None = Field(None, max_length=64)
@@ -41,6 +47,9 @@ class Placement(Model):
     """As in a pod."""
     tolerations: list[Toleration] | None = Field(None, max_length=64)
     """As in a pod."""
+
+    def overridden_by(self, other: "Placement | None") -> "Placement":
+        return self.model_copy(update={name: value for name, value in other or () if value})
 
 
 class Volumes(Model):

@@ -4,7 +4,7 @@ from collections import Counter
 from decimal import Decimal
 
 from codabench_operator.api.base import Json
-from codabench_operator.api.spec import Placement, Toleration
+from codabench_operator.api.spec import Placement
 from codabench_operator.controller.decision import Decision
 from codabench_operator.controller.resources import resources_of
 from codabench_operator.controller.views import Node
@@ -49,7 +49,7 @@ def _admits(node: Node, placement: Placement) -> bool:
     return (
         (placement.node_selector or {}).items() <= node.labels.items()
         and (not terms or any(_matches(node, term) for term in terms))
-        and all(any(_tolerates(it, taint) for it in placement.tolerations or ()) for taint in barring)
+        and all(any(it.tolerates(taint) for it in placement.tolerations or ()) for taint in barring)
     )
 
 
@@ -61,12 +61,3 @@ def _matches(node: Node, term: Json) -> bool:
         if not outcomes.get(requirement["operator"], value is not None):
             return False
     return True
-
-
-def _tolerates(toleration: Toleration, taint: Json) -> bool:
-    same_value = toleration.operator == "Exists" or (toleration.value or "") == taint.get("value", "")
-    return (
-        toleration.key in (None, "", taint["key"])
-        and toleration.effect in (None, "", taint["effect"])
-        and same_value
-    )

@@ -18,6 +18,7 @@ from codabench_operator.formats.wording import capital
 from codabench_operator.reasons import Failure, Reason, quoted
 
 __all__ = [
+    "OUTPUT_FOLDER",
     "Usage",
     "check_links",
     "clear",

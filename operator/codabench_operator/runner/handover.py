@@ -7,7 +7,7 @@ from codabench_operator.formats.commands import SUBMISSION_FOLDER
 from codabench_operator.protocol import CLAIMS, WORKSPACE, Plan, Stage, attempt_folder
 from codabench_operator.reasons import Failure, Fault, Note, Reason
 from codabench_operator.runner.download import PassingFailure
-from codabench_operator.runner.outputs import OUTPUT, metadata_file
+from codabench_operator.runner.outputs import metadata_file
 
 DONE = "done"
 _FINGERPRINT = "fingerprint"
@@ -28,7 +28,7 @@ def build_results(plan: Plan, results: Path) -> list[Note]:
     notes = []
     # When ingestion is yet to run beside the scorer, the first stage's output is only the submission again.
     if len(plan["programs"]) == 1 or earlier["made_elsewhere"]:
-        notes += trees.mirror(ingestion / "output", results, mounted_at=OUTPUT, link=True)
+        notes += trees.mirror(ingestion / "output", results, mounted_at=trees.OUTPUT_FOLDER, link=True)
     if plan["submission_in_results"]:
         notes += trees.mirror(submission_folder(plan), results, mounted_at=SUBMISSION_FOLDER, link=False)
     return notes

@@ -11,8 +11,6 @@ from codabench_operator.reasons import Failure, Note
 from codabench_operator.runner.client import Gateway, Refused
 from codabench_operator.runner.download import digest
 
-OUTPUT = "/app/output"
-
 
 def metadata_file(
     earlier: Earlier | None, exit_code: int | None = None, seconds: float | None = None
@@ -50,7 +48,7 @@ class Outputs:
             return True
         staged = self._folder / f"{name}.out"
         try:
-            self.notes += pack(source, staged, mounted_at=OUTPUT, extra=extra)
+            self.notes += pack(source, staged, mounted_at=trees.OUTPUT_FOLDER, extra=extra)
             return self._put(name, staged)
         except (OSError, Failure):
             self.notes.append(Note(f"There was no room in the workspace to zip the output {name}."))
@@ -75,7 +73,7 @@ class Outputs:
         output, staged = self._folder / "output", self._folder / "detailedResults.out"
         with self._page_lock:
             name = trees.detailed_results(output) if output.is_dir() else None
-            page = trees.open_inside(output, name, mounted_at=OUTPUT) if name else None
+            page = trees.open_inside(output, name, mounted_at=trees.OUTPUT_FOLDER) if name else None
             if not name or not page:
                 return True
             with page:

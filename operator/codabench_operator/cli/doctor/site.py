@@ -156,7 +156,7 @@ def _gpu_demands(settings: Settings) -> Iterator[tuple[str, str, int, Placement]
         ("defaults.scoring", settings.defaults.scoring.resources, default),
     ]
     for name, queue in settings.queues.items():
-        placement = default.model_copy(update={key: value for key, value in queue.placement or () if value})
+        placement = default.overridden_by(queue.placement)
         asks.append((f"queues.{name}.ingestion", queue.ingestion.resources, placement))
         asks.append((f"queues.{name}.scoring", queue.scoring.resources, placement))
     for value, resources, placement in asks:
@@ -179,11 +179,6 @@ def _barring_taint(node: Json, resource: str, tolerations: Sequence[Toleration])
         # Managed clusters add the toleration for a taint that is named after the resource.
         if taint["effect"] == "PreferNoSchedule" or taint["key"] == resource:
             continue
-        if not any(
-            (not each.key or each.key == taint["key"])
-            and (not each.effect or each.effect == taint["effect"])
-            and (each.operator == "Exists" or (each.value or "") == taint.get("value", ""))
-            for each in tolerations
-        ):
+        if not any(each.tolerates(taint) for each in tolerations):
             return str(taint["key"])
     return None
