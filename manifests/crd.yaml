@@ -1029,6 +1029,7 @@ spec:
                   type: number
                 type: object
                 description: The scorer's numbers.
+                x-kubernetes-map-type: atomic
               summary:
                 type: string
                 description: The first few scores, for `kubectl get`.
@@ -1130,6 +1131,7 @@ spec:
                     type: boolean
                 type: object
                 description: The policy in force. Loosening the chart's policy later does not loosen it.
+                x-kubernetes-map-type: atomic
               archivePath:
                 type: string
                 description: The Submission's folder on the archive volume.
@@ -1166,6 +1168,7 @@ spec:
                 - claimName
                 type: object
                 description: The volume that both stages share.
+                x-kubernetes-map-type: atomic
               stages:
                 additionalProperties:
                   properties:
@@ -1244,6 +1247,7 @@ spec:
                   type: object
                 description: The latest attempt of `ingestion` and of `scoring`.
                 type: object
+                x-kubernetes-map-type: atomic
               retries:
                 description: The attempts that a passing fault cut short.
                 items:
@@ -1500,6 +1504,7 @@ spec:
                     type: boolean
                 type: object
                 description: The gateway's word to the controller.
+                x-kubernetes-map-type: atomic
             type: object
             description: What happened.
         x-kubernetes-validations:

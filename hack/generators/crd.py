@@ -53,6 +53,9 @@ def schema() -> Json:
     )
     for name in ("upload", "network"):  # so that spelling a default out is no change
         spec["properties"][name]["default"] = {}
+    for part in status["properties"].values():
+        if part["type"] == "object":  # tracking an owner for each field inside is a fifth of a write's cost
+            part["x-kubernetes-map-type"] = "atomic"
     status["description"] = "What happened."
     status["properties"]["phase"]["default"] = "Pending"
     return {
