@@ -3,7 +3,7 @@
 from codabench_operator.api import names
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import Approval
-from codabench_operator.api.status import Cause, Condition, Phase, StageState
+from codabench_operator.api.status import Cause, Condition, Phase, StageState, Status
 from codabench_operator.api.submission import Submission
 from codabench_operator.controller import attempts, cleanup
 from codabench_operator.controller.decision import Decision, Observed
@@ -19,10 +19,8 @@ SUMMARY_SCORES = 3
 
 
 def decide(submission: Submission, seen: Observed, settings: Settings) -> Decision:
-    decision = Decision(
-        submission.model_copy(update={"status": submission.status.model_copy(deep=True)}), seen, settings
-    )
-    status, spec = decision.status, submission.spec
+    status, spec = Status.model_validate(submission.status.model_dump()), submission.spec  # a quick deep copy
+    decision = Decision(submission.model_copy(update={"status": status}), seen, settings)
     status.archive_path = submission.archive_path
     if not status.phase.final:
         status.policy = submission.policy(settings.policy)

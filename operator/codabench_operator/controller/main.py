@@ -17,6 +17,13 @@ from codabench_operator.protocol import METRICS_PORT
 from codabench_operator.service import process
 
 
+class _NoDiffs(kopf.AnnotationsDiffBaseStorage):
+    """kopf copies each event's object several times, to find changes for handlers that we do not have."""
+
+    def build(self, **_: Any) -> kopf.BodyEssence:
+        return {}
+
+
 def _selector(resource: Resource) -> tuple[str, str, str]:
     group, _, version = resource.prefix.split("/", 2)[2].rpartition("/")
     return group, version, resource.plural
@@ -35,6 +42,7 @@ def _kopf(reconciler: Reconciler) -> tuple[kopf.OperatorRegistry, kopf.OperatorS
     registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
     settings.scanning.disabled = True  # which would need rights on namespaces and CRDs
     settings.posting.enabled = False
+    settings.persistence.diffbase_storage = _NoDiffs()
     settings.queueing.idle_timeout = 1
     settings.watching.server_timeout, settings.watching.client_timeout = 600, 630
     settings.watching.connect_timeout = settings.networking.connect_timeout = 10

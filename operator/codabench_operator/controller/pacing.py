@@ -13,6 +13,8 @@ _PROGRESS: dict[str | None, float] = {
     Wait.RUNNING: 1,
     Wait.COLLECTING: 5,
 }
+# With the runner's result in, only the kubelet's word is missing, which a busy node is slow to give.
+_AFTER_A_RESULT = 15
 
 
 class Pacing:
@@ -27,7 +29,9 @@ class Pacing:
         if _only_progress(old, decision):
             if name not in self._since or self._since[name][0] != reason:
                 self._since[name] = reason, clock
-            if (left := self._since[name][1] + _PROGRESS[reason] - clock) > 0:
+            reported = all(map(decision.status.result, decision.status.stages))
+            patience = _AFTER_A_RESULT if reported else _PROGRESS[reason]
+            if (left := self._since[name][1] + patience - clock) > 0:
                 return left
         self.forget(name)
         return 0

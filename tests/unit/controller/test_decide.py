@@ -10,6 +10,7 @@ from codabench_operator.api.submission import Submission
 from codabench_operator.controller.decide import decide
 from codabench_operator.controller.decision import Observed, Refusal
 from codabench_operator.controller.views import Claim, Container, Job, Node, Pod
+from codabench_operator.protocol import Stage
 from tests.support.specs import spec
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
@@ -50,7 +51,7 @@ class Scene:
         report = Report(attempt=1, pod_uid="pod-uid", start_time=START, logs_saved=True)
         if result:
             report.result, report.result_time = StageResult.model_validate(result), START
-        self.submission.status.gateway.reports["ingestion"] = report
+        self.submission.status.gateway.reports[Stage.INGESTION] = report
         return self
 
     def run_out_the_clock(self):
