@@ -7,9 +7,11 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends busybox-static \
     && rm -rf /var/lib/apt/lists/*
 
+# setuptools goes because it hooks into every start of Python.
 COPY requirements/runtime.txt /opt/codabench/requirements.txt
 RUN python3 -m venv /opt/codabench/venv \
     && /opt/codabench/venv/bin/pip install --no-cache-dir --require-hashes -r /opt/codabench/requirements.txt \
+    && /opt/codabench/venv/bin/pip uninstall --yes setuptools \
     && /opt/codabench/venv/bin/python -m compileall -q -x 'test|lib2to3|site-packages' \
         "$(python3 -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')"
 

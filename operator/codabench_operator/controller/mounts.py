@@ -26,8 +26,7 @@ class Layout:
         self.volumes["workspace"] = _claim_volume(
             self.submission.status.workspace.claim_name, read_only=False
         )
-        self.volumes["tmp"] = {"emptyDir": {"medium": "Memory", "sizeLimit": "1Mi"}}
-        mounts = [_mount("workspace", protocol.WORKSPACE), _mount("tmp", "/tmp")]
+        mounts = [_mount("workspace", protocol.WORKSPACE)]
         if saving:
             return mounts
         folder = self._folder(self.stage)

@@ -39,10 +39,9 @@ def pack(
 
     Codabench's worker does not restore links, so a link to a file in the tree is stored as that file.
     """
-    import tempfile
-
     try:
-        with open(zip_path, "wb") as output, tempfile.TemporaryFile(dir=zip_path.parent) as scratch:
+        with open(zip_path, "wb") as output, open(f"{zip_path}.index", "w+b") as scratch:
+            os.unlink(scratch.name)
             writer = ZipWriter(output, scratch)
             for name, data in extra.items():
                 writer.add(name, iter([data]), size=len(data), mode=stat.S_IFREG | 0o644, mtime=time.time())

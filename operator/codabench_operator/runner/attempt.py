@@ -4,7 +4,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from codabench_operator.formats import scores, trees
+from codabench_operator.formats import trees
 from codabench_operator.formats.commands import PROGRAM_FOLDER, SUBMISSION_FOLDER
 from codabench_operator.protocol import TITLES, WORKSPACE, Plan, Stage, blame
 from codabench_operator.reasons import Failure, Fault, Note, Problem, Reason, quoted
@@ -145,9 +145,11 @@ class Attempt:
         if self._stage is Stage.INGESTION:
             self._collect_predictions()
         elif self._programs[-1].exit_code == 0:
+            from codabench_operator.formats.scores import read_scores
+
             plan = self._plan
             try:
-                found = scores.read_scores(
+                found = read_scores(
                     self._folder / "output",
                     max_keys=plan["score_count_limit"],
                     max_key_length=plan["score_key_limit"],

@@ -1,17 +1,17 @@
 """The runner's only peer. Calls are retried for as long as the gateway is away: the controller keeps time."""
 
-import http.client
 import json
 import socket
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from codabench_operator.protocol import RUN_PORT
+from codabench_operator.runner.reply import Reply
 
-BLOCK = 1 << 20
+CONNECT_TIMEOUT = 2
 TIMEOUT = 120
 # 401 too, since a gateway that has just lost the API server may not have heard of this Submission yet.
 _PASSING = {401, 408, 429, 500, 503}
@@ -25,55 +25,53 @@ class Refused(Exception):
 
 
 class Gateway:
-    def __init__(self, host: str, prefix: str, *, token: str, pod_uid: str) -> None:
+    def __init__(self, host: str, prefix: str, *, token: str, pod_uid: str, port: int = RUN_PORT) -> None:
+        """`host` is an IP address."""
         self.host = host
+        self._port = port
         self._prefix = prefix
-        self._headers = {"Authorization": f"Bearer {token}", "Pod-Uid": pod_uid}
+        self._headers = {"Host": "gateway", "Authorization": f"Bearer {token}", "Pod-Uid": pod_uid}
 
     def call(self, method: str, path: str, body: bytes | Path | Mapping[str, Any] | None = None) -> Any:
         payload = json.dumps(body).encode() if isinstance(body, Mapping) else body
         while True:
             try:
-                with self.open(method, path, payload) as response:
-                    return json.loads(response.read())
-            except (ConnectionError, TimeoutError, http.client.HTTPException):
+                with self.open(method, path, payload) as reply:
+                    return json.loads(reply.body())
+            except (ConnectionError, TimeoutError):
                 time.sleep(0.2)
 
     @contextmanager
     def open(
         self, method: str, path: str, body: bytes | Path | None = None, headers: Mapping[str, str] = {}
-    ) -> Iterator[http.client.HTTPResponse]:
-        delay = 0.05
+    ) -> Iterator[Reply]:
+        size = body.stat().st_size if isinstance(body, Path) else len(body or b"")
+        fields = {**self._headers, **headers, "Content-Length": size}
+        lines = [f"{method} {self._prefix}/{path} HTTP/1.1", *(f"{key}: {it}" for key, it in fields.items())]
+        head, delay = "\r\n".join([*lines, "", ""]).encode(errors="surrogateescape"), 0.05
         while True:
-            connection = http.client.HTTPConnection(self.host, RUN_PORT, timeout=2, blocksize=BLOCK)
-            try:
-                response = self._send(connection, method, path, body, {**self._headers, **headers})
-                if response and response.status < 300:
-                    yield response
+            with ExitStack() as stack:
+                reply = self._exchange(stack, head, body or b"", size)
+                if reply and reply.status < 300:
+                    yield reply
                     return
-                if response and response.status not in _PASSING:
-                    raise Refused(response.status, response.read())
-            finally:
-                connection.close()
+                if reply and reply.status not in _PASSING:
+                    raise Refused(reply.status, reply.body())
             time.sleep(delay)
             delay = min(delay * 2, 1)
 
-    def _send(
-        self,
-        connection: http.client.HTTPConnection,
-        method: str,
-        path: str,
-        body: bytes | Path | None,
-        headers: dict[str, str],
-    ) -> http.client.HTTPResponse | None:
-        url = f"{self._prefix}/{path}"
-        with body.open("rb") if isinstance(body, Path) else memoryview(body or b"") as content:
-            size = body.stat().st_size if isinstance(body, Path) else len(body or b"")
-            try:
-                connection.connect()
-                connection.sock.settimeout(TIMEOUT)
-                connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-                connection.request(method, url, content, {**headers, "Content-Length": str(size)})
-                return connection.getresponse()
-            except (OSError, http.client.HTTPException):
-                return None
+    def _exchange(self, stack: ExitStack, head: bytes, body: bytes | Path, size: int) -> Reply | None:
+        """One request on a connection of its own, as the gateway wants it. None if there was no answer."""
+        file = stack.enter_context(body.open("rb")) if isinstance(body, Path) else None
+        with suppress(OSError):
+            peer = stack.enter_context(socket.socket(socket.AF_INET6 if ":" in self.host else socket.AF_INET))
+            peer.settimeout(CONNECT_TIMEOUT)
+            peer.connect((self.host, self._port))
+            peer.settimeout(TIMEOUT)
+            peer.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+            peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            peer.sendall(head + body if isinstance(body, bytes) else head)
+            if file and size:
+                peer.sendfile(file, count=size)
+            return Reply(stack.enter_context(peer.makefile("rb")))
+        return None

@@ -1,8 +1,6 @@
 """One zip from the gateway to the disk, resumed where it broke off."""
 
 import errno
-import hashlib
-import http.client
 import json
 import time
 from pathlib import Path
@@ -11,7 +9,10 @@ from typing import BinaryIO
 from codabench_operator.formats.archive import Limits
 from codabench_operator.protocol import Refusal, SourceName
 from codabench_operator.reasons import Failure, Fault, Reason, size_text
-from codabench_operator.runner.client import BLOCK, Gateway, Refused
+from codabench_operator.runner.client import Gateway, Refused
+from codabench_operator.runner.reply import Reply
+
+_WHOLE, _BAD_GATEWAY = 200, 502
 
 
 class PassingFailure(Failure):
@@ -41,6 +42,8 @@ def download(
 
 
 def digest(path: Path, algorithm: str) -> str:
+    import hashlib  # it loads OpenSSL, which many runs never need
+
     with path.open("rb") as file:
         return hashlib.file_digest(file, lambda: hashlib.new(algorithm, usedforsecurity=False)).hexdigest()
 
@@ -68,10 +71,10 @@ class _Transfer:
             {"Range": f"bytes={self._file.tell()}-", "If-Range": self._validator} if self._validator else {}
         )
         try:
-            with self._gateway.open("GET", f"sources/{self._source}", headers=resume) as response:
-                return self._receive(response)
+            with self._gateway.open("GET", f"sources/{self._source}", headers=resume) as reply:
+                self._receive(reply)
         except Refused as refused:
-            if refused.status != http.client.BAD_GATEWAY:
+            if refused.status != _BAD_GATEWAY:
                 raise
             refusal: Refusal = json.loads(refused.body)
             if refusal["retry"] == "request":
@@ -79,24 +82,24 @@ class _Transfer:
             kind = PassingFailure if refusal["retry"] == "attempt" else Failure
             message = f"Could not download {self._what}: {refusal['message']}"
             raise kind(Reason(refusal["reason"]), message, fault=Fault(refusal["fault"])) from None
-        except (OSError, http.client.HTTPException) as error:
-            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
                 raise self._too_large() from None
             return "the transfer broke off."
+        return None
 
-    def _receive(self, response: http.client.HTTPResponse) -> str | None:
-        if response.status == http.client.OK:
+    def _receive(self, reply: Reply) -> None:
+        if reply.status == _WHOLE:
             self._file.seek(0)
             self._file.truncate()
-            self._validator = response.getheader("Validator", "")
-        if self._file.tell() + (response.length or 0) > self._limit:
+            self._validator = reply.headers.get("validator", "")
+        if self._file.tell() + (reply.length or 0) > self._limit:
             raise self._too_large()
-        while block := response.read1(BLOCK):
+        while block := reply.block():
             while block:
                 block = block[self._file.write(block) :]
             if self._file.tell() > self._limit:
                 raise self._too_large()
-        return "the transfer broke off." if response.length else None
 
     def _too_large(self) -> Failure:
         return Failure(

@@ -18,8 +18,6 @@ from codabench_operator.runner.download import PassingFailure
 from codabench_operator.runner.outputs import Outputs
 from codabench_operator.runner.shipper import Shipper, earlier_attempts
 
-PREPARED = Path("/tmp/prepared")  # by prepare.sh
-
 
 class Terminated(BaseException):
     pass
@@ -71,7 +69,7 @@ def _report_thread(crash: threading.ExceptHookArgs) -> None:
 
 def _run(gateway: Gateway, stage: Stage, number: int, folder: Path) -> None:
     plan: Plan = gateway.call("GET", "plan")
-    while not PREPARED.exists():
+    while not (folder / f"prepared-{os.environ['CODABENCH_POD_UID']}").exists():  # by prepare.sh
         time.sleep(0.005)
     (folder / "logs").mkdir()  # fails if another pod has had this attempt
     folders = earlier_attempts(Path(WORKSPACE), stage)

@@ -1,7 +1,6 @@
 """Hands outputs to the gateway, which sends or keeps each as the policy says."""
 
 import os
-import shutil
 import threading
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from codabench_operator.protocol import WORKSPACE, Earlier, OutputName, Plan, St
 from codabench_operator.reasons import Failure, Note
 from codabench_operator.runner.client import Gateway, Refused
 from codabench_operator.runner.download import digest
+from codabench_operator.runner.reply import BLOCK
 
 
 def metadata_file(
@@ -86,7 +86,7 @@ class Outputs:
                 self._page_seen = seen
                 try:
                     with staged.open("wb") as copy:  # so that its length holds while it is sent
-                        shutil.copyfileobj(page, copy)
+                        copy.writelines(iter(lambda: page.read(BLOCK), b""))
                 except OSError:
                     return False
             return self._put("detailedResults", staged, "&live=true" if live else "")

@@ -4,8 +4,8 @@
 # kubelet, it would belong to root.
 set -eu
 umask 0
+mkdir -p "$@"
 for folder; do
-    mkdir -p "$folder"
     case $folder in
         /control/*)
             cp /bin/busybox "${0%/*}/shim.sh" "$folder"
@@ -13,4 +13,4 @@ for folder; do
             ;;
     esac
 done
-: >/tmp/prepared
+: >"/workspace/$CODABENCH_STAGE-$CODABENCH_ATTEMPT/prepared-$CODABENCH_POD_UID"
