@@ -99,6 +99,7 @@ def secret(owner: Submission, stage: Stage, address: Address, urls: dict[str, st
             "labels": {names.SUBMISSION_LABEL: owner.name},
             "ownerReferences": [owner.owner_reference],
         },
+        "immutable": True,
         "stringData": {"api": address.api, "id": str(address.id), "secret": address.secret, **urls},
     }
 

@@ -13,7 +13,6 @@ from aiohttp import web
 from codabench_operator.api.status import WorkspaceState
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway.context import Context
-from codabench_operator.gateway.secrets import read_secret
 from codabench_operator.protocol import Stage
 
 REQUESTS_PER_SECOND = 200
@@ -78,7 +77,7 @@ class Tokens:
         attempts = [current.attempt for current in submission.status.stages.values()]
         key = f"{submission.metadata.uid}/{attempts}/{workspace.state}"
         if key not in self._holders:
-            if not (tokens := await read_secret(self._context.kube, submission.tokens_name)):
+            if not (tokens := await self._context.secrets.tokens(submission)):
                 return None
             self._holders[key] = _Holder(tokens)
             if len(self._holders) > MAX_REMEMBERED:

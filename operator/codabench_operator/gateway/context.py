@@ -7,6 +7,7 @@ from codabench_operator.gateway.archive import Archive
 from codabench_operator.gateway.egress import Egress
 from codabench_operator.gateway.ledger import Ledger
 from codabench_operator.gateway.receipts import Receipts
+from codabench_operator.gateway.secrets import Secrets
 from codabench_operator.kube.client import Kube
 from codabench_operator.kube.store import SubmissionStore
 
@@ -20,3 +21,4 @@ class Context:
     receipts: Receipts
     ledger: Ledger
     egress: Egress
+    secrets: Secrets

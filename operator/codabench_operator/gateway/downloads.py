@@ -13,7 +13,6 @@ from codabench_operator.gateway import content, metrics
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.egress import TransferError
 from codabench_operator.gateway.ledger import Superseded, report_of
-from codabench_operator.gateway.secrets import source_url
 from codabench_operator.protocol import Refusal, SourceName, Stage
 from codabench_operator.reasons import Fault
 
@@ -60,7 +59,7 @@ async def _key(context: Context, submission: Submission, source: Source) -> str 
         return content.key(source.stored.sha256.lower()) if held else None
     with suppress(TransferError, TimeoutError):
         async with asyncio.timeout(RESOLVE_SECONDS):
-            url = await source_url(context.kube, submission, source)
+            url = await context.secrets.source_url(submission, source)
             async with context.egress.get(url, {"Range": "bytes=0-0"}) as reply:  # a signed URL refuses HEAD
                 return content.content_key(url, reply.headers, source.sha256)
     return None
@@ -91,7 +90,7 @@ async def stream(
 async def _relay(
     context: Context, request: web.Request, submission: Submission, source: Source, expected_key: str | None
 ) -> web.StreamResponse:
-    url = await source_url(context.kube, submission, source)
+    url = await context.secrets.source_url(submission, source)
     resume = {name: request.headers[name] for name in ("Range", "If-Range") if name in request.headers}
     async with context.egress.get(url, resume) as upstream:
         validator = content.validator(upstream.headers)

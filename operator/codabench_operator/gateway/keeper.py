@@ -27,6 +27,7 @@ class Keeper:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._troubles: dict[tuple[str, Stage], tuple[float, float]] = {}  # since, and the next try
+        self._recorded: dict[str, tuple[Phase, list[int]]] = {}  # of those that have not ended
 
     async def reconcile(self, name: str) -> float | None:
         context = self._context
@@ -39,8 +40,9 @@ class Keeper:
             pauses = [pause for stage in due if (pause := await self._deliver(submission, stage)) is not None]
             if not due and submission.status.settled and not submission.status.gateway.archived:
                 await self._close(submission)
-            await context.ledger.write(submission)
-            return min(pauses, default=None)
+            if (lag := context.receipts.due_in(submission)) == 0:
+                await context.ledger.write(submission)
+            return min([*pauses, lag] if lag else pauses, default=None)
         return None
 
     def deleted(self, submission: Submission) -> None:
@@ -53,10 +55,17 @@ class Keeper:
         self._record(submission)
 
     def _record(self, submission: Submission) -> None:
+        """Each new phase or attempt, and from the end on, every change."""
+        status, uid = submission.status, submission.metadata.uid
+        step = status.phase, [current.attempt for current in status.stages.values()]
         try:
-            self._context.archive.record(submission)
+            if self._recorded.pop(uid, None) != step:
+                self._context.archive.record(submission)
         except (NoRoom, OSError) as error:
             log.error("Could not record the Submission in the archive: %s", error)
+        else:
+            if not status.phase.final:
+                self._recorded[uid] = step
 
     async def _deliver(self, submission: Submission, stage: Stage) -> float | None:
         """Returns the seconds until the next try, if it takes one."""

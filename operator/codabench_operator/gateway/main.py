@@ -19,6 +19,7 @@ from codabench_operator.gateway.keeper import Keeper
 from codabench_operator.gateway.ledger import Ledger
 from codabench_operator.gateway.receipts import Receipts
 from codabench_operator.gateway.run_api import RunApi
+from codabench_operator.gateway.secrets import Secrets
 from codabench_operator.kube.client import Kube
 from codabench_operator.kube.discovery import gateway_address
 from codabench_operator.kube.store import SubmissionStore
@@ -27,7 +28,6 @@ from codabench_operator.service.workqueue import WorkQueue
 
 ARCHIVE = Path("/archive")
 WORKERS = 32
-RECEIPT_DELAY = 0.3  # lets a burst of entries share one write, or ride on another
 
 
 class _HangUp(asyncio.Protocol):
@@ -50,13 +50,11 @@ async def _serve() -> None:
         resolving.add(name)
         keeping.add(name)
 
-    def receipt_changed(name: str) -> None:
-        loop.call_later(RECEIPT_DELAY, keeping.add, name)
-
     store = SubmissionStore(changed, lambda submission: keeper.deleted(submission))
-    receipts = Receipts(archive, receipt_changed)
+    receipts = Receipts(archive, lambda name: keeping.add(name))
     egress = Egress(settings.allow.hosts, own_addresses, process.tls_context())
-    context = Context(settings, kube, store, archive, receipts, Ledger(kube, store, receipts), egress)
+    ledger = Ledger(kube, store, receipts)
+    context = Context(settings, kube, store, archive, receipts, ledger, egress, Secrets(kube))
     keeper: Keeper = Keeper(context)
     # Two queues, so that slow uploads never keep a new Job waiting for its cache keys.
     resolving = WorkQueue("resolve", partial(downloads.resolve, context))

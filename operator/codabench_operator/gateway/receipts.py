@@ -1,6 +1,8 @@
 """What left the cluster for each Submission: every entry in the archive, and grouped for the status."""
 
 import logging
+import math
+import time
 import uuid
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
@@ -23,6 +25,8 @@ FILE = "receipt.jsonl"
 PROCESS = uuid.uuid4().hex
 MAX_OPEN = 500
 MAX_ROWS = 100
+# How long the status may lag behind the archive, so that entries share a write or ride on another.
+SOON, LATER = 0.3, 10.0
 
 Item = tuple[Output, str, Stage | None]
 
@@ -32,6 +36,7 @@ class _Receipt:
     rows: dict[tuple[Item, Outcome, str], ReceiptEntry] = field(default_factory=dict)
     latest: dict[Item, ReceiptEntry] = field(default_factory=dict)
     seen: set[tuple[Item, datetime]] = field(default_factory=set)
+    due: float = math.inf  # when the status should have the entries that it lacks
 
     def add(self, entry: ReceiptEntry) -> None:
         item = entry.output, entry.name, entry.stage
@@ -60,11 +65,25 @@ class Receipts:
         return ((entry.output, entry.name, entry.stage), entry.time) in self._load(submission).seen
 
     def add(self, submission: Submission, entry: ReceiptEntry) -> None:
-        self._load(submission).add(entry)
-        self._append(submission, entry)
+        receipt = self._load(submission)
+        receipt.add(entry)
+        archived = self._append(submission, entry)
+        # The status is where the bridge learns of a new page.
+        can_wait = archived and entry.output is not Output.DETAILED_RESULTS
+        receipt.due = min(receipt.due, time.monotonic() + (LATER if can_wait else SOON))
         if entry.outcome is Outcome.SENT:
             metrics.SENT_BYTES.labels(entry.output).inc(entry.bytes)
         self._changed(submission.name)
+
+    def due_in(self, submission: Submission) -> float | None:
+        """The seconds for which the status may still lack some rows. None if it lacks none."""
+        receipt, clock = self._load(submission), time.monotonic()
+        if self.rows(submission) == submission.status.receipt:
+            receipt.due = math.inf
+            return None
+        if submission.status.phase.final or receipt.due == math.inf:  # or an earlier process left them
+            receipt.due = min(receipt.due, clock + SOON)
+        return max(receipt.due - clock, 0)
 
     @contextmanager
     def sending(self, submission: Submission, unconfirmed: ReceiptEntry) -> Iterator[None]:
@@ -77,7 +96,7 @@ class Receipts:
         yield
         marker.unlink(missing_ok=True)
 
-    def _append(self, submission: Submission, entry: ReceiptEntry) -> None:
+    def _append(self, submission: Submission, entry: ReceiptEntry) -> bool:
         folder = self._archive.folder(submission)
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -85,6 +104,8 @@ class Receipts:
                 file.write(entry.model_dump_json(by_alias=True, exclude_none=True) + "\n")
         except OSError as error:
             log.error("Only the status has this receipt entry: %s", error.strerror)
+            return False
+        return True
 
     def _load(self, submission: Submission) -> _Receipt:
         uid = submission.metadata.uid

@@ -1,10 +1,11 @@
 """Reads the Secrets that a Submission names."""
 
+import asyncio
 import base64
 
 from yarl import URL
 
-from codabench_operator.api.base import now
+from codabench_operator.api.base import Json, now
 from codabench_operator.api.sources import Source
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway.egress import TransferError, parse_url
@@ -13,12 +14,38 @@ from codabench_operator.reasons import Fault
 
 # A Secret that the Submission owns can only be made after it.
 GRACE_SECONDS = 30
+REMEMBER_SECONDS = 30
 
 
-async def read_secret(kube: Kube, name: str) -> dict[str, str] | None:
-    secret = await kube.get(SECRETS, name)
-    data = secret.get("data", {}) if secret else None
-    return data and {key: base64.b64decode(value).decode(errors="replace") for key, value in data.items()}
+class Secrets:
+    """A stage asks for its URLs about ten times, so a Secret that cannot change is remembered for a while."""
+
+    def __init__(self, kube: Kube) -> None:
+        self._kube = kube
+        self._immutable: dict[tuple[str, str], Json] = {}
+
+    async def read(self, submission: Submission, name: str) -> dict[str, str] | None:
+        key = submission.metadata.uid, name  # a later Submission may have another Secret of this name
+        secret = self._immutable.get(key) or await self._kube.get(SECRETS, name)
+        if not secret:
+            return None
+        if secret.get("immutable") and key not in self._immutable:
+            self._immutable[key] = {"data": secret.get("data", {})}
+            asyncio.get_running_loop().call_later(REMEMBER_SECONDS, self._immutable.pop, key)
+        return _decoded(secret)
+
+    async def source_url(self, submission: Submission, source: Source) -> URL:
+        if not source.url_from:
+            return parse_url(source.url or "")
+        reference = source.url_from.secret_key_ref
+        data = await self.read(submission, reference.name) or {}
+        if reference.key not in data:
+            raise missing(submission, f"the key {reference.key} of the Secret {reference.name}")
+        return parse_url(data[reference.key])
+
+    async def tokens(self, submission: Submission) -> dict[str, str]:
+        """Never remembered here, as they are made anew if they were deleted."""
+        return _decoded(await self._kube.get(SECRETS, submission.tokens_name) or {})
 
 
 def missing(submission: Submission, what: str) -> TransferError:
@@ -26,11 +53,5 @@ def missing(submission: Submission, what: str) -> TransferError:
     return TransferError(f"{what} does not exist.", passing=young, fault=Fault.ORGANIZER)
 
 
-async def source_url(kube: Kube, submission: Submission, source: Source) -> URL:
-    if not source.url_from:
-        return parse_url(source.url or "")
-    reference = source.url_from.secret_key_ref
-    data = await read_secret(kube, reference.name) or {}
-    if reference.key not in data:
-        raise missing(submission, f"the key {reference.key} of the Secret {reference.name}")
-    return parse_url(data[reference.key])
+def _decoded(secret: Json) -> dict[str, str]:
+    return {key: base64.b64decode(it).decode(errors="replace") for key, it in secret.get("data", {}).items()}

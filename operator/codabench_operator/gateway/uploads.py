@@ -13,7 +13,7 @@ from codabench_operator.api.submission import Submission
 from codabench_operator.gateway.archive import NoRoom
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.egress import TransferError, parse_url
-from codabench_operator.gateway.secrets import missing, read_secret
+from codabench_operator.gateway.secrets import missing
 from codabench_operator.protocol import STREAMS, OutputName, Stage, attempt_folder
 
 BLOCK = 1 << 18
@@ -50,7 +50,7 @@ class Parcel:
         destinations = self.submission.stage_spec(self.stage).destinations_from
         if not destinations or self.permission is Permission.WITHHOLD:
             return None
-        urls = await read_secret(self.context.kube, destinations.secret_name)
+        urls = await self.context.secrets.read(self.submission, destinations.secret_name)
         if urls is None:
             raise missing(self.submission, f"the Secret {destinations.secret_name}")
         return urls.get(self.name)

@@ -19,6 +19,7 @@ from codabench_operator.gateway.egress import Egress
 from codabench_operator.gateway.ledger import Ledger
 from codabench_operator.gateway.receipts import Receipts
 from codabench_operator.gateway.run_api import RunApi
+from codabench_operator.gateway.secrets import Secrets
 from codabench_operator.kube.store import SubmissionStore
 
 TIME = "2030-01-01T00:00:00Z"
@@ -57,7 +58,7 @@ async def serve():
         yield serve
 
 
-class Secrets:
+class Kube:
     async def get(self, resource, name):
         tokens = {stage: f"{stage}-token" for stage in ("ingestion", "scoring")}
         return {"data": {key: base64.b64encode(token.encode()).decode() for key, token in tokens.items()}}
@@ -98,12 +99,13 @@ class Gateway:
 async def gateway(tmp_path, serve):
     settings = Settings.model_validate({"limits": {"logSize": "4Ki"}, "workspace": {"size": "1Mi"}})
     (root := tmp_path / "archive").mkdir()
-    archive, kube, store = Archive(root, settings.archive), Secrets(), SubmissionStore(lambda _: None)
+    archive, kube, store = Archive(root, settings.archive), Kube(), SubmissionStore(lambda _: None)
     receipts, egress = (
         Receipts(archive, lambda _: None),
         Egress([], frozenset(), ssl.create_default_context()),
     )
-    context = Context(settings, kube, store, archive, receipts, Ledger(kube, store, receipts), egress)
+    ledger = Ledger(kube, store, receipts)
+    context = Context(settings, kube, store, archive, receipts, ledger, egress, Secrets(kube))
     ports = {
         "run": await serve(RunApi(context).app(), doorman),
         "bridge": await serve(bridge_app(context, "bridge-token")),
