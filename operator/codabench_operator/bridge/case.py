@@ -3,18 +3,18 @@
 import asyncio
 import hashlib
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 
 from codabench_operator.api import names
 from codabench_operator.api.base import Json, now
 from codabench_operator.api.policy import Output, Permission, Policy
 from codabench_operator.api.status import Outcome, ReceiptEntry
 from codabench_operator.api.submission import Submission
-from codabench_operator.bridge import manifests
 from codabench_operator.bridge.codabench import CallFailed, Declined, NotSent
 from codabench_operator.bridge.message import Address
+from codabench_operator.bridge.notebook import Gone, Notebook
 from codabench_operator.bridge.progress import PROGRESS, UNREPORTED, Progress
-from codabench_operator.kube.client import SECRETS, SUBMISSIONS, Conflict, Kube, NotFound
+from codabench_operator.kube.client import SUBMISSIONS, Kube, NotFound
 from codabench_operator.kube.store import SubmissionStore
 
 
@@ -63,13 +63,13 @@ class Case:
         recorded: Callable[[str], None],
     ) -> None:
         self.submission = submission
-        self.address: Address | None = None
         self.deleted = False
         self._kube = kube
         self._store = store
         self._site = site
         self._recorded = recorded
-        self._saved = submission.metadata.annotations.get(PROGRESS, "{}")
+        self._notebook = Notebook(submission, kube)
+        self._saved = self._notebook.text
         self.progress = Progress.model_validate_json(self._saved)
         self._in_flight: list[ReceiptEntry] = []
         self._saving = asyncio.Lock()
@@ -82,6 +82,10 @@ class Case:
     def queue(self) -> str:
         return self.submission.metadata.labels.get(names.QUEUE_LABEL, "")
 
+    @property
+    def address(self) -> Address | None:
+        return self._notebook.address
+
     def see(self, submission: Submission) -> None:
         if int(submission.metadata.resource_version) > int(self.submission.metadata.resource_version):
             self.submission = submission
@@ -91,10 +95,12 @@ class Case:
         self.submission.metadata.deletion_timestamp = self.submission.metadata.deletion_timestamp or now()
 
     async def find_address(self) -> Address | None:
+        """Comes before any use of the progress, since it brings what an earlier process saved."""
         if self.address is None:
-            name = manifests.secret_name(self.name, manifests.first_stage(self.submission))
-            if secret := await self._kube.get(SECRETS, name):
-                self.address = manifests.address_in(secret)
+            async with self._saving:
+                if self.address is None and await self._notebook.read_secret():
+                    with suppress(Superseded):
+                        self._notice_other_writer()
         return self.address
 
     def permission(self, output: Output) -> Permission:
@@ -137,8 +143,7 @@ class Case:
             self._recorded(self.name)
 
     async def final_entries(self) -> list[ReceiptEntry]:
-        async with self._saving:
-            self._notice_other_writer()
+        await self.find_address()
         return [entry for entry in self.progress.outbox if entry not in self._in_flight]
 
     async def patch(self, patch: Json) -> None:
@@ -156,31 +161,21 @@ class Case:
     async def save(self) -> None:
         """Writes the progress, unless someone else has written theirs since this process last did."""
         async with self._saving:
-            while not self.deleted:
-                self._notice_other_writer()
-                text = self.progress.text()
-                if text == self._saved:
-                    return
-                is_done = self.progress.closed and not self.progress.outbox
-                annotations = {PROGRESS: text, UNREPORTED: None if is_done else "true"}
-                version = self.submission.metadata.resource_version
+            while not self.deleted and (text := self.progress.text()) != self._saved:
                 try:
-                    await self.patch({"metadata": {"resourceVersion": version, "annotations": annotations}})
-                except Conflict:
-                    await self._refresh()
-                else:
+                    written = await self._notebook.write(text)
+                except Gone:
+                    return self.see_deleted()
+                if written:
                     self._saved = text
-                    return
-
-    async def _refresh(self) -> None:
-        body = await self._kube.get(SUBMISSIONS, self.name)
-        if body and body["metadata"]["uid"] == self.submission.metadata.uid:
-            self.see(Submission.model_validate(body))
-        else:
-            self.see_deleted()
+                    break
+                self._notice_other_writer()
+            saved = Progress.model_validate_json(self._saved)
+            if saved.closed and not saved.outbox and UNREPORTED in self.submission.metadata.annotations:
+                await self.patch({"metadata": {"annotations": {UNREPORTED: None, PROGRESS: None}}})
 
     def _notice_other_writer(self) -> None:
-        stored = self.submission.metadata.annotations.get(PROGRESS, "{}")
+        stored = self._notebook.text
         if stored != self._saved:
             saved = Progress.model_validate_json(self._saved).outbox
             unsaved = [e for e in self.progress.outbox if e not in saved or e in self._in_flight]

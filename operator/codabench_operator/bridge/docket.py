@@ -16,7 +16,7 @@ from codabench_operator.service.workqueue import WorkQueue
 
 log = logging.getLogger(__name__)
 
-GATHER_SECONDS = 1.0  # each hand-over writes the Submission twice, so entries go in batches
+GATHER_SECONDS = 1.0  # each hand-over takes a write, so entries go in batches
 RETRY_SECONDS = 3.0
 
 

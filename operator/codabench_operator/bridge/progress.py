@@ -1,4 +1,4 @@
-"""What the bridge writes on a Submission, so that another process can carry on where this one stopped."""
+"""What the bridge writes down, so that another process can carry on where this one stopped."""
 
 from datetime import datetime
 from enum import StrEnum

@@ -16,8 +16,8 @@ from codabench_operator.api.settings import Settings
 from codabench_operator.bridge import docket, reporter
 from codabench_operator.bridge.codabench import Codabench
 from codabench_operator.bridge.gateway import GatewayError
-from codabench_operator.bridge.progress import UNREPORTED
-from codabench_operator.kube.client import SECRETS, Conflict
+from codabench_operator.bridge.progress import PROGRESS, UNREPORTED
+from codabench_operator.kube.client import SECRETS, SUBMISSIONS, Conflict, NotFound
 from tests.support.codabench_api import Api, Fault, Row
 from tests.unit.bridge.builders import SECRET, submission
 
@@ -34,8 +34,14 @@ class World:
     def __init__(self, api: Api, **row) -> None:
         self.row = Row(next(IDS), 1, list, columns=("a", "b"), secret=uuid.UUID(SECRET), **row)
         api.rows[self.row.id] = self.row
-        self.address = {"api": f"http://127.0.0.1:{api.port}/api", "id": str(self.row.id), "secret": SECRET}
+        address = {"api": f"http://127.0.0.1:{api.port}/api", "id": str(self.row.id), "secret": SECRET}
         self.body = submission(phase="Succeeded", scores={"a": 1, "b": 2}).dump()
+        secret = {
+            "metadata": {"name": "urls", "resourceVersion": "1", "annotations": {}},
+            "data": {key: base64.b64encode(value.encode()) for key, value in address.items()},
+        }
+        self.objects = {SUBMISSIONS: self.body, SECRETS: secret}
+        self.writes = Counter()
         self.receipt = {}
         self.gateway_refusals = 0
         self.fuse = -1  # the moment, before or after a write, at which the bridge dies
@@ -47,20 +53,22 @@ class World:
         return UNREPORTED not in self.body["metadata"]["annotations"]
 
     async def get(self, resource, _name):
-        data = {key: base64.b64encode(value.encode()) for key, value in self.address.items()}
-        return {"data": data} if resource is SECRETS else copy.deepcopy(self.body)
+        return copy.deepcopy(self.objects.get(resource))
 
-    async def patch(self, _resource, _name, patch):
+    async def patch(self, resource, _name, patch):
         await self._moment()
-        metadata = self.body["metadata"]
-        if patch["metadata"]["resourceVersion"] != metadata["resourceVersion"]:
+        if resource not in self.objects:
+            raise NotFound(404, "gone")
+        metadata = self.objects[resource]["metadata"]
+        if patch["metadata"].get("resourceVersion") not in (None, metadata["resourceVersion"]):
             raise Conflict(409, "changed")
         annotations = metadata["annotations"] | patch["metadata"]["annotations"]
         metadata["annotations"] = {key: value for key, value in annotations.items() if value is not None}
         metadata["resourceVersion"] = str(int(metadata["resourceVersion"]) + 1)
-        written = copy.deepcopy(self.body)
+        written = copy.deepcopy(self.objects[resource])
+        self.writes[resource] += 1
         await self._moment()
-        for store in self.stores:
+        for store in self.stores if resource is SUBMISSIONS else ():
             store.put(written)
         if self.reported:
             self.interrupted.set()
@@ -151,6 +159,54 @@ async def test_two_bridges_at_once(api):
 
     async with world.bridge(), world.bridge():
         await asyncio.wait_for(world.interrupted.wait(), PATIENCE)
+
+    world.check()
+    assert world.row.requests("scores") == 1
+
+
+async def test_the_submission_is_written_only_to_say_that_it_is_reported(api):
+    world = World(api)
+
+    await world.report()
+
+    world.check()
+    assert world.writes[SUBMISSIONS] == 1
+
+
+async def test_progress_on_the_submission_is_carried_on_from(api):
+    world = World(api, status="Finished")
+    progress = '{"told": "Finished", "running": "scoring", "finishing": true}'
+    world.body["metadata"]["annotations"][PROGRESS] = progress
+
+    await world.report()
+
+    world.check()
+    assert world.row.requests("Finished") == 0
+
+
+async def test_a_secret_left_by_an_earlier_submission_brings_no_progress(api):
+    earlier, world = World(api), World(api)
+    await earlier.report()
+    world.body["metadata"]["uid"] = "another"
+    world.objects[SECRETS]["metadata"] = earlier.objects[SECRETS]["metadata"]
+
+    await world.report()
+
+    world.check()
+
+
+async def test_a_secret_that_is_deleted_by_hand_does_not_stop_the_report(api):
+    world = World(api)
+    get = world.get
+
+    async def get_and_delete(resource, name):
+        found = await get(resource, name)
+        world.objects.pop(SECRETS, None)
+        return found
+
+    world.get = get_and_delete
+
+    await world.report()
 
     world.check()
     assert world.row.requests("scores") == 1

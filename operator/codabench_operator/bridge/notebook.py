@@ -1,0 +1,57 @@
+"""Where a case's progress is kept: in an annotation of its first Secret, which also holds its address.
+
+It is written before every send. On the Submission each such write would cost the API server several times as
+much, wake every service, and collide with their writes of the status. So the Submission has only the progress
+that it was made with, and stands in while there is no Secret.
+"""
+
+from codabench_operator.api.base import Json
+from codabench_operator.api.submission import Submission
+from codabench_operator.bridge import manifests
+from codabench_operator.bridge.message import Address
+from codabench_operator.bridge.progress import PROGRESS
+from codabench_operator.kube.client import SECRETS, SUBMISSIONS, Conflict, Kube, NotFound, Resource
+
+
+class Gone(Exception):
+    """The Submission has been deleted."""
+
+
+class Notebook:
+    def __init__(self, submission: Submission, kube: Kube) -> None:
+        self._kube, self._name, self._uid = kube, submission.name, submission.metadata.uid
+        self._secret = manifests.secret_name(submission.name, manifests.first_stage(submission))
+        self._key = f"{PROGRESS}-{self._uid}"  # the Secret may be left from an earlier Submission
+        self._holder: tuple[Resource, str, str] | None = None  # with its name and version
+        annotations = submission.metadata.annotations
+        self.text = annotations.get(self._key, annotations.get(PROGRESS, "{}"))
+        """As it was last read or written."""
+        self.address: Address | None = None
+
+    async def read_secret(self) -> bool:
+        if secret := await self._kube.get(SECRETS, self._secret):
+            self.address = manifests.address_in(secret)
+            self._see(SECRETS, secret)
+        return bool(secret)
+
+    async def write(self, text: str) -> bool:
+        """Writes over `self.text` only. False if that may have been out of date, and was read again."""
+        if self._holder:
+            resource, name, version = self._holder
+            patch = {"metadata": {"resourceVersion": version, "annotations": {self._key: text}}}
+            try:
+                self._see(resource, await self._kube.patch(resource, name, patch))
+                return True
+            except (Conflict, NotFound):
+                self._holder = None
+        if not await self.read_secret():
+            body = await self._kube.get(SUBMISSIONS, self._name)
+            if not body or body["metadata"]["uid"] != self._uid:
+                raise Gone
+            self._see(SUBMISSIONS, body)
+        return False
+
+    def _see(self, resource: Resource, body: Json) -> None:
+        metadata = body["metadata"]
+        self._holder = resource, metadata["name"], metadata["resourceVersion"]
+        self.text = metadata.get("annotations", {}).get(self._key, self.text)
