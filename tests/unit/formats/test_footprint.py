@@ -96,3 +96,14 @@ def test_an_ordinary_run_imports_nothing_heavy(tmp_path):
         "hashlib",
     }
     assert heavy.isdisjoint(run_python(code, tmp_path).split())
+
+
+def test_the_runner_starts_without_the_slow_parts_of_the_standard_library(tmp_path):
+    code = """
+        import sys
+        before = set(sys.modules)
+        import codabench_operator.runner.main
+        print(*set(sys.modules) - before)
+    """
+    slow = {"http", "email", "ssl", "hashlib", "shutil", "tempfile", "dataclasses", "logging"}
+    assert slow.isdisjoint(run_python(code, tmp_path).split())
