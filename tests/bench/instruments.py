@@ -79,5 +79,6 @@ class PeakMemory:
         return None if "runc" in words[0] else "other"  # runc is about to become something else
 
 
-def row(work, measured, baseline, goal, met):
-    print(f"| {work} | {measured} | {baseline} | {goal} | {'met' if met else '**missed**'} |", flush=True)
+def row(work, measured, baseline, goal="", met=None):
+    verdict = "" if not goal else "met" if met else "**missed**"
+    print(f"| {work} | {measured} | {baseline} | {goal} | {verdict} |", flush=True)

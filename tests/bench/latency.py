@@ -40,9 +40,12 @@ def twenty(watch, lab, repeats):
 
         return measured
 
-    direct = at_once(20, partial(watch.submission, trivial()))
-    measures = at_once(20, watch.floor), direct, partial(_through_queue, lab, 20)
-    _rows("Twenty at once", *watch.medians(repeats, *map(cleared, measures)), 1.75)
+    singles = watch.floor, partial(watch.floor, watch.idle_pods()), partial(watch.submission, trivial())
+    measures = *(at_once(20, single) for single in singles), partial(_through_queue, lab, 20)
+    floor, pods_alone, ours, queued = watch.medians(repeats, *map(cleared, measures))
+    _rows("Twenty at once", floor, ours, queued, 1.75)
+    measured = f"{pods_alone:.2f} s, {pods_alone / floor:.2f}x"
+    row("Twenty at once, their idle pods with no operator", measured, f"floor {floor:.2f} s")
 
 
 def _rows(work, floor, ours, queued, factor):

@@ -1,5 +1,6 @@
 """Times Submissions, and the floor: a new claim and two bare Jobs in turn."""
 
+import copy
 import random
 import secrets
 import statistics
@@ -14,6 +15,16 @@ from tests.support.waiting import eventually
 NOTHING = {"metadata.yaml": "command: 'true'"}
 SCORER = {"metadata.yaml": "command: cp scores.json detailed_results.html /app/output"}
 SCORER |= {"scores.json": '{"accuracy": 1}', "detailed_results.html": "<p>"}
+_MOUNTS = [{"name": "work", "mountPath": "/work"}]
+BARE = {
+    "restartPolicy": "Never",
+    "automountServiceAccountToken": False,
+    "containers": [{"name": "bare", "image": IMAGE, "command": ["true"], "volumeMounts": _MOUNTS}],
+    "volumes": [{"name": "work"}],
+}
+OUTLAST_THE_HOOK = (
+    "until [ -e /workspace/$CODABENCH_STAGE-1/prepared-$CODABENCH_POD_UID ]; do sleep 0.1; done"
+)
 
 
 def trivial(**changes):
@@ -31,7 +42,8 @@ class Stopwatch:
             self._marks.mark(body["metadata"]["name"])
 
     def _on_pod(self, _, body):
-        if any("terminated" in it["state"] for it in body["status"].get("containerStatuses", ())):
+        statuses = body["status"].get("containerStatuses", ())
+        if any("terminated" in it["state"] for it in statuses if it["name"] != "runner"):
             self._marks.mark(body["metadata"].get("labels", {}).get("job-name"))
 
     def submission(self, wanted):
@@ -41,20 +53,28 @@ class Stopwatch:
         run.scores()
         return seconds
 
-    def floor(self):
+    def idle_pods(self):
+        """The two pods of a real run, with next to nothing to do in place of the runner and the programs."""
+        self.submission(trivial())
+        jobs = sorted(self.last.children("jobs"), key=lambda job: job["metadata"]["name"])
+        pods = [job["spec"]["template"]["spec"] for job in jobs]
+        for pod in pods:
+            del pod["affinity"]
+            runner, program = pod["containers"]
+            runner["env"] = [it for it in runner["env"] if it["name"] != "CODABENCH_TOKEN"]
+            runner["command"], runner["args"] = ["/bin/busybox", "sh", "-c", OUTLAST_THE_HOOK], []
+            program["args"] = ["true"]
+        return pods
+
+    def floor(self, pods=(BARE, BARE)):
         api, name, began = self.release.api, f"floor-{secrets.token_hex(4)}", time.monotonic()
         claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
         api.create(
             "persistentvolumeclaims", {"metadata": {"name": name, "labels": {"floor": ""}}, "spec": claim}
         )
-        container = {"name": "bare", "image": IMAGE, "command": ["true"]}
-        pod = {
-            "restartPolicy": "Never",
-            "automountServiceAccountToken": False,
-            "containers": [{**container, "volumeMounts": [{"name": "work", "mountPath": "/work"}]}],
-            "volumes": [{"name": "work", "persistentVolumeClaim": {"claimName": name}}],
-        }
-        for job in (f"{name}-1", f"{name}-2"):
+        for number, pod in enumerate(map(copy.deepcopy, pods)):
+            job = f"{name}-{number}"
+            pod["volumes"][0]["persistentVolumeClaim"] = {"claimName": name}
             api.create("jobs", {"metadata": {"name": job}, "spec": {"template": {"spec": pod}}})
             ended = self._marks.when(job)
         return ended - began
