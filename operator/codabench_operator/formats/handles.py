@@ -11,8 +11,10 @@ from pathlib import Path
 MAX_NAME_BYTES = 255
 # Linux takes paths of 4,096 bytes; the rest is room for a tree's mount point or a link's leading `..`.
 MAX_PATH_BYTES = 3700
-# Far deeper than real trees. Each level costs one open descriptor while it is written or resolved.
+# Far deeper than real trees. Each level costs one open descriptor while it is resolved.
 MAX_DEPTH = 100
+# Half of the descriptors that macOS allows by default.
+MAX_OPEN_FOLDERS = 128
 # What is read or written at a time: large enough to hide Python's overhead, small enough for several threads.
 CHUNK_BYTES = 256 * 1024
 
@@ -134,13 +136,12 @@ def fits(parts: Sequence[str]) -> bool:
 
 
 class Builder:
-    """Makes the folders of a tree on demand. The latest path stays open, since neighbours come together."""
+    """Makes the folders of a tree on demand. The latest stay open, since archives come back to them."""
 
     def __init__(self, root: Path) -> None:
         self.root = os.open(root, _FOLDER)
         self.folders_made = 0
-        self._parts: list[str] = []
-        self._fds = [self.root]
+        self._open: dict[tuple[str, ...], int] = {}  # the oldest first
         # A mount point may belong to someone else, who has then chosen its mode.
         with suppress(PermissionError):
             os.fchmod(self.root, 0o777)
@@ -149,25 +150,28 @@ class Builder:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for fd in self._fds:
+        for fd in (self.root, *self._open.values()):
             os.close(fd)
 
-    def folder(self, parts: list[str]) -> int:
+    def folder(self, parts: Sequence[str]) -> int:
         """Valid until the next call. Raises NotADirectoryError where a file or a link is in the way."""
-        while self._parts != parts[: len(self._parts)]:
-            self._parts.pop()
-            os.close(self._fds.pop())
-        for name in parts[len(self._parts) :]:
-            made = False
-            with suppress(FileExistsError):
-                os.mkdir(name, dir_fd=self._fds[-1])
-                made = True
-            fd = open_folder(self._fds[-1], name, 0o700)
-            if fd is None:
-                raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR))
-            self._fds.append(fd)
-            self._parts.append(name)
-            if made:
-                self.folders_made += 1
-                os.fchmod(fd, 0o777)
-        return self._fds[-1]
+        if not (path := tuple(parts)):
+            return self.root
+        if path not in self._open:
+            self._open[path] = self._enter(self.folder(path[:-1]), path[-1])
+            if len(self._open) > MAX_OPEN_FOLDERS:
+                os.close(self._open.pop(next(iter(self._open))))
+        return self._open[path]
+
+    def _enter(self, parent: int, name: str) -> int:
+        made = False
+        with suppress(FileExistsError):
+            os.mkdir(name, dir_fd=parent)
+            made = True
+        fd = open_folder(parent, name, 0o700)
+        if fd is None:
+            raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR))
+        if made:
+            self.folders_made += 1
+            os.fchmod(fd, 0o777)
+        return fd
