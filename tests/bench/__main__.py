@@ -24,7 +24,7 @@ def _installed(stack, cluster, values):
     return release
 
 
-def _real_pods(cluster, parts, repeats, memory):
+def _real_pods(cluster, parts, repeats, datasets, memory):
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=cluster.kubeconfig.parent)))
         release = _installed(stack, cluster, VALUES)
@@ -52,7 +52,7 @@ def _real_pods(cluster, parts, repeats, memory):
         if "hand-over" in parts:
             bulk.hand_over(watch, max(repeats // 3, 1))
         if "datasets" in parts:
-            bulk.datasets(watch, folder, repeats)
+            bulk.datasets(watch, folder, repeats, datasets)
     for part, goal in (("runner", 64), ("gateway", 150)):
         peak = memory.megabytes[part]
         row(f"{part.capitalize()}'s peak memory", f"{peak:.0f} MB", "", f"{goal} MB", 0 < peak < goal)
@@ -62,6 +62,7 @@ def main():
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--repeats", type=int, default=9, help="of the short rows; long ones get a third")
+    parser.add_argument("--datasets", nargs="+", choices=bulk.DATASETS, default=bulk.DATASETS)
     parser.add_argument("--backlogs", type=int, nargs=2, default=(500, 5000))
     parser.add_argument("--through", type=int, help="run only this many of each backlog, and cancel the rest")
     options = parser.parse_args()
@@ -72,7 +73,7 @@ def main():
     cluster.kubectl("apply", "--server-side", "--force-conflicts", "-f", str(ROOT / "manifests/crd.yaml"))
     print("| Work | Measured | Baseline | Goal | |\n|---|---|---|---|---|")
     if parts := set(options.only) - {"scale"}:
-        _real_pods(cluster, parts, options.repeats, memory)
+        _real_pods(cluster, parts, options.repeats, options.datasets, memory)
     if "scale" in options.only:
         with ExitStack() as stack:
             scale.scale(

@@ -62,10 +62,11 @@ def _curl_then_unzip(cluster, url, folder):
     return seconds
 
 
-def datasets(watch, folder, repeats):
+def datasets(watch, folder, repeats, names):
     cluster = watch.release.cluster
     with _server(cluster, folder) as origin:
-        for name, shape in DATASETS.items():
+        for name in names:
+            shape = DATASETS[name]
             _write_zip(path := folder / f"{shape[0]}.zip", *shape)
             url = f"{origin}/{path.name}"
             by_hand = _curl_then_unzip(cluster, url, folder / "by-hand")
