@@ -12,7 +12,7 @@ import inflate64
 import pytest
 
 from codabench_operator.formats import extracting, handles, zipdata
-from codabench_operator.formats.archive import Limits, unpack
+from codabench_operator.formats.archive import Limits
 from codabench_operator.formats.trees import sole_folder
 from codabench_operator.reasons import Reason
 from tests.unit.formats.builders import (
@@ -263,11 +263,6 @@ def test_row_12_a_full_disk(tmp_path, monkeypatch, content):
 
 def test_an_archive_may_go_round_more_folders_than_stay_open(tmp_path, monkeypatch):
     monkeypatch.setattr(handles, "MAX_OPEN_FOLDERS", 2)
-    files = {f"{number % 3}/a/b/{number % 2}/{number}": str(number) for number in range(20)}
-    with zipfile.ZipFile(source := tmp_path / "in.zip", "w") as archive:
-        for name, text in files.items():
-            archive.writestr(name, text)
-    (target := tmp_path / "out").mkdir()
-    unpack(source, target, what="it", limits=Limits(1000, 1000))
-    found = (path for path in target.rglob("*") if path.is_file())
-    assert {str(path.relative_to(target)): path.read_text() for path in found} == files
+    files = {f"{number % 3}/a/b/{number % 2}/{number}": b"%d" % number for number in range(20)}
+    unpacked(tmp_path, files)
+    assert listing(tmp_path / "out") == files
