@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from codabench_operator.api import names
@@ -12,10 +12,10 @@ from codabench_operator.kube.client import merge_patch
 from codabench_operator.quantities import amount
 from codabench_operator.reasons import Reason, Wait
 from codabench_operator.service.logs import without_urls
+from tests.support.seeding import seeded
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-seeded = settings(derandomize=True, max_examples=200, deadline=None, database=None)
 objects = st.recursive(
     st.just({}), lambda inner: st.dictionaries(st.sampled_from("abc"), inner | st.integers(0, 2))
 )

@@ -2,16 +2,15 @@ import json
 from contextlib import suppress
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from codabench_operator.api.queues import Queue
 from codabench_operator.bridge import control, manifests
 from codabench_operator.bridge.message import MAX_BYTES, MAX_TIME_LIMIT, Dialect, Unreadable, parse
 from codabench_operator.protocol import Stage
+from tests.support.seeding import seeded
 from tests.unit.bridge.builders import HEADERS, SECRET, arguments, envelope, run, url
-
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 
 
 def test_older_prediction_message():

@@ -7,13 +7,13 @@ from contextlib import suppress
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from codabench_operator.runner.client import Gateway, Refused
 from codabench_operator.runner.reply import Reply
+from tests.support.seeding import seeded
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 PARTS = st.lists(st.binary(min_size=1, max_size=40) | st.sampled_from([b"\r\n", b"0\r\n\r\n"]), max_size=5)
 
 
