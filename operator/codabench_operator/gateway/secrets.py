@@ -22,17 +22,19 @@ class Secrets:
 
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
-        self._immutable: dict[tuple[str, str], Json] = {}
+        self._immutable: dict[tuple[str, str], dict[str, str]] = {}
 
     async def read(self, submission: Submission, name: str) -> dict[str, str] | None:
         key = submission.metadata.uid, name  # a later Submission may have another Secret of this name
-        secret = self._immutable.get(key) or await self._kube.get(SECRETS, name)
-        if not secret:
+        if key in self._immutable:
+            return self._immutable[key]
+        if not (secret := await self._kube.get(SECRETS, name)):
             return None
-        if secret.get("immutable") and key not in self._immutable:
-            self._immutable[key] = {"data": secret.get("data", {})}
+        data = _decoded(secret)
+        if secret.get("immutable") and key not in self._immutable:  # another read may have come first
+            self._immutable[key] = data
             asyncio.get_running_loop().call_later(REMEMBER_SECONDS, self._immutable.pop, key)
-        return _decoded(secret)
+        return data
 
     async def source_url(self, submission: Submission, source: Source) -> URL:
         if not source.url_from:
