@@ -63,11 +63,11 @@ class Release:
     def helm(self, *argv, program="helm", **options):
         return self.run(program, "-n", self.namespace, *argv, **options)
 
-    def install(self, changes=None, *, program="helm"):
+    def install(self, changes=None, *, program="helm", chart=CHART):
         """Also upgrades."""
         self.values = merged(self.values, changes or {})
         stdin = json.dumps(self.values).encode()
-        self.helm("upgrade", "--install", self.name, CHART, "--values=-", program=program, stdin=stdin)
+        self.helm("upgrade", "--install", self.name, chart, "--values=-", program=program, stdin=stdin)
         self.wait_until_ready()
         return self
 
