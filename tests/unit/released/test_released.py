@@ -1,0 +1,115 @@
+"""The checkout keeps what each release offered. The checks that need a cluster are in tests/cluster."""
+
+import json
+import shutil
+
+import pytest
+import yaml
+
+from codabench_operator.api.settings import Settings
+from codabench_operator.api.spec import Spec
+from codabench_operator.api.submission import Submission
+from codabench_operator.bridge.progress import Progress
+from tests.support import surfaces
+from tests.support.release import CHART
+from tests.support.released import RELEASES, Released, kept_part, lost, render, samples, settings_text
+
+each_release = pytest.mark.parametrize("released", RELEASES, ids=str)
+
+
+def each_sample(pattern):
+    return pytest.mark.parametrize(("released", "name"), samples(pattern), ids=str)
+
+
+def texts(value):
+    if isinstance(value, dict | list):
+        children = value.values() if isinstance(value, dict) else value
+        return [text for child in children for text in texts(child)]
+    return [value] if isinstance(value, str) else []
+
+
+@pytest.mark.parametrize("defaults", ["new defaults", "released defaults"])
+@each_sample("chart/values*.yaml")
+def test_chart_values_reach_the_objects_and_the_services(released, name, defaults, tmp_path):
+    chart = shutil.copytree(CHART, tmp_path / "chart")
+    if defaults == "released defaults":
+        # This is what `helm upgrade --reuse-values` does, so keys that were added later are absent.
+        shutil.copy(released.folder / "chart/defaults.yaml", chart / "values.yaml")
+
+    objects, given = render(chart, released.folder / name), released.read(name)
+
+    # The chart puts a broker's URL in a Secret, and keeps it from the settings.
+    for queue in given["queues"].values():
+        queue.pop("brokerUrl", None)
+    rendered = json.dumps(objects)
+    assert [text for text in texts(given) if text not in rendered] == []
+    for_services = {key: given[key] for key in released.read("chart/settings-keys.json") if key in given}
+    assert lost(for_services, Settings.model_validate_json(settings_text(objects)).dump()) == []
+
+
+@each_release
+def test_alerts_keep_their_names(released):
+    objects = render(CHART, released.folder / "chart/values.yaml")
+    assert set(released.read("alerts.json")) - surfaces.alerts(objects) == set()
+
+
+@each_sample("manifests/*.yaml")
+def test_the_models_keep_every_field_of_a_manifest(released, name):
+    documents = yaml.safe_load_all((released.folder / name).read_text())
+    specs = [document["spec"] for document in documents if document["kind"] == "Submission"]
+    assert specs
+    for spec in specs:
+        assert lost(spec, Spec.model_validate(spec).dump()) == []
+
+
+@each_sample("submissions/*.yaml")
+def test_a_stored_submission_is_read_whole(released, name):
+    stored = released.read(name)
+    assert lost(kept_part(stored), Submission.model_validate(stored).dump()) == []
+
+
+@each_sample("progress/*.json")
+def test_the_progress_on_a_secret_is_read_whole(released, name):
+    stored = released.read(name)
+    assert lost(stored, Progress.model_validate_json(json.dumps(stored)).dump()) == []
+
+
+@each_release
+def test_the_progress_on_a_submission_is_read_whole(released):
+    found = [
+        text
+        for path in released.folder.glob("submissions/queue-*.yaml")
+        for key, text in yaml.safe_load(path.read_text())["metadata"]["annotations"].items()
+        if key.startswith("codabench.org/progress")
+    ]
+    assert found
+    for text in found:
+        assert lost(json.loads(text), Progress.model_validate_json(text).dump()) == []
+
+
+@each_release
+def test_the_plugin_keeps_its_commands_flags_and_arguments(released):
+    old, new = released.read("plugin.yaml"), surfaces.plugin()
+    for name in old.keys() & new.keys():
+        assert set(new[name].pop("required")) <= set(old[name].pop("required")), f"{name} requires more"
+    assert lost(old, new) == []
+
+
+def test_a_commit_that_the_history_lacks_is_explained(tmp_path):
+    with pytest.raises(AssertionError, match="git fetch --unshallow"):
+        Released("0" * 40).tree(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("new", "paths"),
+    [
+        ({"a": [0, 1, {"b": True, "c": 3}], "d": 4}, []),
+        ({}, [".a"]),
+        ({"a": [1]}, [".a[1]"]),
+        ({"a": [1, {}]}, [".a[1].b"]),
+        ({"a": [1, {"b": 1}]}, [".a[1].b"]),
+        ({"a": [{"b": True}, 1]}, [".a[1]"]),
+    ],
+)
+def test_the_comparison_allows_additions_only(new, paths):
+    assert lost({"a": [1, {"b": True}]}, new) == paths
