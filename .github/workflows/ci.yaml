@@ -15,6 +15,8 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # The upgrade test builds the released commits.
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
