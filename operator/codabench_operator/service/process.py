@@ -5,6 +5,7 @@ import os
 import signal
 import ssl
 from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from codabench_operator.api.settings import Settings
 from codabench_operator.service import logs
+
+# Names are resolved in these threads, so a few name servers that do not answer must not take them all.
+THREADS = 64
 
 ProtocolFactory = Callable[[], asyncio.Protocol]
 
@@ -41,7 +45,7 @@ def health_app(ready: Callable[[], bool]) -> web.Application:
         return web.Response(text="ok")
 
     async def readiness(_: web.Request) -> web.Response:
-        return web.Response(text="ok") if ready() else web.Response(status=503, text="starting")
+        return web.Response(text="ok") if ready() else web.Response(status=503, text="not ready")
 
     app = web.Application()
     app.add_routes([web.get("/metrics", metrics), web.get("/healthz", alive), web.get("/readyz", readiness)])
@@ -71,6 +75,7 @@ def run(main: Callable[[], Coroutine[Any, Any, None]]) -> None:
     """Runs a service until SIGTERM. Its state is in the API server and on volumes, so it just stops."""
 
     async def until_stopped() -> None:
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
         task = asyncio.create_task(main())
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
         await asyncio.wait([task])

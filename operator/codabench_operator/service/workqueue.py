@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from contextvars import ContextVar
 
 from prometheus_client import Counter
 
@@ -15,6 +17,19 @@ MAX_BACKOFF = 30.0
 
 Handler = Callable[[str], Awaitable[float | None]]
 """Returns the seconds after which it wants to see the key again, if it does."""
+
+_workers: ContextVar[asyncio.Semaphore] = ContextVar("workers")
+
+
+@asynccontextmanager
+async def waiting_on_server() -> AsyncIterator[None]:
+    """Lends the handler's worker to other keys for the block, so that a slow server holds up only its own."""
+    workers = _workers.get()
+    workers.release()
+    try:
+        yield
+    finally:
+        await workers.acquire()
 
 
 class WorkQueue:
@@ -34,21 +49,28 @@ class WorkQueue:
                 self._ready.put_nowait(key)
 
     async def run(self, workers: int) -> None:
-        await asyncio.gather(*(self._work() for _ in range(workers)))
+        free = asyncio.Semaphore(workers)
+        async with asyncio.TaskGroup() as tasks:
+            while True:
+                key = await self._ready.get()
+                await free.acquire()
+                tasks.create_task(self._work(key, free))
 
-    async def _work(self) -> None:
-        while True:
-            key = await self._ready.get()
-            self._waiting.discard(key)
-            self._active.add(key)
-            if timer := self._timers.pop(key, None):
-                timer.cancel()
+    async def _work(self, key: str, workers: asyncio.Semaphore) -> None:
+        _workers.set(workers)
+        self._waiting.discard(key)
+        self._active.add(key)
+        if timer := self._timers.pop(key, None):
+            timer.cancel()
+        try:
             delay = await self._handle(key)
-            self._active.discard(key)
-            if key in self._waiting:
-                self._ready.put_nowait(key)
-            elif delay is not None:
-                self._timers[key] = asyncio.get_running_loop().call_later(max(delay, 0), self.add, key)
+        finally:
+            workers.release()
+        self._active.discard(key)
+        if key in self._waiting:
+            self._ready.put_nowait(key)
+        elif delay is not None:
+            self._timers[key] = asyncio.get_running_loop().call_later(max(delay, 0), self.add, key)
 
     async def _handle(self, key: str) -> float | None:
         current_submission.set(key)
