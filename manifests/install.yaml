@@ -5,6 +5,20 @@ kind: Namespace
 metadata:
   name: codabench
 ---
+# Source: codabench-operator/templates/priorityclass.yaml
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: codabench.codabench.1000000
+  labels:
+    app.kubernetes.io/name: codabench-operator
+    app.kubernetes.io/instance: "codabench"
+    app.kubernetes.io/component: services
+    app.kubernetes.io/version: "0.1.0"
+value: 1000000
+description: For the services of codabench-operator, without which no run can start or report.
+
+---
 # Source: codabench-operator/templates/networkpolicies.yaml
 # Every run pod: nothing comes in, and only the gateway's run port can be reached.
 apiVersion: networking.k8s.io/v1
@@ -152,6 +166,7 @@ data:
     {
       "allow": {
         "claims": [],
+        "confidentialClaims": [],
         "hosts": [],
         "images": []
       },
@@ -209,6 +224,7 @@ data:
       },
       "imagePullSecrets": [],
       "limits": {
+        "codabenchCallsPerSecond": 5,
         "entries": 2000000,
         "logSize": "64Mi",
         "maxRunning": 20,
@@ -334,7 +350,8 @@ spec:
     requests: {storage: 1Gi}
 ---
 # Source: codabench-operator/templates/rbac.yaml
-# The only cluster-wide right: to see that a workspace's node is gone or cordoned, and whether another fits.
+# The only cluster-wide rights. Nodes show that a workspace's node is gone or cordoned, and whether another fits.
+# PriorityClasses decide the order of turns.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -346,6 +363,7 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
+  - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
 ---
 # Source: codabench-operator/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -377,6 +395,7 @@ rules:
   - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, delete]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, create, delete]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
   - {apiGroups: [""], resources: [secrets], verbs: [create, delete]}
   - {apiGroups: [""], resources: [events], verbs: [list, watch, create]}
   - {apiGroups: [""], resources: [services], resourceNames: [codabench-gateway], verbs: [get]}
@@ -570,7 +589,7 @@ spec:
         app.kubernetes.io/component: controller
         app.kubernetes.io/version: "0.1.0"
       annotations:
-        codabench.org/settings-checksum: "354bfa203f4c1ac4ac1349bed3780139d62290d2f91b579007af1a75d51e3276"
+        codabench.org/settings-checksum: "c19dd21253ee5848445077b61f4885dc19bc8735782eeb6dbef686eb4cb749c6"
     spec:
       serviceAccountName: codabench-controller
       enableServiceLinks: false
@@ -582,6 +601,7 @@ spec:
         fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       tolerations: [{"effect":"NoExecute","key":"node.kubernetes.io/not-ready","operator":"Exists","tolerationSeconds":30},{"effect":"NoExecute","key":"node.kubernetes.io/unreachable","operator":"Exists","tolerationSeconds":30}]
+      priorityClassName: "codabench.codabench.1000000"
       terminationGracePeriodSeconds: 15
       containers:
         - name: controller
@@ -651,7 +671,7 @@ spec:
         app.kubernetes.io/component: gateway
         app.kubernetes.io/version: "0.1.0"
       annotations:
-        codabench.org/settings-checksum: "354bfa203f4c1ac4ac1349bed3780139d62290d2f91b579007af1a75d51e3276"
+        codabench.org/settings-checksum: "c19dd21253ee5848445077b61f4885dc19bc8735782eeb6dbef686eb4cb749c6"
     spec:
       serviceAccountName: codabench-gateway
       enableServiceLinks: false
@@ -663,6 +683,7 @@ spec:
         fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       tolerations: [{"effect":"NoExecute","key":"node.kubernetes.io/not-ready","operator":"Exists","tolerationSeconds":30},{"effect":"NoExecute","key":"node.kubernetes.io/unreachable","operator":"Exists","tolerationSeconds":30}]
+      priorityClassName: "codabench.codabench.1000000"
       terminationGracePeriodSeconds: 15
       containers:
         - name: gateway
@@ -702,6 +723,7 @@ spec:
           volumeMounts:
             - {name: settings, mountPath: /etc/codabench, readOnly: true}
             - {name: archive, mountPath: /archive}
+            - {name: overflow, mountPath: /overflow}
       volumes:
         - name: settings
           projected:
@@ -709,3 +731,5 @@ spec:
               - configMap: {name: codabench-settings}
         - name: archive
           persistentVolumeClaim: {claimName: "codabench-archive"}
+        - name: overflow # for logs on their way out while the archive is full; the gateway bounds its size
+          emptyDir: {}

@@ -32,7 +32,7 @@ def _rows(node: Json, prefix: str, defaults: Json | None = None) -> Iterator[str
         shown = "" if nested or default in (None, "", [], {}) else f"`{json.dumps(default)}`"
         shown = "required" if name in node.get("required", ()) and not prefix.startswith("status") else shown
         yield f"| `{prefix}{name}` | {_type(child)} | {shown} | {child['description']} |"
-        if nested and not _is_source(child):
+        if nested and not _is_source(child) and name != "affinity":  # Kubernetes documents that one
             yield from _rows(child, f"{prefix}{name}.", default if defaults is not None else None)
         for key, step in (("items", "[]."), ("additionalProperties", ".*.")):
             if isinstance(child.get(key), dict):

@@ -21,7 +21,7 @@ policy:
   confidential: false
   # Which outputs may be sent. What is not sent is kept in the archive.
   upload:
-    # Send logs, the live log, and failure messages that quote a program or a file.
+    # Send logs, with the full message and the notes at the end of stderr, and the live log.
     logs: true
     # Send the predictions. Scoring reads them from the workspace either way.
     predictions: true
@@ -49,6 +49,8 @@ allow:
   images: []
   # Claims that Submissions may mount, such as `mri-*`. Empty allows all but the operator's own.
   claims: []
+  # Claims that only a Submission under the `confidential` policy may mount, such as `mri-*`.
+  confidentialClaims: []
 
 # For what a Submission leaves out.
 defaults:
@@ -157,7 +159,7 @@ cleanup:
 
 # Bounds on load and size.
 limits:
-  # Submissions that may have a pod at once. The rest take turns by participant. 0 means no limit.
+  # Submissions that may run at once. The rest take turns by priority and participant. 0 means no limit.
   maxRunning: 20
   # Further attempts that a Submission gets after passing faults.
   retries: 3
@@ -165,6 +167,8 @@ limits:
   logSize: 64Mi
   # Files and folders in one archive, and in a workspace.
   entries: 2000000
+  # The rate of the bridge's calls to one Codabench server. Four seconds' worth may go out at once.
+  codabenchCallsPerSecond: 5.0
 
 # The deadline of every wait.
 timeouts:
@@ -256,6 +260,13 @@ logLevel: info
 # For every object that the chart makes. Run pods have `runs.labels`.
 extraLabels: {}
 
+# For the controller, the gateway and the bridge.
+priorityClass:
+  # Make a PriorityClass for the services, so that they take a run pod's place when their node is full.
+  create: true
+  # Its priority, which should be above that of every run pod.
+  value: 1000000
+
 # The controller's pod.
 controller:
   # As in a container.
@@ -281,7 +292,7 @@ controller:
     operator: Exists
     effect: NoExecute
     tolerationSeconds: 30
-  # As in a pod.
+  # As in a pod. Empty means the chart's own `priorityClass`.
   priorityClassName: ''
   # Extra annotations.
   podAnnotations: {}
@@ -311,7 +322,7 @@ gateway:
     operator: Exists
     effect: NoExecute
     tolerationSeconds: 30
-  # As in a pod.
+  # As in a pod. Empty means the chart's own `priorityClass`.
   priorityClassName: ''
   # Extra annotations.
   podAnnotations: {}
@@ -341,7 +352,7 @@ bridge:
     operator: Exists
     effect: NoExecute
     tolerationSeconds: 30
-  # As in a pod.
+  # As in a pod. Empty means the chart's own `priorityClass`.
   priorityClassName: ''
   # Extra annotations.
   podAnnotations: {}

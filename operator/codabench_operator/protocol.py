@@ -25,6 +25,7 @@ METRICS_PORT = 9090
 
 # Paths in the runner's container.
 WORKSPACE = "/workspace"
+STAGING = f"{WORKSPACE}/staging"  # the runner's own copies of outputs, while it hands them over
 CONTROL = "/control"  # a folder per program
 CLAIMS = "/claims"  # a folder per source
 CACHE = "/cache"  # a folder per source
@@ -70,6 +71,7 @@ class Refusal(TypedDict):
     message: str
     fault: str
     retry: Literal["never", "request", "attempt"]
+    missing: bool  # the server has no such file
 
 
 class SourcePlan(TypedDict):

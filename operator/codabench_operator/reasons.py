@@ -1,5 +1,6 @@
 """Why a Submission ended, and whose fault it was."""
 
+import unicodedata
 from enum import StrEnum
 
 
@@ -52,6 +53,7 @@ class Wait(StrEnum):
     NODES_BUSY = "NodesBusy"
     NODE_NOT_READY = "NodeNotReady"
     NODE_CORDONED = "NodeCordoned"
+    GATEWAY_NOT_READY = "GatewayNotReady"
     PULLING_IMAGE = "PullingImage"
     PREPARING = "Preparing"
     RUNNING = "Running"
@@ -60,6 +62,7 @@ class Wait(StrEnum):
     RETRYING = "Retrying"
     AWAITING_SCORING = "AwaitingScoring"
     AWAITING_APPROVAL = "AwaitingApproval"
+    UNREADABLE = "Unreadable"
 
 
 class Problem(Exception):
@@ -80,6 +83,14 @@ class Note(Problem):
     """A remark that does not stop the run."""
 
 
+class Hint(Note):
+    """A likely cause, which is told only if the Submission fails. `fault` says whose it would be."""
+
+    def __init__(self, message: str, detail: str = "", *, fault: Fault | None = None) -> None:
+        super().__init__(message, detail)
+        self.fault = fault
+
+
 class Failure(Problem):
     """The end of a run. Code that cannot know whose file it was reading leaves `fault` to its caller."""
 
@@ -92,6 +103,11 @@ class Failure(Problem):
 def quoted(text: str, limit: int = 120) -> str:
     """Someone else's text, shortened, in quotes and with nothing that a terminal would act on."""
     return repr(text if len(text) <= limit else text[:limit] + "...")
+
+
+def character_text(character: str) -> str:
+    """Names a character that may be invisible, such as `U+00A0 NO-BREAK SPACE`."""
+    return f"U+{ord(character):04X} {unicodedata.name(character, '')}".strip()
 
 
 def size_text(size: float) -> str:

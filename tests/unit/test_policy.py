@@ -52,17 +52,30 @@ def test_confidential_lets_only_status_and_scores_out_even_when_approved(other):
 
 @given(policies, policies)
 def test_a_submission_is_at_least_as_strict_as_the_site_and_as_itself(site, own):
-    run = submission(own)
+    run, settings = submission(own), Settings(policy=site.dump())
     for ceiling in map(strictest, (site, own)):
         for output in Output:
             least = permission(output, ceiling, approved=False)
-            assert STRICTNESS(run.permission(output, site)) >= STRICTNESS(least)
-        assert run.policy(site).network.mode in (ceiling.network.mode, NetworkMode.NONE)
+            assert STRICTNESS(run.permission(output, settings)) >= STRICTNESS(least)
+        assert run.policy(settings).network.mode in (ceiling.network.mode, NetworkMode.NONE)
+
+
+@given(policies, policies)
+def test_a_queues_policy_holds_as_it_is_now_for_its_own_submissions_only(own, queues):
+    settings = Settings(queues={"lab": {"policy": queues.dump()}, "other": {}})
+    run = submission(own)
+    for label, expected in (
+        ("lab", strictest(own, queues)),
+        ("other", strictest(own)),
+        ("gone", strictest(own)),
+    ):
+        run.metadata.labels["codabench.org/queue"] = label
+        assert run.policy(settings) == expected
 
 
 def test_loosening_the_site_later_does_not_loosen_a_submission():
     run = submission(Policy(), policy=Policy(confidential=True).dump())
-    assert run.permission(Output.LOG, Policy()) is Permission.WITHHOLD
+    assert run.permission(Output.LOG, Settings()) is Permission.WITHHOLD
 
 
 def test_a_confidential_submission_is_never_cached():

@@ -54,6 +54,13 @@ groups:
         annotations:
           summary: The archive has {{ $value | humanizePercentage }} free. What does not fit stays in workspaces.
           description: Enlarge its claim, or set archive.retentionDays.
+      - alert: CodabenchArchiveUnwritable
+        expr: min by (namespace) (codabench_archive_writable{namespace="RELEASE_NAMESPACE"}) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The archive's volume takes no writes, so runs can neither start nor report.
+          description: Run `kubectl codabench doctor -n RELEASE_NAMESPACE` for the volume's error.
       - alert: CodabenchOutputQuotaFilling
         expr: |
           max by (namespace) (

@@ -72,7 +72,8 @@ spec:
                 properties:
                   logs:
                     default: true
-                    description: Send logs, the live log, and failure messages that quote a program or a file.
+                    description: Send logs, with the full message and the notes at the end of stderr, and the live
+                      log.
                     type: boolean
                   predictions:
                     default: true
@@ -113,7 +114,7 @@ spec:
               image:
                 description: The competition's image, which runs both programs.
                 maxLength: 512
-                pattern: ^\S+$
+                pattern: ^[^\t\n\f\r ]+$
                 type: string
               entrypoint:
                 items:
@@ -156,7 +157,7 @@ spec:
                     description: Text files by relative path.
                   url:
                     maxLength: 4096
-                    pattern: ^https?://[^\s/]+\S*$
+                    pattern: ^https?://[^\t\n\f\r /][^\t\n\f\r ]*$
                     type: string
                     description: A zip to download. Put a signed URL in a Secret and use `urlFrom`.
                   urlFrom:
@@ -241,7 +242,7 @@ spec:
                     description: Text files by relative path.
                   url:
                     maxLength: 4096
-                    pattern: ^https?://[^\s/]+\S*$
+                    pattern: ^https?://[^\t\n\f\r /][^\t\n\f\r ]*$
                     type: string
                     description: A zip to download. Put a signed URL in a Secret and use `urlFrom`.
                   urlFrom:
@@ -380,7 +381,7 @@ spec:
                         description: Text files by relative path.
                       url:
                         maxLength: 4096
-                        pattern: ^https?://[^\s/]+\S*$
+                        pattern: ^https?://[^\t\n\f\r /][^\t\n\f\r ]*$
                         type: string
                         description: A zip to download. Put a signed URL in a Secret and use `urlFrom`.
                       urlFrom:
@@ -465,7 +466,7 @@ spec:
                         description: Text files by relative path.
                       url:
                         maxLength: 4096
-                        pattern: ^https?://[^\s/]+\S*$
+                        pattern: ^https?://[^\t\n\f\r /][^\t\n\f\r ]*$
                         type: string
                         description: A zip to download. Put a signed URL in a Secret and use `urlFrom`.
                       urlFrom:
@@ -614,7 +615,7 @@ spec:
                         description: Text files by relative path.
                       url:
                         maxLength: 4096
-                        pattern: ^https?://[^\s/]+\S*$
+                        pattern: ^https?://[^\t\n\f\r /][^\t\n\f\r ]*$
                         type: string
                         description: A zip to download. Put a signed URL in a Secret and use `urlFrom`.
                       urlFrom:
@@ -699,7 +700,7 @@ spec:
                         description: Text files by relative path.
                       url:
                         maxLength: 4096
-                        pattern: ^https?://[^\s/]+\S*$
+                        pattern: ^https?://[^\t\n\f\r /][^\t\n\f\r ]*$
                         type: string
                         description: A zip to download. Put a signed URL in a Secret and use `urlFrom`.
                       urlFrom:
@@ -791,9 +792,389 @@ spec:
                     type: object
                     description: As in a pod.
                   affinity:
+                    properties:
+                      nodeAffinity:
+                        properties:
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            properties:
+                              nodeSelectorTerms:
+                                items:
+                                  properties:
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchFields:
+                                      items:
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                  type: object
+                                type: array
+                            required:
+                            - nodeSelectorTerms
+                            type: object
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                weight:
+                                  type: integer
+                                preference:
+                                  properties:
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchFields:
+                                      items:
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                  type: object
+                              required:
+                              - weight
+                              - preference
+                              type: object
+                            type: array
+                        type: object
+                      podAffinity:
+                        properties:
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                topologyKey:
+                                  type: string
+                                labelSelector:
+                                  properties:
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      type: object
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                  type: object
+                                namespaces:
+                                  items:
+                                    type: string
+                                  type: array
+                                namespaceSelector:
+                                  properties:
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      type: object
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                  type: object
+                                matchLabelKeys:
+                                  items:
+                                    type: string
+                                  type: array
+                                mismatchLabelKeys:
+                                  items:
+                                    type: string
+                                  type: array
+                              required:
+                              - topologyKey
+                              type: object
+                            type: array
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                weight:
+                                  type: integer
+                                podAffinityTerm:
+                                  properties:
+                                    topologyKey:
+                                      type: string
+                                    labelSelector:
+                                      properties:
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                      type: object
+                                    namespaces:
+                                      items:
+                                        type: string
+                                      type: array
+                                    namespaceSelector:
+                                      properties:
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                      type: object
+                                    matchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    mismatchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                  required:
+                                  - topologyKey
+                                  type: object
+                              required:
+                              - weight
+                              - podAffinityTerm
+                              type: object
+                            type: array
+                        type: object
+                      podAntiAffinity:
+                        properties:
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                topologyKey:
+                                  type: string
+                                labelSelector:
+                                  properties:
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      type: object
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                  type: object
+                                namespaces:
+                                  items:
+                                    type: string
+                                  type: array
+                                namespaceSelector:
+                                  properties:
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      type: object
+                                    matchExpressions:
+                                      items:
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                          values:
+                                            items:
+                                              type: string
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                  type: object
+                                matchLabelKeys:
+                                  items:
+                                    type: string
+                                  type: array
+                                mismatchLabelKeys:
+                                  items:
+                                    type: string
+                                  type: array
+                              required:
+                              - topologyKey
+                              type: object
+                            type: array
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            items:
+                              properties:
+                                weight:
+                                  type: integer
+                                podAffinityTerm:
+                                  properties:
+                                    topologyKey:
+                                      type: string
+                                    labelSelector:
+                                      properties:
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                      type: object
+                                    namespaces:
+                                      items:
+                                        type: string
+                                      type: array
+                                    namespaceSelector:
+                                      properties:
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                      type: object
+                                    matchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    mismatchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                  required:
+                                  - topologyKey
+                                  type: object
+                              required:
+                              - weight
+                              - podAffinityTerm
+                              type: object
+                            type: array
+                        type: object
                     type: object
                     description: As in a pod.
-                    x-kubernetes-preserve-unknown-fields: true
                   tolerations:
                     items:
                       properties:
@@ -1009,7 +1390,7 @@ spec:
                 description: The same for a person. It may quote a program.
               publicMessage:
                 type: string
-                description: 'The message without such quotes: what Events show, and what leaves when logs may not.'
+                description: The message without such quotes. Events show it, and so does Codabench beside the status.
               fault:
                 enum:
                 - Participant
@@ -1099,7 +1480,8 @@ spec:
                   upload:
                     properties:
                       logs:
-                        description: Send logs, the live log, and failure messages that quote a program or a file.
+                        description: Send logs, with the full message and the notes at the end of stderr, and the
+                          live log.
                         type: boolean
                       predictions:
                         description: Send the predictions. Scoring reads them from the workspace either way.
@@ -1231,11 +1613,18 @@ spec:
                         passing:
                           description: Whether another attempt may go better.
                           type: boolean
+                        missingSource:
+                          type: string
+                          description: The source whose URL answered HTTP 404, if that is the cause.
                       required:
                       - message
                       - reason
                       type: object
                       description: Why the attempt failed.
+                    blocked:
+                      description: Its pod could not be placed, so it gave up its turn. Its programs start only
+                        once it has one again.
+                      type: boolean
                     superseded:
                       description: Another attempt takes this one's place.
                       type: boolean
@@ -1246,7 +1635,11 @@ spec:
                   - createTime
                   type: object
                 description: The latest attempt of `ingestion` and of `scoring`.
+                maxProperties: 2
                 type: object
+                x-kubernetes-validations:
+                - message: the keys must be stages
+                  rule: self.all(key, key in ['ingestion', 'scoring'])
                 x-kubernetes-map-type: atomic
               retries:
                 description: The attempts that a passing fault cut short.
@@ -1315,8 +1708,8 @@ spec:
                       - Failed
                       - Withheld
                       type: string
-                      description: '`Failed` means that the receiver did not confirm it: some or all of it may have
-                        arrived.'
+                      description: '`Failed` means that the receiver did not confirm all of it: some or all of it
+                        may have arrived.'
                     host:
                       description: Where it went.
                       maxLength: 300
@@ -1420,6 +1813,9 @@ spec:
                                 passing:
                                   description: Whether another attempt may go better.
                                   type: boolean
+                                missingSource:
+                                  type: string
+                                  description: The source whose URL answered HTTP 404, if that is the cause.
                               required:
                               - message
                               - reason
@@ -1451,6 +1847,13 @@ spec:
                                   detail:
                                     description: The rest, which leaves only where logs may.
                                     type: string
+                                  fault:
+                                    enum:
+                                    - Participant
+                                    - Organizer
+                                    - Cluster
+                                    type: string
+                                    description: Whose fault it is if the scorer then fails.
                                 required:
                                 - message
                                 type: object
@@ -1475,7 +1878,11 @@ spec:
                       - attempt
                       type: object
                     description: What each stage's runner reported.
+                    maxProperties: 2
                     type: object
+                    x-kubernetes-validations:
+                    - message: the keys must be stages
+                      rule: self.all(key, key in ['ingestion', 'scoring'])
                   deliveries:
                     additionalProperties:
                       properties:
@@ -1489,7 +1896,11 @@ spec:
                       - attempt
                       type: object
                     description: The stages whose outputs have all been sent or withheld.
+                    maxProperties: 2
                     type: object
+                    x-kubernetes-validations:
+                    - message: the keys must be stages
+                      rule: self.all(key, key in ['ingestion', 'scoring'])
                   submissionMd5:
                     type: string
                     description: The digest of the submission's zip, which Codabench asks for.
@@ -1499,6 +1910,15 @@ spec:
                     - InWorkspace
                     type: string
                     description: Whether the outputs that were not uploaded are in the archive, or did not fit.
+                  urlsExpireTime:
+                    format: date-time
+                    type: string
+                    description: When the first upload URL of a result that needs approval expires, if its signature
+                      says.
+                  footerSha256:
+                    type: string
+                    description: The digest of the footer that the gateway has added to the uploaded stderr, or
+                      has given up on.
                   archived:
                     description: The archive has the final status.
                     type: boolean
@@ -1511,6 +1931,7 @@ spec:
         - rule: self.metadata.name.size() <= 63
           message: the name becomes a label, so it can have at most 63 characters
         - rule: '!has(self.spec.approval) || self.spec.approval != ''Approved'' || (oldSelf.hasValue() && (has(oldSelf.value().spec.approval)
-            || (has(oldSelf.value().status) && oldSelf.value().status.phase == ''AwaitingApproval'')))'
+            || (has(oldSelf.value().status) && (oldSelf.value().status.phase == ''AwaitingApproval'' || (has(oldSelf.value().status.reason)
+            && oldSelf.value().status.reason == ''AwaitingApproval'')))))'
           message: a Submission can be approved only in the phase AwaitingApproval
           optionalOldSelf: true

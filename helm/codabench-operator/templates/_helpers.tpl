@@ -11,6 +11,18 @@
 {{- printf "%s.%s" (include "codabench.fullname" .) .Release.Namespace -}}
 {{- end -}}
 
+{{/* The defaults are repeated here for `helm upgrade --reuse-values`, which leaves out keys that are new. */}}
+{{- define "codabench.priority" -}}
+{{- dig "value" 1000000 (.Values.priorityClass | default dict) | int64 -}}
+{{- end -}}
+
+{{/* The name of the services' PriorityClass, if the chart makes one. Its value cannot change, so the name has it. */}}
+{{- define "codabench.priorityClass" -}}
+{{- if dig "create" true (.Values.priorityClass | default dict) -}}
+{{- printf "%s.%s" (include "codabench.clusterName" .) (include "codabench.priority" .) -}}
+{{- end -}}
+{{- end -}}
+
 {{/* Takes (list ROOT COMPONENT), as do the next three. */}}
 {{- define "codabench.selector" -}}
 app.kubernetes.io/name: codabench-operator
@@ -48,10 +60,13 @@ securityContext:
 imagePullSecrets: {{ toJson . }}
 {{- end }}
 {{- with get $root.Values (last .) | default $root.Values.controller }}
-{{- range $key, $value := pick . "nodeSelector" "affinity" "tolerations" "priorityClassName" }}
+{{- range $key, $value := pick . "nodeSelector" "affinity" "tolerations" }}
 {{- if $value }}
 {{ $key }}: {{ toJson $value }}
 {{- end }}
+{{- end }}
+{{- with .priorityClassName | default (include "codabench.priorityClass" $root) }}
+priorityClassName: {{ quote . }}
 {{- end }}
 {{- end }}
 {{- end -}}

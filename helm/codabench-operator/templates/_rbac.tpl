@@ -31,6 +31,7 @@ subjects: [{kind: ServiceAccount, name: {{ $name }}, namespace: {{ $root.Release
 - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, delete]}
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, create, delete]}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
+- {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
 - {apiGroups: [""], resources: [secrets], verbs: [create, delete]}
 - {apiGroups: [""], resources: [events], verbs: [list, watch, create]}
 - {apiGroups: [""], resources: [services], resourceNames: [{{ include "codabench.fullname" . }}-gateway], verbs: [get]}
@@ -53,7 +54,7 @@ subjects: [{kind: ServiceAccount, name: {{ $name }}, namespace: {{ $root.Release
 
 {{- define "codabench.rules.uninstall" }}
 - {apiGroups: [codabench.org], resources: [submissions], verbs: [list, patch]}
-- {apiGroups: [apps], resources: [deployments/scale], resourceNames: [{{ include "codabench.fullname" . }}-controller], verbs: [patch]}
+- {apiGroups: [apps], resources: [deployments/scale], resourceNames: [{{ include "codabench.fullname" . }}-controller, {{ include "codabench.fullname" . }}-bridge], verbs: [patch]}
 - {apiGroups: [batch], resources: [jobs], verbs: [list, delete]}
 - {apiGroups: [""], resources: [pods], verbs: [list]}
 {{- end }}

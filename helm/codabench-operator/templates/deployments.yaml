@@ -47,8 +47,10 @@ spec:
             {{- else }}
             - {name: CODABENCH_GATEWAY_URL, value: "http://{{ $name }}-gateway.{{ $.Release.Namespace }}:8082"}
             {{- range $queueName, $queue := $.Values.queues }}
+            {{- if $queue.brokerUrl }}
             - name: CODABENCH_BROKER_URL_{{ upper $queueName | replace "-" "_" }}
-              valueFrom: {{ $queue.brokerUrlFrom | default (dict "secretKeyRef" (dict "name" (print $name "-bridge") "key" (print "broker-" $queueName))) | toJson }}
+              valueFrom: {secretKeyRef: {name: {{ $name }}-bridge, key: broker-{{ $queueName }}}}
+            {{- end }}
             {{- end }}
             {{- end }}
             {{- if $outward }}
@@ -89,6 +91,7 @@ spec:
             - {name: settings, mountPath: /etc/codabench, readOnly: true}
             {{- if eq $component "gateway" }}
             - {name: archive, mountPath: /archive}
+            - {name: overflow, mountPath: /overflow}
             {{- end }}
       volumes:
         - name: settings
@@ -101,5 +104,7 @@ spec:
         {{- if eq $component "gateway" }}
         - name: archive
           persistentVolumeClaim: {claimName: {{ include "codabench.archiveClaim" $ | quote }}}
+        - name: overflow # for logs on their way out while the archive is full; the gateway bounds its size
+          emptyDir: {}
         {{- end }}
 {{- end }}

@@ -24,9 +24,9 @@ spec:
           args: [{{ $component }}]
           env:
             {{- include "codabench.env" $ | nindent 12 }}
-            - {name: CODABENCH_CONTROLLER, value: {{ $name }}-controller}
-            - name: CODABENCH_CONTROLLER_SELECTOR
-              value: app.kubernetes.io/instance={{ $.Release.Name }},app.kubernetes.io/component=controller
+            - {name: CODABENCH_SERVICES, value: {{ $name }}-controller {{ $name }}-bridge}
+            - name: CODABENCH_SERVICES_SELECTOR
+              value: app.kubernetes.io/instance={{ $.Release.Name }},app.kubernetes.io/component in (controller,bridge)
           resources: {{ toJson $.Values.controller.resources }}
           volumeMounts:
             - {name: settings, mountPath: /etc/codabench, readOnly: true}

@@ -11,7 +11,8 @@ automountServiceAccountToken: false
 {{- include "codabench.account" (list . "bridge" (include "codabench.rules.bridge" .)) }}
 {{- end }}
 ---
-# The only cluster-wide right: to see that a workspace's node is gone or cordoned, and whether another fits.
+# The only cluster-wide rights. Nodes show that a workspace's node is gone or cordoned, and whether another fits.
+# PriorityClasses decide the order of turns.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -20,6 +21,7 @@ metadata:
     {{- include "codabench.labels" (list . "controller") | nindent 4 }}
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
+  - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -3,12 +3,18 @@
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchema
 from pydantic.alias_generators import to_camel
 
 from codabench_operator import quantities
 
 Json = dict[str, Any]
+
+# The API server's `\S`, spelt out. Pydantic's own would also refuse Unicode's spaces, such as U+00A0.
+NOT_SPACE = r"[^\t\n\f\r ]"
+
+# Text that was copied from a web page often begins or ends with a no-break space.
+Trimmed = Annotated[str, AfterValidator(lambda text: text.strip() or text)]
 
 Quantity = Annotated[
     int | float | str,

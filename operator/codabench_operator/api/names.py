@@ -19,7 +19,8 @@ QUEUE_LABEL = f"{GROUP}/queue"
 PARTICIPANT_LABEL = f"{GROUP}/participant"
 UID_LABEL = f"{GROUP}/submission-uid"
 UNREPORTED_ANNOTATION = f"{GROUP}/unreported"
-FINALIZER = f"{GROUP}/save-logs"
+REMARK_ANNOTATION = f"{GROUP}/remark"  # the bridge's addition to the footer of the uploaded stderr
+FINALIZER = f"{GROUP}/save-logs"  # it also waits for the end to be reported to Codabench
 
 MAX_LENGTH = 63  # of a label's value, which a Job's name becomes
 

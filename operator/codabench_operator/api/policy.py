@@ -9,7 +9,7 @@ from codabench_operator.api.base import Model
 
 class Upload(Model):
     logs: bool = True
-    """Send logs, the live log, and failure messages that quote a program or a file."""
+    """Send logs, with the full message and the notes at the end of stderr, and the live log."""
     predictions: bool = True
     """Send the predictions. Scoring reads them from the workspace either way."""
     detailed_results: bool = True

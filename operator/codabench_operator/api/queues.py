@@ -35,16 +35,16 @@ class Queue(Model):
     broker_url: str = ""
     """The URL on the queue's page in Codabench. The chart puts it in a Secret."""
     broker_url_from: ValueFrom | None = None
-    """The same from a Secret of yours."""
+    """The same from a Secret of yours, which may change without a restart."""
     broker_tls: bool = False
     """Use TLS although the URL starts with `pyamqp://`. Certificates are verified."""
     url_rewrite: UrlRewrite | None = None
     """For a storage that this cluster reaches under another address than Codabench does."""
     status_check_seconds: int = Field(30, ge=1)
     """How often to ask Codabench whether a running submission was cancelled or deleted without notice. One
-    that waits is asked about a tenth as often."""
+    that waits, or has run for hours, is asked about a tenth as often."""
     policy: Policy = Field(default_factory=Policy)
-    """Tightens the release's policy for this queue."""
+    """Tightens the release's policy for this queue, and for the Submissions that it has already brought."""
     ingestion: QueueIngestion = Field(default_factory=QueueIngestion)
     """For the stage that makes predictions."""
     scoring: QueueScoring = Field(default_factory=QueueScoring)

@@ -1,12 +1,14 @@
 """The chart values that the services read."""
 
+from fnmatch import fnmatchcase
 from typing import Literal
 
 from pydantic import Field
 
 from codabench_operator.api.base import Model, Quantity
-from codabench_operator.api.policy import Policy
+from codabench_operator.api.policy import Policy, strictest
 from codabench_operator.api.queues import Queue
+from codabench_operator.api.sources import Claim
 from codabench_operator.api.spec import Placement, PullPolicy, Reference, Resources, TimeLimit, Volumes
 from codabench_operator.api.submission import Submission
 from codabench_operator.protocol import Role
@@ -35,6 +37,11 @@ class Allow(Model):
     """Images that Submissions may name, such as `codalab/*`. Empty allows all."""
     claims: list[str] = Field(default_factory=list)
     """Claims that Submissions may mount, such as `mri-*`. Empty allows all but the operator's own."""
+    confidential_claims: list[str] = Field(default_factory=list)
+    """Claims that only a Submission under the `confidential` policy may mount, such as `mri-*`."""
+
+    def is_confidential(self, claim: str) -> bool:
+        return any(fnmatchcase(claim, pattern) for pattern in self.confidential_claims)
 
 
 class StageDefaults(Model):
@@ -127,13 +134,15 @@ class Cleanup(Model):
 
 class Limits(Model):
     max_running: int = Field(20, ge=0)
-    """Submissions that may have a pod at once. The rest take turns by participant. 0 means no limit."""
+    """Submissions that may run at once. The rest take turns by priority and participant. 0 means no limit."""
     retries: int = Field(3, ge=0)
     """Further attempts that a Submission gets after passing faults."""
     log_size: Quantity = "64Mi"
     """Of each stream. A longer log keeps its start and its end."""
     entries: int = Field(2_000_000, ge=1)
     """Files and folders in one archive, and in a workspace."""
+    codabench_calls_per_second: float = Field(5, gt=0)
+    """The rate of the bridge's calls to one Codabench server. Four seconds' worth may go out at once."""
 
 
 class Timeouts(Model):
@@ -195,12 +204,16 @@ class Settings(Model):
     timeouts: Timeouts = Field(default_factory=Timeouts)
     """The deadline of every wait."""
 
+    def ceiling(self, queue: str) -> Policy:
+        """The release's policy, tightened by that of the queue, if there is one of that name."""
+        return strictest(self.policy, self.queues[queue].policy if queue in self.queues else self.policy)
+
     def caches(self, submission: Submission) -> bool:
         return (
             self.cache.enabled
             and not self.runs.restricted
             and not self.runs.runtime_class_name
-            and not submission.policy(self.policy).confidential
+            and not submission.policy(self).confidential
         )
 
     def role_defaults(self, role: Role) -> StageDefaults:
@@ -213,8 +226,20 @@ class Settings(Model):
         return int(amount(submission.spec.workspace_size or self.workspace.size))
 
     def volumes(self, submission: Submission) -> Volumes:
-        own, default = submission.spec.volumes or Volumes(), self.defaults.volumes
-        return Volumes(data=own.data or default.data, reference=own.reference or default.reference)
+        return self.defaults.volumes.overridden_by(submission.spec.volumes)
+
+    def claims(self, submission: Submission) -> dict[str, Claim]:
+        """Every claim that the Submission mounts, by the name of the source or volume that it serves."""
+        volumes = self.volumes(submission)
+        claims: dict[str, Claim | None] = {
+            **{name: source.claim for name, source in submission.all_sources().items()},
+            "volumes.data": volumes.data,
+            "volumes.reference": volumes.reference,
+        }
+        return {name: claim for name, claim in claims.items() if claim}
+
+    def priority_class_name(self, submission: Submission) -> str:
+        return submission.spec.priority_class_name or self.defaults.priority_class_name
 
     def placement(self, submission: Submission) -> Placement:
         return self.defaults.placement.overridden_by(submission.spec.placement)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import ConfigDict, Field
 
-from codabench_operator.api.base import Model, ObjectName, Sha256, rules
+from codabench_operator.api.base import NOT_SPACE, Model, ObjectName, Sha256, rules
 
 
 class SecretKey(Model):
@@ -53,7 +53,7 @@ class Source(Model):
 
     files: dict[str, Annotated[str, Field(max_length=1 << 20)]] | None = Field(None, max_length=256)
     """Text files by relative path."""
-    url: str | None = Field(None, max_length=4096, pattern=r"^https?://[^\s/]+\S*$")
+    url: str | None = Field(None, max_length=4096, pattern=rf"^https?://[^\t\n\f\r /]{NOT_SPACE}*$")
     """A zip to download. Put a signed URL in a Secret and use `urlFrom`."""
     url_from: ValueFrom | None = None
     """A zip to download, with its URL in a Secret."""

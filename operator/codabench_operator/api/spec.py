@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
 
-from codabench_operator.api.base import Json, Model, ObjectName, Quantity, rules
+from codabench_operator.api.affinity import AffinityJson
+from codabench_operator.api.base import NOT_SPACE, Json, Model, ObjectName, Quantity, Trimmed, rules
 from codabench_operator.api.policy import Policy
 from codabench_operator.api.sources import Claim, Source
 
@@ -43,7 +44,7 @@ class Toleration(Model):
 class Placement(Model):
     node_selector: dict[str, Short] | None = Field(None, max_length=64)
     """As in a pod."""
-    affinity: Json | None = None
+    affinity: AffinityJson | None = None
     """As in a pod."""
     tolerations: list[Toleration] | None = Field(None, max_length=64)
     """As in a pod."""
@@ -57,6 +58,9 @@ class Volumes(Model):
     """Mounted read-only at `/app/data` for every program."""
     reference: Claim | None = None
     """Mounted read-only at `/app/reference` for the scorer."""
+
+    def overridden_by(self, other: "Volumes | None") -> "Volumes":
+        return self.model_copy(update={name: value for name, value in other or () if value})
 
 
 class Reference(Model):
@@ -156,7 +160,7 @@ class Spec(Policy):
 
     model_config = ConfigDict(json_schema_extra=_SPEC_RULES)
 
-    image: str = Field(max_length=512, pattern=r"^\S+$")
+    image: Trimmed = Field(max_length=512, pattern=f"^{NOT_SPACE}+$")
     """The competition's image, which runs both programs."""
     entrypoint: list[Annotated[str, Field(max_length=4096)]] | None = Field(None, max_length=64)
     """Replaces the image's ENTRYPOINT, for one that does not simply run its arguments. `[env]` removes it."""

@@ -6,10 +6,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from codabench_operator.api.base import Model
+from codabench_operator.api.base import Json, Model, rules
 from codabench_operator.api.policy import Output, Policy
 from codabench_operator.protocol import Stage
-from codabench_operator.reasons import Fault
+from codabench_operator.reasons import Fault, Wait
+
+# A CRD cannot list the keys of a map, so a rule does.
+_BY_STAGE: Json = rules(("self.all(key, key in ['ingestion', 'scoring'])", "the keys must be stages"))
 
 
 class Phase(StrEnum):
@@ -51,6 +54,11 @@ class Remark(Model):
         return f"{self.message} {self.detail}".strip()
 
 
+class Hint(Remark):
+    fault: Fault | None = None
+    """Whose fault it is if the scorer then fails."""
+
+
 class Cause(Remark):
     reason: str
     """As `status.reason`."""
@@ -58,6 +66,8 @@ class Cause(Remark):
     """As `status.fault`."""
     passing: bool = False
     """Whether another attempt may go better."""
+    missing_source: str | None = None
+    """The source whose URL answered HTTP 404, if that is the cause."""
 
 
 class ProgramRun(Model):
@@ -82,7 +92,7 @@ class StageResult(Model):
     """What ended the stage early."""
     notes: list[Remark] = Field(default_factory=list)
     """Remarks that did not stop it."""
-    hints: list[Remark] = Field(default_factory=list)
+    hints: list[Hint] = Field(default_factory=list)
     """Likely causes, to be told only if the Submission fails."""
     scores: dict[str, float] | None = None
     """The scores that were read."""
@@ -119,14 +129,18 @@ class Delivery(Model):
 
 
 class GatewayStatus(Model):
-    reports: dict[Stage, Report] = Field(default_factory=dict)
+    reports: dict[Stage, Report] = Field(default_factory=dict, max_length=2, json_schema_extra=_BY_STAGE)
     """What each stage's runner reported."""
-    deliveries: dict[Stage, Delivery] = Field(default_factory=dict)
+    deliveries: dict[Stage, Delivery] = Field(default_factory=dict, max_length=2, json_schema_extra=_BY_STAGE)
     """The stages whose outputs have all been sent or withheld."""
     submission_md5: str | None = None
     """The digest of the submission's zip, which Codabench asks for."""
     outputs: Literal["Saved", "InWorkspace"] | None = None
     """Whether the outputs that were not uploaded are in the archive, or did not fit."""
+    urls_expire_time: datetime | None = None
+    """When the first upload URL of a result that needs approval expires, if its signature says."""
+    footer_sha256: str | None = None
+    """The digest of the footer that the gateway has added to the uploaded stderr, or has given up on."""
     archived: bool = False
     """The archive has the final status."""
 
@@ -159,6 +173,8 @@ class StageStatus(Model):
     """Each program's exit code, from the kubelet."""
     failure: Cause | None = None
     """Why the attempt failed."""
+    blocked: bool = False
+    """Its pod could not be placed, so it gave up its turn. Its programs start only once it has one again."""
     superseded: bool = False
     """Another attempt takes this one's place."""
 
@@ -213,7 +229,7 @@ class ReceiptEntry(Model):
     stage: Stage | None = None
     """The stage that made it."""
     outcome: Outcome
-    """`Failed` means that the receiver did not confirm it: some or all of it may have arrived."""
+    """`Failed` means that the receiver did not confirm all of it: some or all of it may have arrived."""
     host: str = Field("", max_length=300)
     """Where it went."""
     bytes: int = 0
@@ -236,7 +252,7 @@ class Status(Model):
     message: str | None = None
     """The same for a person. It may quote a program."""
     public_message: str | None = None
-    """The message without such quotes: what Events show, and what leaves when logs may not."""
+    """The message without such quotes. Events show it, and so does Codabench beside the status."""
     fault: Fault | None = None
     """Whose problem a failure is."""
     since: datetime | None = None
@@ -264,7 +280,7 @@ class Status(Model):
     """The Submission's folder on the archive volume."""
     workspace: Workspace | None = None
     """The volume that both stages share."""
-    stages: dict[Stage, StageStatus] = Field(default_factory=dict)
+    stages: dict[Stage, StageStatus] = Field(default_factory=dict, max_length=2, json_schema_extra=_BY_STAGE)
     """The latest attempt of `ingestion` and of `scoring`."""
     retries: list[Retry] = Field(default_factory=list)
     """The attempts that a passing fault cut short."""
@@ -292,6 +308,11 @@ class Status(Model):
         """Also true of an attempt that never came to write any."""
         report = self.report(stage)
         return not report or not report.pod_uid or report.logs_saved
+
+    @property
+    def awaits_approval(self) -> bool:
+        """Whether a reviewer must decide. That includes a result that ended before review was required."""
+        return self.phase is Phase.AWAITING_APPROVAL or self.reason == Wait.AWAITING_APPROVAL
 
     @property
     def settled(self) -> bool:

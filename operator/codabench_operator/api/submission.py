@@ -1,8 +1,9 @@
 """A Submission, and the questions that every part asks of one."""
 
 from datetime import datetime
+from typing import Protocol
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from codabench_operator.api import names
 from codabench_operator.api.base import Json, Model
@@ -25,6 +26,13 @@ class Metadata(Model):
     finalizers: list[str] = Field(default_factory=list)
 
 
+class Site(Protocol):
+    """The chart's settings, as far as a Submission's policy depends on them."""
+
+    def ceiling(self, queue: str) -> Policy:
+        """The release's policy, tightened by that of the queue, if there is one of that name."""
+
+
 class Submission(Model):
     metadata: Metadata
     spec: Spec
@@ -33,6 +41,16 @@ class Submission(Model):
     @property
     def name(self) -> str:
         return self.metadata.name
+
+    @property
+    def queue(self) -> str:
+        """The name of the queue that it came from. It is empty for one that was made by hand."""
+        return self.metadata.labels.get(names.QUEUE_LABEL, "")
+
+    @property
+    def unreported(self) -> bool:
+        """Whether the bridge still has something to tell Codabench about it."""
+        return names.UNREPORTED_ANNOTATION in self.metadata.annotations
 
     @property
     def archive_path(self) -> str:
@@ -62,13 +80,14 @@ class Submission(Model):
     def stage_spec(self, stage: Stage) -> StageSpec:
         return self.ingestion if stage is Stage.INGESTION else self.spec.scoring or StageSpec()
 
-    def policy(self, site: Policy) -> Policy:
-        return strictest(site, self.spec, self.status.policy or site)
+    def policy(self, site: Site) -> Policy:
+        """The policy in force now. Once it has been tightened, the status keeps it that tight."""
+        return strictest(site.ceiling(self.queue), self.spec, self.status.policy or self.spec)
 
-    def permission(self, output: Output, site: Policy) -> Permission:
+    def permission(self, output: Output, site: Site) -> Permission:
         return permission(output, self.policy(site), approved=self.spec.approval is Approval.APPROVED)
 
-    def delivery_due(self, stage: Stage, site: Policy) -> bool:
+    def delivery_due(self, stage: Stage, site: Site) -> bool:
         """Whether the gateway should now upload what the stage left in the archive."""
         status, current = self.status, self.status.stages.get(stage)
         if not current or not self.stage_spec(stage).destinations_from or status.delivery(stage):
@@ -146,3 +165,10 @@ class Submission(Model):
         """Whether programs see a copy of the source in the workspace, even if it is a claim."""
         source = self.all_sources()[name]
         return not source.claim or source.writable or name not in ("submission", "inputData", "referenceData")
+
+
+def why_unreadable(error: ValidationError) -> str:
+    """Names the first field that the models refuse. It quotes no value, since that could be a secret."""
+    first = error.errors(include_input=False)[0]
+    field = ".".join(str(part) for part in first["loc"])
+    return f"This release cannot read the field {field} ({first['type']}), so the Submission is set aside."

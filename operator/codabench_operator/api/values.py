@@ -14,6 +14,13 @@ class Crds(Model):
     """Install and upgrade the CRD, unless another release owns it. It outlives `helm uninstall`."""
 
 
+class PriorityClass(Model):
+    create: bool = True
+    """Make a PriorityClass for the services, so that they take a run pod's place when their node is full."""
+    value: int = Field(1_000_000, ge=1, le=1_000_000_000)
+    """Its priority, which should be above that of every run pod."""
+
+
 class CaBundle(Model):
     pem: str = ""
     """Certificates in PEM form, for example from `--set-file`."""
@@ -50,7 +57,7 @@ class Component(Model):
     ]
     """As in a pod. The default leaves a dead node after 30 s, not after Kubernetes' five minutes."""
     priority_class_name: str = ""
-    """As in a pod."""
+    """As in a pod. Empty means the chart's own `priorityClass`."""
     pod_annotations: dict[str, str] = Field(default_factory=dict)
     """Extra annotations."""
 
@@ -86,6 +93,8 @@ class Values(Settings):
     """Of the three services."""
     extra_labels: dict[str, str] = Field(default_factory=dict)
     """For every object that the chart makes. Run pods have `runs.labels`."""
+    priority_class: PriorityClass = Field(default_factory=PriorityClass)
+    """For the controller, the gateway and the bridge."""
     controller: Component = Field(default_factory=Component)
     """The controller's pod."""
     gateway: Component = Field(default_factory=Component)

@@ -1,7 +1,9 @@
 """One queue's connection to RabbitMQ, made again whenever it is lost."""
 
 import asyncio
+import base64
 import logging
+import os
 import socket
 import ssl
 from contextlib import suppress
@@ -14,13 +16,13 @@ from aio_pika.abc import AbstractChannel, AbstractConnection, AbstractExchange, 
 from aio_pika.exceptions import AMQPError, ChannelInvalidStateError
 from yarl import URL
 
-from codabench_operator.api.policy import Output, Permission, permission, strictest
+from codabench_operator.api.policy import Output, Permission, permission
 from codabench_operator.api.settings import Settings
 from codabench_operator.bridge import control, metrics
 from codabench_operator.bridge.docket import Docket
 from codabench_operator.bridge.intake import SHARED_QUEUE, Intake
 from codabench_operator.bridge.reporter import Reporter
-from codabench_operator.kube.client import ApiError, Kube
+from codabench_operator.kube.client import SECRETS, ApiError, Kube
 from codabench_operator.kube.events import post_event
 from codabench_operator.service.logs import without_urls
 
@@ -72,12 +74,12 @@ class Consumer:
         metrics.CONSUMERS.labels(name).set_function(lambda: self.health.consumers or 0)
         metrics.start(name)
 
-    async def run(self, given_url: str, tls: ssl.SSLContext) -> None:
+    async def run(self, tls: ssl.SSLContext) -> None:
         await self._docket.store.synced.wait()
         delay = 0.5
         while True:
             # A task of its own, since aio-pika cancels whoever is waiting on a connection that breaks.
-            session = asyncio.create_task(self._session(given_url, tls))
+            session = asyncio.create_task(self._session(tls))
             try:
                 await asyncio.wait([session])
             finally:
@@ -90,7 +92,25 @@ class Consumer:
             self.health = Health(error=text)
             await asyncio.sleep(delay)
 
-    async def _session(self, given_url: str, tls: ssl.SSLContext) -> None:
+    async def _given_url(self) -> str:
+        """A URL in the site's own Secret is read each time, since it can change without an upgrade."""
+        source = self._settings.queues[self._name].broker_url_from
+        if not source:
+            return os.environ.get(f"CODABENCH_BROKER_URL_{self._name.upper().replace('-', '_')}", "")
+        reference = source.secret_key_ref
+        data = (await self._kube.get(SECRETS, reference.name) or {}).get("data", {})
+        if reference.key not in data:
+            raise ValueError(f"there is no Secret {reference.name} with the key {reference.key}")
+        return base64.b64decode(data[reference.key]).decode("utf-8-sig", "replace")
+
+    async def _url_has_changed(self, given_url: str) -> bool:
+        try:
+            return await self._given_url() != given_url
+        except (ApiError, ValueError):  # a connection that works is better than none
+            return False
+
+    async def _session(self, tls: ssl.SSLContext) -> None:
+        given_url = await self._given_url()
         url = broker_url(given_url, tls=self._settings.queues[self._name].broker_tls)
         connection = await aio_pika.connect(
             url, ssl_context=tls, timeout=CALL_SECONDS, client_properties={"connection_name": self._node}
@@ -106,6 +126,8 @@ class Consumer:
             self._reporter.check_all(self._name)  # revokes are lost while nobody listens
             while not lost.is_set():
                 await self._survey(channel)
+                if await self._url_has_changed(given_url):
+                    raise ConnectionError("the broker URL in the Secret has changed")
                 with suppress(TimeoutError):
                     await asyncio.wait_for(lost.wait(), SURVEY_SECONDS)
             raise ConnectionError("the broker ended the subscription")
@@ -136,7 +158,7 @@ class Consumer:
     async def _count(self, messages: int | None, consumers: int | None) -> None:
         was_shared = self._is_shared
         self.health.messages, self.health.consumers = messages, consumers
-        policy = strictest(self._settings.policy, self._settings.queues[self._name].policy)
+        policy = self._settings.ceiling(self._name)
         withheld = permission(Output.PREDICTIONS, policy, approved=False) is not Permission.SEND
         if withheld and self._is_shared and not was_shared:
             await self._warn("QueueShared", SHARED_QUEUE)

@@ -5,11 +5,10 @@ import hashlib
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 
-from codabench_operator.api import names
 from codabench_operator.api.base import Json, now
-from codabench_operator.api.policy import Output, Permission, Policy
+from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.status import Outcome, ReceiptEntry
-from codabench_operator.api.submission import Submission
+from codabench_operator.api.submission import Site, Submission
 from codabench_operator.bridge.codabench import CallFailed, Declined, NotSent
 from codabench_operator.bridge.message import Address
 from codabench_operator.bridge.notebook import Gone, Notebook
@@ -52,14 +51,14 @@ def confirming(outbox: Callable[[], list[ReceiptEntry]], *entries: ReceiptEntry)
 
 
 class Case:
-    """It outlives a Submission that is deleted by hand, for as long as this process does."""
+    """A Submission that is being reported. If that is removed by force, the case lives on in this process."""
 
     def __init__(
         self,
         submission: Submission,
         kube: Kube,
         store: SubmissionStore,
-        site: Policy,
+        site: Site,
         recorded: Callable[[str], None],
     ) -> None:
         self.submission = submission
@@ -70,7 +69,7 @@ class Case:
         self._recorded = recorded
         self._notebook = Notebook(submission, kube)
         self._saved = self._notebook.text
-        self.progress = Progress.model_validate_json(self._saved)
+        self.progress = Progress.read(self._saved)
         self._in_flight: list[ReceiptEntry] = []
         self._saving = asyncio.Lock()
 
@@ -80,7 +79,7 @@ class Case:
 
     @property
     def queue(self) -> str:
-        return self.submission.metadata.labels.get(names.QUEUE_LABEL, "")
+        return self.submission.queue
 
     @property
     def address(self) -> Address | None:
@@ -170,16 +169,16 @@ class Case:
                     self._saved = text
                     break
                 self._notice_other_writer()
-            saved = Progress.model_validate_json(self._saved)
+            saved = Progress.read(self._saved)
             if saved.closed and not saved.outbox and UNREPORTED in self.submission.metadata.annotations:
                 await self.patch({"metadata": {"annotations": {UNREPORTED: None, PROGRESS: None}}})
 
     def _notice_other_writer(self) -> None:
         stored = self._notebook.text
         if stored != self._saved:
-            saved = Progress.model_validate_json(self._saved).outbox
+            saved = Progress.read(self._saved).outbox
             unsaved = [e for e in self.progress.outbox if e not in saved or e in self._in_flight]
-            self.progress, self._saved = Progress.model_validate_json(stored), stored
+            self.progress, self._saved = Progress.read(stored), stored
             ours = {(entry.time, entry.name) for entry in unsaved}
             theirs = [entry for entry in self.progress.outbox if (entry.time, entry.name) not in ours]
             self.progress.outbox = theirs + unsaved

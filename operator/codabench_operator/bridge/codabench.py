@@ -3,8 +3,7 @@
 import asyncio
 import json
 import ssl
-import urllib.request
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
@@ -14,9 +13,13 @@ import aiohttp
 from yarl import URL
 
 from codabench_operator.bridge.message import Address
+from codabench_operator.bridge.rate_limit import RateLimiter
+from codabench_operator.service.http import proxy_for, retry_after
 
 REQUEST_SECONDS = 30
 CONNECT_SECONDS = 5
+MAX_REDIRECTS = 3
+THROTTLED_SECONDS = 5  # the pause after an HTTP 429 that does not name one
 
 
 class State(StrEnum):
@@ -85,7 +88,9 @@ class LiveView:
 
 
 class Codabench:
-    def __init__(self, tls: ssl.SSLContext) -> None:
+    def __init__(self, tls: ssl.SSLContext, calls_per_second: float) -> None:
+        self._calls_per_second = calls_per_second
+        self._limiters: dict[tuple[str | None, int | None], RateLimiter] = {}
         self._session = aiohttp.ClientSession(
             # Idle connections go before the server drops them, which would look like a lost reply.
             connector=aiohttp.TCPConnector(ssl=tls, keepalive_timeout=1, limit=0),
@@ -96,9 +101,17 @@ class Codabench:
     async def close(self) -> None:
         await self._session.close()
 
+    def limiter(self, address: Address) -> RateLimiter:
+        """Every call to the address's server takes a token from this first."""
+        url = URL(address.api)
+        server = url.host, url.explicit_port
+        if server not in self._limiters:
+            self._limiters[server] = RateLimiter(self._calls_per_second)
+        return self._limiters[server]
+
     async def update(self, address: Address, body: bytes) -> Remote:
         url = f"{address.api}/submissions/{address.id}/"
-        status, reply = await self._call("PATCH", url, "application/x-www-form-urlencoded", body)
+        status, reply = await self._call(address, "PATCH", url, "application/x-www-form-urlencoded", body)
         match status, _json(reply):
             case 200, {"status": str() as state, **rest}:
                 return Remote(state, str(rest.get("status_details") or ""), _score_keys(rest.get("scores")))
@@ -108,7 +121,7 @@ class Codabench:
 
     async def post_scores(self, address: Address, body: bytes) -> None:
         url = f"{address.api}/upload_submission_scores/{address.id}/"
-        status, _ = await self._call("POST", url, "application/json", body)
+        status, _ = await self._call(address, "POST", url, "application/json", body)
         if status not in (200, 201, 204, 409):  # 409 is a newer server's "already stored"
             raise _failure(status)
 
@@ -117,17 +130,44 @@ class Codabench:
         url = URL(address.api).with_path(f"/submission_input/{participant}/{address.id}/{address.secret}/")
         timeout = aiohttp.ClientWSTimeout(ws_close=CONNECT_SECONDS)
         with _translated_errors():
-            socket = await self._session.ws_connect(url, proxy=_proxy(url), timeout=timeout)
+            try:
+                socket = await self._session.ws_connect(url, proxy=proxy_for(url), timeout=timeout)
+            except aiohttp.WSServerHandshakeError as refusal:
+                self._obey(address, refusal.status, refusal.headers or {})
+                raise
         async with socket:
             yield LiveView(socket)
 
-    async def _call(self, method: str, url: str, content_type: str, body: bytes) -> tuple[int, bytes]:
+    async def _call(
+        self, address: Address, method: str, target: str, content_type: str, body: bytes
+    ) -> tuple[int, bytes]:
         headers = {"Content-Type": content_type, "Accept": "application/json"}
         with _translated_errors():
-            async with self._session.request(
-                method, url, data=body, headers=headers, proxy=_proxy(URL(url)), allow_redirects=False
-            ) as reply:
-                return reply.status, await reply.read()
+            url = URL(target)
+            for _ in range(MAX_REDIRECTS + 1):
+                async with self._session.request(
+                    method, url, data=body, headers=headers, proxy=proxy_for(url), allow_redirects=False
+                ) as reply:
+                    content = await reply.read()
+                self._obey(address, reply.status, reply.headers)
+                if not (following := _safe_redirect(url, reply)):
+                    break
+                url = following
+        return reply.status, content
+
+    def _obey(self, address: Address, status: int, headers: Mapping[str, str]) -> None:
+        if status == 429:
+            self.limiter(address).pause(retry_after(headers) or THROTTLED_SECONDS, throttled=True)
+        elif status == 503:
+            self.limiter(address).pause(retry_after(headers), throttled=False)
+
+
+def _safe_redirect(url: URL, reply: aiohttp.ClientResponse) -> URL | None:
+    """The body holds a secret, so a redirect is followed only to the same host, and never away from TLS."""
+    if reply.status not in (307, 308) or "Location" not in reply.headers:
+        return None
+    target = url.join(URL(reply.headers["Location"]))
+    return target if target.host == url.host and target.scheme in (url.scheme, "https") else None
 
 
 @contextmanager
@@ -141,10 +181,6 @@ def _translated_errors() -> Iterator[None]:
         raise NotSent(type(error).__name__) from None
     except (aiohttp.ClientError, OSError) as error:
         raise CallFailed(type(error).__name__) from None
-
-
-def _proxy(url: URL) -> str | None:
-    return None if urllib.request.proxy_bypass(url.authority) else urllib.request.getproxies().get(url.scheme)
 
 
 def _failure(status: int) -> CallFailed:

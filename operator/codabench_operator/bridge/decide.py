@@ -7,16 +7,24 @@ show an older status than the last one written: that alone never proves that a w
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from codabench_operator.api.policy import Output, Permission, Policy
+from codabench_operator.api import footer
+from codabench_operator.api.policy import Output, Permission
+from codabench_operator.api.settings import Settings
+from codabench_operator.api.spec import Approval
 from codabench_operator.api.status import Phase, StageState
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge import wording
 from codabench_operator.bridge.codabench import Remote, State
-from codabench_operator.bridge.progress import REFUSAL, STOPPED, Progress, ScoresState, StopCause
+from codabench_operator.bridge.message import Dialect
+from codabench_operator.bridge.progress import DIALECT, REFUSAL, STOPPED, Progress, ScoresState, StopCause
+from codabench_operator.bridge.rate_limit import Lane
 from codabench_operator.bridge.wording import Text
 from codabench_operator.protocol import Stage
 
 PATIENCE = timedelta(days=5)  # as long as Codabench's own URLs last
+FOOTER_WAIT = timedelta(seconds=15)  # so that whoever is told of the end finds the footer in the log
+ERRORS_OF_A_DELETED_ROW = 3
+_ENDS = (State.FINISHED, State.FAILED, State.CANCELLED)
 
 
 @dataclass(frozen=True)
@@ -67,14 +75,32 @@ class Situation:
     progress: Progress
     remote: Remote | None
     """Codabench's reply of a moment ago, if there is one."""
-    site: Policy
+    site: Settings
     worker: str
     now: datetime
+    server_errors: int = 0
+    """How many calls in a row have been answered with HTTP 500."""
 
 
 def has_ended(submission: Submission) -> bool:
     metadata = submission.metadata
     return submission.status.phase.final or submission.spec.cancelled or bool(metadata.deletion_timestamp)
+
+
+def end_is_unreported(submission: Submission, progress: Progress) -> bool:
+    """Whether the Submission has ended, and Codabench has yet to confirm that end with its scores."""
+    lacks_scores = progress.told == State.FINISHED and progress.scores is ScoresState.UNSENT
+    return has_ended(submission) and not progress.closed and (progress.told not in _ENDS or lacks_scores)
+
+
+def lane(submission: Submission, *, polling: bool) -> Lane:
+    """How urgent the next call about a Submission is."""
+    status = submission.status
+    if not status.start_time and status.phase in (Phase.PENDING, Phase.CANCELLED):
+        return Lane.BACKLOG
+    if polling:
+        return Lane.POLL
+    return Lane.RESULT if has_ended(submission) or _has_predictions(submission) else Lane.PROGRESS
 
 
 def decide(at: Situation) -> Step:
@@ -91,7 +117,10 @@ def check_interval(submission: Submission, usual: float, now: datetime) -> float
     if status.phase is Phase.AWAITING_SCORING:
         # Codabench sends the scoring message within moments. If it is late, another worker may have it.
         return min(usual, max(3, (now - (status.since or now)).total_seconds() / 2))
-    return usual * 10 if status.phase in (Phase.PENDING, Phase.AWAITING_APPROVAL) else usual
+    if status.phase in (Phase.PENDING, Phase.AWAITING_APPROVAL):
+        return usual * 10
+    age = (now - (status.start_time or now)).total_seconds()
+    return min(max(usual, age / 20), usual * 10)
 
 
 def _accompany(at: Situation) -> Step:
@@ -121,7 +150,7 @@ def _has_predictions(submission: Submission) -> bool:
     ):
         return False
     crashed = any(run.exit_code != 0 for run in result.programs.values())
-    return not (crashed or result.failure or result.has_command or delivery.error)
+    return not (crashed or result.failure or result.has_command)
 
 
 def _ask_for_scoring(at: Situation) -> Step:
@@ -137,9 +166,7 @@ def _ask_for_scoring(at: Situation) -> Step:
 def _news(at: Situation) -> Tell | None:
     status, progress = at.submission.status, at.progress
     if status.phase is Phase.AWAITING_APPROVAL:
-        # Not `Running`, which Codabench fails after a day.
-        state = State.PREPARING if progress.lacks_review_status else State.IN_REVIEW
-        return None if progress.told == state else Tell(state, Text(wording.IN_REVIEW))
+        return _review_news(at)
     stage = (
         Stage.SCORING if status.phase is Phase.SCORING or at.submission.spec.predictions else Stage.INGESTION
     )
@@ -155,6 +182,14 @@ def _news(at: Situation) -> Tell | None:
     return None
 
 
+def _review_news(at: Situation) -> Tell | None:
+    is_older = at.submission.metadata.annotations.get(DIALECT) == Dialect.OLDER
+    # Not `Running`, which Codabench fails after a day.
+    state = State.PREPARING if is_older or at.progress.lacks_review_status else State.IN_REVIEW
+    is_known = at.progress.told == state and (state is State.IN_REVIEW or at.progress.review_told)
+    return None if is_known else Tell(state, Text(wording.IN_REVIEW))
+
+
 def _conclude(at: Situation) -> Step:
     submission, progress, remote = at.submission, at.progress, at.remote
     ended = submission.status.completion_time or submission.metadata.deletion_timestamp
@@ -162,14 +197,45 @@ def _conclude(at: Situation) -> Step:
         return Close(gave_up=True)
     if progress.resume_time and at.now < progress.resume_time:
         return Wait(progress.resume_time)
+    if at.server_errors >= ERRORS_OF_A_DELETED_ROW and _zip_is_gone(submission):
+        return Close()
+    if ended and at.now < ended + FOOTER_WAIT and footer.is_due(submission, at.site):
+        return Wait(ended + FOOTER_WAIT)
     bad_news = _bad_news(at)
-    if not bad_news and submission.permission(Output.SCORES, at.site) is not Permission.SEND:
-        return Wait(at.now + timedelta(hours=1))
+    if not bad_news and _is_held(at):
+        return _await_review(at)
     if remote is None:
         return Read()
     if remote.over and not (remote.state == State.FINISHED and progress.finishing):
         return _done(progress)
     return bad_news or _finish(at, remote)
+
+
+def _zip_is_gone(submission: Submission) -> bool:
+    """A participant's deletion removes the zip but keeps the row, for which Codabench answers HTTP 500."""
+    failures = (current.failure for current in submission.status.stages.values())
+    return any(failure and failure.missing_source == "submission" for failure in failures)
+
+
+def _is_held(at: Situation) -> bool:
+    """Whether the scores wait for a review that became required after the run had ended."""
+    may_leave = at.submission.permission(Output.SCORES, at.site) is Permission.SEND
+    return not may_leave and at.progress.scores is ScoresState.UNSENT
+
+
+def _review_deadline(at: Situation) -> datetime:
+    """It leaves a day in which to tell Codabench that no review came."""
+    allowed = min(timedelta(seconds=at.site.timeouts.approval), PATIENCE - timedelta(days=1))
+    return (at.submission.status.completion_time or at.now) + allowed
+
+
+def _await_review(at: Situation) -> Step:
+    news = None if at.progress.finishing else _review_news(at)
+    if news is None:
+        return Wait(_review_deadline(at))
+    if at.remote is None:
+        return Read()
+    return Close() if at.remote.over else news
 
 
 def _bad_news(at: Situation) -> Tell | None:
@@ -186,6 +252,10 @@ def _bad_news(at: Situation) -> Tell | None:
         return Tell(State.FAILED, Text(wording.STOPPED_BY_HOST))
     if at.progress.scores is ScoresState.REFUSED:
         return Tell(State.FAILED, Text(wording.SCORES_REFUSED))
+    if submission.spec.approval is Approval.REJECTED and at.progress.scores is ScoresState.UNSENT:
+        return Tell(State.FAILED, Text(wording.REJECTED))
+    if _is_held(at) and at.now >= _review_deadline(at):
+        return Tell(State.FAILED, Text(wording.NOT_REVIEWED))
     return None
 
 
@@ -204,7 +274,7 @@ def _finish(at: Situation, remote: Remote) -> Step:
         if missing:
             return PostScores(missing)
     elif progress.settled and remote.score_keys == frozenset():
-        return Tell(State.FAILED, wording.no_column(scores))
+        return Tell(State.FAILED, wording.no_column(at.submission, at.site))
     return _done(progress)
 
 
@@ -213,5 +283,4 @@ def _running(at: Situation, stage: Stage) -> Tell:
 
 
 def _done(progress: Progress) -> Step:
-    we_ended_it = progress.told in (State.FINISHED, State.FAILED, State.CANCELLED)
-    return Settle() if we_ended_it and not progress.settled else Close()
+    return Settle() if progress.told in _ENDS and not progress.settled else Close()

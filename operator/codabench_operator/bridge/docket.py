@@ -4,12 +4,12 @@ import logging
 import time
 from collections.abc import Callable
 
-from codabench_operator.api.policy import Policy
-from codabench_operator.api.submission import Submission
+from codabench_operator.api.submission import Site
 from codabench_operator.bridge import metrics
 from codabench_operator.bridge.case import Case, Superseded
+from codabench_operator.bridge.decide import end_is_unreported
 from codabench_operator.bridge.gateway import Gateway, GatewayError
-from codabench_operator.bridge.progress import ID_LABEL, UNREPORTED
+from codabench_operator.bridge.progress import ID_LABEL
 from codabench_operator.kube.client import Kube
 from codabench_operator.kube.store import SubmissionStore
 from codabench_operator.service.workqueue import WorkQueue
@@ -21,16 +21,18 @@ RETRY_SECONDS = 3.0
 
 
 class Docket:
-    def __init__(self, kube: Kube, gateway: Gateway, site: Policy) -> None:
+    def __init__(self, kube: Kube, gateway: Gateway, site: Site) -> None:
         self.cases: dict[str, Case] = {}
-        self.store = SubmissionStore(self._changed, self._deleted)
+        self.store = SubmissionStore(self._changed)
         self._kube = kube
         self._gateway = gateway
         self._site = site
         self._listeners: list[Callable[[str], None]] = []
         self._receipts = WorkQueue("receipts", self._hand_over)
         self._due: dict[str, float] = {}
-        metrics.UNREPORTED.set_function(lambda: len(self.cases))
+        metrics.UNREPORTED.set_function(
+            lambda: sum(end_is_unreported(it.submission, it.progress) for it in self.cases.values())
+        )
 
     def subscribe(self, listener: Callable[[str], None]) -> None:
         """The listener gets the name of each case that opens, changes or goes."""
@@ -57,15 +59,13 @@ class Docket:
         submission, case = self.store.get(name), self.cases.get(name)
         if submission and case and case.submission.metadata.uid == submission.metadata.uid:
             case.see(submission)
-        elif submission and UNREPORTED in submission.metadata.annotations:
+        elif submission and submission.unreported:
             self.cases[name] = Case(submission, self._kube, self.store, self._site, self.save_soon)
             self.save_soon(name)
+        elif case and name not in self.store:
+            case.see_deleted()
         if name in self.cases:
             self.notify(name)
-
-    def _deleted(self, submission: Submission) -> None:
-        if case := self.cases.get(submission.name):
-            case.see_deleted()
 
     async def _hand_over(self, name: str) -> float | None:
         if (early := self._due.get(name, 0) - time.monotonic()) > 0:

@@ -16,7 +16,8 @@ from codabench_operator.bridge.codabench import CallFailed, Codabench
 from codabench_operator.bridge.decide import has_ended
 from codabench_operator.bridge.docket import Docket
 from codabench_operator.bridge.message import Address, Run, Unreadable
-from codabench_operator.bridge.progress import PROGRESS, REFUSAL, STOPPED, UNREPORTED, Progress, StopCause
+from codabench_operator.bridge.progress import PROGRESS, REFUSAL, STOPPED, Progress, StopCause
+from codabench_operator.bridge.rate_limit import Lane
 from codabench_operator.kube.client import SECRETS, SUBMISSIONS, ApiError, Conflict, Kube
 from codabench_operator.kube.events import post_event
 from codabench_operator.protocol import Stage
@@ -25,6 +26,8 @@ from codabench_operator.service.logs import current_submission
 log = logging.getLogger(__name__)
 
 CHECK_SECONDS = 3  # a slow Codabench must not hold up the queue: the reporter checks again
+# Behind this many rounds of turns, the reporter has time to check before the start, so intake need not wait.
+BACKLOG_TURNS = 5
 
 SHARED_QUEUE = (
     "Predictions are not uploaded, and the queue has other workers. A submission fails if one of them takes "
@@ -36,7 +39,7 @@ class Intake:
     def __init__(self, name: str, kube: Kube, api: Codabench, docket: Docket, settings: Settings) -> None:
         self._name = name
         self._queue = settings.queues[name]
-        self._site = settings.policy
+        self._settings = settings
         self._kube = kube
         self._api = api
         self._docket = docket
@@ -47,7 +50,7 @@ class Intake:
             run = message.parse(headers, body)
         except Unreadable as error:
             return await self._refuse(error.address, str(error))
-        name = manifests.name_for(self._name, run.address)
+        name = self._name_of(run.address)
         current_submission.set(name)
         try:
             await self._store(name, run, shared=shared)
@@ -59,11 +62,17 @@ class Intake:
         metrics.RECEIVED.labels(self._name, run.stage).inc()
         return None
 
+    def _name_of(self, address: Address) -> str:
+        """With participant groups, a submission's two messages can come on two of the release's queues."""
+        candidates = (manifests.name_for(queue, address) for queue in self._settings.queues)
+        known = (name for name in candidates if name in self._docket.store)
+        return next(known, manifests.name_for(self._name, address))
+
     async def _store(self, name: str, run: Run, *, shared: bool) -> None:
         existing = await self._docket.store.refresh(self._kube, name)
         if existing is None:
             created = await self._create(name, run)
-            withheld = created.permission(Output.PREDICTIONS, self._site) is not Permission.SEND
+            withheld = created.permission(Output.PREDICTIONS, self._settings) is not Permission.SEND
             if shared and withheld and run.stage is Stage.INGESTION:
                 about = created.reference
                 await post_event(
@@ -77,7 +86,8 @@ class Intake:
             await self._store(manifests.successor(name), run, shared=shared)
         elif not has_ended(existing):
             await self._keep_urls(existing, run)
-            patch = manifests.scoring_patch(existing, self._queue, run)
+            queue = self._settings.queues.get(existing.queue, self._queue)
+            patch = manifests.scoring_patch(existing, queue, run)
             self._docket.store.put(await self._kube.patch(SUBMISSIONS, name, patch))
 
     async def _create(self, name: str, run: Run) -> Submission:
@@ -97,13 +107,21 @@ class Intake:
         """For a redelivery, which may follow a crash between the two writes of `_create`."""
         if await self._kube.get(SECRETS, manifests.secret_name(existing.name, run.stage)):
             return
-        if existing.status.phase is Phase.FAILED and UNREPORTED in existing.metadata.annotations:
+        if existing.metadata.deletion_timestamp or (
+            existing.status.phase is Phase.FAILED and existing.unreported
+        ):
             await self._kube.delete(SUBMISSIONS, existing.name, uid=existing.metadata.uid)
             raise ApiError(0, "the Submission failed for want of its Secret, and is being replaced")
         await self._keep_urls(existing, run)
 
     async def _is_over(self, address: Address, progress: Progress) -> bool:
         """A message stays in the queue when its submission is cancelled or deleted."""
+        if 0 < self._settings.limits.max_running * BACKLOG_TURNS < len(self._docket.cases):
+            return False
+        try:
+            await asyncio.wait_for(self._api.limiter(address).request(Lane.PROGRESS), CHECK_SECONDS)
+        except TimeoutError:
+            return False
         body = codabench.form(address)
         entry = unconfirmed(address, Output.STATUS, "check", body)
         progress.outbox.append(entry)
@@ -114,7 +132,7 @@ class Intake:
     async def _refuse(self, address: Address | None, reason: str) -> str:
         if address is None:
             return reason
-        name = manifests.name_for(self._name, address)
+        name = self._name_of(address)
         existing = await self._docket.store.refresh(self._kube, name)
         if existing is None:
             existing = await self._add(manifests.refused(name, self._name, address, reason))

@@ -16,8 +16,9 @@ from codabench_operator.bridge.docket import Docket
 from codabench_operator.bridge.gateway import Gateway, GatewayError
 from codabench_operator.bridge.message import Address, Dialect
 from codabench_operator.bridge.progress import DIALECT
+from codabench_operator.bridge.rate_limit import Lane
 from codabench_operator.protocol import STREAMS
-from codabench_operator.service.workqueue import WorkQueue
+from codabench_operator.service.workqueue import WorkQueue, waiting_on_server
 
 log = logging.getLogger(__name__)
 
@@ -89,7 +90,9 @@ class LiveLog:
         if paused_at in (moment, None) and (early := until - time.monotonic()) > 0:
             return early
         try:
-            await self._send(case, case.address, await self._collect(case))
+            if (batch := await self._collect(case)).frames:
+                async with waiting_on_server():
+                    await self._send(case, case.address, batch)
         except (CallFailed, GatewayError, Superseded) as error:
             log.info("The live log is interrupted: %r", error)
             self._pauses[name] = time.monotonic() + RETRY_SECONDS, None
@@ -124,7 +127,9 @@ class LiveLog:
         return batch
 
     async def _send(self, case: Case, address: Address, batch: _Batch) -> None:
-        if not batch.frames:
+        was_finishing = case.progress.finishing
+        await self._api.limiter(address).request(Lane.LIVE_LOG)
+        if case.progress.closed or case.progress.finishing != was_finishing:  # the batch has been overtaken
             return
         participant = case.submission.metadata.labels[names.PARTICIPANT_LABEL]
         async with self._api.live_view(address, participant) as view:

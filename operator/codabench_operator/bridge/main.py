@@ -28,9 +28,12 @@ def main() -> None:
 
 async def _serve() -> None:
     settings, tls = process.load_settings(), process.tls_context()
-    kube, api = Kube.in_cluster(process.namespace()), Codabench(tls)
+    kube, api = (
+        Kube.in_cluster(process.namespace()),
+        Codabench(tls, settings.limits.codabench_calls_per_second),
+    )
     gateway = Gateway(os.environ["CODABENCH_GATEWAY_URL"], os.environ["CODABENCH_BRIDGE_TOKEN"])
-    docket = Docket(kube, gateway, settings.policy)
+    docket = Docket(kube, gateway, settings)
     reporter, live_log = Reporter(kube, api, docket, settings), LiveLog(api, gateway, docket)
     consumers = {
         name: Consumer(name, kube, settings, docket, Intake(name, kube, api, docket, settings), reporter)
@@ -47,8 +50,7 @@ async def _serve() -> None:
             tasks.create_task(process.serve(app, METRICS_PORT))
             for loop in (docket.follow, docket.hand_over_receipts, reporter.run, live_log.run):
                 tasks.create_task(loop())
-            for name, consumer in consumers.items():
-                url = os.environ.get(f"CODABENCH_BROKER_URL_{name.upper().replace('-', '_')}", "")
-                tasks.create_task(consumer.run(url, tls))
+            for consumer in consumers.values():
+                tasks.create_task(consumer.run(tls))
     finally:
         await asyncio.gather(api.close(), gateway.close(), kube.close())

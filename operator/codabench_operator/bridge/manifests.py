@@ -122,6 +122,7 @@ def _object(name: str, queue_name: str, address: Address, spec: Spec) -> Json:
             "name": name,
             "labels": {names.QUEUE_LABEL: queue_name, progress.ID_LABEL: str(address.id)},
             "annotations": {progress.SITE: address.host, progress.UNREPORTED: "true"},
+            "finalizers": [names.FINALIZER],  # the controller removes it once the end has been reported
         },
         "spec": spec.dump(),
     }

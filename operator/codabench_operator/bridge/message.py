@@ -133,7 +133,9 @@ def _run(address: Address, task_id: object, arguments: Json) -> Run:
     if arguments.get("is_scoring") is None:
         raise Unreadable("is_scoring is missing")
     stage = Stage.SCORING if _flag(arguments, "is_scoring") else Stage.INGESTION
-    dialect = Dialect.NEWER if "submission_data" in arguments else Dialect.OLDER
+    # A fork of the older server sends `submission_data` as well as `program_data`.
+    is_newer = "submission_data" in arguments and not arguments.get("program_data")
+    dialect = Dialect.NEWER if is_newer else Dialect.OLDER
     sources = _SOURCES[dialect, stage] | _DATA[stage]
     for name in _REQUIRED[stage]:
         if not arguments.get(sources[name]):

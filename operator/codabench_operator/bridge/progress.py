@@ -2,8 +2,9 @@
 
 from datetime import datetime
 from enum import StrEnum
+from typing import Self
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from codabench_operator.api import names
 from codabench_operator.api.base import Model
@@ -44,6 +45,8 @@ class Progress(Model):
     md5_told: bool = False
     lacks_review_status: bool = False
     """The server is too old to know `Awaiting validation`."""
+    review_told: bool = False
+    """It has confirmed the text that says that the result waits for a review."""
 
     scoring_asked: bool = False
     """Codabench has certainly been asked for the scoring message."""
@@ -72,6 +75,14 @@ class Progress(Model):
     """What the receipt already lists as withheld."""
     outbox: list[ReceiptEntry] = Field(default_factory=list)
     """Receipt entries that the gateway has yet to take."""
+
+    @classmethod
+    def read(cls, text: str) -> Self:
+        """Text that is no progress counts as none, which is safe since every write follows a read."""
+        try:
+            return cls.model_validate_json(text)
+        except ValidationError:
+            return cls()
 
     def text(self) -> str:
         return self.model_dump_json(by_alias=True, exclude_defaults=True)

@@ -1,5 +1,6 @@
 """Carries out what `decide` says, whenever a Submission changes or a check is due."""
 
+import asyncio
 import logging
 import math
 import random
@@ -8,12 +9,13 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import assert_never
 
+from codabench_operator.api import names
 from codabench_operator.api.base import now
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.queues import Queue
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.status import Phase
-from codabench_operator.bridge import codabench, decide, manifests, metrics
+from codabench_operator.bridge import codabench, decide, manifests, metrics, wording
 from codabench_operator.bridge.case import Case, Superseded, unconfirmed
 from codabench_operator.bridge.codabench import CallFailed, Codabench, Declined, NotSent, Remote, State
 from codabench_operator.bridge.control import worker_name
@@ -21,9 +23,11 @@ from codabench_operator.bridge.decide import Close, PostScores, Read, Settle, Si
 from codabench_operator.bridge.docket import Docket
 from codabench_operator.bridge.message import Address
 from codabench_operator.bridge.progress import STOPPED, TASKS, ScoresState, StopCause
+from codabench_operator.bridge.rate_limit import Lane
 from codabench_operator.kube.client import Kube
 from codabench_operator.kube.events import post_event
-from codabench_operator.service.workqueue import WorkQueue
+from codabench_operator.service.logs import without_urls
+from codabench_operator.service.workqueue import WorkQueue, waiting_on_server
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +36,8 @@ SCORES_GRACE = timedelta(seconds=codabench.REQUEST_SECONDS + 10)
 SETTLE = timedelta(seconds=2)
 MAX_SCORE_ERRORS = 10
 MAX_BACKOFF = 30.0
+MAX_SERVER_ERROR_BACKOFF = 3600.0  # each HTTP 500 costs Codabench's operators an error report
+FAILURES_BEFORE_EVENT = 5
 FRESH_SECONDS = 5.0  # a reply this young counts as the check before a start
 # Codabench revokes first and saves `Cancelled` after. A read in between would save the old status over it.
 REVOKE_SECONDS = 1.0
@@ -51,6 +57,22 @@ class _Pace:
     heard: float = -math.inf
     phase: Phase = Phase.PENDING
     failures: int = 0
+    server_errors: int = 0
+    ticket: tuple[Lane, asyncio.Future[None]] | None = None  # its place in the rate limiter's line
+
+    def drop_ticket(self) -> None:
+        if self.ticket:
+            self.ticket[1].cancel()
+        self.ticket = None
+
+    def back_off(self, error: CallFailed) -> float:
+        """Counts a failed call, and returns the seconds until the next."""
+        is_server_error = isinstance(error, Declined) and error.status == 500
+        self.failures += 1
+        self.server_errors = self.server_errors + 1 if is_server_error else 0
+        if is_server_error:
+            return min(0.25 * 2.0 ** min(self.server_errors, 20), MAX_SERVER_ERROR_BACKOFF)
+        return min(0.25 * 2.0 ** min(self.failures, 20), MAX_BACKOFF)
 
 
 class Reporter:
@@ -67,9 +89,11 @@ class Reporter:
         await self._work.run(64)
 
     async def revoke(self, queue: str, task_ids: list[str]) -> None:
+        """With participant groups, a revoke can come on another of the release's queues than its task did."""
         cases = [
             case
-            for case in self._docket.of_queue(queue)
+            for name in self._settings.queues
+            for case in self._docket.of_queue(name)
             if any(case.submission.metadata.annotations.get(key) in task_ids for key in TASKS.values())
         ]
         for case in cases:
@@ -89,7 +113,7 @@ class Reporter:
 
     async def _reconcile(self, name: str) -> float | None:
         if not (case := self._docket.cases.get(name)):
-            self._paces.pop(name, None)
+            self._paces.pop(name, _Pace()).drop_ticket()
             return None
         pace = self._paces.setdefault(name, _Pace())
         try:
@@ -98,40 +122,69 @@ class Reporter:
             delay = random.uniform(0.5, 2)  # or two bridges would interrupt each other for ever
         except CallFailed as error:
             metrics.REPORT_ERRORS.labels(case.queue).inc()
-            pace.failures = min(pace.failures + 1, 10)
-            delay = min(0.25 * 2.0**pace.failures, MAX_BACKOFF)
+            delay = pace.back_off(error)
             log.warning("A call to Codabench failed (%s). Trying again in %g s", error, delay)
+            if pace.failures == FAILURES_BEFORE_EVENT and case.submission.status.start_time:
+                message = f"Calls to Codabench keep failing ({error}). They will be tried again."
+                await self._event(case, "ReportFailing", without_urls(message), warning=True)
         pace.not_before = time.monotonic() + delay
         return delay
 
     async def _advance(self, case: Case, pace: _Pace) -> float | None:
         address, remote = await case.find_address(), None
+        has_token = has_called = False
         while True:
             if (early := pace.not_before - time.monotonic()) > 0:
                 return early
-            site, worker = self._settings.policy, worker_name(case.queue)
-            step = decide.decide(Situation(case.submission, case.progress, remote, site, worker, now()))
+            worker = worker_name(case.queue)
+            at = Situation(
+                case.submission, case.progress, remote, self._settings, worker, now(), pace.server_errors
+            )
+            step, polling = decide.decide(at), False
             if isinstance(step, Wait):
                 check_in = self._next_check(case, pace)
                 if check_in > 0 or remote:
-                    pace.failures = 0
+                    pace.failures = pace.server_errors = 0
+                    pace.drop_ticket()
                     delay = min(check_in, (step.until - now()).total_seconds() if step.until else math.inf)
                     return None if delay == math.inf else delay
-                step = Read()
+                step, polling = Read(), pace.heard > -math.inf
             if isinstance(step, Stop | Settle | Close):
                 await self._note(case, step)
                 remote = None
-            elif address:
-                heard, pace.heard = pace.heard, time.monotonic()
-                try:
-                    remote = await self._call(case, address, step) or remote
-                except Exception:
-                    pace.heard = min(heard, pace.heard)
-                    raise
-            elif case.deleted:
+            elif not address and case.submission.metadata.deletion_timestamp:
                 await self._note(case, Close(gave_up=True))
-            else:
+            elif not address:
                 return MAX_BACKOFF  # its message is still unacknowledged, and will bring the Secret
+            elif has_token:
+                remote = await self._call(case, pace, address, step) or remote
+                has_token, has_called = False, True
+            elif has_called:
+                remote, has_token = await self._follow_up(address, remote), True
+            elif not (has_token := self._take_token(case, pace, address, polling=polling)):
+                return None
+
+    def _take_token(self, case: Case, pace: _Pace, address: Address, *, polling: bool) -> bool:
+        """Whether the rate limit lets a call go now. If not, the case is looked at again when it does."""
+        lane = decide.lane(case.submission, polling=polling)
+        if not pace.ticket or (pace.ticket[0] is not lane and not pace.ticket[1].done()):
+            pace.drop_ticket()
+            pace.ticket = lane, self._api.limiter(address).request(lane)
+            if not pace.ticket[1].done():
+                pace.ticket[1].add_done_callback(lambda _: self._work.add(case.name))
+        if granted := pace.ticket[1].done():
+            pace.ticket = None
+        return granted
+
+    async def _follow_up(self, address: Address, remote: Remote | None) -> Remote | None:
+        """Waits for the token of a further call. Returns the last reply, unless that has gone stale."""
+        began = time.monotonic()
+        async with waiting_on_server():
+            await self._api.limiter(address).request(Lane.FOLLOW_UP)
+        is_paused = (
+            time.monotonic() - began > FRESH_SECONDS + 1 / self._settings.limits.codabench_calls_per_second
+        )
+        return None if is_paused else remote
 
     def _next_check(self, case: Case, pace: _Pace) -> float:
         submission = case.submission
@@ -145,16 +198,24 @@ class Reporter:
         usual = (self._settings.queues.get(case.queue) or Queue()).status_check_seconds
         return decide.check_interval(submission, usual, now()) - age
 
-    async def _call(self, case: Case, address: Address, step: Read | Tell | PostScores) -> Remote | None:
-        match step:
-            case Read():
-                return await self._read(case, address)
-            case Tell():
-                return await self._tell(case, address, step)
-            case PostScores():
-                await self._post_scores(case, address, step.scores)
-                return None
-        assert_never(step)
+    async def _call(
+        self, case: Case, pace: _Pace, address: Address, step: Read | Tell | PostScores
+    ) -> Remote | None:
+        heard, pace.heard = pace.heard, time.monotonic()
+        try:
+            async with waiting_on_server():
+                match step:
+                    case Read():
+                        return await self._read(case, address)
+                    case Tell():
+                        return await self._tell(case, address, step)
+                    case PostScores():
+                        await self._post_scores(case, address, step.scores)
+                        return None
+                assert_never(step)
+        except Exception:
+            pace.heard = min(heard, pace.heard)
+            raise
 
     async def _note(self, case: Case, step: Stop | Settle | Close) -> None:
         match step:
@@ -192,34 +253,46 @@ class Reporter:
         fields = {"status": step.state.value, "status_details": step.text.words}
         if md5 and not progress.md5_told:
             fields["md5"] = md5
+        if step.text.remark:
+            await case.patch({"metadata": {"annotations": {names.REMARK_ANNOTATION: step.text.remark}}})
         if step.text.shortened:
             case.withhold(Output.MESSAGE_DETAIL)
         if step.state is State.SCORING:
             progress.ask_again_time = now() + SCORING_GRACE
         progress.finishing |= step.state is State.FINISHED
         body = codabench.form(address, **fields)
+        entry = unconfirmed(address, Output.STATUS, step.state, body)
         try:
-            async with case.sending(unconfirmed(address, step.text.output, step.state, body)):
-                remote = await self._api.update(address, body)
+            async with case.sending(entry):
+                remote = await self._update_status(address, step.state, body)
         except NotSent:
             if step.state is State.SCORING:
                 case.progress.ask_again_time = None
             raise
-        except Declined as error:
-            if step.state is State.IN_REVIEW and error.status == 400:
-                case.progress.lacks_review_status = True
-                return None
-            raise
+        if remote is None:
+            case.progress.lacks_review_status = True
+            entry.why = "It arrived, but this Codabench has no such status."
+            return None
         if remote.state not in (step.state, State.GONE):
             raise CallFailed("the reply shows another status")
         log.info("Told Codabench: %s", step.state)
         progress = case.progress
         progress.told = step.state
+        progress.review_told = step.text.words == wording.IN_REVIEW
         progress.md5_told |= "md5" in fields
         progress.scoring_asked |= step.state is State.SCORING
         if step.state is State.RUNNING:
             progress.running = step.stage
         return remote
+
+    async def _update_status(self, address: Address, state: State, body: bytes) -> Remote | None:
+        """Returns None if the server turns out to be too old to know the status for a review."""
+        try:
+            return await self._api.update(address, body)
+        except Declined as error:
+            if state is State.IN_REVIEW and error.status == 400:
+                return None
+            raise
 
     async def _post_scores(self, case: Case, address: Address, scores: dict[str, float]) -> None:
         """After a crash or a lost reply, nobody posts again before `repost_time` and a fresh read."""

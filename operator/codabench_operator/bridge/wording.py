@@ -1,10 +1,14 @@
-"""The text that a participant reads beside a status."""
+"""The text that a participant reads beside a status.
+
+Codabench shows it even in a phase that hides output, so it quotes nothing that a program wrote. Quotes go in
+the footer of the uploaded stderr.
+"""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from codabench_operator.api.policy import Output, Permission, Policy
-from codabench_operator.api.submission import Submission
+from codabench_operator.api.policy import Output, Permission
+from codabench_operator.api.submission import Site, Submission
 from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Reason, quoted
 
@@ -12,6 +16,10 @@ MAX_LENGTH = 8000
 
 IN_REVIEW = "Scored. The result is waiting for a review by the host of the compute worker."
 STOPPED_BY_HOST = "The host of the compute worker stopped this run. Please submit again."
+REJECTED = "The results were rejected by a reviewer."
+NOT_REVIEWED = "The run was scored, but the host of the compute worker did not review its result in time."
+SEE_THE_LOG = "The end of the stderr log has more."
+LOGS_WITHHELD = "The host of the compute worker has not released the logs, which have more."
 SCORES_REFUSED = "The run succeeded, but Codabench refused its scores. Please tell the organizer."
 SHARED_QUEUE = (
     "Another worker shares this queue and made the predictions without uploading them. The organizer should "
@@ -22,10 +30,10 @@ SHARED_QUEUE = (
 @dataclass(frozen=True)
 class Text:
     words: str = ""
-    output: Output = Output.STATUS
-    """What the receipt calls a request that carries these words."""
     shortened: bool = False
-    """The policy kept a part back."""
+    """There is more to say, and the policy keeps it out of the uploaded stderr too."""
+    remark: str = ""
+    """What to add to the footer of the uploaded stderr."""
 
 
 def worker(stage: Stage, name: str) -> Text:
@@ -41,33 +49,34 @@ def refusal(reason: str) -> Text:
     return Text(_inert(f"The compute worker could not use Codabench's request: {reason}."))
 
 
-def no_column(scores: dict[str, float]) -> Text:
-    keys = ", ".join(quoted(key) for key in list(scores)[:20])
-    words = f"None of the scoring program's keys ({keys}) is a leaderboard column. Please tell the organizer."
-    return Text(_inert(words), Output.SCORES)
+def no_column(submission: Submission, site: Site) -> Text:
+    words = "None of the scoring program's keys is a leaderboard column. Please tell the organizer."
+    keys = ", ".join(quoted(key) for key in list(submission.status.scores or ())[:20])
+    text = _with_pointer(submission, site, words, has_more=True)
+    return replace(text, remark=f"{words} Its keys are {keys}.")
 
 
-def failure(submission: Submission, site: Policy) -> Text:
+def failure(submission: Submission, site: Site) -> Text:
     status = submission.status
-    public = status.public_message or f"The run failed: {status.reason}."
-    full = status.message or public
-    if status.reason == Reason.PREDICTIONS_LOST and submission.spec.predictions and "worker" not in public:
-        public, full = f"{public} {SHARED_QUEUE}", f"{full} {SHARED_QUEUE}"
-    return _permitted(submission, site, public, full)
+    words = status.public_message or f"The run failed: {status.reason}."
+    has_more = status.message not in (None, words)
+    if status.reason == Reason.PREDICTIONS_LOST and submission.spec.predictions and "worker" not in words:
+        words = f"{words} {SHARED_QUEUE}"
+    return _with_pointer(submission, site, words, has_more=has_more)
 
 
-def notes(submission: Submission, site: Policy) -> Text:
+def notes(submission: Submission, site: Site) -> Text:
     remarks = submission.status.notes
-    public, full = " ".join(note.message for note in remarks), " ".join(note.full for note in remarks)
-    return _permitted(submission, site, public, full)
+    words = " ".join(note.message for note in remarks)
+    return _with_pointer(submission, site, words, has_more=any(note.detail for note in remarks))
 
 
-def _permitted(submission: Submission, site: Policy, public: str, full: str) -> Text:
-    if full == public:
-        return Text(_inert(public))
+def _with_pointer(submission: Submission, site: Site, words: str, *, has_more: bool) -> Text:
+    if not has_more:
+        return Text(_inert(words))
     if submission.permission(Output.MESSAGE_DETAIL, site) is Permission.SEND:
-        return Text(_inert(full), Output.MESSAGE_DETAIL)
-    return Text(_inert(public), shortened=True)
+        return Text(_inert(f"{words} {SEE_THE_LOG}"))
+    return Text(_inert(f"{words} {LOGS_WITHHELD}"), shortened=True)
 
 
 def _inert(text: str) -> str:

@@ -10,8 +10,10 @@ from typing import IO, Any, Self
 from urllib.parse import quote
 
 import requests
+from pydantic import ValidationError
 
 from codabench_operator.api.base import Model
+from codabench_operator.cli import terminal
 from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import Kubectl
 from codabench_operator.protocol import ADMIN_PORT
@@ -58,7 +60,13 @@ class Archive:
     def runs(self, name: str | None = None) -> list[ArchivedRun]:
         """Oldest first."""
         query = "" if name is None else f"?name={quote(name, safe='')}"
-        return [ArchivedRun.model_validate(run) for run in self._json(f"/v1/runs{query}") or []]
+        runs = []
+        for run in self._json(f"/v1/runs{query}") or []:
+            try:
+                runs.append(ArchivedRun.model_validate(run))
+            except ValidationError:
+                terminal.note(f"The archive's record in {run['path']} cannot be read, and is left out.")
+        return runs
 
     def files(self, run: str) -> dict[str, int]:
         """The size of each file of a run."""

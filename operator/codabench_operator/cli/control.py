@@ -25,7 +25,7 @@ def decide(kubectl: Kubectl, name: str, verdict: Approval) -> None:
     if earlier and earlier is not verdict:
         raise CliError(f"{name} was already {earlier.lower()}, and a verdict cannot change")
     if not earlier:
-        if phase is not Phase.AWAITING_APPROVAL:
+        if not submission.status.awaits_approval:
             raise CliError(
                 f"{name} is {phase}. Only a Submission in {Phase.AWAITING_APPROVAL} takes a verdict."
             )

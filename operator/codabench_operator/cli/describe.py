@@ -41,6 +41,7 @@ def text(run: runs.Run) -> str:
         "Phase": runs.state(status),
         "Message": status.message,
         "Approval": submission.spec.approval,
+        "URL expiry": _expiry(status) if status.awaits_approval else None,
     }
     lines = [
         f"{label}:".ljust(_LABEL_WIDTH) + terminal.hanging(value, _LABEL_WIDTH)
@@ -65,6 +66,13 @@ def _steps(run: runs.Run) -> list[timeline.Step]:
     last_known = submission.metadata.deletion_timestamp or submission.status.since
     end = submission.status.completion_time or (now() if run.live else last_known)
     return timeline.steps(submission, end or submission.metadata.creation_timestamp)
+
+
+def _expiry(status: Status) -> str | None:
+    if not (expiry := status.gateway.urls_expire_time):
+        return None
+    left = (expiry - now()).total_seconds()
+    return f"{terminal.moment(expiry)} ({f'in {terminal.age(left)}' if left > 0 else 'expired'})"
 
 
 def _policy(policy: Policy) -> str:

@@ -7,3 +7,7 @@ class CliError(Exception):
 
 class Forbidden(CliError):
     """The user's RBAC roles do not allow it."""
+
+
+class Unreadable(CliError):
+    """The Submission exists, but this release's models refuse it."""

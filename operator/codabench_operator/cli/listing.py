@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 
+from pydantic import ValidationError
+
 from codabench_operator.api import names
-from codabench_operator.api.base import now
-from codabench_operator.api.submission import Submission
+from codabench_operator.api.base import Json, now
+from codabench_operator.api.status import Phase
+from codabench_operator.api.submission import Submission, why_unreadable
 from codabench_operator.cli import runs, terminal
 from codabench_operator.cli.archive import Archive, ArchivedRun
 from codabench_operator.cli.errors import Forbidden
 from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl, NotRunning
+from codabench_operator.reasons import Wait
 
 
 class Entry(ArchivedRun):
@@ -18,7 +22,7 @@ class Entry(ArchivedRun):
 def show(
     kubectl: Kubectl, name: str | None, labels: dict[str, str], *, live_only: bool, output: str | None
 ) -> None:
-    live = [Submission.model_validate(item) for item in kubectl.items(SUBMISSIONS)]
+    live = [_read(item) for item in kubectl.items(SUBMISSIONS)]
     archived: list[ArchivedRun] = []
     if not live_only:
         try:
@@ -41,6 +45,19 @@ def show(
         terminal.say("\n".join(dict.fromkeys(entry.name for entry in entries)))
     else:
         terminal.say(table(entries, wide=output == "wide"))
+
+
+def _read(item: Json) -> Submission:
+    """One that cannot be read is still listed, with only its metadata and its phase."""
+    try:
+        return Submission.model_validate(item)
+    except ValidationError as error:
+        terminal.note(f"{item['metadata']['name']}: {why_unreadable(error)}")
+    phase = item.get("status", {}).get("phase")
+    status = {"phase": phase if phase in tuple(Phase) else Phase.PENDING, "reason": Wait.UNREADABLE}
+    return Submission.model_validate(
+        {"metadata": item["metadata"], "spec": {"image": "unknown"}, "status": status}
+    )
 
 
 def merge(live: Sequence[Submission], archived: Sequence[ArchivedRun]) -> list[Entry]:

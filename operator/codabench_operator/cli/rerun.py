@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cache, partial
 
 from codabench_operator.api import names
+from codabench_operator.api.policy import strictest
 from codabench_operator.api.sources import SecretKey
 from codabench_operator.api.submission import Submission
 from codabench_operator.cli import creation, runs, terminal
@@ -53,6 +54,8 @@ def start(
 def detached(original: Submission) -> Submission:
     """A copy without the verdict, the upload URLs and whatever ties it to a queue."""
     draft = original.model_copy(deep=True)
+    if original.queue and original.status.policy:  # it keeps the queue's data, so it keeps the queue's policy
+        draft.spec = draft.spec.model_copy(update=dict(strictest(draft.spec, original.status.policy)))
     draft.spec.approval, draft.spec.cancelled = None, False
     for stage in (draft.spec.ingestion, draft.spec.scoring):
         if stage:

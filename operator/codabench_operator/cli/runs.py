@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from pydantic import ValidationError
+
 from codabench_operator.api.status import Phase, Status
-from codabench_operator.api.submission import Submission
+from codabench_operator.api.submission import Submission, why_unreadable
 from codabench_operator.cli import terminal
 from codabench_operator.cli.archive import Archive
-from codabench_operator.cli.errors import CliError
+from codabench_operator.cli.errors import CliError, Unreadable
 from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
 from codabench_operator.cli.watch import Watch
 from codabench_operator.protocol import Stage
@@ -47,7 +49,10 @@ def scores(submission: Submission) -> dict[str, float]:
 
 def find_live(kubectl: Kubectl, name: str) -> Submission | None:
     item = kubectl.get(SUBMISSIONS, name)
-    return Submission.model_validate(item) if item else None
+    try:
+        return Submission.model_validate(item) if item else None
+    except ValidationError as error:
+        raise Unreadable(f"{name}: {why_unreadable(error)} Correct the field, or delete it.") from None
 
 
 def require_live(kubectl: Kubectl, name: str) -> Submission:
@@ -58,7 +63,13 @@ def require_live(kubectl: Kubectl, name: str) -> Submission:
 
 def find(kubectl: Kubectl, archive: Archive, name: str, chosen: str | None) -> Run:
     """The chosen run, else the live Submission, else the newest run of that name."""
-    live = find_live(kubectl, name)
+    try:
+        live = find_live(kubectl, name)
+    except Unreadable as error:
+        if not archive.runs(name):
+            raise
+        terminal.note(f"{error} This is the archive's copy.")
+        live = None
     if live and (not chosen or live.metadata.uid.startswith(chosen)):
         return Run(live, live=True)
     archived = archive.runs(name)

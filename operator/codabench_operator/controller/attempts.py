@@ -1,9 +1,10 @@
 """One stage's attempts: beginning one, following it, and replacing it after a passing fault."""
 
 from codabench_operator.api import names
+from codabench_operator.api.policy import Policy
 from codabench_operator.api.status import Cause, Phase, Retry, StageState, StageStatus, Workspace
-from codabench_operator.controller import placement, startup, verdict
-from codabench_operator.controller.decision import Decision, Event
+from codabench_operator.controller import placement, startup, verdict, vetting
+from codabench_operator.controller.decision import GATEWAY_NOT_READY, Decision, Event
 from codabench_operator.controller.views import RUNNER, Pod
 from codabench_operator.protocol import TITLES, Stage
 from codabench_operator.reasons import Fault, Reason, Wait
@@ -23,10 +24,33 @@ def drive(decision: Decision, stage: Stage) -> None:
         _note_progress(decision, stage, active, pod)
         if ending := verdict.ending(decision, stage, pod):
             return _end(decision, stage, ending, pod)
+    has_started = active is not None and active.state is StageState.RUNNING
+    if not has_started and (objection := vetting.vet(decision.submission, decision.seen, decision.settings)):
+        return decision.fail(objection)
     if not _ground_holds(decision, stage, pod):
         return None
     if active := active or _begin(decision, stage):
         _follow(decision, stage, active, pod)
+
+
+def replace_if_too_open(decision: Decision, *, made_under: Policy) -> None:
+    """Replaces an attempt that has not started, if its pod was made under a looser policy."""
+    status = decision.status
+    assert status.policy
+    if _pod_policy(status.policy) == _pod_policy(made_under):
+        return
+    for stage, current in status.stages.items():
+        report = status.report(stage)
+        has_begun = report is not None and bool(report.start_time or report.result)
+        if current.state in (StageState.RESOLVING, StageState.STARTING) and not has_begun:
+            current.state, current.superseded, current.finish_time = StageState.ENDED, True, decision.seen.now
+            message = f"The policy was tightened, so the Job {current.job} is replaced before it starts."
+            decision.events.append(Event(Wait.RETRYING, message, warning=False))
+
+
+def _pod_policy(policy: Policy) -> tuple[object, ...]:
+    """The parts of a policy that are built into a pod and its runner's plan."""
+    return policy.confidential, policy.network.mode, policy.mirror_logs
 
 
 def _note_progress(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | None) -> None:
@@ -41,7 +65,7 @@ def _note_progress(decision: Decision, stage: Stage, current: StageStatus, pod: 
         status.node, current.schedule_time = pod.node, current.schedule_time or scheduled
         status.phase = Phase.INGESTING if stage is Stage.INGESTION else Phase.SCORING
     if (report := status.report(stage)) and report.start_time:
-        current.state, current.start_time = StageState.RUNNING, report.start_time
+        current.state, current.start_time, current.blocked = StageState.RUNNING, report.start_time, False
 
 
 def _ground_holds(decision: Decision, stage: Stage, pod: Pod | None) -> bool:
@@ -98,10 +122,7 @@ def _begin(decision: Decision, stage: Stage) -> StageStatus | None:
         decision.wait(Wait.RETRYING, message, limit=STOP_SECONDS)
         return None
     if not seen.has_turn:
-        decision.wants_turn = stage
-        limit = decision.settings.limits.max_running
-        message = f"Waiting for a turn: at most {limit} Submissions run at once."
-        decision.wait(Wait.QUEUED, message, limit=decision.settings.timeouts.queue)
+        decision.wait_for_turn(stage)
         return None
 
     status.start_time, status.since = status.start_time or seen.now, None  # a new wait, with its own Event
@@ -137,6 +158,8 @@ def _follow(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | N
         decision.say(Wait.RUNNING, f"Running {' and '.join(titles)} on {pod.node}.")
     else:
         message = "Waiting for the runner to hand its results to the gateway."
+        if not decision.seen.gateway_ready:
+            message = GATEWAY_NOT_READY
         decision.wait(Wait.COLLECTING, message, limit=decision.settings.timeouts.preparation)
 
 

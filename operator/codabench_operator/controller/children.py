@@ -1,6 +1,5 @@
 """Builds a Submission's workspace claim, token Secret and Jobs."""
 
-import copy
 import secrets
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -11,13 +10,14 @@ from codabench_operator.api.base import Json
 from codabench_operator.api.policy import NetworkMode
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.submission import Submission
-from codabench_operator.controller.mounts import Layout
-from codabench_operator.controller.placement import REQUIRED
+from codabench_operator.controller.mounts import Layout, folders_to_check
+from codabench_operator.controller.placement import REQUIRED, affinity_of
 from codabench_operator.controller.resources import resources_of
-from codabench_operator.controller.views import RUNNER
+from codabench_operator.controller.views import FIRST_MISSING_PATH, PATH_CHECK, RUNNER
 from codabench_operator.protocol import Role, Stage
 
 PREPARE = "/opt/codabench/src/codabench_operator/runner/prepare.sh"
+CHECK_PATHS = "/opt/codabench/src/codabench_operator/runner/check-paths.sh"
 SHIM = [f"{protocol.SHIM}/busybox", "sh", f"{protocol.SHIM}/shim.sh"]
 GRACE_SECONDS = 5
 MAX_PREFERRED_NODES = 20
@@ -69,6 +69,7 @@ def stage_job(
     layout = Layout(submission, stage, settings, release.cache_claim)
     runner = _runner(submission, stage, release, layout.runner())
     programs = [_program(submission, role, settings, layout.program(role)) for role in roles]
+    checks = _path_check(submission, stage, runner, layout)
     layout.list_every_claim()
     runner["lifecycle"] = {
         "postStart": {"exec": {"command": ["/bin/busybox", "sh", PREPARE, *layout.folders]}}
@@ -76,7 +77,8 @@ def stage_job(
 
     placement = settings.placement(submission)
     pod = _pod(submission, release, layout, [runner, *programs]) | placement.dump()
-    pod["affinity"] = _affinity(placement.affinity, submission.status.node, warm_nodes)
+    pod["affinity"] = _affinity(affinity_of(placement), submission.status.node, warm_nodes)
+    pod["initContainers"] = checks
     # A backstop for when the operator is gone.
     longest = max((settings.time_limit(submission, role) for role in roles), default=0)
     pod["activeDeadlineSeconds"] = longest + 3 * settings.timeouts.preparation
@@ -92,7 +94,7 @@ def saver_job(submission: Submission, release: Release) -> Json:
     runner = _runner(submission, stage, release, layout.runner(saving=True))
     runner["env"].append({"name": "CODABENCH_SAVE", "value": "true"})
     pod = _pod(submission, release, layout, [runner])
-    pod |= {"affinity": _affinity(None, submission.status.node), "tolerations": [{"operator": "Exists"}]}
+    pod |= {"affinity": _affinity({}, submission.status.node), "tolerations": [{"operator": "Exists"}]}
     pod["activeDeadlineSeconds"] = release.settings.timeouts.preparation
     return _job(submission, names.saver(submission.name), release.settings, {}, pod)
 
@@ -100,7 +102,7 @@ def saver_job(submission: Submission, release: Release) -> Json:
 def _job(submission: Submission, name: str, settings: Settings, labels: dict[str, str], pod: Json) -> Json:
     metadata = _metadata(submission, name)
     passed_on = {key: value for key, value in submission.metadata.labels.items() if key in PASSED_ON}
-    network = {names.NETWORK_LABEL: submission.policy(settings.policy).network.mode}
+    network = {names.NETWORK_LABEL: submission.policy(settings).network.mode}
     metadata["labels"] = settings.runs.labels | passed_on | labels | network | metadata["labels"]
     metadata["annotations"] = settings.runs.annotations
     template = {
@@ -128,14 +130,14 @@ def _pod(submission: Submission, release: Release, layout: Layout, containers: l
         "enableServiceLinks": False,
         "securityContext": security,
         "runtimeClassName": settings.runs.runtime_class_name or None,
-        "priorityClassName": spec.priority_class_name or settings.defaults.priority_class_name or None,
+        "priorityClassName": settings.priority_class_name(submission) or None,
         "imagePullSecrets": [
             it.dump() for it in (*settings.image_pull_secrets, *(spec.image_pull_secrets or ()))
         ],
         "containers": containers,
         "volumes": [{"name": name, **source} for name, source in layout.volumes.items()],
     }
-    if submission.policy(settings.policy).network.mode is NetworkMode.NONE:
+    if submission.policy(settings).network.mode is NetworkMode.NONE:
         # Nothing listens there, so a lookup fails at once instead of waiting on a dropped packet.
         pod |= {"dnsPolicy": "None", "dnsConfig": {"nameservers": ["127.0.0.1"]}}
     return pod
@@ -170,10 +172,25 @@ def _runner(submission: Submission, stage: Stage, release: Release, mounts: list
     }
 
 
+def _path_check(submission: Submission, stage: Stage, runner: Json, layout: Layout) -> list[Json]:
+    """An init container that fails if a folder on a claim is missing. The kubelet would create it, empty."""
+    claims = folders_to_check(submission, stage, layout.settings).values()
+    if not claims:
+        return []
+    mounts = [layout.claim_root(claim) for claim in claims]
+    paths = [f"{mount['mountPath']}/{claim.path}" for mount, claim in zip(mounts, claims, strict=True)]
+    container = {key: runner[key] for key in ("image", "imagePullPolicy", "resources", "securityContext")}
+    container["name"] = PATH_CHECK
+    container["command"] = ["/bin/busybox", "sh", CHECK_PATHS, str(FIRST_MISSING_PATH)]
+    container["args"] = [path.replace("$", "$$") for path in paths]
+    container["volumeMounts"] = list({mount["name"]: mount for mount in mounts}.values())
+    return [container]
+
+
 def _program(submission: Submission, role: Role, settings: Settings, mounts: list[Json]) -> Json:
     spec, proxy = submission.spec, settings.runs.proxy
     resources, env = resources_of(submission, role, settings), {"PYTHONUNBUFFERED": "1"}
-    if submission.policy(settings.policy).network.mode is NetworkMode.INTERNET:
+    if submission.policy(settings).network.mode is NetworkMode.INTERNET:
         proxies = {"http_proxy": proxy.http, "https_proxy": proxy.https, "no_proxy": proxy.no_proxy}
         env |= {
             case(name): value for name, value in proxies.items() if value for case in (str.lower, str.upper)
@@ -207,9 +224,8 @@ def _env(values: dict[str, str]) -> list[Json]:
     return [{"name": name, "value": value.replace("$", "$$")} for name, value in values.items()]
 
 
-def _affinity(given: Json | None, node: str | None, warm_nodes: Collection[str] = ()) -> Json:
+def _affinity(affinity: Json, node: str | None, warm_nodes: Collection[str] = ()) -> Json:
     """Affinity and not `nodeName`, so that the scheduler still checks for room, and waits for it."""
-    affinity = copy.deepcopy(given or {})
     nodes = affinity.setdefault("nodeAffinity", {})
     if node:  # which met the given terms when the first pod was placed
         nodes[REQUIRED] = {"nodeSelectorTerms": [_named(node)]}

@@ -4,12 +4,14 @@ from codabench_operator.api import names
 from codabench_operator.api.policy import Output
 from codabench_operator.api.status import Outcome, Phase, StageState, Workspace, WorkspaceState
 from codabench_operator.controller.decision import Decision, Event
-from codabench_operator.controller.views import RUNNER, Job
+from codabench_operator.controller.views import RUNNER, Job, Pod
 from codabench_operator.protocol import Stage
+from codabench_operator.reasons import Reason
 
 LINGER_SECONDS = 5  # for a program that the runner has stopped to be seen to end
 STUCK_SECONDS = 30  # then a pod that will not go is removed by force
 MIN_KEPT_SECONDS = 20
+REPORT_SECONDS = 6 * 24 * 3600  # a day longer than the bridge keeps trying
 
 
 def tidy(decision: Decision) -> None:
@@ -27,7 +29,16 @@ def tidy(decision: Decision) -> None:
 
     deleted = submission.metadata.deletion_timestamp
     out_of_time = deleted and decision.elapsed(deleted, decision.settings.timeouts.deletion)
-    decision.finalizer = bool(status.workspace) and not status.gateway.archived and not out_of_time
+    unsaved = bool(status.workspace) and not status.gateway.archived and not out_of_time
+    decision.finalizer = unsaved or _awaits_report(decision)
+
+
+def _awaits_report(decision: Decision) -> bool:
+    """Whether a bridge has yet to report the end, for which it needs the Submission and its Secret."""
+    ended = decision.status.completion_time
+    if not decision.submission.unreported or not decision.settings.queues:
+        return False
+    return not ended or not decision.elapsed(ended, REPORT_SECONDS)
 
 
 def _remove_unwanted(decision: Decision) -> None:
@@ -69,11 +80,8 @@ def _wanted(decision: Decision, job: Job) -> bool:
     current = status.stages[stage]
     if current.state is not StageState.ENDED:
         return True
-    if pod and pod.ended:  # it stays for `kubectl logs`, unless it keeps a deleted claim from going
-        claim = seen.claims.get(workspace.claim_name)
-        return not (claim and claim.deleted) and not (
-            workspace.state is WorkspaceState.KEPT and _due(decision)
-        )
+    if pod and pod.ended:  # it stays for `kubectl logs`
+        return not _in_the_way(decision, workspace, pod)
     if not pod or not status.result(stage) or status.phase is Phase.CANCELLED:
         return False
     assert current.finish_time
@@ -81,6 +89,20 @@ def _wanted(decision: Decision, job: Job) -> bool:
     return not decision.elapsed(
         current.finish_time, decision.settings.timeouts.preparation if pod.programs_ended else LINGER_SECONDS
     )
+
+
+def _in_the_way(decision: Decision, workspace: Workspace, pod: Pod) -> bool:
+    """Whether a pod whose runner and programs have ended holds something that is needed elsewhere."""
+    status, seen = decision.status, decision.seen
+    claim = seen.claims.get(workspace.claim_name)
+    if (claim and claim.deleted) or pod.has_running_sidecar:
+        return True
+    if status.phase.final and not decision.settings.cleanup.enabled:
+        return False
+    # A finished Job and its pod still count towards a quota on the number of objects.
+    if seen.quota_full or status.reason == Reason.QUOTA_EXCEEDED:
+        return True
+    return workspace.state is WorkspaceState.KEPT and _due(decision)
 
 
 def _save(decision: Decision, workspace: Workspace) -> None:
@@ -173,6 +195,7 @@ def _expire(decision: Decision) -> None:
     assert status.completion_time
     freed = not status.workspace or status.workspace.state is WorkspaceState.DELETED
     if cleanup.enabled and cleanup.expire_after_seconds and freed and status.gateway.archived:
-        unreported = names.UNREPORTED_ANNOTATION in submission.metadata.annotations
-        age = cleanup.expire_after_seconds + (decision.settings.timeouts.queue if unreported else 0)
+        age = cleanup.expire_after_seconds + (
+            decision.settings.timeouts.queue if submission.unreported else 0
+        )
         decision.expire = decision.elapsed(status.completion_time, age)

@@ -9,19 +9,33 @@ from codabench_operator.api import names
 from codabench_operator.api.base import Json, now
 from codabench_operator.api.submission import Submission
 from codabench_operator.controller.decision import Observed
-from codabench_operator.controller.views import Claim, Job, Node, Object, Pod
-from codabench_operator.kube.client import CLAIMS, JOBS, NODES, PODS, Kube, Resource
+from codabench_operator.controller.views import Claim, Deployment, Job, Node, Object, Pod, PriorityClass
+from codabench_operator.kube.client import (
+    CLAIMS,
+    DEPLOYMENTS,
+    JOBS,
+    NODES,
+    PODS,
+    PRIORITY_CLASSES,
+    Kube,
+    Resource,
+)
 
 View = TypeVar("View", bound=Object)
 MAX_DATASETS = 1000
 MAX_WARNINGS = 5000
+GATEWAY = "app.kubernetes.io/name=codabench-operator,app.kubernetes.io/component=gateway"
 
 
 class Index(Generic[View]):
     def __init__(
-        self, resource: Resource, view: Callable[[Json], View], changed: Callable[[View], None]
+        self,
+        resource: Resource,
+        view: Callable[[Json], View],
+        changed: Callable[[View], None],
+        selector: str = names.SUBMISSION_LABEL,
     ) -> None:
-        self.resource, self._view, self._changed = resource, view, changed
+        self.resource, self._view, self._changed, self.selector = resource, view, changed, selector
         self.by_name: dict[str, View] = {}
         self._by_submission: dict[str, set[str]] = {}
 
@@ -50,11 +64,9 @@ class Index(Generic[View]):
 
     async def relist(self, kube: Kube, submission: str | None = None) -> None:
         """All of them, or one Submission's. A new watch does not say what was deleted before it."""
-        selector = names.SUBMISSION_LABEL + (f"={submission}" if submission else "")
+        selector = f"{names.SUBMISSION_LABEL}={submission}" if submission else self.selector
         listed, version = set(), 0
-        async for page in kube.pages(
-            self.resource, labelSelector=selector if self.resource.namespaced else ""
-        ):
+        async for page in kube.pages(self.resource, labelSelector=selector):
             version = int(page["metadata"]["resourceVersion"])
             listed |= {self.put(body).name for body in page["items"]}
         held = self._by_submission.get(submission, set()) if submission else self.by_name.keys()
@@ -88,8 +100,18 @@ class Cluster:
         self.jobs = Index(JOBS, Job.of, child_changed)
         self.pods = Index(PODS, Pod.of, child_changed)
         self.claims = Index(CLAIMS, Claim.of, child_changed)
-        self.nodes = Index(NODES, Node.of, node_changed)
-        self.indexes: list[Index[Any]] = [self.jobs, self.pods, self.claims, self.nodes]
+        self.nodes = Index(NODES, Node.of, node_changed, selector="")
+        self._gateways = Index(DEPLOYMENTS, Deployment.of, lambda _: self._wake_placed(), selector=GATEWAY)
+        self._priority_classes = Index(PRIORITY_CLASSES, PriorityClass.of, lambda _: None, selector="")
+        self.indexes: list[Index[Any]] = [
+            self.jobs,
+            self.pods,
+            self.claims,
+            self.nodes,
+            self._gateways,
+            self._priority_classes,
+        ]
+        self._over_quota: set[str] = set()
         self._own_claims = _OwnClaims(release_claims, self.claims)
         self._wake = wake
         self._warnings: OrderedDict[str, str] = OrderedDict()
@@ -106,7 +128,29 @@ class Cluster:
             nodes=self.nodes.by_name,
             own_claims=self._own_claims,
             warnings=self._warnings,
+            gateway_ready=all(gateway.ready for gateway in self._gateways.by_name.values()),
+            quota_full=bool(self._over_quota),
         )
+
+    def priority(self, class_name: str) -> int:
+        """The priority that a pod gets with this class, or with none if the name is empty."""
+        for priority_class in self._priority_classes.by_name.values():
+            if priority_class.name == class_name or (priority_class.is_default and not class_name):
+                return priority_class.value
+        return 0
+
+    def note_quota(self, name: str, *, waiting: bool) -> None:
+        """Notes whether a Submission waits for room in a quota. The first makes the others give up Jobs."""
+        if waiting and not self._over_quota:
+            self._wake_placed()
+        if waiting:
+            self._over_quota.add(name)
+        else:
+            self._over_quota.discard(name)
+
+    def _wake_placed(self) -> None:
+        for name in self._homes:
+            self._wake(name)
 
     def warn(self, event: Json) -> None:
         """Takes a Warning Event."""

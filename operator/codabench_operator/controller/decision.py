@@ -10,9 +10,10 @@ from codabench_operator.api.status import Cause, Phase, Status
 from codabench_operator.api.submission import Submission
 from codabench_operator.controller.views import Claim, Job, Node, Pod
 from codabench_operator.protocol import Stage
-from codabench_operator.reasons import Fault, Reason, duration_text
+from codabench_operator.reasons import Fault, Reason, Wait, duration_text
 
 MAX_MESSAGE = 3000
+GATEWAY_NOT_READY = "Waiting for the gateway, which is not ready: `kubectl codabench doctor` says why."
 
 
 class Refusal(NamedTuple):
@@ -31,6 +32,8 @@ class Observed:
     nodes: Mapping[str, Node] = field(default_factory=dict)
     own_claims: Container[str] = ()  # the archive, the cache and every workspace
     has_turn: bool = False
+    gateway_ready: bool = True
+    quota_full: bool = False  # some Submission waits for room in a ResourceQuota
     refusal: Refusal | None = None
     warnings: Mapping[str, str] = field(default_factory=dict)  # each object's latest, by uid
 
@@ -90,6 +93,11 @@ class Decision:
         """Every wait has a visible reason and a deadline."""
         if self.elapsed(self.say(reason, message, warning=then is not Reason.WAIT_EXPIRED), limit):
             self.fail(Cause(reason=then, message=f"Gave up after {duration_text(limit)}. {message}"))
+
+    def wait_for_turn(self, stage: Stage) -> None:
+        self.wants_turn = stage
+        message = f"Waiting for a turn: at most {self.settings.limits.max_running} Submissions run at once."
+        self.wait(Wait.QUEUED, message, limit=self.settings.timeouts.queue)
 
     def fail(self, cause: Cause) -> None:
         self.finish(Phase.FAILED, cause.model_copy(update={"fault": cause.fault or Fault.CLUSTER}))

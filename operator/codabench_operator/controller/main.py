@@ -6,7 +6,6 @@ from typing import Any
 
 import kopf
 
-from codabench_operator.api import names
 from codabench_operator.controller.children import Release
 from codabench_operator.controller.cluster import Index
 from codabench_operator.controller.reconciler import Reconciler
@@ -61,8 +60,8 @@ def _kopf(reconciler: Reconciler) -> tuple[kopf.OperatorRegistry, kopf.OperatorS
     _watch(registry, SUBMISSIONS, reconciler.store)
     for index in reconciler.cluster.indexes:
         _watch(registry, index.resource, index)
-        if index.resource.namespaced:
-            settings.watching.label_selectors[_selector(index.resource)] = names.SUBMISSION_LABEL
+        if index.selector:
+            settings.watching.label_selectors[_selector(index.resource)] = index.selector
     return registry, settings
 
 

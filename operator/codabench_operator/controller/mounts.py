@@ -10,6 +10,14 @@ from codabench_operator.api.submission import Submission
 from codabench_operator.protocol import FOLDERS, Role, SourceName, Stage, attempt_folder
 
 
+def folders_to_check(submission: Submission, stage: Stage, settings: Settings) -> dict[str, Claim]:
+    """The claims whose `path` must be seen to exist first. Ingestion's pod looks for all that are known."""
+    claims = {name: claim for name, claim in settings.claims(submission).items() if claim.path}
+    if stage is Stage.INGESTION:
+        return claims
+    return {name: claim for name, claim in claims.items() if name in submission.sources(stage)}
+
+
 @dataclass
 class Layout:
     """Collects a pod's volumes, and the folders that its runner must make, as mounts are asked for."""
@@ -76,10 +84,12 @@ class Layout:
 
     def list_every_claim(self) -> None:
         """Unmounted too, so that the scheduler picks a node that can reach scoring's."""
-        site = self.settings.volumes(self.submission)
-        claims = [source.claim for source in self.submission.all_sources().values()]
-        for claim in filter(None, [*claims, site.data, site.reference]):
+        for claim in self.settings.claims(self.submission).values():
             self._claim(claim, "")
+
+    def claim_root(self, claim: Claim) -> Json:
+        """The whole of a claim, which no program is given."""
+        return self._claim(Claim(name=claim.name), f"{protocol.CLAIMS}/{claim.name}")
 
     def _source(self, name: SourceName, path: str) -> Json:
         source = self.submission.all_sources().get(name)

@@ -47,7 +47,10 @@ def _only_progress(old: Status, decision: Decision) -> bool:
     return not acts and within_a_stage and old.policy == new.policy and old != new
 
 
-def _steps(status: Status) -> list[tuple[int, bool, bool]]:
+def _steps(status: Status) -> list[tuple[int, bool, bool, bool]]:
     """What the gateway acts on."""
     stages = status.stages.values()
-    return [(it.attempt, it.state is StageState.RESOLVING, it.state is StageState.ENDED) for it in stages]
+    return [
+        (it.attempt, it.state is StageState.RESOLVING, it.state is StageState.ENDED, it.blocked)
+        for it in stages
+    ]

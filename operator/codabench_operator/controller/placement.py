@@ -1,10 +1,14 @@
 """A rough second opinion on the scheduler's: is waiting, or starting again elsewhere, worth it?"""
 
+import json
 from collections import Counter
 from decimal import Decimal
 
+from codabench_operator.api.affinity import Affinity
 from codabench_operator.api.base import Json
+from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import Placement
+from codabench_operator.api.submission import Submission
 from codabench_operator.controller.decision import Decision
 from codabench_operator.controller.resources import resources_of
 from codabench_operator.controller.views import Node
@@ -12,6 +16,27 @@ from codabench_operator.protocol import Stage
 from codabench_operator.quantities import amount
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+
+
+def affinity_of(placement: Placement) -> Json:
+    """A copy of the affinity, without nulls."""
+    return Affinity.model_validate(placement.affinity or {}).dump()
+
+
+def demands(submission: Submission, stage: Stage, settings: Settings) -> str:
+    """All that decides whether a stage's pod can be placed. Runs with equal demands are blocked alike."""
+    labels = submission.metadata.labels
+    return json.dumps(
+        [
+            [resources_of(submission, role, settings) for role in submission.roles(stage)],
+            settings.placement(submission).dump(),
+            settings.priority_class_name(submission),
+            sorted(claim.name for claim in settings.claims(submission).values()),
+            {key: value for key, value in labels.items() if key.startswith("kueue.x-k8s.io/")},
+            submission.status.node,
+        ],
+        sort_keys=True,
+    )
 
 
 def other_node_fits(decision: Decision) -> bool:
@@ -44,7 +69,7 @@ def _has_room(decision: Decision, stage: Stage, node: Node) -> bool:
 
 
 def _admits(node: Node, placement: Placement) -> bool:
-    terms = (placement.affinity or {}).get("nodeAffinity", {}).get(REQUIRED, {}).get("nodeSelectorTerms")
+    terms = affinity_of(placement).get("nodeAffinity", {}).get(REQUIRED, {}).get("nodeSelectorTerms")
     barring = [taint for taint in node.taints if taint["effect"] != "PreferNoSchedule"]
     return (
         (placement.node_selector or {}).items() <= node.labels.items()

@@ -3,25 +3,34 @@
 import asyncio
 import logging
 import time
-from contextlib import suppress
 from typing import Any
 
 from codabench_operator.api import names
 from codabench_operator.api.base import Json, now
 from codabench_operator.api.status import StageState, WorkspaceState
 from codabench_operator.api.submission import Submission
-from codabench_operator.controller import children, metrics
+from codabench_operator.controller import children, metrics, placement
 from codabench_operator.controller.cluster import Cluster, Index
 from codabench_operator.controller.decide import decide
 from codabench_operator.controller.decision import Decision, Event, Refusal
 from codabench_operator.controller.pacing import Pacing
-from codabench_operator.controller.turns import Turns
+from codabench_operator.controller.set_aside import SetAside
+from codabench_operator.controller.turns import Line, Turns
 from codabench_operator.controller.views import Job
 from codabench_operator.kube import client
-from codabench_operator.kube.client import SUBMISSIONS, ApiError, Conflict, Kube, NotFound, merge_patch
+from codabench_operator.kube.client import (
+    SUBMISSIONS,
+    ApiError,
+    Conflict,
+    Kube,
+    NotFound,
+    TooLarge,
+    merge_patch,
+)
 from codabench_operator.kube.events import post_event
 from codabench_operator.kube.store import SubmissionStore
 from codabench_operator.protocol import Stage
+from codabench_operator.reasons import Reason
 from codabench_operator.service.workqueue import WorkQueue
 
 log = logging.getLogger(__name__)
@@ -43,6 +52,7 @@ class Reconciler:
         self._refusals: dict[str, Refusal] = {}
         self._events: asyncio.Queue[tuple[Json, Event]] = asyncio.Queue(MAX_PENDING_EVENTS)
         self._pacing = Pacing()
+        self._set_aside = SetAside(kube)
         self._turns = Turns(release.settings.limits.max_running, self._wake)
         self.store = SubmissionStore(self._wake)
         self.cluster = Cluster(self._wake, [release.archive_claim, release.cache_claim])
@@ -53,9 +63,31 @@ class Reconciler:
         await self.store.relist(self._kube)
 
     async def run(self) -> None:
-        for submission in filter(None, map(self.store.get, self.store)):
-            self._account(submission)  # before any turn is given out
+        await self._restore_turns()
         await asyncio.gather(self._queue.run(WORKERS), self._post_events(), self._resync())
+
+    async def _restore_turns(self) -> None:
+        """Puts every Submission back where it was, before any turn is given out."""
+        starts = []
+        for submission in filter(None, map(self.store.get, self.store)):
+            if submission.status.start_time:
+                starts.append((submission.status.start_time, _participant(submission)))
+            try:
+                self._restore_turn(submission)
+            except Exception:
+                log.exception("Could not restore the turn of %s", submission.name)
+            await asyncio.sleep(0)
+        self._turns.open(participant for _, participant in sorted(starts))
+
+    def _restore_turn(self, submission: Submission) -> None:
+        self._account(submission)
+        if submission.status.phase.final or submission.name in self._turns:
+            return
+        decision = decide(submission, self.cluster.observe(submission), self._release.settings)
+        if decision.keeps_turn:
+            self._turns.hold(submission.name, _participant(submission))
+        elif decision.wants_turn:
+            self._ask_for_turn(decision.submission, decision.wants_turn)
 
     async def _resync(self) -> None:
         while True:
@@ -78,11 +110,9 @@ class Reconciler:
         woken = self._woken.pop(name, None)
         submission = self.store.get(name)
         if not submission:
-            self._turns.leave(name)
-            self._pacing.forget(name)
-            self._refusals.pop(name, None)
-            self.cluster.settle(name, None)
-            metrics.count(name, None)
+            self._forget(name)
+            if unreadable := self.store.unreadable(name):
+                await self._set_aside.unreadable(*unreadable)
             return None
         try:
             decision = await self._decide(submission)
@@ -95,9 +125,21 @@ class Reconciler:
             return 0
         except _Stale:
             return 0
+        except TooLarge:
+            self._forget(name)
+            await self._set_aside.too_large(submission)
+            return None
         if woken:
             metrics.REACTION.observe(time.monotonic() - woken)
         return (decision.wake - now()).total_seconds() if decision.wake else None
+
+    def _forget(self, name: str) -> None:
+        self._turns.leave(name)
+        self._pacing.forget(name)
+        self._refusals.pop(name, None)
+        self.cluster.settle(name, None)
+        self.cluster.note_quota(name, waiting=False)
+        metrics.count(name, None)
 
     async def _decide(self, submission: Submission) -> Decision:
         """Decides again for each question that a decision asks."""
@@ -113,12 +155,26 @@ class Reconciler:
                 if not latest or latest.metadata.resource_version != submission.metadata.resource_version:
                     raise _Stale
             elif stage := decision.wants_turn:
-                created = submission.metadata.creation_timestamp
-                self._turns.ask(name, _participant(submission), created, scoring=stage is Stage.SCORING)
+                self._ask_for_turn(decision.submission, stage)
                 if name not in self._turns:
                     return decision
             else:
                 return decision
+
+    def _ask_for_turn(self, submission: Submission, stage: Stage) -> None:
+        self._turns.ask(
+            submission.name, self._line(submission, stage), submission.metadata.creation_timestamp
+        )
+
+    def _line(self, submission: Submission, stage: Stage) -> Line:
+        settings, current = self._release.settings, submission.status.stages.get(stage)
+        return Line(
+            _participant(submission),
+            demands=placement.demands(submission, stage, settings),
+            priority=self.cluster.priority(settings.priority_class_name(submission)),
+            scoring=stage is Stage.SCORING,
+            unblocked=current is not None and current.state is not StageState.ENDED,
+        )
 
     async def _write(self, submission: Submission, decision: Decision) -> None:
         name, metadata = submission.name, submission.metadata
@@ -149,10 +205,16 @@ class Reconciler:
 
     def _account(self, submission: Submission, *, keep_place: bool = False) -> None:
         name, status = submission.name, submission.status
-        if any(current.state is not StageState.ENDED for current in status.stages.values()):
+        stage = next((stage for stage, it in status.stages.items() if it.state is not StageState.ENDED), None)
+        if stage and not status.stages[stage].blocked:
             self._turns.hold(name, _participant(submission))
+        elif stage and not keep_place:
+            self._turns.block(name, self._line(submission, stage))
         elif not keep_place:
             self._turns.leave(name)
+        self.cluster.note_quota(
+            name, waiting=status.reason == Reason.QUOTA_EXCEEDED and not status.phase.final
+        )
         in_use = status.workspace and status.workspace.state is not WorkspaceState.DELETED
         self.cluster.settle(name, status.node if in_use else None)
         self.cluster.note_datasets(submission)
@@ -187,8 +249,7 @@ class Reconciler:
             return
         if workspace.claim_name not in decision.seen.claims:
             await self._ensure(self.cluster.claims, children.workspace_claim(submission, release.settings))
-        with suppress(Conflict):  # the earlier stage made it
-            await self._kube.create(client.SECRETS, children.tokens(submission))
+        await self._ensure_tokens(submission)
         if decision.create == "saver":
             job = children.saver_job(submission, release)
         else:
@@ -196,6 +257,17 @@ class Reconciler:
             warm_nodes = self.cluster.warm_nodes((report.datasets or {}).values() if report else ())
             job = children.stage_job(submission, decision.create, release, warm_nodes)
         await self._ensure(self.cluster.jobs, job)
+
+    async def _ensure_tokens(self, submission: Submission) -> None:
+        try:
+            await self._kube.create(client.SECRETS, children.tokens(submission))
+        except Conflict:
+            return  # an earlier attempt made it
+        except ApiError as error:
+            # The API server checks a quota before it sees that the Secret exists.
+            made_earlier = any(report.pod_uid for report in submission.status.gateway.reports.values())
+            if not (made_earlier and "exceeded quota" in str(error)):
+                raise
 
     async def _ensure(self, index: Index[Any], body: Json) -> None:
         name, uid = body["metadata"]["name"], body["metadata"]["labels"][names.UID_LABEL]
@@ -211,5 +283,4 @@ class Reconciler:
 
 
 def _participant(submission: Submission) -> str:
-    labels = submission.metadata.labels
-    return f"{labels.get(names.QUEUE_LABEL, '')}/{labels.get(names.PARTICIPANT_LABEL, '')}"
+    return f"{submission.queue}/{submission.metadata.labels.get(names.PARTICIPANT_LABEL, '')}"

@@ -5,23 +5,28 @@ from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import Resources
 from codabench_operator.api.submission import Submission
 from codabench_operator.protocol import Role
+from codabench_operator.quantities import amount
+
+# Kubernetes lets only these have a request below their limit.
+_OVERCOMMITTABLE = ("cpu", "memory", "ephemeral-storage")
 
 
 def resources_of(submission: Submission, role: Role, settings: Settings) -> dict[str, Json]:
-    """Defaults apply resource by resource, so that a default request never exceeds a given limit."""
-    merged: dict[str, Json] = {
-        # For what it writes outside the workspace. Without a request, the limit would be reserved.
-        "requests": {"ephemeral-storage": "0"},
-        "limits": {"ephemeral-storage": str(settings.disk_limit(submission))},
-    }
-    for layer in (
-        settings.role_defaults(role).resources,
-        submission.role_spec(role).resources or Resources(),
-    ):
-        given = {"requests": layer.requests or {}, "limits": layer.limits or {}}
-        named = given["requests"].keys() | given["limits"].keys()
-        merged = {
-            kind: {name: value for name, value in merged[kind].items() if name not in named} | given[kind]
-            for kind in merged
-        }
-    return merged
+    """The Submission's own resources over the chart's defaults, resource by resource.
+
+    A limit alone drops the default request, so that Kubernetes reserves the whole limit. A request alone
+    keeps the default limit, which is raised to the request if need be.
+    """
+    # These bound what a program writes outside the workspace. With no request, the limit would be reserved.
+    requests: Json = {"ephemeral-storage": "0"}
+    limits: Json = {"ephemeral-storage": str(settings.disk_limit(submission))}
+    own = submission.role_spec(role).resources or Resources()
+    for layer in (settings.role_defaults(role).resources, own):
+        for name in layer.limits or {}:
+            requests.pop(name, None)
+        for name, request in (layer.requests or {}).items():
+            if name in limits and (name not in _OVERCOMMITTABLE or amount(request) > amount(limits[name])):
+                limits[name] = request
+        requests |= layer.requests or {}
+        limits |= layer.limits or {}
+    return {"requests": requests, "limits": limits}

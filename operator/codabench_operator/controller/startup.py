@@ -4,7 +4,7 @@ import re
 
 from codabench_operator.api.status import Cause, StageStatus
 from codabench_operator.controller import placement
-from codabench_operator.controller.decision import Decision, Refusal
+from codabench_operator.controller.decision import GATEWAY_NOT_READY, Decision, Refusal
 from codabench_operator.controller.views import RUNNER, Container, Pod
 from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Fault, Reason, Wait, duration_text
@@ -34,6 +34,11 @@ def watch(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | Non
     seen, timeouts = decision.seen, decision.settings.timeouts
     job = seen.jobs.get(current.job)
     if pod and current.schedule_time:
+        if current.blocked and not seen.has_turn:
+            decision.wait_for_turn(stage)
+            return None
+        if current.blocked:
+            current.blocked, current.schedule_time = False, seen.now
         if decision.elapsed(current.schedule_time, timeouts.preparation):
             waited = f"Gave up after {duration_text(timeouts.preparation)}. {decision.status.public_message}"
             return Cause(reason=Reason.WAIT_EXPIRED, message=waited)
@@ -45,16 +50,20 @@ def watch(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | Non
     if not job:
         decision.create = stage
         if seen.refusal:
+            current.blocked = True
             _try_again(decision, current)
             return _refused(decision, seen.refusal)
     elif job.suspended or (pod and pod.gated):
+        current.blocked = True
         decision.say(Wait.SUSPENDED, f"The Job {job.name} is suspended, and waits to be admitted.")
         return None
     elif not pod:
         if warning := _warning(decision, current, job.uid):
+            current.blocked = True
             status = 500 if "Internal error" in warning else 403
             return _refused(decision, Refusal(status, warning))
     elif _unscheduled(decision, stage, current, pod):
+        current.blocked = True
         return None
     decision.say(Wait.STARTING, f"Starting the Job {current.job}.")
     return None
@@ -114,6 +123,9 @@ def _on_node(decision: Decision, stage: Stage, current: StageStatus, pod: Pod) -
             decision.wait(reason, message, limit=BAD_CONFIGURATION_SECONDS, then=reason)
             return None
 
+    if pod.container(RUNNER).started and not decision.seen.gateway_ready:
+        decision.say(Wait.GATEWAY_NOT_READY, GATEWAY_NOT_READY, warning=True)
+        return None
     report = decision.status.report(stage)
     if report and report.prepared_time:
         return _entering(decision, pod)

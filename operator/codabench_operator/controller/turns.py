@@ -1,54 +1,114 @@
-"""Who runs next when `limits.maxRunning` is reached. It is rebuilt from the statuses at every start."""
+"""Who runs next when `limits.maxRunning` is reached. It is rebuilt from the statuses at every start.
+
+A run whose pod cannot be placed is blocked, and gives up its turn. It still counts against waiting runs that
+make the same demands on the cluster, since those would only be blocked too.
+"""
 
 import heapq
 import itertools
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
+from typing import NamedTuple
 
-Line = tuple[bool, str]  # whether it is for ingestion, which goes after scoring; and whose it is
+
+class Line(NamedTuple):
+    """What the runs that wait in one line have in common. Within a line, the oldest goes first."""
+
+    participant: str
+    demands: str = ""
+    priority: int = 0
+    scoring: bool = False
+    unblocked: bool = False  # its pod has been placed after all, and holds a node's resources while it waits
 
 
 class Turns:
     def __init__(self, limit: int, granted: Callable[[str], None]) -> None:
         self._limit, self._granted = limit, granted
-        self._holders: dict[str, str] = {}
-        self._held: Counter[str] = Counter()
+        self._is_open = False
+        self._holders: dict[str, str] = {}  # each one's participant
+        self._blocked: dict[str, Line] = {}
+        self._blocked_by_demands: Counter[str] = Counter()
+        self._runs_by_participant: Counter[str] = Counter()
         self._waiting: dict[str, Line] = {}
-        self._lines: dict[Line, list[tuple[datetime, str]]] = {}
+        self._lines: dict[Line, list[tuple[datetime, int, str]]] = {}
         self._served: dict[str, int] = {}
         self._ticket = itertools.count(1)
 
     def __contains__(self, name: str) -> bool:
         return name in self._holders
 
-    def hold(self, name: str, participant: str) -> None:
-        self._waiting.pop(name, None)
-        if name not in self._holders:
-            self._holders[name] = participant
-            self._held[participant] += 1
-            self._served[participant] = next(self._ticket)
+    def open(self, served: Iterable[str] = ()) -> None:
+        """Begins to give out turns. `served` has the participants of the runs so far, oldest first."""
+        self._served = {participant: next(self._ticket) for participant in served}
+        self._is_open = True
+        self._grant()
 
-    def ask(self, name: str, participant: str, created: datetime, *, scoring: bool) -> None:
-        line = not scoring, participant
+    def hold(self, name: str, participant: str) -> None:
+        if name not in self._holders:
+            self._forget(name)
+            self._holders[name] = participant
+            self._runs_by_participant[participant] += 1
+
+    def block(self, name: str, line: Line) -> None:
+        if name not in self._blocked:
+            self._forget(name)
+            self._blocked[name] = line
+            self._blocked_by_demands[line.demands] += 1
+            self._runs_by_participant[line.participant] += 1
+            self._grant()
+
+    def ask(self, name: str, line: Line, created: datetime) -> None:
         if name not in self._holders and self._waiting.get(name) != line:
+            if not line.unblocked:
+                self._forget(name)
             self._waiting[name] = line
-            heapq.heappush(self._lines.setdefault(line, []), (created, name))
+            # Creation times have whole seconds. Within one, the length puts `lab-9` before `lab-10`.
+            heapq.heappush(self._lines.setdefault(line, []), (created, len(name), name))
         self._grant()
 
     def leave(self, name: str) -> None:
-        self._waiting.pop(name, None)
-        if (participant := self._holders.pop(name, None)) is not None:
-            self._held[participant] -= 1
+        was_counted = name in self._holders or name in self._blocked
+        self._forget(name)
+        if was_counted:
             self._grant()
 
+    def _forget(self, name: str) -> None:
+        self._waiting.pop(name, None)
+        if name in self._holders:
+            self._runs_by_participant[self._holders.pop(name)] -= 1
+        if line := self._blocked.pop(name, None):
+            self._blocked_by_demands[line.demands] -= 1
+            self._runs_by_participant[line.participant] -= 1
+
     def _grant(self) -> None:
-        while self._lines and (not self._limit or len(self._holders) < self._limit):
-            # Scoring first; then whoever has the fewest running, and of those, has waited longest for one.
-            line = min(self._lines, key=lambda it: (it[0], self._held[it[1]], self._served.get(it[1], 0)))
-            _, name = heapq.heappop(self._lines[line])
+        while self._is_open and self._has_room() and (line := self._next_line()):
+            *_, name = heapq.heappop(self._lines[line])
             if not self._lines[line]:
                 del self._lines[line]
-            if self._waiting.get(name) == line:
-                self.hold(name, line[1])
+            if self._waiting.get(name) == line:  # else it has left, or has moved to another line
+                self.hold(name, line.participant)
+                if not (line.scoring or line.unblocked):
+                    self._served[line.participant] = next(self._ticket)
                 self._granted(name)
+
+    def _has_room(self, blocked: int = 0) -> bool:
+        return not self._limit or len(self._holders) + blocked < self._limit
+
+    def _next_line(self) -> Line | None:
+        lines = [
+            line
+            for line in self._lines
+            if line.unblocked or self._has_room(self._blocked_by_demands[line.demands])
+        ]
+        return min(lines, key=self._rank, default=None)
+
+    def _rank(self, line: Line) -> tuple[object, ...]:
+        return (
+            not line.unblocked,
+            -line.priority,
+            not line.scoring,
+            self._runs_by_participant[line.participant],
+            self._served.get(line.participant, 0),
+            self._lines[line][0],
+        )

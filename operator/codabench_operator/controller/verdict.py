@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from codabench_operator.api.policy import NetworkMode
-from codabench_operator.api.status import Cause, ProgramRun, Remark, StageResult
+from codabench_operator.api.status import Cause, Hint, ProgramRun, Remark, StageResult
 from codabench_operator.controller.decision import Decision
+from codabench_operator.controller.mounts import folders_to_check
 from codabench_operator.controller.resources import resources_of
 from codabench_operator.controller.views import RUNNER, Pod
 from codabench_operator.protocol import TITLES, Role, Stage, blame
@@ -21,6 +22,12 @@ GRACE_WITHOUT_RESULT = 120
 _NOT_FOUND = 127
 _CRASH_SIGNALS = (signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGKILL, signal.SIGSEGV)
 _OUTGREW_DISK = re.compile("ephemeral (local )?storage (usage exceeds|limit)|Usage of EmptyDir", re.I)
+# What Python, pip, curl, wget, git, R and the model hubs' clients say last when they have no network.
+_NO_NETWORK = re.compile(
+    r"name resolution|resolve host|name or service|gaierror|unreachable|URLError|max retries|connect"
+    r"|matching distribution|download|offline|\bpip3?\b|https?://",
+    re.I,
+)
 _AFTER_A_PROGRAM = (
     Reason.INGESTION_FAILED,
     Reason.SCORING_FAILED,
@@ -38,6 +45,8 @@ class Ending:
 
 def ending(decision: Decision, stage: Stage, pod: Pod | None) -> Ending | None:
     result = decision.status.result(stage)
+    if pod and (missing := _missing_folder(decision, stage, pod)):
+        return Ending(missing)
     found = None
     if result and (result.failure or not result.programs or (pod and _programs_exited(pod))):
         found = _judge(decision, stage, result, pod)
@@ -48,6 +57,19 @@ def ending(decision: Decision, stage: Stage, pod: Pod | None) -> Ending | None:
     # What a program does while its pod is taken away is not held against it.
     cause = _interruption(decision, stage, pod, reported=result is not None) or _overrun(decision, stage, pod)
     return Ending(cause) if cause else found
+
+
+def _missing_folder(decision: Decision, stage: Stage, pod: Pod) -> Cause | None:
+    if pod.missing_path is None:
+        return None
+    folders = folders_to_check(decision.submission, stage, decision.settings)
+    for index, (name, claim) in enumerate(folders.items()):
+        if index == pod.missing_path:
+            message = (
+                f"The claim {claim.name} has no folder {quoted(claim.path)}, which is the path of {name}."
+            )
+            return Cause(reason=Reason.INVALID_SPEC, message=message, fault=Fault.ORGANIZER)
+    return None
 
 
 def _programs_exited(pod: Pod) -> bool:
@@ -155,8 +177,12 @@ def _explained(decision: Decision, stage: Stage, cause: Cause, exit_codes: dict[
             fault = Fault.PARTICIPANT
         elif stage is Stage.SCORING and run and run.stopped and "scoring" not in codes:
             parts.append(Remark(message="The two programs ran side by side, and neither had ended."))
-    parts += [hint for result in results for hint in result.hints]
-    if status.policy and status.policy.network.mode is NetworkMode.NONE:
+    hints = [hint for result in results for hint in result.hints]
+    parts += hints
+    if cause.reason in (Reason.SCORING_FAILED, Reason.INVALID_SCORES) and _point_at_participant(hints):
+        fault = Fault.PARTICIPANT
+    closed = status.policy is not None and status.policy.network.mode is NetworkMode.NONE
+    if closed and any(_NO_NETWORK.search(part.detail) for part in parts):
         parts.append(
             Remark(message="The network is closed here, so programs cannot download packages or models.")
         )
@@ -165,3 +191,8 @@ def _explained(decision: Decision, stage: Stage, cause: Cause, exit_codes: dict[
         for texts in zip(*((it.message, it.detail) for it in parts), strict=True)
     )
     return Cause(reason=cause.reason, message=message, detail=detail, fault=fault)
+
+
+def _point_at_participant(hints: list[Hint]) -> bool:
+    """Whether the likely causes are the participant's, and none is the organizer's."""
+    return {hint.fault for hint in hints if hint.fault} == {Fault.PARTICIPANT}

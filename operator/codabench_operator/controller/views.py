@@ -10,6 +10,8 @@ from codabench_operator.api.base import Json
 from codabench_operator.quantities import amount
 
 RUNNER = "runner"
+PATH_CHECK = "check-paths"  # the init container that looks for the folders that are mounted from claims
+FIRST_MISSING_PATH = 64  # its exit code if the first folder is missing, and so on for the next
 
 
 def _condition(body: Json, kind: str) -> Json:
@@ -95,6 +97,8 @@ class Pod(Object):
     gated: bool
     disruption: str
     containers: dict[str, Container]
+    has_running_sidecar: bool = False  # a container that a webhook added, and that has not ended
+    missing_path: int | None = None  # the index of the folder that PATH_CHECK did not find
 
     def container(self, name: str) -> Container:
         return self.containers.get(name, Container())
@@ -115,12 +119,20 @@ class Pod(Object):
         cause = next((it for it in causes if it.get("reason")), None)
         statuses = {it["name"]: it for it in status.get("containerStatuses") or ()}
         ours = (RUNNER, "ingestion", "submission", "scoring")  # a service mesh may add its own
+        check: Json = next(
+            (it for it in status.get("initContainerStatuses") or () if it["name"] == PATH_CHECK), {}
+        )
+        check_code = Container.of(check).exit_code
+        if "waiting" in check.get("state", {}):  # it has the runner's image, and so the runner's troubles
+            statuses[RUNNER] = check
+        finished = status.get("phase") in ("Succeeded", "Failed")
+        sidecars = [it["name"] for it in body["spec"]["containers"] if it["name"] not in ours]
         return cls(
             *cls.identity(body),
             job=next((owner["name"] for owner in body["metadata"].get("ownerReferences", ())), ""),
             node=body["spec"].get("nodeName"),
             scheduled=_time(scheduled.get("lastTransitionTime")),
-            finished=status.get("phase") in ("Succeeded", "Failed"),
+            finished=finished,
             unschedulable=scheduled.get("message", "") if scheduled.get("status") == "False" else "",
             gated=bool(body["spec"].get("schedulingGates")),
             disruption=f"{cause['reason']}: {cause.get('message', '')}".strip() if cause else "",
@@ -129,6 +141,11 @@ class Pod(Object):
                 for it in body["spec"]["containers"]
                 if it["name"] in ours
             },
+            has_running_sidecar=not finished
+            and any(not Container.of(statuses.get(name, {})).ended for name in sidecars),
+            missing_path=check_code - FIRST_MISSING_PATH
+            if check_code and FIRST_MISSING_PATH <= check_code < 100
+            else None,
         )
 
 
@@ -154,3 +171,22 @@ class Node(Object):
                 key: amount(value) for key, value in body.get("status", {}).get("allocatable", {}).items()
             },
         )
+
+
+@dataclass(frozen=True, slots=True)
+class Deployment(Object):
+    ready: bool
+
+    @classmethod
+    def of(cls, body: Json) -> Self:
+        return cls(*cls.identity(body), bool(body.get("status", {}).get("readyReplicas")))
+
+
+@dataclass(frozen=True, slots=True)
+class PriorityClass(Object):
+    value: int
+    is_default: bool
+
+    @classmethod
+    def of(cls, body: Json) -> Self:
+        return cls(*cls.identity(body), body.get("value", 0), bool(body.get("globalDefault")))

@@ -23,9 +23,6 @@ _FOREIGN_BINARIES = (b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
 _SHELL_WORDS = frozenset({"cd", "source", ".", "export", "set", "for", "if"})
 _SHELLS = frozenset({"sh", "bash", "dash", "zsh"})
-_ENV_COMPLAINT = re.compile(
-    r"(?:/usr/bin/|/bin/)?env: (?:can't execute )?['\u2018]?(.+?)['\u2019]?: No such file"
-)
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _PYTHON3 = "Many images have python3 but no python: if this is one of them, write python3 instead."
 
@@ -88,20 +85,28 @@ def _head(folder: Path, path: str) -> bytes | None:
     return None
 
 
-def never_ran(folder: Path, words: list[str], last_words: str) -> bool:
-    """Whether a command that exited with an error failed before its first line.
+def env_interpreter(folder: Path, words: list[str]) -> str:
+    """The program that a script's `#!/usr/bin/env` line looks up on the PATH, or "" if it has no such line.
 
-    `exec` itself succeeds when it is `env` that misses the interpreter, and when a file that the kernel
-    refuses is read as a shell script instead.
+    If that program is missing, `exec` succeeds all the same.
+    """
+    line = (_head(folder, words[0]) or b"").partition(b"\n")[0]
+    match os.fsdecode(line[2:]).split() if line.startswith(b"#!") and b"\0" not in line else []:
+        case ["/usr/bin/env" | "/bin/env", "-S", name, *_] | ["/usr/bin/env" | "/bin/env", name]:
+            return name if re.fullmatch(r"\w[\w.+-]*", name) else ""
+    return ""
+
+
+def cannot_run(folder: Path, words: list[str]) -> bool:
+    """Whether a command that exits with an error will have failed before its first line.
+
+    `exec` itself succeeds when a file that the kernel refuses is read as a shell script instead.
     """
     head = _head(folder, words[0])
     line = (head or b"").partition(b"\n")[0]
-    interpreter = os.fsdecode(line).split() if line.startswith(b"#!") else []
-    if (missed := _ENV_COMPLAINT.match(last_words)) and missed[1] in (words[0], *interpreter):
-        return True
     if head is None or head.startswith(_ELF):
         return False
-    if interpreter:
+    if line.startswith(b"#!"):
         return b"\r" in line
     is_for_a_shell = Path(words[0]).suffix in ("", ".sh", ".bash")
     return not is_for_a_shell or head.startswith(_BYTE_ORDER_MARKS + _FOREIGN_BINARIES) or b"\r" in line

@@ -55,7 +55,8 @@ def admin_app(archive: Archive) -> web.Application:
 def _summaries(archive: Archive, name: str) -> list[Json]:
     found = []
     for run in archive.runs(name):
-        with suppress(OSError, ValueError):  # pruned just now, or cut short by a power failure
+        # A record may have been pruned just now, cut short by a power failure, or edited.
+        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
             found.append((_summary(archive, run), run.stat().st_mtime))
     return [summary for summary, _ in sorted(found, key=lambda pair: (pair[0]["created"], pair[1]))]
 

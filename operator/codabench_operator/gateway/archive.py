@@ -6,10 +6,14 @@ import hashlib
 import json
 import os
 import shutil
+import tempfile
 import uuid
-from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
+from weakref import WeakValueDictionary
 
 from codabench_operator.api import settings
 from codabench_operator.api.base import Json
@@ -18,7 +22,11 @@ from codabench_operator.protocol import OutputName
 from codabench_operator.quantities import amount
 from codabench_operator.reasons import size_text
 
+Result = TypeVar("Result")
+
 FORMAT = 1
+FOLDERS = ("submissions", "stored", "incoming")
+WRITERS = 8
 RECORD = "submission.json"
 OUTPUT_FILES: dict[OutputName, str] = {
     "predictions": "outputs/predictions.zip",
@@ -53,6 +61,10 @@ class Archive:
         self._claimed = None if limits.existing_claim else int(amount(limits.size))
         self.used = self.output_bytes = 0
         self.refused_a_log = False
+        self._reserved = 0  # the part of both counts that is for files that are still arriving
+        # The volume may be slow, so it is written in threads that nothing else depends on.
+        self._writers = ThreadPoolExecutor(WRITERS)
+        self._log_locks: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
 
         marker = root / "FORMAT"
         if not marker.exists():
@@ -60,7 +72,7 @@ class Archive:
         elif (found := marker.read_text().strip()) != str(FORMAT):
             raise SystemExit(f"The archive has format {found!r} and this release reads {FORMAT}: upgrade it.")
         shutil.rmtree(root / "incoming", ignore_errors=True)
-        for name in ("submissions", "stored", "incoming"):
+        for name in FOLDERS:
             (root / name).mkdir(exist_ok=True)
 
     @property
@@ -72,14 +84,27 @@ class Archive:
     def free(self) -> int:
         return max(0, min(shutil.disk_usage(self.root).free, self.size - self.used))
 
-    def measure(self) -> None:
+    async def measure(self) -> None:
+        """Corrects the counts by what the volume holds, and keeps what was reserved or written meanwhile."""
+        used, outputs, reserved = self.used, self.output_bytes, self._reserved
+        found, found_outputs = await asyncio.to_thread(self._walk)
+        self.used += found + reserved - used
+        self.output_bytes += found_outputs + reserved - outputs
+
+    def _walk(self) -> tuple[int, int]:
         used = outputs = 0
         for folder, _, names in os.walk(self.root):
-            size = sum(file_size(Path(folder, name)) for name in names)
             parts = Path(folder).relative_to(self.root).parts
+            size = 0 if parts == ("incoming",) else sum(file_size(Path(folder, name)) for name in names)
             used += size
-            outputs += size if parts in (("stored",), ("incoming",)) or parts[3:] == ("outputs",) else 0
-        self.used, self.output_bytes = used, outputs
+            outputs += size if parts == ("stored",) or parts[3:] == ("outputs",) else 0
+        return used, outputs
+
+    def check_writable(self) -> None:
+        """Raises `OSError` unless the volume takes writes, or is merely full."""
+        for folder in (self.root, *(self.root / name for name in FOLDERS)):
+            with suppress(NoRoom), _room(), tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+                file.write(b".")
 
     def folder(self, submission: Submission) -> Path:
         return self.root / submission.archive_path
@@ -94,7 +119,10 @@ class Archive:
         names = [self.root / "submissions" / name] if name else (self.root / "submissions").iterdir()
         return [record.parent for folder in names for record in folder.glob(f"*/{RECORD}")]
 
-    def record(self, submission: Submission) -> None:
+    async def record(self, submission: Submission) -> None:
+        await self._in_writer(lambda: self._record(submission))
+
+    def _record(self, submission: Submission) -> None:
         folder, draft = self.folder(submission), self._draft()
         with _room():
             folder.mkdir(parents=True, exist_ok=True)
@@ -108,8 +136,14 @@ class Archive:
         record: Json = json.loads((run / RECORD).read_bytes())
         return record
 
-    def append(self, log: Path, offset: int, data: bytes) -> int:
+    async def append(self, log: Path, offset: int, data: bytes) -> int:
         """Adds what the log lacks of `data`, which starts at `offset`, and returns the log's size."""
+        async with self._log_locks.setdefault(log, asyncio.Lock()):
+            before, after = await self._in_writer(lambda: self._append(log, offset, data))
+            self.used += after - before
+            return after
+
+    def _append(self, log: Path, offset: int, data: bytes) -> tuple[int, int]:
         size = file_size(log)
         if offset <= size and (new := data[size - offset :]):
             if len(new) > self.free:
@@ -119,8 +153,7 @@ class Archive:
                 log.parent.mkdir(parents=True, exist_ok=True)
                 with log.open("ab") as file:
                     file.write(new)
-            self.used += len(new)
-        return file_size(log)
+        return size, file_size(log)
 
     def check_quota(self, size: int, *, in_transit: bool = False) -> None:
         """An output that is on its way out may also borrow half of the logs' share."""
@@ -138,6 +171,7 @@ class Archive:
         self.check_quota(size, in_transit=in_transit)
         draft, digest = self._draft(), hashlib.sha256()
         self._count(size)
+        self._reserved += size
         try:
             with _room(), draft.open("wb") as file:
                 async for block in blocks:
@@ -154,10 +188,24 @@ class Archive:
             draft.unlink(missing_ok=True)
             self._count(-size)
             raise
+        finally:
+            self._reserved -= size
 
     def discard(self, output: Path) -> None:
         self._count(-file_size(output))
         output.unlink(missing_ok=True)
+
+    def discard_run(self, submission: Submission) -> None:
+        """Removes all that `keep` has stored for a Submission."""
+        folder = self.folder(submission)
+        for path in folder.glob("*/*"):
+            self.discard(path)
+        shutil.rmtree(folder, ignore_errors=True)
+        with suppress(OSError):  # another run may have the same name
+            folder.parent.rmdir()
+
+    async def _in_writer(self, write: Callable[[], Result]) -> Result:
+        return await asyncio.get_running_loop().run_in_executor(self._writers, write)
 
     def _count(self, size: int) -> None:
         self.used += size

@@ -31,7 +31,7 @@ def bridge_app(context: Context, token: str) -> web.Application:
 
     async def log_folder(request: web.Request) -> Path:
         submission = await submission_of(request)
-        if submission.permission(Output.LIVE_LOG, context.settings.policy) is not Permission.SEND:
+        if submission.permission(Output.LIVE_LOG, context.settings) is not Permission.SEND:
             raise web.HTTPForbidden(text="The policy keeps this Submission's logs in the cluster.")
         return context.archive.folder(submission)
 

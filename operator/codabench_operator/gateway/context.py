@@ -18,6 +18,7 @@ class Context:
     kube: Kube
     store: SubmissionStore
     archive: Archive
+    overflow: Archive  # logs on their way out, for which the archive had no room
     receipts: Receipts
     ledger: Ledger
     egress: Egress

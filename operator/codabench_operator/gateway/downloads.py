@@ -5,16 +5,18 @@ from contextlib import suppress
 
 import aiohttp
 from aiohttp import web
+from yarl import URL
 
 from codabench_operator.api.sources import Source
 from codabench_operator.api.status import StageState, Status
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway import content, metrics
 from codabench_operator.gateway.context import Context
-from codabench_operator.gateway.egress import TransferError
 from codabench_operator.gateway.ledger import Superseded, report_of
+from codabench_operator.gateway.transfer_errors import TransferError
 from codabench_operator.protocol import Refusal, SourceName, Stage
 from codabench_operator.reasons import Fault
+from codabench_operator.service.workqueue import waiting_on_server
 
 RESOLVE_SECONDS = 5
 
@@ -37,7 +39,8 @@ async def resolve(context: Context, name: str) -> None:
             continue
         # Scoring's too, so that the first pod can prefer a node that holds them.
         sources = submission.cacheable(Stage.SCORING) | submission.cacheable(stage)
-        keys = await asyncio.gather(*(_key(context, submission, source) for source in sources.values()))
+        async with waiting_on_server():
+            keys = await asyncio.gather(*(_key(context, submission, source) for source in sources.values()))
         datasets = {str(name): key for name, key in zip(sources, keys, strict=True) if key}
         with suppress(Superseded):
             await _write_keys(context, submission, stage, datasets)
@@ -73,7 +76,12 @@ async def stream(
         if not source.stored:
             report = submission.status.report(stage)
             expected = (report.datasets or {}).get(name) if report else None
-            return await _relay(context, request, submission, source, expected)
+            url = await context.secrets.source_url(submission, source)
+            slot = context.egress.slot("GET", url)
+            if slot.locked():
+                raise web.HTTPTooManyRequests
+            async with slot:
+                return await _relay(context, request, url, source, expected)
         if (path := context.archive.stored(source.stored.sha256)).exists():
             return web.FileResponse(path)
         raise TransferError("the gateway holds no zip with that sha256.", fault=Fault.ORGANIZER)
@@ -83,14 +91,14 @@ async def stream(
             "message": str(error),
             "fault": error.fault,
             "retry": "attempt" if isinstance(error, _Changed) else "request" if error.passing else "never",
+            "missing": error.status == web.HTTPNotFound.status_code,
         }
         return web.json_response(refusal, status=502)
 
 
 async def _relay(
-    context: Context, request: web.Request, submission: Submission, source: Source, expected_key: str | None
+    context: Context, request: web.Request, url: URL, source: Source, expected_key: str | None
 ) -> web.StreamResponse:
-    url = await context.secrets.source_url(submission, source)
     resume = {name: request.headers[name] for name in ("Range", "If-Range") if name in request.headers}
     async with context.egress.get(url, resume) as upstream:
         validator = content.validator(upstream.headers)

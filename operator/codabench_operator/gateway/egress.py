@@ -8,14 +8,23 @@ import ssl
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, Literal
+from weakref import WeakValueDictionary
 
 import aiohttp
 from yarl import URL
 
-from codabench_operator.reasons import Fault, Reason
+from codabench_operator.gateway import transfer_errors
+from codabench_operator.gateway.transfer_errors import S3_PUT_LIMIT, TOO_LARGE, Redirected, TransferError
+from codabench_operator.reasons import Fault, Reason, character_text
+from codabench_operator.service.http import proxy_for, retry_after
 
+CONNECT_SECONDS = 10
 STALL = 20
+# A proxy may take a whole upload before it passes any on, and so answer late. It is given this pace.
+PROXY_BYTES_PER_SECOND = 1 << 20
+TRANSFERS_PER_SERVER = 64  # in each direction
+MAX_ERROR_BODY = 4096
 MAX_REDIRECTS = 5
 MAX_HOST_LENGTH = 253
 # Those that are not link-local: of AWS, Google, Alibaba, Azure and Oracle.
@@ -23,21 +32,15 @@ _METADATA_SERVICES = {"fd00:ec2::254", "fd20:ce::254", "100.100.100.200", "168.6
 _NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
 
 
-class TransferError(Exception):
-    def __init__(
-        self,
-        message: str,
-        *,
-        passing: bool = False,
-        reason: Reason = Reason.DOWNLOAD_FAILED,
-        fault: Fault = Fault.CLUSTER,
-    ) -> None:
-        super().__init__(message)
-        self.passing, self.reason, self.fault = passing, reason, fault
+class _BrokeOff(TransferError):
+    """The connection ended before the server had answered."""
 
 
 def parse_url(text: str) -> URL:
     text = text.strip()
+    if stray := next((it for it in text if not it.isascii() and not it.isprintable()), None):
+        message = f"its address has an invisible character, {character_text(stray)}. Type it again."
+        raise TransferError(message, fault=Fault.ORGANIZER)
     with suppress(ValueError):
         url = URL(text, encoded=text.isascii() and " " not in text)  # re-encoding would break a signature
         named = 0 < len(url.host or "") <= MAX_HOST_LENGTH  # the host goes into the receipt
@@ -71,15 +74,19 @@ class Egress:
         self._hosts, self._own_addresses = hosts, own_addresses
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(ssl=tls, limit=0, socket_factory=self._socket),
-            timeout=aiohttp.ClientTimeout(total=None, sock_connect=10, sock_read=STALL),
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS, sock_read=STALL),
             cookie_jar=aiohttp.DummyCookieJar(),
             auto_decompress=False,
-            trust_env=True,
             read_bufsize=1 << 18,
         )
+        self._slots: WeakValueDictionary[tuple[str, URL], asyncio.Semaphore] = WeakValueDictionary()
 
     async def close(self) -> None:
         await self._session.close()
+
+    def slot(self, method: Literal["GET", "PUT"], url: URL) -> asyncio.Semaphore:
+        """A transfer holds this. Each server has its own, so a slow one holds up only its own transfers."""
+        return self._slots.setdefault((method, url.origin()), asyncio.Semaphore(TRANSFERS_PER_SERVER))
 
     @asynccontextmanager
     async def get(self, url: URL, headers: Mapping[str, str]) -> AsyncIterator[aiohttp.ClientResponse]:
@@ -87,34 +94,62 @@ class Egress:
         for _ in range(MAX_REDIRECTS + 1):
             self._check(url)
             with _described(url):
-                response = await self._session.get(url, headers=headers, allow_redirects=False)
-            async with response:
-                if response.status in (301, 302, 303, 307, 308) and "Location" in response.headers:
-                    with _described(url):
-                        url = parse_url(str(url.join(URL(response.headers["Location"], encoded=True))))
-                    continue
-                _check_status(url, response)
-                yield response
-                return
+                reply = await self._session.get(
+                    url, headers=headers, proxy=proxy_for(url), allow_redirects=False
+                )
+            async with reply:
+                if reply.status in (301, 302, 303, 307, 308) and "Location" in reply.headers:
+                    url = _location(url, reply)
+                elif reply.status == 403 and "GoogleAccessId" in url.query and "Content-Type" not in headers:
+                    # On Google Cloud Storage, Codabench signs this header into download URLs too.
+                    headers["Content-Type"] = "application/zip"
+                else:
+                    await _check_reply(url, reply)
+                    yield reply
+                    return
         raise TransferError(f"{url.host} redirects without end.", fault=Fault.ORGANIZER)
 
     async def put(self, url: URL, blocks: AsyncIterator[bytes], size: int, content_type: str) -> None:
+        """Makes one request. Only the caller can read the body again, so a redirect is raised."""
         self._check(url)
-        headers = {"Content-Type": content_type, "Content-Length": str(size), "x-ms-blob-type": "BlockBlob"}
+        try:
+            with _described(url):
+                await self._put(url, blocks, size, content_type)
+        except TransferError as error:
+            if size > S3_PUT_LIMIT and isinstance(error, _BrokeOff):  # S3 hangs up without reading the body
+                raise TransferError(f"{error} It may be too large for that server. {TOO_LARGE}") from None
+            raise
+
+    async def _put(self, url: URL, blocks: AsyncIterator[bytes], size: int, content_type: str) -> None:
+        headers = {
+            "Content-Type": content_type,
+            "Content-Length": str(size),
+            "x-ms-blob-type": "BlockBlob",
+            "Connection": "close",  # aiohttp would resend on a stale connection, with a body that is used up
+        }
         clock = asyncio.get_running_loop().time
-        with _described(url):
-            async with asyncio.timeout(2 * STALL) as stall:  # aiohttp has no time-out for writing
+        async with asyncio.timeout(2 * STALL) as stall:  # aiohttp has no time-out for writing
 
-                async def watched() -> AsyncIterator[bytes]:
-                    async for block in blocks:
-                        stall.reschedule(clock() + 2 * STALL)
-                        yield block
+            async def watched() -> AsyncIterator[bytes]:
+                async for block in blocks:
+                    stall.reschedule(clock() + 2 * STALL)
+                    yield block
+                stall.reschedule(clock() + STALL + size / PROXY_BYTES_PER_SECOND)
 
-                # A fresh connection: aiohttp would resend on a stale one, with a body that is used up.
-                headers["Connection"] = "close"
-                body = watched() if size else b""
-                async with self._session.put(url, data=body, headers=headers, allow_redirects=False) as reply:
-                    _check_status(url, reply)
+            async with self._session.put(
+                url,
+                data=watched() if size else b"",
+                headers=headers,
+                proxy=proxy_for(url),
+                allow_redirects=False,
+                timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS),
+            ) as reply:
+                if reply.status in (307, 308) and "Location" in reply.headers:
+                    target = _location(url, reply)
+                    if (url.scheme, target.scheme) == ("https", "http"):
+                        raise TransferError(f"{url.host} redirected it from https to http, which is refused.")
+                    raise Redirected(url, target)
+                await _check_reply(url, reply)
 
     def _check(self, url: URL) -> None:
         host = (url.host or "").lower().rstrip(".")
@@ -132,16 +167,21 @@ class Egress:
         return socket.socket(family, kind, protocol)
 
 
-def _check_status(url: URL, response: aiohttp.ClientResponse) -> None:
-    status = response.status
-    if 200 <= status < 300:
+def _location(url: URL, reply: aiohttp.ClientResponse) -> URL:
+    with _described(url):
+        return parse_url(str(url.join(URL(reply.headers["Location"], encoded=True))))
+
+
+async def _check_reply(url: URL, reply: aiohttp.ClientResponse) -> None:
+    if 200 <= reply.status < 300:
         return
-    message = f"{url.host} answered HTTP {status}."
-    if status in (400, 401, 403):
-        raise TransferError(f"{message} The URL may have expired.")
-    if status in (408, 425, 429) or status >= 500:
-        raise TransferError(message, passing=True)
-    raise TransferError(message, fault=Fault.ORGANIZER)
+    try:
+        body = await reply.content.readexactly(MAX_ERROR_BODY)
+    except asyncio.IncompleteReadError as short:
+        body = short.partial
+    except (aiohttp.ClientError, OSError):
+        body = b""
+    raise transfer_errors.of_reply(url, reply.status, body, retry_after(reply.headers))
 
 
 @contextmanager
@@ -161,6 +201,6 @@ def _described(url: URL) -> Iterator[None]:
     except TimeoutError:
         raise TransferError(f"{url.host} stopped answering.", passing=True) from None
     except (aiohttp.ClientError, OSError, ValueError) as error:
-        raise TransferError(
+        raise _BrokeOff(
             f"the transfer with {url.host} broke off ({type(error).__name__}).", passing=True
         ) from None

@@ -6,7 +6,7 @@ from aiohttp import web
 
 from codabench_operator.gateway.archive import Damaged, NoRoom
 from codabench_operator.gateway.ledger import Superseded
-from codabench_operator.kube.client import ApiError
+from codabench_operator.kube.client import ApiError, TooLarge
 
 
 @web.middleware
@@ -23,5 +23,9 @@ async def translate_errors(
         raise web.HTTPBadRequest(text=str(error)) from None
     except ValueError:  # its text would quote the body
         raise web.HTTPBadRequest(text="The request is malformed.") from None
+    except TooLarge:
+        raise web.HTTPInternalServerError(text="Kubernetes has no room for the status.") from None
     except (ApiError, ConnectionError):
         raise web.HTTPServiceUnavailable(text="The Kubernetes API is not available.") from None
+    except OSError:  # the volume's monitor reports the cause
+        raise web.HTTPServiceUnavailable(text="The archive's volume is not available.") from None

@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from codabench_operator import protocol
+from codabench_operator.api.settings import Archive as ArchiveSettings
+from codabench_operator.api.settings import Settings
 from codabench_operator.gateway import downloads, housekeeping, metrics
 from codabench_operator.gateway.access import doorman
 from codabench_operator.gateway.admin_api import admin_app
@@ -18,15 +20,19 @@ from codabench_operator.gateway.egress import Egress
 from codabench_operator.gateway.keeper import Keeper
 from codabench_operator.gateway.ledger import Ledger
 from codabench_operator.gateway.receipts import Receipts
-from codabench_operator.gateway.run_api import RunApi
+from codabench_operator.gateway.run_api import CUT_NOTICE, RunApi
 from codabench_operator.gateway.secrets import Secrets
+from codabench_operator.gateway.volume_monitor import VolumeMonitor
 from codabench_operator.kube.client import Kube
 from codabench_operator.kube.discovery import gateway_address
 from codabench_operator.kube.store import SubmissionStore
+from codabench_operator.quantities import amount
 from codabench_operator.service import process
 from codabench_operator.service.workqueue import WorkQueue
 
 ARCHIVE = Path("/archive")
+OVERFLOW = Path("/overflow")
+OVERFLOW_LOGS = 16  # how many logs of the largest size it holds
 WORKERS = 32
 
 
@@ -38,25 +44,34 @@ class _HangUp(asyncio.Protocol):
 async def _serve() -> None:
     for handler in logging.getLogger().handlers:
         handler.addFilter(without_peer_input)
-    settings, kube, loop = (
-        process.load_settings(),
-        Kube.in_cluster(process.namespace()),
-        asyncio.get_running_loop(),
-    )
-    own_addresses = frozenset({os.environ["CODABENCH_POD_IP"], await gateway_address(kube)})
-    archive = Archive(ARCHIVE, settings.archive)
+    settings, kube = process.load_settings(), Kube.in_cluster(process.namespace())
+    monitor = VolumeMonitor(kube, os.environ["CODABENCH_ARCHIVE_CLAIM"])
+    serving = asyncio.Event()
+    health = process.health_app(lambda: serving.is_set() and monitor.writable)
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(process.serve(health, protocol.METRICS_PORT))
+            archive = await monitor.open(ARCHIVE, settings.archive)
+            tasks.create_task(monitor.watch(archive))
+            await _serve_runs(settings, kube, archive, serving)
+    finally:
+        await kube.close()
 
+
+async def _serve_runs(settings: Settings, kube: Kube, archive: Archive, serving: asyncio.Event) -> None:
     def changed(name: str) -> None:
         resolving.add(name)
         keeping.add(name)
 
+    own_addresses = frozenset({os.environ["CODABENCH_POD_IP"], await gateway_address(kube)})
     store = SubmissionStore(changed, lambda submission: keeper.deleted(submission))
     receipts = Receipts(archive, lambda name: keeping.add(name))
     egress = Egress(settings.allow.hosts, own_addresses, process.tls_context())
     ledger = Ledger(kube, store, receipts)
-    context = Context(settings, kube, store, archive, receipts, ledger, egress, Secrets(kube))
+    overflow = await _open_overflow(settings)
+    context = Context(settings, kube, store, archive, overflow, receipts, ledger, egress, Secrets(kube))
     keeper: Keeper = Keeper(context)
-    # Two queues, so that slow uploads never keep a new Job waiting for its cache keys.
+    # Two queues, so that a Submission's uploads never keep its next Job waiting for its cache keys.
     resolving = WorkQueue("resolve", partial(downloads.resolve, context))
     keeping = WorkQueue("keep", keeper.reconcile)
 
@@ -68,23 +83,28 @@ async def _serve() -> None:
     try:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(store.follow(kube))
-            tasks.create_task(process.serve(process.health_app(store.synced.is_set), protocol.METRICS_PORT))
             tasks.create_task(process.serve(admin_app(archive), protocol.ADMIN_PORT, host="127.0.0.1"))
             await store.synced.wait()
             # The forbidden port opens first: with it closed, a runner would take itself to be isolated.
-            async with await loop.create_server(_HangUp, port=protocol.PROBE_PORT):
+            async with await asyncio.get_running_loop().create_server(_HangUp, port=protocol.PROBE_PORT):
                 bridge = bridge_app(context, os.environ.get("CODABENCH_BRIDGE_TOKEN", ""))
+                serving.set()
                 await asyncio.gather(
                     process.serve(RunApi(context).app(), protocol.RUN_PORT, wrap=doorman),
                     process.serve(bridge, protocol.BRIDGE_PORT),
                     resolving.run(WORKERS),
                     keeping.run(WORKERS),
                     housekeeping.prune_forever(context),
-                    housekeeping.warn_forever(context, os.environ["CODABENCH_ARCHIVE_CLAIM"]),
                 )
     finally:
         await egress.close()
-        await kube.close()
+
+
+async def _open_overflow(settings: Settings) -> Archive:
+    size = OVERFLOW_LOGS * int(amount(settings.limits.log_size) + CUT_NOTICE)
+    overflow = Archive(OVERFLOW, ArchiveSettings(size=size, output_quota=size))
+    await overflow.measure()
+    return overflow
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ SENT_BYTES = Counter("codabench_sent_bytes", "Bytes that left the cluster.", ["o
 DOWNLOADED_BYTES = Counter("codabench_downloaded_bytes", "Bytes of sources streamed to run pods.")
 ARCHIVE_SIZE = Gauge("codabench_archive_size_bytes", "The archive's capacity.")
 ARCHIVE_FREE = Gauge("codabench_archive_free_bytes", "Room left in the archive.")
+ARCHIVE_WRITABLE = Gauge("codabench_archive_writable", "1 while the archive's volume takes writes.")
 OUTPUT_BYTES = Gauge("codabench_archive_output_bytes", "Kept outputs and stored zips.")
 OUTPUT_QUOTA = Gauge("codabench_archive_output_quota_bytes", "The quota for kept outputs and stored zips.")
 

@@ -15,7 +15,7 @@ CONFIDENTIAL_SCORE_LIMITS = 64, 36
 def plan(submission: Submission, stage: Stage, settings: Settings) -> Plan:
     spec, policy, report = (
         submission.spec,
-        submission.policy(settings.policy),
+        submission.policy(settings),
         submission.status.report(stage),
     )
     cached = (report.datasets or {}) if report else {}
@@ -42,7 +42,7 @@ def plan(submission: Submission, stage: Stage, settings: Settings) -> Plan:
         "sees_scoring_files": submission.ingestion.sees_scoring_files,
         "confidential": policy.confidential,
         "isolated": policy.network.mode is NetworkMode.NONE,
-        "mirror_logs": submission.permission(Output.POD_LOG, settings.policy) is Permission.SEND,
+        "mirror_logs": submission.permission(Output.POD_LOG, settings) is Permission.SEND,
         "uploads": [name for name in OUTPUTS[stage] if _wanted_at_once(submission, stage, name, settings)],
         "disk_limit": settings.disk_limit(submission),
         "entry_limit": settings.limits.entries,
@@ -57,10 +57,10 @@ def plan(submission: Submission, stage: Stage, settings: Settings) -> Plan:
 def _wanted_at_once(submission: Submission, stage: Stage, name: OutputName, settings: Settings) -> bool:
     if name == "predictions" and submission.spec.predictions:
         return False
-    if stage is Stage.SCORING and submission.policy(settings.policy).require_approval:
+    if stage is Stage.SCORING and submission.policy(settings).require_approval:
         return True  # for the reviewer
     addressed = submission.stage_spec(stage).destinations_from is not None
-    return addressed and submission.permission(Output(name), settings.policy) is not Permission.WITHHOLD
+    return addressed and submission.permission(Output(name), settings) is not Permission.WITHHOLD
 
 
 def _earlier(submission: Submission) -> Earlier | None:

@@ -36,12 +36,17 @@ class _Receipt:
     rows: dict[tuple[Item, Outcome, str], ReceiptEntry] = field(default_factory=dict)
     latest: dict[Item, ReceiptEntry] = field(default_factory=dict)
     seen: set[tuple[Item, datetime]] = field(default_factory=set)
+    failing_since: dict[Item, datetime] = field(default_factory=dict)
     due: float = math.inf  # when the status should have the entries that it lacks
 
     def add(self, entry: ReceiptEntry) -> None:
         item = entry.output, entry.name, entry.stage
         self.latest[item] = entry
         self.seen.add((item, entry.time))
+        if entry.outcome is Outcome.FAILED:
+            self.failing_since.setdefault(item, entry.time)
+        else:
+            self.failing_since.pop(item, None)
         if row := self.rows.get(key := (item, entry.outcome, entry.host)):
             entry = entry.model_copy(
                 update={"bytes": row.bytes + entry.bytes, "count": row.count + entry.count}
@@ -60,6 +65,10 @@ class Receipts:
 
     def latest(self, submission: Submission, item: Item) -> ReceiptEntry | None:
         return self._load(submission).latest.get(item)
+
+    def failing_since(self, submission: Submission, item: Item) -> datetime | None:
+        """When the unbroken series of failures began that the item's latest entry is part of."""
+        return self._load(submission).failing_since.get(item)
 
     def has(self, submission: Submission, entry: ReceiptEntry) -> bool:
         return ((entry.output, entry.name, entry.stage), entry.time) in self._load(submission).seen

@@ -1,6 +1,5 @@
 """What runners call. Every route is under one attempt of one stage of one Submission."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import cast
@@ -17,15 +16,15 @@ from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.errors import translate_errors
 from codabench_operator.gateway.keeper import record_withheld_logs
 from codabench_operator.gateway.ledger import Superseded, report_of
+from codabench_operator.gateway.offers import LogOffer, OutputOffer
 from codabench_operator.gateway.plans import plan
 from codabench_operator.gateway.receipts import PROCESS
-from codabench_operator.gateway.uploads import OUTPUTS, Offer, output_parcel
-from codabench_operator.protocol import OutputName, SourceName, Stage
+from codabench_operator.gateway.uploads import OUTPUTS, archived_log, log_names, output_parcel
+from codabench_operator.protocol import OutputName, SourceName, Stage, attempt_folder
 from codabench_operator.quantities import amount
 from codabench_operator.service.logs import current_submission
 
 MAX_BODY = 2 << 20
-MAX_TRANSFERS = 64
 CUT_NOTICE = 1024
 
 
@@ -66,7 +65,6 @@ class RunApi:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._tokens = Tokens(context)
-        self._transfers = asyncio.Semaphore(MAX_TRANSFERS)
 
     def app(self) -> web.Application:
         app = web.Application(client_max_size=MAX_BODY, middlewares=[translate_errors])
@@ -83,6 +81,8 @@ class RunApi:
             ("PUT", f"logs/{folder}/{log}", self._log),
             ("POST", f"outputs/{output}", self._offer),
             ("PUT", f"outputs/{output}", self._output),
+            ("POST", f"overflow/{folder}/{log}", self._offer),
+            ("PUT", f"overflow/{folder}/{log}", self._output),
             ("POST", "result", self._result),
             ("GET", "unsaved", self._unsaved),
             ("POST", "saved", self._saved),
@@ -117,8 +117,16 @@ class RunApi:
         await self._context.ledger.write(call.submission, apply)
 
     async def _plan(self, call: _Call) -> object:
-        call.require_current(running="saving" not in call.request.query)
+        running = "saving" not in call.request.query
+        call.require_current(running=running)
+        if running:
+            self._require_policy_applied(call.submission)
         return plan(call.submission, call.stage, self._context.settings)
+
+    def _require_policy_applied(self, submission: Submission) -> None:
+        """A pod may have been made under a policy that is tighter now. The controller then replaces it."""
+        if submission.status.policy not in (None, submission.policy(self._context.settings)):
+            raise web.HTTPServiceUnavailable(text="The controller has yet to apply the present policy.")
 
     async def _process(self, call: _Call) -> str:
         return PROCESS
@@ -128,13 +136,7 @@ class RunApi:
         name = cast(SourceName, call.request.match_info["source"])
         if name not in call.submission.sources(call.stage):
             raise web.HTTPForbidden(text="This stage has no such source.")
-        self._require_capacity()
-        async with self._transfers:
-            return await downloads.stream(self._context, call.request, call.submission, call.stage, name)
-
-    def _require_capacity(self) -> None:
-        if self._transfers.locked():
-            raise web.HTTPTooManyRequests
+        return await downloads.stream(self._context, call.request, call.submission, call.stage, name)
 
     async def _prepared(self, call: _Call) -> None:
         def change(_: Status, report: Report) -> None:
@@ -149,39 +151,55 @@ class RunApi:
             current = status.stages[call.stage]
             if status.phase.final or current.state is StageState.ENDED:
                 raise Superseded
+            if current.blocked:
+                raise web.HTTPServiceUnavailable(text="The Submission waits for a turn.")
             report.start_time = now()  # of the call that is answered, as that one releases the programs
             status.gateway.submission_md5 = progress.submission_md5 or status.gateway.submission_md5
 
+        self._require_policy_applied(call.submission)
         await self._report(call, change)
         for name in OUTPUTS[call.stage]:  # an earlier attempt's
             self._context.archive.discard(self._context.archive.output(call.submission, name))
 
     async def _log(self, call: _Call) -> dict[str, int]:
         info, archive = call.request.match_info, self._context.archive
-        stage, _, attempt = info["folder"].partition("-")
+        offset, data = int(call.request.query.get("offset", "0")), await call.request.read()
+        self._log_stage(call, offset, len(data))
+        path = archive.folder(call.submission) / info["folder"] / info["file"]
+        return {"size": await archive.append(path, offset, data)}
+
+    def _log_stage(self, call: _Call, offset: int, size: int) -> Stage:
+        """The stage of the log that the call names, provided that the caller may write that part of it."""
+        stage, _, attempt = call.request.match_info["folder"].partition("-")
         if call.stage is Stage.INGESTION and stage != Stage.INGESTION:
             raise web.HTTPForbidden(text="That is another stage's log.")
         if not (latest := call.submission.status.stages.get(Stage(stage))) or int(attempt) > latest.attempt:
             raise web.HTTPForbidden(text="There has been no such attempt.")
-        offset, data = int(call.request.query.get("offset", "0")), await call.request.read()
-        if not 0 <= offset <= amount(self._context.settings.limits.log_size) + CUT_NOTICE - len(data):
+        if not 0 <= offset <= amount(self._context.settings.limits.log_size) + CUT_NOTICE - size:
             raise web.HTTPForbidden(text="The log is longer than limits.logSize.")
-        return {
-            "size": archive.append(
-                archive.folder(call.submission) / info["folder"] / info["file"], offset, data
-            )
-        }
+        return Stage(stage)
 
-    def _offered(self, call: _Call) -> Offer:
+    def _offered(self, call: _Call) -> OutputOffer | LogOffer:
         call.require_current(running=False)
-        name = cast(OutputName, call.request.match_info["output"])
         announced = _Announcement.model_validate(dict(call.request.query))
+        if "output" not in call.request.match_info:
+            return self._offered_log(call, announced)
+        name = cast(OutputName, call.request.match_info["output"])
         if call.stage is Stage.INGESTION and name not in OUTPUTS[call.stage]:
             raise web.HTTPForbidden(text="That is another stage's output.")
         if announced.size > 2 * self._context.settings.disk_limit(call.submission):
             raise web.HTTPForbidden(text="The output is larger than its workspace.")
         parcel = output_parcel(self._context, call.submission, name)
-        return Offer(parcel, announced.size, announced.sha256, announced.live)
+        return OutputOffer(parcel, announced.size, announced.sha256, announced.live)
+
+    def _offered_log(self, call: _Call, announced: _Announcement) -> LogOffer:
+        info, submission = call.request.match_info, call.submission
+        stage = self._log_stage(call, 0, announced.size)
+        latest = attempt_folder(stage, submission.status.stages[stage].attempt)
+        if info["folder"] != latest or info["file"] not in log_names(submission, stage):
+            raise web.HTTPForbidden(text="That log is never uploaded.")
+        parcel = archived_log(self._context, submission, stage, info["file"])
+        return LogOffer(parcel, announced.size, announced.sha256)
 
     async def _offer(self, call: _Call) -> dict[str, bool]:
         return {"wanted": await self._offered(call).wanted()}
@@ -190,9 +208,7 @@ class RunApi:
         offer = self._offered(call)
         if call.request.content_length != offer.size:
             raise web.HTTPBadRequest(text="The body must have the announced size.")
-        self._require_capacity()
-        async with self._transfers:
-            return {"taken": await offer.take(call.request.content.iter_any())}
+        return {"taken": await offer.take(call.request.content.iter_any())}
 
     async def _result(self, call: _Call) -> None:
         body = await call.request.read()
@@ -228,6 +244,9 @@ class RunApi:
         saved = _Saved.model_validate_json(await call.request.read())
 
         def change(status: Status) -> None:
+            for stage in status.stages:
+                if not status.logs_saved(stage):  # more of its logs may have come since they were uploaded
+                    status.gateway.deliveries.pop(stage, None)
             report_of(status, call.stage, call.attempt).logs_saved = saved.logs
             if earlier := status.report(Stage.INGESTION):  # scoring's runner ships these too
                 earlier.logs_saved |= saved.logs

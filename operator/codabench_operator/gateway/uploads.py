@@ -4,19 +4,26 @@ import asyncio
 import hashlib
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
+from yarl import URL
+
+from codabench_operator.api import footer
 from codabench_operator.api.base import now
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.status import Outcome, ReceiptEntry
 from codabench_operator.api.submission import Submission
-from codabench_operator.gateway.archive import NoRoom
+from codabench_operator.gateway.archive import Archive
 from codabench_operator.gateway.context import Context
-from codabench_operator.gateway.egress import TransferError, parse_url
+from codabench_operator.gateway.egress import MAX_REDIRECTS, parse_url
 from codabench_operator.gateway.secrets import missing
+from codabench_operator.gateway.transfer_errors import Redirected, TransferError
 from codabench_operator.protocol import STREAMS, OutputName, Stage, attempt_folder
 
 BLOCK = 1 << 18
+INCOMPLETE = "The gateway did not have the whole log, so only its start was sent."
+INCOMPLETE_NOTICE = b"\n[... the rest of this log was not available when it was uploaded ...]\n"
 OUTPUTS: dict[Stage, list[OutputName]] = {
     Stage.INGESTION: ["predictions"],
     Stage.SCORING: ["detailedResults", "scoringOutput"],
@@ -32,15 +39,21 @@ class Parcel:
     stage: Stage
     output: Output
     name: str  # also its key in the Secret of destinations
-    path: Path  # in the archive
+    path: Path  # in the archive, or for a log that did not fit there, in the overflow folder
+    ending: bytes = b""  # what is uploaded after the file's bytes
+    whole: bool = True
 
     @property
     def permission(self) -> Permission:
-        return self.submission.permission(self.output, self.context.settings.policy)
+        return self.submission.permission(self.output, self.context.settings)
 
     @property
     def latest(self) -> ReceiptEntry | None:
         return self.context.receipts.latest(self.submission, (self.output, self.name, self.stage))
+
+    @property
+    def failing_since(self) -> datetime | None:
+        return self.context.receipts.failing_since(self.submission, (self.output, self.name, self.stage))
 
     def was(self, outcome: Outcome, sha256: str) -> bool:
         return bool(self.latest and self.latest.outcome is outcome and self.latest.sha256 == sha256)
@@ -55,24 +68,61 @@ class Parcel:
             raise missing(self.submission, f"the Secret {destinations.secret_name}")
         return urls.get(self.name)
 
-    async def send(self, destination: str, blocks: AsyncIterator[bytes], size: int, sha256: str) -> None:
-        """The gateway's only way out."""
-        if self.permission is not Permission.SEND:
-            raise TransferError("the policy forbids it.")
-        url, receipts = parse_url(destination), self.context.receipts
+    async def deliver(self) -> None:
+        """Uploads the gateway's copy, if it has a destination, may leave and has not left yet."""
+        destination = await self.destination()
+        if not destination or self.permission is not Permission.SEND:
+            return
+        sent_before = self.latest is not None and self.latest.outcome is Outcome.SENT
+        if self.output is not Output.LOG and not self.path.exists():
+            if self.latest and not sent_before:
+                raise TransferError(self.latest.why)
+            return
+        if sent_before and not self.whole:  # a part must not replace the whole
+            return
+        size, sha256 = await self.measure()
+        part_sent = self.latest and self.latest.why == INCOMPLETE and self.latest.sha256 == sha256
+        if not self.was(Outcome.SENT, sha256) and not part_sent:
+            await self._send_following_redirects(parse_url(destination), size, sha256)
+        if self.output is not Output.LOG:
+            self.context.archive.discard(self.path)
+        if not self.whole:
+            raise TransferError("only its start had reached the gateway.")
+
+    async def _send_following_redirects(self, url: URL, size: int, sha256: str) -> None:
+        for _ in range(MAX_REDIRECTS + 1):
+            try:
+                return await self.send(url, self.blocks(size), size, sha256)
+            except Redirected as redirect:
+                url = redirect.target
+        raise TransferError(f"{url.host} redirects without end.")
+
+    async def send(self, url: URL, blocks: AsyncIterator[bytes], size: int, sha256: str) -> None:
+        """The gateway's only way out. It makes one request, and records it."""
+        context = self.context
         # Codabench signs this type into the URL of everything but the page, logs included.
         content_type = "text/html" if self.output is Output.DETAILED_RESULTS else "application/zip"
-        entry = self._entry(Outcome.FAILED, size, sha256, "The gateway was stopped while sending it.")
-        entry.host = url.host or ""
-        failure = None
-        with receipts.sending(self.submission, entry):
-            try:
-                await self.context.egress.put(url, blocks, size, content_type)
-            except TransferError as error:
-                failure = error
-            entry.outcome, entry.why = (Outcome.FAILED, str(failure)) if failure else (Outcome.SENT, "")
-            entry.time = now()
-            receipts.add(self.submission, entry)
+        async with context.egress.slot("PUT", url):
+            latest = context.store.get(self.submission.name) or self.submission
+            if any(
+                it.permission(self.output, context.settings) is not Permission.SEND
+                for it in (self.submission, latest)
+            ):
+                raise TransferError("the policy forbids it.")
+            entry = self._entry(Outcome.FAILED, size, sha256, "The gateway was stopped while sending it.")
+            entry.host = url.host or ""
+            failure = None
+            with context.receipts.sending(self.submission, entry):
+                try:
+                    await context.egress.put(url, blocks, size, content_type)
+                except TransferError as error:
+                    failure, entry.why = error, str(error)
+                else:
+                    entry.outcome, entry.why = (
+                        (Outcome.SENT, "") if self.whole else (Outcome.FAILED, INCOMPLETE)
+                    )
+                entry.time = now()
+                context.receipts.add(self.submission, entry)
         if failure:
             raise failure
 
@@ -87,22 +137,28 @@ class Parcel:
             self.context.receipts.add(self.submission, entry)
 
     async def measure(self) -> tuple[int, str]:
-        """The size and digest of the archive's copy. A log with no file is empty."""
+        """The size and digest of the gateway's copy with its ending. A log with no file is empty."""
 
         def read() -> tuple[int, str]:
-            if not self.path.exists():
-                return 0, hashlib.sha256().hexdigest()
-            with self.path.open("rb") as file:
-                digest = hashlib.file_digest(file, "sha256").hexdigest()
-                return file.tell(), digest
+            size, digest = 0, hashlib.sha256()
+            if self.path.exists():
+                with self.path.open("rb") as file:
+                    digest = hashlib.file_digest(file, "sha256")
+                    size = file.tell()
+            digest.update(self.ending)
+            return size + len(self.ending), digest.hexdigest()
 
         return await asyncio.to_thread(read)
 
     async def blocks(self, size: int) -> AsyncIterator[bytes]:
-        with self.path.open("rb") as file:
-            while size and (block := await asyncio.to_thread(file.read, min(BLOCK, size))):
-                size -= len(block)
-                yield block
+        """The bytes that were measured, even if the file has grown since."""
+        if left := size - len(self.ending):
+            with self.path.open("rb") as file:
+                while left and (block := await asyncio.to_thread(file.read, min(BLOCK, left))):
+                    left -= len(block)
+                    yield block
+        if self.ending:
+            yield self.ending
 
     def _entry(self, outcome: Outcome, size: int, sha256: str, why: str) -> ReceiptEntry:
         return ReceiptEntry(
@@ -122,62 +178,29 @@ def output_parcel(context: Context, submission: Submission, name: OutputName) ->
     return Parcel(context, submission, stage, Output(name), name, context.archive.output(submission, name))
 
 
-def log_parcels(context: Context, submission: Submission, stage: Stage) -> list[Parcel]:
-    folder = context.archive.folder(submission) / attempt_folder(
-        stage, submission.status.stages[stage].attempt
-    )
-    names = [f"{role}.{stream}" for role in submission.roles(stage) for stream in STREAMS]
-    return [Parcel(context, submission, stage, Output.LOG, name, folder / name) for name in names]
+def log_names(submission: Submission, stage: Stage) -> list[str]:
+    return [f"{role}.{stream}" for role in submission.roles(stage) for stream in STREAMS]
 
 
-@dataclass(frozen=True)
-class Offer:
-    """An output that a runner has in hand."""
+def log_path(volume: Archive, submission: Submission, stage: Stage, name: str) -> Path:
+    """Of the stage's latest attempt. If there has been none, no such file exists."""
+    current = submission.status.stages.get(stage)
+    return volume.folder(submission) / attempt_folder(stage, current.attempt if current else 0) / name
 
-    parcel: Parcel
-    size: int
-    sha256: str
-    live: bool  # a page that the scorer may yet rewrite
 
-    async def wanted(self) -> bool:
-        if self.parcel.was(Outcome.SENT, self.sha256):
-            return False
-        destination = await self._destination()
-        if self._goes_straight_out(destination):
-            return True
-        if self.live:
-            return False
-        try:
-            self.parcel.context.archive.check_quota(self.size, in_transit=destination is not None)
-        except NoRoom as error:
-            self.parcel.withhold(self.size, self.sha256, f"It stays in the workspace: {error}")
-            raise
-        return True
+def archived_log(context: Context, submission: Submission, stage: Stage, name: str) -> Parcel:
+    """A log as the archive has it."""
+    path = log_path(context.archive, submission, stage, name)
+    return Parcel(context, submission, stage, Output.LOG, name, path)
 
-    async def take(self, blocks: AsyncIterator[bytes]) -> bool:
-        """False if an upload failed: offered again, the output is kept and tried later."""
-        parcel, destination = self.parcel, await self._destination()
-        if destination and self._goes_straight_out(destination):
-            try:
-                await parcel.send(destination, blocks, self.size, self.sha256)
-            except TransferError:
-                return False
-            parcel.context.archive.discard(parcel.path)
-            return True
-        in_transit = destination is not None
-        await parcel.context.archive.keep(parcel.path, blocks, self.size, self.sha256, in_transit=in_transit)
-        if not in_transit:
-            parcel.withhold(self.size, self.sha256)
-        return True
 
-    def _goes_straight_out(self, destination: str | None) -> bool:
-        allowed = bool(destination) and self.parcel.permission is Permission.SEND
-        return allowed and not self.parcel.was(Outcome.FAILED, self.sha256)
-
-    async def _destination(self) -> str | None:
-        """Empty if it cannot be told yet: the output is then kept, and its delivery reports the error."""
-        try:
-            destination = await self.parcel.destination()
-            return destination and str(parse_url(destination))
-        except TransferError:
-            return ""
+def outgoing_log(context: Context, submission: Submission, stage: Stage, name: str) -> Parcel:
+    """A log as it is uploaded: from wherever the gateway has all of it, and with its footer."""
+    path, whole = log_path(context.archive, submission, stage, name), True
+    if name in log_names(submission, stage) and not submission.status.logs_saved(stage):
+        copy = log_path(context.overflow, submission, stage, name)
+        path, whole = (copy, True) if copy.exists() else (path, False)
+    ending = b"" if whole else INCOMPLETE_NOTICE
+    if (stage, name) == footer.log(submission):
+        ending += footer.text(submission).encode()
+    return Parcel(context, submission, stage, Output.LOG, name, path, ending, whole)

@@ -18,12 +18,12 @@ log = logging.getLogger(__name__)
 STOP_SECONDS = 30
 
 
-async def _stop_controller(kube: Kube) -> None:
-    """Else it would put Jobs and finalizers back."""
-    with suppress(NotFound):
-        scale = {"spec": {"replicas": 0}}
-        await kube.patch(DEPLOYMENTS, os.environ["CODABENCH_CONTROLLER"], scale, subresource="scale")
-    await _pods_gone(kube, os.environ["CODABENCH_CONTROLLER_SELECTOR"])
+async def _stop_services(kube: Kube) -> None:
+    """Stops the controller and the bridge, which would put Jobs and finalizers back."""
+    for name in os.environ["CODABENCH_SERVICES"].split():
+        with suppress(NotFound):
+            await kube.patch(DEPLOYMENTS, name, {"spec": {"replicas": 0}}, subresource="scale")
+    await _pods_gone(kube, os.environ["CODABENCH_SERVICES_SELECTOR"])
 
 
 async def _stop_programs(kube: Kube) -> None:
@@ -56,7 +56,7 @@ async def _release(kube: Kube) -> bool:
 async def _uninstall() -> None:
     kube = Kube.in_cluster(process.namespace())
     try:
-        await _stop_controller(kube)
+        await _stop_services(kube)
         await _stop_programs(kube)
         with suppress(NotFound):  # the CRD is gone already
             while await _release(kube):

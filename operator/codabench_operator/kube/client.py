@@ -31,6 +31,7 @@ SECRETS = Resource("/api/v1", "secrets")
 SERVICES = Resource("/api/v1", "services")
 EVENTS = Resource("/api/v1", "events")
 NODES = Resource("/api/v1", "nodes", namespaced=False)
+PRIORITY_CLASSES = Resource("/apis/scheduling.k8s.io/v1", "priorityclasses", namespaced=False)
 
 
 class ApiError(Exception):
@@ -47,6 +48,10 @@ class Conflict(ApiError):
 
 class NotFound(ApiError):
     pass
+
+
+class TooLarge(ApiError):
+    """The object would no longer fit in the API server's storage."""
 
 
 class Kube:
@@ -166,6 +171,9 @@ def _error(status: int, body: str) -> ApiError:
         message = json.loads(body)["message"]
     except (ValueError, KeyError, TypeError):
         message = body[:500]
+    # The first is etcd's refusal, and the second that of the API server's client for it.
+    if status == 413 or "request is too large" in message or "message larger than max" in message:
+        return TooLarge(status, message)
     return {404: NotFound, 409: Conflict}.get(status, ApiError)(status, message)
 
 

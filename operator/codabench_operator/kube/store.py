@@ -5,15 +5,20 @@ import json
 import logging
 from collections.abc import Callable, Iterator
 
+from pydantic import ValidationError
+
 from codabench_operator.api.base import Json
-from codabench_operator.api.submission import Submission
+from codabench_operator.api.submission import Submission, why_unreadable
 from codabench_operator.kube.client import SUBMISSIONS, ApiError, Kube
 
 log = logging.getLogger(__name__)
 
 
 class SubmissionStore:
-    """Holds JSON, a tenth of the size of parsed models. Every reader gets a copy of its own."""
+    """Holds JSON, a tenth of the size of parsed models. Every reader gets a copy of its own.
+
+    An object that the models cannot read is set aside: `get` does not return it, and `unreadable` does.
+    """
 
     def __init__(self, changed: Callable[[str], None], deleted: Callable[[Submission], None] | None = None):
         self._bodies: dict[str, tuple[int, str]] = {}
@@ -29,7 +34,19 @@ class SubmissionStore:
 
     def get(self, name: str) -> Submission | None:
         held = self._bodies.get(name)
-        return Submission.model_validate_json(held[1]) if held else None
+        try:
+            return Submission.model_validate_json(held[1]) if held else None
+        except ValidationError:
+            return None
+
+    def unreadable(self, name: str) -> tuple[Json, str] | None:
+        """The body of an object that is set aside, and the reason."""
+        if held := self._bodies.get(name):
+            try:
+                Submission.model_validate_json(held[1])
+            except ValidationError as error:
+                return json.loads(held[1]), why_unreadable(error)
+        return None
 
     def put(self, body: Json) -> None:
         """Takes a watch event or the reply to a write, whichever comes first."""
@@ -48,9 +65,10 @@ class SubmissionStore:
     def remove(self, name: str, *, older_than: int | None = None) -> None:
         held = self._bodies.get(name)
         if held and (older_than is None or held[0] <= older_than):
+            last = self.get(name) if self._deleted else None
             del self._bodies[name]
-            if self._deleted:
-                self._deleted(Submission.model_validate_json(held[1]))
+            if self._deleted and last:
+                self._deleted(last)
             self._changed(name)
 
     async def refresh(self, kube: Kube, name: str) -> Submission | None:

@@ -7,10 +7,10 @@ from typing import Any
 from codabench_operator.formats import trees
 from codabench_operator.formats.commands import PROGRAM_FOLDER, SUBMISSION_FOLDER
 from codabench_operator.protocol import TITLES, WORKSPACE, Plan, Stage, blame
-from codabench_operator.reasons import Failure, Fault, Note, Problem, Reason, quoted
+from codabench_operator.reasons import Failure, Fault, Hint, Note, Problem, Reason, quoted
 from codabench_operator.runner import handover
 from codabench_operator.runner.client import Gateway
-from codabench_operator.runner.download import PassingFailure
+from codabench_operator.runner.download import MissingSource, PassingFailure
 from codabench_operator.runner.isolation import check_isolation
 from codabench_operator.runner.launch import Launch, read_command
 from codabench_operator.runner.outputs import Outputs
@@ -72,9 +72,10 @@ class Attempt:
                 "reason": failure.reason,
                 "fault": failure.fault,
                 "passing": isinstance(failure, PassingFailure),
+                "missingSource": failure.source if isinstance(failure, MissingSource) else None,
             },
             "notes": [_remark(note) for note in self.notes[:MAX_REMARKS]],
-            "hints": [_remark(hint) for hint in (*self._hints, *self._sources.hints)],
+            "hints": [_hint(hint) for hint in (*self._hints, *self._sources.hints)],
             "scores": self._scores,
             "hasCommand": self._has_command,
             "cacheHits": len(self._sources.cache_hits),
@@ -120,7 +121,12 @@ class Attempt:
         self._gateway.call("POST", "start", {"submissionMd5": self._sources.submission_md5})
         for launch in launches:
             launch.program.release(
-                launch.words, self._folder / "logs", log_limit=plan["log_limit"], mirror=plan["mirror_logs"]
+                launch.words,
+                self._folder / "logs",
+                log_limit=plan["log_limit"],
+                mirror=plan["mirror_logs"],
+                interpreter=launch.interpreter,
+                may_fail=self._stage is Stage.INGESTION and not plan["fail_on_error"],
             )
 
         over = threading.Event()
@@ -170,7 +176,7 @@ class Attempt:
             # Many ingestion programs catch the participant's exception, print it and exit with 0.
             message = f"{TITLES[program.role]} wrote no predictions to /app/output: its log may say why."
             said = f"{TITLES[program.role]}'s last words were {quoted(program.last_words, 300)}."
-            self._hints.append(Note(message, said if program.last_words else ""))
+            self._hints.append(Hint(message, said if program.last_words else "", fault=blame(program.role)))
         (self._folder / handover.DONE).touch()
         self.outputs.earlier = {
             "attempt": self._number,
@@ -180,6 +186,10 @@ class Attempt:
             "submission_on_claim": submission.parent != self._folder,
             "made_elsewhere": made_elsewhere,
         }
+
+
+def _hint(hint: Note) -> dict[str, str | None]:
+    return {**_remark(hint), "fault": hint.fault if isinstance(hint, Hint) else None}
 
 
 def _remark(problem: Problem) -> dict[str, str]:

@@ -14,7 +14,9 @@ from codabench_operator.runner.reply import Reply
 CONNECT_TIMEOUT = 2
 TIMEOUT = 120
 # 401 too, since a gateway that has just lost the API server may not have heard of this Submission yet.
-_PASSING = {401, 408, 429, 500, 503}
+_PASSING = {401, 408, 429, 503}
+# An error of the gateway's own is likely to come back, so it gets only so many tries.
+INTERNAL_ERROR, INTERNAL_ERROR_TRIES = 500, 10
 
 
 class Refused(Exception):
@@ -49,13 +51,16 @@ class Gateway:
         fields = {**self._headers, **headers, "Content-Length": size}
         lines = [f"{method} {self._prefix}/{path} HTTP/1.1", *(f"{key}: {it}" for key, it in fields.items())]
         head, delay = "\r\n".join([*lines, "", ""]).encode(errors="surrogateescape"), 0.05
+        internal_errors = 0
         while True:
             with ExitStack() as stack:
                 reply = self._exchange(stack, head, body or b"", size)
                 if reply and reply.status < 300:
                     yield reply
                     return
-                if reply and reply.status not in _PASSING:
+                if reply and reply.status == INTERNAL_ERROR and internal_errors + 1 < INTERNAL_ERROR_TRIES:
+                    internal_errors += 1
+                elif reply and reply.status not in _PASSING:
                     raise Refused(reply.status, reply.body())
             time.sleep(delay)
             delay = min(delay * 2, 1)

@@ -19,6 +19,14 @@ class PassingFailure(Failure):
     """A new attempt may go better."""
 
 
+class MissingSource(Failure):
+    """The server has no file at a source's URL."""
+
+    def __init__(self, source: SourceName, reason: Reason, message: str, *, fault: Fault) -> None:
+        super().__init__(reason, message, fault=fault)
+        self.source = source
+
+
 def download(
     gateway: Gateway,
     source: SourceName,
@@ -79,9 +87,12 @@ class _Transfer:
             refusal: Refusal = json.loads(refused.body)
             if refusal["retry"] == "request":
                 return refusal["message"]
-            kind = PassingFailure if refusal["retry"] == "attempt" else Failure
+            reason, fault = Reason(refusal["reason"]), Fault(refusal["fault"])
             message = f"Could not download {self._what}: {refusal['message']}"
-            raise kind(Reason(refusal["reason"]), message, fault=Fault(refusal["fault"])) from None
+            if refusal.get("missing"):  # a gateway of an earlier release does not say
+                raise MissingSource(self._source, reason, message, fault=fault) from None
+            kind = PassingFailure if refusal["retry"] == "attempt" else Failure
+            raise kind(reason, message, fault=fault) from None
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EDQUOT):
                 raise self._too_large() from None

@@ -36,6 +36,10 @@ class Launch:
         if (first := self._own[0]).startswith(f"{SUBMISSION_FOLDER}/"):
             self._folder, self._fault = submission, Fault.PARTICIPANT
             self._own = [first.replace(SUBMISSION_FOLDER, PROGRAM_FOLDER, 1), *self._own[1:]]
+        # Both are read now, since the participant's code can change the script once it runs.
+        direct = not self._entrypoint  # an ENTRYPOINT may read the script in a way of its own
+        self._cannot_run = direct and starting.cannot_run(self._folder, self._own)
+        self.interpreter = starting.env_interpreter(self._folder, self._own) if direct else ""
         if role == "ingestion":  # which may well start one of the participant's scripts
             starting.restore_execute_bits(submission)
 
@@ -53,12 +57,11 @@ class Launch:
 
     def check_started(self) -> None:
         program = self.program
-        direct = not self._entrypoint  # which may read the script in a way of its own
         failed = bool(program.exit_code) and not program.stopped
-        if program.unstartable or (
-            direct and failed and starting.never_ran(self._folder, self._own, program.last_words)
-        ):
-            hint = starting.start_hint(self._folder, self._own) if direct else "Check spec.entrypoint."
+        if failed and (program.unstartable or self._cannot_run):
+            hint = (
+                "Check spec.entrypoint." if self._entrypoint else starting.start_hint(self._folder, self._own)
+            )
             message = f"{TITLES[program.role]} could not be started in the image {self._plan['image']}."
             detail = f"Its command starts with {quoted(self.words[0])}."
             raise Failure(Reason.PROGRAM_NOT_STARTED, f"{message} {hint}".strip(), detail, fault=self._fault)

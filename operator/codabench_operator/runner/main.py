@@ -13,7 +13,7 @@ from codabench_operator.protocol import CONTROL, RUNNER_LOG, WORKSPACE, Plan, St
 from codabench_operator.reasons import Failure, Fault, Problem, Reason
 from codabench_operator.runner import program
 from codabench_operator.runner.attempt import Attempt
-from codabench_operator.runner.client import Gateway, Refused
+from codabench_operator.runner.client import INTERNAL_ERROR, Gateway, Refused
 from codabench_operator.runner.download import PassingFailure
 from codabench_operator.runner.outputs import Outputs
 from codabench_operator.runner.shipper import Shipper, earlier_attempts
@@ -84,10 +84,13 @@ def _run(gateway: Gateway, stage: Stage, number: int, folder: Path) -> None:
         attempt.run()
     except Terminated:
         _write_log(folder, [Problem("The pod was told to stop.")], plan)
-        gateway.call("POST", "saved", {"logs": shipper.flush()})
+        gateway.call("POST", "saved", {"logs": shipper.finish()})
         raise
-    except Refused:
-        raise
+    except Refused as refused:
+        if refused.status != INTERNAL_ERROR:
+            raise
+        message = "The gateway kept meeting an error of its own, which its log describes."
+        attempt.failure = PassingFailure(Reason.INTERNAL_ERROR, message, fault=Fault.CLUSTER)
     except Exception as error:
         import traceback
 
@@ -96,14 +99,14 @@ def _run(gateway: Gateway, stage: Stage, number: int, folder: Path) -> None:
             Reason.INTERNAL_ERROR, message, traceback.format_exc()[-900:], fault=Fault.CLUSTER
         )
     _write_log(folder, [*attempt.notes, *filter(None, [attempt.failure])], plan)
-    gateway.call("POST", "result", {**attempt.result(), "logsSaved": shipper.flush()})
+    gateway.call("POST", "result", {**attempt.result(), "logsSaved": shipper.finish()})
     if stage is Stage.SCORING and not isinstance(attempt.failure, PassingFailure):
         _save(gateway, shipper, attempt.outputs)
 
 
 def _save(gateway: Gateway, shipper: Shipper, outputs: Outputs) -> None:
     handed = [outputs.hand_over(name) for name in gateway.call("GET", "unsaved")]
-    gateway.call("POST", "saved", {"logs": shipper.flush(), "outputs": all(handed)})
+    gateway.call("POST", "saved", {"logs": shipper.finish(), "outputs": all(handed)})
 
 
 def _discard_all_but_logs(folder: Path) -> None:

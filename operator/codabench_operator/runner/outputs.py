@@ -5,10 +5,10 @@ import threading
 from pathlib import Path
 
 from codabench_operator.formats import metadata, trees
-from codabench_operator.protocol import WORKSPACE, Earlier, OutputName, Plan, Stage, attempt_folder
+from codabench_operator.protocol import STAGING, WORKSPACE, Earlier, OutputName, Plan, Stage, attempt_folder
 from codabench_operator.reasons import Failure, Note
-from codabench_operator.runner.client import Gateway, Refused
-from codabench_operator.runner.download import digest
+from codabench_operator.runner.client import Gateway
+from codabench_operator.runner.offer import offer
 from codabench_operator.runner.reply import BLOCK
 
 
@@ -46,10 +46,11 @@ class Outputs:
         source, extra = self._predictions() if name == "predictions" else self._scoring_output()
         if not source.is_dir():
             return True
-        staged = self._folder / f"{name}.out"
+        staged = Path(STAGING, name)
         try:
+            staged.parent.mkdir(exist_ok=True)
             self.notes += pack(source, staged, mounted_at=trees.OUTPUT_FOLDER, extra=extra)
-            return self._put(name, staged)
+            return offer(self._gateway, f"outputs/{name}", staged)
         except (OSError, Failure):
             self.notes.append(Note(f"There was no room in the workspace to zip the output {name}."))
             return False
@@ -70,7 +71,7 @@ class Outputs:
         return self._folder / "output", {"metadata": metadata_file(self.earlier, *self.scorer)}
 
     def _send_page(self, *, live: bool) -> bool:
-        output, staged = self._folder / "output", self._folder / "detailedResults.out"
+        output, staged = self._folder / "output", Path(STAGING, "detailedResults")
         with self._page_lock:
             name = trees.detailed_results(output) if output.is_dir() else None
             page = trees.open_inside(output, name, mounted_at=trees.OUTPUT_FOLDER) if name else None
@@ -85,20 +86,13 @@ class Outputs:
                     return False
                 self._page_seen = seen
                 try:
+                    staged.parent.mkdir(exist_ok=True)
                     with staged.open("wb") as copy:  # so that its length holds while it is sent
                         copy.writelines(iter(lambda: page.read(BLOCK), b""))
                 except OSError:
+                    staged.unlink(missing_ok=True)
                     return False
-            return self._put("detailedResults", staged, "&live=true" if live else "")
-
-    def _put(self, name: OutputName, path: Path, query: str = "") -> bool:
-        target = f"outputs/{name}?size={path.stat().st_size}&sha256={digest(path, 'sha256')}{query}"
-        try:
-            # The gateway says first whether it wants the bytes. After a failed upload it wants them again,
-            # to keep them and try later.
-            while self._gateway.call("POST", target)["wanted"]:
-                if self._gateway.call("PUT", target, path)["taken"] or query:
-                    break
-        except Refused:
-            return False
-        return True
+            try:
+                return offer(self._gateway, "outputs/detailedResults", staged, live=live)
+            finally:
+                staged.unlink()

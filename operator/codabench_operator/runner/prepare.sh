@@ -9,7 +9,7 @@ for folder; do
     case $folder in
         /control/*)
             cp /bin/busybox "${0%/*}/shim.sh" "$folder"
-            mkfifo "$folder/events" "$folder/wake" "$folder/stdout" "$folder/stderr"
+            mkfifo "$folder/events" "$folder/wake" "$folder/key" "$folder/stdout" "$folder/stderr"
             ;;
     esac
 done

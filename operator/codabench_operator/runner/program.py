@@ -42,6 +42,7 @@ class Program:
         self.stopped = self.unstartable = self.out_of_memory = self.disk_full = False
         self._changed = changed
         self._stderr_end = self._said = self._greeting = b""
+        self._key = os.urandom(16).hex().encode()
         self._abandoned = threading.Event()
         self._events = os.open(self.control / "events", os.O_RDONLY | os.O_NONBLOCK)
         self._pump: threading.Thread | None = None
@@ -57,7 +58,21 @@ class Program:
         """Said before any program ran, so it can be believed."""
         return self._greeting.startswith(b"exposed")
 
-    def release(self, words: list[str], logs: Path, *, log_limit: int, mirror: bool) -> None:
+    def release(
+        self,
+        words: list[str],
+        logs: Path,
+        *,
+        log_limit: int,
+        mirror: bool,
+        interpreter: str = "",
+        may_fail: bool = False,
+    ) -> None:
+        """Starts the program.
+
+        It cannot start unless `interpreter`, if given, is on the PATH. With `may_fail`, an exit code that the
+        runner has recorded does not fail the container.
+        """
         streams = {}
         for number, stream in enumerate(STREAMS, 1):
             # Opened for writing too, so that it never reads as ended: the shim's word marks the end.
@@ -66,7 +81,14 @@ class Program:
                 fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, PIPE_SIZE)
             streams[descriptor] = number, Spool(logs / f"{self.role}.{stream}", log_limit)
         draft = self.control / "draft"
-        draft.write_bytes(os.fsencode(f"set -- {shlex.join(words)}\n"))
+        lines = [
+            f"set -- {shlex.join(words)}",
+            f"_shim_interpreter={shlex.quote(interpreter)}",
+            f"_shim_may_fail={'1' if may_fail else ''}",
+        ]
+        draft.write_bytes(os.fsencode("\n".join([*lines, ""])))
+        # The descriptor stays open, as a FIFO loses its contents when its last one is closed.
+        os.write(os.open(self.control / "key", os.O_RDWR), self._key + b"\n")
         self.started = time.monotonic()
         draft.rename(self.control / "command")
         _wake(self.control)
@@ -131,10 +153,11 @@ class Program:
             return False
         *lines, self._said = (self._said[-64:] + data).split(b"\n")
         for line in lines:
-            self.unstartable |= line == b"unstartable"
+            self.unstartable |= line == b"unstartable " + self._key
             self.out_of_memory |= line == b"oom"
             if line.startswith(b"exit ") and line[5:].isdigit() and len(line) <= 8:
                 self.exit_code = int(line[5:]) % 256
+                (self.control / f"recorded-{self.exit_code}").touch()
                 return True
         return not data
 

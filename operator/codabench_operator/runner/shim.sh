@@ -1,6 +1,6 @@
 # Runs in the program's container, after the image's ENTRYPOINT, under a static busybox.
 # It waits for the runner's command, runs it with its two streams sent to the runner, and says how it ended.
-# The program can forge all of this, so the controller checks it against the kubelet.
+# The program can forge how it ended, so the controller checks that against the kubelet.
 # Variables carry a prefix because assigning to one that the image exports would change it for the program.
 _shim=${0%/*}
 exec 3<>"$_shim/events" 4<>"$_shim/wake"
@@ -35,8 +35,14 @@ locate() {
 
 await command
 [ -e "$_shim/stop" ] && exit 0
+_shim_interpreter='' _shim_may_fail='' # the command's file may set these too
 # shellcheck source=/dev/null
 . "$_shim/command"
+_shim_lacks_interpreter=
+if [ -n "$_shim_interpreter" ]; then
+    locate "$_shim_interpreter"
+    [ "$_shim_program" = "/app/program/$_shim_interpreter" ] && _shim_lacks_interpreter=1
+fi
 locate "$1"
 shift
 cd /app/program || exit
@@ -49,7 +55,11 @@ fi
 (exec 3>&-; await stop; kill -9 -1) &
 _shim_killer=$!
 (
-    trap 'echo unstartable >"$_shim/events"' EXIT # an exec that succeeds takes the trap with it
+    # Only this process has the key, and an exec that succeeds takes both the key and the trap with it.
+    # So a program that runs cannot claim that it never started.
+    read -r _shim_key <"$_shim/key"
+    trap 'echo "unstartable $_shim_key" >"$_shim/events"' EXIT
+    [ -n "$_shim_lacks_interpreter" ] && echo "unstartable $_shim_key" >"$_shim/events"
     exec "$_shim_program" "$@"
 ) </dev/null >"$_shim/stdout" 2>"$_shim/stderr" 3>&- 4>&-
 _shim_code=$?
@@ -61,4 +71,11 @@ for _shim_file in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_
     done <"$_shim_file"
 done
 echo "exit $_shim_code" >&3
+
+# A failed container makes Kubernetes warn of a failed Job, although the run goes on. So the code is dropped,
+# but only once the runner has recorded this very code.
+if [ -n "$_shim_may_fail" ] && [ "$_shim_code" -gt 0 ] && [ "$_shim_code" -lt 126 ]; then
+    await stop
+    [ -e "$_shim/recorded-$_shim_code" ] && exit 0
+fi
 exit "$_shim_code"

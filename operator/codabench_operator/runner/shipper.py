@@ -6,6 +6,7 @@ from pathlib import Path
 from codabench_operator.protocol import Stage
 from codabench_operator.runner import spool
 from codabench_operator.runner.client import Gateway, Refused
+from codabench_operator.runner.offer import offer
 from codabench_operator.runner.reply import BLOCK
 
 INTERVAL = 0.25
@@ -28,9 +29,21 @@ class Shipper:
     def flush(self) -> bool:
         """Returns whether the archive has every log."""
         with self._lock:
-            logs = [path for folder in self._folders for path in sorted(folder.glob("logs/*"))]
-            shipped = [self._ship(path) for path in logs if spool.is_log(path)]
+            shipped = [self._ship(path) for path in self._logs()]
             return all(shipped)
+
+    def finish(self) -> bool:
+        """As `flush`, once the programs have ended. Logs that the archive lacks can still be uploaded."""
+        if self.flush():
+            return True
+        for path in self._logs():
+            offer(self._gateway, f"overflow/{path.parts[-3]}/{path.name}", path)
+        return False
+
+    def _logs(self) -> list[Path]:
+        return [
+            path for folder in self._folders for path in sorted(folder.glob("logs/*")) if spool.is_log(path)
+        ]
 
     def _ship(self, path: Path) -> bool:
         while (offset := self._shipped.get(path, 0)) < path.stat().st_size:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from codabench_operator.formats import archive, trees
 from codabench_operator.protocol import CACHE, CLAIMS, FOLDERS, Plan, SourceName
-from codabench_operator.reasons import Failure, Fault, Note, Reason, quoted
+from codabench_operator.reasons import Failure, Fault, Hint, Note, Reason, quoted
 from codabench_operator.runner.cache import Entry
 from codabench_operator.runner.client import Gateway
 from codabench_operator.runner.download import digest, download
@@ -19,6 +19,8 @@ WHAT: dict[SourceName, str] = {
     "scoringProgram": "the scoring program",
     "referenceData": "the reference data",
 }
+# Input data and predictions often have one folder on purpose, so there it points at nobody.
+_OWNERS: dict[SourceName, Fault] = {"submission": Fault.PARTICIPANT, "referenceData": Fault.ORGANIZER}
 _PROGRAMS = ("ingestionProgram", "scoringProgram")
 
 
@@ -78,7 +80,7 @@ class Sources:
             return  # a site's own data, which only its program mounts
         if name not in _PROGRAMS and (folder := trees.sole_folder(target)):
             message = f"All of {what} is inside one folder: if that was not meant, zip the folder's contents."
-            self.hints.append(Note(message, f"The folder is {quoted(folder)}."))
+            self.hints.append(Hint(message, f"The folder is {quoted(folder)}.", fault=_OWNERS.get(name)))
 
     def _unpack(self, name: SourceName, zip_path: Path, target: Path) -> int:
         plan, what = self._plan, WHAT[name]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from codabench_operator.formats import trees
-from codabench_operator.protocol import TITLES, Plan, blame
+from codabench_operator.protocol import TITLES, Plan, Stage, blame
 from codabench_operator.reasons import Failure, Fault, Reason, size_text
 from codabench_operator.runner.program import Program
 
@@ -23,7 +23,8 @@ class DiskWatch:
         self.exceeded: str | None = None
 
     def measure(self) -> None:
-        usage = trees.disk_usage([self._workspace])
+        """Counts the attempts' folders, and so not the runner's own copies of outputs."""
+        usage = trees.disk_usage(it for stage in Stage for it in self._workspace.glob(f"{stage}-*"))
         if usage.size > self._plan["disk_limit"]:
             self.exceeded = size_text(self._plan["disk_limit"])
         elif usage.entries > self._plan["entry_limit"]:

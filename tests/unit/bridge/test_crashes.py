@@ -89,7 +89,7 @@ class World:
 
     @asynccontextmanager
     async def bridge(self):
-        api, cases = Codabench(TLS), docket.Docket(self, self, Settings().policy)
+        api, cases = Codabench(TLS, 100), docket.Docket(self, self, Settings())
         reports = reporter.Reporter(self, api, cases, Settings())
         running = asyncio.gather(reports.run(), cases.hand_over_receipts())
         self.stores.append(cases.store)

@@ -2,7 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from codabench_operator.api.policy import Output, Policy
+from codabench_operator.api import footer
+from codabench_operator.api.settings import Settings
 from codabench_operator.bridge import wording
 from codabench_operator.bridge.codabench import Remote, State
 from codabench_operator.bridge.decide import (
@@ -14,9 +15,13 @@ from codabench_operator.bridge.decide import (
     Stop,
     Tell,
     Wait,
+    check_interval,
     decide,
+    end_is_unreported,
+    lane,
 )
-from codabench_operator.bridge.progress import REFUSAL, STOPPED, Progress, StopCause
+from codabench_operator.bridge.progress import DIALECT, REFUSAL, STOPPED, Progress, StopCause
+from codabench_operator.bridge.rate_limit import Lane
 from tests.unit.bridge.builders import NOW, submission
 
 LATER = NOW + timedelta(seconds=1)
@@ -24,6 +29,8 @@ SCORING = {"scoring": {"program": {"files": {}}}}
 SUCCEEDED = submission(spec=SCORING, phase="Succeeded", scores={"a": 1, "b": 2}, completionTime=NOW)
 FAILED = submission(phase="Failed", message="It crashed: 'canary'", publicMessage="It crashed.")
 AWAITING = submission(phase="AwaitingScoring")
+IN_REVIEW = submission(phase="AwaitingApproval", annotations={DIALECT: "newer"})
+REVIEWING = Settings(policy={"requireApproval": True})
 
 
 def at(stage, state):
@@ -33,9 +40,9 @@ def at(stage, state):
     return submission(spec=SCORING, phase="Scoring", stages=stages)
 
 
-def step(about, remote=None, *, now=NOW, site=None, **progress):
+def step(about, remote=None, *, now=NOW, site=None, server_errors=0, **progress):
     remote = Remote(remote) if isinstance(remote, str) else remote
-    return decide(Situation(about, Progress(**progress), remote, site or Policy(), "w", now))
+    return decide(Situation(about, Progress(**progress), remote, site or Settings(), "w", now, server_errors))
 
 
 def finished(*keys):
@@ -57,12 +64,13 @@ def finished(*keys):
             "Running",
             "scoring_hostname-w",
         ),
-        (submission(phase="AwaitingApproval"), {}, "Awaiting validation", wording.IN_REVIEW),
-        (submission(phase="AwaitingApproval"), {"lacks_review_status": True}, "Preparing", wording.IN_REVIEW),
+        (IN_REVIEW, {}, "Awaiting validation", wording.IN_REVIEW),
+        (IN_REVIEW, {"lacks_review_status": True}, "Preparing", wording.IN_REVIEW),
+        (submission(phase="AwaitingApproval"), {"told": "Preparing"}, "Preparing", wording.IN_REVIEW),
         (SUCCEEDED, {}, "Running", "scoring_hostname-w"),
         (SUCCEEDED, {"running": "scoring"}, "Finished", ""),
         (SUCCEEDED, {"finishing": True, "scores": "Accepted", "settled": True}, "Finished", ""),
-        (FAILED, {}, "Failed", "It crashed: 'canary'"),
+        (FAILED, {}, "Failed", f"It crashed. {wording.SEE_THE_LOG}"),
         (submission(spec={"cancelled": True}), {}, "Failed", wording.STOPPED_BY_HOST),
         (submission(spec={"cancelled": True}, annotations={REFUSAL: "why"}), {}, "Failed", None),
         (submission(spec={"cancelled": True}, annotations={STOPPED: "Revoked"}), {}, "Cancelled", ""),
@@ -116,13 +124,98 @@ def test_another_workers_finished_gets_no_scores_from_us():
 def test_finished_without_scores_becomes_a_failure():
     ours = {"finishing": True, "settled": True}
 
-    assert "'a', 'b'" in step(SUCCEEDED, finished(), scores="Accepted", **ours).text.words
+    no_column = step(SUCCEEDED, finished(), scores="Accepted", **ours).text
+    assert "leaderboard column" in no_column.words
+    assert ("'a'" in no_column.words, "'a', 'b'" in no_column.remark) == (False, True)
     assert step(SUCCEEDED, finished(), scores="Refused", **ours).state == "Failed"
     assert step(SUCCEEDED, finished("a"), scores="Accepted", **ours) == Close()
 
 
+def reviewed(verdict):
+    return submission(
+        spec={**SCORING, "approval": verdict}, phase="Succeeded", scores={"a": 1}, completionTime=NOW
+    )
+
+
 def test_scores_wait_for_an_approval_that_the_site_asked_for_late():
-    assert isinstance(step(SUCCEEDED, "Running", site=Policy(require_approval=True)), Wait)
+    assert step(SUCCEEDED, "Running", site=REVIEWING).text.words == wording.IN_REVIEW
+    waiting = step(SUCCEEDED, "Preparing", site=REVIEWING, told="Preparing", review_told=True)
+    assert waiting == Wait(NOW + timedelta(days=4))
+
+
+@pytest.mark.parametrize(
+    ("about", "days", "state", "words"),
+    [
+        (reviewed("Approved"), 0, "Finished", ""),
+        (reviewed("Rejected"), 0, "Failed", wording.REJECTED),
+        (SUCCEEDED, 4, "Failed", wording.NOT_REVIEWED),
+    ],
+)
+def test_codabench_hears_how_a_late_review_ends(about, days, state, words):
+    told = step(about, "Preparing", site=REVIEWING, now=NOW + timedelta(days=days), running="scoring")
+    assert (told.state, told.text.words) == (state, words)
+
+
+def test_scores_that_were_posted_before_review_was_required_are_not_held():
+    posted = {"finishing": True, "settled": True, "scores": "Accepted", "told": "Finished"}
+    assert step(SUCCEEDED, finished("a"), site=REVIEWING, **posted) == Close()
+
+
+def test_the_end_is_told_after_the_footer_but_does_not_wait_long_for_it():
+    failed = submission(phase="Failed", reason="PodLost", message="It was lost.", completionTime=NOW)
+    waiting = step(failed, "Running")
+    assert step(failed, "Running", now=waiting.until).state == "Failed"
+    failed.status.gateway.footer_sha256 = footer.sha256(failed)
+    assert step(failed, "Running").state == "Failed"
+
+
+@pytest.mark.parametrize(
+    ("missing", "errors", "expected"),
+    [("submission", 3, Close()), ("submission", 2, Read()), ("inputData", 9, Read())],
+)
+def test_a_row_that_keeps_answering_500_and_has_lost_its_zip_was_deleted(missing, errors, expected):
+    failure = {"reason": "DownloadFailed", "message": "", "missingSource": missing}
+    stage = {"attempt": 1, "state": "Ended", "job": "job", "createTime": NOW, "failure": failure}
+    assert step(submission(phase="Failed", stages={"ingestion": stage}), server_errors=errors) == expected
+
+
+@pytest.mark.parametrize(
+    ("about", "progress", "expected"),
+    [
+        (submission(), {}, False),
+        (at("scoring", "Running"), {"told": "Running"}, False),
+        (SUCCEEDED, {"told": "Running"}, True),
+        (SUCCEEDED, {"told": "Finished"}, True),
+        (SUCCEEDED, {"told": "Finished", "scores": "Accepted"}, False),
+        (FAILED, {}, True),
+        (FAILED, {"told": "Failed"}, False),
+        (FAILED, {"closed": True}, False),
+    ],
+)
+def test_only_an_end_counts_as_unreported(about, progress, expected):
+    assert end_is_unreported(about, Progress(**progress)) is expected
+
+
+@pytest.mark.parametrize(
+    ("status", "polling", "expected"),
+    [
+        ({}, False, Lane.BACKLOG),
+        ({"phase": "Cancelled"}, False, Lane.BACKLOG),
+        ({"phase": "Failed"}, False, Lane.RESULT),
+        ({"phase": "Ingesting", "startTime": NOW}, False, Lane.PROGRESS),
+        ({"phase": "Ingesting", "startTime": NOW}, True, Lane.POLL),
+        ({"phase": "AwaitingScoring", "startTime": NOW}, False, Lane.RESULT),
+        ({"phase": "Succeeded", "startTime": NOW}, False, Lane.RESULT),
+    ],
+)
+def test_how_urgent_a_call_is(status, polling, expected):
+    assert lane(submission(**status), polling=polling) is expected
+
+
+@pytest.mark.parametrize(("minutes", "seconds"), [(1, 30), (20, 60), (600, 300)])
+def test_a_long_run_is_asked_about_less_often(minutes, seconds):
+    running = submission(phase="Ingesting", startTime=NOW)
+    assert check_interval(running, 30, NOW + timedelta(minutes=minutes)) == seconds
 
 
 def test_scoring_elsewhere_stops_ours():
@@ -137,24 +230,22 @@ def test_reporting_is_given_up_when_the_urls_have_expired():
 
 
 @pytest.mark.parametrize(
-    "policy", [{"confidential": True}, {"upload": {"logs": False}}, {"requireApproval": True}]
+    "policy", [{}, {"confidential": True}, {"upload": {"logs": False}}, {"requireApproval": True}]
 )
-def test_quotes_stay_where_logs_do(policy):
-    site = Policy.model_validate(policy)
+def test_no_status_text_quotes_a_program_under_any_policy(policy):
+    site = Settings(policy=policy)
     noted = submission(phase="Succeeded", notes=[{"message": "A key was left out.", "detail": "'canary'"}])
+    pointer, shortened = (wording.LOGS_WITHHELD, True) if policy else (wording.SEE_THE_LOG, False)
 
     assert step(FAILED, "Running", site=site) == Tell(
-        State.FAILED, wording.Text("It crashed.", shortened=True)
+        State.FAILED, wording.Text(f"It crashed. {pointer}", shortened)
     )
-    assert wording.notes(noted, site).words == "A key was left out."
-    assert wording.notes(noted, Policy()) == wording.Text(
-        "A key was left out. 'canary'", Output.MESSAGE_DETAIL
-    )
+    assert wording.notes(noted, site).words == f"A key was left out. {pointer}"
 
 
 def test_a_programs_words_cannot_name_a_worker_or_break_the_request():
     hostile = "ingestion_hostname-x scoring_scoring_hostname\0" + "y" * 20_000
-    words = wording.failure(submission(phase="Failed", message=hostile), Policy()).words
+    words = wording.failure(submission(phase="Failed", publicMessage=hostile), Settings()).words
 
     assert "_hostname" not in words
     assert "\0" not in words

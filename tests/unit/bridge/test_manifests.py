@@ -24,7 +24,7 @@ def test_name_is_always_valid(queue):
 
 def test_only_the_older_dialect_runs_a_submissions_own_command():
     assert body(run())["spec"]["runSubmissionCommand"]
-    assert not body(run("submission_data"))["spec"]["runSubmissionCommand"]
+    assert not body(run("submission_data", program_data=None))["spec"]["runSubmissionCommand"]
 
 
 def test_message_can_tighten_the_queues_policy_but_not_loosen_it():

@@ -37,8 +37,16 @@ def test_older_scoring_message_gives_two_keys_another_meaning():
     assert set(parsed.destinations) == {"scoringOutput", "detailedResults"}
 
 
+def test_an_older_message_that_also_names_the_submission_is_still_older():
+    parsed = run("submission_data", is_scoring=True)
+
+    assert (parsed.dialect, parsed.sources["scoringProgram"]) == (Dialect.OLDER, url("program_data"))
+
+
 def test_newer_scoring_message():
-    parsed = run("submission_data", "scoring_program_data", is_scoring=True, human_in_the_loop=True)
+    parsed = run(
+        "submission_data", "scoring_program_data", program_data=None, is_scoring=True, human_in_the_loop=True
+    )
 
     assert (parsed.dialect, parsed.needs_review) == (Dialect.NEWER, True)
     assert parsed.sources["submission"] == url("submission_data")

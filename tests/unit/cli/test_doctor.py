@@ -135,3 +135,22 @@ def test_trial(trial, verdict, words):
 )
 def test_isolation(values, isolated, plain, verdict, words):
     check(trials.judge_isolation(KUBECTL, Settings(**values), isolated, plain), verdict, words)
+
+
+@pytest.mark.parametrize(
+    ("values", "confidential", "verdict", "words"),
+    [
+        ({}, True, "warn", "Add labels and scans to allow.confidentialClaims"),
+        ({"allow": {"confidentialClaims": ["sc*"]}}, True, "warn", "Add labels to"),
+        ({"allow": {"confidentialClaims": ["*"]}}, True, "ok", "only confidential"),
+        ({"policy": {"confidential": True}}, False, "ok", "only confidential"),
+        ({"allow": {"confidentialClaims": ["scans"]}}, False, "fail", "queues.lab.policy.confidential"),
+    ],
+)
+def test_the_claims_of_a_confidential_queue(values, confidential, verdict, words):
+    queue = {"policy": {"confidential": confidential}, "volumes": {"data": {"name": "scans"}}}
+    settings = Settings(
+        queues={"lab": queue}, defaults={"volumes": {"reference": {"name": "labels"}}}, **values
+    )
+    (finding,) = site.confidential_claims(settings)
+    check(finding, verdict, words)

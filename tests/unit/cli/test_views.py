@@ -2,6 +2,7 @@ from datetime import datetime
 
 import pytest
 
+from codabench_operator.api.policy import Policy
 from codabench_operator.cli import describe, listing, outputs, receipt, rerun, runs, terminal, timeline
 from codabench_operator.cli.archive import ArchivedRun
 from tests.unit.cli.samples import at, submission
@@ -144,3 +145,10 @@ def test_a_rerun_reports_to_nobody_and_stays_as_strict():
     }
     assert draft.metadata.labels == {"team": "a"}
     assert draft.metadata.annotations.keys() == {"team", "codabench.org/rerun-of"}
+
+
+def test_a_rerun_keeps_a_policy_that_its_queue_got_later():
+    original = submission()
+    original.metadata.labels["codabench.org/queue"] = "lab"
+    original.status.policy = Policy(confidential=True)
+    assert rerun.detached(original).spec.confidential

@@ -135,3 +135,57 @@ def test_the_finalizer_lets_go_when_the_gateway_never_answers():
     assert scene.decision.finalizer
     scene.step(scene.settings.timeouts.deletion)
     assert not scene.decision.finalizer
+
+
+def test_an_attempt_that_has_not_started_is_replaced_when_the_policy_tightens():
+    waiting, running = Scene().pod(), Scene().pod().report()
+    for scene, replaced in ((waiting, True), (running, False)):
+        scene.step()
+        scene.settings = Settings(policy={"confidential": True})
+        status = scene.step()
+        assert (status.stages["ingestion"].superseded, status.retries) == (replaced, [])
+    waiting.seen.pods = []
+    assert waiting.step().stages["ingestion"].attempt == 2
+
+
+def test_a_blocked_run_that_is_placed_waits_for_a_turn_again():
+    scene = over_quota()
+    assert scene.step().stages["ingestion"].blocked
+    scene.seen.refusal, scene.seen.has_turn = None, False
+    status = scene.pod().step()
+    assert (status.reason, status.stages["ingestion"].blocked, scene.decision.wants_turn) == (
+        "Queued",
+        True,
+        "ingestion",
+    )
+    scene.seen.has_turn = True
+    status = scene.step(3 * 3600)
+    assert (status.reason, status.stages["ingestion"].blocked) == ("Preparing", False)
+
+
+@pytest.mark.parametrize(
+    ("last_words", "hinted"),
+    [
+        ("ValueError: bad shape", False),
+        ("urllib.error.URLError: <urlopen error [Errno -3] Temporary failure in name resolution>", True),
+        ("ERROR: No matching distribution found for torch", True),
+        ("curl: (6) Could not resolve host: example.org", True),
+    ],
+)
+def test_the_closed_network_is_named_only_if_the_program_wanted_it(last_words, hinted):
+    scene = Scene(confidential=True, ingestion={"failOnError": True}).pod(EXITED, Container(START, 1))
+    status = scene.report({"programs": {"ingestion": {"exitCode": 1, "lastWords": last_words}}}).step()
+    assert ("network is closed" in status.public_message) is hinted
+
+
+@pytest.mark.parametrize(
+    ("queues", "days", "held"), [({"lab": {}}, 5, True), ({"lab": {}}, 6, False), ({}, 0, False)]
+)
+def test_the_finalizer_waits_for_the_report_while_a_bridge_can_still_make_it(queues, days, held):
+    scene = Scene()
+    scene.settings = Settings(queues=queues)
+    scene.submission.metadata.annotations["codabench.org/unreported"] = "true"
+    scene.submission.metadata.deletion_timestamp = START
+    scene.step()
+    scene.step(days * 24 * 3600)
+    assert scene.decision.finalizer is held

@@ -2,27 +2,39 @@
 
 import pytest
 
-from codabench_operator.formats.starting import gives_shell_a_crlf_script, never_ran
+from codabench_operator.formats.starting import cannot_run, env_interpreter, gives_shell_a_crlf_script
 from tests.unit.formats.builders import tree
 
 
 @pytest.mark.parametrize(
-    ("name", "content", "last_words", "expected"),
+    ("content", "expected"),
     [
-        ("run", "#!/usr/bin/env python\n", "/usr/bin/env: 'python': No such file or directory", True),
-        ("run", "#!/usr/bin/env python\n", "env: \u2018python\u2019: No such file or directory", True),
-        ("run", "#!/usr/bin/env python\n", "env: can't execute 'python': No such file or directory", True),
-        ("run", "#!/usr/bin/env bash\n", "/usr/bin/env: 'python': No such file or directory", False),
-        ("run", "#!/usr/bin/python3 -u\r\n", "", True),
-        ("run", "\ufeff#!/bin/sh\n", "", True),
-        ("run.py", "import os\n", "", True),
-        ("run.py", "#!/usr/bin/python3\nimport os\r\n", "KeyError", False),
-        ("run.sh", "exit 1\n", "", False),
-        ("run.bin", b"\x7fELF\r", "", False),
+        ("#!/usr/bin/env python\n", "python"),
+        ("#! /bin/env python3.11 \nimport os", "python3.11"),
+        ("#!/usr/bin/env -S python -u\n", "python"),
+        ("#!/usr/bin/env -S PATH=/opt/bin python\n", ""),
+        ("#!/usr/bin/python3\n", ""),
+        ("  /usr/bin/env python\n", ""),
     ],
 )
-def test_row_21_never_ran(tmp_path, name, content, last_words, expected):
-    assert never_ran(tree(tmp_path, {name: content}), [f"./{name}"], last_words) is expected
+def test_the_interpreter_that_env_must_find(tmp_path, content, expected):
+    assert env_interpreter(tree(tmp_path, {"run": content}), ["./run"]) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("run", "#!/usr/bin/env bash\n", False),
+        ("run", "#!/usr/bin/python3 -u\r\n", True),
+        ("run", "\ufeff#!/bin/sh\n", True),
+        ("run.py", "import os\n", True),
+        ("run.py", "#!/usr/bin/python3\nimport os\r\n", False),
+        ("run.sh", "exit 1\n", False),
+        ("run.bin", b"\x7fELF\r", False),
+    ],
+)
+def test_a_file_that_cannot_run(tmp_path, name, content, expected):
+    assert cannot_run(tree(tmp_path, {name: content}), [f"./{name}"]) is expected
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,9 @@ async def gateway(tmp_path, serve):
         Egress([], frozenset(), ssl.create_default_context()),
     )
     ledger = Ledger(kube, store, receipts)
-    context = Context(settings, kube, store, archive, receipts, ledger, egress, Secrets(kube))
+    (folder := tmp_path / "overflow").mkdir()
+    overflow = Archive(folder, settings.archive)
+    context = Context(settings, kube, store, archive, overflow, receipts, ledger, egress, Secrets(kube))
     ports = {
         "run": await serve(RunApi(context).app(), doorman),
         "bridge": await serve(bridge_app(context, "bridge-token")),

@@ -8,7 +8,8 @@ import pytest
 from aiohttp import web
 
 from codabench_operator.gateway import egress
-from codabench_operator.gateway.egress import Egress, TransferError, forbidden, parse_url
+from codabench_operator.gateway.egress import Egress, forbidden, parse_url
+from codabench_operator.gateway.transfer_errors import Redirected, TransferError
 
 OWN = frozenset({"10.0.0.7"})
 LINK_LOCAL = "169.254.7.7"
@@ -55,6 +56,12 @@ def test_only_http_urls_are_taken_and_none_is_quoted(text):
         parse_url(text)
 
 
+def test_a_pasted_space_is_dropped_from_the_ends_of_a_url_and_named_inside_it():
+    assert str(parse_url("http://a.test/data.zip\u00a0")) == "http://a.test/data.zip"
+    with pytest.raises(TransferError, match=r"U\+202F NARROW NO-BREAK SPACE"):
+        parse_url("http://a.test/my\u202fdata.zip")
+
+
 @pytest.fixture
 async def storage(serve, monkeypatch):
     """Redirects to `?to=`. It is on loopback, for which the guard makes an exception here."""
@@ -63,6 +70,12 @@ async def storage(serve, monkeypatch):
         asked.append(request.method)
         if "to" in request.query:
             raise web.HTTPTemporaryRedirect(request.query["to"] or request.rel_url)
+        if "GoogleAccessId" in request.query and request.content_type != "application/zip":
+            raise web.HTTPForbidden
+        if "hang-up" in request.query:
+            request.transport.abort()
+        if "stall" in request.query:
+            await asyncio.Event().wait()
         return web.Response(text="data")
 
     async def getaddrinfo(host, port, **_):
@@ -111,11 +124,53 @@ async def test_a_download_follows_redirects_but_not_for_ever(storage):
         await transfer("GET", f"http://storage.test:{storage[0]}/?to=")
 
 
-async def test_an_upload_follows_no_redirect(storage):
+async def test_a_redirected_upload_is_left_to_the_caller_to_send_again(storage):
     port, asked = storage
-    with pytest.raises(TransferError, match="HTTP 307"):
-        await transfer("PUT", f"http://storage.test:{port}/?to=/")
-    assert asked == ["PUT"]
+    with pytest.raises(Redirected) as redirect:
+        await transfer("PUT", f"http://storage.test:{port}/?to=/other")
+    assert (asked, str(redirect.value.target)) == (["PUT"], f"http://storage.test:{port}/other")
+
+
+async def test_a_download_from_google_gets_the_type_that_codabench_signed_into_it(storage):
+    assert await transfer("GET", f"http://storage.test:{storage[0]}/?GoogleAccessId=a") == b"data"
+
+
+async def test_a_proxy_that_buffers_gets_time_to_answer_by_the_uploads_size(storage, monkeypatch):
+    deadlines, reschedule = [], asyncio.Timeout.reschedule
+
+    def recorded(timeout, when):
+        deadlines.append((when or 0) - asyncio.get_running_loop().time())
+        reschedule(timeout, when)
+
+    monkeypatch.setattr(asyncio.Timeout, "reschedule", recorded)
+    monkeypatch.setattr(egress, "PROXY_BYTES_PER_SECOND", 0.001)
+    await transfer("PUT", f"http://storage.test:{storage[0]}/")
+    assert max(deadlines) > 3900
+
+
+async def test_a_hang_up_on_an_upload_above_the_limit_names_it_and_is_final(storage, monkeypatch):
+    url = f"http://storage.test:{storage[0]}/?hang-up"
+    with pytest.raises(TransferError, match=r"broke off \(\w+\)\.$") as small:
+        await transfer("PUT", url)
+    monkeypatch.setattr(egress, "S3_PUT_LIMIT", 3)
+    with pytest.raises(TransferError, match="5 GB") as large:
+        await transfer("PUT", url)
+    assert (small.value.passing, large.value.passing) == (True, False)
+
+
+async def test_slow_downloads_hold_up_only_their_own_server(gateway, storage, monkeypatch):
+    port, asked = storage
+    monkeypatch.setattr(egress, "TRANSFERS_PER_SERVER", 2)
+    healthy = {"url": f"http://healthy.test:{port}/"}
+    gateway.put(submission={"url": f"http://slow.test:{port}/?stall"}, predictions=healthy)
+    stalled = [asyncio.create_task(gateway.as_runner("GET", "sources/submission")) for _ in range(3)]
+    (refused,), stalled = await asyncio.wait(stalled, return_when=asyncio.FIRST_COMPLETED)
+
+    assert refused.result()[0] == 429
+    assert await gateway.as_runner("GET", "sources/predictions") == (200, b"data")
+    assert len(asked) == 3
+    for task in stalled:
+        task.cancel()
 
 
 @pytest.mark.parametrize("method", ["GET", "PUT"])

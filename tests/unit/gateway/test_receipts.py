@@ -1,15 +1,19 @@
 """Nothing leaves unasked or unrecorded."""
 
 import asyncio
+import hashlib
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
 
 from codabench_operator.api.base import now
-from codabench_operator.api.status import Phase, ReceiptEntry
+from codabench_operator.api.status import Phase, ReceiptEntry, Report
 from codabench_operator.gateway import receipts
-from codabench_operator.gateway.egress import TransferError
-from codabench_operator.gateway.uploads import output_parcel
+from codabench_operator.gateway.egress import parse_url
+from codabench_operator.gateway.transfer_errors import TransferError
+from codabench_operator.gateway.uploads import INCOMPLETE_NOTICE, outgoing_log, output_parcel
+from codabench_operator.protocol import Stage
 
 URL = "https://storage.test/predictions?Signature=SIGNED"
 
@@ -29,7 +33,7 @@ def sent(gateway, monkeypatch):
 
 def send(gateway):
     parcel = output_parcel(gateway.context, gateway.context.store.get("run"), "predictions")
-    return parcel.send(URL, parcel.blocks(4), 4, "0" * 64)
+    return parcel.send(parse_url(URL), parcel.blocks(4), 4, "0" * 64)
 
 
 @pytest.mark.parametrize("tighter", [{"confidential": True}, {"requireApproval": True}])
@@ -91,3 +95,34 @@ async def test_a_row_that_the_archive_could_not_take_does_not_wait(gateway, note
 async def test_the_next_gateway_writes_the_rows_that_were_waiting(gateway, noted):
     submission = noted("log")
     assert receipts.Receipts(gateway.context.archive, lambda _: None).due_in(submission) == receipts.SOON
+
+
+async def test_the_next_gateway_knows_since_when_an_upload_has_been_failing(gateway):
+    submission, item = gateway.context.store.get("run"), ("log", "a", None)
+    times = [now() - timedelta(hours=hours) for hours in (4, 3, 2, 1)]
+    for time, outcome in zip(times, ("Failed", "Sent", "Failed", "Failed"), strict=True):
+        entry = ReceiptEntry(output="log", name="a", outcome=outcome, time=time)
+        gateway.context.receipts.add(submission, entry)
+    assert (
+        receipts.Receipts(gateway.context.archive, lambda _: None).failing_since(submission, item) == times[2]
+    )
+
+
+@pytest.mark.parametrize(("saved", "outcome"), [(True, "Sent"), (False, "Failed")])
+async def test_only_a_whole_log_is_called_sent(gateway, monkeypatch, saved, outcome):
+    context, bodies = gateway.context, []
+
+    async def put(_url, blocks, *_):
+        bodies.append(b"".join([block async for block in blocks]))
+
+    monkeypatch.setattr(context.egress, "put", put)
+    gateway.put(ingestion={"program": {"files": {}}})
+    await gateway.as_runner("PUT", "logs/ingestion-1/ingestion.stdout", b"so far")
+    submission = context.store.get("run")
+    submission.status.gateway.reports["ingestion"] = Report(attempt=1, pod_uid="pod", logs_saved=saved)
+    parcel = outgoing_log(context, submission, Stage.INGESTION, "ingestion.stdout")
+    size, sha256 = await parcel.measure()
+    await parcel.send(parse_url(URL), parcel.blocks(size), size, sha256)
+
+    assert bodies == [b"so far" if saved else b"so far" + INCOMPLETE_NOTICE]
+    assert (parcel.latest.outcome, parcel.latest.sha256) == (outcome, hashlib.sha256(bodies[0]).hexdigest())

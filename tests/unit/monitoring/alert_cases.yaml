@@ -68,7 +68,16 @@ tests:
       - {series: 'codabench_archive_free_bytes{namespace="lab", pod="a"}', values: 16x19 5x20}
       - {series: 'codabench_archive_output_quota_bytes{namespace="lab", pod="a"}', values: 100x40}
       - {series: 'codabench_archive_output_bytes{namespace="lab", pod="a"}', values: 84x19 95x20}
+      - {series: 'codabench_archive_writable{namespace="lab", pod="a"}', values: 1x19 0x20}
     alert_rule_test:
+      - {alertname: CodabenchArchiveUnwritable, eval_time: 23m}
+      - alertname: CodabenchArchiveUnwritable
+        eval_time: 26m
+        exp_alerts:
+          - exp_labels: {namespace: lab, severity: critical}
+            exp_annotations:
+              summary: The archive's volume takes no writes, so runs can neither start nor report.
+              description: Run `kubectl codabench doctor -n lab` for the volume's error.
       - {alertname: CodabenchArchiveFilling, eval_time: 25m}
       - {alertname: CodabenchOutputQuotaFilling, eval_time: 25m}
       - alertname: CodabenchArchiveFilling

@@ -3,6 +3,7 @@
 import asyncio
 import io
 from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
@@ -10,6 +11,7 @@ from aiohttp.test_utils import RawTestServer
 from hypothesis import given
 from hypothesis import strategies as st
 
+from codabench_operator.runner import client
 from codabench_operator.runner.client import Gateway, Refused
 from codabench_operator.runner.reply import Reply
 from tests.support.seeding import seeded
@@ -67,6 +69,19 @@ async def test_a_file_is_sent_again_from_its_start_when_the_gateway_is_busy(tmp_
 
     assert await against(handler, lambda gateway: gateway.call("PUT", "out?a=1", file)) == {"taken": True}
     assert received == [("/run/out?a=1", "Bearer token", content)] * 2
+
+
+async def test_an_error_of_the_gateways_own_is_not_tried_for_ever(monkeypatch):
+    monkeypatch.setattr(client, "time", SimpleNamespace(sleep=lambda _: None))
+    tries = []
+
+    async def handler(request):
+        tries.append(request.path)
+        return web.Response(status=500)
+
+    with pytest.raises(Refused, match="500"):
+        await against(handler, lambda gateway: gateway.call("GET", "plan"))
+    assert len(tries) == client.INTERNAL_ERROR_TRIES
 
 
 async def test_a_refusal_brings_its_words():

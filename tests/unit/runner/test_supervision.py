@@ -81,7 +81,9 @@ def test_row_42_the_time_limit(watch, role, fault):
 
 @pytest.mark.parametrize("files", [{"big": os.urandom(2 << 20)}, dict.fromkeys("abcdefghijk", "")])
 def test_row_42_the_disk_allowance_counts_bytes_and_files(watch, tmp_path, files):
-    tree(tmp_path, files)
+    tree(tmp_path, {f"staging/{name}": content for name, content in files.items()})
+    assert watch(ingestion={"ends_at": 1}) == (1, None), "the runner's own copies do not count"
+    tree(tmp_path, {f"ingestion-1/{name}": content for name, content in files.items()})
     assert watch(ingestion={}) == (0, (Reason.DISK_LIMIT_EXCEEDED, Fault.PARTICIPANT))
 
 

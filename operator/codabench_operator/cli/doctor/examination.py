@@ -1,6 +1,7 @@
 """Asking the cluster, one check after another, and printing the findings."""
 
 import json
+import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 
@@ -21,6 +22,7 @@ from codabench_operator.protocol import METRICS_PORT
 
 _COLOURS = {Verdict.OK: "green", Verdict.WARN: "yellow", Verdict.FAIL: "bold red", Verdict.SKIP: "dim"}
 _INDENT = 20
+CONNECT_SECONDS = 20  # for a bridge that has just started to make its first try
 
 
 def report(
@@ -78,6 +80,7 @@ def _examine_release(kubectl: Kubectl, image: str | None, timeout: int | None) -
     yield from _attempt("workspaces", lambda: [site.workspaces(settings, kubectl.items("storageclasses"))])
     yield from _attempt("archive", lambda: [_archive(kubectl, settings, reachable="gateway" in ready)])
     yield from _attempt("gpus", lambda: site.gpus(settings, kubectl.items("nodes")))
+    yield from site.confidential_claims(settings)
     if "bridge" in ready:
         yield from _attempt("queues", lambda: site.queues(settings, _queue_states(kubectl)))
     else:
@@ -111,11 +114,24 @@ def _archive(kubectl: Kubectl, settings: Settings, *, reachable: bool) -> Findin
         claim = kubectl.get("pvc", name)
     else:
         claim = next(iter(kubectl.items("pvc", f"--selector={selector('archive')}")), None)
-    return site.archive_claim(kubectl, claim) or skip("archive", "needs the gateway")
+    if finding := site.archive_claim(kubectl, claim):
+        return finding
+    if events := kubectl.items("events", "--field-selector=reason=ArchiveUnwritable"):
+        latest = max(events, key=lambda event: str(event["lastTimestamp"]))
+        return fail(
+            "archive", latest["message"], "Make the volume writable. The gateway then goes on by itself."
+        )
+    return skip("archive", "needs the gateway")
 
 
 def _queue_states(kubectl: Kubectl) -> dict[str, Json]:
     with kubectl.forward("bridge", METRICS_PORT) as url, loopback_session() as session:
-        response = session.get(f"{url}/queues", timeout=30)
-        response.raise_for_status()
-        return dict(response.json())
+        deadline = time.monotonic() + CONNECT_SECONDS
+        while True:
+            response = session.get(f"{url}/queues", timeout=30)
+            response.raise_for_status()
+            states = dict(response.json())
+            has_tried = all(state["connected"] or state["error"] for state in states.values())
+            if has_tried or time.monotonic() > deadline:
+                return states
+            time.sleep(0.5)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from codabench_operator.api.base import Json
-from codabench_operator.api.policy import strictest
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import Placement, Resources, Toleration
 from codabench_operator.cli.archive import Space
@@ -133,20 +132,47 @@ def queues(settings: Settings, states: dict[str, Json]) -> Iterator[Finding]:
     for name, queue in settings.queues.items():
         check, state = f"queue {name}", states.get(name, {})
         if not state.get("connected"):
+            where = f"queues.{name}.brokerUrl"
+            if source := queue.broker_url_from:
+                where = f"the key {source.secret_key_ref.key} of the Secret {source.secret_key_ref.name}"
             yield fail(
                 check,
                 f"not connected: {state.get('error') or 'the bridge is still trying'}",
-                f"Compare queues.{name}.brokerUrl with the queue's page in Codabench, and let the bridge "
+                f"Compare {where} with the queue's page in Codabench, and let the bridge "
                 "reach that host and port. For a private certificate authority, set caBundle.",
             )
             continue
         consumers = state.get("consumers") or 1
         summary = f"connected; messages waiting: {state.get('messages') or 0}, consumers: {consumers}"
-        if consumers > 1 and not strictest(settings.policy, queue.policy).upload.predictions:
+        if consumers > 1 and not settings.ceiling(name).upload.predictions:
             mend = "Stop the queue's other workers: they cannot score predictions that are not uploaded."
             yield warn(check, summary, mend)
         else:
             yield ok(check, summary)
+
+
+def confidential_claims(settings: Settings) -> Iterator[Finding]:
+    """Unless the whole site is confidential, any Submission could name a confidential queue's claims."""
+    for name, queue in settings.queues.items():
+        volumes = settings.defaults.volumes.overridden_by(queue.volumes)
+        claims = sorted({claim.name for claim in (volumes.data, volumes.reference) if claim})
+        guarded = [claim for claim in claims if settings.allow.is_confidential(claim)]
+        exposed = [claim for claim in claims if claim not in guarded]
+        confidential = settings.ceiling(name).confidential
+        if confidential and exposed and not settings.policy.confidential:
+            yield warn(
+                "claims",
+                f"queue {name} is confidential, but any other Submission may mount {' and '.join(exposed)}",
+                f"Add {' and '.join(exposed)} to allow.confidentialClaims.",
+            )
+        elif guarded and not confidential:
+            yield fail(
+                "claims",
+                f"queue {name} is not confidential, so it may not mount {' and '.join(guarded)}",
+                f"Set queues.{name}.policy.confidential, or give the queue other volumes.",
+            )
+        elif confidential and claims:
+            yield ok("claims", f"only confidential Submissions may mount those of queue {name}")
 
 
 def _gpu_demands(settings: Settings) -> Iterator[tuple[str, str, int, Placement]]:

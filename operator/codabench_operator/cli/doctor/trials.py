@@ -34,7 +34,7 @@ MENDS = {
 }
 
 
-def spec(image: str, mode: NetworkMode) -> Spec:
+def spec(image: str, mode: NetworkMode, *, confidential: bool = False) -> Spec:
     """Scores only if a file gets from the submission through ingestion to the scorer."""
 
     def program(script: str) -> Source:
@@ -43,6 +43,7 @@ def spec(image: str, mode: NetworkMode) -> Spec:
     return Spec(
         image=image,
         entrypoint=["env"],
+        confidential=confidential,
         network=Network(mode=mode),
         submission=Source(files={"question": "42\n"}),
         ingestion=Ingestion(
@@ -56,11 +57,16 @@ def spec(image: str, mode: NetworkMode) -> Spec:
 
 def run(kubectl: Kubectl, settings: Settings, image: str, timeout: float) -> list[Finding]:
     chosen = creation.free_names("doctor", creation.live_names(kubectl), ("-trial", "-isolated"))
+    defaults = settings.defaults.volumes
+    # Every Submission mounts the default volumes, and only a confidential one may if they are listed.
+    guarded = any(settings.allow.is_confidential(it.name) for it in (defaults.data, defaults.reference) if it)
     with ExitStack() as cleanup:
         created = []
         for name, mode in zip(chosen, (NetworkMode.INTERNET, NetworkMode.NONE), strict=True):
             created.append(
-                Submission.model_validate(kubectl.create(creation.manifest(name, spec(image, mode))))
+                Submission.model_validate(
+                    kubectl.create(creation.manifest(name, spec(image, mode, confidential=guarded)))
+                )
             )
             cleanup.callback(_delete, kubectl, name)
         with Watch(kubectl, created) as watch:

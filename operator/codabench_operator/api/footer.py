@@ -1,0 +1,52 @@
+"""The footer: a Submission's full message and notes, which go at the end of its uploaded stderr.
+
+They may quote a program, so they must not go in a status text. Codabench shows that text even in a phase that
+hides output, whereas it applies the phase's rules to logs. The archive's copy of the log has no footer.
+"""
+
+import hashlib
+
+from codabench_operator.api import names
+from codabench_operator.api.policy import Output, Permission
+from codabench_operator.api.status import Phase
+from codabench_operator.api.submission import Site, Submission
+from codabench_operator.protocol import Stage
+
+HEADING = "----- From codabench-operator, not from the program -----"
+
+
+def text(submission: Submission) -> str:
+    """It is empty before the Submission's end, and if there is nothing to say."""
+    status = submission.status
+    if not status.phase.final:
+        return ""
+    lines = [f"The run failed ({status.reason}). {status.message}"] if status.phase is Phase.FAILED else []
+    lines += [f"Note: {note.full}" for note in status.notes if note.message not in (status.message or "")]
+    if remark := submission.metadata.annotations.get(names.REMARK_ANNOTATION):
+        lines.append(remark)
+    return "\n".join(["", HEADING, *lines, ""]) if lines else ""
+
+
+def sha256(submission: Submission) -> str:
+    return hashlib.sha256(text(submission).encode()).hexdigest()
+
+
+def log(submission: Submission) -> tuple[Stage, str]:
+    """The stage and the name of the log that gets the footer: the stderr of the last program to be tried."""
+    scoring = submission.status.stages.get(Stage.SCORING)
+    if (scoring and not scoring.superseded) or not submission.ingestion.destinations_from:
+        return Stage.SCORING, "scoring.stderr"
+    return Stage.INGESTION, "submission.stderr" if submission.status.runs_command else "ingestion.stderr"
+
+
+def is_due(submission: Submission, site: Site) -> bool:
+    """Whether the gateway should now upload the stderr with its footer."""
+    gateway = submission.status.gateway
+    remarked = names.REMARK_ANNOTATION in submission.metadata.annotations
+    # A Submission that an earlier release has archived and reported is left as it is.
+    closed = gateway.archived and not submission.unreported and not remarked
+    if closed or not text(submission) or gateway.footer_sha256 == sha256(submission):
+        return False
+    stage, _ = log(submission)
+    addressed = submission.stage_spec(stage).destinations_from is not None
+    return addressed and submission.permission(Output.LOG, site) is Permission.SEND

@@ -1,0 +1,72 @@
+"""A token bucket for the calls to one Codabench server, which gives its tokens to the most urgent calls."""
+
+import asyncio
+import math
+import time
+from collections import deque
+from enum import Enum, auto
+
+BURST_SECONDS = 4
+# After HTTP 429, calls that can wait do so for this much longer than the server asked.
+QUIET_SECONDS = 60
+
+
+class Lane(Enum):
+    FOLLOW_UP = auto()  # the write that follows a read, which must not go stale
+    RESULT = auto()  # predictions are ready, or a run has ended
+    PROGRESS = auto()  # a message has come, or a program has started
+    POLL = auto()  # whether a run that is under way has been cancelled
+    BACKLOG = auto()  # anything about a Submission that has not had its turn
+    LIVE_LOG = auto()
+
+
+# The first two lanes go first, in this order. The others take turns, so that none can starve another.
+_URGENT = (Lane.FOLLOW_UP, Lane.RESULT)
+_CAN_WAIT = (Lane.POLL, Lane.BACKLOG, Lane.LIVE_LOG)
+
+
+class RateLimiter:
+    def __init__(self, per_second: float) -> None:
+        self._rate = per_second
+        self._tokens = self._burst = max(per_second * BURST_SECONDS, 1)
+        self._refilled = time.monotonic()
+        self._waiting: dict[Lane, deque[asyncio.Future[None]]] = {lane: deque() for lane in Lane}
+        self._rotation = [lane for lane in Lane if lane not in _URGENT]
+        self._closed_until = dict.fromkeys(Lane, -math.inf)
+        self._timer: asyncio.TimerHandle | None = None
+
+    def request(self, lane: Lane) -> asyncio.Future[None]:
+        """A future that is done when the call may be made. Cancelling it gives up its place."""
+        ticket = asyncio.get_running_loop().create_future()
+        self._waiting[lane].append(ticket)
+        self.grant()
+        return ticket
+
+    def pause(self, seconds: float, *, throttled: bool) -> None:
+        """Lets no call go for that long. `throttled` says that the server complained of too many."""
+        for lane in Lane:
+            extra = QUIET_SECONDS if throttled and lane in _CAN_WAIT else 0
+            self._closed_until[lane] = max(self._closed_until[lane], time.monotonic() + seconds + extra)
+
+    def grant(self) -> None:
+        """Gives out the tokens that there are, and sets a timer for the next one."""
+        clock = time.monotonic()
+        self._tokens = min(self._tokens + (clock - self._refilled) * self._rate, self._burst)
+        self._refilled = clock
+        while self._tokens >= 1 and (lane := self._next_lane(clock)):
+            ticket = self._waiting[lane].popleft()
+            if not ticket.cancelled():
+                ticket.set_result(None)
+                self._tokens -= 1
+                if lane in self._rotation:
+                    self._rotation.remove(lane)
+                    self._rotation.append(lane)
+        if self._timer:
+            self._timer.cancel()
+        if openings := [self._closed_until[lane] for lane in Lane if self._waiting[lane]]:
+            delay = max(min(openings) - clock, (1 - self._tokens) / self._rate)
+            self._timer = asyncio.get_running_loop().call_later(delay, self.grant)
+
+    def _next_lane(self, clock: float) -> Lane | None:
+        lanes = (*_URGENT, *self._rotation)
+        return next((it for it in lanes if self._waiting[it] and self._closed_until[it] <= clock), None)

@@ -1,0 +1,97 @@
+"""Files that a runner offers the gateway. The gateway says first whether it wants the bytes."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from aiohttp import web
+
+from codabench_operator.api.policy import Permission
+from codabench_operator.api.status import Outcome
+from codabench_operator.gateway.archive import NoRoom
+from codabench_operator.gateway.egress import parse_url
+from codabench_operator.gateway.transfer_errors import TransferError
+from codabench_operator.gateway.uploads import Parcel, log_path
+
+
+@dataclass(frozen=True)
+class OutputOffer:
+    """An output, which goes straight to its destination or else to the archive."""
+
+    parcel: Parcel
+    size: int
+    sha256: str
+    live: bool  # a page that the scorer may yet rewrite
+
+    async def wanted(self) -> bool:
+        if self.parcel.was(Outcome.SENT, self.sha256):
+            return False
+        destination = await self._destination()
+        if self._goes_straight_out(destination):
+            return True
+        if self.live:
+            return False
+        try:
+            self.parcel.context.archive.check_quota(self.size, in_transit=destination is not None)
+        except NoRoom as error:
+            self.parcel.withhold(self.size, self.sha256, f"It stays in the workspace: {error}")
+            raise
+        return True
+
+    async def take(self, blocks: AsyncIterator[bytes]) -> bool:
+        """False if an upload failed: offered again, the output is kept and tried later."""
+        parcel, destination = self.parcel, await self._destination()
+        if destination and self._goes_straight_out(destination):
+            url = parse_url(destination)
+            if parcel.context.egress.slot("PUT", url).locked():
+                raise web.HTTPTooManyRequests
+            try:
+                await parcel.send(url, blocks, self.size, self.sha256)
+            except TransferError:
+                return False
+            parcel.context.archive.discard(parcel.path)
+            return True
+        in_transit = destination is not None
+        await parcel.context.archive.keep(parcel.path, blocks, self.size, self.sha256, in_transit=in_transit)
+        if not in_transit:
+            parcel.withhold(self.size, self.sha256)
+        return True
+
+    def _goes_straight_out(self, destination: str | None) -> bool:
+        allowed = bool(destination) and self.parcel.permission is Permission.SEND
+        return allowed and not self.parcel.was(Outcome.FAILED, self.sha256)
+
+    async def _destination(self) -> str | None:
+        """Empty if it cannot be told yet: the output is then kept, and its delivery reports the error."""
+        try:
+            destination = await self.parcel.destination()
+            return destination and str(parse_url(destination))
+        except TransferError:
+            return ""
+
+
+@dataclass(frozen=True)
+class LogOffer:
+    """A log for which the archive has no room. It waits in the overflow folder until it has been uploaded."""
+
+    parcel: Parcel
+    size: int
+    sha256: str
+
+    async def wanted(self) -> bool:
+        parcel = self.parcel
+        addressed = parcel.submission.stage_spec(parcel.stage).destinations_from is not None
+        sent = parcel.latest is not None and parcel.latest.outcome is Outcome.SENT
+        if sent or not addressed or parcel.permission is not Permission.SEND or self._copy.exists():
+            return False
+        parcel.context.overflow.check_quota(self.size)
+        return True
+
+    async def take(self, blocks: AsyncIterator[bytes]) -> bool:
+        await self.parcel.context.overflow.keep(self._copy, blocks, self.size, self.sha256)
+        return True
+
+    @property
+    def _copy(self) -> Path:
+        parcel = self.parcel
+        return log_path(parcel.context.overflow, parcel.submission, parcel.stage, parcel.name)

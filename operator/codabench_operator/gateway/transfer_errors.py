@@ -1,0 +1,72 @@
+"""What a failed download or upload means. An error names the host, and never the URL."""
+
+import re
+
+from yarl import URL
+
+from codabench_operator.api.base import now
+from codabench_operator.gateway.expiry import expiry
+from codabench_operator.reasons import Fault, Reason
+
+S3_PUT_LIMIT = 5 << 30
+TOO_LARGE = "S3 takes at most 5 GB in one upload, and a signed URL allows only one."
+
+# S3, Google Cloud Storage and Azure all explain an error in this element of an XML body.
+_CODE = re.compile(rb"<Code>(\w{1,64})</Code>")
+# These are worth another try although their status, 400 or 409, says that the request was wrong.
+_TRANSIENT_CODES = {
+    "BadDigest",
+    "IncompleteBody",
+    "OperationAborted",
+    "PriorRequestNotComplete",
+    "RequestLimitExceeded",
+    "RequestThrottled",
+    "RequestTimeout",
+    "SlowDown",
+    "Throttling",
+    "ThrottlingException",
+}
+_TOO_LARGE_CODES = {"EntityTooLarge", "RequestBodyTooLarge"}
+_MAY_HAVE_EXPIRED = {"", "AccessDenied", "AuthenticationFailed", "ExpiredToken"}
+
+
+class TransferError(Exception):
+    def __init__(
+        self,
+        message: str,
+        *,
+        passing: bool = False,
+        reason: Reason = Reason.DOWNLOAD_FAILED,
+        fault: Fault = Fault.CLUSTER,
+        status: int = 0,
+        retry_after: float = 0,
+    ) -> None:
+        super().__init__(message)
+        self.passing, self.reason, self.fault = passing, reason, fault
+        self.status, self.retry_after = status, retry_after
+
+
+class Redirected(TransferError):
+    """An upload must be sent again, to another URL."""
+
+    def __init__(self, origin: URL, target: URL) -> None:
+        super().__init__(f"{origin.host} redirected it to {target.host}.")
+        self.target = target
+
+
+def of_reply(url: URL, status: int, body: bytes, retry_after: float) -> TransferError:
+    """Judges an error reply by its status and by the code in its body."""
+    code = found[1].decode() if (found := _CODE.search(body)) else ""
+    message = f"{url.host} answered HTTP {status}" + (f" ({code})." if code else ".")
+    if code in _TRANSIENT_CODES or status in (408, 425, 429) or (status >= 500 and status != 501):
+        return TransferError(message, passing=True, status=status, retry_after=retry_after)
+    if code in _TOO_LARGE_CODES or status == 413:
+        return TransferError(f"{message} It is too large for that server. {TOO_LARGE}", status=status)
+    if status not in (400, 401, 403):
+        return TransferError(message, fault=Fault.ORGANIZER, status=status)
+    expires = expiry(url)
+    if expires and expires < now():
+        message += f" The URL expired at {expires:%Y-%m-%d %H:%M} UTC."
+    elif not expires and code in _MAY_HAVE_EXPIRED:
+        message += " The URL may have expired."
+    return TransferError(message, status=status)

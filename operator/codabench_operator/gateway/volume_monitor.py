@@ -1,0 +1,86 @@
+"""Watches the archive's volume, and says when it takes no writes or is about to fill."""
+
+import asyncio
+import logging
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from codabench_operator.api import settings
+from codabench_operator.gateway import metrics
+from codabench_operator.gateway.archive import Archive
+from codabench_operator.kube.client import CLAIMS, ApiError, Kube
+from codabench_operator.kube.events import post_event
+from codabench_operator.reasons import size_text
+
+log = logging.getLogger(__name__)
+
+CHECK_SECONDS = 5
+REPEAT_SECONDS = 1800  # Kubernetes keeps an Event for an hour
+WARN_BELOW = 0.15
+
+
+class VolumeMonitor:
+    def __init__(self, kube: Kube, claim: str) -> None:
+        self.writable = False
+        self._kube, self._claim = kube, claim
+        self._next_warning: dict[str, float] = {}
+        metrics.ARCHIVE_WRITABLE.set_function(lambda: self.writable)
+
+    async def open(self, root: Path, limits: settings.Archive) -> Archive:
+        """Waits until the volume can be used."""
+        while True:
+            try:
+                archive = Archive(root, limits)
+                archive.check_writable()
+            except OSError as error:
+                await self._unwritable(error)
+                await asyncio.sleep(CHECK_SECONDS)
+            else:
+                self.writable = True
+                return archive
+
+    async def watch(self, archive: Archive) -> None:
+        while True:
+            try:
+                await asyncio.to_thread(archive.check_writable)
+                warning = _filling(archive)
+            except OSError as error:
+                await self._unwritable(error)
+            else:
+                self.writable = True
+                self._next_warning.pop("ArchiveUnwritable", None)
+                if warning:
+                    await self._warn("ArchiveFilling", warning)
+            await asyncio.sleep(CHECK_SECONDS)
+
+    async def _unwritable(self, error: OSError) -> None:
+        self.writable = False
+        await self._warn(
+            "ArchiveUnwritable",
+            f"The gateway cannot write to the claim {self._claim}: {error.strerror}. Runs wait until it can. "
+            f"The volume and all that is on it must be writable for user {os.getuid()}: if its storage "
+            "ignores fsGroup, change their owner.",
+        )
+
+    async def _warn(self, reason: str, message: str) -> None:
+        if time.monotonic() < self._next_warning.get(reason, 0):
+            return
+        self._next_warning[reason] = time.monotonic() + REPEAT_SECONDS
+        log.warning(message)
+        with suppress(ApiError):
+            uid = (await self._kube.get(CLAIMS, self._claim) or {}).get("metadata", {}).get("uid")
+            about = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "name": self._claim, "uid": uid}
+            await post_event(self._kube, about, reason, message, component="gateway", warning=True)
+
+
+def _filling(archive: Archive) -> str | None:
+    if archive.free < WARN_BELOW * archive.size or archive.refused_a_log:
+        archive.refused_a_log = False
+        state = f"The archive has {size_text(archive.free)} left of {size_text(archive.size)}."
+    elif archive.output_bytes > (1 - WARN_BELOW) * archive.output_quota:
+        state = f"Kept outputs take {size_text(archive.output_bytes)} of archive.outputQuota."
+    else:
+        return None
+    return f"{state} Enlarge it or set archive.retentionDays: what does not fit stays in its workspace."
