@@ -36,6 +36,8 @@ def namespace(cluster, image):
         ({"network": {"mode": "Open"}}, "Unsupported value"),
         ({"predictions": {"url": URL}}, "predictions replace"),
         ({"approval": "Approved"}, "only in the phase AwaitingApproval"),
+        ({"placement": {"affinity": {"nodeAfinity": {}}}}, "unknown field.*nodeAfinity"),
+        ({"placement": {"affinity": {"nodeAffinity": []}}}, "nodeAffinity.*must be of type object"),
     ],
 )
 def test_an_invalid_spec_is_refused(namespace, changes, words):

@@ -99,13 +99,16 @@ class Site:
         return Entry(self, queue, task, files, {"id": next(self.ids), "participant": 1, **row})
 
     def download_url(self, bundle: Bundle) -> str:
+        return self.storage.url(self.storage_origin, self.stored_key(bundle))
+
+    def stored_key(self, bundle: Bundle) -> str:
         content = zipped(bundle) if isinstance(bundle, dict) else bundle
         identity = content if isinstance(content, bytes) else bytes(content.resolve())
         key = f"dataset/{hashlib.sha256(identity).hexdigest()}.zip"
         if key not in self._stored:
             self.storage.put(key, content)
             self._stored.add(key)
-        return self.storage.url(self.storage_origin, key)
+        return key
 
 
 class Entry:
@@ -129,6 +132,11 @@ class Entry:
         """In Codabench's order: the revoke, and then the status."""
         self.queue.revoke("None" if task_id_lost else str(self.task_id))
         self.row.status = "Cancelled"
+
+    def soft_delete(self) -> None:
+        """As a participant's delete button does. Give it files of its own, since its zip goes."""
+        self.row.status, self.row.soft_deleted = "Cancelled", True
+        self.site.storage.delete(self.site.stored_key(self.files))
 
     def stored(self, name: str) -> bytes:
         """What is in the storage under one of the message's keys, such as `scoring_stderr`."""

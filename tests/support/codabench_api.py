@@ -26,6 +26,7 @@ class Fault(Enum):
     HELD_REPLY = auto()  # the effect, and then silence for as long as the client waits
     LOST_WRITE = auto()  # a good reply, but a concurrent save puts the old status back
     HALF_STORED = auto()  # 500 after the first score
+    THROTTLED = auto()  # 429 with Retry-After, and no effect
 
 
 @dataclass
@@ -45,6 +46,8 @@ class Row:
     hostnames: dict[str, str] = field(default_factory=dict)
     scores: list[tuple[str, float]] = field(default_factory=list)
     deleted: bool = False
+    soft_deleted: bool = False
+    """A participant deleted it. The row stays and takes writes, but every reply about it is a 500."""
 
     faults: dict[str, list[Fault]] = field(default_factory=dict)
     """For the next requests of each kind: a status, `check` or `scores`."""
@@ -113,6 +116,8 @@ class Api(Server):
         if secret is None or uuid.UUID(secret) != row.secret:
             return web.json_response({"detail": "Wrong secret."}, status=403)
         fault = row.faults[kind].pop(0) if row.faults.get(kind) else None
+        if fault is Fault.THROTTLED:
+            return web.json_response({"detail": "Slow down."}, status=429, headers={"Retry-After": "1"})
         before = row.status
         reply = _server_error() if fault in (Fault.ERROR, Fault.LOST_REQUEST) else effect(row, fault)
         if fault is Fault.LOST_WRITE:
@@ -123,7 +128,7 @@ class Api(Server):
             await asyncio.sleep(0.05)
         if fault in (Fault.LOST_REQUEST, Fault.LOST_REPLY) and request.transport:
             request.transport.abort()
-        return reply
+        return _server_error() if row.soft_deleted else reply
 
     async def _websocket(self, request: web.Request) -> web.StreamResponse:
         row = self.rows.get(int(request.match_info["id"]))

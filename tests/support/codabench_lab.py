@@ -12,7 +12,7 @@ from typing import Any
 
 from devcluster import Cluster
 from tests.support.broker import Broker, PrivateQueue
-from tests.support.codabench import MODEL, Bundle, Entry, Site, Task
+from tests.support.codabench import MODEL, RESULT, Bundle, Entry, Site, Task
 from tests.support.codabench_api import Api, Row
 from tests.support.codabench_wire import Certificates
 from tests.support.release import Release, Run
@@ -98,6 +98,19 @@ class Lab:
     def submit(self, *args: Any, **options: Any) -> Entry:
         entry = self.prepare(*args, **options)
         entry.send_prediction()
+        return entry
+
+    def unreported(self, *, queue: str = "main") -> Entry:
+        """A submission that has been scored. Codabench is down for it until `row.down` is cleared."""
+        entry = self.prepare(task(ingestion=None), RESULT, queue=queue)
+
+        def send_scoring_and_go_down() -> None:
+            entry.row.down = True
+            entry.send_scoring()
+
+        entry.row.queue_scoring = send_scoring_and_go_down
+        entry.send_prediction()
+        self.run(entry).reaches("Succeeded")
         return entry
 
     def names(self, entry: Entry) -> list[str]:

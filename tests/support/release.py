@@ -97,7 +97,12 @@ class Release:
                     headers={"Content-Type": "application/merge-patch+json"},
                 )
         name = f"{self.name}.{self.namespace}"
-        cluster_wide = (f"clusterrole/{name}", f"clusterrolebinding/{name}", f"pv/{name}.cache")
+        cluster_wide = (
+            f"clusterrole/{name}",
+            f"clusterrolebinding/{name}",
+            f"pv/{name}.cache",
+            f"priorityclass/{name}.1000000",
+        )
         self.kubectl("delete", "--ignore-not-found", "--wait=false", *cluster_wide)
 
     def pods(self, component):

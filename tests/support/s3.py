@@ -67,6 +67,9 @@ class Storage:
         else:
             self.client.put_object(Bucket=BUCKET, Key=key, Body=content)
 
+    def delete(self, key: str) -> None:
+        self.client.delete_object(Bucket=BUCKET, Key=key)
+
     def get(self, key: str) -> bytes:
         return self.client.get_object(Bucket=BUCKET, Key=key)["Body"].read()
 
@@ -104,6 +107,8 @@ class RecordingFront(Server):
         self.received: list[Received] = []
         self.faults: list[str] = []
         """For the next requests: `error`, `reset` or `truncate`."""
+        self.refused: set[str] = set()
+        """Keys whose uploads get a wrong signature, and so the storage's own refusal."""
         self._storage = storage
 
     def app(self) -> web.Application:
@@ -123,7 +128,10 @@ class RecordingFront(Server):
             if fault != "error" and request.transport:
                 request.transport.abort()
             return web.Response(status=503)
-        url = URL(f"http://{LOOPBACK}:{self._storage.port}{request.raw_path}", encoded=True)
+        target = request.raw_path
+        if request.method == "PUT" and request.path.removeprefix(f"/{BUCKET}/") in self.refused:
+            target = target.replace("Signature=", "Signature=AAAA")
+        url = URL(f"http://{LOOPBACK}:{self._storage.port}{target}", encoded=True)
         headers = {
             key: value for key, value in request.headers.items() if key.lower() not in ("host", "expect")
         }

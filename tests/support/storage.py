@@ -45,7 +45,10 @@ class Storage:
         return {"url": self.url(self.add(content, *faults)), **more}
 
     def fail(self, path, *faults):
-        """A fault is a status, a URL to redirect to, "reset", "truncate" or "stall"."""
+        """A fault is a status, a URL to redirect to, "reset", "truncate", "stall" or "silence".
+
+        It may also be a pair: a status and either the URL to redirect to or S3's code for the error.
+        """
         self._faults[path].extend(faults)
 
     def mend(self, path):
@@ -82,6 +85,12 @@ class _Handler(BaseHTTPRequestHandler):
         if fault == "reset":
             self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             self.close_connection = True
+        elif fault == "silence":
+            storage.closing.wait()
+        elif isinstance(fault, tuple) and "://" in fault[1]:
+            self._reply(request, fault[0], {"Location": fault[1]})
+        elif isinstance(fault, tuple):
+            self._reply(request, fault[0], body=f"<Error><Code>{fault[1]}</Code></Error>".encode())
         elif isinstance(fault, int):
             self._reply(request, fault)
         elif fault and "://" in fault:

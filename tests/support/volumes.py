@@ -14,6 +14,16 @@ for name, text in json.loads(sys.argv[1]).items():
 """
 
 
+def on_volume(release, claim, *command):
+    """Runs a command as root on the claim's node, with the volume's folder as its last argument."""
+    volume = release.api.get(
+        "persistentvolumes", release.api.get("persistentvolumeclaims", claim)["spec"]["volumeName"]
+    )
+    (term,) = volume["spec"]["nodeAffinity"]["required"]["nodeSelectorTerms"]
+    node = term["matchExpressions"][0]["values"][0]
+    return release.cluster.node_run(node, [*command, volume["spec"]["hostPath"]["path"]])
+
+
 def filled_claim(release, name, files, node=None):
     api, size = release.api, {"requests": {"storage": "10Mi"}}
     claim = {"metadata": {"name": name}, "spec": {"accessModes": ["ReadWriteOnce"], "resources": size}}

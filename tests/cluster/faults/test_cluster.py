@@ -4,7 +4,10 @@ import json
 
 import pytest
 
-from tests.support.specs import spec
+from tests.support.resources import one_device, priority_class, quota
+from tests.support.sidecars import injecting_sidecars
+from tests.support.specs import program, spec
+from tests.support.volumes import filled_claim, on_volume
 from tests.support.waiting import eventually
 
 # Says whether its folder was clean, so that a second attempt can be checked.
@@ -120,13 +123,9 @@ def test_a_pod_that_can_never_run_says_why(own, changes, reason, fault, words):
 
 @pytest.mark.parametrize("resource", ["pods", "persistentvolumeclaims"])
 def test_an_exhausted_quota_is_waited_out(own, resource):
-    own.api.create("resourcequotas", {"metadata": {"name": "none"}, "spec": {"hard": {resource: 0}}})
-    try:
-        eventually(lambda: own.api.get("resourcequotas", "none")["status"].get("used"))
+    with quota(own, {resource: 0}):
         run = own.submit(spec(None))
-        assert "exceeded quota: none" in run.waits("QuotaExceeded")["message"]
-    finally:
-        own.api.delete("resourcequotas", "none")
+        assert "exceeded quota: limit" in run.waits("QuotaExceeded")["message"]
     assert run.scores() == {"ok": 1}
 
 
@@ -138,17 +137,13 @@ def test_a_missing_storage_class_is_named(install):
 
 def test_a_suspended_job_is_waiting_and_its_clock_is_not_running(own):
     """Kueue suspends a labelled Job as it is made. Here a quota holds its pod back meanwhile."""
-    own.api.create("resourcequotas", {"metadata": {"name": "hold"}, "spec": {"hard": {"pods": 0}}})
-    try:
-        eventually(lambda: own.api.get("resourcequotas", "hold")["status"].get("used"))
+    with quota(own, {"pods": 0}):
         run = own.submit(
             spec(ingestion={"timeLimitSeconds": 3}), labels={"kueue.x-k8s.io/queue-name": "gpus"}
         )
         run.waits("QuotaExceeded")  # by now more than the time limit has passed
         (job,) = run.children("jobs")
         own.api.patch("jobs", job["metadata"]["name"], {"spec": {"suspend": True}})
-    finally:
-        own.api.delete("resourcequotas", "hold")
     run.waits("Suspended")
     assert job["metadata"]["labels"]["kueue.x-k8s.io/queue-name"] == "gpus"
     assert "kueue" not in json.dumps(job["spec"]["template"])
@@ -158,20 +153,13 @@ def test_a_suspended_job_is_waiting_and_its_clock_is_not_running(own):
 
 def test_gpus_are_waited_for_and_preemption_is_a_passing_fault(own, cluster):
     """The GPU is only a number on the node: nothing here drives a real one."""
-    node, gpu = cluster.node_names[1], f"{own.namespace}.example/gpu"
-
-    def offer(count):
-        status = {"capacity": {gpu: count}, "allocatable": {gpu: count}}
-        own.api.patch("nodes", f"{node}/status", {"status": status})
-
-    offer("1")
-    own.kubectl("create", "priorityclass", own.namespace, "--value=1000")
-    try:
+    node = cluster.node_names[1]
+    with one_device(own, node) as gpu, priority_class(own, 1000) as high:
         wants_gpu = {"resources": {"limits": {gpu: 1}}}
         first = own.submit(spec(WAITS, ingestion=wants_gpu))
         started(first, "ingestion")
         assert first.status["node"] == node
-        urgent = own.submit(spec("gate()", ingestion=wants_gpu, priorityClassName=own.namespace))
+        urgent = own.submit(spec("gate()", ingestion=wants_gpu, priorityClassName=high))
         urgent.running("ingestion")
         assert f"Insufficient {gpu}" in first.waits("NodesBusy")["message"]
         assert "PreemptionByScheduler" in first.status["retries"][0]["message"]
@@ -179,6 +167,46 @@ def test_gpus_are_waited_for_and_preemption_is_a_passing_fault(own, cluster):
         started(first, "ingestion", attempt=2)
         first.unblock("ingestion")
         assert first.scores() == urgent.scores() == {"ok": 1}
-    finally:
-        offer(None)
-        own.kubectl("delete", "priorityclass", own.namespace)
+
+
+def test_finished_jobs_make_room_in_a_quota_on_jobs(own):
+    eventually(lambda: not own.api.items("jobs"))
+    with quota(own, {"count/jobs.batch": 2}):
+        parked = own.submit(spec(None, None))
+        parked.reaches("AwaitingScoring")
+        runs = [own.submit(spec(None)) for _ in range(2)]
+        assert [run.scores() for run in runs] == [{"ok": 1}] * 2
+    parked.patch(cancelled=True)
+
+
+def test_a_full_quota_on_secrets_does_not_stop_a_run_that_has_its_own(own):
+    run = own.submit(spec(None, None))
+    run.reaches("AwaitingScoring")
+    with quota(own, {"secrets": 1}):
+        run.patch(scoring={"program": program("score(ok=1)")})
+        assert run.scores() == {"ok": 1}
+
+
+def test_an_injected_container_that_never_ends_does_not_keep_the_device(own, cluster, tmp_path):
+    with one_device(own, cluster.node_names[1]) as device, injecting_sidecars(own, tmp_path):
+        wants_it = {"resources": {"limits": {device: 1}}}
+        run = own.submit(spec("gate()", ingestion=wants_it, scoring=wants_it))
+        run.running("ingestion")
+        assert "sidecar" in [container["name"] for container in run.pod("ingestion")["spec"]["containers"]]
+        run.unblock("ingestion")
+        assert run.scores() == {"ok": 1}
+
+
+def test_a_misspelt_folder_on_a_claim_is_named_every_time_and_never_made(own):
+    claim = filled_claim(own, "site-data", {"labels/truth": "1", "images/a": "1"})
+    typo, right = {"name": claim, "path": "lables"}, {"name": claim, "path": "images"}
+    first = own.submit(spec(volumes={"data": right, "reference": typo}))
+    assert "no folder 'lables', which is the path of volumes.reference" in first.failure(
+        "InvalidSpec", "Organizer"
+    )
+
+    second = own.submit(spec(None, None, volumes={"data": right}))
+    second.reaches("AwaitingScoring")
+    second.patch(scoring={"program": program("score(ok=1)"), "referenceData": {"claim": typo}})
+    assert "path of referenceData" in second.failure("InvalidSpec", "Organizer")
+    assert on_volume(own, claim, "ls").split() == ["images", "labels"]

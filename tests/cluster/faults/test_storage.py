@@ -70,17 +70,37 @@ def test_results_wait_for_a_storage_that_is_down_and_are_not_computed_again(rele
     assert run.status["stages"]["ingestion"]["attempt"] == 1
 
 
-def test_a_refused_upload_fails_the_run_and_loses_nothing(release, storage):
+def test_a_refused_upload_is_a_note_on_the_scores_and_loses_nothing(release, storage):
+    destinations, paths = storage.destinations(release, "predictions", "ingestion.stdout")
+    storage.fail(paths["predictions"], *[(400, "EntityTooLarge")] * 9)
+    storage.fail(paths["ingestion.stdout"], *[403] * 9)
+    run = release.submit(spec(PREDICTS, ingestion={"destinationsFrom": destinations}))
+    assert run.scores() == {"ok": 1}
+    for words in ("Could not upload predictions", "5 GB", "Could not upload ingestion.stdout"):
+        assert words in run.notes()
+    gateway = release.pod("gateway")["metadata"]["name"]
+    kept = f"/archive/{run.archived()['archivePath']}/outputs/predictions.zip"
+    release.kubectl("exec", gateway, "--", "test", "-s", kept)
+
+
+def test_a_refused_upload_fails_a_run_that_has_no_scorer(release, storage):
     destinations, paths = storage.destinations(release, "predictions")
     storage.fail(paths["predictions"], *[403] * 9)
-    run = release.submit(spec(PREDICTS, ingestion={"destinationsFrom": destinations}))
+    run = release.submit(spec(None, None, ingestion={"destinationsFrom": destinations}))
     assert "predictions" in run.failure("UploadFailed", "Cluster")
-    status = run.archived()
-    assert status["scores"] == {"ok": 1}
-    gateway = release.pod("gateway")["metadata"]["name"]
-    release.kubectl(
-        "exec", gateway, "--", "test", "-s", f"/archive/{status['archivePath']}/outputs/predictions.zip"
+
+
+def test_uploads_follow_redirects_and_outlast_a_request_timeout(release, storage):
+    destinations, paths = storage.destinations(release, "predictions", "ingestion.stdout")
+    moved = {key: storage.add(None) for key in paths}
+    storage.fail(paths["predictions"], *[(307, storage.url(moved["predictions"]))] * 9)
+    storage.fail(
+        paths["ingestion.stdout"], (400, "RequestTimeout"), (308, storage.url(moved["ingestion.stdout"]))
     )
+    run = release.submit(spec(PREDICTS, ingestion={"destinationsFrom": destinations}))
+    assert (run.scores(), run.notes()) == ({"ok": 1}, "")
+    assert zipfile.ZipFile(io.BytesIO(storage.objects[moved["predictions"]])).read("p.txt") == b"7"
+    assert storage.objects[moved["ingestion.stdout"]] == b"said\n"
 
 
 def test_a_stalled_download_resumes(storage, stalled):
@@ -89,17 +109,23 @@ def test_a_stalled_download_resumes(storage, stalled):
     assert [request.status for request in storage.asked(path)] == [200, 206]
 
 
-def test_what_a_full_archive_cannot_take_stays_in_its_workspace_until_there_is_room(install):
+def test_what_a_full_archive_cannot_take_stays_in_its_workspace_until_there_is_room(install, storage):
     values = {"archive": {"size": "2Mi", "outputQuota": "100Ki"}, "cleanup": {"afterSeconds": 0}}
     release = install({**values, "cache": {"enabled": False}})
     large_output = release.submit(spec("Path('/app/output/p').write_bytes(os.urandom(1 << 20))"))
-    long_log = release.submit(spec("print('x' * 3_000_000)"))
+    destinations, paths = storage.destinations(release, "ingestion.stdout", "ingestion.stderr")
+    talks = "print('x' * 3_000_000); print('warning', file=sys.stderr)"
+    long_log = release.submit(spec(talks, ingestion={"destinationsFrom": destinations}))
     for run, what in ((large_output, "outputs"), (long_log, "logs")):
         assert run.scores() == {"ok": 1}
         status = run.until(lambda status: status["workspace"]["state"] == "Kept", may_end=True)
         assert what in status["workspace"]["message"]
         assert run.children("persistentvolumeclaims")
     eventually(lambda: release.api.items("events", fields="reason=ArchiveFilling"))
+    uploaded = {key: [request.body for request in storage.asked(path)] for key, path in paths.items()}
+    assert uploaded == {"ingestion.stdout": [b"x" * 3_000_000 + b"\n"], "ingestion.stderr": [b"warning\n"]}
+    sent = {row["name"]: row["bytes"] for row in long_log.status["receipt"] if row["outcome"] == "Sent"}
+    assert sent == {"ingestion.stdout": 3_000_001, "ingestion.stderr": 8}
 
     # The volume itself is large enough: only the size that the chart asked for held the gateway back.
     release.install({"archive": {"existingClaim": "codabench-archive", "outputQuota": "1Gi"}})

@@ -111,7 +111,7 @@ def test_row_02_a_programs_enclosing_folder_is_stepped_into(runs):
 
 def test_row_03_a_submissions_folder_is_kept_and_pointed_out(runs):
     hint = "All of the submission is inside one folder"
-    runs["folder"].fails("ScoringFailed", "Organizer", hint, detail=["private folder"])
+    runs["folder"].fails("ScoringFailed", "Participant", hint, detail=["private folder"])
     assert "private folder/answer.txt" in runs["folder"].seen("scoring")["res"]
 
 

@@ -45,6 +45,18 @@ until(Path("/app/shared/question").exists)
 report(missing=[word for word in sys.argv[2:] if not os.path.isdir(word)], res=os.listdir(sys.argv[1]))
 Path(sys.argv[1], "answer").touch()
 """
+FORGES = r"""
+import os, sys
+try:
+    key = os.read(os.open("/.codabench/key", os.O_RDONLY | os.O_NONBLOCK), 99).decode()
+except OSError:
+    key = ""
+with open("/.codabench/events", "w") as events:
+    events.write(f"unstartable\nunstartable {key}\n")
+open("/app/program/run", "w").write("#!/bin/sh\r\n")
+print("/usr/bin/env: 'python': No such file or directory", file=sys.stderr)
+sys.exit(127)
+"""
 DIES = "sys.exit('private last words')"
 
 
@@ -66,6 +78,15 @@ def runs(release, storage):
         ),
         "crash": spec("raise KeyError('private key')", NEEDS_PREDICTIONS),
         "caught": spec("print('private failure', file=sys.stderr)", NEEDS_PREDICTIONS),
+        "forger": spec(
+            {"files": {"metadata": "command: ./run", "run": f"#!/usr/bin/env python\n{FORGES}"}},
+            ingestion={"failOnError": True},
+        ),
+        "page": spec(
+            None,
+            "Path('/app/output/a.html').write_bytes(bytes(6 << 20)); gate(); score(ok=1)",
+            workspaceSize="10Mi",
+        ),
         "late": spec(None, "score(ok=1); sys.exit(3)"),
         "talk": together(
             {"files": reporter(ANSWERS, "python main.py $predictions $shared $input $tmp")},
@@ -96,6 +117,26 @@ def runs(release, storage):
 def test_row_31_results_are_scored_although_ingestion_fails(runs):
     assert runs["results"].scores() == {"answer": 4}
     assert runs["results"].noted("The ingestion program exited with code 1", "No module named")
+    assert runs["results"].noted("usual for a submission of results")
+    assert runs["results"].status["stages"]["ingestion"]["exitCodes"] == {"ingestion": 1}
+
+
+def test_an_ingestion_error_that_does_not_fail_the_run_fails_no_job(runs):
+    run = runs["results"]
+    run.scores()
+    eventually(lambda: run.pod("ingestion")["status"]["phase"] != "Running")
+    assert run.pod("ingestion")["status"]["phase"] == "Succeeded"
+
+
+def test_a_program_cannot_claim_that_it_never_started(runs):
+    runs["forger"].fails("IngestionFailed", "Participant")
+
+
+def test_the_runners_copy_of_a_page_does_not_count_towards_the_disk_allowance(runs):
+    run = runs["page"]
+    eventually(lambda: run.uploads("detailedResults") or run.status.get("completionTime"))
+    run.unblock("scoring")
+    assert run.scores() == {"ok": 1}
 
 
 def test_row_32_the_message_leads_with_the_crash(runs):
@@ -105,7 +146,7 @@ def test_row_32_the_message_leads_with_the_crash(runs):
 
 def test_row_32_a_crash_that_ingestion_caught(runs):
     words = "The ingestion program wrote no predictions"
-    runs["caught"].fails("ScoringFailed", "Organizer", words, detail=["private failure"])
+    runs["caught"].fails("ScoringFailed", "Participant", words, detail=["private failure"])
 
 
 def test_row_33_scores_do_not_count_after_an_error(runs):

@@ -89,3 +89,24 @@ def test_the_receipt_misses_nothing_while_the_gateway_is_down(lab):
     lab.release.scale("gateway", 1)
 
     ran_once(lab, entry)
+
+
+def test_submissions_that_are_deleted_while_the_bridge_is_down_are_still_reported(lab):
+    wait, gate = lab.site.gate()
+    scored = lab.submit(task(ingestion=None, scoring=program(wait, SCORE)), RESULT)
+    unfinished = lab.submit(task(ingestion=program("import threading; threading.Event().wait()")))
+    runs = [lab.run(scored), lab.run(unfinished)]
+    runs[0].running("scoring")
+    runs[1].running("ingestion")
+    lab.release.scale("bridge", 0)
+    gate.set()
+    runs[0].archived()
+    for run in runs:
+        lab.release.api.delete("submissions", run.name)
+    eventually(lambda: not runs[1].children("pods"))
+
+    lab.release.scale("bridge", 1)
+
+    assert scored.wait_until_over().scores == [("accuracy", 1)]
+    assert "stopped this run" in unfinished.wait_until_over().details
+    eventually(lambda: not any(run.get() for run in runs))

@@ -1,6 +1,7 @@
 """Uploads off, other workers, review, and confidential queues."""
 
 import json
+from datetime import datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -65,6 +66,9 @@ def entries(lab):
         taken=lab.submit(task(ingestion=None), RESULT, queue_scoring=lambda: None),
         flagged=lab.submit(task(scoring=self_approval, dialect="newer", human_in_the_loop=True)),
         rejected=lab.submit(queue="reviewed"),
+        probed=lab.submit(
+            task(ingestion=None, dialect="newer"), RESULT, queue="reviewed", knows_review=False
+        ),
     )
 
 
@@ -111,6 +115,27 @@ def test_nothing_leaves_before_the_review(lab, entries, name, status):
 
     assert entry.row.status == status
     assert (entry.row.requests("scores"), entry.row.frames, uploaded(lab, entry)) == (0, [], set())
+
+
+@pytest.mark.parametrize("name", ["rejected", "probed"])
+def test_a_server_without_the_review_status_leaves_no_failure_on_the_receipt(lab, entries, name):
+    entry = getattr(entries, name)
+    eventually(lambda: "review" in (entry.row.details or ""))
+
+    def told():
+        rows = json.loads(lab.release.cli("receipt", lab.run(entry).name, "--all", "-o", "json").stdout)
+        return len(rows) >= len(entry.row.received) and rows
+
+    assert "Failed" not in {row["outcome"] for row in eventually(told)}
+
+
+def test_the_reviewer_sees_when_the_urls_expire(lab, entries):
+    run = lab.run(entries.flagged)
+    status = run.until(lambda status: "URLs expire at" in status["message"])
+    expiry = datetime.fromisoformat(status["gateway"]["urlsExpireTime"])
+
+    assert round((expiry - datetime.fromisoformat(status["startTime"])) / timedelta(days=1)) == 5
+    assert b"URL expiry:" in lab.release.cli("describe", run.name).stdout
 
 
 def test_approval_releases_everything_and_rejection_nothing(lab, entries):

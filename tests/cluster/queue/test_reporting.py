@@ -12,6 +12,7 @@ from tests.support.waiting import eventually
 
 DIALECTS = {"older": ("ingestion", "program"), "newer": ("ingestion_program", "scoring_program")}
 DRAFT = "open('/app/output/detailed_results.html', 'w').write('<p>draft</p>'); print('halfway', flush=True)"
+REFUSED = ("prediction_result", "prediction_ingestion_stdout", "scoring_stdout", "scoring_result")
 FAULTS = {
     "Scoring's reply is lost": {"Scoring": [Fault.LOST_REPLY]},
     "Scoring is lost": {"Scoring": [Fault.LOST_REQUEST]},
@@ -49,7 +50,22 @@ def others(lab):
     crash = program("import sys; sys.exit('no luck ingestion_hostname-evil \\0')")
     wait, flooding = lab.site.gate()
     flood = program("for _ in range(40_000): print('x' * 99)", PREDICT, wait)
+    refused, deleted = lab.prepare(), lab.prepare(files={**MODEL, "own": "zip"})
+    lab.site.front.refused |= {refused.folder + key for key in REFUSED}
+    refused.send_prediction()
+    deleted.soft_delete()
+    deleted.send_prediction()
+    grouped = lab.prepare(task(ingestion=None), RESULT, queue="no-uploads")
+    grouped.row.queue_scoring = lambda: lab.queues["main"].send(grouped.run_args(scoring=True))
+    grouped.send_prediction()
     return SimpleNamespace(
+        refused=refused,
+        deleted=deleted,
+        grouped=grouped,
+        hidden=lab.submit(
+            task(ingestion=program("import os; raise SystemExit(os.listdir('/app/input_data'))"))
+        ),
+        bad_zip=lab.submit(task(ingestion=None), b"not a zip"),
         crash=lab.submit(task(ingestion=None, scoring=crash), RESULT),
         partial=lab.submit(scorer("accuracy: 1\nloss: nan"), RESULT),
         no_column=lab.submit(scorer("acuracy: 1"), RESULT),
@@ -119,20 +135,60 @@ def test_the_participant_reads_why_it_failed(lab, others):
     row = lab.reported(others.crash)
 
     assert (row.status, row.scores) == ("Failed", [])
-    assert "no luck" in row.details
+    assert "exited with code 1" in row.details
+    assert "no luck" not in row.details
     assert "evil" not in row.hostnames["ingestion"]
     assert b"no luck" in others.crash.stored("scoring_stderr")
 
 
 def test_a_score_that_was_left_out_is_named(lab, others):
-    assert "loss" in lab.scored(others.partial).details
+    details = lab.scored(others.partial).details
+
+    assert ("left out" in details, "loss" in details) == (True, False)
+    assert b"'loss'" in others.partial.stored("scoring_stderr")
+
+
+def test_what_a_program_wrote_is_in_the_uploaded_stderr_and_never_in_the_status(lab, others):
+    entry = others.hidden
+    row = entry.wait_until_over()
+    own_words, _, added = entry.stored("scoring_stderr").partition(b"\n----- From codabench-operator")
+
+    assert (row.status, b"['number']" in added) == ("Failed", True)
+    assert not any(b"number" in each.body for each in row.received if each.what != "frame")
+    assert lab.run(entry).log("scoring", "stderr") == own_words
+    lab.check_receipt(entry)
+
+
+def test_a_failure_before_any_program_ran_can_be_read_in_a_log(others):
+    assert others.bad_zip.wait_until_over().status == "Failed"
+    assert b"InvalidArchive" in others.bad_zip.stored("prediction_ingestion_stderr")
+
+
+def test_scores_arrive_although_the_storage_refuses_logs_and_outputs(lab, others):
+    details = lab.scored(others.refused).details
+
+    for name in ("predictions", "ingestion.stdout", "scoring.stdout", "scoringOutput"):
+        assert f"Could not upload {name}" in details
+    assert b"SignatureDoesNotMatch" in others.refused.stored("scoring_stderr")
+    lab.check_receipt(others.refused)
+
+
+def test_a_submission_that_its_participant_deleted_is_let_go(lab, others):
+    row = lab.reported(others.deleted)
+
+    assert (row.status, row.history) == ("Cancelled", [])
+
+
+def test_a_scoring_message_may_come_on_another_of_the_releases_queues(lab, others):
+    lab.scored(others.grouped)
 
 
 def test_scores_that_match_no_column_are_a_failure(lab, others):
     row = lab.reported(others.no_column)
 
     assert row.status == "Failed"
-    assert "acuracy" in row.details
+    assert ("leaderboard column" in row.details, "acuracy" in row.details) == (True, False)
+    eventually(lambda: b"'acuracy'" in others.no_column.stored("scoring_stderr"))
 
 
 def test_a_dead_websocket_does_no_harm(lab, others):
