@@ -13,10 +13,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from devcluster import Cluster
-from tests.chaos.faults import Faults
-from tests.chaos.kinds import KINDS
+from tests.chaos.faults import Faults, delete_as_host
+from tests.chaos.kinds import CANARY, KINDS
 from tests.support.codabench_lab import Lab, serve_codabench, task
 from tests.support.release import ROOT, Release
+from tests.support.storage import serve_storage
 from tests.support.waiting import eventually
 
 IN_FLIGHT = 16
@@ -34,18 +35,21 @@ def _values(cluster):
     }
 
 
-def _storm(lab, servers, count, seed, limit):
+def _storm(lab, servers, silent, count, seed, limit):
     mix, dice = random.Random(seed), random.Random(seed + 1)
     plan = mix.choices(list(KINDS), [kind.weight for kind in KINDS.values()], k=count)
     entries, applied, deck = {}, Counter(), []
-    faults, give_up = Faults(lab, servers, entries, random.Random(seed + 2)), time.monotonic() + limit
+    faults, give_up = Faults(lab, servers, entries, random.Random(seed + 2), silent), time.monotonic() + limit
     while plan or (
         sum(not entry.is_over for entry in entries) > IN_FLIGHT // 4 and time.monotonic() < give_up
     ):
         while plan and (sum(not it.is_over for it in entries) < IN_FLIGHT or time.monotonic() > give_up):
             kind = KINDS[name := plan.pop()]
             work = task(dialect=mix.choice(("older", "newer")), **kind.task)
-            entries[lab.submit(work, kind.files, queue=kind.queue, participant=mix.randrange(5))] = name
+            entry = lab.prepare(work, kind.files, queue=kind.queue, participant=mix.randrange(5))
+            kind.prepare(entry)
+            entry.send_prediction()
+            entries[entry] = name
         deck = deck or dice.sample(faults.all(), len(faults.all()))
         fault = deck.pop()
         print(
@@ -55,7 +59,9 @@ def _storm(lab, servers, count, seed, limit):
         applied[fault.__name__] += 1
         time.sleep(dice.uniform(2, 6))
         _cancel(entries, lambda row: row.status == "Running", mix)
+        delete_as_host(lab, entries, lambda row: row.status == "Running")
     _cancel(entries, lambda row: True, mix)
+    delete_as_host(lab, entries, lambda row: True)
     return entries, applied
 
 
@@ -90,7 +96,7 @@ def _orphan(body, owners):
 
 def _judge(lab, entries):
     """Returns how many ended in each way, and what is wrong."""
-    submissions = lab.release.api.items("submissions")
+    submissions = lab.release.api.items("submissions", "codabench.org/id")
     statuses = {it["metadata"]["labels"]["codabench.org/id"]: it.get("status", {}) for it in submissions}
     ends, wrong = Counter(), []
     for entry, name in entries.items():
@@ -98,6 +104,8 @@ def _judge(lab, entries):
         ends["attempts retried"] += len(status.get("retries", ()))
         if not entry.is_over:
             verdict = "stuck" if status else "lost"
+        elif any(CANARY.encode() in it.body for it in row.received if it.what not in ("frame", "scores")):
+            verdict = "leaked"
         elif len(row.scores) > 1:
             verdict = "scored twice"
         elif (
@@ -118,7 +126,7 @@ def _judge(lab, entries):
         else:
             verdict = "wrong result"
         ends[verdict] += 1
-        if verdict in ("stuck", "lost", "scored twice", "wrong result"):
+        if verdict in ("stuck", "lost", "leaked", "scored twice", "wrong result"):
             wrong.append(
                 f"{verdict}: {row.id} ({name}) {row.history} {row.details!r} {status.get('message')!r}"
             )
@@ -143,9 +151,18 @@ def main():
             serve_codabench(cluster, Path(stack.enter_context(tempfile.TemporaryDirectory())))
         )
         release, site = Release(cluster, _values(cluster)), stack.enter_context(servers.site())
-        queues = {"main": {}, "private": {"policy": {"upload": {"logs": False, "predictions": False}}}}
-        lab = Lab(release.install, servers, site, queues)
-        entries, applied = _storm(lab, servers, options.submissions, options.seed, options.minutes * 60)
+        private = {
+            "policy": {"upload": {"logs": False, "predictions": False}},
+            "brokerUrl": "",
+            "brokerUrlFrom": {"secretKeyRef": {"name": "brokers", "key": "url"}},
+        }
+        lab = Lab(release.install, servers, site, {"main": {}, "private": private})
+        url = lab.queues["private"].url(cluster.host_address)
+        release.api.create("secrets", {"metadata": {"name": "brokers"}, "stringData": {"url": url}})
+        silent = stack.enter_context(serve_storage(cluster))
+        entries, applied = _storm(
+            lab, servers, silent, options.submissions, options.seed, options.minutes * 60
+        )
         try:
             eventually(
                 lambda: all(it.is_over for it in entries) and not _leftovers(release),

@@ -3,12 +3,24 @@
 import time
 
 from tests.support.codabench_api import Fault
+from tests.support.specs import IMAGE, spec
+from tests.support.volumes import on_volume
+from tests.support.waiting import eventually
+
+
+def delete_as_host(lab, entries, due):
+    for entry, kind in entries.items():
+        if kind == "deleted by the host" and not entry.is_over and due(entry.row):
+            eventually(lambda entry=entry: lab.names(entry) or entry.is_over)
+            for name in lab.names(entry):
+                lab.release.api.delete("submissions", name)
 
 
 class Faults:
-    def __init__(self, lab, servers, entries, random):
+    def __init__(self, lab, servers, entries, random, silent):
         self.release, self.cluster, self.api = lab.release, servers.cluster, lab.release.api
         self.site, self.servers, self.entries, self.random = lab.site, servers, entries, random
+        self.lab, self.silent = lab, silent
         self.spare_node = self.cluster.node_names[1]
 
     def all(self):
@@ -92,3 +104,45 @@ class Faults:
 
     def storage_misbehaves(self):
         self.site.front.faults += self.random.choices(("error", "reset", "truncate"), k=12)
+
+    def codabench_throttles(self):
+        for row in self._open_rows()[:2]:
+            row.faults.setdefault(self.random.choice(("check", "Finished", "scores")), []).append(
+                Fault.THROTTLED
+            )
+
+    def odd_objects(self):
+        """They meet a restart, since a service reads every object as it starts."""
+        runs = [self.release.submit(spec(image=f"{IMAGE}\u2003x")) for _ in range(2)]
+        status = {"startTime": "0000-01-01T00:00:00Z"}
+        self.api.patch("submissions", f"{runs[0].name}/status", {"status": status})
+        self.release.kill(self.random.choice(("controller", "gateway")))
+        self.release.wait_until_ready()
+        for run in runs:
+            self.api.delete("submissions", run.name)
+
+    def another_server_stalls(self):
+        """Each of these fails at once, and then uploads its message to a server that never answers."""
+        destinations, paths = self.silent.destinations(self.release, "ingestion.stderr")
+        self.silent.fail(paths["ingestion.stderr"], *["silence"] * 10_000)
+        stalled = spec(image=f"{IMAGE}\u2003x", ingestion={"destinationsFrom": destinations})
+        for _ in range(40):
+            self.release.submit(stalled)
+
+    def archive_takes_no_writes(self):
+        on_volume(self.release, "codabench-archive", "chmod", "-R", "a-w")
+        time.sleep(8)
+        on_volume(self.release, "codabench-archive", "chmod", "-R", "a+w")
+
+    def rotate_broker_secret(self):
+        url = self.lab.queues["private"].url(self.cluster.host_address)
+        for password_suffix, seconds in (("wrong", 8), ("", 0)):
+            self.api.patch(
+                "secrets", "brokers", {"stringData": {"url": url.replace("@", f"{password_suffix}@")}}
+            )
+            time.sleep(seconds)
+
+    def delete_while_the_bridge_is_down(self):
+        self.release.scale("bridge", 0)
+        delete_as_host(self.lab, self.entries, lambda row: row.status != "Submitted")
+        self.release.scale("bridge", 1)

@@ -1,11 +1,16 @@
 """The submissions in the mix, and how each must end whatever happens on the way."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from tests.support.codabench import MODEL, PREDICT, RESULT, SCORE, program
 
+CANARY = "hidden5f3a9"
+"""Programs write it, so no status text may hold it."""
+
 SLOW = "import time; time.sleep(4)"
 AWAIT_ANSWER = "import os, time\nwhile not os.path.exists('/app/shared/done'): time.sleep(0.05)"
+LEAVES_TEXT = f"json.dump({{'accuracy': 1, '{CANARY}': 'text'}}, open('/app/output/scores.json', 'w'))"
 
 
 @dataclass(frozen=True)
@@ -16,6 +21,12 @@ class Kind:
     files: object = field(default_factory=lambda: MODEL)
     task: dict = field(default_factory=dict)
     queue: str = "main"
+    prepare: Callable = lambda entry: None
+    """What is done to it before its message is sent."""
+
+
+def _refuse_uploads(entry):
+    entry.site.front.refused |= {entry.folder + key for key in ("prediction_result", "scoring_result")}
 
 
 KINDS = {
@@ -31,7 +42,14 @@ KINDS = {
         },
     ),
     "uploads off": Kind(2, queue="private"),
-    "crash": Kind(1, "Failed", "ingestion program exited", files={"model.py": "raise ValueError"}),
+    "crash": Kind(
+        1, "Failed", "ingestion program exited", files={"model.py": f"raise ValueError('{CANARY}')"}
+    ),
+    "key left out": Kind(1, says="left out", task={"scoring": program(SCORE, LEAVES_TEXT)}),
+    "uploads refused": Kind(1, says="Could not upload", prepare=_refuse_uploads),
+    "deleted by the host": Kind(
+        1, "Failed", "stopped this run", task={"ingestion": program("import time; time.sleep(999)")}
+    ),
     "too slow": Kind(
         1,
         "Failed",
