@@ -1615,15 +1615,16 @@ spec:
                           type: boolean
                         missingSource:
                           type: string
-                          description: The source whose URL answered HTTP 404, if that is the cause.
+                          description: The source of which its storage said that there is no such file, if that
+                            is the cause.
                       required:
                       - message
                       - reason
                       type: object
                       description: Why the attempt failed.
                     blocked:
-                      description: Its pod could not be placed, so it gave up its turn. Its programs start only
-                        once it has one again.
+                      description: Its pod could not start, so it gave up its turn. Its programs start only once
+                        it has one again.
                       type: boolean
                     superseded:
                       description: Another attempt takes this one's place.
@@ -1815,7 +1816,8 @@ spec:
                                   type: boolean
                                 missingSource:
                                   type: string
-                                  description: The source whose URL answered HTTP 404, if that is the cause.
+                                  description: The source of which its storage said that there is no such file,
+                                    if that is the cause.
                               required:
                               - message
                               - reason

@@ -67,7 +67,7 @@ class Cause(Remark):
     passing: bool = False
     """Whether another attempt may go better."""
     missing_source: str | None = None
-    """The source whose URL answered HTTP 404, if that is the cause."""
+    """The source of which its storage said that there is no such file, if that is the cause."""
 
 
 class ProgramRun(Model):
@@ -174,7 +174,7 @@ class StageStatus(Model):
     failure: Cause | None = None
     """Why the attempt failed."""
     blocked: bool = False
-    """Its pod could not be placed, so it gave up its turn. Its programs start only once it has one again."""
+    """Its pod could not start, so it gave up its turn. Its programs start only once it has one again."""
     superseded: bool = False
     """Another attempt takes this one's place."""
 

@@ -198,7 +198,7 @@ def _conclude(at: Situation) -> Step:
     if progress.resume_time and at.now < progress.resume_time:
         return Wait(progress.resume_time)
     if at.server_errors >= ERRORS_OF_A_DELETED_ROW and _zip_is_gone(submission):
-        return Close()
+        return Close(gave_up=True)
     if ended and at.now < ended + FOOTER_WAIT and footer.is_due(submission, at.site):
         return Wait(ended + FOOTER_WAIT)
     bad_news = _bad_news(at)
@@ -249,9 +249,9 @@ def _bad_news(at: Situation) -> Tell | None:
     if submission.status.phase is Phase.FAILED:
         return Tell(State.FAILED, wording.failure(submission, at.site))
     if submission.status.phase is not Phase.SUCCEEDED:
-        return Tell(State.FAILED, Text(wording.STOPPED_BY_HOST))
+        return Tell(State.FAILED, wording.with_remark(wording.STOPPED_BY_HOST))
     if at.progress.scores is ScoresState.REFUSED:
-        return Tell(State.FAILED, Text(wording.SCORES_REFUSED))
+        return Tell(State.FAILED, wording.with_remark(wording.SCORES_REFUSED))
     if submission.spec.approval is Approval.REJECTED and at.progress.scores is ScoresState.UNSENT:
         return Tell(State.FAILED, Text(wording.REJECTED))
     if _is_held(at) and at.now >= _review_deadline(at):

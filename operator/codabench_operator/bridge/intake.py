@@ -26,8 +26,8 @@ from codabench_operator.service.logs import current_submission
 log = logging.getLogger(__name__)
 
 CHECK_SECONDS = 3  # a slow Codabench must not hold up the queue: the reporter checks again
-# Behind this many rounds of turns, the reporter has time to check before the start, so intake need not wait.
-BACKLOG_TURNS = 5
+# With this many open Submissions, the check is left to the reporter, or the rate limit would slow intake.
+BACKLOG = 100
 
 SHARED_QUEUE = (
     "Predictions are not uploaded, and the queue has other workers. A submission fails if one of them takes "
@@ -116,10 +116,11 @@ class Intake:
 
     async def _is_over(self, address: Address, progress: Progress) -> bool:
         """A message stays in the queue when its submission is cancelled or deleted."""
-        if 0 < self._settings.limits.max_running * BACKLOG_TURNS < len(self._docket.cases):
+        limiter = self._api.limiter(address)
+        if limiter.is_paused or len(self._docket.cases) > BACKLOG:
             return False
         try:
-            await asyncio.wait_for(self._api.limiter(address).request(Lane.PROGRESS), CHECK_SECONDS)
+            await asyncio.wait_for(limiter.request(Lane.PROGRESS), CHECK_SECONDS)
         except TimeoutError:
             return False
         body = codabench.form(address)

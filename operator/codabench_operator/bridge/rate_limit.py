@@ -42,6 +42,10 @@ class RateLimiter:
         self.grant()
         return ticket
 
+    @property
+    def is_paused(self) -> bool:
+        return self._closed_until[Lane.RESULT] > time.monotonic()
+
     def pause(self, seconds: float, *, throttled: bool) -> None:
         """Lets no call go for that long. `throttled` says that the server complained of too many."""
         for lane in Lane:

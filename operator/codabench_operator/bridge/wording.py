@@ -46,7 +46,12 @@ def names_a_scorer(details: str) -> bool:
 
 
 def refusal(reason: str) -> Text:
-    return Text(_inert(f"The compute worker could not use Codabench's request: {reason}."))
+    return with_remark(_inert(f"The compute worker could not use Codabench's request: {reason}."))
+
+
+def with_remark(words: str) -> Text:
+    """A failure that only the bridge knows of. It goes in the log too, which may be all that is shown."""
+    return Text(words, remark=words)
 
 
 def no_column(submission: Submission, site: Site) -> Text:

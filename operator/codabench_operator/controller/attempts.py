@@ -24,6 +24,9 @@ def drive(decision: Decision, stage: Stage) -> None:
         _note_progress(decision, stage, active, pod)
         if ending := verdict.ending(decision, stage, pod):
             return _end(decision, stage, ending, pod)
+    if active and _waited_too_long_on_node(decision, active):
+        _withdraw(decision, active, "No turn has come free")
+        active, pod = None, None
     has_started = active is not None and active.state is StageState.RUNNING
     if not has_started and (objection := vetting.vet(decision.submission, decision.seen, decision.settings)):
         return decision.fail(objection)
@@ -43,9 +46,21 @@ def replace_if_too_open(decision: Decision, *, made_under: Policy) -> None:
         report = status.report(stage)
         has_begun = report is not None and bool(report.start_time or report.result)
         if current.state in (StageState.RESOLVING, StageState.STARTING) and not has_begun:
-            current.state, current.superseded, current.finish_time = StageState.ENDED, True, decision.seen.now
-            message = f"The policy was tightened, so the Job {current.job} is replaced before it starts."
-            decision.events.append(Event(Wait.RETRYING, message, warning=False))
+            _withdraw(decision, current, "The policy was tightened")
+
+
+def _withdraw(decision: Decision, current: StageStatus, why: str) -> None:
+    """Gives up an attempt whose programs have not started. That costs none of the Submission's retries."""
+    current.state, current.superseded, current.finish_time = StageState.ENDED, True, decision.seen.now
+    message = f"{why}, so the Job {current.job} is replaced before it starts."
+    decision.events.append(Event(Wait.RETRYING, message, warning=False))
+
+
+def _waited_too_long_on_node(decision: Decision, current: StageStatus) -> bool:
+    """A pod's own deadline runs while it waits for a turn, and must leave time for its programs."""
+    if not current.blocked or not current.schedule_time or decision.seen.has_turn:
+        return False
+    return decision.elapsed(current.schedule_time, decision.settings.timeouts.preparation)
 
 
 def _pod_policy(policy: Policy) -> tuple[object, ...]:

@@ -74,12 +74,13 @@ def _await_scoring(decision: Decision) -> None:
     finished = decision.status.stages[Stage.INGESTION].finish_time
     if finished and decision.submission.queue:
         decision.keeps_turn = not decision.elapsed(finished, TURN_KEPT_FOR_SCORING)
-    if _awaits_uploads(decision):
-        return
-    if (errors := _upload_errors(decision)) and not decision.submission.queue:
-        # No scorer is known to be on its way, so the uploads may be all that this run was for.
-        decision.fail(Cause(reason=Reason.UPLOAD_FAILED, message=" ".join(errors)))
-        return
+    if decision.status.phase is not Phase.AWAITING_SCORING:
+        if _awaits_uploads(decision):
+            return
+        if (errors := _upload_errors(decision)) and not decision.submission.queue:
+            # No scorer is known to be on its way, so the uploads may be all that this run was for.
+            decision.fail(Cause(reason=Reason.UPLOAD_FAILED, message=" ".join(errors)))
+            return
     decision.status.phase = Phase.AWAITING_SCORING
     message = "The predictions are ready, and wait for spec.scoring."
     decision.wait(Wait.AWAITING_SCORING, message, limit=decision.settings.timeouts.scoring)
@@ -136,7 +137,7 @@ def _awaits_uploads(decision: Decision) -> bool:
     # The gateway gives up first, and says why. This deadline is for a gateway that is gone.
     status, limit = decision.status, decision.settings.timeouts.upload + 300
     overdue = status.reason == Wait.UPLOADING and status.since and decision.elapsed(status.since, limit)
-    if overdue and status.scores is not None:
+    if overdue and (status.scores is not None or decision.submission.queue):
         return False
     message = "Uploading logs and outputs." if decision.seen.gateway_ready else GATEWAY_NOT_READY
     decision.wait(Wait.UPLOADING, message, limit=limit)

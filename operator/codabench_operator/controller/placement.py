@@ -24,11 +24,12 @@ def affinity_of(placement: Placement) -> Json:
 
 
 def demands(submission: Submission, stage: Stage, settings: Settings) -> str:
-    """All that decides whether a stage's pod can be placed. Runs with equal demands are blocked alike."""
+    """All that decides whether a stage's pod can start. Runs with equal demands are blocked alike."""
     labels = submission.metadata.labels
     return json.dumps(
         [
             [resources_of(submission, role, settings) for role in submission.roles(stage)],
+            submission.spec.image,
             settings.placement(submission).dump(),
             settings.priority_class_name(submission),
             sorted(claim.name for claim in settings.claims(submission).values()),

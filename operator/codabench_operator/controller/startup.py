@@ -21,6 +21,7 @@ _PULL_TROUBLES = (
     "ErrImageNeverPull",
     "RegistryUnavailable",
 )
+_CONTAINER_TROUBLES = (*_PULL_TROUBLES, "CreateContainerConfigError", "CreateContainerError")
 _HOPELESS_PULL = re.compile(
     "not found|manifest unknown|denied|unauthorized|authorization failed|no basic auth|no match for platform",
     re.I,
@@ -34,14 +35,6 @@ def watch(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | Non
     seen, timeouts = decision.seen, decision.settings.timeouts
     job = seen.jobs.get(current.job)
     if pod and current.schedule_time:
-        if current.blocked and not seen.has_turn:
-            decision.wait_for_turn(stage)
-            return None
-        if current.blocked:
-            current.blocked, current.schedule_time = False, seen.now
-        if decision.elapsed(current.schedule_time, timeouts.preparation):
-            waited = f"Gave up after {duration_text(timeouts.preparation)}. {decision.status.public_message}"
-            return Cause(reason=Reason.WAIT_EXPIRED, message=waited)
         return _on_node(decision, stage, current, pod)
     if decision.elapsed(current.create_time, timeouts.queue):
         waited = f"Gave up after {duration_text(timeouts.queue)}. {decision.status.public_message}"
@@ -112,33 +105,54 @@ def _wait_for_storage(decision: Decision, words: str) -> None:
 
 
 def _on_node(decision: Decision, stage: Stage, current: StageStatus, pod: Pod) -> Cause | None:
-    for name, container in pod.containers.items():
-        if container.reason in _PULL_TROUBLES:
-            return _pulling(decision, name, container)
-        if container.reason in ("CreateContainerConfigError", "CreateContainerError"):
-            message, reason = (
-                f"The container {name} cannot be made: {container.message}",
-                Reason.PROGRAM_NOT_STARTED,
-            )
-            decision.wait(reason, message, limit=BAD_CONFIGURATION_SECONDS, then=reason)
-            return None
-
-    if pod.container(RUNNER).started and not decision.seen.gateway_ready:
-        decision.say(Wait.GATEWAY_NOT_READY, GATEWAY_NOT_READY, warning=True)
-        return None
+    seen, timeouts = decision.seen, decision.settings.timeouts
     report = decision.status.report(stage)
-    if report and report.prepared_time:
+    stuck = next((name for name, it in pod.containers.items() if it.reason in _CONTAINER_TROUBLES), None)
+    if stuck:
+        current.blocked = True
+        return _stuck_container(decision, stuck, pod)
+    # The kubelet's news can be later than the runner's own.
+    has_runner = pod.container(RUNNER).started or (report and report.prepared_time)
+    if not has_runner and (warning := _warning(decision, current, pod.uid)):
+        current.blocked = True
+        _stuck_pod(decision, warning)
+        return None
+    if current.blocked and not seen.has_turn:
+        decision.wait_for_turn(stage)
+        return None
+    if current.blocked:
+        current.blocked, current.schedule_time = False, seen.now
+
+    assert current.schedule_time
+    if decision.elapsed(current.schedule_time, timeouts.preparation):
+        waited = f"Gave up after {duration_text(timeouts.preparation)}. {decision.status.public_message}"
+        return Cause(reason=Reason.WAIT_EXPIRED, message=waited)
+    if pod.container(RUNNER).started and not seen.gateway_ready:
+        decision.say(Wait.GATEWAY_NOT_READY, GATEWAY_NOT_READY, warning=True)
+    elif report and report.prepared_time:
         return _entering(decision, pod)
-    if pod.container(RUNNER).started:
+    elif pod.container(RUNNER).started:
         decision.say(Wait.PREPARING, f"Fetching and checking what the {stage} stage needs, on {pod.node}.")
-    elif not (warning := _warning(decision, current, pod.uid)):
+    else:
         decision.say(Wait.STARTING, f"Starting the Job {current.job}.")
-    elif re.search("volume", warning, re.I):
+    return None
+
+
+def _stuck_container(decision: Decision, name: str, pod: Pod) -> Cause | None:
+    container = pod.container(name)
+    if container.reason in _PULL_TROUBLES:
+        return _pulling(decision, name, container)
+    message, reason = f"The container {name} cannot be made: {container.message}", Reason.PROGRAM_NOT_STARTED
+    decision.wait(reason, message, limit=BAD_CONFIGURATION_SECONDS, then=reason)
+    return None
+
+
+def _stuck_pod(decision: Decision, warning: str) -> None:
+    if re.search("volume", warning, re.I):
         _wait_for_storage(decision, warning)
     else:
         message, limit = f"The node cannot start the pod: {warning}", decision.settings.timeouts.unschedulable
         decision.wait(Reason.POD_LOST, message, limit=limit, then=Reason.POD_LOST)
-    return None
 
 
 def _pulling(decision: Decision, name: str, container: Container) -> Cause | None:

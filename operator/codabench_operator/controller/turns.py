@@ -1,6 +1,6 @@
 """Who runs next when `limits.maxRunning` is reached. It is rebuilt from the statuses at every start.
 
-A run whose pod cannot be placed is blocked, and gives up its turn. It still counts against waiting runs that
+A run whose pod cannot start is blocked, and gives up its turn. It still counts against waiting runs that
 make the same demands on the cluster, since those would only be blocked too.
 """
 
@@ -19,7 +19,7 @@ class Line(NamedTuple):
     demands: str = ""
     priority: int = 0
     scoring: bool = False
-    unblocked: bool = False  # its pod has been placed after all, and holds a node's resources while it waits
+    unblocked: bool = False  # its pod can start after all, and holds a node's resources while it waits
 
 
 class Turns:

@@ -61,6 +61,7 @@ class Archive:
         self._claimed = None if limits.existing_claim else int(amount(limits.size))
         self.used = self.output_bytes = 0
         self.refused_a_log = False
+        self.state_changes = 0  # how often the volume has stopped taking writes, or begun again
         self._reserved = 0  # the part of both counts that is for files that are still arriving
         # The volume may be slow, so it is written in threads that nothing else depends on.
         self._writers = ThreadPoolExecutor(WRITERS)

@@ -91,7 +91,7 @@ async def stream(
             "message": str(error),
             "fault": error.fault,
             "retry": "attempt" if isinstance(error, _Changed) else "request" if error.passing else "never",
-            "missing": error.status == web.HTTPNotFound.status_code,
+            "missing": error.missing,
         }
         return web.json_response(refusal, status=502)
 

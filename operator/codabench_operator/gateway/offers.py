@@ -4,8 +4,6 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from aiohttp import web
-
 from codabench_operator.api.policy import Permission
 from codabench_operator.api.status import Outcome
 from codabench_operator.gateway.archive import NoRoom
@@ -41,12 +39,13 @@ class OutputOffer:
     async def take(self, blocks: AsyncIterator[bytes]) -> bool:
         """False if an upload failed: offered again, the output is kept and tried later."""
         parcel, destination = self.parcel, await self._destination()
+        if parcel.was(Outcome.SENT, self.sha256):  # the runner gave up waiting for a slow storage's reply
+            async for _ in blocks:
+                pass
+            return True
         if destination and self._goes_straight_out(destination):
-            url = parse_url(destination)
-            if parcel.context.egress.slot("PUT", url).locked():
-                raise web.HTTPTooManyRequests
             try:
-                await parcel.send(url, blocks, self.size, self.sha256)
+                await parcel.send(parse_url(destination), blocks, self.size, self.sha256)
             except TransferError:
                 return False
             parcel.context.archive.discard(parcel.path)
@@ -58,8 +57,12 @@ class OutputOffer:
         return True
 
     def _goes_straight_out(self, destination: str | None) -> bool:
-        allowed = bool(destination) and self.parcel.permission is Permission.SEND
-        return allowed and not self.parcel.was(Outcome.FAILED, self.sha256)
+        """A run does not wait for a server that has failed or is busy: its output waits in the archive."""
+        parcel = self.parcel
+        if not destination or parcel.permission is not Permission.SEND:
+            return False
+        is_busy = parcel.context.egress.slot("PUT", parse_url(destination)).locked()
+        return not is_busy and not parcel.was(Outcome.FAILED, self.sha256)
 
     async def _destination(self) -> str | None:
         """Empty if it cannot be told yet: the output is then kept, and its delivery reports the error."""
@@ -81,10 +84,12 @@ class LogOffer:
     async def wanted(self) -> bool:
         parcel = self.parcel
         addressed = parcel.submission.stage_spec(parcel.stage).destinations_from is not None
-        sent = parcel.latest is not None and parcel.latest.outcome is Outcome.SENT
-        if sent or not addressed or parcel.permission is not Permission.SEND or self._copy.exists():
+        if not addressed or parcel.permission is Permission.WITHHOLD or self._copy.exists():
             return False
-        parcel.context.overflow.check_quota(self.size)
+        overflow = parcel.context.overflow
+        # A log that waits for a review may stay for days, so those leave half of the room to the others.
+        spare = overflow.output_quota // 2 if parcel.permission is Permission.HOLD else 0
+        overflow.check_quota(self.size + spare)
         return True
 
     async def take(self, blocks: AsyncIterator[bytes]) -> bool:

@@ -1,8 +1,11 @@
 """What runners call. Every route is under one attempt of one stage of one Submission."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import cast
+from weakref import WeakValueDictionary
 
 from aiohttp import web
 from pydantic import Field
@@ -65,6 +68,7 @@ class RunApi:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._tokens = Tokens(context)
+        self._taking: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
 
     def app(self) -> web.Application:
         app = web.Application(client_max_size=MAX_BODY, middlewares=[translate_errors])
@@ -129,7 +133,8 @@ class RunApi:
             raise web.HTTPServiceUnavailable(text="The controller has yet to apply the present policy.")
 
     async def _process(self, call: _Call) -> str:
-        return PROCESS
+        """It changes whenever the gateway may have been out of its Service, and so out of a probe's reach."""
+        return f"{PROCESS}-{self._context.archive.state_changes}"
 
     async def _source(self, call: _Call) -> web.StreamResponse:
         call.require_current()
@@ -208,7 +213,9 @@ class RunApi:
         offer = self._offered(call)
         if call.request.content_length != offer.size:
             raise web.HTTPBadRequest(text="The body must have the announced size.")
-        return {"taken": await offer.take(call.request.content.iter_any())}
+        # A runner repeats a request that takes long, and the repeat must see how the first one ended.
+        async with self._taking.setdefault(offer.parcel.path, asyncio.Lock()):
+            return {"taken": await offer.take(call.request.content.iter_any())}
 
     async def _result(self, call: _Call) -> None:
         body = await call.request.read()

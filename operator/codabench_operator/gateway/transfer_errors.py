@@ -27,6 +27,7 @@ _TRANSIENT_CODES = {
     "ThrottlingException",
 }
 _TOO_LARGE_CODES = {"EntityTooLarge", "RequestBodyTooLarge"}
+_MISSING_CODES = {"NoSuchKey", "BlobNotFound"}  # a proxy's bare 404 proves nothing
 _MAY_HAVE_EXPIRED = {"", "AccessDenied", "AuthenticationFailed", "ExpiredToken"}
 
 
@@ -38,12 +39,12 @@ class TransferError(Exception):
         passing: bool = False,
         reason: Reason = Reason.DOWNLOAD_FAILED,
         fault: Fault = Fault.CLUSTER,
-        status: int = 0,
+        missing: bool = False,
         retry_after: float = 0,
     ) -> None:
         super().__init__(message)
         self.passing, self.reason, self.fault = passing, reason, fault
-        self.status, self.retry_after = status, retry_after
+        self.missing, self.retry_after = missing, retry_after
 
 
 class Redirected(TransferError):
@@ -59,14 +60,14 @@ def of_reply(url: URL, status: int, body: bytes, retry_after: float) -> Transfer
     code = found[1].decode() if (found := _CODE.search(body)) else ""
     message = f"{url.host} answered HTTP {status}" + (f" ({code})." if code else ".")
     if code in _TRANSIENT_CODES or status in (408, 425, 429) or (status >= 500 and status != 501):
-        return TransferError(message, passing=True, status=status, retry_after=retry_after)
+        return TransferError(message, passing=True, retry_after=retry_after)
     if code in _TOO_LARGE_CODES or status == 413:
-        return TransferError(f"{message} It is too large for that server. {TOO_LARGE}", status=status)
+        return TransferError(f"{message} It is too large for that server. {TOO_LARGE}")
     if status not in (400, 401, 403):
-        return TransferError(message, fault=Fault.ORGANIZER, status=status)
+        return TransferError(message, fault=Fault.ORGANIZER, missing=code in _MISSING_CODES)
     expires = expiry(url)
     if expires and expires < now():
         message += f" The URL expired at {expires:%Y-%m-%d %H:%M} UTC."
     elif not expires and code in _MAY_HAVE_EXPIRED:
         message += " The URL may have expired."
-    return TransferError(message, status=status)
+    return TransferError(message)

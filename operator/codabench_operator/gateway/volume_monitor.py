@@ -43,12 +43,15 @@ class VolumeMonitor:
 
     async def watch(self, archive: Archive) -> None:
         while True:
+            was_writable = self.writable
             try:
                 await asyncio.to_thread(archive.check_writable)
                 warning = _filling(archive)
             except OSError as error:
+                archive.state_changes += was_writable
                 await self._unwritable(error)
             else:
+                archive.state_changes += not was_writable
                 self.writable = True
                 self._next_warning.pop("ArchiveUnwritable", None)
                 if warning:

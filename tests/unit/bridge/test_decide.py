@@ -127,7 +127,8 @@ def test_finished_without_scores_becomes_a_failure():
     no_column = step(SUCCEEDED, finished(), scores="Accepted", **ours).text
     assert "leaderboard column" in no_column.words
     assert ("'a'" in no_column.words, "'a', 'b'" in no_column.remark) == (False, True)
-    assert step(SUCCEEDED, finished(), scores="Refused", **ours).state == "Failed"
+    refused = step(SUCCEEDED, finished(), scores="Refused", **ours)
+    assert (refused.state, refused.text.remark) == ("Failed", wording.SCORES_REFUSED)
     assert step(SUCCEEDED, finished("a"), scores="Accepted", **ours) == Close()
 
 
@@ -171,7 +172,7 @@ def test_the_end_is_told_after_the_footer_but_does_not_wait_long_for_it():
 
 @pytest.mark.parametrize(
     ("missing", "errors", "expected"),
-    [("submission", 3, Close()), ("submission", 2, Read()), ("inputData", 9, Read())],
+    [("submission", 3, Close(gave_up=True)), ("submission", 2, Read()), ("inputData", 9, Read())],
 )
 def test_a_row_that_keeps_answering_500_and_has_lost_its_zip_was_deleted(missing, errors, expected):
     failure = {"reason": "DownloadFailed", "message": "", "missingSource": missing}

@@ -189,3 +189,25 @@ def test_the_finalizer_waits_for_the_report_while_a_bridge_can_still_make_it(que
     scene.step()
     scene.step(days * 24 * 3600)
     assert scene.decision.finalizer is held
+
+
+def test_a_run_whose_image_cannot_be_pulled_gives_up_its_turn():
+    scene = Scene().pod(ingestion=Container(reason="ErrImagePull", message="i/o timeout"))
+    assert scene.step().stages["ingestion"].blocked
+
+
+def test_a_pod_does_not_wait_for_a_turn_until_its_own_deadline_passes():
+    scene = over_quota()
+    scene.step()
+    scene.seen.refusal, scene.seen.has_turn = None, False
+    scene.pod().step()
+    status = scene.step(scene.settings.timeouts.preparation)
+    assert (status.stages["ingestion"].superseded, status.retries, status.phase.final) == (True, [], False)
+    assert [job.name for job in scene.decision.delete] == ["s-ingestion"]
+
+
+def test_a_queues_submission_goes_on_to_scoring_when_its_uploads_are_overdue():
+    scene = Scene(score=None, ingestion={"destinationsFrom": {"secretName": "urls"}})
+    scene.submission.metadata.labels["codabench.org/queue"] = "lab"
+    assert scene.pod(EXITED, EXITED).report(FINE).step().reason == "Uploading"
+    assert scene.step(scene.settings.timeouts.upload + 300).phase == "AwaitingScoring"

@@ -70,3 +70,10 @@ def test_each_kind_of_signature_says_when_it_expires(query):
 def test_any_query_gives_a_time_or_none(query):
     found = expiry(PLAIN.with_query(query))
     assert found is None or found.tzinfo is UTC
+
+
+@pytest.mark.parametrize(
+    ("body", "missing"), [(b"<Code>NoSuchKey</Code>", True), (b"default backend - 404", False)]
+)
+def test_only_the_storages_own_answer_shows_that_a_file_is_gone(body, missing):
+    assert of_reply(PLAIN, 404, body, 0).missing is missing
