@@ -23,7 +23,7 @@ RETRY_SECONDS = 3.0
 class Docket:
     def __init__(self, kube: Kube, gateway: Gateway, site: Site) -> None:
         self.cases: dict[str, Case] = {}
-        self.store = SubmissionStore(self._changed)
+        self.store = SubmissionStore(self._changed, selector=ID_LABEL)
         self._kube = kube
         self._gateway = gateway
         self._site = site
@@ -50,7 +50,7 @@ class Docket:
         self._receipts.add(name)
 
     async def follow(self) -> None:
-        await self.store.follow(self._kube, labelSelector=ID_LABEL)
+        await self.store.watch(self._kube)
 
     async def hand_over_receipts(self) -> None:
         await self._receipts.run(8)

@@ -6,6 +6,7 @@ import re
 
 from codabench_operator.api import names
 from codabench_operator.api.base import Json
+from codabench_operator.api.manifest import manifest
 from codabench_operator.api.queues import Queue, UrlRewrite
 from codabench_operator.api.sources import SecretKey, Source, ValueFrom
 from codabench_operator.api.spec import Destinations, Ingestion, Scoring, Spec
@@ -115,17 +116,13 @@ def address_in(secret: Json) -> Address:
 
 
 def _object(name: str, queue_name: str, address: Address, spec: Spec) -> Json:
-    return {
-        "apiVersion": names.API_VERSION,
-        "kind": names.KIND,
-        "metadata": {
-            "name": name,
-            "labels": {names.QUEUE_LABEL: queue_name, progress.ID_LABEL: str(address.id)},
-            "annotations": {progress.SITE: address.host, progress.UNREPORTED: "true"},
-            "finalizers": [names.FINALIZER],  # the controller removes it once the end has been reported
-        },
-        "spec": spec.dump(),
-    }
+    return manifest(
+        name,
+        spec,
+        labels={names.QUEUE_LABEL: queue_name, progress.ID_LABEL: str(address.id)},
+        annotations={progress.SITE: address.host, progress.UNREPORTED: "true"},
+        finalizers=[names.FINALIZER],  # The controller removes it once the end has been reported.
+    )
 
 
 def _scoring(name: str, queue: Queue, run: Run) -> Scoring:

@@ -1,4 +1,4 @@
-"""Naming and making new Submissions."""
+"""Finds free names for new Submissions."""
 
 import itertools
 import re
@@ -6,8 +6,6 @@ import unicodedata
 from collections.abc import Collection, Sequence
 
 from codabench_operator.api import names
-from codabench_operator.api.base import Json
-from codabench_operator.api.spec import Spec
 from codabench_operator.cli.archive import Archive
 from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
 
@@ -33,12 +31,3 @@ def free_names(stem: str, used: Collection[str], endings: Sequence[str] = ("",))
     taken = {name.removeprefix(f"{stem}-").partition("-")[0] for name in used if name.startswith(f"{stem}-")}
     number = next(number for number in itertools.count(1) if str(number) not in taken)
     return [f"{stem}-{number}{ending}" for ending in endings]
-
-
-def manifest(name: str, spec: Spec, **metadata: dict[str, str]) -> Json:
-    return {
-        "apiVersion": names.API_VERSION,
-        "kind": names.KIND,
-        "metadata": {"name": name, **{key: value for key, value in metadata.items() if value}},
-        "spec": spec.model_dump(mode="json", by_alias=True, exclude_defaults=True),
-    }

@@ -50,7 +50,7 @@ def text(run: runs.Run) -> str:
     ]
     steps = _steps(run)
     sections = {
-        "Scores": terminal.table([[key, str(value)] for key, value in runs.scores(submission).items()], 2),
+        "Scores": terminal.table([[key, str(value)] for key, value in (status.scores or {}).items()], 2),
         "Programs": terminal.table(_programs(status), 2),
         "Notes": "\n".join(f"  {terminal.hanging(note.full, 4)}" for note in status.notes),
         "Retries": terminal.table(

@@ -27,7 +27,7 @@ def conclude(
         terminal.dump([_result(submission, columns) for submission in submissions], output)
     elif not wait:
         terminal.say("\n".join(submission.name for submission in submissions))
-    elif scored := {each.name: scores for each in submissions if (scores := runs.scores(each))}:
+    elif scored := {each.name: scores for each in submissions if (scores := each.status.scores)}:
         terminal.say(leaderboard.table(columns, scored))
     if wait:
         for submission in submissions:
@@ -79,7 +79,7 @@ def _progress(submission: Submission) -> str:
 
 
 def _advice(kubectl: Kubectl, submission: Submission, columns: Sequence[Column]) -> list[str]:
-    status, scores = submission.status, runs.scores(submission)
+    status, scores = submission.status, submission.status.scores or {}
     lines = [note.full for note in status.notes if note.message not in (status.message or "")]
     if scores:
         lines += leaderboard.remarks(columns, scores)
@@ -91,7 +91,7 @@ def _advice(kubectl: Kubectl, submission: Submission, columns: Sequence[Column])
 
 
 def _result(submission: Submission, columns: Sequence[Column]) -> Json:
-    status, scores = submission.status, runs.scores(submission)
+    status, scores = submission.status, submission.status.scores or {}
     return {
         "name": submission.name,
         "phase": status.phase.value,

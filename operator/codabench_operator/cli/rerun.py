@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cache, partial
 
 from codabench_operator.api import names
+from codabench_operator.api.manifest import manifest
 from codabench_operator.api.policy import strictest
 from codabench_operator.api.sources import SecretKey
 from codabench_operator.api.submission import Submission
@@ -32,9 +33,7 @@ def start(
     secret_name = names.child(new_name, "urls")
     urls = _take_urls(kubectl, draft, secret_name)
     metadata = draft.metadata
-    document = creation.manifest(
-        new_name, draft.spec, labels=metadata.labels, annotations=metadata.annotations
-    )
+    document = manifest(new_name, draft.spec, labels=metadata.labels, annotations=metadata.annotations)
     if not urls:
         return Submission.model_validate(kubectl.create(document))
 

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
-from codabench_operator.api.status import Phase, Status
+from codabench_operator.api.status import Status
 from codabench_operator.api.submission import Submission, why_unreadable
 from codabench_operator.cli import terminal
 from codabench_operator.cli.archive import Archive
 from codabench_operator.cli.errors import CliError, Unreadable
 from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
 from codabench_operator.cli.watch import Watch
-from codabench_operator.protocol import Stage
 
 SAVING_TIMEOUT = 30
 
@@ -38,13 +37,6 @@ def state(status: Status) -> str:
     if status.fault:
         parts.append(f"fault: {status.fault}")
     return f"{status.phase} ({', '.join(parts)})" if parts else status.phase.value
-
-
-def scores(submission: Submission) -> dict[str, float]:
-    """Those held for approval too, since the reviewer must see them."""
-    status = submission.status
-    held = status.result(Stage.SCORING) if status.phase is Phase.AWAITING_APPROVAL else None
-    return status.scores or (held.scores if held else None) or {}
 
 
 def find_live(kubectl: Kubectl, name: str) -> Submission | None:

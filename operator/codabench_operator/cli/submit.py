@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from codabench_operator.api import names
 from codabench_operator.api.base import Json
+from codabench_operator.api.manifest import manifest
 from codabench_operator.api.sources import Source, Stored
 from codabench_operator.api.spec import Ingestion, Resources, Scoring, Spec
 from codabench_operator.api.submission import Submission
@@ -75,9 +76,7 @@ class Plan:
 
     def manifests(self, chosen_names: Sequence[str]) -> list[Json]:
         return [
-            creation.manifest(
-                name, spec, annotations={ORIGIN: f"{self._title} / {self.phase.name} / {task.name}"}
-            )
+            manifest(name, spec, annotations={ORIGIN: f"{self._title} / {self.phase.name} / {task.name}"})
             for name, spec, task in zip(chosen_names, self._specs, self.tasks, strict=True)
         ]
 

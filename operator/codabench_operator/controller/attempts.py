@@ -60,7 +60,7 @@ def _waited_too_long_on_node(decision: Decision, current: StageStatus) -> bool:
     """A pod's own deadline runs while it waits for a turn, and must leave time for its programs."""
     if not current.blocked or not current.schedule_time or decision.seen.has_turn:
         return False
-    return decision.elapsed(current.schedule_time, decision.settings.timeouts.preparation)
+    return decision.elapsed_or_requeue(current.schedule_time, decision.settings.timeouts.preparation)
 
 
 def _pod_policy(policy: Policy) -> tuple[object, ...]:
@@ -111,7 +111,7 @@ def _ground_holds(decision: Decision, stage: Stage, pod: Pod | None) -> bool:
         message = f"The node {status.node} was removed."
     elif node.not_ready_since:
         message = f"The node {status.node} is not ready."
-        if not decision.elapsed(node.not_ready_since, timeouts.node):
+        if not decision.elapsed_or_requeue(node.not_ready_since, timeouts.node):
             decision.say(Wait.NODE_NOT_READY, message, warning=True)
             return False
     elif node.cordoned and not (pod and pod.node):
@@ -123,7 +123,7 @@ def _ground_holds(decision: Decision, stage: Stage, pod: Pod | None) -> bool:
         _retry(decision, stage, Cause(reason=lost, message=message + loss), afresh=True)
     elif node and not node.not_ready_since:
         message += f"{loss} No other node can take the Submission."
-        decision.wait(Wait.NODE_CORDONED, message, limit=timeouts.unschedulable, then=lost)
+        decision.wait_or_fail(Wait.NODE_CORDONED, message, limit=timeouts.unschedulable, then=lost)
     else:
         decision.fail(Cause(reason=lost, message=f"{message}{loss} No other node can take the Submission."))
     return False
@@ -134,7 +134,7 @@ def _begin(decision: Decision, stage: Stage) -> StageStatus | None:
     earlier = status.stages.get(stage)
     if earlier and any(not pod.ended for pod in seen.pods):  # clean-up is stopping them
         message = "Waiting for the pod of the last attempt to stop."
-        decision.wait(Wait.RETRYING, message, limit=STOP_SECONDS)
+        decision.wait_or_fail(Wait.RETRYING, message, limit=STOP_SECONDS)
         return None
     if not seen.has_turn:
         decision.wait_for_turn(stage)
@@ -160,7 +160,7 @@ def _follow(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | N
     report = decision.status.report(stage)
     if current.state is StageState.RESOLVING:
         resolved = report and report.datasets is not None
-        if not resolved and not decision.elapsed(current.create_time, RESOLVE_SECONDS):
+        if not resolved and not decision.elapsed_or_requeue(current.create_time, RESOLVE_SECONDS):
             decision.say(Wait.STARTING, f"Starting the Job {current.job}.")
             return
         current.state = StageState.STARTING
@@ -175,7 +175,7 @@ def _follow(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | N
         message = "Waiting for the runner to hand its results to the gateway."
         if not decision.seen.gateway_ready:
             message = GATEWAY_NOT_READY
-        decision.wait(Wait.COLLECTING, message, limit=decision.settings.timeouts.preparation)
+        decision.wait_or_fail(Wait.COLLECTING, message, limit=decision.settings.timeouts.preparation)
 
 
 def _end(decision: Decision, stage: Stage, ending: verdict.Ending, pod: Pod | None) -> None:

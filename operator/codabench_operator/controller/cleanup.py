@@ -28,7 +28,7 @@ def tidy(decision: Decision) -> None:
     _remove_unwanted(decision)
 
     deleted = submission.metadata.deletion_timestamp
-    out_of_time = deleted and decision.elapsed(deleted, decision.settings.timeouts.deletion)
+    out_of_time = deleted and decision.elapsed_or_requeue(deleted, decision.settings.timeouts.deletion)
     unsaved = bool(status.workspace) and not status.gateway.archived and not out_of_time
     decision.finalizer = unsaved or _awaits_report(decision)
 
@@ -38,7 +38,7 @@ def _awaits_report(decision: Decision) -> bool:
     ended = decision.status.completion_time
     if not decision.submission.unreported or not decision.settings.queues:
         return False
-    return not ended or not decision.elapsed(ended, REPORT_SECONDS)
+    return not ended or not decision.elapsed_or_requeue(ended, REPORT_SECONDS)
 
 
 def _remove_unwanted(decision: Decision) -> None:
@@ -54,9 +54,11 @@ def _remove_unwanted(decision: Decision) -> None:
     ]
     for pod in seen.pods:
         node = seen.nodes.get(pod.node or "")
-        orphaned = pod.job not in seen.jobs and not pod.deleted and pod.job == ""
+        orphaned = not pod.job and not pod.deleted
         dead_node = pod.node and (not node or node.not_ready_since)
-        if orphaned or (pod.deleted and (dead_node or decision.elapsed(pod.deleted, STUCK_SECONDS))):
+        if orphaned or (
+            pod.deleted and (dead_node or decision.elapsed_or_requeue(pod.deleted, STUCK_SECONDS))
+        ):
             decision.force_delete.append(pod)
 
 
@@ -86,7 +88,7 @@ def _wanted(decision: Decision, job: Job) -> bool:
         return False
     assert current.finish_time
     # With its programs over, the runner may still be saving outputs.
-    return not decision.elapsed(
+    return not decision.elapsed_or_requeue(
         current.finish_time, decision.settings.timeouts.preparation if pod.programs_ended else LINGER_SECONDS
     )
 
@@ -112,7 +114,9 @@ def _save(decision: Decision, workspace: Workspace) -> None:
         return None
     claim, node = seen.claims.get(workspace.claim_name), seen.nodes.get(status.node or "")
     saver = names.saver(decision.submission.name)
-    node_down = node and node.not_ready_since and decision.elapsed(node.not_ready_since, timeouts.node)
+    node_down = (
+        node and node.not_ready_since and decision.elapsed_or_requeue(node.not_ready_since, timeouts.node)
+    )
     if node and not node_down and any(not pod.ended for pod in seen.pods if pod.job != saver):
         return None  # its runner is shipping the last of its logs
     lacking = _lacking(decision)
@@ -126,7 +130,7 @@ def _save(decision: Decision, workspace: Workspace) -> None:
     if workspace.state is WorkspaceState.KEPT:
         assert workspace.since
         pause = max((workspace.since - status.completion_time).total_seconds(), MIN_KEPT_SECONDS)
-        if not decision.elapsed(workspace.since, pause):
+        if not decision.elapsed_or_requeue(workspace.since, pause):
             decision.wants_fresh_look = False
             return None
     elif node_down:
@@ -140,7 +144,7 @@ def _save(decision: Decision, workspace: Workspace) -> None:
     patience = timeouts.preparation if pod and pod.container(RUNNER).started else timeouts.unschedulable
     if seen.refusal:
         _become(decision, workspace, WorkspaceState.KEPT, f"{kept}{seen.refusal.message}")
-    elif (pod and pod.ended) or decision.elapsed(workspace.since, patience):
+    elif (pod and pod.ended) or decision.elapsed_or_requeue(workspace.since, patience):
         ran = pod and pod.container(RUNNER).exit_code == 0
         why = "the archive has no room for them." if ran else f"the Job {saver} could not save them."
         _become(decision, workspace, WorkspaceState.KEPT, kept + why)
@@ -178,7 +182,7 @@ def _due(decision: Decision) -> bool:
     status, cleanup = decision.status, decision.settings.cleanup
     assert status.completion_time
     delay = 0 if status.phase is Phase.CANCELLED else cleanup.after_seconds
-    return cleanup.enabled and decision.elapsed(status.completion_time, delay)
+    return cleanup.enabled and decision.elapsed_or_requeue(status.completion_time, delay)
 
 
 def _free(decision: Decision, workspace: Workspace) -> None:
@@ -198,4 +202,4 @@ def _expire(decision: Decision) -> None:
         age = cleanup.expire_after_seconds + (
             decision.settings.timeouts.queue if submission.unreported else 0
         )
-        decision.expire = decision.elapsed(status.completion_time, age)
+        decision.expire = decision.elapsed_or_requeue(status.completion_time, age)

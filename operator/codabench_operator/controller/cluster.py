@@ -3,13 +3,14 @@
 import asyncio
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from codabench_operator.api import names
 from codabench_operator.api.base import Json, now
 from codabench_operator.api.submission import Submission
 from codabench_operator.controller.decision import Observed
 from codabench_operator.controller.views import Claim, Deployment, Job, Node, Object, Pod, PriorityClass
+from codabench_operator.kube.cache import Cache
 from codabench_operator.kube.client import (
     CLAIMS,
     DEPLOYMENTS,
@@ -27,7 +28,9 @@ MAX_WARNINGS = 5000
 GATEWAY = "app.kubernetes.io/name=codabench-operator,app.kubernetes.io/component=gateway"
 
 
-class Index(Generic[View]):
+class Index(Cache[View]):
+    """A cache of views, which can also find the children of one Submission."""
+
     def __init__(
         self,
         resource: Resource,
@@ -35,49 +38,31 @@ class Index(Generic[View]):
         changed: Callable[[View], None],
         selector: str = names.SUBMISSION_LABEL,
     ) -> None:
-        self.resource, self._view, self._changed, self.selector = resource, view, changed, selector
-        self.by_name: dict[str, View] = {}
+        super().__init__(resource, selector)
+        self._view, self._changed = view, changed
         self._by_submission: dict[str, set[str]] = {}
 
     def of(self, submission: Submission) -> dict[str, View]:
-        """Not those of an earlier Submission of the same name."""
+        """The Submission's children, without those of an earlier Submission of the same name."""
         views = (self.by_name[name] for name in self._by_submission.get(submission.name, ()))
         return {view.name: view for view in views if view.submission_uid == submission.metadata.uid}
 
-    def put(self, body: Json) -> View:
-        view = self._view(body)
-        held = self.by_name.get(view.name)
-        if not held or held.version < view.version:
-            if held:
-                self._forget(held)
-            self.by_name[view.name] = view
-            self._by_submission.setdefault(view.submission, set()).add(view.name)
-            if view != held:
-                self._changed(view)
-        return view
+    async def reload_children(self, kube: Kube, submission: Submission) -> None:
+        known = self._by_submission.get(submission.name, set())
+        await self._list(kube, f"{names.SUBMISSION_LABEL}={submission.name}", known)
 
-    def remove(self, name: str, *, older_than: int | None = None) -> None:
-        held = self.by_name.get(name)
-        if held and (older_than is None or held.version <= older_than):
-            self._forget(held)
-            self._changed(held)
+    def _convert(self, body: Json) -> View:
+        return self._view(body)
 
-    async def relist(self, kube: Kube, submission: str | None = None) -> None:
-        """All of them, or one Submission's. A new watch does not say what was deleted before it."""
-        selector = f"{names.SUBMISSION_LABEL}={submission}" if submission else self.selector
-        listed, version = set(), 0
-        async for page in kube.pages(self.resource, labelSelector=selector):
-            version = int(page["metadata"]["resourceVersion"])
-            listed |= {self.put(body).name for body in page["items"]}
-        held = self._by_submission.get(submission, set()) if submission else self.by_name.keys()
-        for name in held - listed:
-            self.remove(name, older_than=version)
-
-    def _forget(self, view: View) -> None:
-        del self.by_name[view.name]
-        self._by_submission[view.submission].discard(view.name)
-        if not self._by_submission[view.submission]:
-            del self._by_submission[view.submission]
+    def _on_change(self, name: str, old: View | None, new: View | None) -> None:
+        if old:
+            self._by_submission[old.submission].discard(name)
+            if not self._by_submission[old.submission]:
+                del self._by_submission[old.submission]
+        if new:
+            self._by_submission.setdefault(new.submission, set()).add(name)
+        if view := new or old:
+            self._changed(view)
 
 
 class _OwnClaims:
@@ -171,14 +156,11 @@ class Cluster:
 
     async def refresh(self, kube: Kube, submission: Submission) -> None:
         await asyncio.gather(
-            *(index.relist(kube, submission.name) for index in (self.jobs, self.pods, self.claims))
+            *(index.reload_children(kube, submission) for index in (self.jobs, self.pods, self.claims))
         )
         homes = {submission.status.node, *(pod.node for pod in self.pods.of(submission).values())}
         for name in filter(None, homes):
-            if node := await kube.get(NODES, name):
-                self.nodes.put(node)
-            else:
-                self.nodes.remove(name)
+            await self.nodes.reload(kube, name)
 
     def settle(self, name: str, node: str | None) -> None:
         """Notes which node's changes matter to a Submission."""

@@ -63,7 +63,9 @@ def _advance(decision: Decision) -> None:
             return None
         if current.failure:
             assert current.finish_time
-            if _uploading(decision) and not decision.elapsed(current.finish_time, LOGS_BEFORE_FAILURE):
+            if _uploading(decision) and not decision.elapsed_or_requeue(
+                current.finish_time, LOGS_BEFORE_FAILURE
+            ):
                 decision.say(Wait.UPLOADING, "Uploading the logs.")
                 return None
             return decision.fail(current.failure)
@@ -73,7 +75,7 @@ def _advance(decision: Decision) -> None:
 def _await_scoring(decision: Decision) -> None:
     finished = decision.status.stages[Stage.INGESTION].finish_time
     if finished and decision.submission.queue:
-        decision.keeps_turn = not decision.elapsed(finished, TURN_KEPT_FOR_SCORING)
+        decision.keeps_turn = not decision.elapsed_or_requeue(finished, TURN_KEPT_FOR_SCORING)
     if decision.status.phase is not Phase.AWAITING_SCORING:
         if _awaits_uploads(decision):
             return
@@ -83,7 +85,7 @@ def _await_scoring(decision: Decision) -> None:
             return
     decision.status.phase = Phase.AWAITING_SCORING
     message = "The predictions are ready, and wait for spec.scoring."
-    decision.wait(Wait.AWAITING_SCORING, message, limit=decision.settings.timeouts.scoring)
+    decision.wait_or_fail(Wait.AWAITING_SCORING, message, limit=decision.settings.timeouts.scoring)
 
 
 def _conclude(decision: Decision) -> None:
@@ -96,7 +98,7 @@ def _conclude(decision: Decision) -> None:
     if status.policy.require_approval and not decision.submission.spec.approval:
         status.phase = Phase.AWAITING_APPROVAL
         limit = decision.settings.timeouts.approval
-        decision.wait(Wait.AWAITING_APPROVAL, _review_message(status), limit=limit)
+        decision.wait_or_fail(Wait.AWAITING_APPROVAL, _review_message(status), limit=limit)
     elif not _awaits_uploads(decision):
         status.notes += [Remark(message=error) for error in _upload_errors(decision)]
         if any(status.stages[Stage.INGESTION].exit_codes.values()):
@@ -136,11 +138,13 @@ def _awaits_uploads(decision: Decision) -> bool:
         return False
     # The gateway gives up first, and says why. This deadline is for a gateway that is gone.
     status, limit = decision.status, decision.settings.timeouts.upload + 300
-    overdue = status.reason == Wait.UPLOADING and status.since and decision.elapsed(status.since, limit)
+    overdue = (
+        status.reason == Wait.UPLOADING and status.since and decision.elapsed_or_requeue(status.since, limit)
+    )
     if overdue and (status.scores is not None or decision.submission.queue):
         return False
     message = "Uploading logs and outputs." if decision.seen.gateway_ready else GATEWAY_NOT_READY
-    decision.wait(Wait.UPLOADING, message, limit=limit)
+    decision.wait_or_fail(Wait.UPLOADING, message, limit=limit)
     return True
 
 

@@ -63,7 +63,7 @@ class Decision:
     finalizer: bool = False
     keeps_turn: bool = False  # although no stage is under way
     events: list[Event] = field(default_factory=list)
-    wake: datetime | None = None
+    requeue_at: datetime | None = None
 
     # Questions. The reconciler answers them and decides again, before anything is written.
     wants_turn: Stage | None = None
@@ -73,11 +73,15 @@ class Decision:
     def status(self) -> Status:
         return self.submission.status
 
-    def elapsed(self, since: datetime, seconds: float) -> bool:
-        """Whether that long has passed. If not, the Submission is looked at again when it has."""
+    def requeue(self, moment: datetime) -> None:
+        """Has the Submission reconciled again at that moment, or earlier."""
+        self.requeue_at = min(moment, self.requeue_at or moment)
+
+    def elapsed_or_requeue(self, since: datetime, seconds: float) -> bool:
+        """Returns True if that long has passed. Otherwise it requeues for when it will have."""
         moment = since + timedelta(seconds=seconds)
         if self.seen.now < moment:
-            self.wake = min(moment, self.wake or moment)
+            self.requeue(moment)
         return self.seen.now >= moment
 
     def say(self, reason: str, message: str, detail: str = "", *, warning: bool = False) -> datetime:
@@ -89,15 +93,17 @@ class Decision:
         status.public_message, status.message = message, f"{message} {detail[:MAX_MESSAGE]}".strip()
         return status.since
 
-    def wait(self, reason: str, message: str, *, limit: float, then: Reason = Reason.WAIT_EXPIRED) -> None:
-        """Every wait has a visible reason and a deadline."""
-        if self.elapsed(self.say(reason, message, warning=then is not Reason.WAIT_EXPIRED), limit):
+    def wait_or_fail(
+        self, reason: str, message: str, *, limit: float, then: Reason = Reason.WAIT_EXPIRED
+    ) -> None:
+        """Shows what the Submission waits for, and fails it once it has waited `limit` seconds for that."""
+        if self.elapsed_or_requeue(self.say(reason, message, warning=then is not Reason.WAIT_EXPIRED), limit):
             self.fail(Cause(reason=then, message=f"Gave up after {duration_text(limit)}. {message}"))
 
     def wait_for_turn(self, stage: Stage) -> None:
         self.wants_turn = stage
         message = f"Waiting for a turn: at most {self.settings.limits.max_running} Submissions run at once."
-        self.wait(Wait.QUEUED, message, limit=self.settings.timeouts.queue)
+        self.wait_or_fail(Wait.QUEUED, message, limit=self.settings.timeouts.queue)
 
     def fail(self, cause: Cause) -> None:
         self.finish(Phase.FAILED, cause.model_copy(update={"fault": cause.fault or Fault.CLUSTER}))

@@ -7,11 +7,10 @@ from typing import Any
 import kopf
 
 from codabench_operator.controller.children import Release
-from codabench_operator.controller.cluster import Index
 from codabench_operator.controller.reconciler import Reconciler
-from codabench_operator.kube.client import EVENTS, SUBMISSIONS, Kube, Resource
+from codabench_operator.kube.cache import Cache
+from codabench_operator.kube.client import EVENTS, Kube, Resource
 from codabench_operator.kube.discovery import gateway_address
-from codabench_operator.kube.store import SubmissionStore
 from codabench_operator.protocol import METRICS_PORT
 from codabench_operator.service import process
 
@@ -28,13 +27,10 @@ def _selector(resource: Resource) -> tuple[str, str, str]:
     return group, version, resource.plural
 
 
-def _watch(registry: kopf.OperatorRegistry, resource: Resource, held: Index[Any] | SubmissionStore) -> None:
-    @kopf.on.event(*_selector(resource), registry=registry, id=resource.plural)
+def _watch(registry: kopf.OperatorRegistry, cache: Cache[Any]) -> None:
+    @kopf.on.event(*_selector(cache.resource), registry=registry, id=cache.resource.plural)
     async def on_event(event: kopf.RawEvent, **_: Any) -> None:
-        body: Any = event["object"]
-        held.put(body)
-        if event["type"] == "DELETED":
-            held.remove(body["metadata"]["name"], older_than=int(body["metadata"]["resourceVersion"]))
+        cache.apply(event["type"], dict(event["object"]))
 
 
 def _kopf(reconciler: Reconciler) -> tuple[kopf.OperatorRegistry, kopf.OperatorSettings]:
@@ -57,11 +53,10 @@ def _kopf(reconciler: Reconciler) -> tuple[kopf.OperatorRegistry, kopf.OperatorS
         reconciler.cluster.warn(dict(event["object"]))
 
     settings.watching.field_selectors[_selector(EVENTS)] = "type=Warning"
-    _watch(registry, SUBMISSIONS, reconciler.store)
-    for index in reconciler.cluster.indexes:
-        _watch(registry, index.resource, index)
-        if index.selector:
-            settings.watching.label_selectors[_selector(index.resource)] = index.selector
+    for cache in reconciler.caches:
+        _watch(registry, cache)
+        if cache.selector:
+            settings.watching.label_selectors[_selector(cache.resource)] = cache.selector
     return registry, settings
 
 

@@ -18,6 +18,7 @@ from codabench_operator.controller.set_aside import SetAside
 from codabench_operator.controller.turns import Line, Turns
 from codabench_operator.controller.views import Job
 from codabench_operator.kube import client
+from codabench_operator.kube.cache import Cache
 from codabench_operator.kube.client import (
     SUBMISSIONS,
     ApiError,
@@ -56,11 +57,11 @@ class Reconciler:
         self._turns = Turns(release.settings.limits.max_running, self._wake)
         self.store = SubmissionStore(self._wake)
         self.cluster = Cluster(self._wake, [release.archive_claim, release.cache_claim])
+        self.caches: list[Cache[Any]] = [*self.cluster.indexes, self.store]
 
     async def relist(self) -> None:
-        for index in self.cluster.indexes:
-            await index.relist(self._kube)
-        await self.store.relist(self._kube)
+        for cache in self.caches:
+            await cache.relist(self._kube)
 
     async def run(self) -> None:
         await self._restore_turns()
@@ -69,7 +70,7 @@ class Reconciler:
     async def _restore_turns(self) -> None:
         """Puts every Submission back where it was, before any turn is given out."""
         starts = []
-        for submission in filter(None, map(self.store.get, self.store)):
+        for submission in self.store:
             if submission.status.start_time:
                 starts.append((submission.status.start_time, _participant(submission)))
             try:
@@ -131,7 +132,7 @@ class Reconciler:
             return None
         if woken:
             metrics.REACTION.observe(time.monotonic() - woken)
-        return (decision.wake - now()).total_seconds() if decision.wake else None
+        return (decision.requeue_at - now()).total_seconds() if decision.requeue_at else None
 
     def _forget(self, name: str) -> None:
         self._turns.leave(name)

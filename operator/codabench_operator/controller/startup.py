@@ -1,6 +1,7 @@
 """Why an attempt's programs have not started yet, and how long that is given."""
 
 import re
+from datetime import timedelta
 
 from codabench_operator.api.status import Cause, StageStatus
 from codabench_operator.controller import placement
@@ -36,7 +37,7 @@ def watch(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | Non
     job = seen.jobs.get(current.job)
     if pod and current.schedule_time:
         return _on_node(decision, stage, current, pod)
-    if decision.elapsed(current.create_time, timeouts.queue):
+    if decision.elapsed_or_requeue(current.create_time, timeouts.queue):
         waited = f"Gave up after {duration_text(timeouts.queue)}. {decision.status.public_message}"
         return Cause(reason=Reason.WAIT_EXPIRED, message=waited)
 
@@ -66,10 +67,12 @@ def _refused(decision: Decision, refusal: Refusal) -> Cause | None:
     timeouts, words = decision.settings.timeouts, refusal.message
     if "exceeded quota" in words or "status unknown for quota" in words:
         message = f"Waiting for room in a quota: {words}"
-        decision.wait(Reason.QUOTA_EXCEEDED, message, limit=timeouts.quota, then=Reason.QUOTA_EXCEEDED)
+        decision.wait_or_fail(
+            Reason.QUOTA_EXCEEDED, message, limit=timeouts.quota, then=Reason.QUOTA_EXCEEDED
+        )
     elif refusal.status == 409 or refusal.status >= 500 or "serviceaccount" in words.lower():
         message = f"Waiting for the cluster to accept the run: {words}"
-        decision.wait(
+        decision.wait_or_fail(
             Reason.ADMISSION_REFUSED, message, limit=timeouts.unschedulable, then=Reason.ADMISSION_REFUSED
         )
     elif refusal.status == 422 and " is invalid" in words:
@@ -86,7 +89,9 @@ def _unscheduled(decision: Decision, stage: Stage, current: StageStatus, pod: Po
     assert workspace
     claim = decision.seen.claims.get(workspace.claim_name)
     storage = _warning(decision, current, claim.uid) if claim and not claim.bound else ""
-    if not (storage or pod.unschedulable) or not decision.elapsed(current.create_time, SETTLE_SECONDS):
+    if not (storage or pod.unschedulable) or not decision.elapsed_or_requeue(
+        current.create_time, SETTLE_SECONDS
+    ):
         return False
     words = pod.unschedulable.partition(" preemption:")[0]
     if storage or _ABOUT_VOLUMES.search(words):
@@ -95,13 +100,15 @@ def _unscheduled(decision: Decision, stage: Stage, current: StageStatus, pod: Po
         decision.say(Wait.NODES_BUSY, f"Waiting for room on a node: {words}")
     else:
         message = f"No node can run the pod: {words}"
-        decision.wait(Reason.UNSCHEDULABLE, message, limit=timeouts.unschedulable, then=Reason.UNSCHEDULABLE)
+        decision.wait_or_fail(
+            Reason.UNSCHEDULABLE, message, limit=timeouts.unschedulable, then=Reason.UNSCHEDULABLE
+        )
     return True
 
 
 def _wait_for_storage(decision: Decision, words: str) -> None:
     message, reason = f"Waiting for a volume: {words}", Reason.STORAGE_UNAVAILABLE
-    decision.wait(reason, message, limit=decision.settings.timeouts.storage, then=reason)
+    decision.wait_or_fail(reason, message, limit=decision.settings.timeouts.storage, then=reason)
 
 
 def _on_node(decision: Decision, stage: Stage, current: StageStatus, pod: Pod) -> Cause | None:
@@ -124,7 +131,7 @@ def _on_node(decision: Decision, stage: Stage, current: StageStatus, pod: Pod) -
         current.blocked, current.schedule_time = False, seen.now
 
     assert current.schedule_time
-    if decision.elapsed(current.schedule_time, timeouts.preparation):
+    if decision.elapsed_or_requeue(current.schedule_time, timeouts.preparation):
         waited = f"Gave up after {duration_text(timeouts.preparation)}. {decision.status.public_message}"
         return Cause(reason=Reason.WAIT_EXPIRED, message=waited)
     if pod.container(RUNNER).started and not seen.gateway_ready:
@@ -143,7 +150,7 @@ def _stuck_container(decision: Decision, name: str, pod: Pod) -> Cause | None:
     if container.reason in _PULL_TROUBLES:
         return _pulling(decision, name, container)
     message, reason = f"The container {name} cannot be made: {container.message}", Reason.PROGRAM_NOT_STARTED
-    decision.wait(reason, message, limit=BAD_CONFIGURATION_SECONDS, then=reason)
+    decision.wait_or_fail(reason, message, limit=BAD_CONFIGURATION_SECONDS, then=reason)
     return None
 
 
@@ -152,7 +159,7 @@ def _stuck_pod(decision: Decision, warning: str) -> None:
         _wait_for_storage(decision, warning)
     else:
         message, limit = f"The node cannot start the pod: {warning}", decision.settings.timeouts.unschedulable
-        decision.wait(Reason.POD_LOST, message, limit=limit, then=Reason.POD_LOST)
+        decision.wait_or_fail(Reason.POD_LOST, message, limit=limit, then=Reason.POD_LOST)
 
 
 def _pulling(decision: Decision, name: str, container: Container) -> Cause | None:
@@ -166,7 +173,7 @@ def _pulling(decision: Decision, name: str, container: Container) -> Cause | Non
         fault = Fault.CLUSTER if name == RUNNER else Fault.ORGANIZER
         return Cause(reason=Reason.IMAGE_PULL_FAILED, message=message, fault=fault)
     limit = decision.settings.timeouts.image_pull
-    decision.wait(Reason.IMAGE_PULL_FAILED, message, limit=limit, then=Reason.IMAGE_PULL_FAILED)
+    decision.wait_or_fail(Reason.IMAGE_PULL_FAILED, message, limit=limit, then=Reason.IMAGE_PULL_FAILED)
     return None
 
 
@@ -186,7 +193,9 @@ def _entering(decision: Decision, pod: Pod) -> Cause | None:
     elif not all(container.started for container in programs):
         decision.say(Wait.PULLING_IMAGE, f"Pulling the image {image} on {pod.node}.")
         return None
-    elif decision.elapsed(decision.say(Wait.PREPARING, f"Waiting for the ENTRYPOINT of {image}."), limit):
+    elif decision.elapsed_or_requeue(
+        decision.say(Wait.PREPARING, f"Waiting for the ENTRYPOINT of {image}."), limit
+    ):
         what = f"is still busy after {duration_text(limit)}"
     else:
         return None
@@ -200,9 +209,13 @@ def _entering(decision: Decision, pod: Pod) -> Cause | None:
 def _warning(decision: Decision, current: StageStatus, uid: str) -> str:
     """The object's latest warning. Some refusals show only as Events."""
     warning = decision.seen.warnings.get(uid)
-    return without_urls(warning) if warning and decision.elapsed(current.create_time, SETTLE_SECONDS) else ""
+    return (
+        without_urls(warning)
+        if warning and decision.elapsed_or_requeue(current.create_time, SETTLE_SECONDS)
+        else ""
+    )
 
 
 def _try_again(decision: Decision, current: StageStatus) -> None:
     waited = (decision.seen.now - current.create_time).total_seconds()
-    decision.elapsed(decision.seen.now, min(max(waited / 4, 1), 30))
+    decision.requeue(decision.seen.now + timedelta(seconds=min(max(waited / 4, 1), 30)))

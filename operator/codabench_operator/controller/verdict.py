@@ -48,7 +48,7 @@ def ending(decision: Decision, stage: Stage, pod: Pod | None) -> Ending | None:
     if pod and (missing := _missing_folder(decision, stage, pod)):
         return Ending(missing)
     found = None
-    if result and (result.failure or not result.programs or (pod and _programs_exited(pod))):
+    if result and (result.failure or not result.programs or (pod and pod.programs_exited)):
         found = _judge(decision, stage, result, pod)
         if not (
             pod and (pod.deleted or pod.disruption) and (found.failure or any(found.exit_codes.values()))
@@ -70,10 +70,6 @@ def _missing_folder(decision: Decision, stage: Stage, pod: Pod) -> Cause | None:
             )
             return Cause(reason=Reason.INVALID_SPEC, message=message, fault=Fault.ORGANIZER)
     return None
-
-
-def _programs_exited(pod: Pod) -> bool:
-    return all(container.ended for name, container in pod.containers.items() if name != RUNNER)
 
 
 def _interruption(decision: Decision, stage: Stage, pod: Pod | None, *, reported: bool) -> Cause | None:
@@ -115,7 +111,7 @@ def _overrun(decision: Decision, stage: Stage, pod: Pod | None) -> Cause | None:
             if report.result_time
             else (due, GRACE_WITHOUT_RESULT)
         )
-        if not pod.container(role).ended and decision.elapsed(since, grace):
+        if not pod.container(role).ended and decision.elapsed_or_requeue(since, grace):
             decision.wants_fresh_look = True
             message = f"{TITLES[role]} ran past its time limit of {limit} s."
             return Cause(reason=Reason.TIME_LIMIT_EXCEEDED, message=message, fault=blame(role))

@@ -1,6 +1,6 @@
 """The few facts about Jobs, pods, claims and nodes that decisions rest on."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from typing import Self
@@ -26,19 +26,17 @@ def _time(text: str | None) -> datetime | None:
 class Object:
     name: str
     uid: str
-    version: int = field(compare=False)  # so that a change to nothing of ours wakes nobody
     submission: str
     submission_uid: str
     deleted: datetime | None
 
     @staticmethod
-    def identity(body: Json) -> tuple[str, str, int, str, str, datetime | None]:
+    def identity(body: Json) -> tuple[str, str, str, str, datetime | None]:
         metadata = body["metadata"]
         labels = metadata.get("labels", {})
         return (
             metadata["name"],
             metadata["uid"],
-            int(metadata["resourceVersion"]),
             labels.get(names.SUBMISSION_LABEL, ""),
             labels.get(names.UID_LABEL, ""),
             _time(metadata.get("deletionTimestamp")),
@@ -104,8 +102,14 @@ class Pod(Object):
         return self.containers.get(name, Container())
 
     @property
+    def programs_exited(self) -> bool:
+        """Whether the kubelet has an exit code for each program's container."""
+        return all(it.ended for name, it in self.containers.items() if name != RUNNER)
+
+    @property
     def programs_ended(self) -> bool:
-        return self.finished or all(it.ended for name, it in self.containers.items() if name != RUNNER)
+        """Whether no program can still run. A pod can also finish without starting its containers."""
+        return self.finished or self.programs_exited
 
     @property
     def ended(self) -> bool:

@@ -18,7 +18,7 @@ async def prune_forever(context: Context) -> None:
     retention = context.settings.archive.retention_days * 24 * HOUR
     while True:
         runs, zips = set(), set()
-        for submission in filter(None, map(context.store.get, context.store)):
+        for submission in context.store:
             runs.add(submission.archive_path)
             zips |= {it.stored.sha256.lower() for it in submission.all_sources().values() if it.stored}
             await asyncio.sleep(0)

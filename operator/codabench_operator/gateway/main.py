@@ -82,7 +82,7 @@ async def _serve_runs(settings: Settings, kube: Kube, archive: Archive, serving:
 
     try:
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(store.follow(kube))
+            tasks.create_task(store.watch(kube))
             tasks.create_task(process.serve(admin_app(archive), protocol.ADMIN_PORT, host="127.0.0.1"))
             await store.synced.wait()
             # The forbidden port opens first: with it closed, a runner would take itself to be isolated.

@@ -4,46 +4,24 @@ import asyncio
 import secrets
 
 from codabench_operator.api import names
-from codabench_operator.api.base import Json
+from codabench_operator.api.manifest import manifest
 from codabench_operator.api.status import Phase
+from codabench_operator.api.trial import SCORES, trial_spec
 from codabench_operator.kube.client import SUBMISSIONS, Kube
 from codabench_operator.kube.store import SubmissionStore
 from codabench_operator.service import process
 
-SCORER = """
-answer = open("/app/input/res/answer").read()
-print("answer:", answer, file=open("/app/output/scores.txt", "w"))
-"""
-
-
-def _trial(image: str, answer: int) -> Json:
-    return {
-        "apiVersion": names.API_VERSION,
-        "kind": names.KIND,
-        "metadata": {"generateName": "helm-test-"},
-        "spec": {
-            "image": image,
-            "entrypoint": ["env"],
-            "submission": {"files": {"answer": str(answer)}},
-            "ingestion": {
-                "program": {"files": {"metadata": "command: cp /app/ingested_program/answer /app/output"}}
-            },
-            "scoring": {
-                "program": {"files": {"metadata": "command: python score.py", "score.py": SCORER}},
-                "submissionInResults": False,
-            },
-        },
-    }
+TEST_LABEL = f"{names.GROUP}/helm-test"
 
 
 async def _test() -> None:
-    image, answer = process.load_settings().image, secrets.randbelow(1000)
+    settings, name = process.load_settings(), f"helm-test-{secrets.token_hex(3)}"
+    spec = trial_spec(f"{settings.image.repository}:{settings.image.tag}", settings)
     kube, changed = Kube.in_cluster(process.namespace()), asyncio.Event()
-    store = SubmissionStore(lambda _: changed.set())
-    name = (await kube.create(SUBMISSIONS, _trial(f"{image.repository}:{image.tag}", answer)))["metadata"][
-        "name"
-    ]
-    watch = asyncio.create_task(store.follow(kube, fieldSelector=f"metadata.name={name}"))
+    labels = {TEST_LABEL: name}
+    store = SubmissionStore(lambda _: changed.set(), selector=f"{TEST_LABEL}={name}")
+    await kube.create(SUBMISSIONS, manifest(name, spec, labels=labels))
+    watch = asyncio.create_task(store.watch(kube))
     try:
         while await changed.wait():
             changed.clear()
@@ -53,7 +31,7 @@ async def _test() -> None:
             print(f"{status.phase}: {status.public_message or ''}")
             if status.phase.final or status.phase is Phase.AWAITING_APPROVAL:
                 break
-        if status.scores != {"answer": answer}:
+        if status.scores != SCORES:
             raise SystemExit(f"The trial did not score. See: kubectl describe submission {name}")
         await kube.delete(SUBMISSIONS, name)
     finally:

@@ -1,109 +1,69 @@
-"""The Submissions of a namespace, as last seen."""
+"""The cache of a namespace's Submissions."""
 
-import asyncio
 import json
-import logging
 from collections.abc import Callable, Iterator
 
 from pydantic import ValidationError
 
 from codabench_operator.api.base import Json
 from codabench_operator.api.submission import Submission, why_unreadable
-from codabench_operator.kube.client import SUBMISSIONS, ApiError, Kube
+from codabench_operator.kube.cache import Cache
+from codabench_operator.kube.client import SUBMISSIONS, Kube
 
-log = logging.getLogger(__name__)
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
-class SubmissionStore:
-    """Holds JSON, a tenth of the size of parsed models. Every reader gets a copy of its own.
+class SubmissionStore(Cache[str]):
+    """A cache that keeps Submissions as JSON, a tenth of the size of models. Each reader gets its own copy.
 
     An object that the models cannot read is set aside: `get` does not return it, and `unreadable` does.
     """
 
-    def __init__(self, changed: Callable[[str], None], deleted: Callable[[Submission], None] | None = None):
-        self._bodies: dict[str, tuple[int, str]] = {}
-        self._changed = changed
-        self._deleted = deleted
-        self.synced = asyncio.Event()
+    def __init__(
+        self,
+        changed: Callable[[str], None],
+        deleted: Callable[[Submission], None] | None = None,
+        selector: str = "",
+    ) -> None:
+        super().__init__(SUBMISSIONS, selector)
+        self._changed, self._deleted = changed, deleted
 
     def __contains__(self, name: str) -> bool:
-        return name in self._bodies
+        return name in self.by_name
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(list(self._bodies))
+    def __iter__(self) -> Iterator[Submission]:
+        return filter(None, map(self.get, list(self.by_name)))
 
     def get(self, name: str) -> Submission | None:
-        held = self._bodies.get(name)
-        try:
-            return Submission.model_validate_json(held[1]) if held else None
-        except ValidationError:
-            return None
+        return _parse(self.by_name[name]) if name in self.by_name else None
 
     def unreadable(self, name: str) -> tuple[Json, str] | None:
         """The body of an object that is set aside, and the reason."""
-        if held := self._bodies.get(name):
+        if text := self.by_name.get(name):
             try:
-                Submission.model_validate_json(held[1])
+                Submission.model_validate_json(text)
             except ValidationError as error:
-                return json.loads(held[1]), why_unreadable(error)
+                return json.loads(text), why_unreadable(error)
         return None
 
-    def put(self, body: Json) -> None:
-        """Takes a watch event or the reply to a write, whichever comes first."""
-        metadata = body["metadata"]
-        name, version = metadata["name"], int(metadata["resourceVersion"])
-        if version > self._bodies.get(name, (0,))[0]:
-            metadata = {key: value for key, value in metadata.items() if key != "managedFields"}
-            metadata["annotations"] = {
-                key: value
-                for key, value in metadata.get("annotations", {}).items()
-                if key != "kubectl.kubernetes.io/last-applied-configuration"
-            }
-            self._bodies[name] = version, json.dumps({**body, "metadata": metadata})
-            self._changed(name)
-
-    def remove(self, name: str, *, older_than: int | None = None) -> None:
-        held = self._bodies.get(name)
-        if held and (older_than is None or held[0] <= older_than):
-            last = self.get(name) if self._deleted else None
-            del self._bodies[name]
-            if self._deleted and last:
-                self._deleted(last)
-            self._changed(name)
-
     async def refresh(self, kube: Kube, name: str) -> Submission | None:
-        """Reads past the watch, for a step that must not rest on old news."""
-        if body := await kube.get(SUBMISSIONS, name):
-            self.put(body)
-        else:
-            self.remove(name)
+        await self.reload(kube, name)
         return self.get(name)
 
-    async def relist(self, kube: Kube, **query: str) -> str:
-        seen, version = set(), "0"
-        async for page in kube.pages(SUBMISSIONS, **query):
-            version = page["metadata"]["resourceVersion"]
-            for body in page["items"]:
-                seen.add(body["metadata"]["name"])
-                self.put(body)
-        for name in self._bodies.keys() - seen:
-            self.remove(name, older_than=int(version))
-        self.synced.set()
-        return version
+    def _convert(self, body: Json) -> str:
+        metadata = {key: value for key, value in body["metadata"].items() if key != "managedFields"}
+        annotations = metadata.get("annotations", {})
+        metadata["annotations"] = {key: value for key, value in annotations.items() if key != _LAST_APPLIED}
+        return json.dumps({**body, "metadata": metadata})
 
-    async def follow(self, kube: Kube, **query: str) -> None:
-        """Keeps the store current, for ever."""
-        while True:
-            try:
-                version = await self.relist(kube, **query)
-                while True:
-                    async for event in kube.watch(SUBMISSIONS, version, **query):
-                        body = event["object"]
-                        version = body["metadata"]["resourceVersion"]
-                        if event["type"] != "BOOKMARK":
-                            self.put(body)
-                        if event["type"] == "DELETED":
-                            self.remove(body["metadata"]["name"], older_than=int(version))
-            except ApiError as error:
-                log.warning("Watching Submissions again: %s", error)
-                await asyncio.sleep(1)
+    def _on_change(self, name: str, old: str | None, new: str | None) -> None:
+        if self._deleted and old and not new and (last := _parse(old)):
+            self._deleted(last)
+        self._changed(name)
+
+
+def _parse(text: str) -> Submission | None:
+    try:
+        return Submission.model_validate_json(text)
+    except ValidationError:
+        return None

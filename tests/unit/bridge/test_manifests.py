@@ -24,7 +24,7 @@ def test_name_is_always_valid(queue):
 
 def test_only_the_older_dialect_runs_a_submissions_own_command():
     assert body(run())["spec"]["runSubmissionCommand"]
-    assert not body(run("submission_data", program_data=None))["spec"]["runSubmissionCommand"]
+    assert "runSubmissionCommand" not in body(run("submission_data", program_data=None))["spec"]
 
 
 def test_message_can_tighten_the_queues_policy_but_not_loosen_it():
@@ -36,7 +36,7 @@ def test_message_can_tighten_the_queues_policy_but_not_loosen_it():
 
 
 def test_queue_settings_reach_the_spec():
-    gpu, claim = {"limits": {"nvidia.com/gpu": 1}}, {"data": {"name": "scans", "path": ""}}
+    gpu, claim = {"limits": {"nvidia.com/gpu": 1}}, {"data": {"name": "scans"}}
     queue = Queue.model_validate(
         {"ingestion": {"resources": gpu, "seesScoringFiles": True}, "volumes": claim}
     )

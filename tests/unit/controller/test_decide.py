@@ -19,7 +19,7 @@ FINE = {"programs": {"ingestion": {"exitCode": 0}}}
 
 
 def identity(name):
-    return name, f"{name}-uid", 1, "s", "uid", None
+    return name, f"{name}-uid", "s", "uid", None
 
 
 class Scene:
@@ -59,8 +59,8 @@ class Scene:
         for _ in range(1000):
             if self.submission.status.phase.final:
                 return self.submission.status
-            assert self.decision.wake, f"{self.submission.status.reason} has no deadline"
-            self.step((self.decision.wake - self.seen.now).total_seconds())
+            assert self.decision.requeue_at, f"{self.submission.status.reason} has no deadline"
+            self.step((self.decision.requeue_at - self.seen.now).total_seconds())
         raise AssertionError("It never ends")
 
 

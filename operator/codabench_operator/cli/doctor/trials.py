@@ -2,11 +2,11 @@
 
 from contextlib import ExitStack, suppress
 
-from codabench_operator.api.policy import Network, NetworkMode, strictest
+from codabench_operator.api.manifest import manifest
+from codabench_operator.api.policy import NetworkMode, strictest
 from codabench_operator.api.settings import Settings
-from codabench_operator.api.sources import Source
-from codabench_operator.api.spec import Ingestion, Scoring, Spec
 from codabench_operator.api.submission import Submission
+from codabench_operator.api.trial import SCORES, trial_spec
 from codabench_operator.cli import creation, follow, runs
 from codabench_operator.cli.doctor.findings import Finding, fail, ok, skip, warn
 from codabench_operator.cli.errors import CliError
@@ -14,7 +14,6 @@ from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl, selector
 from codabench_operator.cli.watch import Watch
 from codabench_operator.reasons import Reason
 
-SCORES = {"answer": 42.0}
 _ENFORCE = "Use a network plugin that enforces NetworkPolicy, such as Calico or Cilium."
 MENDS = {
     Reason.IMAGE_PULL_FAILED: "Let every node pull the image, with imagePullSecrets if it is private.",
@@ -34,39 +33,13 @@ MENDS = {
 }
 
 
-def spec(image: str, mode: NetworkMode, *, confidential: bool = False) -> Spec:
-    """Scores only if a file gets from the submission through ingestion to the scorer."""
-
-    def program(script: str) -> Source:
-        return Source(files={"metadata.yaml": "command: sh run.sh\n", "run.sh": f"set -e\n{script}\n"})
-
-    return Spec(
-        image=image,
-        entrypoint=["env"],
-        confidential=confidential,
-        network=Network(mode=mode),
-        submission=Source(files={"question": "42\n"}),
-        ingestion=Ingestion(
-            program=program("read n </app/ingested_program/question; echo $n >/app/output/answer")
-        ),
-        scoring=Scoring(
-            program=program('read n </app/input/res/answer; echo "answer: $n" >/app/output/scores.txt')
-        ),
-    )
-
-
 def run(kubectl: Kubectl, settings: Settings, image: str, timeout: float) -> list[Finding]:
     chosen = creation.free_names("doctor", creation.live_names(kubectl), ("-trial", "-isolated"))
-    defaults = settings.defaults.volumes
-    # Every Submission mounts the default volumes, and only a confidential one may if they are listed.
-    guarded = any(settings.allow.is_confidential(it.name) for it in (defaults.data, defaults.reference) if it)
     with ExitStack() as cleanup:
         created = []
         for name, mode in zip(chosen, (NetworkMode.INTERNET, NetworkMode.NONE), strict=True):
             created.append(
-                Submission.model_validate(
-                    kubectl.create(creation.manifest(name, spec(image, mode, confidential=guarded)))
-                )
+                Submission.model_validate(kubectl.create(manifest(name, trial_spec(image, settings, mode))))
             )
             cleanup.callback(_delete, kubectl, name)
         with Watch(kubectl, created) as watch:
@@ -77,7 +50,7 @@ def run(kubectl: Kubectl, settings: Settings, image: str, timeout: float) -> lis
 
 def judge_trial(kubectl: Kubectl, trial: Submission, check: str = "trial run") -> Finding:
     status = trial.status
-    if runs.scores(trial) == SCORES:
+    if trial.status.scores == SCORES:
         return ok(check, f"ingested and scored on node {status.node}")
     story = f"{runs.state(status)}. {status.message or ''}".strip()
     if not follow.at_rest(trial):
@@ -92,10 +65,10 @@ def judge_trial(kubectl: Kubectl, trial: Submission, check: str = "trial run") -
 
 
 def judge_isolation(kubectl: Kubectl, settings: Settings, isolated: Submission, plain: Submission) -> Finding:
-    if runs.scores(isolated) == SCORES:
+    if isolated.status.scores == SCORES:
         return ok("network", "NetworkPolicy is enforced")
     if isolated.status.reason != Reason.NETWORK_NOT_ISOLATED:
-        if runs.scores(plain) != SCORES:
+        if plain.status.scores != SCORES:
             return skip("network", "needs a trial run that works")
         return judge_trial(kubectl, isolated, "network")
     policy = strictest(settings.policy, *(queue.policy for queue in settings.queues.values()))
