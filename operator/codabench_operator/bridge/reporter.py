@@ -140,13 +140,14 @@ class Reporter:
             at = Situation(
                 case.submission, case.progress, remote, self._settings, worker, now(), pace.server_errors
             )
-            step, polling = decide.decide(at), False
+            step, polling, wake_in = decide.decide(at), False, None
             if isinstance(step, Wait):
+                wake_in = (step.until - now()).total_seconds() if step.until else None
                 check_in = self._next_check(case, pace)
                 if check_in > 0 or remote:
                     pace.failures = pace.server_errors = 0
                     pace.drop_ticket()
-                    delay = min(check_in, (step.until - now()).total_seconds() if step.until else math.inf)
+                    delay = check_in if wake_in is None else min(check_in, wake_in)
                     return None if delay == math.inf else delay
                 step, polling = Read(), pace.heard > -math.inf
             if isinstance(step, Stop | Settle | Close):
@@ -162,7 +163,7 @@ class Reporter:
             elif has_called:
                 remote, has_token = await self._follow_up(address, remote), True
             elif not (has_token := self._take_token(case, pace, address, polling=polling)):
-                return None
+                return wake_in  # by then there may be something more urgent to send than a poll
 
     def _take_token(self, case: Case, pace: _Pace, address: Address, *, polling: bool) -> bool:
         """Whether the rate limit lets a call go now. If not, the case is looked at again when it does."""
@@ -265,8 +266,9 @@ class Reporter:
         try:
             async with case.sending(entry):
                 remote = await self._update_status(address, step.state, body)
-        except NotSent:
-            if step.state is State.SCORING:
+        except (NotSent, Declined) as error:
+            had_no_effect = not isinstance(error, Declined) or error.status != 500
+            if step.state is State.SCORING and had_no_effect:
                 case.progress.ask_again_time = None
             raise
         if remote is None:

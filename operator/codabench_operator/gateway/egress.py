@@ -72,17 +72,25 @@ def _refusal(host: str | None) -> TransferError:
 class Egress:
     def __init__(self, hosts: list[str], own_addresses: frozenset[str], tls: ssl.SSLContext) -> None:
         self._hosts, self._own_addresses = hosts, own_addresses
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=tls, limit=0, socket_factory=self._socket),
+        self._downloads = self._open_session(tls, reuse_connections=True)
+        # aiohttp would send an upload again if a kept connection had gone stale, but its body is used up.
+        self._uploads = self._open_session(tls, reuse_connections=False)
+        self._slots: WeakValueDictionary[tuple[str, URL], asyncio.Semaphore] = WeakValueDictionary()
+
+    def _open_session(self, tls: ssl.SSLContext, *, reuse_connections: bool) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(
+                ssl=tls, limit=0, socket_factory=self._socket, force_close=not reuse_connections
+            ),
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS, sock_read=STALL),
             cookie_jar=aiohttp.DummyCookieJar(),
             auto_decompress=False,
             read_bufsize=1 << 18,
         )
-        self._slots: WeakValueDictionary[tuple[str, URL], asyncio.Semaphore] = WeakValueDictionary()
 
     async def close(self) -> None:
-        await self._session.close()
+        await self._downloads.close()
+        await self._uploads.close()
 
     def slot(self, method: Literal["GET", "PUT"], url: URL) -> asyncio.Semaphore:
         """A transfer holds this. Each server has its own, so a slow one holds up only its own transfers."""
@@ -94,7 +102,7 @@ class Egress:
         for _ in range(MAX_REDIRECTS + 1):
             self._check(url)
             with _described(url):
-                reply = await self._session.get(
+                reply = await self._downloads.get(
                     url, headers=headers, proxy=proxy_for(url), allow_redirects=False
                 )
             async with reply:
@@ -121,12 +129,7 @@ class Egress:
             raise
 
     async def _put(self, url: URL, blocks: AsyncIterator[bytes], size: int, content_type: str) -> None:
-        headers = {
-            "Content-Type": content_type,
-            "Content-Length": str(size),
-            "x-ms-blob-type": "BlockBlob",
-            "Connection": "close",  # aiohttp would resend on a stale connection, with a body that is used up
-        }
+        headers = {"Content-Type": content_type, "Content-Length": str(size), "x-ms-blob-type": "BlockBlob"}
         clock = asyncio.get_running_loop().time
         async with asyncio.timeout(2 * STALL) as stall:  # aiohttp has no time-out for writing
 
@@ -136,7 +139,7 @@ class Egress:
                     yield block
                 stall.reschedule(clock() + STALL + size / PROXY_BYTES_PER_SECOND)
 
-            async with self._session.put(
+            async with self._uploads.put(
                 url,
                 data=watched() if size else b"",
                 headers=headers,

@@ -123,7 +123,8 @@ def test_approval_cannot_be_given_in_advance(site):
 
 
 def test_no_signed_url_shows_anywhere_even_when_it_is_refused(runs, site):
-    assert "HTTP 403" in runs["denied"][0].failure("UploadFailed", "Cluster")
+    runs["denied"][0].scores()
+    assert "HTTP 403" in runs["denied"][0].notes()
     assert "HTTP 403" in runs["expired"][0].failure("DownloadFailed", "Cluster")
     objects = {
         kind: json.dumps(site.api.items(kind)) for kind in ("submissions", "jobs", "pods", "configmaps")

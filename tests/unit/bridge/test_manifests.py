@@ -43,7 +43,7 @@ def test_queue_settings_reach_the_spec():
     spec = body(run(), queue)["spec"]
 
     assert (spec["ingestion"]["resources"], spec["volumes"]) == (gpu, claim)
-    assert not spec["ingestion"]["seesScoringFiles"], "the API refuses it without duringScoring"
+    assert "seesScoringFiles" not in spec["ingestion"], "the API refuses it without duringScoring"
 
 
 def test_ingestion_during_scoring_gets_its_sources_from_the_second_message():
