@@ -124,7 +124,8 @@ def test_a_server_without_the_review_status_leaves_no_failure_on_the_receipt(lab
 
     def told():
         rows = json.loads(lab.release.cli("receipt", lab.run(entry).name, "--all", "-o", "json").stdout)
-        return len(rows) >= len(entry.row.received) and rows
+        listed = {(row["bytes"], row["sha256"]) for row in rows}
+        return listed >= {request.fingerprint for request in entry.row.received} and rows
 
     assert "Failed" not in {row["outcome"] for row in eventually(told)}
 
