@@ -16,7 +16,7 @@ from codabench_operator.cli import competition
 from codabench_operator.cli.errors import CliError
 from codabench_operator.formats import archive
 from codabench_operator.formats.names import MACOS_NAMES, BadArchive
-from codabench_operator.formats.zipindex import Index
+from codabench_operator.formats.zipindex import open_zip
 from codabench_operator.reasons import Failure, Reason, quoted
 
 _LEFT_OUT = {".git", *MACOS_NAMES}
@@ -76,9 +76,10 @@ def as_zip(path: Path, label: str, scratch: Path, *, boundary: Path) -> Zip:
             path = Path(file.name)
     with path.open("rb") as stream:
         try:
-            Index(stream.fileno())
+            open_zip(stream)
         except BadArchive as bad:
             raise CliError(f"{label} {bad.problem}") from None
+        stream.seek(0)
         return Zip(label, path, hashlib.file_digest(stream, "sha256").hexdigest())
 
 

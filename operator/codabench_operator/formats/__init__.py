@@ -1,5 +1,4 @@
 """Reading and writing files that strangers made: archives, output trees, metadata and scores.
 
-This code runs in every run pod, so it imports little and streams what it reads. It expects a hostile process
-to be changing a tree meanwhile, and therefore reaches files through folder descriptors and not by path.
+A hostile process may be changing a tree meanwhile, so files are reached through folder descriptors.
 """

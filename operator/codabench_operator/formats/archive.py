@@ -6,17 +6,16 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
+from zipfile import ZipFile
 
 from codabench_operator.formats import handles
-from codabench_operator.formats.extracting import Extractor
-from codabench_operator.formats.handles import Builder, closing
+from codabench_operator.formats.handles import Builder
 from codabench_operator.formats.links import NOWHERE, Lost, canonical, resolve, shared_depth
 from codabench_operator.formats.mirroring import DANGLING, SPECIAL
 from codabench_operator.formats.names import MACOS_NAMES, BadArchive, is_clutter, split_path
 from codabench_operator.formats.trees import clear
 from codabench_operator.formats.wording import Remarks, capital
-from codabench_operator.formats.zipdata import check_readable, contents
-from codabench_operator.formats.zipindex import DAMAGED, Entry, Index
+from codabench_operator.formats.zipindex import DAMAGED, Entry, check_readable, contents, open_zip
 from codabench_operator.reasons import Failure, Note, Reason, quoted, size_text
 
 _APPLE_DOUBLE_MAGIC = b"\x00\x05\x16\x07"
@@ -47,8 +46,8 @@ def unpack(zip_path: Path, target: Path, *, what: str, limits: Limits, program: 
     With `program`, folders that enclose all the files are stepped into.
     """
     try:
-        with _explained(what, limits), closing(os.open(zip_path, os.O_RDONLY)) as fd:
-            return _Unpacking(Index(fd), what, limits).run(target, program)
+        with _explained(what, limits), zip_path.open("rb") as file:
+            return _Unpacking(open_zip(file), what, limits).run(target, program, zip_path.stat().st_size)
     except BaseException:
         with suppress(OSError):
             clear(target)
@@ -70,8 +69,8 @@ def write_files(files: Mapping[str, str], target: Path, *, what: str) -> None:
                 fd = handles.create_file(builder.folder(parts[:-1]), parts[-1], 0)
             except (FileExistsError, NotADirectoryError):
                 raise BadArchive(_CLASH, name) from None
-            with closing(fd):
-                handles.write_all(fd, data)
+            with open(fd, "wb") as file:
+                file.write(data)
 
 
 @contextmanager
@@ -89,15 +88,15 @@ def _explained(what: str, limits: Limits | None) -> Iterator[None]:
 
 
 class _Unpacking:
-    def __init__(self, index: Index, what: str, limits: Limits) -> None:
-        self._index = index
+    def __init__(self, archive: ZipFile, what: str, limits: Limits) -> None:
+        self._archive = archive
         self._what = what
         self._limits = limits
         self._remarks = Remarks()
         self._enclosing: list[str] = []
 
-    def run(self, target: Path, program: bool) -> Unpacked:
-        size = self._survey()
+    def run(self, target: Path, program: bool, zip_size: int) -> Unpacked:
+        size = self._survey(zip_size)
         notes = []
         if program and (enclosing := self._find_enclosing()):
             self._enclosing = enclosing
@@ -111,15 +110,17 @@ class _Unpacking:
         notes += [Note(f"About {self._what}: {note.message}", note.detail) for note in self._remarks.notes()]
         return Unpacked(size, notes)
 
-    def _survey(self) -> int:
+    def _survey(self, zip_size: int) -> int:
         """Refuses what the directory alone shows to be wrong, before anything is written."""
+        self._check_count(len(self._archive.infolist()))
         size = packed_size = 0
-        for count, entry in enumerate(self._index, 1):
-            self._check_count(count)
+        for entry in map(Entry, self._archive.infolist()):
+            if not 0 <= entry.info.header_offset < zip_size:
+                raise BadArchive(DAMAGED)
             if not entry.is_folder:
                 check_readable(entry)
                 size += entry.size
-                packed_size += entry.packed_size
+                packed_size += entry.info.compress_size
         if size > self._limits.size:
             raise Failure(
                 Reason.DISK_LIMIT_EXCEEDED,
@@ -128,7 +129,7 @@ class _Unpacking:
                 f"It holds {size_text(size)}.",
             )
         # Entries that share their bytes could keep us busy for hours while yielding nothing.
-        if packed_size > self._index.file_size:
+        if packed_size > zip_size:
             raise BadArchive(DAMAGED)
         if next(self._entries(), None) is None:
             raise BadArchive("is a zip file with no files in it. Zip the files again and upload the result.")
@@ -145,7 +146,7 @@ class _Unpacking:
     def _entries(self) -> Iterator[tuple[Entry, list[str]]]:
         """What belongs in the target, and where."""
         depth = len(self._enclosing)
-        for entry in self._index:
+        for entry in map(Entry, self._archive.infolist()):
             parts = split_path(entry.name)
             if not parts and entry.size and not entry.is_folder:
                 raise BadArchive("holds a file that has no name. Zip the files again.")
@@ -156,7 +157,7 @@ class _Unpacking:
 
     def _is_apple_double(self, entry: Entry) -> bool:
         """Files that have been on a USB stick have their macOS side files next to them, as `._name`."""
-        return not entry.is_folder and next(contents(self._index.fd, entry), b"")[:4] == _APPLE_DOUBLE_MAGIC
+        return not entry.is_folder and next(contents(self._archive, entry), b"")[:4] == _APPLE_DOUBLE_MAGIC
 
     def _find_enclosing(self) -> list[str]:
         common: list[str] | None = None
@@ -170,29 +171,29 @@ class _Unpacking:
     def _write_files(self, builder: Builder) -> bool:
         """Returns whether there are links still to write."""
         has_links, files = False, 0
-        with Extractor(self._index.fd) as extractor:
-            for entry, parts in self._entries():
-                kind = stat.S_IFMT(entry.mode)
-                if entry.unmarked:
-                    self._remarks.add(_UNMARKED, entry.name)
-                if entry.name[0] in "/\\":
-                    self._remarks.add(_ABSOLUTE, entry.name)
-                try:
-                    folder = builder.folder(parts if entry.is_folder else parts[:-1])
-                    # Folders that the archive only implies count too.
-                    files += not entry.is_folder
-                    self._check_count(files + builder.folders_made)
-                    if entry.is_folder:
-                        continue
-                    if kind == stat.S_IFLNK:
-                        has_links = True
-                    # What `zip` reads from a pipe has a pipe's mode, but is an ordinary file with contents.
-                    elif kind in _SPECIAL_KINDS and not entry.size:
-                        self._remarks.add(SPECIAL, entry.name)
-                    else:
-                        extractor.extract(entry, self._create(folder, parts[-1], entry))
-                except (IsADirectoryError, NotADirectoryError):
-                    raise BadArchive(_CLASH, entry.name) from None
+        for entry, parts in self._entries():
+            kind = stat.S_IFMT(entry.mode)
+            if entry.unmarked:
+                self._remarks.add(_UNMARKED, entry.name)
+            if entry.name[0] in "/\\":
+                self._remarks.add(_ABSOLUTE, entry.name)
+            try:
+                folder = builder.folder(parts if entry.is_folder else parts[:-1])
+                # Folders that the archive only implies count too.
+                files += not entry.is_folder
+                self._check_count(files + builder.folders_made)
+                if entry.is_folder:
+                    continue
+                if kind == stat.S_IFLNK:
+                    has_links = True
+                # What `zip` reads from a pipe has a pipe's mode, but is an ordinary file with contents.
+                elif kind in _SPECIAL_KINDS and not entry.size:
+                    self._remarks.add(SPECIAL, entry.name)
+                else:
+                    with open(self._create(folder, parts[-1], entry), "wb") as file:
+                        file.writelines(contents(self._archive, entry))
+            except (IsADirectoryError, NotADirectoryError):
+                raise BadArchive(_CLASH, entry.name) from None
         return has_links
 
     def _create(self, folder: int, name: str, entry: Entry) -> int:
@@ -208,7 +209,7 @@ class _Unpacking:
 
     def _write_links(self, builder: Builder) -> None:
         for entry, parts in self._links():
-            text = b"".join(contents(self._index.fd, entry)) if entry.size <= handles.MAX_PATH_BYTES else b""
+            text = b"".join(contents(self._archive, entry)) if entry.size <= handles.MAX_PATH_BYTES else b""
             if not text or b"\0" in text:
                 raise BadArchive("holds a link whose destination is not a path. Remove it.", entry.name)
             folder = builder.folder(parts[:-1])
@@ -218,22 +219,11 @@ class _Unpacking:
                 os.unlink(parts[-1], dir_fd=folder)
                 self._remarks.add(_REPEATED, entry.name)
             os.symlink(text, parts[-1], dir_fd=folder)
-            # A link's text has no mark of its own, and must match names that were read as code page 437.
-            if not text.isascii() and self._resolve(builder, parts) is Lost.MISSING:
-                legacy = text.decode("cp437")
-                if handles.fits(legacy.split("/")) and self._has(builder, [*parts[:-1], legacy]):
-                    os.unlink(parts[-1], dir_fd=folder)
-                    os.symlink(legacy, parts[-1], dir_fd=folder)
-
-    def _resolve(self, builder: Builder, parts: list[str]) -> list[str] | Lost:
-        return resolve(builder.root, "/".join(parts), "/".join([NOWHERE, *self._enclosing]))
-
-    def _has(self, builder: Builder, parts: list[str]) -> bool:
-        return not isinstance(self._resolve(builder, parts), Lost)
 
     def _settle_links(self, builder: Builder) -> None:
+        mounted_at = "/".join([NOWHERE, *self._enclosing])
         for entry, parts in self._links():
-            destination = self._resolve(builder, parts)
+            destination = resolve(builder.root, "/".join(parts), mounted_at)
             if destination is Lost.OUTSIDE:
                 problem = (
                     "holds a link that leads outside the archive. Replace the link with the file itself."

@@ -15,7 +15,7 @@ MAX_PATH_BYTES = 3700
 MAX_DEPTH = 100
 # Half of the descriptors that macOS allows by default.
 MAX_OPEN_FOLDERS = 128
-# What is read or written at a time: large enough to hide Python's overhead, small enough for several threads.
+# What is read or written at a time. It is large enough to hide Python's overhead.
 CHUNK_BYTES = 256 * 1024
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -116,12 +116,6 @@ def create_file(folder: int, name: str, mode: int) -> int:
         os.close(fd)
         raise
     return fd
-
-
-def write_all(fd: int, data: bytes) -> None:
-    done = os.write(fd, data)
-    while done < len(data):
-        done += os.write(fd, memoryview(data)[done:])
 
 
 def fits(parts: Sequence[str]) -> bool:

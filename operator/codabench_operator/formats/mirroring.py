@@ -5,6 +5,7 @@ import os
 import stat
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from codabench_operator.formats import handles
 from codabench_operator.formats.handles import CHUNK_BYTES, Builder, closing
@@ -93,9 +94,9 @@ class _Merge:
                 return
             if self._link_to_copy(info, folder, node.name):
                 return
-            with closing(handles.create_file(folder, node.name, info.st_mode)) as copy:
+            with open(handles.create_file(folder, node.name, info.st_mode), "wb") as copy:
                 _copy(fd, copy, info.st_size)
-                os.utime(copy, ns=(info.st_atime_ns, info.st_mtime_ns))
+                os.utime(copy.fileno(), ns=(info.st_atime_ns, info.st_mtime_ns))
             if info.st_nlink > 1 and info.st_size >= SHARED_COPY_BYTES:
                 self._copies[info.st_ino] = node.path
 
@@ -121,7 +122,7 @@ def _hard_link(fd: int, info: os.stat_result, folder: int, name: str) -> bool:
     return True
 
 
-def _copy(source: int, target: int, size: int) -> None:
+def _copy(source: int, target: BinaryIO, size: int) -> None:
     """Holes stay holes: a sparse file may be far longer than the disk."""
     position = 0
     while position < size:
@@ -136,8 +137,6 @@ def _copy(source: int, target: int, size: int) -> None:
         data = os.pread(source, max(1, min(CHUNK_BYTES, end - position)), position)
         if not data:
             break
-        os.lseek(target, position, os.SEEK_SET)
-        handles.write_all(target, data)
-        position += len(data)
-    if os.lseek(target, 0, os.SEEK_CUR) != size:
-        os.ftruncate(target, size)
+        target.seek(position)
+        position += target.write(data)
+    target.truncate(size)

@@ -4,9 +4,11 @@ import os
 import re
 import stat
 import time
-from collections.abc import Container, Iterator, Mapping
+import zlib
+from collections.abc import Container, Mapping
 from pathlib import Path
 from types import MappingProxyType
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from codabench_operator.formats import handles
 from codabench_operator.formats.handles import CHUNK_BYTES, closing
@@ -14,7 +16,6 @@ from codabench_operator.formats.links import Lost, open_resolved, resolve
 from codabench_operator.formats.mirroring import DANGLING, OUTSIDE, SPECIAL, TOO_DEEP, UNREADABLE
 from codabench_operator.formats.walking import Node, walk
 from codabench_operator.formats.wording import Remarks
-from codabench_operator.formats.zipwriter import ZipWriter
 from codabench_operator.reasons import Failure, Note, Reason
 
 # A link costs a program no disk, but its contents cost us some. Links may add this much, plus as much again
@@ -24,6 +25,10 @@ MAX_REPEATED_BYTES = 256 * 1024 * 1024
 MAX_HOLE_BYTES = 8 * 1024 * 1024 * 1024
 # Hard links to a file smaller than one block are not worth the memory to track.
 TRACKED_BYTES = 4096
+# Compressing is slower than a network, so a file beyond this size is stored unless it shrinks very well.
+LARGE_BYTES = 64 * 1024 * 1024
+# A zip file can state the years from 1980 to 2107.
+_EARLIEST, _LATEST = 315_619_200, 4_354_732_800
 
 _FOLDER_LINK = "Links to folders were left out, because Codabench does not restore links."
 _TOO_MANY_COPIES = "Some links were left out, because a copy of the file for each would be too large."
@@ -40,25 +45,21 @@ def pack(
     Codabench's worker does not restore links, so a link to a file in the tree is stored as that file.
     """
     try:
-        with open(zip_path, "wb") as output, open(f"{zip_path}.index", "w+b") as scratch:
-            os.unlink(scratch.name)
-            writer = ZipWriter(output, scratch)
+        with ZipFile(zip_path, "w") as archive:
             for name, data in extra.items():
-                writer.add(name, iter([data]), size=len(data), mode=stat.S_IFREG | 0o644, mtime=time.time())
-            notes = _Packing(writer, folder, mounted_at, extra).run()
-            writer.finish()
+                archive.writestr(_entry(name, stat.S_IFREG | 0o644, time.time()), data)
+            return _Packing(archive, folder, mounted_at, extra).run()
     except OSError as error:
         zip_path.unlink(missing_ok=True)
         if error.errno in handles.DISK_FULL:
             message = "The run's disk filled up while its output was being zipped. Write less output."
             raise Failure(Reason.DISK_LIMIT_EXCEEDED, message) from error
         raise
-    return notes
 
 
 class _Packing:
-    def __init__(self, writer: ZipWriter, folder: Path, mounted_at: str, replaced: Container[str]) -> None:
-        self._writer = writer
+    def __init__(self, archive: ZipFile, folder: Path, mounted_at: str, replaced: Container[str]) -> None:
+        self._archive = archive
         self._folder = folder
         self._mounted_at = mounted_at
         self._replaced = replaced
@@ -74,9 +75,7 @@ class _Packing:
             if (name := self._name(node, self._remarks)) is None:
                 continue
             if stat.S_ISDIR(mode):
-                self._writer.add(
-                    name + "/", iter(()), size=0, mode=stat.S_IFDIR | 0o755, mtime=node.info.st_mtime
-                )
+                self._archive.writestr(_entry(name + "/", stat.S_IFDIR | 0o755, node.info.st_mtime), b"")
             elif stat.S_ISREG(mode):
                 self._add_file(name, handles.open_file(node.folder, node.name), is_link=False)
             elif stat.S_ISLNK(mode):
@@ -122,7 +121,16 @@ class _Packing:
                 self._remarks.add(refusal, name)
                 return
             mode = stat.S_IFREG | (handles.shared_mode(info.st_mode) & 0o755)
-            self._writer.add(name, _read(fd, info.st_size), size=info.st_size, mode=mode, mtime=info.st_mtime)
+            entry = _entry(name, mode, info.st_mtime)
+            entry.file_size = left = info.st_size
+            if _worth_compressing(fd, info.st_size):
+                entry.compress_type = ZIP_DEFLATED
+                # This attribute has a public name only from Python 3.13 on.
+                entry._compresslevel = 1  # type: ignore[attr-defined]
+            with self._archive.open(entry, "w") as stream:
+                # A file that keeps growing is cut at the size that was charged.
+                while data := os.read(fd, min(left, CHUNK_BYTES)):
+                    left -= stream.write(data)
 
     def _charge(self, info: os.stat_result, is_link: bool) -> str | None:
         """Counts a file against the allowances, or says why it does not fit."""
@@ -142,8 +150,12 @@ class _Packing:
         return None
 
 
-def _read(fd: int, size: int) -> Iterator[bytes]:
-    """Stops at `size`, so that a file which keeps growing cannot hold us."""
-    while size and (data := os.read(fd, min(size, CHUNK_BYTES))):
-        size -= len(data)
-        yield data
+def _entry(name: str, mode: int, mtime: float) -> ZipInfo:
+    entry = ZipInfo(name, time.gmtime(min(max(mtime, _EARLIEST), _LATEST))[:6])
+    entry.external_attr = mode << 16
+    return entry
+
+
+def _worth_compressing(fd: int, size: int) -> bool:
+    sample = os.pread(fd, 16 * 1024, 0)
+    return len(zlib.compress(sample, 1)) < len(sample) * (0.2 if size > LARGE_BYTES else 0.8)

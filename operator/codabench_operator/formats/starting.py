@@ -39,7 +39,6 @@ def restore_execute_bits(folder: Path) -> None:
 
 def make_startable(folder: Path, words: list[str]) -> list[str]:
     """The words to run. `folder` is what the program sees as /app/program."""
-    words = [_as_unpacked(folder, word) for word in words]
     restore_execute_bits(folder)
     file = open_inside(folder, words[0], mounted_at=PROGRAM_FOLDER) if words else None
     if file is None:
@@ -60,14 +59,6 @@ def _allow_execution(fd: int) -> bool:
         with suppress(OSError):
             os.fchmod(fd, mode & 0o777 | 0o555)
     return os.fstat(fd).st_mode & 0o111 != 0
-
-
-def _as_unpacked(folder: Path, word: str) -> str:
-    """Follows a file whose name changed because its archive did not mark it as UTF-8."""
-    if word.isascii() or _exists(folder, word):
-        return word
-    legacy = os.fsencode(word).decode("cp437")
-    return legacy if _exists(folder, legacy) else word
 
 
 def _exists(folder: Path, path: str) -> bool:

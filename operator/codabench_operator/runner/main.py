@@ -5,6 +5,8 @@ import signal
 import sys
 import threading
 import time
+import traceback
+import warnings
 from pathlib import Path
 from types import FrameType
 
@@ -27,6 +29,7 @@ def main() -> None:
     os.umask(0)  # programs run as any user
     signal.signal(signal.SIGTERM, _terminate)
     threading.excepthook = _report_thread
+    warnings.simplefilter("ignore")  # The warnings of `zipfile` quote file names.
     env = os.environ
     stage, number = Stage(env["CODABENCH_STAGE"]), int(env["CODABENCH_ATTEMPT"])
     gateway = Gateway(
@@ -92,8 +95,6 @@ def _run(gateway: Gateway, stage: Stage, number: int, folder: Path) -> None:
         message = "The gateway kept meeting an error of its own, which its log describes."
         attempt.failure = PassingFailure(Reason.INTERNAL_ERROR, message, fault=Fault.CLUSTER)
     except Exception as error:
-        import traceback
-
         message = f"The runner met an error of its own. {_kind(error)}"
         attempt.failure = PassingFailure(
             Reason.INTERNAL_ERROR, message, traceback.format_exc()[-900:], fault=Fault.CLUSTER

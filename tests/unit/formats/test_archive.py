@@ -1,17 +1,18 @@
-import errno
 import gzip
 import io
 import os
 import random
+import resource
 import struct
 import tarfile
 import zipfile
 import zlib
+from contextlib import contextmanager
 
 import inflate64
 import pytest
 
-from codabench_operator.formats import extracting, handles, zipdata
+from codabench_operator.formats import handles
 from codabench_operator.formats.archive import Limits
 from codabench_operator.formats.trees import sole_folder
 from codabench_operator.reasons import Reason
@@ -38,6 +39,24 @@ def tarred(content):
         info.size = len(content)
         archive.addfile(info, io.BytesIO(content))
     return buffer.getvalue()
+
+
+@contextmanager
+def file_size_limit(size):
+    """Writing beyond `size` fails as it does on a full disk."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def compressed(content, method, **fields):
+    """One entry in Deflate or Deflate64."""
+    deflater = inflate64.Deflater()
+    packed = deflater.deflate(content) + deflater.flush() if method == 9 else zlib.compress(content, 1, -15)
+    return raw_zip(b"a", content, packed=packed, method=method, **fields)
 
 
 def test_row_01_macos_side_files_are_dropped(tmp_path):
@@ -89,9 +108,8 @@ def test_row_05_the_unicode_path_field_is_used(tmp_path):
     assert listing(tmp_path / "out") == {"数据": b"1"}
 
 
-def test_row_05_an_unmarked_name_too_long_in_code_page_437_stays_utf8(tmp_path):
-    unpacked(tmp_path, raw_zip("数".encode() * 60, b"1"))
-    assert listing(tmp_path / "out") == {"数" * 60: b"1"}
+def test_row_05_an_unmarked_name_too_long_in_code_page_437_is_refused(tmp_path):
+    assert "too long" in refused(tmp_path, raw_zip("数".encode() * 60, b"1")).message
 
 
 def test_row_06_modes_are_open_whatever_the_archive_and_the_umask(tmp_path):
@@ -111,9 +129,10 @@ def test_row_08_inside_links_are_kept_in_canonical_form(tmp_path):
     assert listing(tmp_path / "out") == expected
 
 
-def test_row_08_a_link_follows_an_unmarked_name(tmp_path):
-    unpacked(tmp_path, zipped({"XX": "1", "l": Link("é")}).replace(b"XX", "é".encode()))
-    assert (tmp_path / "out/l").read_text() == "1"
+def test_row_08_a_link_to_an_unmarked_name_is_left_out_with_both_notes(tmp_path):
+    result = unpacked(tmp_path, zipped({"XX": "1", "l": Link("é")}).replace(b"XX", "é".encode()))
+    assert "code page 437" in said(result.notes)
+    assert "no file or folder were left out. This applies to 'l'" in said(result.notes)
 
 
 @pytest.mark.parametrize(
@@ -164,7 +183,7 @@ def test_row_09_zip64(tmp_path, monkeypatch):
 
 
 def test_row_09_a_launcher_in_front_and_a_comment_behind(tmp_path):
-    comment = b"PK\5\6 is the magic of the end record"
+    comment = b"Made by a tool that signs its work"
     unpacked(tmp_path, b"#!/bin/sh\n" + zipped({"a": "1"})[:-2] + struct.pack("<H", len(comment)) + comment)
     assert listing(tmp_path / "out") == {"a": b"1"}
 
@@ -200,9 +219,9 @@ def test_row_10_what_is_not_a_zip_is_described(tmp_path, kind):
 
 
 @pytest.mark.parametrize("size", [1000, len(NOISE)])
-@pytest.mark.parametrize("method", [0, 8, 12, 14])
+@pytest.mark.parametrize("method", [0, 8, 9, 12, 14])
 def test_row_10_a_changed_byte_is_noticed(tmp_path, size, method):
-    data = bytearray(zipped({"a": NOISE[:size]}, method))
+    data = bytearray(compressed(NOISE[:size], 9) if method == 9 else zipped({"a": NOISE[:size]}, method))
     data[500] ^= 0xFF
     assert "damaged" in refused(tmp_path, bytes(data)).message
 
@@ -210,12 +229,7 @@ def test_row_10_a_changed_byte_is_noticed(tmp_path, size, method):
 @pytest.mark.parametrize("content", [b"", b"1", bytes(2_000_000) + NOISE], ids=len)
 @pytest.mark.parametrize("method", [0, 8, 9, 12, 14])
 def test_row_11_unusual_methods_are_read(tmp_path, method, content):
-    if method == 9:
-        deflater = inflate64.Deflater()
-        data = raw_zip(b"a", content, packed=deflater.deflate(content) + deflater.flush(), method=9)
-    else:
-        data = zipped({"a": content}, method)
-    unpacked(tmp_path, data)
+    unpacked(tmp_path, compressed(content, 9) if method == 9 else zipped({"a": content}, method))
     assert listing(tmp_path / "out") == {"a": content}
 
 
@@ -224,11 +238,6 @@ def test_row_11_unusual_methods_are_read(tmp_path, method, content):
 )
 def test_row_11_the_password_or_method_is_named(tmp_path, flags, method, words):
     assert words in refused(tmp_path, raw_zip(b"a", b"1", flags=flags, method=method)).message
-
-
-def test_row_11_an_lzma_dictionary_that_is_too_large_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(zipdata, "MAX_LZMA_DICTIONARY", 4096)
-    assert "LZMA" in refused(tmp_path, zipped({"a": NOISE[:50_000] * 2}, zipfile.ZIP_LZMA)).message
 
 
 def test_row_12_the_allowance_is_stated(tmp_path):
@@ -244,21 +253,16 @@ def test_row_12_entries_and_implied_folders_are_counted(tmp_path, entries):
     assert "3 files" in refused(tmp_path, entries, Reason.DISK_LIMIT_EXCEEDED, limits=Limits(99, 3)).message
 
 
-def test_row_12_no_more_is_written_than_was_declared(tmp_path, monkeypatch):
-    written = []
-    monkeypatch.setattr(extracting, "write_all", lambda _, data: written.append(len(data)))
-    bomb = bytes(5_000_000)
-    refused(tmp_path, raw_zip(b"a", bomb, packed=zlib.compress(bomb, 1, -15), method=8, size=300_000))
-    assert sum(written) <= 300_000
+@pytest.mark.parametrize("method", [8, 9])
+def test_row_12_no_more_is_written_than_was_declared(tmp_path, method):
+    with file_size_limit(300_000):
+        assert "damaged" in refused(tmp_path, compressed(bytes(5_000_000), method, size=300_000)).message
 
 
-@pytest.mark.parametrize("content", [b"1", NOISE], ids=len)
-def test_row_12_a_full_disk(tmp_path, monkeypatch, content):
-    def full(*_):
-        raise OSError(errno.ENOSPC, "full")
-
-    monkeypatch.setattr(extracting, "write_all", full)
-    assert "1 GiB" in refused(tmp_path, {"a": content}, Reason.DISK_LIMIT_EXCEEDED).message
+@pytest.mark.parametrize("size", [2000, 700_000])
+def test_row_12_a_full_disk(tmp_path, size):
+    with file_size_limit(1000):
+        assert "1 GiB" in refused(tmp_path, {"a": bytes(size)}, Reason.DISK_LIMIT_EXCEEDED).message
 
 
 def test_an_archive_may_go_round_more_folders_than_stay_open(tmp_path, monkeypatch):

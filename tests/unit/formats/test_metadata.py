@@ -57,15 +57,6 @@ def test_row_07_nothing_outside_becomes_executable(tmp_path):
     assert mode_of(tmp_path / "ours") == 0o600
 
 
-def test_row_05_a_command_finds_a_script_whose_name_was_not_marked_as_utf8(tmp_path):
-    name = "évaluer.py".encode().decode("cp437")
-    assert make_startable(tree(tmp_path, {name: ""}), ["python3", "évaluer.py", "é"]) == [
-        "python3",
-        name,
-        "é",
-    ]
-
-
 @pytest.mark.parametrize("name", ["metadata", "metadata.yaml"])
 @pytest.mark.parametrize(
     "text",

@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from codabench_operator.formats import packing, zipwriter
+from codabench_operator.formats import packing
 from codabench_operator.reasons import Failure, Reason
 from tests.unit.formats.builders import Link, Moded, listing, mode_of, said, tree, unpacked
 
@@ -21,9 +21,9 @@ def packed(folder, entries, **options):
     return files, said(notes)
 
 
-@pytest.mark.parametrize("zip64_from", [zipwriter.ZIP64_FROM, 100])
+@pytest.mark.parametrize("zip64_from", [zipfile.ZIP64_LIMIT, 100])
 def test_a_round_trip(tmp_path, monkeypatch, zip64_from):
-    monkeypatch.setattr(zipwriter, "ZIP64_FROM", zip64_from)
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", zip64_from)
     files = {
         "none": b"",
         "é/数据": b"1",
@@ -80,10 +80,10 @@ def test_names_and_times_that_a_zip_cannot_hold(tmp_path):
 
 
 def test_a_full_disk_leaves_no_half_archive(tmp_path, monkeypatch):
-    def full(_):
+    def full(*_):
         raise OSError(errno.ENOSPC, "full")
 
-    monkeypatch.setattr(zipwriter.ZipWriter, "finish", full)
+    monkeypatch.setattr(zipfile.ZipFile, "open", full)
     with pytest.raises(Failure) as caught:
         packed(tmp_path, {"a": "1"})
     assert caught.value.reason == Reason.DISK_LIMIT_EXCEEDED
