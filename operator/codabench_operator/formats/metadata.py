@@ -4,16 +4,15 @@ import re
 from itertools import islice
 from pathlib import Path
 
+import yaml
+
 from codabench_operator.formats import yamlkey
 from codabench_operator.formats.commands import PROGRAM_FOLDER, Command, Role, parse_command
-from codabench_operator.formats.starting import make_startable, start_hint
-from codabench_operator.formats.text import decode
+from codabench_operator.formats.text import UNDECODED, decode
 from codabench_operator.formats.trees import open_inside
 from codabench_operator.formats.walking import walk
 from codabench_operator.formats.wording import Names, capital
 from codabench_operator.reasons import Failure, Note, Reason, quoted, size_text
-
-__all__ = ["Command", "make_startable", "read_command", "result_metadata", "start_hint"]
 
 # In order of preference.
 FILE_NAMES = ("metadata.yaml", "metadata")
@@ -26,7 +25,7 @@ _FORM = "It needs a line of the form 'command: python3 program.py', with a space
 _QUOTING = "If a value has ': ' or ' #' in it, put the whole value in quotes."
 _MEANT_AS_COMMAND = re.compile(r"""^[ \t]*["']?command["']?[ \t]*[:=\uff1a]""", re.MULTILINE)
 _NEARLY_COMMAND = re.compile(r"^[ \t-]*(?:comm?ands?|cmd)\b", re.MULTILINE | re.IGNORECASE)
-_NOT_IN_ARGUMENTS = re.compile("[\0\ud800-\udfff]")
+_NULL_TAG = "tag:yaml.org,2002:null"
 
 
 def read_command(folder: Path, *, what: str, role: Role, sees_results: bool = False) -> Command | None:
@@ -81,29 +80,34 @@ class _Metadata:
             if optional and not re.search(r"^command *(?:=|:\S|\uff1a|:\xa0)", self._text, re.MULTILINE):
                 return None
             raise self._no_command()
-        line, text = values[-1]
-        if text is None:
+        line, node = values[-1]
+        text = "" if node.tag == _NULL_TAG else node.value
+        if not isinstance(text, str):
             raise self._failure("gives a list or a mapping, not one text, as the command", line)
         if optional and not text.strip():
             return None
         command = self._split(text, line)
-        if any(value.text != text for value in values):
+        if any(other.value != text for _, other in values):
             message = f"{self._title} has more than one command. As on Codabench, only the last one is run."
             command.notes.append(Note(message))
         return command
 
-    def _values(self) -> list[yamlkey.Value]:
+    def _values(self) -> list[tuple[int, yaml.Node]]:
+        """Each command with its line. In YAML the last one counts."""
         if self._too_large:
             raise self._failure(f"is larger than the limit of {size_text(MAX_METADATA_BYTES)}")
         if self._text.startswith("{\\rtf"):
             raise self._failure("was saved as rich text, not as plain text")
         try:
-            return yamlkey.find(self._text, "command")
+            pairs = yamlkey.top_level(self._text)
         except yamlkey.BadYaml as bad:
             raise self._lacks_space() or self._failure(bad.problem, bad.line, f"{_FORM} {_QUOTING}") from None
+        return [(key.start_mark.line + 1, value) for key, value in pairs if key.value == "command"]
 
     def _split(self, text: str, line: int) -> Command:
-        if _NOT_IN_ARGUMENTS.search(text):
+        if UNDECODED in text:
+            raise self._failure("has a command that is not UTF-8", line, "Save the file as UTF-8.")
+        if "\0" in text:
             raise self._failure("has a character that no command can hold", line)
         try:
             command = parse_command(text, what=self._what, role=self._role, sees_results=self._sees_results)
@@ -147,14 +151,9 @@ def result_metadata(
 ) -> bytes:
     """The `metadata` file of a result. As on Codabench, `elapsedTime` falls back to the ingestion's."""
     fields = {
-        "elapsedTime": _seconds(ingestion_elapsed if elapsed is None else elapsed),
+        "elapsedTime": ingestion_elapsed if elapsed is None else elapsed,
         "exitCode": exit_code,
-        "ingestionElapsedTime": _seconds(ingestion_elapsed),
+        "ingestionElapsedTime": ingestion_elapsed,
         "ingestionExitCode": ingestion_exit_code,
     }
-    return "".join(f"{key}: {'null' if value is None else value}\n" for key, value in fields.items()).encode()
-
-
-def _seconds(value: float | None) -> str | None:
-    # PyYAML would read Python's `1e-05` as text.
-    return None if value is None else f"{value:.6f}"
+    return yaml.safe_dump(fields).encode()

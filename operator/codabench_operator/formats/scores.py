@@ -1,14 +1,14 @@
 """Reading the scores that a scoring program wrote."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from codabench_operator.formats.scoresyntax import BadSyntax, Pair, object_pairs, text_pairs
 from codabench_operator.formats.scorevalues import Unusable, read_number
-from codabench_operator.formats.text import decode
+from codabench_operator.formats.text import UNDECODED, decode
 from codabench_operator.formats.trees import OUTPUT_FOLDER, open_inside
 from codabench_operator.formats.walking import walk
 from codabench_operator.formats.wording import Names, Remarks
@@ -40,11 +40,8 @@ def read_scores(folder: Path, *, max_keys: int, max_key_length: int) -> Scores:
             pairs = object_pairs(text) if name.endswith(".json") else text_pairs(text)
             return _choose(name, pairs, max_keys, max_key_length)
         except BadSyntax as bad:
-            position = min(bad.position, len(text) - 1)
-            number = text.count("\n", 0, position) + 1
-            start = text.rfind("\n", 0, position) + 1
-            line = text[start : start + 200].partition("\n")[0]
-            raise _failure(name, bad.problem, f"Line {number} reads {quoted(line)}.") from None
+            line = text.split("\n")[bad.line - 1]
+            raise _failure(name, bad.problem, f"Line {bad.line} reads {quoted(line)}.") from None
     raise _missing(folder)
 
 
@@ -71,7 +68,7 @@ def _read(folder: Path, name: str) -> str | None:
     return text
 
 
-def _choose(name: str, pairs: Iterator[Pair], max_keys: int, max_key_length: int) -> Scores:
+def _choose(name: str, pairs: Iterable[Pair], max_keys: int, max_key_length: int) -> Scores:
     found: dict[str, float | Unusable] = {}
     left_out = Remarks()
     for count, (key, text) in enumerate(pairs, 1):
@@ -82,7 +79,8 @@ def _choose(name: str, pairs: Iterator[Pair], max_keys: int, max_key_length: int
         elif len(key) > max_key_length:
             left_out.add(f"a key was left out because it is longer than {max_key_length} characters", key)
         else:
-            value = read_number(text) if key.strip() and key.isprintable() else Unusable.BAD_KEY
+            is_text = key.strip() and key.isprintable() and UNDECODED not in key
+            value = read_number(text) if is_text else Unusable.BAD_KEY
             found[key] = value if found.get(key, value) == value else Unusable.CONFLICT
 
     values = {}

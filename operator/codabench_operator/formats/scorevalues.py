@@ -21,7 +21,7 @@ class Unusable(Enum):
     PERCENT = "its number has a percent sign, so its scale is unclear; write it like 0.91 or 91"
     NOT_A_NUMBER = "it holds text, a list or a nested object, not one number"
     CONFLICT = "it is given more than once with different values; write each key once"
-    BAD_KEY = "it is empty or is not printable text"
+    BAD_KEY = "it is empty or is not printable text in UTF-8"
 
 
 _NUMBER = re.compile(r"[-+]?(?:\d+(?:_\d+)*(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?", re.ASCII)

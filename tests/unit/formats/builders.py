@@ -21,7 +21,7 @@ from codabench_operator.reasons import Failure, Reason
 
 ROOMY = Limits(size=1 << 30, entries=1_000_000)
 ENCODINGS = [
-    *("utf-8", "utf-8-sig", "latin-1"),
+    *("utf-8", "utf-8-sig"),
     *("utf-16", "utf-16-le", "utf-16-be"),
     *("utf-32", "utf-32-le", "utf-32-be"),
 ]

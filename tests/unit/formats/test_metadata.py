@@ -6,7 +6,8 @@ import subprocess
 import pytest
 import yaml
 
-from codabench_operator.formats.metadata import make_startable, read_command, result_metadata, start_hint
+from codabench_operator.formats.metadata import read_command, result_metadata
+from codabench_operator.formats.starting import make_startable, start_hint
 from codabench_operator.reasons import Failure, Reason
 from tests.unit.formats.builders import ENCODINGS, LINE_ENDS, Link, Moded, mode_of, said, tree
 
@@ -64,12 +65,12 @@ def test_row_07_nothing_outside_becomes_executable(tmp_path):
         "command: python3 score.py",
         "# scorer\n\ndescription: Scores it\ncommand: python3 score.py   \n\n",
         "---\ncommand : 'python3 score.py' # why\n...\n",
-        "command:\tpython3 score.py\t\n\t\n",
+        "command:\tpython3 score.py\t\n",
         "  command: python3\n    score.py\n  description: |\n    command: no\n",
         "command: >\n  python3\n  score.py\n",
         "command: |\n  python3 \\\n    score.py\n",
         '{"command": "python3 score.py"}',
-        "base: &base {command: python3 score.py}\n<<: *base\nwhen: 2024-99-99\nx: !unknown 1\n---\n",
+        "base: &base python3 score.py\ncommand: *base\nwhen: 2024-99-99\nx: !unknown 1\n---\n",
     ],
 )
 def test_row_13_ordinary_spellings(tmp_path, name, text):
@@ -91,6 +92,13 @@ def test_row_13_the_last_of_two_commands_is_run_with_a_note(tmp_path):
 def test_row_14_encodings_and_line_ends(tmp_path, encoding, end):
     text = f"command: python3 évaluer.py{end}description: Évalue{end}"
     assert command(tmp_path, text.encode(encoding)) == (["python3", "évaluer.py"], [])
+
+
+def test_row_14_a_description_may_be_in_another_encoding(tmp_path):
+    assert command(tmp_path, "description: Évalue\ncommand: python3 score.py".encode("latin-1")) == (
+        WORDS,
+        [],
+    )
 
 
 @pytest.mark.parametrize(
@@ -122,14 +130,17 @@ def test_row_15_no_metadata(tmp_path):
         ("command: [python3, score.py]", "a list"),
         ("command: echo 'a", "unclosed quote"),
         ('command: "a\\0"', "no command can hold"),
-        ('command: "\\UFFFFFFFF"', "escape sequence"),
+        ('command: "\\UFFFFFFFF"', "not valid YAML on line 1"),
+        ("command: python3 évaluer.py".encode("latin-1"), "not UTF-8 on line 1"),
+        ("base: &base {command: a}\n<<: *base\n", "has no command"),
         ("a: b\ncommand: \1", "not text on line 2"),
         ("{\\rtf1 command: a}", "rich text"),
-        ("command: a\nb: " + "[" * 5000, "32 levels"),
+        ("command: a\nb: " + "[" * 40 + "]" * 40, "32 levels"),
+        ("command: a\nb: " + "[" * 100_000, "on line 2"),
         ("command: a\nb: [" + "1," * 11_000 + "]", "10,000 values"),
         ("command: a\n" + "#" * 200_000, "128 KiB"),
     ],
-    ids=lambda value: value[:30],
+    ids=lambda value: ascii(value[:30]),
 )
 def test_row_16_the_file_the_line_and_the_form_are_named(tmp_path, text, words):
     message = refused(tmp_path, text).message

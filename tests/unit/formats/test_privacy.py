@@ -4,7 +4,7 @@ import stat
 
 import pytest
 
-from codabench_operator.formats import metadata, trees
+from codabench_operator.formats import metadata, starting, trees
 from codabench_operator.formats.archive import write_files
 from codabench_operator.formats.packing import pack
 from codabench_operator.formats.scores import read_scores
@@ -77,7 +77,7 @@ def test_metadata(tmp_path, name, text):
 
 @pytest.mark.parametrize("first", ["./canary", "./canary2", "canary=1", "canary canary"])
 def test_hints(tmp_path, first):
-    hint = metadata.start_hint(tree(tmp_path, {"canary": "#!/bin/canary\n"}), [first])
+    hint = starting.start_hint(tree(tmp_path, {"canary": "#!/bin/canary\n"}), [first])
     assert hint
     assert "canary" not in hint
 

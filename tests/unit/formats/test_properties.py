@@ -7,10 +7,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import yaml
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from codabench_operator.formats import metadata, trees, yamlkey
+from codabench_operator.formats import metadata, starting, trees
 from codabench_operator.formats.scores import read_scores
 from codabench_operator.reasons import Failure
 from tests.unit.formats.builders import ENCODINGS, SEEDED, Link, listing, tree, unpacked, zipped
@@ -23,7 +23,7 @@ def joined(pieces, separator="", max_size=12):
 plain_paths = joined(["a", "b", "c"], "/", 3)
 odd_paths = joined(["a", "b", "c", "..", ".", ""], "/", 4).filter(bool)
 contents = st.one_of(st.binary(max_size=9), odd_paths.map(Link))
-unicode_encodings = st.sampled_from([encoding for encoding in ENCODINGS if encoding != "latin-1"])
+unicode_encodings = st.sampled_from(ENCODINGS)
 METADATA_PIECES = [
     *(
         "command",
@@ -110,7 +110,7 @@ def test_any_metadata_gives_a_command_or_a_failure(data, role):
         command = metadata.read_command(tree(folder, {"metadata": data}), what="it", role=role)
         assert command.words[0] if command else role == "submission"
         if command:
-            metadata.start_hint(folder, metadata.make_startable(folder, command.words))
+            starting.start_hint(folder, starting.make_startable(folder, command.words))
 
 
 @SEEDED
@@ -123,11 +123,13 @@ def test_a_written_command_is_read_back(words, encoding):
 
 
 @SEEDED
-@given(st.lists(joined(METADATA_PIECES, max_size=4), max_size=2))
-def test_the_shortcut_agrees_with_pyyaml(values):
-    text = "".join(f"command: a{value}\n" for value in values)
-    plain = yamlkey.find_in_plain_lines(text, "command")
-    assert plain is None or plain == yamlkey.find_with_parser(text, "command")
+@given(st.lists(st.sampled_from(["a", "b c", "'d'", "$x", "é"]), min_size=1), st.sampled_from(["\n", "\r\n"]))
+def test_the_last_command_is_the_one_that_pyyaml_loads(values, end):
+    text = "".join(f"command: run {value}{end}" for value in values)
+    with scratch() as folder:
+        command = metadata.read_command(tree(folder, {"metadata": text}), what="it", role="scoring")
+    assert command.words == shlex.split(yaml.safe_load(text)["command"])
+    assert bool(command.notes) == (len(set(values)) > 1)
 
 
 @SEEDED
@@ -155,6 +157,8 @@ def test_any_scores_file_gives_storable_numbers_or_a_failure(data, start):
 )
 def test_written_scores_are_read_back(values, extra, writer, encoding):
     name, dump = writer
+    # Python escapes a quote in a text that has both kinds, which YAML does not read.
+    assume(dump is not repr or "\\'" not in repr([values, extra]))
     with scratch() as folder:
         tree(folder, {name: dump({"Extra": [extra, extra], **values}).encode(encoding)})
         assert read_scores(folder, max_keys=999, max_key_length=99).values == values

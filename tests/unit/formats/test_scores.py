@@ -41,7 +41,7 @@ def test_row_23_separators(tmp_path, separator):
     assert scores(tmp_path, {TEXT: text}) == ({"top 1": 1e-05, "b": 0.5, "c": -2}, [])
 
 
-@pytest.mark.parametrize("separator", [":", "=", " = ", " :", ",", ";", " "])
+@pytest.mark.parametrize("separator", [":", "=", " = ", " :"])
 def test_row_24_tight_separators(tmp_path, separator):
     text = f"f1{separator}0.5\nb{separator}tensor(-2., device='cuda:0')\nc: 3\n"
     assert scores(tmp_path, {TEXT: text}) == ({"f1": 0.5, "b": -2, "c": 3}, [])
@@ -59,8 +59,8 @@ def test_row_24_unusual_keys(tmp_path, line, key):
     "value",
     [
         *("np.float64(0.91)", "numpy.float32(0.91)", "[0.91]", "[[0.91]]", "(0.91,)", "[np.float64(0.91)]"),
-        *("tensor(0.91)", "tensor([0.9100], device='cuda:0', grad_fn=<MeanBackward0>)", "Decimal('0.91')"),
-        *("array([0.91])", "array(0.91, dtype=float32)", "tf.Tensor(0.91, shape=(), dtype=float32)"),
+        *("tensor(0.91)", "tensor(0.9100, device='cuda:0', grad_fn=<MeanBackward0>)", "Decimal('0.91')"),
+        *("array(0.91, dtype=float32)", "tf.Tensor(0.91, shape=(), dtype=float32)"),
     ],
 )
 @pytest.mark.parametrize(
@@ -68,6 +68,12 @@ def test_row_24_unusual_keys(tmp_path, line, key):
 )
 def test_row_25_a_wrapped_number(tmp_path, value, name, form):
     assert scores(tmp_path, {name: form % value}) == ({"a": 0.91}, [])
+
+
+@pytest.mark.parametrize("value", ["array([0.91])", "tensor([0.9100], device='cuda:0')"])
+def test_row_25_a_wrapped_list_is_read_on_a_line_but_not_in_a_printed_dict(tmp_path, value):
+    assert scores(tmp_path, {TEXT: f"a: {value}\nb={value}"}) == ({"a": 0.91, "b": 0.91}, [])
+    assert "not valid JSON" in refused(tmp_path, {TEXT: f"{{'a': {value}}}"}).message
 
 
 @pytest.mark.parametrize("value", ["\n- 0.91", "\n  - 0.91", "\n  0.91", " [\n0.91\n]", " [1] 0.91"])
@@ -116,6 +122,7 @@ def test_row_27_extra_keys_are_listed(tmp_path, name):
         *("x: [[1 2]\n [3 4]]", "x: {\n'b': 1\n}", "x:\n- 1\n- 2", "x: |\n  b: 2", "x:\n- b: 1\n  c: 2"),
         *("x: 12:30", "x:12:30", "x: 0.5 0.6", "x: log(2)", "x: - 1", "x: []", "x=1, b=2", "x: 1 b: 2"),
         *("All done", "0.5", "0,5", "=====", "x: [0, 1)", "x: [" + "1, " * 5000 + "1]", "Finished epoch 3"),
+        *("Epoch 3", "x,0.5", "x;0.5", "0.5\t0.6", "x: best: yes", '"\\ud83d": 1'),
     ],
     ids=lambda extra: extra[:20],
 )
@@ -158,11 +165,11 @@ def test_row_28_a_missing_file(tmp_path, entries, words, detail):
         (TEXT, "a: 1\nb: [1, 2", "cut short"),
         (JSON, "[0.91]", "not a JSON object"),
         (JSON, '{"a": 1 "b": 2}', "not valid JSON"),
-        (JSON, '{"a": 1, "b"}', "not valid JSON"),
+        (JSON, '{"a": 1, "b"}', "no usable score"),
         (JSON, '{"a": [1}}', "not valid JSON"),
         (JSON, '{"a": 1}\n{"a": 2}', "one object"),
         (JSON, b"\x80\x04\x95\x0f\0\0\0\0\0\0\0}\x94\x8c\x01a\x94G?\xe0" + bytes(range(32, 127)), "binary"),
-        (JSON, '{"a": ' + "[" * 100_000, "100 levels"),
+        (JSON, '{"a": ' + "[" * 100_000, "nested too deeply"),
         (TEXT, "a: 1" + " " * MAX_SCORES_BYTES, "4 MiB"),
         (TEXT, "a: 1\n" * 20_001, "20,000 entries"),
         (TEXT, "".join(f"a{number}: 1\n" for number in range(11)), "limit of 10 scores"),
@@ -205,11 +212,26 @@ def test_a_quoted_yaml_key(tmp_path):
     assert scores(tmp_path, {TEXT: "'Cohen''s: #k': 1"}).values == {"Cohen's: #k": 1}
 
 
-@pytest.mark.parametrize("key", ["\\xE9\\U0001F600/", "\\u00e9\\ud83d\\ude00\\/"])
-def test_escapes_in_a_key(tmp_path, key):
-    assert scores(tmp_path, {TEXT: f'"{key}": 1'}).values == {"é\U0001f600/": 1}
+def test_escapes_in_a_key(tmp_path):
+    assert scores(tmp_path, {TEXT: '"\\xE9\\u00e9\\U0001F600\\/": 1'}).values == {"éé\U0001f600/": 1}
 
 
 def test_comments_in_an_object(tmp_path):
-    text = "// scores\n{ // flat\n" + "# it's a, b: c\n" * 50_000 + "a: 1, # first\nb: 2 # last\n# really\n}"
+    text = "# scores\n{ # flat\n" + "# it's a, b: c\n" * 50_000 + "a: 1, # first\nb: 2 # last\n# really\n}"
     assert scores(tmp_path, {TEXT: text}) == ({"a": 1, "b": 2}, [])
+
+
+def test_a_key_that_is_not_utf8_is_not_guessed(tmp_path):
+    result = scores(tmp_path, {TEXT: "précision: 1\nb: 2".encode("latin-1")})
+    assert result.values == {"b": 2}
+    assert "UTF-8" in result.notes[0].message
+
+
+def test_aliases_are_never_expanded(tmp_path):
+    levels = "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}], " for n in range(60))
+    assert scores(tmp_path, {TEXT: f"{{a0: &a0 [1, 2], {levels}b: 1}}"}).values == {"b": 1}
+
+
+@pytest.mark.parametrize("extra", ["[" * 100_000, "[" + "1, " * 100_000 + "1]"], ids=["deep", "long"])
+def test_a_printed_dict_has_the_limits_of_yaml(tmp_path, extra):
+    refused(tmp_path, {TEXT: f"{{'a': 1, 'b': {extra}}}"})
