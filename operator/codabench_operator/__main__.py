@@ -1,6 +1,5 @@
 """`python -m codabench_operator PART`: the image's entry points. Each imports only what it needs."""
 
-import gc
 import importlib
 import sys
 
@@ -17,8 +16,4 @@ PARTS = {
 if __name__ == "__main__":
     if len(sys.argv) != 2 or sys.argv[1] not in PARTS:
         sys.exit(f"usage: python -m codabench_operator {' | '.join(PARTS)}")
-    gc.disable()  # modules are no garbage, so no collection needs to walk them, now or later
-    part = importlib.import_module(f"codabench_operator.{PARTS[sys.argv[1]]}")
-    gc.freeze()
-    gc.enable()
-    part.main()
+    importlib.import_module(f"codabench_operator.{PARTS[sys.argv[1]]}").main()

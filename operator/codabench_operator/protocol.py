@@ -1,4 +1,4 @@
-"""What the controller, the gateway and a runner agree on. Plain types, so that a runner starts fast."""
+"""What the controller, the gateway and a runner agree on."""
 
 from enum import StrEnum
 from typing import Literal, TypedDict

@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from hashlib import blake2b
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -88,8 +89,6 @@ def disk_usage(folders: Iterable[Path]) -> Usage:
 
 def fingerprint(folder: Path) -> str:
     """Changes when a file is added, removed, renamed or written. It does not read contents."""
-    from hashlib import blake2b
-
     total = 0
     for node in walk(folder):
         info = node.info

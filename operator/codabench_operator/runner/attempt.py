@@ -6,6 +6,7 @@ from typing import Any
 
 from codabench_operator.formats import trees
 from codabench_operator.formats.commands import PROGRAM_FOLDER, SUBMISSION_FOLDER
+from codabench_operator.formats.scores import read_scores
 from codabench_operator.protocol import TITLES, WORKSPACE, Plan, Stage, blame
 from codabench_operator.reasons import Failure, Fault, Hint, Note, Problem, Reason, quoted
 from codabench_operator.runner import handover
@@ -151,8 +152,6 @@ class Attempt:
         if self._stage is Stage.INGESTION:
             self._collect_predictions()
         elif self._programs[-1].exit_code == 0:
-            from codabench_operator.formats.scores import read_scores
-
             plan = self._plan
             try:
                 found = read_scores(

@@ -1,16 +1,16 @@
 """The runner's only peer. Calls are retried for as long as the gateway is away: the controller keeps time."""
 
 import json
-import socket
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext
+from http.client import HTTPConnection, HTTPException, HTTPResponse
 from pathlib import Path
 from typing import Any
 
 from codabench_operator.protocol import RUN_PORT
-from codabench_operator.runner.reply import Reply
 
+BLOCK = 1 << 20
 CONNECT_TIMEOUT = 2
 TIMEOUT = 120
 # 401 too, since a gateway that has just lost the API server may not have heard of this Submission yet.
@@ -39,44 +39,42 @@ class Gateway:
         while True:
             try:
                 with self.open(method, path, payload) as reply:
-                    return json.loads(reply.body())
-            except (ConnectionError, TimeoutError):
+                    return json.loads(reply.read())
+            except (ConnectionError, TimeoutError, HTTPException):
                 time.sleep(0.2)
 
     @contextmanager
     def open(
         self, method: str, path: str, body: bytes | Path | None = None, headers: Mapping[str, str] = {}
-    ) -> Iterator[Reply]:
+    ) -> Iterator[HTTPResponse]:
         size = body.stat().st_size if isinstance(body, Path) else len(body or b"")
-        fields = {**self._headers, **headers, "Content-Length": size}
-        lines = [f"{method} {self._prefix}/{path} HTTP/1.1", *(f"{key}: {it}" for key, it in fields.items())]
-        head, delay = "\r\n".join([*lines, "", ""]).encode(errors="surrogateescape"), 0.05
-        internal_errors = 0
+        headers = {**self._headers, **headers, "Content-Length": str(size)}
+        delay, internal_errors = 0.05, 0
         while True:
-            with ExitStack() as stack:
-                reply = self._exchange(stack, head, body or b"", size)
+            with closing(HTTPConnection(self.host, self._port, CONNECT_TIMEOUT, blocksize=BLOCK)) as peer:
+                reply = _exchange(peer, method, f"{self._prefix}/{path}", body, headers)
                 if reply and reply.status < 300:
                     yield reply
                     return
                 if reply and reply.status == INTERNAL_ERROR and internal_errors + 1 < INTERNAL_ERROR_TRIES:
                     internal_errors += 1
                 elif reply and reply.status not in _PASSING:
-                    raise Refused(reply.status, reply.body())
+                    raise Refused(reply.status, reply.read())
             time.sleep(delay)
             delay = min(delay * 2, 1)
 
-    def _exchange(self, stack: ExitStack, head: bytes, body: bytes | Path, size: int) -> Reply | None:
-        """One request on a connection of its own, as the gateway wants it. None if there was no answer."""
-        file = stack.enter_context(body.open("rb")) if isinstance(body, Path) else None
-        with suppress(OSError):
-            peer = stack.enter_context(socket.socket(socket.AF_INET6 if ":" in self.host else socket.AF_INET))
-            peer.settimeout(CONNECT_TIMEOUT)
-            peer.connect((self.host, self._port))
-            peer.settimeout(TIMEOUT)
-            peer.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-            peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            peer.sendall(head + body if isinstance(body, bytes) else head)
-            if file and size:
-                peer.sendfile(file, count=size)
-            return Reply(stack.enter_context(peer.makefile("rb")))
-        return None
+
+def _exchange(
+    peer: HTTPConnection, method: str, url: str, body: bytes | Path | None, headers: Mapping[str, str]
+) -> HTTPResponse | None:
+    """Sends one request. Returns None if there was no answer."""
+    with body.open("rb") if isinstance(body, Path) else nullcontext(body) as content:
+        try:
+            peer.connect()
+            peer.sock.settimeout(TIMEOUT)
+            peer.request(method, url, content, headers)
+            reply = peer.getresponse()
+        except (OSError, HTTPException):
+            return None
+    # `http.client` takes headers that were cut short for those of a body with no stated length.
+    return reply if reply.length is not None or reply.chunked else None

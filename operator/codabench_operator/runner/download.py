@@ -1,16 +1,17 @@
 """One zip from the gateway to the disk, resumed where it broke off."""
 
 import errno
+import hashlib
 import json
 import time
+from http.client import HTTPException, HTTPResponse, IncompleteRead
 from pathlib import Path
 from typing import BinaryIO
 
 from codabench_operator.formats.archive import Limits
 from codabench_operator.protocol import Refusal, SourceName
 from codabench_operator.reasons import Failure, Fault, Reason, size_text
-from codabench_operator.runner.client import Gateway, Refused
-from codabench_operator.runner.reply import Reply
+from codabench_operator.runner.client import BLOCK, Gateway, Refused
 
 _WHOLE, _BAD_GATEWAY = 200, 502
 
@@ -50,8 +51,6 @@ def download(
 
 
 def digest(path: Path, algorithm: str) -> str:
-    import hashlib  # it loads OpenSSL, which many runs never need
-
     with path.open("rb") as file:
         return hashlib.file_digest(file, lambda: hashlib.new(algorithm, usedforsecurity=False)).hexdigest()
 
@@ -93,24 +92,26 @@ class _Transfer:
                 raise MissingSource(self._source, reason, message, fault=fault) from None
             kind = PassingFailure if refusal["retry"] == "attempt" else Failure
             raise kind(reason, message, fault=fault) from None
-        except OSError as error:
-            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        except (OSError, HTTPException) as error:
+            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
                 raise self._too_large() from None
             return "the transfer broke off."
         return None
 
-    def _receive(self, reply: Reply) -> None:
+    def _receive(self, reply: HTTPResponse) -> None:
         if reply.status == _WHOLE:
             self._file.seek(0)
             self._file.truncate()
             self._validator = reply.headers.get("validator", "")
         if self._file.tell() + (reply.length or 0) > self._limit:
             raise self._too_large()
-        while block := reply.block():
+        while block := reply.read1(BLOCK):
             while block:
                 block = block[self._file.write(block) :]
             if self._file.tell() > self._limit:
                 raise self._too_large()
+        if reply.length:  # Reading in blocks does not report a short body.
+            raise IncompleteRead(b"", reply.length)
 
     def _too_large(self) -> Failure:
         return Failure(

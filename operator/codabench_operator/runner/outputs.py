@@ -1,15 +1,16 @@
 """Hands outputs to the gateway, which sends or keeps each as the policy says."""
 
 import os
+import shutil
 import threading
 from pathlib import Path
 
 from codabench_operator.formats import metadata, trees
+from codabench_operator.formats.packing import pack
 from codabench_operator.protocol import STAGING, WORKSPACE, Earlier, OutputName, Plan, Stage, attempt_folder
 from codabench_operator.reasons import Failure, Note
 from codabench_operator.runner.client import Gateway
 from codabench_operator.runner.offer import offer
-from codabench_operator.runner.reply import BLOCK
 
 
 def metadata_file(
@@ -41,8 +42,6 @@ class Outputs:
         """Returns whether the output is safe outside the workspace, as one that does not exist is."""
         if name == "detailedResults":
             return self._send_page(live=False)
-        from codabench_operator.formats.packing import pack  # most runs never need it before their result
-
         source, extra = self._predictions() if name == "predictions" else self._scoring_output()
         if not source.is_dir():
             return True
@@ -88,7 +87,7 @@ class Outputs:
                 try:
                     staged.parent.mkdir(exist_ok=True)
                     with staged.open("wb") as copy:  # so that its length holds while it is sent
-                        copy.writelines(iter(lambda: page.read(BLOCK), b""))
+                        shutil.copyfileobj(page, copy)
                 except OSError:
                     staged.unlink(missing_ok=True)
                     return False

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from codabench_operator.protocol import Stage
 from codabench_operator.runner import spool
-from codabench_operator.runner.client import Gateway, Refused
+from codabench_operator.runner.client import BLOCK, Gateway, Refused
 from codabench_operator.runner.offer import offer
-from codabench_operator.runner.reply import BLOCK
 
 INTERVAL = 0.25
 

@@ -1,7 +1,7 @@
 """Puts each source where its programs will see it."""
 
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from codabench_operator.formats import archive, trees
@@ -41,23 +41,14 @@ class Sources:
 
     def fetch_all(self) -> None:
         """Fetches side by side, and raises the first failure without waiting for the rest."""
-        finished, errors = threading.Semaphore(0), list[Exception]()
-
-        def fetch(name: SourceName) -> None:
-            try:
-                self._fetch(name)
-            except Exception as error:
-                if isinstance(error, Failure) and not error.fault:
-                    error.fault = Fault.PARTICIPANT if name == "submission" else Fault.ORGANIZER
-                errors.append(error)
-            finished.release()
-
-        for name in self._plan["sources"]:
-            threading.Thread(target=fetch, args=(name,), daemon=True).start()
-        for _ in self._plan["sources"]:
-            finished.acquire()
-            if errors:
-                raise errors[0]
+        pool = ThreadPoolExecutor(max_workers=len(WHAT))
+        fetches = {pool.submit(self._fetch, name): name for name in self._plan["sources"]}
+        pool.shutdown(wait=False)
+        for fetch in as_completed(fetches):
+            error = fetch.exception()
+            if isinstance(error, Failure) and not error.fault:
+                error.fault = Fault.PARTICIPANT if fetches[fetch] == "submission" else Fault.ORGANIZER
+            fetch.result()
 
     def _fetch(self, name: SourceName) -> None:
         source, target, what = self._plan["sources"][name], self.path(name), WHAT[name]

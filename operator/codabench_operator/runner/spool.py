@@ -1,5 +1,6 @@
 """A log in the workspace. Its start is written as it comes; of the rest, only the end is kept."""
 
+import shutil
 from pathlib import Path
 from typing import BinaryIO
 
@@ -54,7 +55,6 @@ def seal(path: Path) -> None:
             log.write(f"\n[... this log was too long: {cut} bytes were cut here ...]\n".encode())
         for offset in sorted(segments):
             with segments[offset].open("rb") as segment:
-                while block := segment.read(1 << 20):
-                    log.write(block)
+                shutil.copyfileobj(segment, log)
             log.flush()
             segments[offset].unlink()

@@ -1,55 +1,72 @@
-"""The runner's side of HTTP: its reader on any bytes, and the whole against the gateway's server library."""
+"""The runner's side of HTTP, against replies that break off and against the gateway's server library."""
 
 import asyncio
-import io
-from contextlib import suppress
+import socketserver
+import threading
+from contextlib import contextmanager, suppress
+from http.client import HTTPException
 from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
-from hypothesis import given
-from hypothesis import strategies as st
 
-from codabench_operator.runner import client
+from codabench_operator.formats.archive import Limits
+from codabench_operator.runner import client, download
 from codabench_operator.runner.client import Gateway, Refused
-from codabench_operator.runner.reply import Reply
-from tests.support.seeding import seeded
 
-PARTS = st.lists(st.binary(min_size=1, max_size=40) | st.sampled_from([b"\r\n", b"0\r\n\r\n"]), max_size=5)
-
-
-def wire(parts, *, chunked):
-    """Up to the last byte that a reader needs."""
-    if chunked:
-        chunks = b"".join(b"%x\r\n%b\r\n" % (len(part), part) for part in parts)
-        return b"HTTP/1.1 206 Partial Content\r\nTransfer-Encoding: chunked\r\n\r\n" + chunks + b"0\r\n"
-    body = b"".join(parts)
-    return b"HTTP/1.1 206 Partial Content\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body)
+BODY = b'{"whole": true}'
+REPLIES = {
+    "sized": b"HTTP/1.1 200 OK\r\nServer: test\r\nContent-Length: 15\r\n\r\n" + BODY,
+    "chunked": b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+    + b"9\r\n%b\r\n6\r\n%b\r\n0\r\n\r\n" % (BODY[:9], BODY[9:]),
+}
 
 
-@seeded
-@given(PARTS, st.booleans())
-def test_a_whole_reply_is_read(parts, chunked):
-    reply = Reply(io.BytesIO(wire(parts, chunked=chunked) + b"\r\n"))
-    assert (reply.status, reply.body(), reply.block()) == (206, b"".join(parts), b"")
+@pytest.fixture(autouse=True)
+def no_pauses(monkeypatch):
+    for module in (client, download):
+        monkeypatch.setattr(module, "time", SimpleNamespace(sleep=lambda _: None, monotonic=lambda: 0))
 
 
-@seeded
-@given(PARTS, st.booleans())
-def test_a_reply_that_is_cut_anywhere_is_an_error(parts, chunked):
-    whole = wire(parts, chunked=chunked)
-    for end in range(len(whole)):
-        with pytest.raises(ConnectionError):
-            Reply(io.BytesIO(whole[:end])).body()
+@contextmanager
+def answering(replies):
+    """A gateway that takes each reply off the list, sends it and hangs up."""
+
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self):
+            while self.rfile.readline().strip():
+                pass
+            self.wfile.write(replies.pop(0))
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        try:
+            yield Gateway("127.0.0.1", "/run", token="token", pod_uid="pod", port=server.server_address[1])
+        finally:
+            server.shutdown()
 
 
-@seeded
-@given(PARTS, st.booleans(), st.integers(0, 120), st.binary(min_size=1, max_size=3))
-def test_a_damaged_reply_raises_no_other_error(parts, chunked, place, noise):
-    whole = wire(parts, chunked=chunked)
-    with suppress(ConnectionError):
-        assert len(Reply(io.BytesIO(whole[:place] + noise + whole[place:])).body()) < len(whole)
+def fetch(gateway, target):
+    options = {"what": "it", "sha256": None, "limits": Limits(99, 9), "patience": 1}
+    download.download(gateway, "submission", target, **options)
+    return target.read_bytes()
+
+
+@pytest.mark.parametrize("kind", REPLIES)
+def test_a_reply_that_is_cut_anywhere_is_an_error(tmp_path, kind):
+    whole = REPLIES[kind]
+    # The line breaks after the last chunk carry nothing.
+    cut = [whole[:end] for end in range(len(whole.rstrip()))]
+    with answering(replies := [*cut, whole, *cut, whole]) as gateway:
+        assert gateway.call("GET", "plan") == {"whole": True}
+        assert fetch(gateway, tmp_path / "zip") == BODY
+    assert replies == []
+
+
+def test_a_reply_that_is_not_http_is_asked_for_again():
+    with answering([b"SSH-2.0\r\n", REPLIES["sized"]]) as gateway:
+        assert gateway.call("GET", "plan") == {"whole": True}
 
 
 async def against(handler, use):
@@ -71,8 +88,7 @@ async def test_a_file_is_sent_again_from_its_start_when_the_gateway_is_busy(tmp_
     assert received == [("/run/out?a=1", "Bearer token", content)] * 2
 
 
-async def test_an_error_of_the_gateways_own_is_not_tried_for_ever(monkeypatch):
-    monkeypatch.setattr(client, "time", SimpleNamespace(sleep=lambda _: None))
+async def test_an_error_of_the_gateways_own_is_not_tried_for_ever():
     tries = []
 
     async def handler(request):
@@ -95,7 +111,7 @@ async def test_a_refusal_brings_its_words():
 @pytest.mark.parametrize("broken", [False, True])
 async def test_a_download_of_unknown_length_is_whole_or_an_error(broken):
     async def handler(request):
-        response = web.StreamResponse(headers={"Validator": '"é"'})
+        response = web.StreamResponse()
         response.force_close()
         await response.prepare(request)
         await response.write(b"zip")
@@ -103,8 +119,25 @@ async def test_a_download_of_unknown_length_is_whole_or_an_error(broken):
             request.transport.close()
         return response
 
-    def download(gateway):
-        with suppress(ConnectionError), gateway.open("GET", "sources/submission") as reply:
-            return reply.headers["validator"], reply.body()
+    def read(gateway):
+        with suppress(HTTPException), gateway.open("GET", "sources/submission") as reply:
+            return reply.read()
 
-    assert await against(handler, download) == (None if broken else ('"é"', b"zip"))
+    assert await against(handler, read) == (None if broken else b"zip")
+
+
+async def test_a_download_resumes_under_the_same_validator(tmp_path):
+    asked = []
+
+    async def handler(request):
+        asked.append((request.headers.get("Range"), request.headers.get("If-Range")))
+        if len(asked) > 1:
+            return web.Response(status=206, body=b"def")
+        response = web.StreamResponse(headers={"Validator": '"é"', "Content-Length": "6"})
+        await response.prepare(request)
+        await response.write(b"abc")
+        request.transport.close()
+        return response
+
+    assert await against(handler, lambda gateway: fetch(gateway, tmp_path / "zip")) == b"abcdef"
+    assert asked == [(None, None), ("bytes=3-", '"é"')]
