@@ -257,7 +257,7 @@ data:
         "restricted": false,
         "runnerResources": {
           "limits": {
-            "memory": "512Mi"
+            "memory": "3Gi"
           },
           "requests": {
             "cpu": "20m",
@@ -589,7 +589,7 @@ spec:
         app.kubernetes.io/component: controller
         app.kubernetes.io/version: "0.1.0"
       annotations:
-        codabench.org/settings-checksum: "c19dd21253ee5848445077b61f4885dc19bc8735782eeb6dbef686eb4cb749c6"
+        codabench.org/settings-checksum: "f31d8dd9dc590c5ef2121d095053538e4feed0da3c8d2c98b283406275e2559c"
     spec:
       serviceAccountName: codabench-controller
       enableServiceLinks: false
@@ -671,7 +671,7 @@ spec:
         app.kubernetes.io/component: gateway
         app.kubernetes.io/version: "0.1.0"
       annotations:
-        codabench.org/settings-checksum: "c19dd21253ee5848445077b61f4885dc19bc8735782eeb6dbef686eb4cb749c6"
+        codabench.org/settings-checksum: "f31d8dd9dc590c5ef2121d095053538e4feed0da3c8d2c98b283406275e2559c"
     spec:
       serviceAccountName: codabench-gateway
       enableServiceLinks: false

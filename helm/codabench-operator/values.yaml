@@ -109,7 +109,7 @@ runs:
     https: ''
     # Hosts to reach directly, separated by commas.
     noProxy: ''
-  # For our container in each run pod.
+  # For our container in each run pod. The memory limit fits a zip of `limits.entries`, at 1 KB each.
   runnerResources:
     # What the scheduler reserves.
     requests:
@@ -117,7 +117,7 @@ runs:
       memory: 64Mi
     # What the program may use, such as `memory` or `nvidia.com/gpu`.
     limits:
-      memory: 512Mi
+      memory: 3Gi
 
 # The volume that a Submission's stages share.
 workspace:

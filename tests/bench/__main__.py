@@ -53,9 +53,9 @@ def _real_pods(cluster, parts, repeats, datasets, memory):
             bulk.hand_over(watch, max(repeats // 3, 1))
         if "datasets" in parts:
             bulk.datasets(watch, folder, repeats, datasets)
-    for part, goal in (("runner", 64), ("gateway", 150)):
-        peak = memory.megabytes[part]
-        row(f"{part.capitalize()}'s peak memory", f"{peak:.0f} MB", "", f"{goal} MB", 0 < peak < goal)
+    runner, gateway = memory.megabytes["runner"], memory.megabytes["gateway"]
+    row("Runner's peak memory", f"{runner:.0f} MB", "")
+    row("Gateway's peak memory", f"{gateway:.0f} MB", "", "150 MB", 0 < gateway < 150)
 
 
 def main():

@@ -89,9 +89,9 @@ class Runs(Model):
     proxy: Proxy = Field(default_factory=Proxy)
     """For programs, in the `Internet` mode. List a private proxy in `networkPolicy.extraEgress` too."""
     runner_resources: Resources = Resources(
-        requests={"cpu": "20m", "memory": "64Mi"}, limits={"memory": "512Mi"}
+        requests={"cpu": "20m", "memory": "64Mi"}, limits={"memory": "3Gi"}
     )
-    """For our container in each run pod."""
+    """For our container in each run pod. The memory limit fits a zip of `limits.entries`, at 1 KB each."""
 
 
 class WorkspaceSettings(Model):

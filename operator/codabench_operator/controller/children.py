@@ -165,6 +165,10 @@ def _runner(submission: Submission, stage: Stage, release: Release, mounts: list
             *_env(values),
             {"name": "CODABENCH_TOKEN", "valueFrom": token},
             {"name": "CODABENCH_POD_UID", "valueFrom": {"fieldRef": {"fieldPath": "metadata.uid"}}},
+            {
+                "name": "CODABENCH_MEMORY_LIMIT",
+                "valueFrom": {"resourceFieldRef": {"resource": "limits.memory"}},
+            },
         ],
         "resources": settings.runs.runner_resources.dump(),
         "securityContext": security,

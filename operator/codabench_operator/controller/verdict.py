@@ -88,6 +88,16 @@ def _interruption(decision: Decision, stage: Stage, pod: Pod | None, *, reported
         what = f"The pod {pod.name} was taken away ({pod.disruption})."
     elif pod.deleted if pod else current.schedule_time or (job and job.failed):
         what = f"The pod of the Job {current.job} was deleted."
+    elif runner and runner.reason == "OOMKilled" and not reported and not current.start_time:
+        # Only unpacking takes much memory before the programs start, and it would take as much again.
+        has_submission = "submission" in decision.submission.sources(stage)
+        message = (
+            f"A zip file of the {stage} stage needs more memory to unpack than is allowed. "
+            "Zip fewer files, with the standard Deflate method."
+        )
+        decision.wants_fresh_look = True
+        fault = Fault.PARTICIPANT if has_submission else Fault.ORGANIZER
+        return Cause(reason=Reason.INVALID_ARCHIVE, message=message, fault=fault)
     elif pod and runner and (runner.ended or pod.finished) and not reported:
         how = " ".join(filter(None, [runner.reason, runner.message]))
         what = (

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -22,12 +23,19 @@ _APPLE_DOUBLE_MAGIC = b"\x00\x05\x16\x07"
 _SPECIAL_KINDS = (stat.S_IFIFO, stat.S_IFSOCK, stat.S_IFCHR, stat.S_IFBLK)
 
 _CLASH = "uses one name for two different things, such as a file and a folder. Rename one of them."
+_TOO_MUCH_MEMORY = (
+    "needs more memory to unpack than is allowed. Zip fewer files, with the standard Deflate method."
+)
 _REPEATED = "Some names occur more than once. As on Codabench, the last file of each name was kept."
 _ABSOLUTE = "Some paths begin with a slash. As on Codabench, it was dropped."
 _UNMARKED = (
     "Some names are not marked as UTF-8. As on Codabench, they were read as code page 437, "
     "so programs may see other letters than you do."
 )
+
+# `zipfile` holds up to 1 KB for each entry. With one archive open at a time, the memory limit need fit only
+# one, and a MemoryError is raised for the archive that used the memory.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class Limits(NamedTuple):
@@ -46,8 +54,11 @@ def unpack(zip_path: Path, target: Path, *, what: str, limits: Limits, program: 
     With `program`, folders that enclose all the files are stepped into.
     """
     try:
-        with _explained(what, limits), zip_path.open("rb") as file:
-            return _Unpacking(open_zip(file), what, limits).run(target, program, zip_path.stat().st_size)
+        with _ONE_AT_A_TIME, _explained(what, limits), zip_path.open("rb") as file:
+            with suppress(MemoryError):
+                return _Unpacking(open_zip(file), what, limits).run(target, program, zip_path.stat().st_size)
+            # The MemoryError's traceback held the entries, so only here is there memory to go on with.
+            raise BadArchive(_TOO_MUCH_MEMORY)
     except BaseException:
         with suppress(OSError):
             clear(target)

@@ -1,6 +1,7 @@
 """The runner's entry point: one attempt, or with CODABENCH_SAVE, only the saving of what was left behind."""
 
 import os
+import resource
 import signal
 import sys
 import threading
@@ -31,6 +32,8 @@ def main() -> None:
     threading.excepthook = _report_thread
     warnings.simplefilter("ignore")  # The warnings of `zipfile` quote file names.
     env = os.environ
+    if "CODABENCH_MEMORY_LIMIT" in env:  # A Job of an earlier release does not say.
+        limit_memory(int(env["CODABENCH_MEMORY_LIMIT"]))
     stage, number = Stage(env["CODABENCH_STAGE"]), int(env["CODABENCH_ATTEMPT"])
     gateway = Gateway(
         env["CODABENCH_GATEWAY"],
@@ -58,6 +61,12 @@ def main() -> None:
         for control in Path(CONTROL).glob("*"):
             program.stop(control)
     os._exit(code)  # without waiting for a download that no longer matters
+
+
+def limit_memory(container_limit: int) -> None:
+    """Makes an allocation raise MemoryError a little before the kernel would kill the container."""
+    resource.setrlimit(resource.RLIMIT_DATA, (container_limit * 9 // 10, resource.RLIM_INFINITY))
+    threading.stack_size(1 << 20)  # A thread's whole stack counts, which is 8 MiB by default.
 
 
 def _terminate(number: int, frame: FrameType | None) -> None:

@@ -50,8 +50,8 @@ class Outputs:
             staged.parent.mkdir(exist_ok=True)
             self.notes += pack(source, staged, mounted_at=trees.OUTPUT_FOLDER, extra=extra)
             return offer(self._gateway, f"outputs/{name}", staged)
-        except (OSError, Failure):
-            self.notes.append(Note(f"There was no room in the workspace to zip the output {name}."))
+        except (OSError, MemoryError, Failure):
+            self.notes.append(Note(f"There was not enough disk or memory to zip the output {name}."))
             return False
         finally:
             staged.unlink(missing_ok=True)

@@ -48,6 +48,10 @@ class Sources:
             error = fetch.exception()
             if isinstance(error, Failure) and not error.fault:
                 error.fault = Fault.PARTICIPANT if fetches[fetch] == "submission" else Fault.ORGANIZER
+            # A download may meet the shortage that another source's zip caused and is about to report.
+            if not isinstance(error, MemoryError):
+                fetch.result()
+        for fetch in fetches:
             fetch.result()
 
     def _fetch(self, name: SourceName) -> None:

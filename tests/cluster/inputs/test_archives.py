@@ -9,7 +9,7 @@ import pytest
 
 from tests.cluster.inputs.cases import reporter, submit_all
 from tests.support.specs import spec, zip_bytes
-from tests.unit.formats.builders import Link, Moded, raw_zip, zipped
+from tests.unit.formats.builders import Link, Moded, bzip2_bomb, raw_zip, zipped
 
 MACOS = {"__MACOSX/._model.py": b"\0\5\26\7", ".DS_Store": b"\0", "data/.DS_Store": b"\0"}
 NAMES = ["my model.txt", "résumé.txt", "模型.txt"]
@@ -168,3 +168,10 @@ def test_row_12_the_allowance_is_stated(runs):
 
 def test_row_12_files_that_do_not_fit_together_are_not_blamed_on_the_scorer(runs):
     runs["twice"].fails("DiskLimitExceeded", "Participant", "together exceed", "8 MiB")
+
+
+def test_a_zip_that_exhausts_the_runners_memory_is_not_tried_again(install, storage):
+    small = install({"runs": {"runnerResources": {"limits": {"memory": "128Mi"}}}})
+    run = small.submit(spec(ingestion={"inputData": storage.source(bzip2_bomb(150 << 20))}))
+    assert "The input data needs more memory" in run.failure("InvalidArchive", "Organizer")
+    assert not run.status.get("retries")

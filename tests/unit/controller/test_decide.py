@@ -120,6 +120,28 @@ def test_a_program_that_dies_of_an_eviction_is_not_blamed():
     assert status.stages["ingestion"].attempt == 2
 
 
+def test_a_runner_that_is_killed_for_memory_before_the_start_blames_the_zip():
+    status = Scene().pod(runner=Container(START, 137, "OOMKilled")).step()
+    assert (status.reason, status.fault, status.retries) == ("InvalidArchive", "Participant", [])
+
+
+def test_in_the_scoring_stage_that_zip_is_the_organizers():
+    scene = Scene().pod(EXITED, EXITED).report(FINE)
+    job = scene.step().stages["scoring"].job
+    scene.seen.jobs[job] = Job(*identity(job), False, False)
+    containers = {"runner": Container(START, 137, "OOMKilled"), "scoring": RUNNING}
+    scene.seen.pods.append(Pod(*identity("second"), job, "node", START, False, "", False, "", containers))
+    status = scene.step()
+    assert (status.reason, status.fault, status.retries) == ("InvalidArchive", "Organizer", [])
+
+
+@pytest.mark.parametrize(("reason", "started"), [("OOMKilled", True), ("Error", False)])
+def test_a_runner_that_dies_otherwise_is_tried_again(reason, started):
+    scene = Scene().pod(runner=Container(START, 137, reason))
+    status = (scene.report() if started else scene).step()
+    assert [retry.reason for retry in status.retries] == ["PodLost"]
+
+
 def test_loosening_the_chart_does_not_loosen_a_running_submission():
     scene = Scene()
     scene.settings = Settings.model_validate({"policy": {"confidential": True}})

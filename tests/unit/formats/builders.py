@@ -64,6 +64,11 @@ def raw_zip(name, data, *, packed=None, method=0, flags=0, size=None, extra=b"",
     return body + directory + b"PK\5\6" + end
 
 
+def bzip2_bomb(size):
+    """A zip of a few hundred bytes, whose one file `zipfile` inflates in a single piece."""
+    return zipped({"private.bin": bytes(size)}, zipfile.ZIP_BZIP2)
+
+
 def unpacked(folder, data, *, limits=ROOMY, program=False):
     """Unpacks into `folder / "out"`."""
     (folder / "in.zip").write_bytes(data if isinstance(data, bytes) else zipped(data))
