@@ -10,7 +10,7 @@ import yaml
 from codabench_operator.formats.scorevalues import MAX_VALUE_LENGTH, Unusable, read_number
 from codabench_operator.formats.yamlkey import BadYaml, top_level
 
-_OBJECT_START = re.compile(r"(?:\s++|#.*+|---)*+\{")
+_OBJECT_START = re.compile(r"(?:\s++|#.*+|//.*+|---)*+\{")
 _QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+')"""
 # The group is a quoted key, in which a `#` starts no comment.
 _COMMENT = re.compile(rf"^({_QUOTED})|(?<!\S)#.*")

@@ -166,6 +166,7 @@ def test_row_28_a_missing_file(tmp_path, entries, words, detail):
         (JSON, "[0.91]", "not a JSON object"),
         (JSON, '{"a": 1 "b": 2}', "not valid JSON"),
         (JSON, '{"a": 1, "b"}', "no usable score"),
+        (TEXT, '// scores\n{"a": 1,\n"b": 2}', "not valid JSON"),
         (JSON, '{"a": [1}}', "not valid JSON"),
         (JSON, '{"a": 1}\n{"a": 2}', "one object"),
         (JSON, b"\x80\x04\x95\x0f\0\0\0\0\0\0\0}\x94\x8c\x01a\x94G?\xe0" + bytes(range(32, 127)), "binary"),
