@@ -1,7 +1,8 @@
 """What the controller, the gateway and a runner agree on."""
 
+import re
 from enum import StrEnum
-from typing import Literal, TypedDict
+from typing import Literal, NamedTuple, Self, TypedDict, get_args
 
 from codabench_operator.reasons import Fault
 
@@ -30,11 +31,26 @@ CONTROL = "/control"  # a folder per program
 CLAIMS = "/claims"  # a folder per source
 CACHE = "/cache"  # a folder per source
 
-# Where a program's container sees its folder of CONTROL.
-SHIM = "/.codabench"
+# Paths in a program's container. All but the first are those of Codabench's own worker.
+SHIM = "/.codabench"  # its folder of CONTROL
+APP_PROGRAM = "/app/program"
+APP_SUBMISSION = "/app/ingested_program"
+APP_INPUT_DATA = "/app/input_data"
+APP_OUTPUT = "/app/output"
+APP_SHARED = "/app/shared"
+APP_INPUT = "/app/input"
+APP_INPUT_REF = "/app/input/ref"
+APP_INPUT_RES = "/app/input/res"
+APP_DATA = "/app/data"
+APP_REFERENCE = "/app/reference"
 
 STREAMS = ("stdout", "stderr")
 RUNNER_LOG = "runner.log"
+# The path of a log within a Submission's folder in the archive, such as `scoring-1/scoring.stderr`.
+LOG_PATH = (
+    rf"({'|'.join(Stage)})-([1-9]\d{{0,3}})/"
+    rf"(?:({'|'.join(get_args(Role))})\.({'|'.join(STREAMS)})|{re.escape(RUNNER_LOG)})"
+)
 
 # A source's folder within its attempt's folder.
 FOLDERS: dict[SourceName, str] = {
@@ -62,6 +78,26 @@ def blame(role: Role) -> Fault:
 def attempt_folder(stage: Stage, attempt: int) -> str:
     """An attempt's folder, in the workspace and in the archive."""
     return f"{stage}-{attempt}"
+
+
+def log_name(role: Role, stream: str) -> str:
+    """The name of a log's file, which is also its key in a Secret of destinations."""
+    return f"{role}.{stream}"
+
+
+class LogPath(NamedTuple):
+    """The parts of a log's path. The runner's own log has no program and no stream."""
+
+    path: str
+    stage: Stage
+    attempt: int
+    program: str | None
+    stream: str | None
+
+    @classmethod
+    def parse(cls, path: str) -> Self | None:
+        match = re.fullmatch(LOG_PATH, path)
+        return cls(path, Stage(match[1]), int(match[2]), match[3], match[4]) if match else None
 
 
 class Refusal(TypedDict):
@@ -121,3 +157,48 @@ class Plan(TypedDict):
     score_key_limit: int
     isolation_timeout: int
     download_timeout: int
+
+
+class RemarkBody(TypedDict):
+    """A note in a runner's result. This type and those below are the JSON of the models in `api.status`."""
+
+    message: str
+    detail: str
+
+
+class HintBody(RemarkBody):
+    """A likely cause of a failure."""
+
+    fault: Fault | None
+
+
+class CauseBody(HintBody):
+    """What ended a stage early."""
+
+    reason: str
+    passing: bool
+    missingSource: SourceName | None
+
+
+class ProgramRunBody(TypedDict):
+    """How one program ended."""
+
+    exitCode: int | None
+    seconds: float
+    stopped: bool
+    outOfMemory: bool
+    lastWords: str
+
+
+class StageResultBody(TypedDict):
+    """What a runner posts when its stage has ended. The last two keys go elsewhere in the status."""
+
+    programs: dict[Role, ProgramRunBody]
+    failure: CauseBody | None
+    notes: list[RemarkBody]
+    hints: list[HintBody]
+    scores: dict[str, float] | None
+    hasCommand: bool
+    cacheHits: int
+    submissionMd5: str | None
+    logsSaved: bool

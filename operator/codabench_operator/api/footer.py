@@ -10,7 +10,7 @@ from codabench_operator.api import names
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Site, Submission
-from codabench_operator.protocol import Stage
+from codabench_operator.protocol import Stage, log_name
 
 HEADING = "----- From codabench-operator, not from the program -----"
 
@@ -35,8 +35,10 @@ def log(submission: Submission) -> tuple[Stage, str]:
     """The stage and the name of the log that gets the footer: the stderr of the last program to be tried."""
     scoring = submission.status.stages.get(Stage.SCORING)
     if (scoring and not scoring.superseded) or not submission.ingestion.destinations_from:
-        return Stage.SCORING, "scoring.stderr"
-    return Stage.INGESTION, "submission.stderr" if submission.status.runs_command else "ingestion.stderr"
+        return Stage.SCORING, log_name("scoring", "stderr")
+    return Stage.INGESTION, log_name(
+        "submission" if submission.status.runs_command else "ingestion", "stderr"
+    )
 
 
 def is_due(submission: Submission, site: Site) -> bool:

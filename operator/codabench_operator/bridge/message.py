@@ -12,7 +12,7 @@ from typing import TypeVar
 from urllib.parse import urlsplit
 
 from codabench_operator.api.base import Json
-from codabench_operator.protocol import STREAMS, SourceName, Stage
+from codabench_operator.protocol import STREAMS, SourceName, Stage, log_name
 
 TASK = "compute_worker_run"
 MAX_BYTES = 256 * 1024
@@ -91,14 +91,14 @@ _REQUIRED: dict[Stage, tuple[SourceName, ...]] = {
 _DESTINATIONS = {
     Stage.INGESTION: {
         "predictions": "prediction_result",
-        **{f"submission.{stream}": f"prediction_{stream}" for stream in STREAMS},
-        **{f"ingestion.{stream}": f"prediction_ingestion_{stream}" for stream in STREAMS},
+        **{log_name("submission", stream): f"prediction_{stream}" for stream in STREAMS},
+        **{log_name("ingestion", stream): f"prediction_ingestion_{stream}" for stream in STREAMS},
     },
     Stage.SCORING: {
         "scoringOutput": "scoring_result",
         "detailedResults": "detailed_results_url",
-        **{f"scoring.{stream}": f"scoring_{stream}" for stream in STREAMS},
-        **{f"ingestion.{stream}": f"scoring_ingestion_{stream}" for stream in STREAMS},
+        **{log_name("scoring", stream): f"scoring_{stream}" for stream in STREAMS},
+        **{log_name("ingestion", stream): f"scoring_ingestion_{stream}" for stream in STREAMS},
     },
 }
 

@@ -1,7 +1,6 @@
 """`logs`: what the programs printed, from the archive."""
 
 import codecs
-import re
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,26 +13,9 @@ from codabench_operator.cli.archive import Archive
 from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import Kubectl
 from codabench_operator.cli.watch import Watch
-from codabench_operator.protocol import Stage
+from codabench_operator.protocol import LogPath, Stage
 
 POLL_SECONDS = 0.4
-_LOG = re.compile(
-    r"(ingestion|scoring)-(\d+)/(?:(ingestion|submission|scoring)\.(stdout|stderr)|runner\.log)"
-)
-
-
-@dataclass(frozen=True)
-class LogFile:
-    path: str
-    stage: Stage
-    attempt: int
-    program: str | None  # with `stream`, absent from the runner's own notes
-    stream: str | None
-
-    @property
-    def order(self) -> tuple[bool, int, bool, bool, bool]:
-        scoring = self.stage is Stage.SCORING
-        return scoring, self.attempt, not self.program, self.program == "scoring", self.stream == "stderr"
 
 
 @dataclass(frozen=True)
@@ -43,18 +25,15 @@ class Choice:
     program: str | None = None
     attempt: int | None = None
 
-    def pick(self, paths: Iterable[str], attempts: dict[Stage, int]) -> list[LogFile]:
+    def pick(self, paths: Iterable[str], attempts: dict[Stage, int]) -> list[LogPath]:
         """The chosen logs, in the run's order. `attempts` has each stage's latest, which may be silent."""
-        matches = filter(None, map(_LOG.fullmatch, paths))
-        files = [LogFile(m[0], Stage(m[1]), int(m[2]), m[3], m[4]) for m in matches]
+        files = list(filter(None, map(LogPath.parse, paths)))
         latest = dict(attempts)
         for file in files:
             latest[file.stage] = max(file.attempt, latest.get(file.stage, 0))
-        return sorted(
-            (file for file in files if self._wants(file, latest[file.stage])), key=lambda f: f.order
-        )
+        return sorted((file for file in files if self._wants(file, latest[file.stage])), key=_order)
 
-    def _wants(self, file: LogFile, latest: int) -> bool:
+    def _wants(self, file: LogPath, latest: int) -> bool:
         attempt = self.attempt or (latest if self.stream else file.attempt)
         return (
             file.attempt == attempt
@@ -63,12 +42,17 @@ class Choice:
             and self._wants_stage(file)
         )
 
-    def _wants_stage(self, file: LogFile) -> bool:
+    def _wants_stage(self, file: LogPath) -> bool:
         # An ingestion that runs during scoring logs into scoring's folder, but is still the ingestion.
         guest = file.stage is Stage.SCORING and file.program == "ingestion"
         if guest and self.stage is Stage.SCORING:
             return not self.stream or self.program is not None
         return guest or self.stage in (None, file.stage)
+
+
+def _order(file: LogPath) -> tuple[bool, int, bool, bool, bool]:
+    scoring = file.stage is Stage.SCORING
+    return scoring, file.attempt, not file.program, file.program == "scoring", file.stream == "stderr"
 
 
 class Printer:

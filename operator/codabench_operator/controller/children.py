@@ -212,7 +212,7 @@ def _program(submission: Submission, role: Role, settings: Settings, mounts: lis
         "image": spec.image,
         "imagePullPolicy": spec.image_pull_policy or settings.defaults.image_pull_policy or None,
         "command" if spec.entrypoint else "args": SHIM,
-        "workingDir": "/app/program",
+        "workingDir": protocol.APP_PROGRAM,
         "env": _env(env),
         "resources": resources,
         "securityContext": _unprivileged(),

@@ -62,24 +62,24 @@ class Layout:
         mounts = [
             _mount(f"control-{role}", protocol.SHIM, read_only=True),  # a FIFO stays writable
             self._memory("shm-scoring" if sees_scoring else "shm", "/dev/shm"),
-            self._workspace(f"{role}-program", "/app/program"),
-            self._source("submission", "/app/ingested_program"),
+            self._workspace(f"{role}-program", protocol.APP_PROGRAM),
+            self._source("submission", protocol.APP_SUBMISSION),
             # Beside a scorer, ingestion writes its predictions straight to where the scorer reads them.
-            self._workspace("res" if together and not sees_scoring else "output", "/app/output"),
+            self._workspace("res" if together and not sees_scoring else "output", protocol.APP_OUTPUT),
         ]
         if role != "scoring" or submission.ingestion.during_scoring:
-            mounts.append(self._source("inputData", "/app/input_data"))
+            mounts.append(self._source("inputData", protocol.APP_INPUT_DATA))
         if self.stage is Stage.SCORING:
-            mounts.append(self._workspace("shared", "/app/shared"))
+            mounts.append(self._workspace("shared", protocol.APP_SHARED))
         if sees_scoring:
             mounts += [
-                self._source("referenceData", "/app/input/ref"),
-                self._workspace("res", "/app/input/res"),
+                self._source("referenceData", protocol.APP_INPUT_REF),
+                self._workspace("res", protocol.APP_INPUT_RES),
             ]
         if site.data:
-            mounts.append(self._claim(site.data, "/app/data"))
+            mounts.append(self._claim(site.data, protocol.APP_DATA))
         if site.reference and role == "scoring":
-            mounts.append(self._claim(site.reference, "/app/reference"))
+            mounts.append(self._claim(site.reference, protocol.APP_REFERENCE))
         return mounts
 
     def list_every_claim(self) -> None:

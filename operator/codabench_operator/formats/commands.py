@@ -2,29 +2,26 @@
 
 import re
 import shlex
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from codabench_operator import protocol
+from codabench_operator.protocol import Role
 from codabench_operator.reasons import Note
 
-Role = Literal["ingestion", "scoring", "submission"]
-
-PROGRAM_FOLDER = "/app/program"
-SUBMISSION_FOLDER = "/app/ingested_program"
-
 _FOLDERS = {
-    "input": "/app/input_data",
-    "input_data": "/app/input_data",
-    "output": "/app/output",
-    "program": PROGRAM_FOLDER,
-    "ingestion_program": PROGRAM_FOLDER,
-    "submission_program": SUBMISSION_FOLDER,
-    "hidden": "/app/input/ref",
-    "shared": "/app/shared",
-    "tmp": "/app/output",
-    "predictions": "/app/output",
+    "input": protocol.APP_INPUT_DATA,
+    "input_data": protocol.APP_INPUT_DATA,
+    "output": protocol.APP_OUTPUT,
+    "program": protocol.APP_PROGRAM,
+    "ingestion_program": protocol.APP_PROGRAM,
+    "submission_program": protocol.APP_SUBMISSION,
+    "hidden": protocol.APP_INPUT_REF,
+    "shared": protocol.APP_SHARED,
+    "tmp": protocol.APP_OUTPUT,
+    "predictions": protocol.APP_OUTPUT,
 }
-_BESIDE_SCORER_FOLDERS = _FOLDERS | {"predictions": "/app/input/res"}
-_SCORING_FOLDERS = _BESIDE_SCORER_FOLDERS | {"input": "/app/input"}
+_BESIDE_SCORER_FOLDERS = _FOLDERS | {"predictions": protocol.APP_INPUT_RES}
+_SCORING_FOLDERS = _BESIDE_SCORER_FOLDERS | {"input": protocol.APP_INPUT}
 
 # Whole names only, so that a script's own `$output_file` reaches its shell.
 _NAME = re.compile(r"\$(\w+)", re.ASCII)

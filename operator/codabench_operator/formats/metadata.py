@@ -7,11 +7,12 @@ from pathlib import Path
 import yaml
 
 from codabench_operator.formats import yamlkey
-from codabench_operator.formats.commands import PROGRAM_FOLDER, Command, Role, parse_command
+from codabench_operator.formats.commands import Command, parse_command
 from codabench_operator.formats.text import UNDECODED, decode
 from codabench_operator.formats.trees import open_inside
 from codabench_operator.formats.walking import walk
 from codabench_operator.formats.wording import Names, capital
+from codabench_operator.protocol import APP_PROGRAM, Role
 from codabench_operator.reasons import Failure, Note, Reason, quoted, size_text
 
 # In order of preference.
@@ -34,7 +35,7 @@ def read_command(folder: Path, *, what: str, role: Role, sees_results: bool = Fa
     With `sees_results`, an ingestion program has the scorer's /app/input/res.
     """
     for name in FILE_NAMES:
-        if file := open_inside(folder, name, mounted_at=PROGRAM_FOLDER):
+        if file := open_inside(folder, name, mounted_at=APP_PROGRAM):
             with file:
                 data = file.read(MAX_METADATA_BYTES + 1)
             return _Metadata(name, data, what, role, sees_results).command()

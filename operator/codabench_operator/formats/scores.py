@@ -9,9 +9,10 @@ from typing import NamedTuple
 from codabench_operator.formats.scoresyntax import BadSyntax, Pair, object_pairs, text_pairs
 from codabench_operator.formats.scorevalues import Unusable, read_number
 from codabench_operator.formats.text import UNDECODED, decode
-from codabench_operator.formats.trees import OUTPUT_FOLDER, open_inside
+from codabench_operator.formats.trees import open_inside
 from codabench_operator.formats.walking import walk
 from codabench_operator.formats.wording import Names, Remarks
+from codabench_operator.protocol import APP_OUTPUT
 from codabench_operator.reasons import Failure, Note, Reason, quoted, size_text
 
 # In order of preference, each with what it should look like.
@@ -50,7 +51,7 @@ def _failure(name: str, problem: str, detail: str = "") -> Failure:
 
 
 def _read(folder: Path, name: str) -> str | None:
-    file = open_inside(folder, name, mounted_at=OUTPUT_FOLDER)
+    file = open_inside(folder, name, mounted_at=APP_OUTPUT)
     if file is None:
         return None
     with file:
@@ -119,6 +120,6 @@ def _missing(folder: Path) -> Failure:
         seen = "Something there has a similar name, and may need renaming."
     else:
         seen = "It wrote only other files there." if others else "That folder is empty."
-    message = f"The scoring program did not write scores.json or scores.txt in {OUTPUT_FOLDER}. {seen}"
+    message = f"The scoring program did not write scores.json or scores.txt in {APP_OUTPUT}. {seen}"
     names = similar or others
     return Failure(Reason.INVALID_SCORES, message, f"Found {names}." if names else "")

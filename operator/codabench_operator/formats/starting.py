@@ -7,11 +7,11 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from codabench_operator.formats.commands import PROGRAM_FOLDER
 from codabench_operator.formats.handles import closing, open_file, open_root
 from codabench_operator.formats.links import Lost, resolve
 from codabench_operator.formats.trees import open_inside
 from codabench_operator.formats.walking import walk
+from codabench_operator.protocol import APP_PROGRAM
 
 # A bundle may hold a whole dataset. Looking at this many entries for scripts takes about 40 ms.
 MAX_ENTRIES_SEARCHED = 2000
@@ -40,7 +40,7 @@ def restore_execute_bits(folder: Path) -> None:
 def make_startable(folder: Path, words: list[str]) -> list[str]:
     """The words to run. `folder` is what the program sees as /app/program."""
     restore_execute_bits(folder)
-    file = open_inside(folder, words[0], mounted_at=PROGRAM_FOLDER) if words else None
+    file = open_inside(folder, words[0], mounted_at=APP_PROGRAM) if words else None
     if file is None:
         return words
     with file:
@@ -66,11 +66,11 @@ def _exists(folder: Path, path: str) -> bool:
     if root is None:
         return False
     with closing(root):
-        return not isinstance(resolve(root, path, PROGRAM_FOLDER), Lost)
+        return not isinstance(resolve(root, path, APP_PROGRAM), Lost)
 
 
 def _head(folder: Path, path: str) -> bytes | None:
-    if file := open_inside(folder, path, mounted_at=PROGRAM_FOLDER):
+    if file := open_inside(folder, path, mounted_at=APP_PROGRAM):
         with file:
             return file.read(_HEAD_BYTES)
     return None
@@ -121,7 +121,7 @@ def start_hint(folder: Path, words: list[str]) -> str:
         return 'The command begins with a word that only a shell knows: write it as bash -c "...".'
     if _exists(folder, first):
         return "The command begins with the name of a folder, not of a program."
-    if first.startswith(PROGRAM_FOLDER + "/") or ("/" in first and not first.startswith("/")):
+    if first.startswith(APP_PROGRAM + "/") or ("/" in first and not first.startswith("/")):
         return "The file that the command starts does not exist. Check its path and spelling."
     if first.rpartition("/")[2] == "python":
         return _PYTHON3

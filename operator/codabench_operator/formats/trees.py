@@ -12,27 +12,12 @@ from typing import BinaryIO, NamedTuple
 
 from codabench_operator.formats.handles import MAX_DEPTH, closing, open_folder, open_root
 from codabench_operator.formats.links import NOWHERE, Lost, open_resolved, resolve
-from codabench_operator.formats.mirroring import mirror
 from codabench_operator.formats.names import is_clutter
 from codabench_operator.formats.walking import Node, walk
 from codabench_operator.formats.wording import capital
+from codabench_operator.protocol import APP_OUTPUT
 from codabench_operator.reasons import Failure, Reason, quoted
 
-__all__ = [
-    "OUTPUT_FOLDER",
-    "Usage",
-    "check_links",
-    "clear",
-    "detailed_results",
-    "disk_usage",
-    "fingerprint",
-    "mirror",
-    "open_inside",
-    "sole_folder",
-    "top_level",
-]
-
-OUTPUT_FOLDER = "/app/output"
 DETAILED_RESULTS = "detailed_results.html"
 # Each level takes memory to walk. Nothing may hide below this depth, so a deeper tree counts as UNMEASURABLE.
 MAX_MEASURED_DEPTH = 20_000
@@ -167,7 +152,7 @@ def detailed_results(folder: Path) -> str | None:
 
 
 def _has_content(folder: Path, name: str) -> bool:
-    file = open_inside(folder, name, mounted_at=OUTPUT_FOLDER)
+    file = open_inside(folder, name, mounted_at=APP_OUTPUT)
     if file is None:
         return False
     with file:

@@ -13,6 +13,7 @@ from codabench_operator.gateway.archive import file_size
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.errors import translate_errors
 from codabench_operator.gateway.files import send_file
+from codabench_operator.protocol import LogPath
 
 
 def bridge_app(context: Context, token: str) -> web.Application:
@@ -36,15 +37,18 @@ def bridge_app(context: Context, token: str) -> web.Application:
         return context.archive.folder(submission)
 
     async def logs(request: web.Request) -> web.Response:
-        found = []
-        for path in sorted((await log_folder(request)).glob("*-*/*.std*")):
-            stage, attempt = path.parent.name.split("-")
-            where = {"stage": stage, "attempt": int(attempt), "program": path.stem, "stream": path.suffix[1:]}
-            found.append({**where, "size": file_size(path), "path": f"{path.parent.name}/{path.name}"})
+        folder, found = await log_folder(request), []
+        for path in sorted(folder.glob("*/*")):
+            log = LogPath.parse(str(path.relative_to(folder)))
+            if log and log.program:
+                found.append({**log._asdict(), "size": file_size(path)})
         return web.json_response(found)
 
     async def log(request: web.Request) -> web.StreamResponse:
-        return await send_file(request, await log_folder(request), request.match_info["path"])
+        folder, log = await log_folder(request), LogPath.parse(request.match_info["path"])
+        if not log or not log.program:
+            raise web.HTTPNotFound(text="That is not a program's log.")
+        return await send_file(request, folder, log.path)
 
     async def receipt(request: web.Request) -> web.Response:
         submission = await submission_of(request)
@@ -56,6 +60,6 @@ def bridge_app(context: Context, token: str) -> web.Application:
     app = web.Application(middlewares=[translate_errors])
     prefix = "/v1/submissions/{name:[a-z0-9][-a-z0-9.]*}"
     app.router.add_get(f"{prefix}/logs", logs)
-    app.router.add_get(prefix + r"/logs/{path:[a-z]+-\d+/[a-z]+\.std(out|err)}", log)
+    app.router.add_get(prefix + "/logs/{path:.+}", log)
     app.router.add_post(f"{prefix}/receipt", receipt)
     return app

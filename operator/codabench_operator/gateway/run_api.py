@@ -23,7 +23,7 @@ from codabench_operator.gateway.offers import LogOffer, OutputOffer
 from codabench_operator.gateway.plans import plan
 from codabench_operator.gateway.receipts import PROCESS
 from codabench_operator.gateway.uploads import OUTPUTS, archived_log, log_names, output_parcel
-from codabench_operator.protocol import OutputName, SourceName, Stage, attempt_folder
+from codabench_operator.protocol import LogPath, OutputName, SourceName, Stage
 from codabench_operator.quantities import amount
 from codabench_operator.service.logs import current_submission
 
@@ -73,8 +73,6 @@ class RunApi:
     def app(self) -> web.Application:
         app = web.Application(client_max_size=MAX_BODY, middlewares=[translate_errors])
         app.on_response_prepare.append(one_request_only)
-        folder = r"{folder:(ingestion|scoring)-[1-9]\d{0,3}}"
-        log = r"{file:(ingestion|submission|scoring)\.std(out|err)|runner\.log}"
         output = "{output:predictions|scoringOutput|detailedResults}"
         for method, path, handler in [
             ("GET", "plan", self._plan),
@@ -82,11 +80,11 @@ class RunApi:
             ("GET", "sources/{source}", self._source),
             ("POST", "prepared", self._prepared),
             ("POST", "start", self._start),
-            ("PUT", f"logs/{folder}/{log}", self._log),
+            ("PUT", "logs/{folder}/{file}", self._log),
             ("POST", f"outputs/{output}", self._offer),
             ("PUT", f"outputs/{output}", self._output),
-            ("POST", f"overflow/{folder}/{log}", self._offer),
-            ("PUT", f"overflow/{folder}/{log}", self._output),
+            ("POST", "overflow/{folder}/{file}", self._offer),
+            ("PUT", "overflow/{folder}/{file}", self._output),
             ("POST", "result", self._result),
             ("GET", "unsaved", self._unsaved),
             ("POST", "saved", self._saved),
@@ -167,22 +165,23 @@ class RunApi:
             self._context.archive.discard(self._context.archive.output(call.submission, name))
 
     async def _log(self, call: _Call) -> dict[str, int]:
-        info, archive = call.request.match_info, self._context.archive
+        archive = self._context.archive
         offset, data = int(call.request.query.get("offset", "0")), await call.request.read()
-        self._log_stage(call, offset, len(data))
-        path = archive.folder(call.submission) / info["folder"] / info["file"]
+        path = archive.folder(call.submission) / self._writable_log(call, offset, len(data)).path
         return {"size": await archive.append(path, offset, data)}
 
-    def _log_stage(self, call: _Call, offset: int, size: int) -> Stage:
-        """The stage of the log that the call names, provided that the caller may write that part of it."""
-        stage, _, attempt = call.request.match_info["folder"].partition("-")
-        if call.stage is Stage.INGESTION and stage != Stage.INGESTION:
+    def _writable_log(self, call: _Call, offset: int, size: int) -> LogPath:
+        """The log that the call names, provided that the caller may write that part of it."""
+        info = call.request.match_info
+        if not (log := LogPath.parse(f"{info['folder']}/{info['file']}")):
+            raise web.HTTPNotFound(text="That is not the name of a log.")
+        if call.stage is Stage.INGESTION and log.stage is not Stage.INGESTION:
             raise web.HTTPForbidden(text="That is another stage's log.")
-        if not (latest := call.submission.status.stages.get(Stage(stage))) or int(attempt) > latest.attempt:
+        if not (latest := call.submission.status.stages.get(log.stage)) or log.attempt > latest.attempt:
             raise web.HTTPForbidden(text="There has been no such attempt.")
         if not 0 <= offset <= amount(self._context.settings.limits.log_size) + CUT_NOTICE - size:
             raise web.HTTPForbidden(text="The log is longer than limits.logSize.")
-        return Stage(stage)
+        return log
 
     def _offered(self, call: _Call) -> OutputOffer | LogOffer:
         call.require_current(running=False)
@@ -198,12 +197,12 @@ class RunApi:
         return OutputOffer(parcel, announced.size, announced.sha256, announced.live)
 
     def _offered_log(self, call: _Call, announced: _Announcement) -> LogOffer:
-        info, submission = call.request.match_info, call.submission
-        stage = self._log_stage(call, 0, announced.size)
-        latest = attempt_folder(stage, submission.status.stages[stage].attempt)
-        if info["folder"] != latest or info["file"] not in log_names(submission, stage):
+        name, submission = call.request.match_info["file"], call.submission
+        log = self._writable_log(call, 0, announced.size)
+        is_latest = log.attempt == submission.status.stages[log.stage].attempt
+        if not is_latest or name not in log_names(submission, log.stage):
             raise web.HTTPForbidden(text="That log is never uploaded.")
-        parcel = archived_log(self._context, submission, stage, info["file"])
+        parcel = archived_log(self._context, submission, log.stage, name)
         return LogOffer(parcel, announced.size, announced.sha256)
 
     async def _offer(self, call: _Call) -> dict[str, bool]:

@@ -19,7 +19,7 @@ from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.egress import MAX_REDIRECTS, parse_url
 from codabench_operator.gateway.secrets import missing
 from codabench_operator.gateway.transfer_errors import Redirected, TransferError
-from codabench_operator.protocol import STREAMS, OutputName, Stage, attempt_folder
+from codabench_operator.protocol import STREAMS, OutputName, Stage, attempt_folder, log_name
 
 BLOCK = 1 << 18
 INCOMPLETE = "The gateway did not have the whole log, so only its start was sent."
@@ -180,7 +180,7 @@ def output_parcel(context: Context, submission: Submission, name: OutputName) ->
 
 
 def log_names(submission: Submission, stage: Stage) -> list[str]:
-    return [f"{role}.{stream}" for role in submission.roles(stage) for stream in STREAMS]
+    return [log_name(role, stream) for role in submission.roles(stage) for stream in STREAMS]
 
 
 def log_path(volume: Archive, submission: Submission, stage: Stage, name: str) -> Path:

@@ -2,12 +2,24 @@
 
 import threading
 from pathlib import Path
-from typing import Any
 
 from codabench_operator.formats import trees
-from codabench_operator.formats.commands import PROGRAM_FOLDER, SUBMISSION_FOLDER
+from codabench_operator.formats.mirroring import mirror
 from codabench_operator.formats.scores import read_scores
-from codabench_operator.protocol import TITLES, WORKSPACE, Plan, Stage, blame
+from codabench_operator.protocol import (
+    APP_OUTPUT,
+    APP_PROGRAM,
+    APP_SUBMISSION,
+    TITLES,
+    WORKSPACE,
+    CauseBody,
+    HintBody,
+    Plan,
+    RemarkBody,
+    Stage,
+    StageResultBody,
+    blame,
+)
 from codabench_operator.reasons import Failure, Fault, Hint, Note, Problem, Reason, quoted
 from codabench_operator.runner import handover
 from codabench_operator.runner.client import Gateway
@@ -46,9 +58,16 @@ class Attempt:
             self.failure = failure
         finally:
             self.stop()
-        if self.released if self._stage is Stage.SCORING else not (self.failure or self._has_command):
+        if self._has_outputs:
             for name in self._plan["uploads"]:
                 self.outputs.hand_over(name)
+
+    @property
+    def _has_outputs(self) -> bool:
+        """A scorer's output is worth having even if it failed. Predictions are not."""
+        if self._stage is Stage.SCORING:
+            return self.released
+        return not self.failure and not self._has_command
 
     def stop(self) -> None:
         for program in self._programs:
@@ -62,25 +81,17 @@ class Attempt:
     def notes(self) -> list[Note]:
         return [*self._notes, *self._sources.notes, *self.outputs.notes]
 
-    def result(self) -> dict[str, Any]:
-        """As `api.status.StageResult` reads it."""
-        failure = self.failure
+    def result(self, *, logs_saved: bool) -> StageResultBody:
         return {
             "programs": {program.role: program.summary() for program in self._programs if program.started},
-            "failure": failure
-            and {
-                **_remark(failure),
-                "reason": failure.reason,
-                "fault": failure.fault,
-                "passing": isinstance(failure, PassingFailure),
-                "missingSource": failure.source if isinstance(failure, MissingSource) else None,
-            },
+            "failure": _cause(self.failure) if self.failure else None,
             "notes": [_remark(note) for note in self.notes[:MAX_REMARKS]],
             "hints": [_hint(hint) for hint in (*self._hints, *self._sources.hints)],
             "scores": self._scores,
             "hasCommand": self._has_command,
             "cacheHits": len(self._sources.cache_hits),
             "submissionMd5": self._sources.submission_md5,
+            "logsSaved": logs_saved,
         }
 
     def _prepare(self) -> list[Launch]:
@@ -90,9 +101,7 @@ class Attempt:
             self._notes += handover.build_results(plan, self._folder / "res")
             submission = handover.submission_folder(plan)
         elif any(program.role == "submission" for program in self._programs):
-            trees.mirror(
-                submission, self._folder / "submission-program", mounted_at=PROGRAM_FOLDER, link=False
-            )
+            mirror(submission, self._folder / "submission-program", mounted_at=APP_PROGRAM, link=False)
         elif plan["looks_for_command"]:
             self._has_command = read_command("submission", submission, plan) is not None
         launches = [
@@ -170,10 +179,10 @@ class Attempt:
         made_elsewhere = "predictions" in self._plan["sources"]
         submission = self._sources.path("submission")
         if not (program or made_elsewhere or self._has_command):
-            trees.mirror(submission, self._folder / "output", mounted_at=SUBMISSION_FOLDER, link=False)
+            mirror(submission, self._folder / "output", mounted_at=APP_SUBMISSION, link=False)
         if program and program.exit_code == 0 and not any(trees.top_level(self._folder / "output")):
             # Many ingestion programs catch the participant's exception, print it and exit with 0.
-            message = f"{TITLES[program.role]} wrote no predictions to /app/output: its log may say why."
+            message = f"{TITLES[program.role]} wrote no predictions to {APP_OUTPUT}: its log may say why."
             said = f"{TITLES[program.role]}'s last words were {quoted(program.last_words, 300)}."
             self._hints.append(Hint(message, said if program.last_words else "", fault=blame(program.role)))
         (self._folder / handover.DONE).touch()
@@ -187,11 +196,21 @@ class Attempt:
         }
 
 
-def _hint(hint: Note) -> dict[str, str | None]:
+def _cause(failure: Failure) -> CauseBody:
+    return {
+        **_remark(failure),
+        "reason": failure.reason,
+        "fault": failure.fault,
+        "passing": isinstance(failure, PassingFailure),
+        "missingSource": failure.source if isinstance(failure, MissingSource) else None,
+    }
+
+
+def _hint(hint: Note) -> HintBody:
     return {**_remark(hint), "fault": hint.fault if isinstance(hint, Hint) else None}
 
 
-def _remark(problem: Problem) -> dict[str, str]:
+def _remark(problem: Problem) -> RemarkBody:
     def text(value: str) -> str:  # a file name can hold bytes that JSON cannot
         return value[:MAX_REMARK_LENGTH].encode(errors="replace").decode()
 

@@ -3,8 +3,16 @@
 from pathlib import Path
 
 from codabench_operator.formats import trees
-from codabench_operator.formats.commands import SUBMISSION_FOLDER
-from codabench_operator.protocol import CLAIMS, WORKSPACE, Plan, Stage, attempt_folder
+from codabench_operator.formats.mirroring import mirror
+from codabench_operator.protocol import (
+    APP_OUTPUT,
+    APP_SUBMISSION,
+    CLAIMS,
+    WORKSPACE,
+    Plan,
+    Stage,
+    attempt_folder,
+)
 from codabench_operator.reasons import Failure, Fault, Note, Reason
 from codabench_operator.runner.download import PassingFailure
 from codabench_operator.runner.outputs import metadata_file
@@ -28,9 +36,9 @@ def build_results(plan: Plan, results: Path) -> list[Note]:
     notes = []
     # When ingestion is yet to run beside the scorer, the first stage's output is only the submission again.
     if len(plan["programs"]) == 1 or earlier["made_elsewhere"]:
-        notes += trees.mirror(ingestion / "output", results, mounted_at=trees.OUTPUT_FOLDER, link=True)
+        notes += mirror(ingestion / "output", results, mounted_at=APP_OUTPUT, link=True)
     if plan["submission_in_results"]:
-        notes += trees.mirror(submission_folder(plan), results, mounted_at=SUBMISSION_FOLDER, link=False)
+        notes += mirror(submission_folder(plan), results, mounted_at=APP_SUBMISSION, link=False)
     return notes
 
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from codabench_operator.formats import metadata, starting
-from codabench_operator.formats.commands import PROGRAM_FOLDER, SUBMISSION_FOLDER, Command
-from codabench_operator.protocol import TITLES, Plan, Role
+from codabench_operator.formats.commands import Command
+from codabench_operator.protocol import APP_INPUT, APP_PROGRAM, APP_SUBMISSION, TITLES, Plan, Role
 from codabench_operator.reasons import Failure, Fault, Note, Reason, quoted
 from codabench_operator.runner.program import Program
 
@@ -33,9 +33,9 @@ class Launch:
         self._folder, self._fault = folder, _author(role)
         self._own = starting.make_startable(folder, command.words)
         self.words = [*self._entrypoint, *self._own]
-        if (first := self._own[0]).startswith(f"{SUBMISSION_FOLDER}/"):
+        if (first := self._own[0]).startswith(f"{APP_SUBMISSION}/"):
             self._folder, self._fault = submission, Fault.PARTICIPANT
-            self._own = [first.replace(SUBMISSION_FOLDER, PROGRAM_FOLDER, 1), *self._own[1:]]
+            self._own = [first.replace(APP_SUBMISSION, APP_PROGRAM, 1), *self._own[1:]]
         # Both are read now, since the participant's code can change the script once it runs.
         direct = not self._entrypoint  # an ENTRYPOINT may read the script in a way of its own
         self._cannot_run = direct and starting.cannot_run(self._folder, self._own)
@@ -47,10 +47,10 @@ class Launch:
         if starting.gives_shell_a_crlf_script(folder, command.words):
             message = f"The shell script of {title} has Windows (CRLF) line endings. Save it with LF endings."
             self.hints.append(Note(message))
-        wants_reference = any("/app/input/" in word for word in command.words)
+        wants_reference = any(f"{APP_INPUT}/" in word for word in command.words)
         if wants_reference and role != "scoring" and not plan["sees_scoring_files"]:
             message = (
-                f"The command of {title} names $hidden or another path in /app/input, which only the scorer "
+                f"The command of {title} names $hidden or another path in {APP_INPUT}, which only the scorer "
                 "has unless ingestion.duringScoring and ingestion.seesScoringFiles are set."
             )
             self.hints.append(Note(message))

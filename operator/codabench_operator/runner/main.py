@@ -109,7 +109,7 @@ def _run(gateway: Gateway, stage: Stage, number: int, folder: Path) -> None:
             Reason.INTERNAL_ERROR, message, traceback.format_exc()[-900:], fault=Fault.CLUSTER
         )
     _write_log(folder, [*attempt.notes, *filter(None, [attempt.failure])], plan)
-    gateway.call("POST", "result", {**attempt.result(), "logsSaved": shipper.finish()})
+    gateway.call("POST", "result", attempt.result(logs_saved=shipper.finish()))
     if stage is Stage.SCORING and not isinstance(attempt.failure, PassingFailure):
         _save(gateway, shipper, attempt.outputs)
 

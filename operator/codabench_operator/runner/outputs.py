@@ -7,7 +7,16 @@ from pathlib import Path
 
 from codabench_operator.formats import metadata, trees
 from codabench_operator.formats.packing import pack
-from codabench_operator.protocol import STAGING, WORKSPACE, Earlier, OutputName, Plan, Stage, attempt_folder
+from codabench_operator.protocol import (
+    APP_OUTPUT,
+    STAGING,
+    WORKSPACE,
+    Earlier,
+    OutputName,
+    Plan,
+    Stage,
+    attempt_folder,
+)
 from codabench_operator.reasons import Failure, Note
 from codabench_operator.runner.client import Gateway
 from codabench_operator.runner.offer import offer
@@ -48,7 +57,7 @@ class Outputs:
         staged = Path(STAGING, name)
         try:
             staged.parent.mkdir(exist_ok=True)
-            self.notes += pack(source, staged, mounted_at=trees.OUTPUT_FOLDER, extra=extra)
+            self.notes += pack(source, staged, mounted_at=APP_OUTPUT, extra=extra)
             return offer(self._gateway, f"outputs/{name}", staged)
         except (OSError, MemoryError, Failure):
             self.notes.append(Note(f"There was not enough disk or memory to zip the output {name}."))
@@ -73,7 +82,7 @@ class Outputs:
         output, staged = self._folder / "output", Path(STAGING, "detailedResults")
         with self._page_lock:
             name = trees.detailed_results(output) if output.is_dir() else None
-            page = trees.open_inside(output, name, mounted_at=trees.OUTPUT_FOLDER) if name else None
+            page = trees.open_inside(output, name, mounted_at=APP_OUTPUT) if name else None
             if not name or not page:
                 return True
             with page:

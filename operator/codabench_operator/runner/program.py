@@ -8,9 +8,8 @@ import shlex
 import threading
 import time
 from pathlib import Path
-from typing import Any
 
-from codabench_operator.protocol import CONTROL, STREAMS, Role
+from codabench_operator.protocol import CONTROL, STREAMS, ProgramRunBody, Role, log_name
 from codabench_operator.runner.spool import Spool
 
 PIPE_SIZE = 1 << 20
@@ -79,7 +78,7 @@ class Program:
             descriptor = os.open(self.control / stream, os.O_RDWR | os.O_NONBLOCK)
             with contextlib.suppress(OSError):
                 fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, PIPE_SIZE)
-            streams[descriptor] = number, Spool(logs / f"{self.role}.{stream}", log_limit)
+            streams[descriptor] = number, Spool(logs / log_name(self.role, stream), log_limit)
         draft = self.control / "draft"
         lines = [
             f"set -- {shlex.join(words)}",
@@ -117,7 +116,7 @@ class Program:
         """The last line of its standard error."""
         return "".join(self._stderr_end.decode(errors="replace").strip().splitlines()[-1:])
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> ProgramRunBody:
         failed = not self.stopped and self.exit_code != 0
         return {
             "exitCode": None if self.stopped else self.exit_code,

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 from codabench_operator.formats import archive, trees
+from codabench_operator.formats.mirroring import mirror
 from codabench_operator.protocol import CACHE, CLAIMS, FOLDERS, Plan, SourceName
 from codabench_operator.reasons import Failure, Fault, Hint, Note, Reason, quoted
 from codabench_operator.runner.cache import Entry
@@ -66,7 +67,7 @@ class Sources:
                 archive.write_files(source["files"], target, what=what)
             elif source["claim"]:
                 claim = Path(CLAIMS, name)
-                self.notes += trees.mirror(claim, target, mounted_at=str(claim), link=False)
+                self.notes += mirror(claim, target, mounted_at=str(claim), link=False)
             else:
                 self._unpack(name, self._folder / f"{name}.zip", target)
         elif name == "submission":

@@ -46,7 +46,7 @@ class DiskWatch:
         )
 
 
-def repeat(action: Callable[[], None], until: threading.Event) -> threading.Thread:
+def repeat(action: Callable[[], None], until: threading.Event) -> None:
     """About once a second, but for no more than a tenth of the time: a workspace can hold many files."""
 
     def loop() -> None:
@@ -56,9 +56,7 @@ def repeat(action: Callable[[], None], until: threading.Event) -> threading.Thre
             action()
             pause = min(max(1, 9 * (time.monotonic() - began)), 30)
 
-    thread = threading.Thread(target=loop, daemon=True)
-    thread.start()
-    return thread
+    threading.Thread(target=loop, daemon=True).start()
 
 
 def supervise(programs: list[Program], plan: Plan, disk: DiskWatch, changed: threading.Event) -> None:

@@ -11,6 +11,7 @@ from tests.unit.formats.builders import raw_zip, run_python
 MEASURED = """
 import re
 from pathlib import Path
+from codabench_operator.formats.mirroring import mirror
 from codabench_operator.formats import archive, packing, trees
 def peak():
     return int(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1]) / 1024
@@ -33,7 +34,7 @@ def test_row_09_more_entries_than_a_plain_zip_can_count(tmp_path):
     megabytes = growth(
         tmp_path,
         "archive.unpack(source, one, what='it', limits=limits)",
-        "trees.mirror(one, two, mounted_at='/app', link=True)",
+        "mirror(one, two, mounted_at='/app', link=True)",
         "assert trees.disk_usage([two]).entries == 66_000",
         "packing.pack(two, Path('out.zip'), mounted_at='/app')",
         "trees.clear(one); trees.clear(two)",
@@ -49,7 +50,7 @@ def test_a_large_file(tmp_path):
     megabytes = growth(
         tmp_path,
         "archive.unpack(source, one, what='it', limits=limits)",
-        "trees.mirror(one, two, mounted_at='/app', link=False)",
+        "mirror(one, two, mounted_at='/app', link=False)",
         "packing.pack(two, Path('out.zip'), mounted_at='/app')",
         "trees.clear(one); trees.clear(two)",
     )

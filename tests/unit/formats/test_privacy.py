@@ -6,6 +6,7 @@ import pytest
 
 from codabench_operator.formats import metadata, starting, trees
 from codabench_operator.formats.archive import write_files
+from codabench_operator.formats.mirroring import mirror
 from codabench_operator.formats.packing import pack
 from codabench_operator.formats.scores import read_scores
 from codabench_operator.reasons import Failure
@@ -52,7 +53,7 @@ def test_archives(tmp_path, data):
 
 def test_trees(tmp_path):
     source, target = tree(tmp_path / "canary", ODD_TREE), tree(tmp_path / "target", {})
-    assert_private(lambda: trees.mirror(source, target, mounted_at="/app/output", link=True))
+    assert_private(lambda: mirror(source, target, mounted_at="/app/output", link=True))
     assert_private(lambda: pack(source, tmp_path / "out.zip", mounted_at="/app/output"))
     assert_private(lambda: trees.check_links(source, what="the data"))
     assert_private(lambda: write_files({"../canary": ""}, target, what="the data"))

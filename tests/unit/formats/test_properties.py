@@ -10,7 +10,8 @@ import yaml
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from codabench_operator.formats import metadata, starting, trees
+from codabench_operator.formats import metadata, starting
+from codabench_operator.formats.mirroring import mirror
 from codabench_operator.formats.scores import read_scores
 from codabench_operator.reasons import Failure
 from tests.unit.formats.builders import ENCODINGS, SEEDED, Link, listing, tree, unpacked, zipped
@@ -96,7 +97,7 @@ def test_no_pair_of_trees_reaches_outside(pair):
                 for name, content in entries.items()
                 if not any(other.startswith(name + "/") for other in entries)
             }
-            trees.mirror(tree(folder / str(number), leaves), target, mounted_at="/a/b", link=True)
+            mirror(tree(folder / str(number), leaves), target, mounted_at="/a/b", link=True)
         assert_closed(target)
 
 

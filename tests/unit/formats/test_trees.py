@@ -5,6 +5,7 @@ import stat
 import pytest
 
 from codabench_operator.formats import handles, trees
+from codabench_operator.formats.mirroring import mirror
 from codabench_operator.formats.packing import pack
 from codabench_operator.formats.walking import walk
 from codabench_operator.reasons import Failure, Reason
@@ -17,7 +18,7 @@ both_ways = pytest.mark.parametrize("link", [True, False])
 
 def mirrored(folder, entries, *, link=True, name="source"):
     source = tree(folder / name, entries)
-    return trees.mirror(source, tree(folder / "target", {}), mounted_at=OUTPUT, link=link)
+    return mirror(source, tree(folder / "target", {}), mounted_at=OUTPUT, link=link)
 
 
 @both_ways
@@ -175,7 +176,7 @@ def test_files_that_a_program_of_our_own_uid_locked(tmp_path):
         assert trees.open_inside(locked(), "d/e/a", mounted_at="/app").read() == b"1"
         assert packing.pack(locked(), Path("out.zip"), mounted_at="/app") == []
         assert zipfile.ZipFile("out.zip").read("d/e/a") == b"1"
-        assert trees.mirror(locked(), target, mounted_at="/app", link=True) == []
+        assert mirror(locked(), target, mounted_at="/app", link=True) == []
         assert (target / "d/e/a").read_text() == "1"
         trees.clear(locked())
         assert os.listdir(source) == []

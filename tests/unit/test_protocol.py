@@ -1,0 +1,36 @@
+"""The runner's plain types agree with the models that read them, and log paths parse."""
+
+import pytest
+
+from codabench_operator import protocol
+from codabench_operator.api import status
+from codabench_operator.protocol import LogPath
+
+
+@pytest.mark.parametrize(
+    ("body", "model", "extra"),
+    [
+        (protocol.RemarkBody, status.Remark, set()),
+        (protocol.HintBody, status.Hint, set()),
+        (protocol.CauseBody, status.Cause, set()),
+        (protocol.ProgramRunBody, status.ProgramRun, set()),
+        (protocol.StageResultBody, status.StageResult, {"submissionMd5", "logsSaved"}),
+    ],
+)
+def test_a_runner_sends_the_keys_that_the_model_reads(body, model, extra):
+    assert set(body.__annotations__) == {field.alias for field in model.model_fields.values()} | extra
+
+
+@pytest.mark.parametrize(
+    ("path", "parts"),
+    [
+        ("scoring-12/ingestion.stderr", ("scoring", 12, "ingestion", "stderr")),
+        ("ingestion-1/runner.log", ("ingestion", 1, None, None)),
+        ("ingestion-01/ingestion.stdout", None),
+        ("ingestion-1/runnerxlog", None),
+        ("outputs/predictions.zip", None),
+        ("../ingestion-1/ingestion.stdout", None),
+    ],
+)
+def test_log_paths(path, parts):
+    assert LogPath.parse(path) == (parts and (path, *parts))
