@@ -12,9 +12,9 @@ import yaml
 
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.submission import Submission
-from codabench_operator.controller import children
-from codabench_operator.controller.decide import decide
-from codabench_operator.controller.decision import Observed
+from codabench_operator.controller.decide.decision import Observed
+from codabench_operator.controller.decide.phases import decide
+from codabench_operator.controller.specs import jobs
 from tests.support.api import Refused
 from tests.support.release import ROOT, Release
 from tests.support.specs import spec
@@ -103,7 +103,7 @@ def test_every_spec_that_is_accepted_is_read_and_decided_on(namespace):
 
     node = SCHEMA["openAPIV3Schema"]["properties"]["spec"]
     changes = [each for each in variants(node, random.Random(1)) if isinstance(each, dict)]
-    release = children.Release(Settings(), "gateway", "account", "cache", "archive")
+    release = jobs.Release(Settings(), "gateway", "account", "cache", "archive")
     for body in accepted([create(each) for each in changes]):
         submission = Submission.model_validate(body)
         assert Submission.model_validate(submission.dump()) == submission, (
@@ -112,7 +112,7 @@ def test_every_spec_that_is_accepted_is_read_and_decided_on(namespace):
         decision = decide(submission, Observed(datetime.now(UTC), has_turn=True), release.settings)
         assert decision.status.reason
         if decision.create:
-            assert children.stage_job(decision.submission, decision.create, release, ["warm"])
+            assert jobs.stage_job(decision.submission, decision.create, release, ["warm"])
 
 
 def test_every_status_that_is_accepted_is_read(namespace):

@@ -12,9 +12,9 @@ from unittest.mock import Mock
 import yaml
 
 from codabench_operator import protocol
-from codabench_operator.gateway.admin_api import admin_app
-from codabench_operator.gateway.bridge_api import bridge_app
-from codabench_operator.gateway.run_api import RunApi
+from codabench_operator.gateway.http.admin_api import admin_app
+from codabench_operator.gateway.http.bridge_api import bridge_app
+from codabench_operator.gateway.http.run_api import RunApi
 from codabench_operator.service.process import health_app
 from devcluster import Cluster
 from tests.released.schemas import filled

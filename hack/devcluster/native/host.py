@@ -145,18 +145,24 @@ class Native:
             "HOME": str(state("")),
         }
         # The hub inherits this socket, the cluster's only presence on the host's network.
-        with socket.create_server(("127.0.0.1", 0), backlog=socket.SOMAXCONN) as door:
-            credentials.write(host_port=door.getsockname()[1])
+        with socket.create_server(("127.0.0.1", 0), backlog=socket.SOMAXCONN) as api_listener:
+            credentials.write(host_port=api_listener.getsockname()[1])
             namespaces = ["unshare", "--net", "--mount", "--pid", "--fork", "--kill-child"]
             with state("log/hub.log").open("w") as log:
                 subprocess.run(
-                    ["setsid", "--fork", *namespaces, *module_command("hub"), str(door.fileno())],
+                    [
+                        "setsid",
+                        "--fork",
+                        *namespaces,
+                        *module_command("control_plane_init"),
+                        str(api_listener.fileno()),
+                    ],
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,
                     cwd=state(""),
                     env=environment,
-                    pass_fds=[door.fileno()],
+                    pass_fds=[api_listener.fileno()],
                     check=True,
                 )
 

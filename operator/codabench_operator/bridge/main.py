@@ -7,13 +7,13 @@ from dataclasses import asdict
 
 from aiohttp import web
 
-from codabench_operator.bridge.broker import Consumer
 from codabench_operator.bridge.codabench import Codabench
-from codabench_operator.bridge.docket import Docket
-from codabench_operator.bridge.gateway import Gateway
-from codabench_operator.bridge.intake import Intake
-from codabench_operator.bridge.livelog import LiveLog
-from codabench_operator.bridge.reporter import Reporter
+from codabench_operator.bridge.gateway_client import Gateway
+from codabench_operator.bridge.intake.broker import Consumer
+from codabench_operator.bridge.intake.handler import Intake
+from codabench_operator.bridge.report.live_log import LiveLog
+from codabench_operator.bridge.report.reporter import Reporter
+from codabench_operator.bridge.report.tracker import Docket
 from codabench_operator.kube.client import Kube
 from codabench_operator.protocol import METRICS_PORT
 from codabench_operator.service import process

@@ -14,10 +14,10 @@ from pathlib import Path
 
 from codabench_operator.cli import competition
 from codabench_operator.cli.errors import CliError
-from codabench_operator.formats import archive
-from codabench_operator.formats.names import MACOS_NAMES, BadArchive
-from codabench_operator.formats.zipindex import open_zip
+from codabench_operator.formats import unzip
+from codabench_operator.formats.zip_reader import open_zip
 from codabench_operator.reasons import Failure, Reason, quoted
+from codabench_operator.safefs.paths import MACOS_NAMES, BadArchive
 
 _LEFT_OUT = {".git", *MACOS_NAMES}
 _LONGEST_YAML = 4 << 20
@@ -125,7 +125,7 @@ def _unpacked(given: Path, scratch: Path) -> Path:
     target = Path(tempfile.mkdtemp(dir=scratch))
     free = shutil.disk_usage(scratch).free
     try:
-        archive.unpack(given, target, what=f"the bundle {given}", limits=archive.Limits(free, sys.maxsize))
+        unzip.unpack(given, target, what=f"the bundle {given}", limits=unzip.Limits(free, sys.maxsize))
     except Failure as failure:
         if failure.reason is Reason.DISK_LIMIT_EXCEEDED:
             raise CliError(

@@ -238,11 +238,9 @@ def doctor(
     output: Output = None,
 ) -> None:
     """Check this site, and say how to mend what is wrong."""
-    from codabench_operator.cli.doctor import examination
+    from codabench_operator.cli.doctor import checks
 
-    healthy = examination.report(
-        kubectl(context), image=image, timeout=timeout if trial else None, output=output
-    )
+    healthy = checks.report(kubectl(context), image=image, timeout=timeout if trial else None, output=output)
     _exit_unless(healthy)
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import kopf
 
-from codabench_operator.controller.children import Release
 from codabench_operator.controller.reconciler import Reconciler
+from codabench_operator.controller.specs.jobs import Release
 from codabench_operator.kube.cache import Cache
 from codabench_operator.kube.client import EVENTS, Kube, Resource
 from codabench_operator.kube.discovery import gateway_address

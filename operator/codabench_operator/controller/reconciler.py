@@ -9,13 +9,15 @@ from codabench_operator.api import names
 from codabench_operator.api.base import Json, now
 from codabench_operator.api.status import StageState, WorkspaceState
 from codabench_operator.api.submission import Submission
-from codabench_operator.controller import children, metrics, placement
-from codabench_operator.controller.cluster import Cluster, Index
-from codabench_operator.controller.decide import decide
-from codabench_operator.controller.decision import Decision, Event, Refusal
-from codabench_operator.controller.pacing import Pacing
+from codabench_operator.controller import metrics
+from codabench_operator.controller.cache import Cluster, Index
+from codabench_operator.controller.decide import placement
+from codabench_operator.controller.decide.decision import Decision, Event, Refusal
+from codabench_operator.controller.decide.phases import decide
+from codabench_operator.controller.fair_queue import Line, Turns
 from codabench_operator.controller.set_aside import SetAside
-from codabench_operator.controller.turns import Line, Turns
+from codabench_operator.controller.specs import jobs
+from codabench_operator.controller.status_debounce import Pacing
 from codabench_operator.controller.views import Job
 from codabench_operator.kube import client
 from codabench_operator.kube.cache import Cache
@@ -46,7 +48,7 @@ class _Stale(Exception):
 
 
 class Reconciler:
-    def __init__(self, kube: Kube, release: children.Release) -> None:
+    def __init__(self, kube: Kube, release: jobs.Release) -> None:
         self._kube, self._release = kube, release
         self._queue = WorkQueue("submissions", self._reconcile)
         self._woken: dict[str, float] = {}
@@ -249,19 +251,19 @@ class Reconciler:
         if not decision.create or not workspace:
             return
         if workspace.claim_name not in decision.seen.claims:
-            await self._ensure(self.cluster.claims, children.workspace_claim(submission, release.settings))
+            await self._ensure(self.cluster.claims, jobs.workspace_claim(submission, release.settings))
         await self._ensure_tokens(submission)
         if decision.create == "saver":
-            job = children.saver_job(submission, release)
+            job = jobs.saver_job(submission, release)
         else:
             report = decision.status.report(decision.create)
             warm_nodes = self.cluster.warm_nodes((report.datasets or {}).values() if report else ())
-            job = children.stage_job(submission, decision.create, release, warm_nodes)
+            job = jobs.stage_job(submission, decision.create, release, warm_nodes)
         await self._ensure(self.cluster.jobs, job)
 
     async def _ensure_tokens(self, submission: Submission) -> None:
         try:
-            await self._kube.create(client.SECRETS, children.tokens(submission))
+            await self._kube.create(client.SECRETS, jobs.tokens(submission))
         except Conflict:
             return  # an earlier attempt made it
         except ApiError as error:

@@ -7,7 +7,7 @@ from codabench_operator.api import names
 from codabench_operator.api.base import Json, now
 from codabench_operator.api.status import Phase, Status
 from codabench_operator.api.submission import Submission
-from codabench_operator.controller.vetting import TOO_LARGE
+from codabench_operator.controller.decide.validation import TOO_LARGE
 from codabench_operator.kube.client import SUBMISSIONS, Conflict, Kube, NotFound, TooLarge
 from codabench_operator.kube.events import post_event
 from codabench_operator.reasons import Fault, Reason, Wait

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import yaml
 
-from codabench_operator.formats import yamlkey
+from codabench_operator.formats import yaml_mapping
 from codabench_operator.formats.commands import Command, parse_command
 from codabench_operator.formats.text import UNDECODED, decode
-from codabench_operator.formats.trees import open_inside
-from codabench_operator.formats.walking import walk
-from codabench_operator.formats.wording import Names, capital
+from codabench_operator.notes import Names, capital
 from codabench_operator.protocol import APP_PROGRAM, Role
 from codabench_operator.reasons import Failure, Note, Reason, quoted, size_text
+from codabench_operator.safefs.trees import open_inside
+from codabench_operator.safefs.walk import walk
 
 # In order of preference.
 FILE_NAMES = ("metadata.yaml", "metadata")
@@ -100,8 +100,8 @@ class _Metadata:
         if self._text.startswith("{\\rtf"):
             raise self._failure("was saved as rich text, not as plain text")
         try:
-            pairs = yamlkey.top_level(self._text)
-        except yamlkey.BadYaml as bad:
+            pairs = yaml_mapping.top_level(self._text)
+        except yaml_mapping.BadYaml as bad:
             raise self._lacks_space() or self._failure(bad.problem, bad.line, f"{_FORM} {_QUOTING}") from None
         return [(key.start_mark.line + 1, value) for key, value in pairs if key.value == "command"]
 

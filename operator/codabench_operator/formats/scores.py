@@ -6,14 +6,14 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from codabench_operator.formats.scoresyntax import BadSyntax, Pair, object_pairs, text_pairs
-from codabench_operator.formats.scorevalues import Unusable, read_number
+from codabench_operator.formats.score_pairs import BadSyntax, Pair, object_pairs, text_pairs
+from codabench_operator.formats.score_values import Unusable, read_number
 from codabench_operator.formats.text import UNDECODED, decode
-from codabench_operator.formats.trees import open_inside
-from codabench_operator.formats.walking import walk
-from codabench_operator.formats.wording import Names, Remarks
+from codabench_operator.notes import Names, Remarks
 from codabench_operator.protocol import APP_OUTPUT
 from codabench_operator.reasons import Failure, Note, Reason, quoted, size_text
+from codabench_operator.safefs.trees import open_inside
+from codabench_operator.safefs.walk import walk
 
 # In order of preference, each with what it should look like.
 FILE_NAMES = {"scores.json": '{"accuracy": 0.91}', "scores.txt": "accuracy: 0.91"}

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from codabench_operator.api.settings import Settings
 from codabench_operator.gateway.archive import Archive
 from codabench_operator.gateway.egress import Egress
-from codabench_operator.gateway.ledger import Ledger
 from codabench_operator.gateway.receipts import Receipts
 from codabench_operator.gateway.secrets import Secrets
+from codabench_operator.gateway.status_writer import Ledger
 from codabench_operator.kube.client import Kube
 from codabench_operator.kube.store import SubmissionStore
 

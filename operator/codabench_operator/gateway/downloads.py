@@ -10,9 +10,9 @@ from yarl import URL
 from codabench_operator.api.sources import Source
 from codabench_operator.api.status import StageState, Status
 from codabench_operator.api.submission import Submission
-from codabench_operator.gateway import content, metrics
+from codabench_operator.gateway import cache_keys, metrics
 from codabench_operator.gateway.context import Context
-from codabench_operator.gateway.ledger import Superseded, report_of
+from codabench_operator.gateway.status_writer import Superseded, report_of
 from codabench_operator.gateway.transfer_errors import TransferError
 from codabench_operator.protocol import Refusal, SourceName, Stage
 from codabench_operator.reasons import Fault
@@ -59,12 +59,12 @@ async def _write_keys(context: Context, submission: Submission, stage: Stage, ke
 async def _key(context: Context, submission: Submission, source: Source) -> str | None:
     if source.stored:
         held = context.archive.stored(source.stored.sha256).exists()
-        return content.key(source.stored.sha256.lower()) if held else None
+        return cache_keys.key(source.stored.sha256.lower()) if held else None
     with suppress(TransferError, TimeoutError):
         async with asyncio.timeout(RESOLVE_SECONDS):
             url = await context.secrets.source_url(submission, source)
             async with context.egress.get(url, {"Range": "bytes=0-0"}) as reply:  # a signed URL refuses HEAD
-                return content.content_key(url, reply.headers, source.sha256)
+                return cache_keys.content_key(url, reply.headers, source.sha256)
     return None
 
 
@@ -101,8 +101,8 @@ async def _relay(
 ) -> web.StreamResponse:
     resume = {name: request.headers[name] for name in ("Range", "If-Range") if name in request.headers}
     async with context.egress.get(url, resume) as upstream:
-        validator = content.validator(upstream.headers)
-        if expected_key and content.content_key(url, upstream.headers, source.sha256) != expected_key:
+        validator = cache_keys.validator(upstream.headers)
+        if expected_key and cache_keys.content_key(url, upstream.headers, source.sha256) != expected_key:
             raise _Changed("it changed while the run was starting.")
         if partial := upstream.status == web.HTTPPartialContent.status_code:
             start = resume.get("Range", "").replace("=", " ")

@@ -9,19 +9,19 @@ from pathlib import Path
 from codabench_operator import protocol
 from codabench_operator.api.settings import Archive as ArchiveSettings
 from codabench_operator.api.settings import Settings
-from codabench_operator.gateway import downloads, housekeeping, metrics
-from codabench_operator.gateway.access import doorman
-from codabench_operator.gateway.admin_api import admin_app
+from codabench_operator.gateway import downloads, metrics, retention
 from codabench_operator.gateway.archive import Archive
-from codabench_operator.gateway.bridge_api import bridge_app
 from codabench_operator.gateway.context import Context
-from codabench_operator.gateway.discretion import without_peer_input
 from codabench_operator.gateway.egress import Egress
-from codabench_operator.gateway.keeper import Keeper
-from codabench_operator.gateway.ledger import Ledger
+from codabench_operator.gateway.http.access import doorman
+from codabench_operator.gateway.http.admin_api import admin_app
+from codabench_operator.gateway.http.bridge_api import bridge_app
+from codabench_operator.gateway.http.log_filter import without_peer_input
+from codabench_operator.gateway.http.run_api import CUT_NOTICE, RunApi
 from codabench_operator.gateway.receipts import Receipts
-from codabench_operator.gateway.run_api import CUT_NOTICE, RunApi
+from codabench_operator.gateway.reconciler import Keeper
 from codabench_operator.gateway.secrets import Secrets
+from codabench_operator.gateway.status_writer import Ledger
 from codabench_operator.gateway.volume_monitor import VolumeMonitor
 from codabench_operator.kube.client import Kube
 from codabench_operator.kube.discovery import gateway_address
@@ -94,7 +94,7 @@ async def _serve_runs(settings: Settings, kube: Kube, archive: Archive, serving:
                     process.serve(bridge, protocol.BRIDGE_PORT),
                     resolving.run(WORKERS),
                     keeping.run(WORKERS),
-                    housekeeping.prune_forever(context),
+                    retention.prune_forever(context),
                 )
     finally:
         await egress.close()

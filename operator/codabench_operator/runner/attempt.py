@@ -3,8 +3,6 @@
 import threading
 from pathlib import Path
 
-from codabench_operator.formats import trees
-from codabench_operator.formats.mirroring import mirror
 from codabench_operator.formats.scores import read_scores
 from codabench_operator.protocol import (
     APP_OUTPUT,
@@ -21,7 +19,7 @@ from codabench_operator.protocol import (
     blame,
 )
 from codabench_operator.reasons import Failure, Fault, Hint, Note, Problem, Reason, quoted
-from codabench_operator.runner import handover
+from codabench_operator.runner import scoring_input
 from codabench_operator.runner.client import Gateway
 from codabench_operator.runner.download import MissingSource, PassingFailure
 from codabench_operator.runner.isolation import check_isolation
@@ -30,6 +28,8 @@ from codabench_operator.runner.outputs import Outputs
 from codabench_operator.runner.program import Program
 from codabench_operator.runner.sources import Sources
 from codabench_operator.runner.supervision import DiskWatch, repeat, supervise
+from codabench_operator.safefs import trees
+from codabench_operator.safefs.mirror import mirror
 
 MAX_REMARKS = 10
 MAX_REMARK_LENGTH = 1000
@@ -98,8 +98,8 @@ class Attempt:
         self._sources.fetch_all()
         plan, submission = self._plan, self._sources.path("submission")
         if self._stage is Stage.SCORING:
-            self._notes += handover.build_results(plan, self._folder / "res")
-            submission = handover.submission_folder(plan)
+            self._notes += scoring_input.build_results(plan, self._folder / "res")
+            submission = scoring_input.submission_folder(plan)
         elif any(program.role == "submission" for program in self._programs):
             mirror(submission, self._folder / "submission-program", mounted_at=APP_PROGRAM, link=False)
         elif plan["looks_for_command"]:
@@ -185,7 +185,7 @@ class Attempt:
             message = f"{TITLES[program.role]} wrote no predictions to {APP_OUTPUT}: its log may say why."
             said = f"{TITLES[program.role]}'s last words were {quoted(program.last_words, 300)}."
             self._hints.append(Hint(message, said if program.last_words else "", fault=blame(program.role)))
-        (self._folder / handover.DONE).touch()
+        (self._folder / scoring_input.DONE).touch()
         self.outputs.earlier = {
             "attempt": self._number,
             "role": program.role if program else None,

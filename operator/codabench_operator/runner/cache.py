@@ -11,7 +11,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from codabench_operator.formats import trees
+from codabench_operator.safefs import trees
 
 
 def _boot() -> str:

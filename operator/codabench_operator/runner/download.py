@@ -8,7 +8,7 @@ from http.client import HTTPException, HTTPResponse, IncompleteRead
 from pathlib import Path
 from typing import BinaryIO
 
-from codabench_operator.formats.archive import Limits
+from codabench_operator.formats.unzip import Limits
 from codabench_operator.protocol import Refusal, SourceName
 from codabench_operator.reasons import Failure, Fault, Reason, size_text
 from codabench_operator.runner.client import BLOCK, Gateway, Refused

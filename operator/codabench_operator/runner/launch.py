@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from codabench_operator.formats import metadata, starting
+from codabench_operator.formats import exec_hints, metadata
 from codabench_operator.formats.commands import Command
 from codabench_operator.protocol import APP_INPUT, APP_PROGRAM, APP_SUBMISSION, TITLES, Plan, Role
 from codabench_operator.reasons import Failure, Fault, Note, Reason, quoted
@@ -31,20 +31,20 @@ class Launch:
         # Replacing the ENTRYPOINT is all that `[env]` is for, and the shim has done that.
         self._entrypoint = [] if plan["entrypoint"] == ["env"] else plan["entrypoint"]
         self._folder, self._fault = folder, _author(role)
-        self._own = starting.make_startable(folder, command.words)
+        self._own = exec_hints.make_startable(folder, command.words)
         self.words = [*self._entrypoint, *self._own]
         if (first := self._own[0]).startswith(f"{APP_SUBMISSION}/"):
             self._folder, self._fault = submission, Fault.PARTICIPANT
             self._own = [first.replace(APP_SUBMISSION, APP_PROGRAM, 1), *self._own[1:]]
         # Both are read now, since the participant's code can change the script once it runs.
         direct = not self._entrypoint  # an ENTRYPOINT may read the script in a way of its own
-        self._cannot_run = direct and starting.cannot_run(self._folder, self._own)
-        self.interpreter = starting.env_interpreter(self._folder, self._own) if direct else ""
+        self._cannot_run = direct and exec_hints.cannot_run(self._folder, self._own)
+        self.interpreter = exec_hints.env_interpreter(self._folder, self._own) if direct else ""
         if role == "ingestion":  # which may well start one of the participant's scripts
-            starting.restore_execute_bits(submission)
+            exec_hints.restore_execute_bits(submission)
 
         self.hints = list(command.notes)
-        if starting.gives_shell_a_crlf_script(folder, command.words):
+        if exec_hints.gives_shell_a_crlf_script(folder, command.words):
             message = f"The shell script of {title} has Windows (CRLF) line endings. Save it with LF endings."
             self.hints.append(Note(message))
         wants_reference = any(f"{APP_INPUT}/" in word for word in command.words)
@@ -60,7 +60,9 @@ class Launch:
         failed = bool(program.exit_code) and not program.stopped
         if failed and (program.unstartable or self._cannot_run):
             hint = (
-                "Check spec.entrypoint." if self._entrypoint else starting.start_hint(self._folder, self._own)
+                "Check spec.entrypoint."
+                if self._entrypoint
+                else exec_hints.start_hint(self._folder, self._own)
             )
             message = f"{TITLES[program.role]} could not be started in the image {self._plan['image']}."
             detail = f"Its command starts with {quoted(self.words[0])}."

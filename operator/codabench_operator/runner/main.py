@@ -11,7 +11,6 @@ import warnings
 from pathlib import Path
 from types import FrameType
 
-from codabench_operator.formats import trees
 from codabench_operator.protocol import CONTROL, RUNNER_LOG, WORKSPACE, Plan, Stage, attempt_folder
 from codabench_operator.reasons import Failure, Fault, Problem, Reason
 from codabench_operator.runner import program
@@ -20,6 +19,7 @@ from codabench_operator.runner.client import INTERNAL_ERROR, Gateway, Refused
 from codabench_operator.runner.download import PassingFailure
 from codabench_operator.runner.outputs import Outputs
 from codabench_operator.runner.shipper import Shipper, earlier_attempts
+from codabench_operator.safefs import trees
 
 
 class Terminated(BaseException):

@@ -5,8 +5,8 @@ import shutil
 import threading
 from pathlib import Path
 
-from codabench_operator.formats import metadata, trees
-from codabench_operator.formats.packing import pack
+from codabench_operator.formats import metadata
+from codabench_operator.formats.zip_writer import pack
 from codabench_operator.protocol import (
     APP_OUTPUT,
     STAGING,
@@ -20,6 +20,7 @@ from codabench_operator.protocol import (
 from codabench_operator.reasons import Failure, Note
 from codabench_operator.runner.client import Gateway
 from codabench_operator.runner.offer import offer
+from codabench_operator.safefs import trees
 
 
 def metadata_file(

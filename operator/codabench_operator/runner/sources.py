@@ -4,13 +4,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-from codabench_operator.formats import archive, trees
-from codabench_operator.formats.mirroring import mirror
+from codabench_operator.formats import unzip
 from codabench_operator.protocol import CACHE, CLAIMS, FOLDERS, Plan, SourceName
 from codabench_operator.reasons import Failure, Fault, Hint, Note, Reason, quoted
 from codabench_operator.runner.cache import Entry
 from codabench_operator.runner.client import Gateway
 from codabench_operator.runner.download import digest, download
+from codabench_operator.safefs import trees
+from codabench_operator.safefs.mirror import mirror
 
 WHAT: dict[SourceName, str] = {
     "submission": "the submission",
@@ -28,7 +29,7 @@ _PROGRAMS = ("ingestionProgram", "scoringProgram")
 class Sources:
     def __init__(self, gateway: Gateway, plan: Plan, folder: Path) -> None:
         self._gateway, self._plan, self._folder = gateway, plan, folder
-        self._limits = archive.Limits(size=plan["disk_limit"], entries=plan["entry_limit"])
+        self._limits = unzip.Limits(size=plan["disk_limit"], entries=plan["entry_limit"])
         self.notes: list[Note] = []
         self.hints: list[Note] = []
         self.cache_hits: list[SourceName] = []
@@ -64,7 +65,7 @@ class Sources:
         elif source["copy"]:
             target.mkdir(exist_ok=True)
             if source["files"] is not None:
-                archive.write_files(source["files"], target, what=what)
+                unzip.write_files(source["files"], target, what=what)
             elif source["claim"]:
                 claim = Path(CLAIMS, name)
                 self.notes += mirror(claim, target, mounted_at=str(claim), link=False)
@@ -100,7 +101,7 @@ class Sources:
             time.sleep(1)  # the stock worker asks for scoring first, and uploads after
         if name == "submission":
             self.submission_md5 = digest(zip_path, "md5")
-        unpacked = archive.unpack(zip_path, target, what=what, limits=self._limits, program=name in _PROGRAMS)
+        unpacked = unzip.unpack(zip_path, target, what=what, limits=self._limits, program=name in _PROGRAMS)
         zip_path.unlink()
         self.notes += unpacked.notes
         return unpacked.size

@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from codabench_operator.formats import trees
 from codabench_operator.protocol import TITLES, Plan, Stage, blame
 from codabench_operator.reasons import Failure, Fault, Reason, size_text
 from codabench_operator.runner.program import Program
+from codabench_operator.safefs import trees
 
 # When both programs run together, how long one may go on alone.
 AFTER_SCORER_ENDED = 5

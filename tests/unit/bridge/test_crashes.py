@@ -13,10 +13,10 @@ from datetime import timedelta
 import pytest
 
 from codabench_operator.api.settings import Settings
-from codabench_operator.bridge import docket, reporter
 from codabench_operator.bridge.codabench import Codabench
-from codabench_operator.bridge.gateway import GatewayError
+from codabench_operator.bridge.gateway_client import GatewayError
 from codabench_operator.bridge.progress import PROGRESS, UNREPORTED
+from codabench_operator.bridge.report import reporter, tracker
 from codabench_operator.kube.client import SECRETS, SUBMISSIONS, Conflict, NotFound
 from tests.support.codabench_api import Api, Fault, Row
 from tests.unit.bridge.builders import SECRET, submission
@@ -89,7 +89,7 @@ class World:
 
     @asynccontextmanager
     async def bridge(self):
-        api, cases = Codabench(TLS, 100), docket.Docket(self, self, Settings())
+        api, cases = Codabench(TLS, 100), tracker.Docket(self, self, Settings())
         reports = reporter.Reporter(self, api, cases, Settings())
         running = asyncio.gather(reports.run(), cases.hand_over_receipts())
         self.stores.append(cases.store)
@@ -124,8 +124,8 @@ def api():
 def short_pauses(monkeypatch):
     monkeypatch.setattr(reporter, "SCORES_GRACE", timedelta(seconds=2))
     monkeypatch.setattr(reporter, "SETTLE", timedelta(seconds=0.05))
-    monkeypatch.setattr(docket, "GATHER_SECONDS", 0.05)
-    monkeypatch.setattr(docket, "RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(tracker, "GATHER_SECONDS", 0.05)
+    monkeypatch.setattr(tracker, "RETRY_SECONDS", 0.05)
 
 
 async def test_killed_at_any_moment(api):

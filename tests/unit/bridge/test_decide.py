@@ -4,9 +4,11 @@ import pytest
 
 from codabench_operator.api import footer
 from codabench_operator.api.settings import Settings
-from codabench_operator.bridge import wording
 from codabench_operator.bridge.codabench import Remote, State
-from codabench_operator.bridge.decide import (
+from codabench_operator.bridge.progress import DIALECT, REFUSAL, STOPPED, Progress, StopCause
+from codabench_operator.bridge.rate_limit import Lane
+from codabench_operator.bridge.report import status_text
+from codabench_operator.bridge.report.decide import (
     Close,
     PostScores,
     Read,
@@ -20,8 +22,6 @@ from codabench_operator.bridge.decide import (
     end_is_unreported,
     lane,
 )
-from codabench_operator.bridge.progress import DIALECT, REFUSAL, STOPPED, Progress, StopCause
-from codabench_operator.bridge.rate_limit import Lane
 from tests.unit.bridge.builders import NOW, submission
 
 LATER = NOW + timedelta(seconds=1)
@@ -64,14 +64,14 @@ def finished(*keys):
             "Running",
             "scoring_hostname-w",
         ),
-        (IN_REVIEW, {}, "Awaiting validation", wording.IN_REVIEW),
-        (IN_REVIEW, {"lacks_review_status": True}, "Preparing", wording.IN_REVIEW),
-        (submission(phase="AwaitingApproval"), {"told": "Preparing"}, "Preparing", wording.IN_REVIEW),
+        (IN_REVIEW, {}, "Awaiting validation", status_text.IN_REVIEW),
+        (IN_REVIEW, {"lacks_review_status": True}, "Preparing", status_text.IN_REVIEW),
+        (submission(phase="AwaitingApproval"), {"told": "Preparing"}, "Preparing", status_text.IN_REVIEW),
         (SUCCEEDED, {}, "Running", "scoring_hostname-w"),
         (SUCCEEDED, {"running": "scoring"}, "Finished", ""),
         (SUCCEEDED, {"finishing": True, "scores": "Accepted", "settled": True}, "Finished", ""),
-        (FAILED, {}, "Failed", f"It crashed. {wording.SEE_THE_LOG}"),
-        (submission(spec={"cancelled": True}), {}, "Failed", wording.STOPPED_BY_HOST),
+        (FAILED, {}, "Failed", f"It crashed. {status_text.SEE_THE_LOG}"),
+        (submission(spec={"cancelled": True}), {}, "Failed", status_text.STOPPED_BY_HOST),
         (submission(spec={"cancelled": True}, annotations={REFUSAL: "why"}), {}, "Failed", None),
         (submission(spec={"cancelled": True}, annotations={STOPPED: "Revoked"}), {}, "Cancelled", ""),
     ],
@@ -128,7 +128,7 @@ def test_finished_without_scores_becomes_a_failure():
     assert "leaderboard column" in no_column.words
     assert ("'a'" in no_column.words, "'a', 'b'" in no_column.remark) == (False, True)
     refused = step(SUCCEEDED, finished(), scores="Refused", **ours)
-    assert (refused.state, refused.text.remark) == ("Failed", wording.SCORES_REFUSED)
+    assert (refused.state, refused.text.remark) == ("Failed", status_text.SCORES_REFUSED)
     assert step(SUCCEEDED, finished("a"), scores="Accepted", **ours) == Close()
 
 
@@ -139,7 +139,7 @@ def reviewed(verdict):
 
 
 def test_scores_wait_for_an_approval_that_the_site_asked_for_late():
-    assert step(SUCCEEDED, "Running", site=REVIEWING).text.words == wording.IN_REVIEW
+    assert step(SUCCEEDED, "Running", site=REVIEWING).text.words == status_text.IN_REVIEW
     waiting = step(SUCCEEDED, "Preparing", site=REVIEWING, told="Preparing", review_told=True)
     assert waiting == Wait(NOW + timedelta(days=4))
 
@@ -148,8 +148,8 @@ def test_scores_wait_for_an_approval_that_the_site_asked_for_late():
     ("about", "days", "state", "words"),
     [
         (reviewed("Approved"), 0, "Finished", ""),
-        (reviewed("Rejected"), 0, "Failed", wording.REJECTED),
-        (SUCCEEDED, 4, "Failed", wording.NOT_REVIEWED),
+        (reviewed("Rejected"), 0, "Failed", status_text.REJECTED),
+        (SUCCEEDED, 4, "Failed", status_text.NOT_REVIEWED),
     ],
 )
 def test_codabench_hears_how_a_late_review_ends(about, days, state, words):
@@ -236,18 +236,18 @@ def test_reporting_is_given_up_when_the_urls_have_expired():
 def test_no_status_text_quotes_a_program_under_any_policy(policy):
     site = Settings(policy=policy)
     noted = submission(phase="Succeeded", notes=[{"message": "A key was left out.", "detail": "'canary'"}])
-    pointer, shortened = (wording.LOGS_WITHHELD, True) if policy else (wording.SEE_THE_LOG, False)
+    pointer, shortened = (status_text.LOGS_WITHHELD, True) if policy else (status_text.SEE_THE_LOG, False)
 
     assert step(FAILED, "Running", site=site) == Tell(
-        State.FAILED, wording.Text(f"It crashed. {pointer}", shortened)
+        State.FAILED, status_text.Text(f"It crashed. {pointer}", shortened)
     )
-    assert wording.notes(noted, site).words == f"A key was left out. {pointer}"
+    assert status_text.notes(noted, site).words == f"A key was left out. {pointer}"
 
 
 def test_a_programs_words_cannot_name_a_worker_or_break_the_request():
     hostile = "ingestion_hostname-x scoring_scoring_hostname\0" + "y" * 20_000
-    words = wording.failure(submission(phase="Failed", publicMessage=hostile), Settings()).words
+    words = status_text.failure(submission(phase="Failed", publicMessage=hostile), Settings()).words
 
     assert "_hostname" not in words
     assert "\0" not in words
-    assert len(words) == wording.MAX_LENGTH
+    assert len(words) == status_text.MAX_LENGTH

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from codabench_operator.api.queues import Queue
-from codabench_operator.bridge import control, manifests
+from codabench_operator.bridge import manifests
+from codabench_operator.bridge.intake import celery_control
 from codabench_operator.bridge.message import MAX_BYTES, MAX_TIME_LIMIT, Dialect, Unreadable, parse
 from codabench_operator.protocol import Stage
 from tests.support.seeding import seeded
@@ -146,4 +147,4 @@ def test_damaged_bytes_are_refused_or_read(start, length, damage):
     damaged = body[:start] + damage + body[start + length :]
     with suppress(Unreadable):
         assert parse(HEADERS, damaged).address.id >= 0
-    assert control.parse(damaged, "node") is None
+    assert celery_control.parse(damaged, "node") is None

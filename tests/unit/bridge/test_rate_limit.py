@@ -7,7 +7,7 @@ import pytest
 from codabench_operator.bridge import rate_limit
 from codabench_operator.bridge.codabench import CallFailed, Declined
 from codabench_operator.bridge.rate_limit import QUIET_SECONDS, Lane, RateLimiter
-from codabench_operator.bridge.reporter import _Pace
+from codabench_operator.bridge.report.reporter import _Pace
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from codabench_operator.bridge import control
-from codabench_operator.bridge.broker import broker_url
-from codabench_operator.bridge.livelog import excerpt
+from codabench_operator.bridge.intake import celery_control
+from codabench_operator.bridge.intake.broker import broker_url
+from codabench_operator.bridge.report.live_log import excerpt
 from tests.unit.bridge.builders import submission
 
 
@@ -33,25 +33,28 @@ def test_bad_broker_url_is_not_quoted(given):
 @pytest.mark.parametrize(
     ("command", "expected"),
     [
-        ({"method": "revoke", "arguments": {"task_id": "a"}, "destination": None}, control.Revoke(["a"])),
-        ({"method": "revoke", "arguments": {"task_id": ["a", ""]}}, control.Revoke(["a"])),
+        (
+            {"method": "revoke", "arguments": {"task_id": "a"}, "destination": None},
+            celery_control.Revoke(["a"]),
+        ),
+        ({"method": "revoke", "arguments": {"task_id": ["a", ""]}}, celery_control.Revoke(["a"])),
         ({"method": "revoke", "arguments": {"task_id": "a"}, "destination": ["other"]}, None),
         (
             {"method": "ping", "reply_to": {"routing_key": "k"}, "ticket": "t"},
-            control.Question("ping", "k", "t"),
+            celery_control.Question("ping", "k", "t"),
         ),
         ({"method": "shutdown", "reply_to": {"routing_key": "k"}, "ticket": "t"}, None),
         ([1], None),
     ],
 )
 def test_commands(command, expected):
-    assert control.parse(json.dumps(command).encode(), "node") == expected
+    assert celery_control.parse(json.dumps(command).encode(), "node") == expected
 
 
 @pytest.mark.parametrize(("question", "count"), [("active", 1), ("reserved", 2)])
 def test_worker_panel_counts(question, count):
     submissions = [submission(phase=phase) for phase in ("Pending", "Pending", "Ingesting", "Failed")]
-    tasks = json.loads(control.answer(question, "node", submissions, 20))["node"]
+    tasks = json.loads(celery_control.answer(question, "node", submissions, 20))["node"]
 
     assert [task["id"] for task in tasks] == ["task-1"] * count
 

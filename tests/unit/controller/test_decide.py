@@ -7,8 +7,8 @@ import pytest
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.status import Report, StageResult
 from codabench_operator.api.submission import Submission
-from codabench_operator.controller.decide import decide
-from codabench_operator.controller.decision import Observed, Refusal
+from codabench_operator.controller.decide.decision import Observed, Refusal
+from codabench_operator.controller.decide.phases import decide
 from codabench_operator.controller.views import Claim, Container, Job, Node, Pod
 from codabench_operator.protocol import Stage
 from tests.support.specs import spec

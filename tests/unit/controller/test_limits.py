@@ -3,7 +3,7 @@
 import pytest
 
 from codabench_operator.api.settings import Settings
-from codabench_operator.controller.resources import resources_of
+from codabench_operator.controller.specs.resources import resources_of
 from tests.unit.controller.test_decide import EXITED, FINE, Scene
 
 GPU, DISK = "nvidia.com/gpu", "ephemeral-storage"

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import pytest
 from hypothesis import HealthCheck, settings
 
-from codabench_operator.formats.archive import Limits, unpack
+from codabench_operator.formats.unzip import Limits, unpack
 from codabench_operator.reasons import Failure, Reason
 
 ROOMY = Limits(size=1 << 30, entries=1_000_000)

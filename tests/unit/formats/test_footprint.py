@@ -11,11 +11,13 @@ from tests.unit.formats.builders import raw_zip, run_python
 MEASURED = """
 import re
 from pathlib import Path
-from codabench_operator.formats.mirroring import mirror
-from codabench_operator.formats import archive, packing, trees
+from codabench_operator.safefs.mirror import mirror
+from codabench_operator.formats import unzip
+from codabench_operator.formats import zip_writer
+from codabench_operator.safefs import trees
 def peak():
     return int(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1]) / 1024
-source, one, two, limits = Path("in.zip"), Path("one"), Path("two"), archive.Limits(1 << 30, 1 << 20)
+source, one, two, limits = Path("in.zip"), Path("one"), Path("two"), unzip.Limits(1 << 30, 1 << 20)
 one.mkdir(); two.mkdir()
 before = peak()
 {}
@@ -41,7 +43,7 @@ def test_row_09_more_entries_than_a_plain_zip_can_count(tmp_path):
     )
     assert megabytes * 1024 * 1024 / 66_000 < 800
     with zipfile.ZipFile(tmp_path / "out.zip") as archive:
-        assert len(archive.namelist()) == 66_000
+        assert len(unzip.namelist()) == 66_000
 
 
 def test_a_large_file(tmp_path):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from codabench_operator.formats.archive import write_files
+from codabench_operator.formats.unzip import write_files
 from codabench_operator.reasons import Failure, Reason
 from tests.unit.formats.builders import listing, mode_of
 

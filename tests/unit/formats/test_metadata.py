@@ -6,8 +6,8 @@ import subprocess
 import pytest
 import yaml
 
+from codabench_operator.formats.exec_hints import make_startable, start_hint
 from codabench_operator.formats.metadata import read_command, result_metadata
-from codabench_operator.formats.starting import make_startable, start_hint
 from codabench_operator.reasons import Failure, Reason
 from tests.unit.formats.builders import ENCODINGS, LINE_ENDS, Link, Moded, mode_of, said, tree
 

@@ -4,12 +4,13 @@ import stat
 
 import pytest
 
-from codabench_operator.formats import metadata, starting, trees
-from codabench_operator.formats.archive import write_files
-from codabench_operator.formats.mirroring import mirror
-from codabench_operator.formats.packing import pack
+from codabench_operator.formats import exec_hints, metadata
 from codabench_operator.formats.scores import read_scores
+from codabench_operator.formats.unzip import write_files
+from codabench_operator.formats.zip_writer import pack
 from codabench_operator.reasons import Failure
+from codabench_operator.safefs import trees
+from codabench_operator.safefs.mirror import mirror
 from tests.unit.formats.builders import Link, Moded, raw_zip, tree, unpacked
 
 ODD_TREE = {
@@ -78,7 +79,7 @@ def test_metadata(tmp_path, name, text):
 
 @pytest.mark.parametrize("first", ["./canary", "./canary2", "canary=1", "canary canary"])
 def test_hints(tmp_path, first):
-    hint = starting.start_hint(tree(tmp_path, {"canary": "#!/bin/canary\n"}), [first])
+    hint = exec_hints.start_hint(tree(tmp_path, {"canary": "#!/bin/canary\n"}), [first])
     assert hint
     assert "canary" not in hint
 

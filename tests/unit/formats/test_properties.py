@@ -10,10 +10,10 @@ import yaml
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from codabench_operator.formats import metadata, starting
-from codabench_operator.formats.mirroring import mirror
+from codabench_operator.formats import exec_hints, metadata
 from codabench_operator.formats.scores import read_scores
 from codabench_operator.reasons import Failure
+from codabench_operator.safefs.mirror import mirror
 from tests.unit.formats.builders import ENCODINGS, SEEDED, Link, listing, tree, unpacked, zipped
 
 
@@ -111,7 +111,7 @@ def test_any_metadata_gives_a_command_or_a_failure(data, role):
         command = metadata.read_command(tree(folder, {"metadata": data}), what="it", role=role)
         assert command.words[0] if command else role == "submission"
         if command:
-            starting.start_hint(folder, starting.make_startable(folder, command.words))
+            exec_hints.start_hint(folder, exec_hints.make_startable(folder, command.words))
 
 
 @SEEDED

@@ -4,11 +4,11 @@ import stat
 
 import pytest
 
-from codabench_operator.formats import handles, trees
-from codabench_operator.formats.mirroring import mirror
-from codabench_operator.formats.packing import pack
-from codabench_operator.formats.walking import walk
+from codabench_operator.formats.zip_writer import pack
 from codabench_operator.reasons import Failure, Reason
+from codabench_operator.safefs import descriptors, trees
+from codabench_operator.safefs.mirror import mirror
+from codabench_operator.safefs.walk import walk
 from tests.unit.formats.builders import Link, Moded, listing, mode_of, run_python, said, tree
 
 OUTPUT = "/app/output"
@@ -107,7 +107,7 @@ def test_an_entry_swapped_after_it_was_listed_is_not_followed(
     source = tree(tmp_path / "source", {"file": "1", "folder/labels": "1"})
 
     def look_then_swap(folder, name):
-        info = handles.look(folder, name)
+        info = descriptors.look(folder, name)
         if name == victim and not (tmp_path / "moved").exists():
             (source / victim).rename(tmp_path / "moved")
             tree(source, {victim: replacement})
@@ -139,7 +139,7 @@ def test_a_very_deep_tree(tmp_path, monkeypatch):
     fd = os.open(source, os.O_RDONLY)
     for _ in range(2500):
         os.mkdir("d", dir_fd=fd)
-        with handles.closing(fd):
+        with descriptors.closing(fd):
             fd = os.open("d", os.O_RDONLY, dir_fd=fd)
     os.close(fd)
     try:
@@ -160,7 +160,8 @@ def test_files_that_a_program_of_our_own_uid_locked(tmp_path):
     code = """
         import os, tempfile, zipfile, encodings.cp437
         from pathlib import Path
-        from codabench_operator.formats import packing, trees
+        from codabench_operator.formats import zip_writer
+        from codabench_operator.safefs import trees
         if os.geteuid() == 0:
             os.setuid(65534)
         source, target = Path("source"), Path("target")
@@ -174,7 +175,7 @@ def test_files_that_a_program_of_our_own_uid_locked(tmp_path):
         assert trees.disk_usage([locked()]).entries == 3
         os.close(os.open(source / "d/e", os.O_RDONLY))
         assert trees.open_inside(locked(), "d/e/a", mounted_at="/app").read() == b"1"
-        assert packing.pack(locked(), Path("out.zip"), mounted_at="/app") == []
+        assert zip_writer.pack(locked(), Path("out.zip"), mounted_at="/app") == []
         assert zipfile.ZipFile("out.zip").read("d/e/a") == b"1"
         assert mirror(locked(), target, mounted_at="/app", link=True) == []
         assert (target / "d/e/a").read_text() == "1"

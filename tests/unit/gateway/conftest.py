@@ -10,16 +10,16 @@ import pytest
 from aiohttp import web
 
 from codabench_operator.api.settings import Settings
-from codabench_operator.gateway.access import doorman
-from codabench_operator.gateway.admin_api import admin_app
 from codabench_operator.gateway.archive import Archive
-from codabench_operator.gateway.bridge_api import bridge_app
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.egress import Egress
-from codabench_operator.gateway.ledger import Ledger
+from codabench_operator.gateway.http.access import doorman
+from codabench_operator.gateway.http.admin_api import admin_app
+from codabench_operator.gateway.http.bridge_api import bridge_app
+from codabench_operator.gateway.http.run_api import RunApi
 from codabench_operator.gateway.receipts import Receipts
-from codabench_operator.gateway.run_api import RunApi
 from codabench_operator.gateway.secrets import Secrets
+from codabench_operator.gateway.status_writer import Ledger
 from codabench_operator.kube.store import SubmissionStore
 
 TIME = "2030-01-01T00:00:00Z"

@@ -5,7 +5,7 @@ import hashlib
 import threading
 
 from codabench_operator.gateway.archive import NoRoom
-from codabench_operator.gateway.keeper import Keeper
+from codabench_operator.gateway.reconciler import Keeper
 
 DATA = bytes(100_000)
 

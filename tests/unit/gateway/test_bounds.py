@@ -9,9 +9,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from codabench_operator.gateway import access
-from codabench_operator.gateway.discretion import without_peer_input
-from codabench_operator.gateway.run_api import CUT_NOTICE, MAX_BODY
+from codabench_operator.gateway.http import access
+from codabench_operator.gateway.http.log_filter import without_peer_input
+from codabench_operator.gateway.http.run_api import CUT_NOTICE, MAX_BODY
 
 STRANGER = b"GET /v1/runs/run/ingestion/1/plan HTTP/1.1\r\nHost: gateway\r\n\r\n"
 LOG = "logs/ingestion-1/ingestion.stdout"

@@ -11,7 +11,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from codabench_operator.formats.archive import Limits
+from codabench_operator.formats.unzip import Limits
 from codabench_operator.runner import client, download
 from codabench_operator.runner.client import Gateway, Refused
 

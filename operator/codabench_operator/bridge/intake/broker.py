@@ -1,0 +1,231 @@
+"""One queue's connection to RabbitMQ, made again whenever it is lost."""
+
+import asyncio
+import base64
+import logging
+import os
+import socket
+import ssl
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+import aio_pika
+from aio_pika import DeliveryMode, ExchangeType, Message
+from aio_pika.abc import AbstractChannel, AbstractConnection, AbstractExchange, AbstractIncomingMessage
+from aio_pika.exceptions import AMQPError, ChannelInvalidStateError
+from yarl import URL
+
+from codabench_operator.api.policy import Output, Permission, permission
+from codabench_operator.api.settings import Settings
+from codabench_operator.bridge import metrics
+from codabench_operator.bridge.intake import celery_control
+from codabench_operator.bridge.intake.handler import SHARED_QUEUE, Intake
+from codabench_operator.bridge.report.reporter import Reporter
+from codabench_operator.bridge.report.tracker import Docket
+from codabench_operator.kube.client import SECRETS, ApiError, Kube
+from codabench_operator.kube.events import post_event
+from codabench_operator.service.logs import without_urls
+
+log = logging.getLogger(__name__)
+
+SET_ASIDE_QUEUE = f"{celery_control.QUEUE}.set-aside"
+PREFETCH = 8
+HEARTBEAT_SECONDS = 20
+CALL_SECONDS = 15
+SURVEY_SECONDS = 5
+REQUEUE_SECONDS = 2
+MAX_BACKOFF = 10.0
+
+
+@dataclass
+class Health:
+    connected: bool = False
+    error: str | None = None
+    messages: int | None = None
+    consumers: int | None = None
+
+
+def broker_url(given: str, *, tls: bool) -> URL:
+    """Celery's form of the URL as aio-pika's. No option is passed on, so none can turn verification off."""
+    try:
+        url = URL(given.strip())
+    except ValueError:
+        url = URL()  # the error might quote the password
+    if url.scheme not in ("pyamqp", "amqp", "amqps") or not url.host:
+        raise ValueError("the broker URL must look like pyamqp://USER:PASSWORD@HOST:PORT/VHOST")
+    tls = tls or url.scheme == "amqps" or url.query.get("ssl", "").lower() in ("1", "true")
+    return url.with_scheme("amqps" if tls else "amqp").with_query(heartbeat=HEARTBEAT_SECONDS)
+
+
+class Consumer:
+    def __init__(
+        self, name: str, kube: Kube, settings: Settings, docket: Docket, intake: Intake, reporter: Reporter
+    ) -> None:
+        self.health = Health()
+        self._name = name
+        self._node = celery_control.node_name(name)
+        self._kube = kube
+        self._settings = settings
+        self._docket = docket
+        self._intake = intake
+        self._reporter = reporter
+        metrics.CONNECTED.labels(name).set_function(lambda: self.health.connected)
+        metrics.MESSAGES.labels(name).set_function(lambda: self.health.messages or 0)
+        metrics.CONSUMERS.labels(name).set_function(lambda: self.health.consumers or 0)
+        metrics.start(name)
+
+    async def run(self, tls: ssl.SSLContext) -> None:
+        await self._docket.store.synced.wait()
+        delay = 0.5
+        while True:
+            # A task of its own, since aio-pika cancels whoever is waiting on a connection that breaks.
+            session = asyncio.create_task(self._session(tls))
+            try:
+                await asyncio.wait([session])
+            finally:
+                session.cancel()
+            error = ConnectionError("the connection broke") if session.cancelled() else session.exception()
+            text = without_urls(f"{type(error).__name__}: {error}")
+            delay = 0.5 if self.health.connected else min(delay * 2, MAX_BACKOFF)
+            if text != self.health.error:
+                await self._warn("QueueUnreachable", f"Connecting again after {text}")
+            self.health = Health(error=text)
+            await asyncio.sleep(delay)
+
+    async def _given_url(self) -> str:
+        """A URL in the site's own Secret is read each time, since it can change without an upgrade."""
+        source = self._settings.queues[self._name].broker_url_from
+        if not source:
+            return os.environ.get(f"CODABENCH_BROKER_URL_{self._name.upper().replace('-', '_')}", "")
+        reference = source.secret_key_ref
+        data = (await self._kube.get(SECRETS, reference.name) or {}).get("data", {})
+        if reference.key not in data:
+            raise ValueError(f"there is no Secret {reference.name} with the key {reference.key}")
+        return base64.b64decode(data[reference.key]).decode("utf-8-sig", "replace")
+
+    async def _url_has_changed(self, given_url: str) -> bool:
+        try:
+            return await self._given_url() != given_url
+        except (ApiError, ValueError):  # a connection that works is better than none
+            return False
+
+    async def _session(self, tls: ssl.SSLContext) -> None:
+        given_url = await self._given_url()
+        url = broker_url(given_url, tls=self._settings.queues[self._name].broker_tls)
+        connection = await aio_pika.connect(
+            url, ssl_context=tls, timeout=CALL_SECONDS, client_properties={"connection_name": self._node}
+        )
+        async with connection:
+            lost = asyncio.Event()
+            async with asyncio.timeout(CALL_SECONDS):
+                channel = await connection.channel(publisher_confirms=False)
+                channel.close_callbacks.add(lambda *_: lost.set())
+                (await channel.get_underlay_channel()).on_consumer_cancel_callbacks.add(lambda _: lost.set())
+                await self._subscribe(connection, channel)
+            log.info("Queue %s: connected as %s", self._name, self._node)
+            self._reporter.check_all(self._name)  # revokes are lost while nobody listens
+            while not lost.is_set():
+                await self._survey(channel)
+                if await self._url_has_changed(given_url):
+                    raise ConnectionError("the broker URL in the Secret has changed")
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(lost.wait(), SURVEY_SECONDS)
+            raise ConnectionError("the broker ended the subscription")
+
+    async def _subscribe(self, connection: AbstractConnection, channel: AbstractChannel) -> None:
+        """Declares what Celery would, with the same arguments, since RabbitMQ refuses any others."""
+        await channel.set_qos(prefetch_count=PREFETCH)
+        commands = await channel.declare_exchange(celery_control.EXCHANGE, ExchangeType.FANOUT)
+        replies = await channel.declare_exchange(celery_control.REPLY_EXCHANGE, ExchangeType.DIRECT)
+        # The worker panel lists the queues that are named like this.
+        mailbox = await channel.declare_queue(f"{self._node}.{celery_control.EXCHANGE}", exclusive=True)
+        await mailbox.bind(commands, routing_key="")
+        await mailbox.consume(partial(self._obey, replies), no_ack=True)
+
+        runs = await channel.declare_exchange(celery_control.QUEUE, ExchangeType.DIRECT, durable=True)
+        queue = await channel.declare_queue(
+            celery_control.QUEUE, durable=True, arguments={"x-max-priority": 10}
+        )
+        await queue.bind(runs, routing_key=celery_control.QUEUE)
+        await self._count(
+            queue.declaration_result.message_count, (queue.declaration_result.consumer_count or 0) + 1
+        )
+        await queue.consume(partial(self._receive, connection))
+
+    async def _survey(self, channel: AbstractChannel) -> None:
+        queue = await channel.declare_queue(celery_control.QUEUE, passive=True, timeout=CALL_SECONDS)
+        await self._count(queue.declaration_result.message_count, queue.declaration_result.consumer_count)
+        self.health.connected, self.health.error = True, None
+
+    async def _count(self, messages: int | None, consumers: int | None) -> None:
+        was_shared = self._is_shared
+        self.health.messages, self.health.consumers = messages, consumers
+        policy = self._settings.ceiling(self._name)
+        withheld = permission(Output.PREDICTIONS, policy, approved=False) is not Permission.SEND
+        if withheld and self._is_shared and not was_shared:
+            await self._warn("QueueShared", SHARED_QUEUE)
+
+    @property
+    def _is_shared(self) -> bool:
+        return (self.health.consumers or 0) > 1
+
+    async def _receive(self, connection: AbstractConnection, message: AbstractIncomingMessage) -> None:
+        # If the channel has gone, the broker delivers the message again.
+        with suppress(AMQPError, ChannelInvalidStateError):
+            try:
+                reason = await self._intake.take(message.headers, message.body, shared=self._is_shared)
+            except ApiError as error:
+                log.warning("Queue %s: a message goes back, as it could not be stored: %s", self._name, error)
+                await asyncio.sleep(REQUEUE_SECONDS)
+                await message.nack(requeue=True)
+                return
+            except Exception:
+                log.exception("Queue %s: a message could not be handled", self._name)
+                reason = "the bridge failed on it"
+            if reason:
+                await self._set_aside(connection, message, reason)
+            await message.ack()
+
+    async def _set_aside(
+        self, connection: AbstractConnection, message: AbstractIncomingMessage, reason: str
+    ) -> None:
+        """The copy stays on the broker that it came from, since it may hold secrets."""
+        metrics.SET_ASIDE.labels(self._name).inc()
+        await self._warn("MessageSetAside", f"A message was moved to {SET_ASIDE_QUEUE}: {reason}.")
+        copy = Message(
+            message.body,
+            headers={**message.headers, "x-set-aside-reason": reason},
+            content_type=message.content_type,
+            content_encoding=message.content_encoding,
+            delivery_mode=DeliveryMode.PERSISTENT,
+        )
+        try:
+            async with asyncio.timeout(CALL_SECONDS), connection.channel() as channel:
+                await channel.declare_queue(SET_ASIDE_QUEUE, durable=True, arguments={"x-max-length": 1000})
+                await channel.default_exchange.publish(copy, SET_ASIDE_QUEUE)
+        except Exception as error:  # whatever is wrong with it, it must not block the queue
+            log.warning("Queue %s: the broker took no copy (%s)", self._name, type(error).__name__)
+
+    async def _obey(self, replies: AbstractExchange, message: AbstractIncomingMessage) -> None:
+        match celery_control.parse(message.body, self._node):
+            case celery_control.Revoke(task_ids):
+                try:
+                    await self._reporter.revoke(self._name, task_ids)
+                except ApiError as error:
+                    log.warning("Queue %s: a revoke is left to the status check: %s", self._name, error)
+            case celery_control.Question(method, reply_key, ticket):
+                submissions = [case.submission for case in self._docket.of_queue(self._name)]
+                reply = Message(
+                    celery_control.answer(method, self._node, submissions, self._settings.limits.max_running),
+                    headers={"ticket": ticket, "clock": 0},
+                    content_type="application/json",
+                    content_encoding="utf-8",
+                )
+                await replies.publish(reply, reply_key, mandatory=False)
+
+    async def _warn(self, reason: str, text: str) -> None:
+        text = f"Queue {self._name}: {text}"
+        log.warning("%s", text)
+        pod = {"apiVersion": "v1", "kind": "Pod", "name": socket.gethostname()}
+        await post_event(self._kube, pod, reason, text, component="bridge", warning=True)

@@ -1,0 +1,162 @@
+"""Stores one queue's messages as Submissions. Storing a message twice changes nothing."""
+
+import asyncio
+import logging
+from collections.abc import Mapping
+from contextlib import suppress
+
+from codabench_operator.api.base import Json
+from codabench_operator.api.policy import Output, Permission
+from codabench_operator.api.settings import Settings
+from codabench_operator.api.status import Phase
+from codabench_operator.api.submission import Submission
+from codabench_operator.bridge import codabench, manifests, message, metrics
+from codabench_operator.bridge.codabench import CallFailed, Codabench
+from codabench_operator.bridge.message import Address, Run, Unreadable
+from codabench_operator.bridge.progress import PROGRESS, REFUSAL, STOPPED, Progress, StopCause
+from codabench_operator.bridge.rate_limit import Lane
+from codabench_operator.bridge.report.decide import has_ended
+from codabench_operator.bridge.report.report_state import confirming, unconfirmed
+from codabench_operator.bridge.report.tracker import Docket
+from codabench_operator.kube.client import SECRETS, SUBMISSIONS, ApiError, Conflict, Kube
+from codabench_operator.kube.events import post_event
+from codabench_operator.protocol import Stage
+from codabench_operator.service.logs import current_submission
+
+log = logging.getLogger(__name__)
+
+CHECK_SECONDS = 3  # a slow Codabench must not hold up the queue: the reporter checks again
+# With this many open Submissions, the check is left to the reporter, or the rate limit would slow intake.
+BACKLOG = 100
+
+SHARED_QUEUE = (
+    "Predictions are not uploaded, and the queue has other workers. A submission fails if one of them takes "
+    "its scoring message."
+)
+
+
+class Intake:
+    def __init__(self, name: str, kube: Kube, api: Codabench, docket: Docket, settings: Settings) -> None:
+        self._name = name
+        self._queue = settings.queues[name]
+        self._settings = settings
+        self._kube = kube
+        self._api = api
+        self._docket = docket
+
+    async def take(self, headers: Mapping[str, object], body: bytes, *, shared: bool) -> str | None:
+        """Returns why the message must be set aside, if it must. After an `ApiError` it must come again."""
+        try:
+            run = message.parse(headers, body)
+        except Unreadable as error:
+            return await self._refuse(error.address, str(error))
+        name = self._name_of(run.address)
+        current_submission.set(name)
+        try:
+            await self._store(name, run, shared=shared)
+        except ApiError as error:
+            if error.status not in (400, 422):
+                raise
+            log.warning("The cluster refused the Submission: %s", error)
+            return await self._refuse(run.address, "the cluster does not accept the Submission made from it")
+        metrics.RECEIVED.labels(self._name, run.stage).inc()
+        return None
+
+    def _name_of(self, address: Address) -> str:
+        """With participant groups, a submission's two messages can come on two of the release's queues."""
+        candidates = (manifests.name_for(queue, address) for queue in self._settings.queues)
+        known = (name for name in candidates if name in self._docket.store)
+        return next(known, manifests.name_for(self._name, address))
+
+    async def _store(self, name: str, run: Run, *, shared: bool) -> None:
+        existing = await self._docket.store.refresh(self._kube, name)
+        if existing is None:
+            created = await self._create(name, run)
+            withheld = created.permission(Output.PREDICTIONS, self._settings) is not Permission.SEND
+            if shared and withheld and run.stage is Stage.INGESTION:
+                about = created.reference
+                await post_event(
+                    self._kube, about, "QueueShared", SHARED_QUEUE, component="bridge", warning=True
+                )
+        elif run.stage is manifests.first_stage(existing):
+            await self._complete(existing, run)
+        elif run.stage is Stage.INGESTION or existing.spec.scoring:
+            log.info("Ignoring a repeated %s message", run.stage)
+        elif existing.metadata.annotations.get(STOPPED) == StopCause.TAKEN:
+            await self._store(manifests.successor(name), run, shared=shared)
+        elif not has_ended(existing):
+            await self._keep_urls(existing, run)
+            queue = self._settings.queues.get(existing.queue, self._queue)
+            patch = manifests.scoring_patch(existing, queue, run)
+            self._docket.store.put(await self._kube.patch(SUBMISSIONS, name, patch))
+
+    async def _create(self, name: str, run: Run) -> Submission:
+        """The Submission comes first, so that the Secret has an owner from its first moment."""
+        body = manifests.submission(name, self._name, self._queue, run)
+        progress = Progress()
+        if await self._is_over(run.address, progress):
+            body["spec"]["cancelled"] = True
+            body["metadata"]["annotations"][STOPPED] = StopCause.ENDED
+        body["metadata"]["annotations"][PROGRESS] = progress.text()
+        created = await self._add(body)
+        await self._keep_urls(created, run)
+        log.info("Took the %s message of submission %d", run.stage, run.address.id)
+        return created
+
+    async def _complete(self, existing: Submission, run: Run) -> None:
+        """For a redelivery, which may follow a crash between the two writes of `_create`."""
+        if await self._kube.get(SECRETS, manifests.secret_name(existing.name, run.stage)):
+            return
+        if existing.metadata.deletion_timestamp or (
+            existing.status.phase is Phase.FAILED and existing.unreported
+        ):
+            await self._kube.delete(SUBMISSIONS, existing.name, uid=existing.metadata.uid)
+            raise ApiError(0, "the Submission failed for want of its Secret, and is being replaced")
+        await self._keep_urls(existing, run)
+
+    async def _is_over(self, address: Address, progress: Progress) -> bool:
+        """A message stays in the queue when its submission is cancelled or deleted."""
+        limiter = self._api.limiter(address)
+        if limiter.is_paused or len(self._docket.cases) > BACKLOG:
+            return False
+        try:
+            await asyncio.wait_for(limiter.request(Lane.PROGRESS), CHECK_SECONDS)
+        except TimeoutError:
+            return False
+        body = codabench.form(address)
+        entry = unconfirmed(address, Output.STATUS, "check", body)
+        progress.outbox.append(entry)
+        with suppress(CallFailed, TimeoutError), confirming(lambda: progress.outbox, entry):
+            return (await asyncio.wait_for(self._api.update(address, body), CHECK_SECONDS)).over
+        return False
+
+    async def _refuse(self, address: Address | None, reason: str) -> str:
+        if address is None:
+            return reason
+        name = self._name_of(address)
+        existing = await self._docket.store.refresh(self._kube, name)
+        if existing is None:
+            existing = await self._add(manifests.refused(name, self._name, address, reason))
+        elif not existing.spec.scoring and not has_ended(existing):
+            await self._kube.patch(SUBMISSIONS, name, manifests.stop_patch(REFUSAL, reason))
+        await self._keep(existing, manifests.secret(existing, manifests.first_stage(existing), address, {}))
+        return reason
+
+    async def _add(self, body: Json) -> Submission:
+        """A `Conflict` with a twin of the message is left to the next delivery."""
+        created = await self._kube.create(SUBMISSIONS, body)
+        self._docket.store.put(created)
+        return Submission.model_validate(created)
+
+    async def _keep_urls(self, owner: Submission, run: Run) -> None:
+        urls = manifests.urls(run, self._queue.url_rewrite)
+        await self._keep(owner, manifests.secret(owner, run.stage, run.address, urls))
+
+    async def _keep(self, owner: Submission, secret: Json) -> None:
+        try:
+            await self._kube.create(SECRETS, secret)
+        except Conflict:
+            # It may be left from a deleted Submission of this name, and about to be collected.
+            owners = {"metadata": {"ownerReferences": [owner.owner_reference]}}
+            await self._kube.patch(SECRETS, secret["metadata"]["name"], owners)
+        self._docket.notify(owner.name)

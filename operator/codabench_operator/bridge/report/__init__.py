@@ -1,0 +1,1 @@
+"""The way out: from a Submission's status to calls to Codabench's API."""

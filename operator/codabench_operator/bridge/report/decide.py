@@ -1,0 +1,286 @@
+"""The next thing to do about one submission, as a pure function.
+
+Codabench stores any status over any other, so every write follows a read. It saves whole rows, so a read can
+show an older status than the last one written: that alone never proves that a write was lost.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from codabench_operator.api import footer
+from codabench_operator.api.policy import Output, Permission
+from codabench_operator.api.settings import Settings
+from codabench_operator.api.spec import Approval
+from codabench_operator.api.status import Phase, StageState
+from codabench_operator.api.submission import Submission
+from codabench_operator.bridge.codabench import Remote, State
+from codabench_operator.bridge.message import Dialect
+from codabench_operator.bridge.progress import DIALECT, REFUSAL, STOPPED, Progress, ScoresState, StopCause
+from codabench_operator.bridge.rate_limit import Lane
+from codabench_operator.bridge.report import status_text
+from codabench_operator.bridge.report.status_text import Text
+from codabench_operator.protocol import Stage
+
+PATIENCE = timedelta(days=5)  # as long as Codabench's own URLs last
+FOOTER_WAIT = timedelta(seconds=15)  # so that whoever is told of the end finds the footer in the log
+ERRORS_OF_A_DELETED_ROW = 3
+_ENDS = (State.FINISHED, State.FAILED, State.CANCELLED)
+
+
+@dataclass(frozen=True)
+class Read:
+    """Ask Codabench how the submission stands."""
+
+
+@dataclass(frozen=True)
+class Tell:
+    state: State
+    text: Text
+    stage: Stage | None = None
+
+
+@dataclass(frozen=True)
+class PostScores:
+    scores: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Stop:
+    cause: StopCause
+
+
+@dataclass(frozen=True)
+class Settle:
+    """Pause, briefly unless `until` is given, and then look at the end once more."""
+
+    until: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Close:
+    gave_up: bool = False
+
+
+@dataclass(frozen=True)
+class Wait:
+    until: datetime | None = None
+
+
+Step = Read | Tell | PostScores | Stop | Settle | Close | Wait
+
+
+@dataclass(frozen=True)
+class Situation:
+    submission: Submission
+    progress: Progress
+    remote: Remote | None
+    """Codabench's reply of a moment ago, if there is one."""
+    site: Settings
+    worker: str
+    now: datetime
+    server_errors: int = 0
+    """How many calls in a row have been answered with HTTP 500."""
+
+
+def has_ended(submission: Submission) -> bool:
+    metadata = submission.metadata
+    return submission.status.phase.final or submission.spec.cancelled or bool(metadata.deletion_timestamp)
+
+
+def end_is_unreported(submission: Submission, progress: Progress) -> bool:
+    """Whether the Submission has ended, and Codabench has yet to confirm that end with its scores."""
+    lacks_scores = progress.told == State.FINISHED and progress.scores is ScoresState.UNSENT
+    return has_ended(submission) and not progress.closed and (progress.told not in _ENDS or lacks_scores)
+
+
+def lane(submission: Submission, *, polling: bool) -> Lane:
+    """How urgent the next call about a Submission is."""
+    status = submission.status
+    if not status.start_time and status.phase in (Phase.PENDING, Phase.CANCELLED):
+        return Lane.BACKLOG
+    if polling:
+        return Lane.POLL
+    return Lane.RESULT if has_ended(submission) or _has_predictions(submission) else Lane.PROGRESS
+
+
+def decide(at: Situation) -> Step:
+    if at.progress.closed:
+        return Wait()
+    if at.submission.metadata.annotations.get(STOPPED) in (StopCause.ENDED, StopCause.TAKEN):
+        return Close()
+    return _conclude(at) if has_ended(at.submission) else _accompany(at)
+
+
+def check_interval(submission: Submission, usual: float, now: datetime) -> float:
+    """Seconds between two looks at Codabench when there is nothing to tell."""
+    status = submission.status
+    if status.phase is Phase.AWAITING_SCORING:
+        # Codabench sends the scoring message within moments. If it is late, another worker may have it.
+        return min(usual, max(3, (now - (status.since or now)).total_seconds() / 2))
+    if status.phase in (Phase.PENDING, Phase.AWAITING_APPROVAL):
+        return usual * 10
+    age = (now - (status.start_time or now)).total_seconds()
+    return min(max(usual, age / 20), usual * 10)
+
+
+def _accompany(at: Situation) -> Step:
+    submission, remote = at.submission, at.remote
+    if remote and remote.over:
+        return Stop(StopCause.ENDED)
+    if remote and not submission.spec.scoring and status_text.names_a_scorer(remote.details):
+        return Stop(StopCause.TAKEN)
+    if _has_predictions(submission):
+        return _ask_for_scoring(at)
+    news = _news(at)
+    if news is None:
+        return Wait()
+    return news if remote else Read()
+
+
+def _has_predictions(submission: Submission) -> bool:
+    """Also in the moment before the kubelet confirms it, so that the round trip overlaps that wait."""
+    status = submission.status
+    if status.phase is Phase.AWAITING_SCORING:
+        return True
+    result, delivery = status.result(Stage.INGESTION), status.delivery(Stage.INGESTION)
+    if (
+        not (result and delivery)
+        or Stage.SCORING in status.stages
+        or status.stages[Stage.INGESTION].superseded
+    ):
+        return False
+    crashed = any(run.exit_code != 0 for run in result.programs.values())
+    return not (crashed or result.failure or result.has_command)
+
+
+def _ask_for_scoring(at: Situation) -> Step:
+    """Each `Scoring` makes Codabench send a message, so a second one waits for the first to show."""
+    progress = at.progress
+    if at.submission.spec.scoring or progress.scoring_asked:
+        return Wait()
+    if progress.ask_again_time and at.now < progress.ask_again_time:
+        return Wait(progress.ask_again_time)
+    return Tell(State.SCORING, status_text.worker(Stage.INGESTION, at.worker)) if at.remote else Read()
+
+
+def _news(at: Situation) -> Tell | None:
+    status, progress = at.submission.status, at.progress
+    if status.phase is Phase.AWAITING_APPROVAL:
+        return _review_news(at)
+    stage = (
+        Stage.SCORING if status.phase is Phase.SCORING or at.submission.spec.predictions else Stage.INGESTION
+    )
+    current = status.stages.get(stage)
+    if current and current.state is StageState.RUNNING:
+        is_known = progress.told == State.RUNNING and progress.running is stage
+        return None if is_known else _running(at, stage)
+    is_waiting = status.phase is Phase.PENDING or bool(current and current.state is not StageState.ENDED)
+    # A lost reply to `Scoring` leaves `told` at the ingestion's `Running`, which is no reason to go back.
+    is_retry = progress.told == State.RUNNING and progress.running is stage and is_waiting
+    if not progress.told or is_retry:
+        return Tell(State.PREPARING, status_text.worker(stage, at.worker), stage)
+    return None
+
+
+def _review_news(at: Situation) -> Tell | None:
+    is_older = at.submission.metadata.annotations.get(DIALECT) == Dialect.OLDER
+    # Not `Running`, which Codabench fails after a day.
+    state = State.PREPARING if is_older or at.progress.lacks_review_status else State.IN_REVIEW
+    is_known = at.progress.told == state and (state is State.IN_REVIEW or at.progress.review_told)
+    return None if is_known else Tell(state, Text(status_text.IN_REVIEW))
+
+
+def _conclude(at: Situation) -> Step:
+    submission, progress, remote = at.submission, at.progress, at.remote
+    ended = submission.status.completion_time or submission.metadata.deletion_timestamp
+    if ended and at.now > ended + PATIENCE:
+        return Close(gave_up=True)
+    if progress.resume_time and at.now < progress.resume_time:
+        return Wait(progress.resume_time)
+    if at.server_errors >= ERRORS_OF_A_DELETED_ROW and _zip_is_gone(submission):
+        return Close(gave_up=True)
+    if ended and at.now < ended + FOOTER_WAIT and footer.is_due(submission, at.site):
+        return Wait(ended + FOOTER_WAIT)
+    bad_news = _bad_news(at)
+    if not bad_news and _is_held(at):
+        return _await_review(at)
+    if remote is None:
+        return Read()
+    if remote.over and not (remote.state == State.FINISHED and progress.finishing):
+        return _done(progress)
+    return bad_news or _finish(at, remote)
+
+
+def _zip_is_gone(submission: Submission) -> bool:
+    """A participant's deletion removes the zip but keeps the row, for which Codabench answers HTTP 500."""
+    failures = (current.failure for current in submission.status.stages.values())
+    return any(failure and failure.missing_source == "submission" for failure in failures)
+
+
+def _is_held(at: Situation) -> bool:
+    """Whether the scores wait for a review that became required after the run had ended."""
+    may_leave = at.submission.permission(Output.SCORES, at.site) is Permission.SEND
+    return not may_leave and at.progress.scores is ScoresState.UNSENT
+
+
+def _review_deadline(at: Situation) -> datetime:
+    """It leaves a day in which to tell Codabench that no review came."""
+    allowed = min(timedelta(seconds=at.site.timeouts.approval), PATIENCE - timedelta(days=1))
+    return (at.submission.status.completion_time or at.now) + allowed
+
+
+def _await_review(at: Situation) -> Step:
+    news = None if at.progress.finishing else _review_news(at)
+    if news is None:
+        return Wait(_review_deadline(at))
+    if at.remote is None:
+        return Read()
+    return Close() if at.remote.over else news
+
+
+def _bad_news(at: Situation) -> Tell | None:
+    submission = at.submission
+    annotations = submission.metadata.annotations
+    if annotations.get(STOPPED) == StopCause.REVOKED and at.progress.scores is ScoresState.UNSENT:
+        # Only sent if one of our writes crossed the cancellation and undid it.
+        return Tell(State.CANCELLED, Text())
+    if REFUSAL in annotations:
+        return Tell(State.FAILED, status_text.refusal(annotations[REFUSAL]))
+    if submission.status.phase is Phase.FAILED:
+        return Tell(State.FAILED, status_text.failure(submission, at.site))
+    if submission.status.phase is not Phase.SUCCEEDED:
+        return Tell(State.FAILED, status_text.with_remark(status_text.STOPPED_BY_HOST))
+    if at.progress.scores is ScoresState.REFUSED:
+        return Tell(State.FAILED, status_text.with_remark(status_text.SCORES_REFUSED))
+    if submission.spec.approval is Approval.REJECTED and at.progress.scores is ScoresState.UNSENT:
+        return Tell(State.FAILED, Text(status_text.REJECTED))
+    if _is_held(at) and at.now >= _review_deadline(at):
+        return Tell(State.FAILED, Text(status_text.NOT_REVIEWED))
+    return None
+
+
+def _finish(at: Situation, remote: Remote) -> Step:
+    """`Finished` goes first: the leaderboard rule that the scores set off skips any other status."""
+    progress, scores = at.progress, at.submission.status.scores or {}
+    if remote.state != State.FINISHED:
+        if progress.running is not Stage.SCORING and not progress.finishing:
+            return _running(at, Stage.SCORING)  # too short to be seen, but it names the worker
+        return Tell(State.FINISHED, status_text.notes(at.submission, at.site))
+    if progress.scores is ScoresState.UNSENT:
+        # Posting a key twice would store it twice.
+        missing = {key: value for key, value in scores.items() if key not in (remote.score_keys or ())}
+        if missing and progress.repost_time and at.now < progress.repost_time:
+            return Settle(progress.repost_time)
+        if missing:
+            return PostScores(missing)
+    elif progress.settled and remote.score_keys == frozenset():
+        return Tell(State.FAILED, status_text.no_column(at.submission, at.site))
+    return _done(progress)
+
+
+def _running(at: Situation, stage: Stage) -> Tell:
+    return Tell(State.RUNNING, status_text.worker(stage, at.worker), stage)
+
+
+def _done(progress: Progress) -> Step:
+    return Settle() if progress.told in _ENDS and not progress.settled else Close()

@@ -1,0 +1,144 @@
+"""Relays program output to the participant's browser. Best effort: the complete logs go to the storage."""
+
+import codecs
+import json
+import logging
+import time
+from dataclasses import dataclass, field
+
+from codabench_operator.api import names
+from codabench_operator.api.policy import Output, Permission
+from codabench_operator.api.status import Outcome, Phase, StageState
+from codabench_operator.api.submission import Submission
+from codabench_operator.bridge.codabench import CallFailed, Codabench
+from codabench_operator.bridge.gateway_client import Gateway, GatewayError
+from codabench_operator.bridge.message import Address, Dialect
+from codabench_operator.bridge.progress import DIALECT
+from codabench_operator.bridge.rate_limit import Lane
+from codabench_operator.bridge.report.report_state import Case, Superseded, unconfirmed
+from codabench_operator.bridge.report.tracker import Docket
+from codabench_operator.protocol import STREAMS
+from codabench_operator.service.workqueue import WorkQueue, waiting_on_server
+
+log = logging.getLogger(__name__)
+
+# Codabench spends several queries on each frame, and keeps them all in memory until the end.
+BATCH_SECONDS = 1.0
+RETRY_SECONDS = 10.0
+FRAME_BYTES = 32 * 1024
+TOTAL_BYTES = 2 * 1024 * 1024
+
+FULL = "\n[The live log ends here. The rest will be in the log files.]\n"
+PAGE_UPDATED = json.dumps({"kind": "detailed_result_update"})
+
+_KINDS: dict[str, dict[str | None, str]] = {
+    Dialect.OLDER: {"ingestion": "ingestion", "submission": "program", "scoring": "program"},
+    Dialect.NEWER: {"ingestion": "ingestion_program", "scoring": "scoring_program"},
+}
+
+
+@dataclass
+class _Batch:
+    offsets: dict[str, int]
+    relayed_bytes: int
+    pages: int
+    frames: list[tuple[str, str]] = field(default_factory=list)  # the receipt's name for it, and its text
+
+
+def excerpt(data: bytes, skipped: int) -> tuple[str, int]:
+    """The text to show and the bytes that it uses up, which leave a split character for the next time."""
+    text, used = codecs.utf_8_decode(data, "replace", False)
+    return (f"\n[{skipped} bytes skipped]\n{text}" if skipped else text), used
+
+
+def pages_uploaded(submission: Submission) -> int:
+    rows = submission.status.receipt
+    return sum(
+        row.count for row in rows if (row.output, row.outcome) == (Output.DETAILED_RESULTS, Outcome.SENT)
+    )
+
+
+class LiveLog:
+    def __init__(self, api: Codabench, gateway: Gateway, docket: Docket) -> None:
+        self._api = api
+        self._gateway = gateway
+        self._docket = docket
+        self._pauses: dict[str, tuple[float, object]] = {}
+        self._work = WorkQueue("live-log", self._relay)
+        docket.subscribe(self._work.add)
+
+    async def run(self) -> None:
+        await self._work.run(16)
+
+    async def _relay(self, name: str) -> float | None:
+        case = self._docket.cases.get(name)
+        if not case or case.progress.closed or case.deleted:
+            self._pauses.pop(name, None)
+            return None
+        status = case.submission.status
+        started = [stage.state for stage in status.stages.values() if stage.start_time]
+        if not started or not case.address or case.submission.spec.cancelled:
+            return None
+        permission = case.permission(Output.LIVE_LOG)
+        if permission is not Permission.SEND:
+            if permission is Permission.WITHHOLD:
+                case.withhold(Output.LIVE_LOG)
+            return None
+        # A stage's last words do not wait for the next batch, which `Finished` might overtake.
+        moment = (started, pages_uploaded(case.submission))
+        until, paused_at = self._pauses.get(name, (0, None))
+        if paused_at in (moment, None) and (early := until - time.monotonic()) > 0:
+            return early
+        try:
+            if (batch := await self._collect(case)).frames:
+                async with waiting_on_server():
+                    await self._send(case, case.address, batch)
+        except (CallFailed, GatewayError, Superseded) as error:
+            log.info("The live log is interrupted: %r", error)
+            self._pauses[name] = time.monotonic() + RETRY_SECONDS, None
+            return RETRY_SECONDS
+        self._pauses[name] = time.monotonic() + BATCH_SECONDS, moment
+        return BATCH_SECONDS if StageState.RUNNING in started else None
+
+    async def _collect(self, case: Case) -> _Batch:
+        submission, progress = case.submission, case.progress
+        batch = _Batch(dict(progress.offsets), progress.relayed_bytes, pages_uploaded(submission))
+        if batch.pages > progress.pages_announced:
+            batch.frames.append(("detailedResultsNotice", PAGE_UPDATED))
+        # Codabench drops its copy at `Finished`, and would keep later output for ever.
+        if submission.status.phase is Phase.SUCCEEDED or batch.relayed_bytes >= TOTAL_BYTES:
+            return batch
+        kinds = _KINDS[submission.metadata.annotations.get(DIALECT, Dialect.OLDER)]
+        for file in await self._gateway.logs(case.name):
+            offset = batch.offsets.get(file.path, 0)
+            if file.program not in kinds or file.stream not in STREAMS or file.size <= offset:
+                continue
+            start = max(offset, file.size - FRAME_BYTES)
+            data = await self._gateway.read(case.name, file.path, start, FRAME_BYTES)
+            text, used = excerpt(data, start - offset)
+            batch.offsets[file.path] = start + used
+            batch.relayed_bytes += used
+            is_full = batch.relayed_bytes >= TOTAL_BYTES
+            if text:
+                frame = {"kind": kinds[file.program], "message": text + FULL if is_full else text}
+                batch.frames.append((f"{file.program}.{file.stream}", json.dumps(frame)))
+            if is_full:
+                break
+        return batch
+
+    async def _send(self, case: Case, address: Address, batch: _Batch) -> None:
+        was_finishing = case.progress.finishing
+        await self._api.limiter(address).request(Lane.LIVE_LOG)
+        if case.progress.closed or case.progress.finishing != was_finishing:  # the batch has been overtaken
+            return
+        participant = case.submission.metadata.labels[names.PARTICIPANT_LABEL]
+        async with self._api.live_view(address, participant) as view:
+            if case.progress.closed:
+                return
+            case.progress.offsets, case.progress.relayed_bytes = batch.offsets, batch.relayed_bytes
+            case.progress.pages_announced = batch.pages
+            entries = [
+                unconfirmed(address, Output.LIVE_LOG, name, text.encode()) for name, text in batch.frames
+            ]
+            async with case.sending(*entries):
+                await view.send([text for _, text in batch.frames])

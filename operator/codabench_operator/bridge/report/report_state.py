@@ -1,0 +1,185 @@
+"""One Submission that Codabench still waits to hear about, and the record of what was sent for it."""
+
+import asyncio
+import hashlib
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+
+from codabench_operator.api.base import Json, now
+from codabench_operator.api.policy import Output, Permission
+from codabench_operator.api.status import Outcome, ReceiptEntry
+from codabench_operator.api.submission import Site, Submission
+from codabench_operator.bridge.codabench import CallFailed, Declined, NotSent
+from codabench_operator.bridge.message import Address
+from codabench_operator.bridge.progress import PROGRESS, UNREPORTED, Progress
+from codabench_operator.bridge.report.progress_store import Gone, Notebook
+from codabench_operator.kube.client import SUBMISSIONS, Kube, NotFound
+from codabench_operator.kube.store import SubmissionStore
+
+
+class Superseded(Exception):
+    """Another bridge has moved the case on. Its progress has been taken over: decide again."""
+
+
+def unconfirmed(address: Address, output: Output, name: str, body: bytes) -> ReceiptEntry:
+    return ReceiptEntry(
+        output=output,
+        name=name,
+        outcome=Outcome.FAILED,
+        host=address.host,
+        bytes=len(body),
+        sha256=hashlib.sha256(body).hexdigest(),
+        time=now(),
+        why="No reply was seen.",
+    )
+
+
+@contextmanager
+def confirming(outbox: Callable[[], list[ReceiptEntry]], *entries: ReceiptEntry) -> Iterator[None]:
+    """Corrects entries that are in the outbox by how the call in the block ends."""
+    try:
+        yield
+    except NotSent:
+        outbox()[:] = [entry for entry in outbox() if entry not in entries]
+        raise
+    except CallFailed as error:
+        for entry in entries:
+            entry.why = f"{'Answered with' if isinstance(error, Declined) else 'Not confirmed:'} {error}."
+        raise
+    for entry in entries:
+        entry.outcome, entry.why = Outcome.SENT, ""
+
+
+class Case:
+    """A Submission that is being reported. If that is removed by force, the case lives on in this process."""
+
+    def __init__(
+        self,
+        submission: Submission,
+        kube: Kube,
+        store: SubmissionStore,
+        site: Site,
+        recorded: Callable[[str], None],
+    ) -> None:
+        self.submission = submission
+        self.deleted = False
+        self._kube = kube
+        self._store = store
+        self._site = site
+        self._recorded = recorded
+        self._notebook = Notebook(submission, kube)
+        self._saved = self._notebook.text
+        self.progress = Progress.read(self._saved)
+        self._in_flight: list[ReceiptEntry] = []
+        self._saving = asyncio.Lock()
+
+    @property
+    def name(self) -> str:
+        return self.submission.name
+
+    @property
+    def queue(self) -> str:
+        return self.submission.queue
+
+    @property
+    def address(self) -> Address | None:
+        return self._notebook.address
+
+    def see(self, submission: Submission) -> None:
+        if int(submission.metadata.resource_version) > int(self.submission.metadata.resource_version):
+            self.submission = submission
+
+    def see_deleted(self) -> None:
+        self.deleted = True
+        self.submission.metadata.deletion_timestamp = self.submission.metadata.deletion_timestamp or now()
+
+    async def find_address(self) -> Address | None:
+        """Comes before any use of the progress, since it brings what an earlier process saved."""
+        if self.address is None:
+            async with self._saving:
+                if self.address is None and await self._notebook.read_secret():
+                    with suppress(Superseded):
+                        self._notice_other_writer()
+        return self.address
+
+    def permission(self, output: Output) -> Permission:
+        return self.submission.permission(output, self._site)
+
+    @asynccontextmanager
+    async def sending(self, *entries: ReceiptEntry) -> AsyncIterator[None]:
+        """The way out for every request and frame: asks the policy, and records before the block sends.
+
+        The progress is saved in the same write, so whatever it says about this send is known after a crash.
+        """
+        for entry in entries:
+            if self.permission(entry.output) is not Permission.SEND:
+                raise PermissionError(f"the policy does not let {entry.output} leave")
+        decided_on = self.progress
+        self._in_flight += entries
+        self.progress.outbox += entries
+        try:
+            try:
+                await self.save()
+                if self.progress is not decided_on:  # a save that was under way met the other bridge's
+                    raise Superseded
+            except Exception:
+                self.progress.outbox = [entry for entry in self.progress.outbox if entry not in entries]
+                raise
+            with confirming(lambda: self.progress.outbox, *entries):
+                yield
+        finally:
+            self._in_flight = [entry for entry in self._in_flight if entry not in entries]
+            self._recorded(self.name)
+
+    def withhold(self, output: Output) -> None:
+        if output not in self.progress.withheld:
+            held = self.permission(output) is Permission.HOLD
+            why = "It was not approved." if held else "The policy forbids it."
+            self.progress.withheld.append(output)
+            self.progress.outbox.append(
+                ReceiptEntry(output=output, outcome=Outcome.WITHHELD, time=now(), why=why)
+            )
+            self._recorded(self.name)
+
+    async def final_entries(self) -> list[ReceiptEntry]:
+        await self.find_address()
+        return [entry for entry in self.progress.outbox if entry not in self._in_flight]
+
+    async def patch(self, patch: Json) -> None:
+        if self.deleted:
+            return
+        patch["metadata"]["uid"] = self.submission.metadata.uid
+        try:
+            body = await self._kube.patch(SUBMISSIONS, self.name, patch)
+        except NotFound:
+            self.see_deleted()
+        else:
+            self.see(Submission.model_validate(body))
+            self._store.put(body)  # or a late watch event could open a closed case again
+
+    async def save(self) -> None:
+        """Writes the progress, unless someone else has written theirs since this process last did."""
+        async with self._saving:
+            while not self.deleted and (text := self.progress.text()) != self._saved:
+                try:
+                    written = await self._notebook.write(text)
+                except Gone:
+                    return self.see_deleted()
+                if written:
+                    self._saved = text
+                    break
+                self._notice_other_writer()
+            saved = Progress.read(self._saved)
+            if saved.closed and not saved.outbox and UNREPORTED in self.submission.metadata.annotations:
+                await self.patch({"metadata": {"annotations": {UNREPORTED: None, PROGRESS: None}}})
+
+    def _notice_other_writer(self) -> None:
+        stored = self._notebook.text
+        if stored != self._saved:
+            saved = Progress.read(self._saved).outbox
+            unsaved = [e for e in self.progress.outbox if e not in saved or e in self._in_flight]
+            self.progress, self._saved = Progress.read(stored), stored
+            ours = {(entry.time, entry.name) for entry in unsaved}
+            theirs = [entry for entry in self.progress.outbox if (entry.time, entry.name) not in ours]
+            self.progress.outbox = theirs + unsaved
+            raise Superseded

@@ -1,0 +1,98 @@
+"""The open cases: kept current from the API server, and dropped once the gateway has their receipts."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from codabench_operator.api.submission import Site
+from codabench_operator.bridge import metrics
+from codabench_operator.bridge.gateway_client import Gateway, GatewayError
+from codabench_operator.bridge.progress import ID_LABEL
+from codabench_operator.bridge.report.decide import end_is_unreported
+from codabench_operator.bridge.report.report_state import Case, Superseded
+from codabench_operator.kube.client import Kube
+from codabench_operator.kube.store import SubmissionStore
+from codabench_operator.service.workqueue import WorkQueue
+
+log = logging.getLogger(__name__)
+
+GATHER_SECONDS = 1.0  # each hand-over takes a write, so entries go in batches
+RETRY_SECONDS = 3.0
+
+
+class Docket:
+    def __init__(self, kube: Kube, gateway: Gateway, site: Site) -> None:
+        self.cases: dict[str, Case] = {}
+        self.store = SubmissionStore(self._changed, selector=ID_LABEL)
+        self._kube = kube
+        self._gateway = gateway
+        self._site = site
+        self._listeners: list[Callable[[str], None]] = []
+        self._receipts = WorkQueue("receipts", self._hand_over)
+        self._due: dict[str, float] = {}
+        metrics.UNREPORTED.set_function(
+            lambda: sum(end_is_unreported(it.submission, it.progress) for it in self.cases.values())
+        )
+
+    def subscribe(self, listener: Callable[[str], None]) -> None:
+        """The listener gets the name of each case that opens, changes or goes."""
+        self._listeners.append(listener)
+
+    def notify(self, name: str) -> None:
+        for listener in self._listeners:
+            listener(name)
+
+    def of_queue(self, queue: str) -> list[Case]:
+        return [case for case in self.cases.values() if case.queue == queue and not case.progress.closed]
+
+    def save_soon(self, name: str) -> None:
+        self._due.setdefault(name, time.monotonic() + GATHER_SECONDS)
+        self._receipts.add(name)
+
+    async def follow(self) -> None:
+        await self.store.watch(self._kube)
+
+    async def hand_over_receipts(self) -> None:
+        await self._receipts.run(8)
+
+    def _changed(self, name: str) -> None:
+        submission, case = self.store.get(name), self.cases.get(name)
+        if submission and case and case.submission.metadata.uid == submission.metadata.uid:
+            case.see(submission)
+        elif submission and submission.unreported:
+            self.cases[name] = Case(submission, self._kube, self.store, self._site, self.save_soon)
+            self.save_soon(name)
+        elif case and name not in self.store:
+            case.see_deleted()
+        if name in self.cases:
+            self.notify(name)
+
+    async def _hand_over(self, name: str) -> float | None:
+        if (early := self._due.get(name, 0) - time.monotonic()) > 0:
+            return early
+        self._due.pop(name, None)
+        if not (case := self.cases.get(name)):
+            return None
+        try:
+            taken = await self._deliver(case)
+            await case.save()
+        except Superseded:
+            self.notify(name)
+            return GATHER_SECONDS
+        if case.progress.closed and not case.progress.outbox and self.cases.get(name) is case:
+            del self.cases[name]
+            self.notify(name)
+        return None if taken else RETRY_SECONDS
+
+    async def _deliver(self, case: Case) -> bool:
+        if entries := await case.final_entries():
+            try:
+                await self._gateway.record(case.name, entries)
+            except GatewayError as error:
+                if not (case.deleted and error.status == 404):
+                    log.warning("Keeping %d receipt entries: %s", len(entries), error)
+                    return False
+                for entry in entries:
+                    log.info("Receipt entry of a deleted Submission: %s", entry.model_dump_json())
+            case.progress.outbox = [entry for entry in case.progress.outbox if entry not in entries]
+        return True

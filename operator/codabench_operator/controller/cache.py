@@ -1,0 +1,186 @@
+"""The controller's picture of Jobs, pods, claims and nodes, fed by watches, reads and writes."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from codabench_operator.api import names
+from codabench_operator.api.base import Json, now
+from codabench_operator.api.submission import Submission
+from codabench_operator.controller.decide.decision import Observed
+from codabench_operator.controller.views import Claim, Deployment, Job, Node, Object, Pod, PriorityClass
+from codabench_operator.kube.cache import Cache
+from codabench_operator.kube.client import (
+    CLAIMS,
+    DEPLOYMENTS,
+    JOBS,
+    NODES,
+    PODS,
+    PRIORITY_CLASSES,
+    Kube,
+    Resource,
+)
+
+View = TypeVar("View", bound=Object)
+MAX_DATASETS = 1000
+MAX_WARNINGS = 5000
+GATEWAY = "app.kubernetes.io/name=codabench-operator,app.kubernetes.io/component=gateway"
+
+
+class Index(Cache[View]):
+    """A cache of views, which can also find the children of one Submission."""
+
+    def __init__(
+        self,
+        resource: Resource,
+        view: Callable[[Json], View],
+        changed: Callable[[View], None],
+        selector: str = names.SUBMISSION_LABEL,
+    ) -> None:
+        super().__init__(resource, selector)
+        self._view, self._changed = view, changed
+        self._by_submission: dict[str, set[str]] = {}
+
+    def of(self, submission: Submission) -> dict[str, View]:
+        """The Submission's children, without those of an earlier Submission of the same name."""
+        views = (self.by_name[name] for name in self._by_submission.get(submission.name, ()))
+        return {view.name: view for view in views if view.submission_uid == submission.metadata.uid}
+
+    async def reload_children(self, kube: Kube, submission: Submission) -> None:
+        known = self._by_submission.get(submission.name, set())
+        await self._list(kube, f"{names.SUBMISSION_LABEL}={submission.name}", known)
+
+    def _convert(self, body: Json) -> View:
+        return self._view(body)
+
+    def _on_change(self, name: str, old: View | None, new: View | None) -> None:
+        if old:
+            self._by_submission[old.submission].discard(name)
+            if not self._by_submission[old.submission]:
+                del self._by_submission[old.submission]
+        if new:
+            self._by_submission.setdefault(new.submission, set()).add(name)
+        if view := new or old:
+            self._changed(view)
+
+
+class _OwnClaims:
+    def __init__(self, fixed: Iterable[str], workspaces: Index[Claim]) -> None:
+        self._fixed, self._workspaces = set(fixed), workspaces
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._fixed or name in self._workspaces.by_name
+
+
+class Cluster:
+    def __init__(self, wake: Callable[[str], None], release_claims: Iterable[str]) -> None:
+        def child_changed(view: Object) -> None:
+            wake(view.submission)
+
+        def node_changed(node: Node) -> None:
+            for name in self._residents.get(node.name, ()):
+                wake(name)
+
+        self.jobs = Index(JOBS, Job.of, child_changed)
+        self.pods = Index(PODS, Pod.of, child_changed)
+        self.claims = Index(CLAIMS, Claim.of, child_changed)
+        self.nodes = Index(NODES, Node.of, node_changed, selector="")
+        self._gateways = Index(DEPLOYMENTS, Deployment.of, lambda _: self._wake_placed(), selector=GATEWAY)
+        self._priority_classes = Index(PRIORITY_CLASSES, PriorityClass.of, lambda _: None, selector="")
+        self.indexes: list[Index[Any]] = [
+            self.jobs,
+            self.pods,
+            self.claims,
+            self.nodes,
+            self._gateways,
+            self._priority_classes,
+        ]
+        self._over_quota: set[str] = set()
+        self._own_claims = _OwnClaims(release_claims, self.claims)
+        self._wake = wake
+        self._warnings: OrderedDict[str, str] = OrderedDict()
+        self._residents: dict[str, set[str]] = {}
+        self._homes: dict[str, str] = {}
+        self._datasets: OrderedDict[str, set[str]] = OrderedDict()
+
+    def observe(self, submission: Submission) -> Observed:
+        return Observed(
+            now=now(),
+            jobs=self.jobs.of(submission),
+            pods=list(self.pods.of(submission).values()),
+            claims=self.claims.of(submission),
+            nodes=self.nodes.by_name,
+            own_claims=self._own_claims,
+            warnings=self._warnings,
+            gateway_ready=all(gateway.ready for gateway in self._gateways.by_name.values()),
+            quota_full=bool(self._over_quota),
+        )
+
+    def priority(self, class_name: str) -> int:
+        """The priority that a pod gets with this class, or with none if the name is empty."""
+        for priority_class in self._priority_classes.by_name.values():
+            if priority_class.name == class_name or (priority_class.is_default and not class_name):
+                return priority_class.value
+        return 0
+
+    def note_quota(self, name: str, *, waiting: bool) -> None:
+        """Notes whether a Submission waits for room in a quota. The first makes the others give up Jobs."""
+        if waiting and not self._over_quota:
+            self._wake_placed()
+        if waiting:
+            self._over_quota.add(name)
+        else:
+            self._over_quota.discard(name)
+
+    def _wake_placed(self) -> None:
+        for name in self._homes:
+            self._wake(name)
+
+    def warn(self, event: Json) -> None:
+        """Takes a Warning Event."""
+        about = event["involvedObject"]
+        kinds: dict[str, Index[Any]] = {
+            "Job": self.jobs,
+            "Pod": self.pods,
+            "PersistentVolumeClaim": self.claims,
+        }
+        index = kinds.get(about.get("kind"))
+        if not index or event.get("reason") == "FailedScheduling":  # the pod's own status has that
+            return
+        self._warnings[about.get("uid")] = event.get("message", "")
+        if len(self._warnings) > MAX_WARNINGS:
+            self._warnings.popitem(last=False)
+        if child := index.by_name.get(about.get("name")):
+            self._wake(child.submission)
+
+    async def refresh(self, kube: Kube, submission: Submission) -> None:
+        await asyncio.gather(
+            *(index.reload_children(kube, submission) for index in (self.jobs, self.pods, self.claims))
+        )
+        homes = {submission.status.node, *(pod.node for pod in self.pods.of(submission).values())}
+        for name in filter(None, homes):
+            await self.nodes.reload(kube, name)
+
+    def settle(self, name: str, node: str | None) -> None:
+        """Notes which node's changes matter to a Submission."""
+        if old := self._homes.pop(name, None):
+            self._residents[old].discard(name)
+        if node:
+            self._homes[name] = node
+            self._residents.setdefault(node, set()).add(name)
+
+    def note_datasets(self, submission: Submission) -> None:
+        status = submission.status
+        for stage in status.stages:
+            report = status.report(stage)
+            for name, key in (report.datasets or {}).items() if report and report.start_time else ():
+                if status.node and name in submission.sources(stage):
+                    self._datasets.setdefault(key, set()).add(status.node)
+                    self._datasets.move_to_end(key)
+        while len(self._datasets) > MAX_DATASETS:
+            self._datasets.popitem(last=False)
+
+    def warm_nodes(self, keys: Iterable[str]) -> set[str]:
+        """Nodes that have held these datasets. Only a preference, so an eviction since does no harm."""
+        return {node for key in keys for node in self._datasets.get(key, ())}

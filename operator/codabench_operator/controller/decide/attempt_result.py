@@ -1,0 +1,204 @@
+"""Whether an attempt is over, and how it went. The runner's result is checked against the kubelet's facts."""
+
+import re
+import signal
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from codabench_operator.api.policy import NetworkMode
+from codabench_operator.api.status import Cause, Hint, ProgramRun, Remark, StageResult
+from codabench_operator.controller.decide.decision import Decision
+from codabench_operator.controller.specs.mounts import folders_to_check
+from codabench_operator.controller.specs.resources import resources_of
+from codabench_operator.controller.views import RUNNER, Pod
+from codabench_operator.protocol import TITLES, Role, Stage, blame
+from codabench_operator.reasons import Fault, Reason, quoted, size_text
+
+# The runner stops a program on time. These are for one that resists, and are long because a kubelet's news
+# can be late: without any word from the runner, longer than it takes to notice a dead node.
+GRACE_AFTER_RESULT = 20
+GRACE_WITHOUT_RESULT = 120
+
+_NOT_FOUND = 127
+_CRASH_SIGNALS = (signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGKILL, signal.SIGSEGV)
+_OUTGREW_DISK = re.compile("ephemeral (local )?storage (usage exceeds|limit)|Usage of EmptyDir", re.I)
+# What Python, pip, curl, wget, git, R and the model hubs' clients say last when they have no network.
+_NO_NETWORK = re.compile(
+    r"name resolution|resolve host|name or service|gaierror|unreachable|URLError|max retries|connect"
+    r"|matching distribution|download|offline|\bpip3?\b|https?://",
+    re.I,
+)
+_AFTER_A_PROGRAM = (
+    Reason.INGESTION_FAILED,
+    Reason.SCORING_FAILED,
+    Reason.INVALID_SCORES,
+    Reason.TIME_LIMIT_EXCEEDED,
+)
+
+
+@dataclass
+class Ending:
+    failure: Cause | None = None
+    exit_codes: dict[str, int] = field(default_factory=dict)
+    notes: list[Remark] = field(default_factory=list)
+
+
+def ending(decision: Decision, stage: Stage, pod: Pod | None) -> Ending | None:
+    result = decision.status.result(stage)
+    if pod and (missing := _missing_folder(decision, stage, pod)):
+        return Ending(missing)
+    found = None
+    if result and (result.failure or not result.programs or (pod and pod.programs_exited)):
+        found = _judge(decision, stage, result, pod)
+        if not (
+            pod and (pod.deleted or pod.disruption) and (found.failure or any(found.exit_codes.values()))
+        ):
+            return found
+    # What a program does while its pod is taken away is not held against it.
+    cause = _interruption(decision, stage, pod, reported=result is not None) or _overrun(decision, stage, pod)
+    return Ending(cause) if cause else found
+
+
+def _missing_folder(decision: Decision, stage: Stage, pod: Pod) -> Cause | None:
+    if pod.missing_path is None:
+        return None
+    folders = folders_to_check(decision.submission, stage, decision.settings)
+    for index, (name, claim) in enumerate(folders.items()):
+        if index == pod.missing_path:
+            message = (
+                f"The claim {claim.name} has no folder {quoted(claim.path)}, which is the path of {name}."
+            )
+            return Cause(reason=Reason.INVALID_SPEC, message=message, fault=Fault.ORGANIZER)
+    return None
+
+
+def _interruption(decision: Decision, stage: Stage, pod: Pod | None, *, reported: bool) -> Cause | None:
+    current = decision.status.stages[stage]
+    job, runner = decision.seen.jobs.get(current.job), pod.container(RUNNER) if pod else None
+    if pod and _OUTGREW_DISK.search(pod.disruption) and (roles := decision.submission.roles(stage)):
+        allowance = resources_of(decision.submission, roles[0], decision.settings)["limits"][
+            "ephemeral-storage"
+        ]
+        size = size_text(int(allowance)) if str(allowance).isdigit() else allowance
+        message = f"{TITLES[roles[0]]} outgrew the disk allowance of {size}, outside its output folder."
+        return Cause(reason=Reason.DISK_LIMIT_EXCEEDED, message=message, fault=blame(roles[0]))
+    if (current.job_uid or pod) and (not job or job.uid != current.job_uid or job.deleted):
+        what = f"The Job {current.job} was deleted."
+    elif pod and pod.disruption:
+        what = f"The pod {pod.name} was taken away ({pod.disruption})."
+    elif pod.deleted if pod else current.schedule_time or (job and job.failed):
+        what = f"The pod of the Job {current.job} was deleted."
+    elif runner and runner.reason == "OOMKilled" and not reported and not current.start_time:
+        # Only unpacking takes much memory before the programs start, and it would take as much again.
+        has_submission = "submission" in decision.submission.sources(stage)
+        message = (
+            f"A zip file of the {stage} stage needs more memory to unpack than is allowed. "
+            "Zip fewer files, with the standard Deflate method."
+        )
+        decision.wants_fresh_look = True
+        fault = Fault.PARTICIPANT if has_submission else Fault.ORGANIZER
+        return Cause(reason=Reason.INVALID_ARCHIVE, message=message, fault=fault)
+    elif pod and runner and (runner.ended or pod.finished) and not reported:
+        how = " ".join(filter(None, [runner.reason, runner.message]))
+        what = (
+            f"The runner in the pod {pod.name} ended without a result (exit code {runner.exit_code}: {how})."
+        )
+    else:
+        return None
+    decision.wants_fresh_look = True
+    return Cause(reason=Reason.POD_LOST, message=what, fault=Fault.CLUSTER, passing=True)
+
+
+def _overrun(decision: Decision, stage: Stage, pod: Pod | None) -> Cause | None:
+    report, node = decision.status.report(stage), decision.seen.nodes.get(decision.status.node or "")
+    if not (pod and report and report.start_time and node) or node.not_ready_since:
+        return None
+    for role in decision.submission.roles(stage):
+        limit = decision.settings.time_limit(decision.submission, role)
+        due = report.start_time + timedelta(seconds=limit)
+        since, grace = (
+            (max(due, report.result_time), GRACE_AFTER_RESULT)
+            if report.result_time
+            else (due, GRACE_WITHOUT_RESULT)
+        )
+        if not pod.container(role).ended and decision.elapsed_or_requeue(since, grace):
+            decision.wants_fresh_look = True
+            message = f"{TITLES[role]} ran past its time limit of {limit} s."
+            return Cause(reason=Reason.TIME_LIMIT_EXCEEDED, message=message, fault=blame(role))
+    return None
+
+
+def _judge(decision: Decision, stage: Stage, result: StageResult, pod: Pod | None) -> Ending:
+    submission, found = decision.submission, Ending(result.failure)
+    for role in submission.roles(stage):
+        run, container = result.programs.get(role), pod.container(role) if pod else None
+        if not run or run.stopped:
+            continue
+        # The shim's word can add a failure that an ENTRYPOINT swallowed, but cannot hide one.
+        code = (container.exit_code if container else None) or run.exit_code
+        if code is not None:
+            found.exit_codes[role] = code
+        if code != 0 and (run.out_of_memory or (container and container.reason == "OOMKilled")):
+            limit = resources_of(submission, role, decision.settings)["limits"].get("memory")
+            words = f"its memory limit of {limit}" if limit else "the node's memory"
+            message = f"{TITLES[role]} ran out of memory: it needed more than {words}."
+            found.failure = Cause(reason=Reason.OUT_OF_MEMORY, message=message, fault=blame(role))
+            return found
+        if code and not result.failure:
+            exited = _exited(decision, role, code, run)
+            if role == "scoring" or submission.ingestion.fail_on_error:
+                reason = Reason.SCORING_FAILED if role == "scoring" else Reason.INGESTION_FAILED
+                found.failure = Cause(reason=reason, fault=blame(role), **dict(exited))
+            else:
+                found.notes.append(exited)
+    if stage is Stage.SCORING and not found.failure and result.scores is None:
+        message = "The scoring program's container ended before its scores were read."
+        found.failure = Cause(reason=Reason.SCORING_FAILED, message=message, fault=Fault.ORGANIZER)
+    if found.failure and found.failure.reason in _AFTER_A_PROGRAM:
+        found.failure = _explained(decision, stage, found.failure, found.exit_codes)
+    return found
+
+
+def _exited(decision: Decision, role: Role, code: int, run: ProgramRun) -> Remark:
+    detail = f"{TITLES[role]}'s last words were {quoted(run.last_words, 300)}." if run.last_words else ""
+    meaning = ""
+    if code == _NOT_FOUND:
+        meaning = f", which usually means that a command is not in the image {decision.submission.spec.image}"
+    elif code - 128 in _CRASH_SIGNALS:
+        meaning = f", which usually means that it was ended by {signal.Signals(code - 128).name}"
+    return Remark(message=f"{TITLES[role]} exited with code {code}{meaning}.", detail=detail)
+
+
+def _explained(decision: Decision, stage: Stage, cause: Cause, exit_codes: dict[str, int]) -> Cause:
+    """Leads with an earlier crash, if there was one, and adds what else may be behind the failure."""
+    status, parts, fault = decision.status, list[Remark]([cause]), cause.fault
+    results = [result for result in map(status.result, Stage) if result]
+    codes = status.stages[Stage.INGESTION].exit_codes | exit_codes
+    for role in ("ingestion", "submission"):
+        run = next((result.programs[role] for result in results if role in result.programs), None)
+        if stage is Stage.SCORING and run and codes.get(role):
+            crash = _exited(decision, role, codes[role], run)
+            if not cause.message.startswith(crash.message):
+                parts.insert(0, crash)
+            fault = Fault.PARTICIPANT
+        elif stage is Stage.SCORING and run and run.stopped and "scoring" not in codes:
+            parts.append(Remark(message="The two programs ran side by side, and neither had ended."))
+    hints = [hint for result in results for hint in result.hints]
+    parts += hints
+    if cause.reason in (Reason.SCORING_FAILED, Reason.INVALID_SCORES) and _point_at_participant(hints):
+        fault = Fault.PARTICIPANT
+    closed = status.policy is not None and status.policy.network.mode is NetworkMode.NONE
+    if closed and any(_NO_NETWORK.search(part.detail) for part in parts):
+        parts.append(
+            Remark(message="The network is closed here, so programs cannot download packages or models.")
+        )
+    message, detail = (
+        " ".join(filter(None, texts))
+        for texts in zip(*((it.message, it.detail) for it in parts), strict=True)
+    )
+    return Cause(reason=cause.reason, message=message, detail=detail, fault=fault)
+
+
+def _point_at_participant(hints: list[Hint]) -> bool:
+    """Whether the likely causes are the participant's, and none is the organizer's."""
+    return {hint.fault for hint in hints if hint.fault} == {Fault.PARTICIPANT}

@@ -1,0 +1,225 @@
+"""One stage's attempts: beginning one, following it, and replacing it after a passing fault."""
+
+from codabench_operator.api import names
+from codabench_operator.api.policy import Policy
+from codabench_operator.api.status import Cause, Phase, Retry, StageState, StageStatus, Workspace
+from codabench_operator.controller.decide import attempt_result, placement, startup, validation
+from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, Decision, Event
+from codabench_operator.controller.views import RUNNER, Pod
+from codabench_operator.protocol import TITLES, Stage
+from codabench_operator.reasons import Fault, Reason, Wait
+
+RESOLVE_SECONDS = 10  # then the Job is made without the cache
+STOP_SECONDS = 300  # long after clean-up has removed the pod by force
+
+
+def drive(decision: Decision, stage: Stage) -> None:
+    status = decision.status
+    current = status.stages.get(stage)
+    if current and not current.superseded and current.state is StageState.ENDED:
+        return None
+    active = current if current and not current.superseded else None
+    pod = decision.seen.pod_of(active.job) if active else None
+    if active:
+        _note_progress(decision, stage, active, pod)
+        if ending := attempt_result.ending(decision, stage, pod):
+            return _end(decision, stage, ending, pod)
+    if active and _waited_too_long_on_node(decision, active):
+        _withdraw(decision, active, "No turn has come free")
+        active, pod = None, None
+    has_started = active is not None and active.state is StageState.RUNNING
+    if not has_started and (
+        objection := validation.vet(decision.submission, decision.seen, decision.settings)
+    ):
+        return decision.fail(objection)
+    if not _ground_holds(decision, stage, pod):
+        return None
+    if active := active or _begin(decision, stage):
+        _follow(decision, stage, active, pod)
+
+
+def replace_if_too_open(decision: Decision, *, made_under: Policy) -> None:
+    """Replaces an attempt that has not started, if its pod was made under a looser policy."""
+    status = decision.status
+    assert status.policy
+    if _pod_policy(status.policy) == _pod_policy(made_under):
+        return
+    for stage, current in status.stages.items():
+        report = status.report(stage)
+        has_begun = report is not None and bool(report.start_time or report.result)
+        if current.state in (StageState.RESOLVING, StageState.STARTING) and not has_begun:
+            _withdraw(decision, current, "The policy was tightened")
+
+
+def _withdraw(decision: Decision, current: StageStatus, why: str) -> None:
+    """Gives up an attempt whose programs have not started. That costs none of the Submission's retries."""
+    current.state, current.superseded, current.finish_time = StageState.ENDED, True, decision.seen.now
+    message = f"{why}, so the Job {current.job} is replaced before it starts."
+    decision.events.append(Event(Wait.RETRYING, message, warning=False))
+
+
+def _waited_too_long_on_node(decision: Decision, current: StageStatus) -> bool:
+    """A pod's own deadline runs while it waits for a turn, and must leave time for its programs."""
+    if not current.blocked or not current.schedule_time or decision.seen.has_turn:
+        return False
+    return decision.elapsed_or_requeue(current.schedule_time, decision.settings.timeouts.preparation)
+
+
+def _pod_policy(policy: Policy) -> tuple[object, ...]:
+    """The parts of a policy that are built into a pod and its runner's plan."""
+    return policy.confidential, policy.network.mode, policy.mirror_logs
+
+
+def _note_progress(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | None) -> None:
+    status, seen = decision.status, decision.seen
+    assert status.workspace
+    if claim := seen.claims.get(status.workspace.claim_name):
+        status.workspace.uid = status.workspace.uid or claim.uid
+    if job := seen.jobs.get(current.job):
+        current.job_uid = current.job_uid or job.uid
+    if pod and pod.node:
+        scheduled = max(pod.scheduled or seen.now, current.create_time)  # the pod's has whole seconds
+        status.node, current.schedule_time = pod.node, current.schedule_time or scheduled
+        status.phase = Phase.INGESTING if stage is Stage.INGESTION else Phase.SCORING
+    if (report := status.report(stage)) and report.start_time:
+        current.state, current.start_time, current.blocked = StageState.RUNNING, report.start_time, False
+
+
+def _ground_holds(decision: Decision, stage: Stage, pod: Pod | None) -> bool:
+    """Whether the workspace and its node can still be used. If not, deals with it."""
+    status, seen, timeouts = decision.status, decision.seen, decision.settings.timeouts
+    workspace, scoring = status.workspace, stage is Stage.SCORING
+    if not workspace:
+        return True
+    lost = Reason.PREDICTIONS_LOST if scoring else Reason.NODE_LOST
+    loss = " The predictions were there." if scoring else ""
+
+    claim = seen.claims.get(workspace.claim_name)
+    mounted = scoring and pod and pod.container(RUNNER).started  # deleting it waits for this pod
+    if workspace.uid and (not claim or claim.uid != workspace.uid or (claim.deleted and not mounted)):
+        decision.wants_fresh_look = True
+        message = f"The workspace claim {workspace.claim_name} was deleted.{loss}"
+        if scoring:
+            decision.fail(Cause(reason=lost, message=message))
+        else:
+            _retry(decision, stage, Cause(reason=Reason.STORAGE_UNAVAILABLE, message=message), afresh=True)
+        return False
+    if not status.node:
+        return True
+
+    node = seen.nodes.get(status.node)
+    if not node:
+        decision.wants_fresh_look = True
+        message = f"The node {status.node} was removed."
+    elif node.not_ready_since:
+        message = f"The node {status.node} is not ready."
+        if not decision.elapsed_or_requeue(node.not_ready_since, timeouts.node):
+            decision.say(Wait.NODE_NOT_READY, message, warning=True)
+            return False
+    elif node.cordoned and not (pod and pod.node):
+        message = f"The node {status.node} is cordoned."
+    else:
+        return True
+
+    if not scoring or placement.other_node_fits(decision):
+        _retry(decision, stage, Cause(reason=lost, message=message + loss), afresh=True)
+    elif node and not node.not_ready_since:
+        message += f"{loss} No other node can take the Submission."
+        decision.wait_or_fail(Wait.NODE_CORDONED, message, limit=timeouts.unschedulable, then=lost)
+    else:
+        decision.fail(Cause(reason=lost, message=f"{message}{loss} No other node can take the Submission."))
+    return False
+
+
+def _begin(decision: Decision, stage: Stage) -> StageStatus | None:
+    submission, status, seen = decision.submission, decision.status, decision.seen
+    earlier = status.stages.get(stage)
+    if earlier and any(not pod.ended for pod in seen.pods):  # clean-up is stopping them
+        message = "Waiting for the pod of the last attempt to stop."
+        decision.wait_or_fail(Wait.RETRYING, message, limit=STOP_SECONDS)
+        return None
+    if not seen.has_turn:
+        decision.wait_for_turn(stage)
+        return None
+
+    status.start_time, status.since = status.start_time or seen.now, None  # a new wait, with its own Event
+    status.workspace = status.workspace or Workspace(number=1, claim_name=names.workspace(submission.name, 1))
+    status.phase = Phase.SCORING if stage is Stage.SCORING else Phase.PENDING
+    attempt = earlier.attempt + 1 if earlier else 1
+    datasets = submission.cacheable(stage) | submission.cacheable(Stage.SCORING)
+    status.stages[stage] = current = StageStatus(
+        attempt=attempt,
+        state=StageState.RESOLVING
+        if datasets and decision.settings.caches(submission)
+        else StageState.STARTING,
+        job=names.job(submission.name, stage, attempt),
+        create_time=seen.now,
+    )
+    return current
+
+
+def _follow(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | None) -> None:
+    report = decision.status.report(stage)
+    if current.state is StageState.RESOLVING:
+        resolved = report and report.datasets is not None
+        if not resolved and not decision.elapsed_or_requeue(current.create_time, RESOLVE_SECONDS):
+            decision.say(Wait.STARTING, f"Starting the Job {current.job}.")
+            return
+        current.state = StageState.STARTING
+
+    if current.state is StageState.STARTING and not (report and report.result):
+        if cause := startup.watch(decision, stage, current, pod):
+            _end(decision, stage, attempt_result.Ending(cause), pod)
+    elif pod and not pod.programs_ended:
+        titles = [TITLES[role].lower() for role in decision.submission.roles(stage)]
+        decision.say(Wait.RUNNING, f"Running {' and '.join(titles)} on {pod.node}.")
+    else:
+        message = "Waiting for the runner to hand its results to the gateway."
+        if not decision.seen.gateway_ready:
+            message = GATEWAY_NOT_READY
+        decision.wait_or_fail(Wait.COLLECTING, message, limit=decision.settings.timeouts.preparation)
+
+
+def _end(decision: Decision, stage: Stage, ending: attempt_result.Ending, pod: Pod | None) -> None:
+    status, cause, result = decision.status, ending.failure, decision.status.result(stage)
+    if cause and cause.passing:
+        return _retry(decision, stage, cause, afresh=cause.reason == Reason.PREDICTIONS_LOST)
+    current = status.stages[stage]
+    current.state, current.finish_time, current.failure = StageState.ENDED, decision.seen.now, cause
+    current.exit_codes = ending.exit_codes
+    status.notes += [
+        note for note in (*(result.notes if result else ()), *ending.notes) if note not in status.notes
+    ]
+    if result and result.has_command and not cause:
+        # Its pod had no image and no GPU, so its node may not do either.
+        status.runs_command = True
+        _start_afresh(decision)
+
+
+def _retry(decision: Decision, stage: Stage, cause: Cause, *, afresh: bool) -> None:
+    status, seen = decision.status, decision.seen
+    current = status.stages.get(stage)
+    if len(status.retries) >= decision.settings.limits.retries:
+        message = f"{cause.message} No retries are left after {len(status.retries)}."
+        return decision.fail(cause.model_copy(update={"message": message, "fault": Fault.CLUSTER}))
+    attempt = current.attempt if current else 0
+    status.retries.append(
+        Retry(stage=stage, attempt=attempt, reason=cause.reason, message=cause.message, time=seen.now)
+    )
+    what = "from ingestion, in a new workspace" if afresh else f"with {stage}"
+    decision.events.append(Event(Wait.RETRYING, f"{cause.message} Starting again {what}.", warning=True))
+    if current:
+        current.state, current.superseded, current.failure = StageState.ENDED, True, cause
+        current.finish_time = current.finish_time or seen.now
+    if afresh:
+        _start_afresh(decision)
+
+
+def _start_afresh(decision: Decision) -> None:
+    status = decision.status
+    assert status.workspace
+    for current in status.stages.values():
+        current.state, current.superseded = StageState.ENDED, True
+    number = status.workspace.number + 1
+    status.workspace = Workspace(number=number, claim_name=names.workspace(decision.submission.name, number))
+    status.phase, status.node = Phase.PENDING, None

@@ -1,0 +1,205 @@
+"""Stops what should not run, saves what the archive lacks, and only then frees the workspace."""
+
+from codabench_operator.api import names
+from codabench_operator.api.policy import Output
+from codabench_operator.api.status import Outcome, Phase, StageState, Workspace, WorkspaceState
+from codabench_operator.controller.decide.decision import Decision, Event
+from codabench_operator.controller.views import RUNNER, Job, Pod
+from codabench_operator.protocol import Stage
+from codabench_operator.reasons import Reason
+
+LINGER_SECONDS = 5  # for a program that the runner has stopped to be seen to end
+STUCK_SECONDS = 30  # then a pod that will not go is removed by force
+MIN_KEPT_SECONDS = 20
+REPORT_SECONDS = 6 * 24 * 3600  # a day longer than the bridge keeps trying
+
+
+def tidy(decision: Decision) -> None:
+    submission, status, seen = decision.submission, decision.status, decision.seen
+    if status.phase.final:
+        jobs = {current.job for current in status.stages.values() if not current.superseded}
+        status.node = status.node or next((pod.node for pod in seen.pods if pod.job in jobs), None)
+        for current in status.stages.values():
+            current.state, current.finish_time = StageState.ENDED, current.finish_time or seen.now
+        if status.workspace:
+            _save(decision, status.workspace)
+            _free(decision, status.workspace)
+        _expire(decision)
+    _remove_unwanted(decision)
+
+    deleted = submission.metadata.deletion_timestamp
+    out_of_time = deleted and decision.elapsed_or_requeue(deleted, decision.settings.timeouts.deletion)
+    unsaved = bool(status.workspace) and not status.gateway.archived and not out_of_time
+    decision.finalizer = unsaved or _awaits_report(decision)
+
+
+def _awaits_report(decision: Decision) -> bool:
+    """Whether a bridge has yet to report the end, for which it needs the Submission and its Secret."""
+    ended = decision.status.completion_time
+    if not decision.submission.unreported or not decision.settings.queues:
+        return False
+    return not ended or not decision.elapsed_or_requeue(ended, REPORT_SECONDS)
+
+
+def _remove_unwanted(decision: Decision) -> None:
+    seen, workspace = decision.seen, decision.status.workspace
+    freed = not workspace or workspace.state is WorkspaceState.DELETED
+    unwanted = [job for job in seen.jobs.values() if freed or not _wanted(decision, job)]
+    decision.delete += [job for job in unwanted if not job.deleted]
+    decision.delete += [
+        claim
+        for claim in seen.claims.values()
+        if not claim.deleted
+        and (freed or (workspace and claim.name != workspace.claim_name and _quiet(decision)))
+    ]
+    for pod in seen.pods:
+        node = seen.nodes.get(pod.node or "")
+        orphaned = not pod.job and not pod.deleted
+        dead_node = pod.node and (not node or node.not_ready_since)
+        if orphaned or (
+            pod.deleted and (dead_node or decision.elapsed_or_requeue(pod.deleted, STUCK_SECONDS))
+        ):
+            decision.force_delete.append(pod)
+
+
+def _quiet(decision: Decision) -> bool:
+    """Whether the pods of replaced attempts have had their chance to ship their logs."""
+    current = {it.job for it in decision.status.stages.values() if not it.superseded}
+    return all(pod.ended for pod in decision.seen.pods if pod.job not in current)
+
+
+def _wanted(decision: Decision, job: Job) -> bool:
+    status, seen, workspace = decision.status, decision.seen, decision.status.workspace
+    assert workspace
+    if job.name == names.saver(decision.submission.name):
+        return workspace.state is WorkspaceState.SAVING
+    pod = seen.pod_of(job.name)
+    stage = next(
+        (stage for stage, it in status.stages.items() if it.job == job.name and not it.superseded), None
+    )
+    if not stage:
+        return False
+    current = status.stages[stage]
+    if current.state is not StageState.ENDED:
+        return True
+    if pod and pod.ended:  # it stays for `kubectl logs`
+        return not _in_the_way(decision, workspace, pod)
+    if not pod or not status.result(stage) or status.phase is Phase.CANCELLED:
+        return False
+    assert current.finish_time
+    # With its programs over, the runner may still be saving outputs.
+    return not decision.elapsed_or_requeue(
+        current.finish_time, decision.settings.timeouts.preparation if pod.programs_ended else LINGER_SECONDS
+    )
+
+
+def _in_the_way(decision: Decision, workspace: Workspace, pod: Pod) -> bool:
+    """Whether a pod whose runner and programs have ended holds something that is needed elsewhere."""
+    status, seen = decision.status, decision.seen
+    claim = seen.claims.get(workspace.claim_name)
+    if (claim and claim.deleted) or pod.has_running_sidecar:
+        return True
+    if status.phase.final and not decision.settings.cleanup.enabled:
+        return False
+    # A finished Job and its pod still count towards a quota on the number of objects.
+    if seen.quota_full or status.reason == Reason.QUOTA_EXCEEDED:
+        return True
+    return workspace.state is WorkspaceState.KEPT and _due(decision)
+
+
+def _save(decision: Decision, workspace: Workspace) -> None:
+    status, seen, timeouts = decision.status, decision.seen, decision.settings.timeouts
+    assert status.completion_time
+    if workspace.state in (WorkspaceState.SAVED, WorkspaceState.DELETED):
+        return None
+    claim, node = seen.claims.get(workspace.claim_name), seen.nodes.get(status.node or "")
+    saver = names.saver(decision.submission.name)
+    node_down = (
+        node and node.not_ready_since and decision.elapsed_or_requeue(node.not_ready_since, timeouts.node)
+    )
+    if node and not node_down and any(not pod.ended for pod in seen.pods if pod.job != saver):
+        return None  # its runner is shipping the last of its logs
+    lacking = _lacking(decision)
+    if not lacking or not status.node:
+        return _become(decision, workspace, WorkspaceState.SAVED)
+    decision.wants_fresh_look = True
+    if not claim or claim.deleted or not node:
+        return _become(decision, workspace, WorkspaceState.SAVED, f"{lacking} were lost with the workspace.")
+
+    kept = f"{lacking} are only in the claim {workspace.claim_name}, which is kept: "
+    if workspace.state is WorkspaceState.KEPT:
+        assert workspace.since
+        pause = max((workspace.since - status.completion_time).total_seconds(), MIN_KEPT_SECONDS)
+        if not decision.elapsed_or_requeue(workspace.since, pause):
+            decision.wants_fresh_look = False
+            return None
+    elif node_down:
+        return _become(decision, workspace, WorkspaceState.KEPT, f"{kept}its node is not ready.")
+    elif workspace.state is WorkspaceState.IN_USE and status.gateway.outputs == "InWorkspace":
+        return _become(decision, workspace, WorkspaceState.KEPT, f"{kept}the archive has no room for them.")
+    _become(decision, workspace, WorkspaceState.SAVING)
+
+    assert workspace.since
+    pod = seen.pod_of(saver)
+    patience = timeouts.preparation if pod and pod.container(RUNNER).started else timeouts.unschedulable
+    if seen.refusal:
+        _become(decision, workspace, WorkspaceState.KEPT, f"{kept}{seen.refusal.message}")
+    elif (pod and pod.ended) or decision.elapsed_or_requeue(workspace.since, patience):
+        ran = pod and pod.container(RUNNER).exit_code == 0
+        why = "the archive has no room for them." if ran else f"the Job {saver} could not save them."
+        _become(decision, workspace, WorkspaceState.KEPT, kept + why)
+    elif saver not in seen.jobs:
+        decision.create = "saver"
+    return None
+
+
+def _lacking(decision: Decision) -> str:
+    status, stages = decision.status, decision.submission.stages_with_outputs()
+    uploaded = any(row.output is Output.PREDICTIONS and row.outcome is Outcome.SENT for row in status.receipt)
+    outputs = status.gateway.outputs != "Saved" and (Stage.SCORING in stages or (stages and not uploaded))
+    logs = not all(map(status.logs_saved, status.stages))
+    return (
+        "Some logs and outputs"
+        if logs and outputs
+        else "Some logs"
+        if logs
+        else "Some outputs"
+        if outputs
+        else ""
+    )
+
+
+def _become(
+    decision: Decision, workspace: Workspace, state: WorkspaceState, message: str | None = None
+) -> None:
+    if workspace.state is not state:
+        workspace.state, workspace.since, workspace.message = state, decision.seen.now, message
+        if message:
+            decision.events.append(Event(f"Workspace{state}", message, warning=True))
+
+
+def _due(decision: Decision) -> bool:
+    status, cleanup = decision.status, decision.settings.cleanup
+    assert status.completion_time
+    delay = 0 if status.phase is Phase.CANCELLED else cleanup.after_seconds
+    return cleanup.enabled and decision.elapsed_or_requeue(status.completion_time, delay)
+
+
+def _free(decision: Decision, workspace: Workspace) -> None:
+    if workspace.state is WorkspaceState.SAVED and decision.status.gateway.archived and _due(decision):
+        workspace.state, workspace.since = WorkspaceState.DELETED, decision.seen.now
+        decision.events.append(Event("CleanedUp", "Deleted the Jobs and the workspace.", warning=False))
+    # For as long as any child is left, so that a crash in between cannot leave the Secret behind.
+    left = decision.seen.jobs or decision.seen.claims or decision.events
+    decision.delete_tokens = workspace.state is WorkspaceState.DELETED and bool(left)
+
+
+def _expire(decision: Decision) -> None:
+    submission, status, cleanup = decision.submission, decision.status, decision.settings.cleanup
+    assert status.completion_time
+    freed = not status.workspace or status.workspace.state is WorkspaceState.DELETED
+    if cleanup.enabled and cleanup.expire_after_seconds and freed and status.gateway.archived:
+        age = cleanup.expire_after_seconds + (
+            decision.settings.timeouts.queue if submission.unreported else 0
+        )
+        decision.expire = decision.elapsed_or_requeue(status.completion_time, age)

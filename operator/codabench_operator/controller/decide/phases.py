@@ -1,0 +1,174 @@
+"""The ladder that every Submission climbs. Pure: the same facts give the same decision."""
+
+from codabench_operator.api.policy import Output, Permission
+from codabench_operator.api.settings import Settings
+from codabench_operator.api.spec import Approval
+from codabench_operator.api.status import Cause, Condition, Phase, Remark, StageState, Status
+from codabench_operator.api.submission import Submission
+from codabench_operator.controller.decide import attempts, cleanup
+from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, Decision, Observed
+from codabench_operator.protocol import Stage
+from codabench_operator.reasons import Fault, Reason, Wait
+
+# How long a failure waits for its logs to be uploaded, so that whoever is told of it finds them there.
+LOGS_BEFORE_FAILURE = 15
+# Codabench sends scoring moments after ingestion. A turn given away meanwhile may not come back for hours.
+TURN_KEPT_FOR_SCORING = 60
+SUMMARY_SCORES = 3
+
+SCORED = "The submission was scored."
+REJECTED = "The results were rejected by a reviewer."
+SCORED_DESPITE_CRASH = (
+    "Scoring went ahead all the same. That is usual for a submission of results, which has no code to run."
+)
+
+
+def decide(submission: Submission, seen: Observed, settings: Settings) -> Decision:
+    status, spec = Status.model_validate(submission.status.model_dump()), submission.spec  # a quick deep copy
+    decision = Decision(submission.model_copy(update={"status": status}), seen, settings)
+    status.archive_path = submission.archive_path
+    if not status.phase.final:
+        status.policy = submission.policy(settings)
+        if submission.metadata.deletion_timestamp or spec.cancelled:
+            verb = "cancelled" if spec.cancelled else "deleted"
+            decision.finish(
+                Phase.CANCELLED, Cause(reason=Reason.CANCELLED, message=f"The Submission was {verb}.")
+            )
+        elif spec.approval is Approval.REJECTED:
+            decision.fail(Cause(reason=Reason.REJECTED, message=REJECTED, fault=Fault.ORGANIZER))
+        else:
+            if submission.status.policy:
+                attempts.replace_if_too_open(decision, made_under=submission.status.policy)
+            _advance(decision)
+    elif status.phase is Phase.SUCCEEDED:
+        _review_late(decision)
+    cleanup.tidy(decision)
+    _set_condition(decision)
+    return decision
+
+
+def _advance(decision: Decision) -> None:
+    submission, status = decision.submission, decision.status
+    for stage in Stage:
+        if stage is Stage.SCORING and not submission.spec.scoring:
+            return _await_scoring(decision)
+        retries = len(status.retries), status.runs_command
+        attempts.drive(decision, stage)
+        if status.phase.final:
+            return None
+        if retries != (len(status.retries), status.runs_command):
+            return _advance(decision)
+        current = status.stages.get(stage)
+        if not current or current.superseded or current.state is not StageState.ENDED:
+            return None
+        if current.failure:
+            assert current.finish_time
+            if _uploading(decision) and not decision.elapsed_or_requeue(
+                current.finish_time, LOGS_BEFORE_FAILURE
+            ):
+                decision.say(Wait.UPLOADING, "Uploading the logs.")
+                return None
+            return decision.fail(current.failure)
+    return _conclude(decision)
+
+
+def _await_scoring(decision: Decision) -> None:
+    finished = decision.status.stages[Stage.INGESTION].finish_time
+    if finished and decision.submission.queue:
+        decision.keeps_turn = not decision.elapsed_or_requeue(finished, TURN_KEPT_FOR_SCORING)
+    if decision.status.phase is not Phase.AWAITING_SCORING:
+        if _awaits_uploads(decision):
+            return
+        if (errors := _upload_errors(decision)) and not decision.submission.queue:
+            # No scorer is known to be on its way, so the uploads may be all that this run was for.
+            decision.fail(Cause(reason=Reason.UPLOAD_FAILED, message=" ".join(errors)))
+            return
+    decision.status.phase = Phase.AWAITING_SCORING
+    message = "The predictions are ready, and wait for spec.scoring."
+    decision.wait_or_fail(Wait.AWAITING_SCORING, message, limit=decision.settings.timeouts.scoring)
+
+
+def _conclude(decision: Decision) -> None:
+    status, result = decision.status, decision.status.result(Stage.SCORING)
+    assert result
+    assert status.policy
+    status.scores = scores = result.scores or {}
+    shown = [f"{key}={value:.6g}" for key, value in sorted(scores.items())[:SUMMARY_SCORES]]
+    status.summary = " ".join(shown + ["..."] * (len(scores) > SUMMARY_SCORES))
+    if status.policy.require_approval and not decision.submission.spec.approval:
+        status.phase = Phase.AWAITING_APPROVAL
+        limit = decision.settings.timeouts.approval
+        decision.wait_or_fail(Wait.AWAITING_APPROVAL, _review_message(status), limit=limit)
+    elif not _awaits_uploads(decision):
+        status.notes += [Remark(message=error) for error in _upload_errors(decision)]
+        if any(status.stages[Stage.INGESTION].exit_codes.values()):
+            status.notes.append(Remark(message=SCORED_DESPITE_CRASH))
+        decision.finish(Phase.SUCCEEDED, Cause(reason=Reason.SUCCEEDED, message=SCORED))
+
+
+def _review_message(status: Status) -> str:
+    message = "The results wait for a reviewer: `kubectl codabench approve` or `reject`."
+    if expiry := status.gateway.urls_expire_time:
+        message += (
+            f" The upload URLs expire at {expiry:%Y-%m-%d %H:%M} UTC. After that, an approval sends only "
+            "the scores."
+        )
+    return message
+
+
+def _review_late(decision: Decision) -> None:
+    """Asks for a verdict on a result that had ended, but was unreported, when review became required."""
+    submission = decision.submission
+    held = submission.permission(Output.SCORES, decision.settings) is Permission.HOLD
+    if held and submission.unreported and not submission.spec.approval:
+        decision.say(Wait.AWAITING_APPROVAL, _review_message(decision.status))
+    elif decision.status.awaits_approval and submission.spec.approval is Approval.REJECTED:
+        decision.say(Reason.REJECTED, REJECTED)
+    elif decision.status.awaits_approval:
+        decision.say(Reason.SUCCEEDED, SCORED)
+
+
+def _uploading(decision: Decision) -> bool:
+    return any(decision.submission.delivery_due(stage, decision.settings) for stage in Stage)
+
+
+def _awaits_uploads(decision: Decision) -> bool:
+    """Says that the Submission waits for its uploads, if it does."""
+    if not _uploading(decision):
+        return False
+    # The gateway gives up first, and says why. This deadline is for a gateway that is gone.
+    status, limit = decision.status, decision.settings.timeouts.upload + 300
+    overdue = (
+        status.reason == Wait.UPLOADING and status.since and decision.elapsed_or_requeue(status.since, limit)
+    )
+    if overdue and (status.scores is not None or decision.submission.queue):
+        return False
+    message = "Uploading logs and outputs." if decision.seen.gateway_ready else GATEWAY_NOT_READY
+    decision.wait_or_fail(Wait.UPLOADING, message, limit=limit)
+    return True
+
+
+def _upload_errors(decision: Decision) -> list[str]:
+    deliveries = filter(None, map(decision.status.delivery, Stage))
+    errors = [delivery.error for delivery in deliveries if delivery.error]
+    if _uploading(decision):
+        errors.append("Some logs and outputs were not uploaded, since the gateway did not get to them.")
+    return errors
+
+
+def _set_condition(decision: Decision) -> None:
+    status = decision.status
+    condition = Condition(
+        type="Succeeded",
+        status="Unknown"
+        if not status.phase.final
+        else "True"
+        if status.phase is Phase.SUCCEEDED
+        else "False",
+        reason=status.reason or Wait.QUEUED,
+        message=status.public_message or "",
+        last_transition_time=decision.seen.now.replace(microsecond=0),
+    )
+    if status.conditions and status.conditions[0].status == condition.status:
+        condition.last_transition_time = status.conditions[0].last_transition_time
+    status.conditions = [condition]

@@ -1,0 +1,89 @@
+"""A rough second opinion on the scheduler's: is waiting, or starting again elsewhere, worth it?"""
+
+import json
+from collections import Counter
+from decimal import Decimal
+
+from codabench_operator.api.affinity import Affinity
+from codabench_operator.api.base import Json
+from codabench_operator.api.settings import Settings
+from codabench_operator.api.spec import Placement
+from codabench_operator.api.submission import Submission
+from codabench_operator.controller.decide.decision import Decision
+from codabench_operator.controller.specs.resources import resources_of
+from codabench_operator.controller.views import Node
+from codabench_operator.protocol import Stage
+from codabench_operator.quantities import amount
+
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+
+
+def affinity_of(placement: Placement) -> Json:
+    """A copy of the affinity, without nulls."""
+    return Affinity.model_validate(placement.affinity or {}).dump()
+
+
+def demands(submission: Submission, stage: Stage, settings: Settings) -> str:
+    """All that decides whether a stage's pod can start. Runs with equal demands are blocked alike."""
+    labels = submission.metadata.labels
+    return json.dumps(
+        [
+            [resources_of(submission, role, settings) for role in submission.roles(stage)],
+            submission.spec.image,
+            settings.placement(submission).dump(),
+            settings.priority_class_name(submission),
+            sorted(claim.name for claim in settings.claims(submission).values()),
+            {key: value for key, value in labels.items() if key.startswith("kueue.x-k8s.io/")},
+            submission.status.node,
+        ],
+        sort_keys=True,
+    )
+
+
+def other_node_fits(decision: Decision) -> bool:
+    others = [node for node in _candidates(decision) if node.name != decision.status.node]
+    return any(all(_has_room(decision, stage, node) for stage in Stage) for node in others)
+
+
+def fits_when_idle(decision: Decision, stage: Stage) -> bool:
+    nodes = [node for node in _candidates(decision) if decision.status.node in (None, node.name)]
+    return any(_has_room(decision, stage, node) for node in nodes)
+
+
+def _candidates(decision: Decision) -> list[Node]:
+    placement = decision.settings.placement(decision.submission)
+    usable = (node for node in decision.seen.nodes.values() if not node.not_ready_since and not node.cordoned)
+    return [node for node in usable if _admits(node, placement)]
+
+
+def _has_room(decision: Decision, stage: Stage, node: Node) -> bool:
+    needs: Counter[str] = Counter()
+    for role in decision.submission.roles(stage):
+        resources = resources_of(decision.submission, role, decision.settings)
+        needs.update(
+            {
+                name: int(amount(it) * 1000)
+                for name, it in (resources["limits"] | resources["requests"]).items()
+            }
+        )
+    return all(node.allocatable.get(name, Decimal(0)) * 1000 >= need for name, need in needs.items())
+
+
+def _admits(node: Node, placement: Placement) -> bool:
+    terms = affinity_of(placement).get("nodeAffinity", {}).get(REQUIRED, {}).get("nodeSelectorTerms")
+    barring = [taint for taint in node.taints if taint["effect"] != "PreferNoSchedule"]
+    return (
+        (placement.node_selector or {}).items() <= node.labels.items()
+        and (not terms or any(_matches(node, term) for term in terms))
+        and all(any(it.tolerates(taint) for it in placement.tolerations or ()) for taint in barring)
+    )
+
+
+def _matches(node: Node, term: Json) -> bool:
+    values = {**node.labels, "metadata.name": node.name}
+    for requirement in (*term.get("matchExpressions", ()), *term.get("matchFields", ())):
+        value, wanted = values.get(requirement["key"]), requirement.get("values", ())
+        outcomes = {"In": value in wanted, "NotIn": value not in wanted, "DoesNotExist": value is None}
+        if not outcomes.get(requirement["operator"], value is not None):
+            return False
+    return True

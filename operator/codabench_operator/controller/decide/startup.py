@@ -1,0 +1,221 @@
+"""Why an attempt's programs have not started yet, and how long that is given."""
+
+import re
+from datetime import timedelta
+
+from codabench_operator.api.status import Cause, StageStatus
+from codabench_operator.controller.decide import placement
+from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, Decision, Refusal
+from codabench_operator.controller.views import RUNNER, Container, Pod
+from codabench_operator.protocol import Stage
+from codabench_operator.reasons import Fault, Reason, Wait, duration_text
+from codabench_operator.service.logs import without_urls
+
+# A start is full of complaints that pass by themselves. Only what outlasts this is looked into.
+SETTLE_SECONDS = 4
+BAD_CONFIGURATION_SECONDS = 15
+
+_PULL_TROUBLES = (
+    "ErrImagePull",
+    "ImagePullBackOff",
+    "InvalidImageName",
+    "ErrImageNeverPull",
+    "RegistryUnavailable",
+)
+_CONTAINER_TROUBLES = (*_PULL_TROUBLES, "CreateContainerConfigError", "CreateContainerError")
+_HOPELESS_PULL = re.compile(
+    "not found|manifest unknown|denied|unauthorized|authorization failed|no basic auth|no match for platform",
+    re.I,
+)
+_PULL_PREAMBLE = re.compile(r'rpc error: code = \w+ desc = |failed to [a-z ]+ (image|reference) "[^"]*": ')
+_ABOUT_VOLUMES = re.compile("persistentvolumeclaim|VolumeBinding|storage ?class", re.I)
+
+
+def watch(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | None) -> Cause | None:
+    """Says what the attempt waits for, or returns why it cannot start."""
+    seen, timeouts = decision.seen, decision.settings.timeouts
+    job = seen.jobs.get(current.job)
+    if pod and current.schedule_time:
+        return _on_node(decision, stage, current, pod)
+    if decision.elapsed_or_requeue(current.create_time, timeouts.queue):
+        waited = f"Gave up after {duration_text(timeouts.queue)}. {decision.status.public_message}"
+        return Cause(reason=Reason.WAIT_EXPIRED, message=waited)
+
+    if not job:
+        decision.create = stage
+        if seen.refusal:
+            current.blocked = True
+            _try_again(decision, current)
+            return _refused(decision, seen.refusal)
+    elif job.suspended or (pod and pod.gated):
+        current.blocked = True
+        decision.say(Wait.SUSPENDED, f"The Job {job.name} is suspended, and waits to be admitted.")
+        return None
+    elif not pod:
+        if warning := _warning(decision, current, job.uid):
+            current.blocked = True
+            status = 500 if "Internal error" in warning else 403
+            return _refused(decision, Refusal(status, warning))
+    elif _unscheduled(decision, stage, current, pod):
+        current.blocked = True
+        return None
+    decision.say(Wait.STARTING, f"Starting the Job {current.job}.")
+    return None
+
+
+def _refused(decision: Decision, refusal: Refusal) -> Cause | None:
+    timeouts, words = decision.settings.timeouts, refusal.message
+    if "exceeded quota" in words or "status unknown for quota" in words:
+        message = f"Waiting for room in a quota: {words}"
+        decision.wait_or_fail(
+            Reason.QUOTA_EXCEEDED, message, limit=timeouts.quota, then=Reason.QUOTA_EXCEEDED
+        )
+    elif refusal.status == 409 or refusal.status >= 500 or "serviceaccount" in words.lower():
+        message = f"Waiting for the cluster to accept the run: {words}"
+        decision.wait_or_fail(
+            Reason.ADMISSION_REFUSED, message, limit=timeouts.unschedulable, then=Reason.ADMISSION_REFUSED
+        )
+    elif refusal.status == 422 and " is invalid" in words:
+        return Cause(
+            reason=Reason.INVALID_SPEC, message=f"The spec makes no valid pod: {words}", fault=Fault.ORGANIZER
+        )
+    else:
+        return Cause(reason=Reason.ADMISSION_REFUSED, message=f"The cluster refused the run: {words}")
+    return None
+
+
+def _unscheduled(decision: Decision, stage: Stage, current: StageStatus, pod: Pod) -> bool:
+    timeouts, workspace = decision.settings.timeouts, decision.status.workspace
+    assert workspace
+    claim = decision.seen.claims.get(workspace.claim_name)
+    storage = _warning(decision, current, claim.uid) if claim and not claim.bound else ""
+    if not (storage or pod.unschedulable) or not decision.elapsed_or_requeue(
+        current.create_time, SETTLE_SECONDS
+    ):
+        return False
+    words = pod.unschedulable.partition(" preemption:")[0]
+    if storage or _ABOUT_VOLUMES.search(words):
+        _wait_for_storage(decision, storage or words)
+    elif re.search("Insufficient|Too many pods", words) and placement.fits_when_idle(decision, stage):
+        decision.say(Wait.NODES_BUSY, f"Waiting for room on a node: {words}")
+    else:
+        message = f"No node can run the pod: {words}"
+        decision.wait_or_fail(
+            Reason.UNSCHEDULABLE, message, limit=timeouts.unschedulable, then=Reason.UNSCHEDULABLE
+        )
+    return True
+
+
+def _wait_for_storage(decision: Decision, words: str) -> None:
+    message, reason = f"Waiting for a volume: {words}", Reason.STORAGE_UNAVAILABLE
+    decision.wait_or_fail(reason, message, limit=decision.settings.timeouts.storage, then=reason)
+
+
+def _on_node(decision: Decision, stage: Stage, current: StageStatus, pod: Pod) -> Cause | None:
+    seen, timeouts = decision.seen, decision.settings.timeouts
+    report = decision.status.report(stage)
+    stuck = next((name for name, it in pod.containers.items() if it.reason in _CONTAINER_TROUBLES), None)
+    if stuck:
+        current.blocked = True
+        return _stuck_container(decision, stuck, pod)
+    # The kubelet's news can be later than the runner's own.
+    has_runner = pod.container(RUNNER).started or (report and report.prepared_time)
+    if not has_runner and (warning := _warning(decision, current, pod.uid)):
+        current.blocked = True
+        _stuck_pod(decision, warning)
+        return None
+    if current.blocked and not seen.has_turn:
+        decision.wait_for_turn(stage)
+        return None
+    if current.blocked:
+        current.blocked, current.schedule_time = False, seen.now
+
+    assert current.schedule_time
+    if decision.elapsed_or_requeue(current.schedule_time, timeouts.preparation):
+        waited = f"Gave up after {duration_text(timeouts.preparation)}. {decision.status.public_message}"
+        return Cause(reason=Reason.WAIT_EXPIRED, message=waited)
+    if pod.container(RUNNER).started and not seen.gateway_ready:
+        decision.say(Wait.GATEWAY_NOT_READY, GATEWAY_NOT_READY, warning=True)
+    elif report and report.prepared_time:
+        return _entering(decision, pod)
+    elif pod.container(RUNNER).started:
+        decision.say(Wait.PREPARING, f"Fetching and checking what the {stage} stage needs, on {pod.node}.")
+    else:
+        decision.say(Wait.STARTING, f"Starting the Job {current.job}.")
+    return None
+
+
+def _stuck_container(decision: Decision, name: str, pod: Pod) -> Cause | None:
+    container = pod.container(name)
+    if container.reason in _PULL_TROUBLES:
+        return _pulling(decision, name, container)
+    message, reason = f"The container {name} cannot be made: {container.message}", Reason.PROGRAM_NOT_STARTED
+    decision.wait_or_fail(reason, message, limit=BAD_CONFIGURATION_SECONDS, then=reason)
+    return None
+
+
+def _stuck_pod(decision: Decision, warning: str) -> None:
+    if re.search("volume", warning, re.I):
+        _wait_for_storage(decision, warning)
+    else:
+        message, limit = f"The node cannot start the pod: {warning}", decision.settings.timeouts.unschedulable
+        decision.wait_or_fail(Reason.POD_LOST, message, limit=limit, then=Reason.POD_LOST)
+
+
+def _pulling(decision: Decision, name: str, container: Container) -> Cause | None:
+    image = "the operator's image" if name == RUNNER else f"the image {decision.submission.spec.image}"
+    message = f"Could not pull {image}: {_PULL_PREAMBLE.sub('', without_urls(container.message))}"
+    if container.reason == "ImagePullBackOff" and decision.status.reason == Reason.IMAGE_PULL_FAILED:
+        message = decision.status.public_message or message  # before 1.32, only the first has the cause
+    if container.reason in ("InvalidImageName", "ErrImageNeverPull") or _HOPELESS_PULL.search(
+        container.message
+    ):
+        fault = Fault.CLUSTER if name == RUNNER else Fault.ORGANIZER
+        return Cause(reason=Reason.IMAGE_PULL_FAILED, message=message, fault=fault)
+    limit = decision.settings.timeouts.image_pull
+    decision.wait_or_fail(Reason.IMAGE_PULL_FAILED, message, limit=limit, then=Reason.IMAGE_PULL_FAILED)
+    return None
+
+
+def _entering(decision: Decision, pod: Pod) -> Cause | None:
+    """The runner is ready, and a program's shim is not."""
+    image, limit = decision.submission.spec.image, decision.settings.timeouts.entrypoint
+    programs = [container for name, container in pod.containers.items() if name != RUNNER]
+    if ended := next((container for container in programs if container.ended), None):
+        if ended.reason == "OOMKilled":
+            message = f"The image {image} ran out of memory before the program started."
+            return Cause(reason=Reason.OUT_OF_MEMORY, message=message, fault=Fault.ORGANIZER)
+        what = (
+            f"could not be started ({ended.message})"
+            if ended.message
+            else f"exited with code {ended.exit_code}"
+        )
+    elif not all(container.started for container in programs):
+        decision.say(Wait.PULLING_IMAGE, f"Pulling the image {image} on {pod.node}.")
+        return None
+    elif decision.elapsed_or_requeue(
+        decision.say(Wait.PREPARING, f"Waiting for the ENTRYPOINT of {image}."), limit
+    ):
+        what = f"is still busy after {duration_text(limit)}"
+    else:
+        return None
+    decision.wants_fresh_look = True
+    message = (
+        f"The ENTRYPOINT of the image {image} {what}, and did not run its arguments. Set spec.entrypoint."
+    )
+    return Cause(reason=Reason.PROGRAM_NOT_STARTED, message=message, fault=Fault.ORGANIZER)
+
+
+def _warning(decision: Decision, current: StageStatus, uid: str) -> str:
+    """The object's latest warning. Some refusals show only as Events."""
+    warning = decision.seen.warnings.get(uid)
+    return (
+        without_urls(warning)
+        if warning and decision.elapsed_or_requeue(current.create_time, SETTLE_SECONDS)
+        else ""
+    )
+
+
+def _try_again(decision: Decision, current: StageStatus) -> None:
+    waited = (decision.seen.now - current.create_time).total_seconds()
+    decision.requeue(decision.seen.now + timedelta(seconds=min(max(waited / 4, 1), 30)))

@@ -1,0 +1,86 @@
+"""What the site does not allow, and what is wrong with a spec in a way that a schema cannot know."""
+
+from fnmatch import fnmatchcase
+
+from pydantic import ValidationError
+
+from codabench_operator.api.affinity import Affinity
+from codabench_operator.api.settings import Settings
+from codabench_operator.api.status import Cause
+from codabench_operator.api.submission import Submission
+from codabench_operator.controller.decide.decision import Observed
+from codabench_operator.reasons import Fault, Reason, character_text
+
+# By default etcd stores 1,572,864 bytes for each object, and the status needs some of that.
+MAX_SPEC_BYTES = 1_500_000
+TOO_LARGE = "Give large files by url or claim, not inline."
+
+
+def vet(submission: Submission, seen: Observed, settings: Settings) -> Cause | None:
+    """Why no further program of this Submission may start, if there is a reason."""
+    if message := _defect(submission):
+        return Cause(reason=Reason.INVALID_SPEC, message=message, fault=Fault.ORGANIZER)
+    if message := _objection(submission, seen, settings):
+        return Cause(reason=Reason.NOT_ALLOWED, message=message, fault=Fault.ORGANIZER)
+    return None
+
+
+def _defect(submission: Submission) -> str | None:
+    spec = submission.spec
+    if (size := _stored_size(submission)) > MAX_SPEC_BYTES:
+        return (
+            f"The Submission takes {size:,} bytes, and above {MAX_SPEC_BYTES:,} Kubernetes has no room left "
+            f"for its status. {TOO_LARGE}"
+        )
+    for position, character in enumerate(spec.image, 1):
+        if not (character.isascii() and character.isprintable()):
+            return f"Character {position} of spec.image is {character_text(character)}. Type the name again."
+    try:
+        Affinity.model_validate((spec.placement and spec.placement.affinity) or {})
+    except ValidationError as error:
+        field = ".".join(str(part) for part in error.errors()[0]["loc"])
+        return f"The field spec.placement.affinity.{field} does not have the shape that it has in a pod."
+    return None
+
+
+def _stored_size(submission: Submission) -> int:
+    text = submission.model_dump_json(by_alias=True, exclude_none=True, exclude={"status"})
+    # The API server writes each of these as an escape of six bytes.
+    escaped = sum(text.count(character) for character in "<>&")
+    return len(text.encode()) + 5 * escaped
+
+
+def _objection(submission: Submission, seen: Observed, settings: Settings) -> str | None:
+    spec, allow = submission.spec, settings.allow
+    if not _listed(spec.image, allow.images):
+        return f"The image {spec.image} is not in the site's allow.images."
+
+    confidential = submission.policy(settings).confidential
+    defaults = settings.defaults.volumes
+    for claim in settings.claims(submission).values():
+        if allow.is_confidential(claim.name) and not confidential:
+            return (
+                f"The claim {claim.name} is in the site's allow.confidentialClaims, so only a confidential "
+                "Submission may mount it."
+            )
+        if claim is defaults.data or claim is defaults.reference:  # the site chose it, not the Submission
+            continue
+        if claim.name in seen.own_claims:
+            return f"The claim {claim.name} is the operator's own, and holds other Submissions' files."
+        if not _listed(claim.name, allow.claims):
+            return f"The claim {claim.name} is not in the site's allow.claims."
+
+    if (
+        confidential
+        and submission.ingestion.during_scoring
+        and not settings.policy.confidential_during_scoring
+    ):
+        return (
+            "Ingestion during scoring shares a folder with the scorer, which the confidential policy forbids "
+            "unless the site sets policy.confidentialDuringScoring."
+        )
+    return None
+
+
+def _listed(name: str, patterns: list[str]) -> bool:
+    return not patterns or any(fnmatchcase(name, pattern) for pattern in patterns)

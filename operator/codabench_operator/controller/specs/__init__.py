@@ -1,0 +1,1 @@
+"""Builders of a Submission's Jobs, workspace claim and Secret."""

@@ -1,0 +1,245 @@
+"""Builds a Submission's workspace claim, token Secret and Jobs."""
+
+import secrets
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from codabench_operator import protocol
+from codabench_operator.api import names
+from codabench_operator.api.base import Json
+from codabench_operator.api.policy import NetworkMode
+from codabench_operator.api.settings import Settings
+from codabench_operator.api.submission import Submission
+from codabench_operator.controller.decide.placement import REQUIRED, affinity_of
+from codabench_operator.controller.specs.mounts import Layout, folders_to_check
+from codabench_operator.controller.specs.resources import resources_of
+from codabench_operator.controller.views import FIRST_MISSING_PATH, PATH_CHECK, RUNNER
+from codabench_operator.protocol import Role, Stage
+
+PREPARE = "/opt/codabench/src/codabench_operator/runner/prepare.sh"
+CHECK_PATHS = "/opt/codabench/src/codabench_operator/runner/check-paths.sh"
+SHIM = [f"{protocol.SHIM}/busybox", "sh", f"{protocol.SHIM}/shim.sh"]
+GRACE_SECONDS = 5
+MAX_PREFERRED_NODES = 20
+# Labels of a Submission that its Jobs carry too.
+PASSED_ON = ("kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/priority-class", names.QUEUE_LABEL)
+
+
+@dataclass(frozen=True)
+class Release:
+    """What the chart installed."""
+
+    settings: Settings
+    gateway: str
+    service_account: str
+    cache_claim: str
+    archive_claim: str
+
+
+def _metadata(submission: Submission, name: str) -> Json:
+    labels = {
+        "app.kubernetes.io/managed-by": "codabench-operator",
+        names.SUBMISSION_LABEL: submission.name,
+        names.UID_LABEL: submission.metadata.uid,
+    }
+    return {"name": name, "labels": labels, "ownerReferences": [submission.owner_reference]}
+
+
+def workspace_claim(submission: Submission, settings: Settings) -> Json:
+    assert submission.status.workspace
+    return {
+        "metadata": _metadata(submission, submission.status.workspace.claim_name),
+        "spec": {
+            "accessModes": ["ReadWriteOnce"],
+            "storageClassName": settings.workspace.storage_class_name or None,
+            "resources": {"requests": {"storage": submission.spec.workspace_size or settings.workspace.size}},
+        },
+    }
+
+
+def tokens(submission: Submission) -> Json:
+    data = {stage: secrets.token_urlsafe(32) for stage in Stage}
+    return {"metadata": _metadata(submission, submission.tokens_name), "immutable": True, "stringData": data}
+
+
+def stage_job(
+    submission: Submission, stage: Stage, release: Release, warm_nodes: Collection[str] = ()
+) -> Json:
+    settings, roles = release.settings, submission.roles(stage)
+    layout = Layout(submission, stage, settings, release.cache_claim)
+    runner = _runner(submission, stage, release, layout.runner())
+    programs = [_program(submission, role, settings, layout.program(role)) for role in roles]
+    checks = _path_check(submission, stage, runner, layout)
+    layout.list_every_claim()
+    runner["lifecycle"] = {
+        "postStart": {"exec": {"command": ["/bin/busybox", "sh", PREPARE, *layout.folders]}}
+    }
+
+    placement = settings.placement(submission)
+    pod = _pod(submission, release, layout, [runner, *programs]) | placement.dump()
+    pod["affinity"] = _affinity(affinity_of(placement), submission.status.node, warm_nodes)
+    pod["initContainers"] = checks
+    # A backstop for when the operator is gone.
+    longest = max((settings.time_limit(submission, role) for role in roles), default=0)
+    pod["activeDeadlineSeconds"] = longest + 3 * settings.timeouts.preparation
+    current = submission.status.stages[stage]
+    labels = {names.STAGE_LABEL: stage, names.ATTEMPT_LABEL: str(current.attempt)}
+    return _job(submission, current.job, settings, labels, pod)
+
+
+def saver_job(submission: Submission, release: Release) -> Json:
+    """A runner alone, which hands over what a stopped one left in the workspace."""
+    stage = Stage.SCORING if Stage.SCORING in submission.status.stages else Stage.INGESTION
+    layout = Layout(submission, stage, release.settings, release.cache_claim)
+    runner = _runner(submission, stage, release, layout.runner(saving=True))
+    runner["env"].append({"name": "CODABENCH_SAVE", "value": "true"})
+    pod = _pod(submission, release, layout, [runner])
+    pod |= {"affinity": _affinity({}, submission.status.node), "tolerations": [{"operator": "Exists"}]}
+    pod["activeDeadlineSeconds"] = release.settings.timeouts.preparation
+    return _job(submission, names.saver(submission.name), release.settings, {}, pod)
+
+
+def _job(submission: Submission, name: str, settings: Settings, labels: dict[str, str], pod: Json) -> Json:
+    metadata = _metadata(submission, name)
+    passed_on = {key: value for key, value in submission.metadata.labels.items() if key in PASSED_ON}
+    network = {names.NETWORK_LABEL: submission.policy(settings).network.mode}
+    metadata["labels"] = settings.runs.labels | passed_on | labels | network | metadata["labels"]
+    metadata["annotations"] = settings.runs.annotations
+    template = {
+        # On a pod, Kueue's labels would ask for a second admission.
+        "labels": {key: value for key, value in metadata["labels"].items() if "kueue.x-k8s.io/" not in key},
+        "annotations": {"kubectl.kubernetes.io/default-container": RUNNER} | settings.runs.annotations,
+    }
+    return {
+        "metadata": metadata,
+        "spec": {"backoffLimit": 0, "template": {"metadata": template, "spec": pod}},
+    }
+
+
+def _pod(submission: Submission, release: Release, layout: Layout, containers: list[Json]) -> Json:
+    settings, spec = release.settings, submission.spec
+    security: Json = {"seccompProfile": {"type": "RuntimeDefault"}}
+    if settings.runs.restricted:
+        security |= dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), settings.runs.user)
+        security |= {"runAsNonRoot": True, "fsGroupChangePolicy": "OnRootMismatch"}
+    pod = {
+        "restartPolicy": "Never",
+        "terminationGracePeriodSeconds": GRACE_SECONDS,
+        "serviceAccountName": release.service_account,
+        "automountServiceAccountToken": False,
+        "enableServiceLinks": False,
+        "securityContext": security,
+        "runtimeClassName": settings.runs.runtime_class_name or None,
+        "priorityClassName": settings.priority_class_name(submission) or None,
+        "imagePullSecrets": [
+            it.dump() for it in (*settings.image_pull_secrets, *(spec.image_pull_secrets or ()))
+        ],
+        "containers": containers,
+        "volumes": [{"name": name, **source} for name, source in layout.volumes.items()],
+    }
+    if submission.policy(settings).network.mode is NetworkMode.NONE:
+        # Nothing listens there, so a lookup fails at once instead of waiting on a dropped packet.
+        pod |= {"dnsPolicy": "None", "dnsConfig": {"nameservers": ["127.0.0.1"]}}
+    return pod
+
+
+def _runner(submission: Submission, stage: Stage, release: Release, mounts: list[Json]) -> Json:
+    settings = release.settings
+    security: Json = {**_unprivileged(), "readOnlyRootFilesystem": True}
+    if not settings.runs.restricted:  # it must read and tidy up after programs that run as any user
+        security |= {"runAsUser": 0, "runAsGroup": 0}
+        security["capabilities"]["add"] = ["CHOWN", "DAC_OVERRIDE", "FOWNER"]
+    values = {
+        "CODABENCH_GATEWAY": release.gateway,
+        "CODABENCH_SUBMISSION": submission.name,
+        "CODABENCH_STAGE": stage,
+        "CODABENCH_ATTEMPT": str(submission.status.stages[stage].attempt),
+    }
+    token = {"secretKeyRef": {"name": submission.tokens_name, "key": stage}}
+    return {
+        "name": RUNNER,
+        "image": f"{settings.image.repository}:{settings.image.tag}",
+        "imagePullPolicy": settings.image.pull_policy,
+        "args": ["runner"],
+        "env": [
+            *_env(values),
+            {"name": "CODABENCH_TOKEN", "valueFrom": token},
+            {"name": "CODABENCH_POD_UID", "valueFrom": {"fieldRef": {"fieldPath": "metadata.uid"}}},
+            {
+                "name": "CODABENCH_MEMORY_LIMIT",
+                "valueFrom": {"resourceFieldRef": {"resource": "limits.memory"}},
+            },
+        ],
+        "resources": settings.runs.runner_resources.dump(),
+        "securityContext": security,
+        "volumeMounts": mounts,
+    }
+
+
+def _path_check(submission: Submission, stage: Stage, runner: Json, layout: Layout) -> list[Json]:
+    """An init container that fails if a folder on a claim is missing. The kubelet would create it, empty."""
+    claims = folders_to_check(submission, stage, layout.settings).values()
+    if not claims:
+        return []
+    mounts = [layout.claim_root(claim) for claim in claims]
+    paths = [f"{mount['mountPath']}/{claim.path}" for mount, claim in zip(mounts, claims, strict=True)]
+    container = {key: runner[key] for key in ("image", "imagePullPolicy", "resources", "securityContext")}
+    container["name"] = PATH_CHECK
+    container["command"] = ["/bin/busybox", "sh", CHECK_PATHS, str(FIRST_MISSING_PATH)]
+    container["args"] = [path.replace("$", "$$") for path in paths]
+    container["volumeMounts"] = list({mount["name"]: mount for mount in mounts}.values())
+    return [container]
+
+
+def _program(submission: Submission, role: Role, settings: Settings, mounts: list[Json]) -> Json:
+    spec, proxy = submission.spec, settings.runs.proxy
+    resources, env = resources_of(submission, role, settings), {"PYTHONUNBUFFERED": "1"}
+    if submission.policy(settings).network.mode is NetworkMode.INTERNET:
+        proxies = {"http_proxy": proxy.http, "https_proxy": proxy.https, "no_proxy": proxy.no_proxy}
+        env |= {
+            case(name): value for name, value in proxies.items() if value for case in (str.lower, str.upper)
+        }
+    else:
+        env["PIP_RETRIES"] = "0"  # so that it fails at once
+    if not any(name.startswith("nvidia.com/") for name in resources["limits"]):
+        env["NVIDIA_VISIBLE_DEVICES"] = (
+            "void"  # CUDA images set `all`, which would take every GPU of the node
+        )
+    if settings.runs.restricted:
+        env["HOME"] = "/tmp"  # the image does not know this user
+    return {
+        "name": role,
+        "image": spec.image,
+        "imagePullPolicy": spec.image_pull_policy or settings.defaults.image_pull_policy or None,
+        "command" if spec.entrypoint else "args": SHIM,
+        "workingDir": protocol.APP_PROGRAM,
+        "env": _env(env),
+        "resources": resources,
+        "securityContext": _unprivileged(),
+        "volumeMounts": mounts,
+    }
+
+
+def _unprivileged() -> Json:
+    return {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
+
+
+def _env(values: dict[str, str]) -> list[Json]:
+    return [{"name": name, "value": value.replace("$", "$$")} for name, value in values.items()]
+
+
+def _affinity(affinity: Json, node: str | None, warm_nodes: Collection[str] = ()) -> Json:
+    """Affinity and not `nodeName`, so that the scheduler still checks for room, and waits for it."""
+    nodes = affinity.setdefault("nodeAffinity", {})
+    if node:  # which met the given terms when the first pod was placed
+        nodes[REQUIRED] = {"nodeSelectorTerms": [_named(node)]}
+    elif warm_nodes:
+        preferred = nodes.setdefault("preferredDuringSchedulingIgnoredDuringExecution", [])
+        preferred += [
+            {"weight": 50, "preference": _named(it)} for it in sorted(warm_nodes)[:MAX_PREFERRED_NODES]
+        ]
+    return affinity
+
+
+def _named(node: str) -> Json:
+    return {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}

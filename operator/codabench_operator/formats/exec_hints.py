@@ -1,0 +1,146 @@
+"""Helping a command to start, and explaining why it did not."""
+
+import os
+import re
+import stat
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from codabench_operator.protocol import APP_PROGRAM
+from codabench_operator.safefs.descriptors import closing, open_file, open_root
+from codabench_operator.safefs.links import Lost, resolve
+from codabench_operator.safefs.trees import open_inside
+from codabench_operator.safefs.walk import walk
+
+# A bundle may hold a whole dataset. Looking at this many entries for scripts takes about 40 ms.
+MAX_ENTRIES_SEARCHED = 2000
+# As much of a first line as Linux reads.
+_HEAD_BYTES = 256
+
+_ELF = b"\x7fELF"
+_FOREIGN_BINARIES = (b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+_BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
+_SHELL_WORDS = frozenset({"cd", "source", ".", "export", "set", "for", "if"})
+_SHELLS = frozenset({"sh", "bash", "dash", "zsh"})
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_PYTHON3 = "Many images have python3 but no python: if this is one of them, write python3 instead."
+
+
+def restore_execute_bits(folder: Path) -> None:
+    """Of every script and binary, since zip tools lose them."""
+    for node in islice(walk(folder), MAX_ENTRIES_SEARCHED):
+        wanting = stat.S_ISREG(node.info.st_mode) and node.info.st_mode & 0o111 != 0o111
+        if wanting and (opened := open_file(node.folder, node.name)):
+            with closing(opened[0]) as fd:
+                if node.name.endswith(".sh") or os.read(fd, len(_ELF)).startswith((b"#!", _ELF)):
+                    _allow_execution(fd)
+
+
+def make_startable(folder: Path, words: list[str]) -> list[str]:
+    """The words to run. `folder` is what the program sees as /app/program."""
+    restore_execute_bits(folder)
+    file = open_inside(folder, words[0], mounted_at=APP_PROGRAM) if words else None
+    if file is None:
+        return words
+    with file:
+        head = file.read(_HEAD_BYTES)
+        # A bare name is looked up on the PATH first, so it may not mean this file at all.
+        if _allow_execution(file.fileno()) or not head.startswith(b"#!") or "/" not in words[0]:
+            return words
+    # The folder is read-only, so do what the kernel would have done.
+    interpreter = head[2:].partition(b"\n")[0].partition(b"\0")[0].strip(b" \t")
+    return [*(part for part in re.split(r"[ \t]+", os.fsdecode(interpreter), maxsplit=1) if part), *words]
+
+
+def _allow_execution(fd: int) -> bool:
+    mode = os.fstat(fd).st_mode
+    if mode & 0o555 != 0o555:
+        with suppress(OSError):
+            os.fchmod(fd, mode & 0o777 | 0o555)
+    return os.fstat(fd).st_mode & 0o111 != 0
+
+
+def _exists(folder: Path, path: str) -> bool:
+    root = None if "\0" in path else open_root(folder)
+    if root is None:
+        return False
+    with closing(root):
+        return not isinstance(resolve(root, path, APP_PROGRAM), Lost)
+
+
+def _head(folder: Path, path: str) -> bytes | None:
+    if file := open_inside(folder, path, mounted_at=APP_PROGRAM):
+        with file:
+            return file.read(_HEAD_BYTES)
+    return None
+
+
+def env_interpreter(folder: Path, words: list[str]) -> str:
+    """The program that a script's `#!/usr/bin/env` line looks up on the PATH, or "" if it has no such line.
+
+    If that program is missing, `exec` succeeds all the same.
+    """
+    line = (_head(folder, words[0]) or b"").partition(b"\n")[0]
+    match os.fsdecode(line[2:]).split() if line.startswith(b"#!") and b"\0" not in line else []:
+        case ["/usr/bin/env" | "/bin/env", "-S", name, *_] | ["/usr/bin/env" | "/bin/env", name]:
+            return name if re.fullmatch(r"\w[\w.+-]*", name) else ""
+    return ""
+
+
+def cannot_run(folder: Path, words: list[str]) -> bool:
+    """Whether a command that exits with an error will have failed before its first line.
+
+    `exec` itself succeeds when a file that the kernel refuses is read as a shell script instead.
+    """
+    head = _head(folder, words[0])
+    line = (head or b"").partition(b"\n")[0]
+    if head is None or head.startswith(_ELF):
+        return False
+    if line.startswith(b"#!"):
+        return b"\r" in line
+    is_for_a_shell = Path(words[0]).suffix in ("", ".sh", ".bash")
+    return not is_for_a_shell or head.startswith(_BYTE_ORDER_MARKS + _FOREIGN_BINARIES) or b"\r" in line
+
+
+def gives_shell_a_crlf_script(folder: Path, words: list[str]) -> bool:
+    script = next((word for word in words[1:] if not word.startswith("-")), "")
+    return words[0].rpartition("/")[2] in _SHELLS and b"\r\n" in (_head(folder, script) or b"")
+
+
+def start_hint(folder: Path, words: list[str]) -> str:
+    """Why this command might not start, in fixed words that quote nothing; "" if there is no clue."""
+    if not words:
+        return ""
+    first = words[0]
+    if (head := _head(folder, first)) is not None:
+        return _hint_from_contents(head)
+    if _ASSIGNMENT.match(first):
+        return "The command begins by setting a variable, which needs a shell: put env in front of it."
+    if first in _SHELL_WORDS:
+        return 'The command begins with a word that only a shell knows: write it as bash -c "...".'
+    if _exists(folder, first):
+        return "The command begins with the name of a folder, not of a program."
+    if first.startswith(APP_PROGRAM + "/") or ("/" in first and not first.startswith("/")):
+        return "The file that the command starts does not exist. Check its path and spelling."
+    if first.rpartition("/")[2] == "python":
+        return _PYTHON3
+    if any(character.isspace() for character in first):
+        return "The command's first word has a space in it. Check its quotes, and use ordinary spaces."
+    return ""
+
+
+def _hint_from_contents(head: bytes) -> str:
+    line = head.partition(b"\n")[0]
+    if head.startswith(_BYTE_ORDER_MARKS):
+        return "The script begins with a byte order mark, which hides its #! line. Save it as plain UTF-8."
+    if head.startswith(_ELF):
+        return "The binary may be built for another processor, or need a loader that the image lacks."
+    if head.startswith(_FOREIGN_BINARIES):
+        return "The binary is built for Windows or macOS. Build it for Linux."
+    if not head.startswith(b"#!"):
+        return "The script has no #! line. Add one, or put its interpreter, such as python3, in the command."
+    if b"\r" in line:
+        return "The script's first line has a Windows (CRLF) or CR line ending. Save it with LF line endings."
+    hint = "The interpreter named on the script's #! line may be missing from the image."
+    return f"{hint} {_PYTHON3}" if re.search(rb"\bpython(\s|$)", line) else hint

@@ -1,0 +1,123 @@
+"""Splitting a scores file into keys and the text of their values."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+import yaml
+
+from codabench_operator.formats.score_values import MAX_VALUE_LENGTH, Unusable, read_number
+from codabench_operator.formats.yaml_mapping import BadYaml, top_level
+
+_OBJECT_START = re.compile(r"(?:\s++|#.*+|//.*+|---)*+\{")
+_QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+')"""
+# The group is a quoted key, in which a `#` starts no comment.
+_COMMENT = re.compile(rf"^({_QUOTED})|(?<!\S)#.*")
+_QUOTED_KEY_LINE = re.compile(rf"({_QUOTED})\s*[:=\uff1a\t](.*)")
+# The other forms of a line, of which the first that matches counts. Each gives a key and a value.
+_LINE_FORMS = (
+    re.compile(r"(.*?):(\s.*|)"),
+    # An equals sign in parentheses belongs to the value, as in `accuracy:tensor(0.9, device='cuda:0')`.
+    re.compile(r"((?:[^=(]|\([^()]*\))++)=(.*)"),
+    re.compile(r"(.*?)[:\uff1a](.*)"),
+    # Without a letter before it, a tab is more likely part of a row of numbers.
+    re.compile(r"(?=[^\t]*[^\W\d])(.*?)\t(.*)"),
+)
+
+_CUT_SHORT = "is cut short: a bracket or a quote is never closed. Make sure that the program closes the file."
+_NOT_AN_OBJECT = 'is not a JSON object. Write one object of names and numbers, like {"accuracy": 0.91}.'
+_MALFORMED = 'is not valid JSON. Check its commas, colons and brackets against {"accuracy": 0.91, "f1": 0.8}.'
+
+# The value is None for a line that has no key.
+Pair = tuple[str, str | None]
+
+
+class BadSyntax(Exception):
+    """A scores file that cannot be split into pairs. `problem` goes on from the file's name."""
+
+    def __init__(self, problem: str, line: int) -> None:
+        super().__init__(problem)
+        self.problem = problem
+        self.line = line
+
+
+def text_pairs(text: str) -> Iterable[Pair]:
+    return object_pairs(text) if _OBJECT_START.match(text) else _line_pairs(text)
+
+
+def object_pairs(text: str) -> list[Pair]:
+    """The members of one object, written as JSON, as a Python dict or in YAML's flow style."""
+    if not _OBJECT_START.match(text):
+        raise BadSyntax(_NOT_AN_OBJECT, 1)
+    try:
+        members = json.loads(text, object_pairs_hook=list, parse_int=str, parse_float=str)
+        return [(key, str(value)) for key, value in members]
+    except RecursionError:
+        raise BadSyntax("is nested too deeply. Write flat scores.", 1) from None
+    except json.JSONDecodeError as error:
+        with suppress(BadYaml):
+            return _flow_pairs(text)
+        if error.msg == "Extra data":
+            raise BadSyntax(
+                "goes on after its closing brace. Write one object, once.", error.lineno
+            ) from None
+        raise BadSyntax(_MALFORMED if text.rstrip().endswith("}") else _CUT_SHORT, error.lineno) from None
+
+
+def _flow_pairs(text: str) -> list[Pair]:
+    pairs: list[Pair] = []
+    start = 0
+    for key, value in top_level(text):
+        if pairs and value.value == "" and not text.startswith(":", key.end_mark.index):
+            # YAML ends a value at any comma, so the rest of `0,91` or `tensor(1, dtype=int)` is a bare key.
+            name, end = pairs.pop()[0], key.end_mark.index
+        else:
+            name = key.value if isinstance(key.value, str) else ""
+            start, end = value.start_mark.index, value.end_mark.index
+        pairs.append((name, text[start : min(end, start + MAX_VALUE_LENGTH + 1)]))
+    return pairs
+
+
+def _line_pairs(text: str) -> Iterator[Pair]:
+    """One pair to a line. Lines that belong to the key above them, as in YAML, become part of its value."""
+    key, value = "", None
+    key_indent = key_line = unclosed = 0
+    takes_more = False
+    for number, written in enumerate(text.split("\n"), 1):
+        indent = len(written) - len(written.lstrip())
+        line = _COMMENT.sub(r"\1", written.strip()).rstrip()
+        if line in ("", "---", "..."):
+            continue
+        if unclosed > 0 or (takes_more and (indent > key_indent or line.startswith("- "))):
+            unclosed += _balance(line) if unclosed > 0 else 0
+            part = f"[{line[2:]}]" if line.startswith("- ") else line
+            value = f"{value} {part}"[: MAX_VALUE_LENGTH + 1]
+            continue
+        if key_line:
+            yield key, value
+        key, value = _split(line.removeprefix("- "))
+        key_indent, key_line = indent, number
+        unclosed = _balance(value) if value and value.startswith(("[", "{", "array(", "tensor(")) else 0
+        # A stray indent after a number starts a new key; it cannot be the rest of that number.
+        takes_more = value is not None and (not value or read_number(value) is Unusable.NOT_A_NUMBER)
+    if unclosed > 0:
+        raise BadSyntax(_CUT_SHORT, key_line)
+    if key_line:
+        yield key, value
+
+
+def _balance(text: str) -> int:
+    return sum(map(text.count, "[{(")) - sum(map(text.count, "]})"))
+
+
+def _split(line: str) -> Pair:
+    if quoted := _QUOTED_KEY_LINE.fullmatch(line):
+        try:
+            return yaml.load(quoted[1], yaml.CSafeLoader), quoted[2].strip()
+        except yaml.YAMLError:
+            return line, None
+    for form in _LINE_FORMS:
+        if match := form.fullmatch(line):
+            return match[1].strip(), match[2].strip()
+    return line, None

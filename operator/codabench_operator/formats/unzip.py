@@ -1,0 +1,251 @@
+"""Filling a folder from a stranger's zip file, or from files given inline."""
+
+import os
+import stat
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+from zipfile import ZipFile
+
+from codabench_operator.formats.zip_reader import DAMAGED, Entry, check_readable, contents, open_zip
+from codabench_operator.notes import Remarks, capital
+from codabench_operator.reasons import Failure, Note, Reason, quoted, size_text
+from codabench_operator.safefs import descriptors
+from codabench_operator.safefs.descriptors import Builder
+from codabench_operator.safefs.links import NOWHERE, Lost, canonical, resolve, shared_depth
+from codabench_operator.safefs.mirror import DANGLING, SPECIAL
+from codabench_operator.safefs.paths import MACOS_NAMES, BadArchive, is_clutter, split_path
+from codabench_operator.safefs.trees import clear
+
+_APPLE_DOUBLE_MAGIC = b"\x00\x05\x16\x07"
+_SPECIAL_KINDS = (stat.S_IFIFO, stat.S_IFSOCK, stat.S_IFCHR, stat.S_IFBLK)
+
+_CLASH = "uses one name for two different things, such as a file and a folder. Rename one of them."
+_TOO_MUCH_MEMORY = (
+    "needs more memory to unpack than is allowed. Zip fewer files, with the standard Deflate method."
+)
+_REPEATED = "Some names occur more than once. As on Codabench, the last file of each name was kept."
+_ABSOLUTE = "Some paths begin with a slash. As on Codabench, it was dropped."
+_UNMARKED = (
+    "Some names are not marked as UTF-8. As on Codabench, they were read as code page 437, "
+    "so programs may see other letters than you do."
+)
+
+# `zipfile` holds up to 1 KB for each entry. With one archive open at a time, the memory limit need fit only
+# one, and a MemoryError is raised for the archive that used the memory.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+class Limits(NamedTuple):
+    size: int
+    entries: int
+
+
+class Unpacked(NamedTuple):
+    size: int
+    notes: list[Note]
+
+
+def unpack(zip_path: Path, target: Path, *, what: str, limits: Limits, program: bool = False) -> Unpacked:
+    """Fills the empty folder `target`, and leaves it empty on failure.
+
+    With `program`, folders that enclose all the files are stepped into.
+    """
+    try:
+        with _ONE_AT_A_TIME, _explained(what, limits), zip_path.open("rb") as file:
+            with suppress(MemoryError):
+                return _Unpacking(open_zip(file), what, limits).run(target, program, zip_path.stat().st_size)
+            # The MemoryError's traceback held the entries, so only here is there memory to go on with.
+            raise BadArchive(_TOO_MUCH_MEMORY)
+    except BaseException:
+        with suppress(OSError):
+            clear(target)
+        raise
+
+
+def write_files(files: Mapping[str, str], target: Path, *, what: str) -> None:
+    with _explained(what, None), Builder(target) as builder:
+        for name, text in files.items():
+            try:
+                name.encode()
+                data = text.encode()
+            except UnicodeEncodeError:
+                raise BadArchive("has a name or a text that is not valid Unicode.", name) from None
+            parts = split_path(name)
+            if not parts or name.startswith(("/", "\\")) or name.endswith(("/", "\\")):
+                raise BadArchive("has a name that is not a relative path to a file, like src/run.py.", name)
+            try:
+                fd = descriptors.create_file(builder.folder(parts[:-1]), parts[-1], 0)
+            except (FileExistsError, NotADirectoryError):
+                raise BadArchive(_CLASH, name) from None
+            with open(fd, "wb") as file:
+                file.write(data)
+
+
+@contextmanager
+def _explained(what: str, limits: Limits | None) -> Iterator[None]:
+    try:
+        yield
+    except BadArchive as bad:
+        raise Failure(Reason.INVALID_ARCHIVE, f"{capital(what)} {bad.problem}", bad.detail) from None
+    except OSError as error:
+        if error.errno not in descriptors.DISK_FULL:
+            raise
+        allowance = f" The run's disk allowance is {size_text(limits.size)}." if limits else ""
+        message = f"The disk filled up while unpacking {what}.{allowance}"
+        raise Failure(Reason.DISK_LIMIT_EXCEEDED, message) from error
+
+
+class _Unpacking:
+    def __init__(self, archive: ZipFile, what: str, limits: Limits) -> None:
+        self._archive = archive
+        self._what = what
+        self._limits = limits
+        self._remarks = Remarks()
+        self._enclosing: list[str] = []
+
+    def run(self, target: Path, program: bool, zip_size: int) -> Unpacked:
+        size = self._survey(zip_size)
+        notes = []
+        if program and (enclosing := self._find_enclosing()):
+            self._enclosing = enclosing
+            message = f"{capital(self._what)} was zipped with its enclosing folder, which was stepped into."
+            notes.append(Note(message, f"The folder is {quoted('/'.join(enclosing))}."))
+        with Builder(target) as builder:
+            # Links come last, so that nothing is written through one and each can be checked as it really is.
+            if self._write_files(builder):
+                self._write_links(builder)
+                self._settle_links(builder)
+        notes += [Note(f"About {self._what}: {note.message}", note.detail) for note in self._remarks.notes()]
+        return Unpacked(size, notes)
+
+    def _survey(self, zip_size: int) -> int:
+        """Refuses what the directory alone shows to be wrong, before anything is written."""
+        self._check_count(len(self._archive.infolist()))
+        size = packed_size = 0
+        for entry in map(Entry, self._archive.infolist()):
+            if not 0 <= entry.info.header_offset < zip_size:
+                raise BadArchive(DAMAGED)
+            if not entry.is_folder:
+                check_readable(entry)
+                size += entry.size
+                packed_size += entry.info.compress_size
+        if size > self._limits.size:
+            raise Failure(
+                Reason.DISK_LIMIT_EXCEEDED,
+                f"{capital(self._what)} unpacks to more than the run's disk allowance of "
+                f"{size_text(self._limits.size)}. Leave out files that the run does not need.",
+                f"It holds {size_text(size)}.",
+            )
+        # Entries that share their bytes could keep us busy for hours while yielding nothing.
+        if packed_size > zip_size:
+            raise BadArchive(DAMAGED)
+        if next(self._entries(), None) is None:
+            raise BadArchive("is a zip file with no files in it. Zip the files again and upload the result.")
+        return size
+
+    def _check_count(self, count: int) -> None:
+        if count > self._limits.entries:
+            raise Failure(
+                Reason.DISK_LIMIT_EXCEEDED,
+                f"{capital(self._what)} holds more than the allowance of {self._limits.entries:,} files and "
+                "folders. Leave out files that the run does not need, or combine small ones.",
+            )
+
+    def _entries(self) -> Iterator[tuple[Entry, list[str]]]:
+        """What belongs in the target, and where."""
+        depth = len(self._enclosing)
+        for entry in map(Entry, self._archive.infolist()):
+            parts = split_path(entry.name)
+            if not parts and entry.size and not entry.is_folder:
+                raise BadArchive("holds a file that has no name. Zip the files again.")
+            if len(parts) <= depth or parts[:depth] != self._enclosing or not MACOS_NAMES.isdisjoint(parts):
+                continue
+            if not (parts[-1].startswith("._") and self._is_apple_double(entry)):
+                yield entry, parts[depth:]
+
+    def _is_apple_double(self, entry: Entry) -> bool:
+        """Files that have been on a USB stick have their macOS side files next to them, as `._name`."""
+        return not entry.is_folder and next(contents(self._archive, entry), b"")[:4] == _APPLE_DOUBLE_MAGIC
+
+    def _find_enclosing(self) -> list[str]:
+        common: list[str] | None = None
+        for entry, parts in self._entries():
+            if not entry.is_folder and not is_clutter(parts[-1]):
+                common = parts[:-1] if common is None else common[: shared_depth(common, parts[:-1])]
+                if not common:
+                    break
+        return common or []
+
+    def _write_files(self, builder: Builder) -> bool:
+        """Returns whether there are links still to write."""
+        has_links, files = False, 0
+        for entry, parts in self._entries():
+            kind = stat.S_IFMT(entry.mode)
+            if entry.unmarked:
+                self._remarks.add(_UNMARKED, entry.name)
+            if entry.name[0] in "/\\":
+                self._remarks.add(_ABSOLUTE, entry.name)
+            try:
+                folder = builder.folder(parts if entry.is_folder else parts[:-1])
+                # Folders that the archive only implies count too.
+                files += not entry.is_folder
+                self._check_count(files + builder.folders_made)
+                if entry.is_folder:
+                    continue
+                if kind == stat.S_IFLNK:
+                    has_links = True
+                # What `zip` reads from a pipe has a pipe's mode, but is an ordinary file with contents.
+                elif kind in _SPECIAL_KINDS and not entry.size:
+                    self._remarks.add(SPECIAL, entry.name)
+                else:
+                    with open(self._create(folder, parts[-1], entry), "wb") as file:
+                        file.writelines(contents(self._archive, entry))
+            except (IsADirectoryError, NotADirectoryError):
+                raise BadArchive(_CLASH, entry.name) from None
+        return has_links
+
+    def _create(self, folder: int, name: str, entry: Entry) -> int:
+        try:
+            return descriptors.create_file(folder, name, entry.mode)
+        except FileExistsError:
+            os.unlink(name, dir_fd=folder)
+            self._remarks.add(_REPEATED, entry.name)
+            return descriptors.create_file(folder, name, entry.mode)
+
+    def _links(self) -> Iterator[tuple[Entry, list[str]]]:
+        return (pair for pair in self._entries() if stat.S_ISLNK(pair[0].mode) and not pair[0].is_folder)
+
+    def _write_links(self, builder: Builder) -> None:
+        for entry, parts in self._links():
+            text = (
+                b"".join(contents(self._archive, entry)) if entry.size <= descriptors.MAX_PATH_BYTES else b""
+            )
+            if not text or b"\0" in text:
+                raise BadArchive("holds a link whose destination is not a path. Remove it.", entry.name)
+            folder = builder.folder(parts[:-1])
+            if existing := descriptors.look(folder, parts[-1]):
+                if not stat.S_ISLNK(existing.st_mode):
+                    raise BadArchive(_CLASH, entry.name)
+                os.unlink(parts[-1], dir_fd=folder)
+                self._remarks.add(_REPEATED, entry.name)
+            os.symlink(text, parts[-1], dir_fd=folder)
+
+    def _settle_links(self, builder: Builder) -> None:
+        mounted_at = "/".join([NOWHERE, *self._enclosing])
+        for entry, parts in self._links():
+            destination = resolve(builder.root, "/".join(parts), mounted_at)
+            if destination is Lost.OUTSIDE:
+                problem = (
+                    "holds a link that leads outside the archive. Replace the link with the file itself."
+                )
+                raise BadArchive(problem, entry.name)
+            folder = builder.folder(parts[:-1])
+            with suppress(FileNotFoundError):
+                os.unlink(parts[-1], dir_fd=folder)
+            if isinstance(destination, Lost):
+                self._remarks.add(DANGLING, entry.name)
+            else:
+                os.symlink(canonical(parts[:-1], destination), parts[-1], dir_fd=folder)

@@ -1,0 +1,138 @@
+"""Reading a stranger's zip file with `zipfile`, and saying what is wrong with one that cannot be read."""
+
+import copy
+import lzma
+import stat
+import struct
+import zlib
+from collections.abc import Iterator
+from typing import BinaryIO
+from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZIP_LZMA, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
+
+import inflate64
+
+from codabench_operator.safefs.descriptors import CHUNK_BYTES
+from codabench_operator.safefs.paths import BadArchive
+
+DAMAGED = "is a damaged zip file. Zip the files again and upload the new archive."
+_CUT_SHORT = "is a zip file whose end is missing, as after an interrupted upload. Upload it again."
+_NOT_A_ZIP = "is {}, not a zip file. Renaming a file does not convert it: put the files in a zip archive."
+_OTHER_FORMATS = (
+    (257, b"ustar", "a tar archive"),
+    (0, b"\x1f\x8b", "a gzip or tar.gz file"),
+    (0, b"Rar!\x1a", "a RAR archive"),
+    (0, b"7z\xbc\xaf", "a 7z archive"),
+    (4, b"1AY&SY", "a bzip2 file"),
+    (0, b"\xfd7zXZ", "an xz file"),
+    (0, b"\x28\xb5\x2f\xfd", "a Zstandard file"),
+    (0, b"%PDF-", "a PDF document"),
+)
+_DEFLATE64 = 9
+_UNREADABLE_METHODS = {1: "Shrink", 6: "Implode", 93: "Zstandard", 95: "XZ", 98: "PPMd"}
+_ENCRYPTED_FLAG, _UTF8_FLAG, _DOS_FOLDER = 0x1, 0x800, 0x10
+_UNIX_SYSTEMS = (3, 19)
+_DAMAGE = (BadZipFile, EOFError, NotImplementedError, OverflowError, ValueError, lzma.LZMAError, zlib.error)
+
+
+class Entry:
+    """A file, folder or link in a zip file, under the name that Codabench's worker would give it."""
+
+    def __init__(self, info: ZipInfo) -> None:
+        self.info = info
+        self.size = info.file_size
+        self.name = info.orig_filename
+        self.unmarked = not (self.name.isascii() or info.flag_bits & _UTF8_FLAG)
+        if self.unmarked and (name := _unicode_path(info)):
+            self.name, self.unmarked = name, False
+        self.mode = info.external_attr >> 16 if info.create_system in _UNIX_SYSTEMS else 0
+        has_folder_mode = bool(info.external_attr & _DOS_FOLDER) or stat.S_ISDIR(self.mode)
+        self.is_folder = self.name.endswith(("/", "\\")) or (has_folder_mode and not self.size)
+
+
+def _unicode_path(info: ZipInfo) -> str:
+    """The name in the Unicode Path field, which `zipfile` reads only from Python 3.12 on."""
+    # The field has a length, the version 1, the checksum of the entry's other name, and then the name.
+    mark = struct.pack("<BI", 1, zlib.crc32(info.orig_filename.encode("cp437")))
+    before, _, after = info.extra.partition(mark)
+    length = int.from_bytes(before[-2:], "little") - len(mark)
+    return after[:length].decode(errors="replace")
+
+
+def open_zip(file: BinaryIO) -> ZipFile:
+    head = file.read(512)
+    starts_as_zip = head.startswith(b"PK\x03\x04")
+    # A tar archive that holds a zip file also ends like one, so `zipfile` would open it.
+    for offset, magic, kind in _OTHER_FORMATS:
+        if head.startswith(magic, offset) and not starts_as_zip:
+            raise BadArchive(_NOT_A_ZIP.format(kind))
+    try:
+        archive = ZipFile(file)
+    except _DAMAGE as error:
+        raise BadArchive(_why_no_directory(head) if "not a zip file" in str(error) else DAMAGED) from None
+    if starts_as_zip and all(info.header_offset > 0 for info in archive.infolist()):
+        # The directory is that of a zip file inside ours, such as a model, near where ours was cut.
+        raise BadArchive(_CUT_SHORT)
+    return archive
+
+
+def _why_no_directory(head: bytes) -> str:
+    if not head:
+        return "is an empty file (0 bytes), not a zip file. Upload it again."
+    if head.startswith(b"PK\x07\x08"):
+        return "is one part of a zip file that was split. Zip the files again as a single archive."
+    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return _CUT_SHORT
+    if head.lstrip().lower().startswith((b"<!doctype", b"<html", b"<?xml")):
+        return "is a web page, not a zip file. Check that its address leads to the file, with no login."
+    if b"\0" not in head or head.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return _NOT_A_ZIP.format("plain text, such as a CSV file")
+    return _NOT_A_ZIP.format("a file of some other kind")
+
+
+def check_readable(entry: Entry) -> None:
+    method = entry.info.compress_type
+    if entry.info.flag_bits & _ENCRYPTED_FLAG:
+        raise BadArchive("is protected by a password. Zip the files again without one.", entry.name)
+    if method not in (ZIP_STORED, ZIP_DEFLATED, _DEFLATE64, ZIP_BZIP2, ZIP_LZMA):
+        raise BadArchive(
+            f"uses the compression method {_UNREADABLE_METHODS.get(method, f'number {method}')}, which "
+            "cannot be read. Zip the files again with the standard Deflate method."
+        )
+
+
+def contents(archive: ZipFile, entry: Entry) -> Iterator[bytes]:
+    """Never yields more than `entry.size` bytes, so limits checked on stated sizes hold for real ones."""
+    method = entry.info.compress_type
+    # With bzip2 and LZMA, `zipfile` inflates all that it reads at once, so it is asked for little.
+    step = 4096 if method in (ZIP_BZIP2, ZIP_LZMA) else CHUNK_BYTES
+    try:
+        if method == _DEFLATE64:
+            yield from _deflate64_contents(archive, entry.info)
+            return
+        with archive.open(entry.info) as stream:
+            while piece := stream.read(step):
+                yield piece
+    except (*_DAMAGE, OSError) as error:
+        # bzip2 reports damage as an OSError with no number.
+        if isinstance(error, OSError) and error.errno:
+            raise
+        raise BadArchive(DAMAGED, entry.name) from None
+
+
+def _deflate64_contents(archive: ZipFile, info: ZipInfo) -> Iterator[bytes]:
+    # `zipfile` gives the compressed bytes of an entry that is described as stored, with no checksum.
+    stored = copy.copy(info)
+    stored.compress_type, stored.file_size = ZIP_STORED, info.compress_size
+    del stored.CRC
+    # inflate64 never frees an object that it is given, and a byte can inflate to 29,000. So it gets the
+    # same small buffer each time.
+    inflater, buffer, size, crc = inflate64.Inflater(), bytearray(256), 0, 0
+    with archive.open(stored) as stream:
+        while not inflater.eof and (count := stream.readinto(buffer)):  # type: ignore[attr-defined]
+            piece = inflater.inflate(buffer if count == len(buffer) else buffer[:count])
+            size, crc = size + len(piece), zlib.crc32(piece, crc)
+            if size > info.file_size:
+                break
+            yield piece
+    if (size, crc) != (info.file_size, info.CRC):
+        raise BadZipFile

@@ -1,0 +1,161 @@
+"""Zipping what a program left behind."""
+
+import os
+import re
+import stat
+import time
+import zlib
+from collections.abc import Container, Mapping
+from pathlib import Path
+from types import MappingProxyType
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+from codabench_operator.notes import Remarks
+from codabench_operator.reasons import Failure, Note, Reason
+from codabench_operator.safefs import descriptors
+from codabench_operator.safefs.descriptors import CHUNK_BYTES, closing
+from codabench_operator.safefs.links import Lost, open_resolved, resolve
+from codabench_operator.safefs.mirror import DANGLING, OUTSIDE, SPECIAL, TOO_DEEP, UNREADABLE
+from codabench_operator.safefs.walk import Node, walk
+
+# A link costs a program no disk, but its contents cost us some. Links may add this much, plus as much again
+# as the files themselves hold.
+MAX_REPEATED_BYTES = 256 * 1024 * 1024
+# The same goes for the holes in sparse files. Zeros compress well, so this bounds time more than space.
+MAX_HOLE_BYTES = 8 * 1024 * 1024 * 1024
+# Hard links to a file smaller than one block are not worth the memory to track.
+TRACKED_BYTES = 4096
+# Compressing is slower than a network, so a file beyond this size is stored unless it shrinks very well.
+LARGE_BYTES = 64 * 1024 * 1024
+# A zip file can state the years from 1980 to 2107.
+_EARLIEST, _LATEST = 315_619_200, 4_354_732_800
+
+_FOLDER_LINK = "Links to folders were left out, because Codabench does not restore links."
+_TOO_MANY_COPIES = "Some links were left out, because a copy of the file for each would be too large."
+_TOO_SPARSE = "Sparse files that are far longer than the data in them were left out."
+_RENAMED = "Backslashes, and bytes that are not UTF-8, were written as %XX in file names."
+_UNPORTABLE = re.compile("[\\\\\udc80-\udcff]")
+
+
+def pack(
+    folder: Path, zip_path: Path, *, mounted_at: str, extra: Mapping[str, bytes] = MappingProxyType({})
+) -> list[Note]:
+    """Zips `folder`, which its program saw at `mounted_at`. `extra` adds or replaces top-level files.
+
+    Codabench's worker does not restore links, so a link to a file in the tree is stored as that file.
+    """
+    try:
+        with ZipFile(zip_path, "w") as archive:
+            for name, data in extra.items():
+                archive.writestr(_entry(name, stat.S_IFREG | 0o644, time.time()), data)
+            return _Packing(archive, folder, mounted_at, extra).run()
+    except OSError as error:
+        zip_path.unlink(missing_ok=True)
+        if error.errno in descriptors.DISK_FULL:
+            message = "The run's disk filled up while its output was being zipped. Write less output."
+            raise Failure(Reason.DISK_LIMIT_EXCEEDED, message) from error
+        raise
+
+
+class _Packing:
+    def __init__(self, archive: ZipFile, folder: Path, mounted_at: str, replaced: Container[str]) -> None:
+        self._archive = archive
+        self._folder = folder
+        self._mounted_at = mounted_at
+        self._replaced = replaced
+        self._remarks = Remarks()
+        self._seen: set[int] = set()
+        self._repeats_left = MAX_REPEATED_BYTES
+        self._holes_left = MAX_HOLE_BYTES
+
+    def run(self) -> list[Note]:
+        has_links = False
+        for node in walk(self._folder, on_unreadable=lambda path: self._remarks.add(UNREADABLE, path)):
+            mode = node.info.st_mode
+            if (name := self._name(node, self._remarks)) is None:
+                continue
+            if stat.S_ISDIR(mode):
+                self._archive.writestr(_entry(name + "/", stat.S_IFDIR | 0o755, node.info.st_mtime), b"")
+            elif stat.S_ISREG(mode):
+                self._add_file(name, descriptors.open_file(node.folder, node.name), is_link=False)
+            elif stat.S_ISLNK(mode):
+                has_links = True
+            else:
+                self._remarks.add(SPECIAL, name)
+        # Links get a walk of their own, once it is known how much they may add.
+        if has_links and (root := descriptors.open_root(self._folder)) is not None:
+            with closing(root):
+                for node in walk(self._folder):
+                    if (name := self._name(node, Remarks())) and stat.S_ISLNK(node.info.st_mode):
+                        self._add_link(name, root, node.path)
+        return self._remarks.notes()
+
+    def _name(self, node: Node, remarks: Remarks) -> str | None:
+        """None for what stays out of the archive, along with everything below it."""
+        path = node.path
+        name = _UNPORTABLE.sub(lambda match: f"%{ord(match[0]) & 0xFF:02X}", path)
+        if node.too_deep or not descriptors.fits(name.split("/")):
+            remarks.add(TOO_DEEP, path)
+        elif name not in self._replaced:
+            if name != path:
+                remarks.add(_RENAMED, path)
+            return name
+        node.enter = False
+        return None
+
+    def _add_link(self, name: str, root: int, path: str) -> None:
+        if opened := open_resolved(root, path, self._mounted_at):
+            self._add_file(name, opened, is_link=True)
+        elif isinstance(destination := resolve(root, path, self._mounted_at), Lost):
+            self._remarks.add(OUTSIDE if destination is Lost.OUTSIDE else DANGLING, name)
+        else:
+            self._remarks.add(_FOLDER_LINK, name)
+
+    def _add_file(self, name: str, opened: tuple[int, os.stat_result] | None, *, is_link: bool) -> None:
+        if opened is None:
+            self._remarks.add(UNREADABLE, name)
+            return
+        fd, info = opened
+        with closing(fd):
+            if refusal := self._charge(info, is_link):
+                self._remarks.add(refusal, name)
+                return
+            mode = stat.S_IFREG | (descriptors.shared_mode(info.st_mode) & 0o755)
+            entry = _entry(name, mode, info.st_mtime)
+            entry.file_size = left = info.st_size
+            if _worth_compressing(fd, info.st_size):
+                entry.compress_type = ZIP_DEFLATED
+                # This attribute has a public name only from Python 3.13 on.
+                entry._compresslevel = 1  # type: ignore[attr-defined]
+            with self._archive.open(entry, "w") as stream:
+                # A file that keeps growing is cut at the size that was charged.
+                while data := os.read(fd, min(left, CHUNK_BYTES)):
+                    left -= stream.write(data)
+
+    def _charge(self, info: os.stat_result, is_link: bool) -> str | None:
+        """Counts a file against the allowances, or says why it does not fit."""
+        size = info.st_size
+        if is_link or info.st_ino in self._seen:
+            if size > self._repeats_left:
+                return _TOO_MANY_COPIES
+            self._repeats_left -= size
+            return None
+        holes = max(0, size - info.st_blocks * 512)
+        if holes > self._holes_left:
+            return _TOO_SPARSE
+        self._holes_left -= holes
+        self._repeats_left += size - holes
+        if info.st_nlink > 1 and size >= TRACKED_BYTES:
+            self._seen.add(info.st_ino)
+        return None
+
+
+def _entry(name: str, mode: int, mtime: float) -> ZipInfo:
+    entry = ZipInfo(name, time.gmtime(min(max(mtime, _EARLIEST), _LATEST))[:6])
+    entry.external_attr = mode << 16
+    return entry
+
+
+def _worth_compressing(fd: int, size: int) -> bool:
+    sample = os.pread(fd, 16 * 1024, 0)
+    return len(zlib.compress(sample, 1)) < len(sample) * (0.2 if size > LARGE_BYTES else 0.8)

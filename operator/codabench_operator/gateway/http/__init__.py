@@ -1,0 +1,1 @@
+"""The gateway's three HTTP APIs: for runners, for the bridge and for the plugin."""

@@ -1,0 +1,65 @@
+"""What the bridge calls: logs that may leave, and entries for the receipt."""
+
+from pathlib import Path
+
+from aiohttp import web
+from pydantic import TypeAdapter
+
+from codabench_operator.api.policy import Output, Permission
+from codabench_operator.api.status import ReceiptEntry
+from codabench_operator.api.submission import Submission
+from codabench_operator.gateway.archive import file_size
+from codabench_operator.gateway.context import Context
+from codabench_operator.gateway.http.access import bears
+from codabench_operator.gateway.http.errors import translate_errors
+from codabench_operator.gateway.http.files import send_file
+from codabench_operator.protocol import LogPath
+
+
+def bridge_app(context: Context, token: str) -> web.Application:
+    entries = TypeAdapter(list[ReceiptEntry])
+
+    async def submission_of(request: web.Request) -> Submission:
+        if not bears(request, token):
+            raise web.HTTPUnauthorized(text="This needs the bridge's token.")
+        name = request.match_info["name"]
+        submission = context.store.get(name) or await context.store.refresh(context.kube, name)
+        if not submission and (runs := context.archive.runs(name)):  # its last word is sent after it is gone
+            submission = Submission.model_validate(context.archive.read_record(max(runs)))
+        if not submission:
+            raise web.HTTPNotFound(text="There is no such Submission.")
+        return submission
+
+    async def log_folder(request: web.Request) -> Path:
+        submission = await submission_of(request)
+        if submission.permission(Output.LIVE_LOG, context.settings) is not Permission.SEND:
+            raise web.HTTPForbidden(text="The policy keeps this Submission's logs in the cluster.")
+        return context.archive.folder(submission)
+
+    async def logs(request: web.Request) -> web.Response:
+        folder, found = await log_folder(request), []
+        for path in sorted(folder.glob("*/*")):
+            log = LogPath.parse(str(path.relative_to(folder)))
+            if log and log.program:
+                found.append({**log._asdict(), "size": file_size(path)})
+        return web.json_response(found)
+
+    async def log(request: web.Request) -> web.StreamResponse:
+        folder, log = await log_folder(request), LogPath.parse(request.match_info["path"])
+        if not log or not log.program:
+            raise web.HTTPNotFound(text="That is not a program's log.")
+        return await send_file(request, folder, log.path)
+
+    async def receipt(request: web.Request) -> web.Response:
+        submission = await submission_of(request)
+        for entry in entries.validate_json(await request.read()):
+            if not context.receipts.has(submission, entry):  # a bridge that was killed hands it over again
+                context.receipts.add(submission, entry)
+        return web.Response(status=204)
+
+    app = web.Application(middlewares=[translate_errors])
+    prefix = "/v1/submissions/{name:[a-z0-9][-a-z0-9.]*}"
+    app.router.add_get(f"{prefix}/logs", logs)
+    app.router.add_get(prefix + "/logs/{path:.+}", log)
+    app.router.add_post(f"{prefix}/receipt", receipt)
+    return app

@@ -1,0 +1,31 @@
+"""The HTTP answer to each thing that can go wrong in a handler."""
+
+from collections.abc import Awaitable, Callable
+
+from aiohttp import web
+
+from codabench_operator.gateway.archive import Damaged, NoRoom
+from codabench_operator.gateway.status_writer import Superseded
+from codabench_operator.kube.client import ApiError, TooLarge
+
+
+@web.middleware
+async def translate_errors(
+    request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
+) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except Superseded:
+        raise web.HTTPGone(text="This attempt is over, or belongs to another pod.") from None
+    except NoRoom as error:
+        raise web.HTTPInsufficientStorage(text=str(error)) from None
+    except Damaged as error:
+        raise web.HTTPBadRequest(text=str(error)) from None
+    except ValueError:  # its text would quote the body
+        raise web.HTTPBadRequest(text="The request is malformed.") from None
+    except TooLarge:
+        raise web.HTTPInternalServerError(text="Kubernetes has no room for the status.") from None
+    except (ApiError, ConnectionError):
+        raise web.HTTPServiceUnavailable(text="The Kubernetes API is not available.") from None
+    except OSError:  # the volume's monitor reports the cause
+        raise web.HTTPServiceUnavailable(text="The archive's volume is not available.") from None

@@ -1,0 +1,262 @@
+"""What runners call. Every route is under one attempt of one stage of one Submission."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+from weakref import WeakValueDictionary
+
+from aiohttp import web
+from pydantic import Field
+
+from codabench_operator.api.base import Model, Sha256, now
+from codabench_operator.api.status import Outcome, Report, StageResult, StageState, Status
+from codabench_operator.api.submission import Submission
+from codabench_operator.gateway import downloads, metrics
+from codabench_operator.gateway.context import Context
+from codabench_operator.gateway.http.access import Tokens, one_request_only
+from codabench_operator.gateway.http.errors import translate_errors
+from codabench_operator.gateway.offers import LogOffer, OutputOffer
+from codabench_operator.gateway.plans import plan
+from codabench_operator.gateway.receipts import PROCESS
+from codabench_operator.gateway.reconciler import record_withheld_logs
+from codabench_operator.gateway.status_writer import Superseded, report_of
+from codabench_operator.gateway.uploads import OUTPUTS, archived_log, log_names, output_parcel
+from codabench_operator.protocol import LogPath, OutputName, SourceName, Stage
+from codabench_operator.quantities import amount
+from codabench_operator.service.logs import current_submission
+
+MAX_BODY = 2 << 20
+CUT_NOTICE = 1024
+
+
+class _Progress(Model):
+    submission_md5: str | None = Field(None, pattern="^[0-9a-f]{32}$")
+    logs_saved: bool = False
+
+
+class _Saved(Model):
+    logs: bool
+    outputs: bool | None = None
+
+
+class _Announcement(Model):
+    size: int = Field(ge=0)
+    sha256: Sha256
+    live: bool = False
+
+
+@dataclass(frozen=True)
+class _Call:
+    request: web.Request
+    submission: Submission
+    stage: Stage
+    attempt: int
+
+    def require_current(self, *, running: bool = True) -> None:
+        """Only one pod may run an attempt, so no program runs twice under one number."""
+        status = self.submission.status
+        report = report_of(status, self.stage, self.attempt)
+        if running and (status.phase.final or status.stages[self.stage].state is StageState.ENDED):
+            raise Superseded
+        if running and report.pod_uid not in (None, self.request.headers.get("Pod-Uid")):
+            raise Superseded
+
+
+class RunApi:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._tokens = Tokens(context)
+        self._taking: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
+
+    def app(self) -> web.Application:
+        app = web.Application(client_max_size=MAX_BODY, middlewares=[translate_errors])
+        app.on_response_prepare.append(one_request_only)
+        output = "{output:predictions|scoringOutput|detailedResults}"
+        for method, path, handler in [
+            ("GET", "plan", self._plan),
+            ("GET", "process", self._process),
+            ("GET", "sources/{source}", self._source),
+            ("POST", "prepared", self._prepared),
+            ("POST", "start", self._start),
+            ("PUT", "logs/{folder}/{file}", self._log),
+            ("POST", f"outputs/{output}", self._offer),
+            ("PUT", f"outputs/{output}", self._output),
+            ("POST", "overflow/{folder}/{file}", self._offer),
+            ("PUT", "overflow/{folder}/{file}", self._output),
+            ("POST", "result", self._result),
+            ("GET", "unsaved", self._unsaved),
+            ("POST", "saved", self._saved),
+        ]:
+            prefix = r"/v1/runs/{name}/{stage:ingestion|scoring}/{attempt:\d{1,4}}"
+            app.router.add_route(method, f"{prefix}/{path}", self._authorized(handler))
+        return app
+
+    def _authorized(
+        self, handler: Callable[[_Call], Awaitable[object]]
+    ) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
+        async def handle(request: web.Request) -> web.StreamResponse:
+            name, stage = request.match_info["name"], Stage(request.match_info["stage"])
+            submission = await self._tokens.check(request, name, stage)
+            current_submission.set(name)
+            attempt, current = int(request.match_info["attempt"]), submission.status.stages.get(stage)
+            if not current or current.attempt < attempt:
+                raise web.HTTPServiceUnavailable(text="The gateway has not heard of this attempt yet.")
+            answer = await handler(_Call(request, submission, stage, attempt))
+            return answer if isinstance(answer, web.StreamResponse) else web.json_response(answer)
+
+        return handle
+
+    async def _report(self, call: _Call, change: Callable[[Status, Report], None]) -> None:
+        def apply(status: Status) -> None:
+            report, pod = report_of(status, call.stage, call.attempt), call.request.headers.get("Pod-Uid")
+            if report.pod_uid not in (None, pod):
+                raise Superseded
+            report.pod_uid = pod
+            change(status, report)
+
+        await self._context.ledger.write(call.submission, apply)
+
+    async def _plan(self, call: _Call) -> object:
+        running = "saving" not in call.request.query
+        call.require_current(running=running)
+        if running:
+            self._require_policy_applied(call.submission)
+        return plan(call.submission, call.stage, self._context.settings)
+
+    def _require_policy_applied(self, submission: Submission) -> None:
+        """A pod may have been made under a policy that is tighter now. The controller then replaces it."""
+        if submission.status.policy not in (None, submission.policy(self._context.settings)):
+            raise web.HTTPServiceUnavailable(text="The controller has yet to apply the present policy.")
+
+    async def _process(self, call: _Call) -> str:
+        """It changes whenever the gateway may have been out of its Service, and so out of a probe's reach."""
+        return f"{PROCESS}-{self._context.archive.state_changes}"
+
+    async def _source(self, call: _Call) -> web.StreamResponse:
+        call.require_current()
+        name = cast(SourceName, call.request.match_info["source"])
+        if name not in call.submission.sources(call.stage):
+            raise web.HTTPForbidden(text="This stage has no such source.")
+        return await downloads.stream(self._context, call.request, call.submission, call.stage, name)
+
+    async def _prepared(self, call: _Call) -> None:
+        def change(_: Status, report: Report) -> None:
+            report.prepared_time = report.prepared_time or now()
+
+        await self._report(call, change)
+
+    async def _start(self, call: _Call) -> None:
+        progress = _Progress.model_validate_json(await call.request.read())
+
+        def change(status: Status, report: Report) -> None:
+            current = status.stages[call.stage]
+            if status.phase.final or current.state is StageState.ENDED:
+                raise Superseded
+            if current.blocked:
+                raise web.HTTPServiceUnavailable(text="The Submission waits for a turn.")
+            report.start_time = now()  # of the call that is answered, as that one releases the programs
+            status.gateway.submission_md5 = progress.submission_md5 or status.gateway.submission_md5
+
+        self._require_policy_applied(call.submission)
+        await self._report(call, change)
+        for name in OUTPUTS[call.stage]:  # an earlier attempt's
+            self._context.archive.discard(self._context.archive.output(call.submission, name))
+
+    async def _log(self, call: _Call) -> dict[str, int]:
+        archive = self._context.archive
+        offset, data = int(call.request.query.get("offset", "0")), await call.request.read()
+        path = archive.folder(call.submission) / self._writable_log(call, offset, len(data)).path
+        return {"size": await archive.append(path, offset, data)}
+
+    def _writable_log(self, call: _Call, offset: int, size: int) -> LogPath:
+        """The log that the call names, provided that the caller may write that part of it."""
+        info = call.request.match_info
+        if not (log := LogPath.parse(f"{info['folder']}/{info['file']}")):
+            raise web.HTTPNotFound(text="That is not the name of a log.")
+        if call.stage is Stage.INGESTION and log.stage is not Stage.INGESTION:
+            raise web.HTTPForbidden(text="That is another stage's log.")
+        if not (latest := call.submission.status.stages.get(log.stage)) or log.attempt > latest.attempt:
+            raise web.HTTPForbidden(text="There has been no such attempt.")
+        if not 0 <= offset <= amount(self._context.settings.limits.log_size) + CUT_NOTICE - size:
+            raise web.HTTPForbidden(text="The log is longer than limits.logSize.")
+        return log
+
+    def _offered(self, call: _Call) -> OutputOffer | LogOffer:
+        call.require_current(running=False)
+        announced = _Announcement.model_validate(dict(call.request.query))
+        if "output" not in call.request.match_info:
+            return self._offered_log(call, announced)
+        name = cast(OutputName, call.request.match_info["output"])
+        if call.stage is Stage.INGESTION and name not in OUTPUTS[call.stage]:
+            raise web.HTTPForbidden(text="That is another stage's output.")
+        if announced.size > 2 * self._context.settings.disk_limit(call.submission):
+            raise web.HTTPForbidden(text="The output is larger than its workspace.")
+        parcel = output_parcel(self._context, call.submission, name)
+        return OutputOffer(parcel, announced.size, announced.sha256, announced.live)
+
+    def _offered_log(self, call: _Call, announced: _Announcement) -> LogOffer:
+        name, submission = call.request.match_info["file"], call.submission
+        log = self._writable_log(call, 0, announced.size)
+        is_latest = log.attempt == submission.status.stages[log.stage].attempt
+        if not is_latest or name not in log_names(submission, log.stage):
+            raise web.HTTPForbidden(text="That log is never uploaded.")
+        parcel = archived_log(self._context, submission, log.stage, name)
+        return LogOffer(parcel, announced.size, announced.sha256)
+
+    async def _offer(self, call: _Call) -> dict[str, bool]:
+        return {"wanted": await self._offered(call).wanted()}
+
+    async def _output(self, call: _Call) -> dict[str, bool]:
+        offer = self._offered(call)
+        if call.request.content_length != offer.size:
+            raise web.HTTPBadRequest(text="The body must have the announced size.")
+        # A runner repeats a request that takes long, and the repeat must see how the first one ended.
+        async with self._taking.setdefault(offer.parcel.path, asyncio.Lock()):
+            return {"taken": await offer.take(call.request.content.iter_any())}
+
+    async def _result(self, call: _Call) -> None:
+        body = await call.request.read()
+        result, progress = StageResult.model_validate_json(body), _Progress.model_validate_json(body)
+        first = not call.submission.status.result(call.stage)
+        call.require_current(running=False)
+        if progress.logs_saved and result.programs:
+            await record_withheld_logs(self._context, call.submission, call.stage, final=False)
+
+        def change(status: Status, report: Report) -> None:
+            report.result, report.result_time = report.result or result, report.result_time or now()
+            report.logs_saved = progress.logs_saved
+            status.gateway.submission_md5 = progress.submission_md5 or status.gateway.submission_md5
+
+        await self._report(call, change)
+        report = call.submission.status.report(call.stage)
+        if first and report and report.datasets:
+            lookups = len(report.datasets.keys() & call.submission.sources(call.stage).keys())
+            metrics.CACHE_LOOKUPS.labels("hit").inc(result.cache_hits)
+            metrics.CACHE_LOOKUPS.labels("miss").inc(max(lookups - result.cache_hits, 0))
+
+    async def _unsaved(self, call: _Call) -> list[OutputName]:
+        """The outputs that exist, and are neither uploaded nor in the archive."""
+        unsaved = []
+        for stage in call.submission.stages_with_outputs():
+            for name in OUTPUTS[stage]:
+                parcel = output_parcel(self._context, call.submission, name)
+                if not parcel.path.exists() and not (parcel.latest and parcel.latest.outcome is Outcome.SENT):
+                    unsaved.append(name)
+        return unsaved
+
+    async def _saved(self, call: _Call) -> None:
+        saved = _Saved.model_validate_json(await call.request.read())
+
+        def change(status: Status) -> None:
+            for stage in status.stages:
+                if not status.logs_saved(stage):  # more of its logs may have come since they were uploaded
+                    status.gateway.deliveries.pop(stage, None)
+            report_of(status, call.stage, call.attempt).logs_saved = saved.logs
+            if earlier := status.report(Stage.INGESTION):  # scoring's runner ships these too
+                earlier.logs_saved |= saved.logs
+            if saved.outputs is not None:
+                status.gateway.outputs = "Saved" if saved.outputs else "InWorkspace"
+
+        await self._context.ledger.write(call.submission, change)

@@ -1,0 +1,217 @@
+"""Follows each Submission: records it in the archive, and delivers what its stages left there."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from codabench_operator.api import footer
+from codabench_operator.api.base import now
+from codabench_operator.api.policy import Output, Permission
+from codabench_operator.api.status import Delivery, Outcome, Phase, ReceiptEntry, Status
+from codabench_operator.api.submission import Submission
+from codabench_operator.gateway.archive import NoRoom, sync
+from codabench_operator.gateway.context import Context
+from codabench_operator.gateway.egress import parse_url
+from codabench_operator.gateway.status_writer import Superseded
+from codabench_operator.gateway.transfer_errors import TransferError
+from codabench_operator.gateway.uploads import (
+    OUTPUTS,
+    Parcel,
+    archived_log,
+    log_names,
+    outgoing_log,
+    output_parcel,
+)
+from codabench_operator.gateway.url_expiry import expiry
+from codabench_operator.protocol import Stage
+from codabench_operator.reasons import Reason
+from codabench_operator.service.workqueue import waiting_on_server
+
+log = logging.getLogger(__name__)
+
+MAX_PAUSE = 60
+RECORD_AGAIN_SECONDS = 10
+
+
+class Keeper:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._next_try: dict[tuple[str, Stage], float] = {}
+        self._recorded: dict[str, tuple[Phase, list[int]]] = {}  # of those that have not ended
+        self._deleted: dict[str, list[Submission]] = {}  # by name, until their last state is recorded
+
+    async def reconcile(self, name: str) -> float | None:
+        context = self._context
+        for deleted in self._deleted.pop(name, ()):
+            await self._record_deleted(deleted)
+        submission = context.store.get(name)
+        if not submission or not submission.status.archive_path:
+            return None
+        recorded = await self._record(submission)
+        with suppress(Superseded):
+            await self._note_expiry(submission)
+            due = [stage for stage in Stage if submission.delivery_due(stage, context.settings)]
+            pauses = await self._upload(submission, due)
+            if not due and not pauses and submission.status.settled:
+                context.overflow.discard_run(submission)
+                if recorded and not submission.status.gateway.archived:
+                    await self._close(submission)
+            if not recorded:
+                pauses.append(RECORD_AGAIN_SECONDS)
+            if (lag := context.receipts.due_in(submission)) == 0:
+                await context.ledger.write(submission)
+            return min([*pauses, lag] if lag else pauses, default=None)
+        return None
+
+    def deleted(self, submission: Submission) -> None:
+        self._deleted.setdefault(submission.name, []).append(submission)
+
+    async def _record_deleted(self, submission: Submission) -> None:
+        for stage in Stage:
+            self._next_try.pop((submission.metadata.uid, stage), None)
+        self._context.overflow.discard_run(submission)
+        if not submission.status.phase.final:
+            status = submission.status
+            status.phase, status.reason, status.completion_time = Phase.CANCELLED, Reason.CANCELLED, now()
+            status.message = status.public_message = "The Submission was deleted."
+        await self._record(submission)
+
+    async def _record(self, submission: Submission) -> bool:
+        """Records each new phase or attempt, and from the end on, every change. False if that failed."""
+        status, uid = submission.status, submission.metadata.uid
+        step = status.phase, [current.attempt for current in status.stages.values()]
+        try:
+            if self._recorded.pop(uid, None) != step:
+                await self._context.archive.record(submission)
+        except (NoRoom, OSError) as error:
+            log.error("Could not record the Submission in the archive: %s", error)
+            return False
+        if not status.phase.final:
+            self._recorded[uid] = step
+        return True
+
+    async def _note_expiry(self, submission: Submission) -> None:
+        """Tells the reviewer of a result how long its logs and outputs can still be uploaded."""
+        context, status = self._context, submission.status
+        if status.phase.final or status.gateway.urls_expire_time or not status.result(Stage.SCORING):
+            return
+        if not submission.policy(context.settings).require_approval:
+            return
+        times = []
+        for parcel in (parcel for stage in Stage for parcel in self._parcels(submission, stage)):
+            with suppress(TransferError):  # its delivery will say what is wrong
+                if destination := await parcel.destination():
+                    times.append(expiry(parse_url(destination)))
+        if first := min(filter(None, times), default=None):
+
+            def change(status: Status) -> None:
+                status.gateway.urls_expire_time = first
+
+            await context.ledger.write(submission, change)
+
+    async def _upload(self, submission: Submission, due: list[Stage]) -> list[float]:
+        """Uploads what is due. Returns the seconds until the next try, for each part that takes one."""
+        status, settings = submission.status, self._context.settings
+        pauses = [await self._deliver(submission, stage) for stage in due]
+        stage, name = footer.log(submission)
+        # The footer follows the stage's own uploads, so that the log's last version is the one that has it.
+        if footer.is_due(submission, settings) and (stage not in status.stages or status.delivery(stage)):
+            pauses.append(await self._deliver_footer(submission, stage, name))
+        return [pause for pause in pauses if pause is not None]
+
+    def _parcels(self, submission: Submission, stage: Stage) -> list[Parcel]:
+        context = self._context
+        logs = [outgoing_log(context, submission, stage, name) for name in log_names(submission, stage)]
+        return logs + [output_parcel(context, submission, name) for name in OUTPUTS[stage]]
+
+    async def _deliver(self, submission: Submission, stage: Stage) -> float | None:
+        def conclude(status: Status, errors: list[str]) -> None:
+            if status.logs_saved(stage) == submission.status.logs_saved(stage):  # else more has arrived
+                attempt = submission.status.stages[stage].attempt
+                status.gateway.deliveries[stage] = Delivery(attempt=attempt, error=" ".join(errors) or None)
+
+        return await self._try(submission, stage, self._parcels(submission, stage), conclude)
+
+    async def _deliver_footer(self, submission: Submission, stage: Stage, name: str) -> float | None:
+        def conclude(status: Status, _: list[str]) -> None:  # the receipt has the errors
+            status.gateway.footer_sha256 = footer.sha256(submission)
+
+        parcel = outgoing_log(self._context, submission, stage, name)
+        return await self._try(submission, stage, [parcel], conclude)
+
+    async def _try(
+        self,
+        submission: Submission,
+        stage: Stage,
+        parcels: list[Parcel],
+        conclude: Callable[[Status, list[str]], None],
+    ) -> float | None:
+        """Returns the seconds until the next try, or else writes the outcome with `conclude`."""
+        key = submission.metadata.uid, stage
+        if (early := self._next_try.get(key, 0) - time.monotonic()) > 0:
+            return early
+        async with waiting_on_server():
+            outcomes = await asyncio.gather(*map(_error_of, parcels))
+        failed = [(parcel, error) for parcel, error in zip(parcels, outcomes, strict=True) if error]
+        errors = [f"Could not upload {parcel.name}: {error}" for parcel, error in failed]
+        if pause := max((self._pause(parcel, error) for parcel, error in failed), default=0):
+            self._next_try[key] = time.monotonic() + pause
+            log.warning("%s Trying again in %.0f s.", errors[0], pause)
+            return pause
+        self._next_try.pop(key, None)
+        await self._context.ledger.write(submission, lambda status: conclude(status, errors))
+        return None
+
+    def _pause(self, parcel: Parcel, error: TransferError) -> float:
+        """The seconds until a failed upload is tried again. It is 0 for one that is given up."""
+        # The receipt has the first failure, so a restart of the gateway does not move the deadline.
+        failing = (now() - (parcel.failing_since or now())).total_seconds()
+        if not error.passing or failing + error.retry_after >= self._context.settings.timeouts.upload:
+            return 0
+        return max(min(failing / 2, MAX_PAUSE), error.retry_after, 0.5)
+
+    async def _close(self, submission: Submission) -> None:
+        context = self._context
+        for stage in submission.status.stages:
+            await record_withheld_logs(context, submission, stage, final=True)
+            for parcel in map(partial(output_parcel, context, submission), OUTPUTS[stage]):
+                if parcel.path.exists() and not parcel.latest:
+                    parcel.withhold(*await parcel.measure())
+        await asyncio.to_thread(sync, context.archive.folder(submission))
+
+        def change(status: Status) -> None:
+            status.gateway.archived = True
+
+        await context.ledger.write(submission, change)
+
+
+async def _error_of(parcel: Parcel) -> TransferError | None:
+    try:
+        await parcel.deliver()
+    except TransferError as error:
+        return error
+    return None
+
+
+async def record_withheld_logs(
+    context: Context, submission: Submission, stage: Stage, *, final: bool
+) -> None:
+    """Before the end, only the logs that are sure never to leave."""
+    addressed = submission.stage_spec(stage).destinations_from
+    parcels = [archived_log(context, submission, stage, name) for name in log_names(submission, stage)]
+    for parcel in parcels:
+        if not parcel.latest and (final or not addressed or parcel.permission is Permission.WITHHOLD):
+            parcel.withhold(*await parcel.measure())
+    mirrored = submission.permission(Output.POD_LOG, context.settings) is Permission.SEND
+    if parcels and not mirrored and not context.receipts.latest(submission, (Output.POD_LOG, "", stage)):
+        entry = ReceiptEntry(
+            output=Output.POD_LOG,
+            stage=stage,
+            outcome=Outcome.WITHHELD,
+            time=now(),
+            why="The policy forbids it.",
+        )
+        context.receipts.add(submission, entry)

@@ -1,0 +1,60 @@
+"""Builds the scorer's `/app/input/res` from the predictions."""
+
+from pathlib import Path
+
+from codabench_operator.protocol import (
+    APP_OUTPUT,
+    APP_SUBMISSION,
+    CLAIMS,
+    WORKSPACE,
+    Plan,
+    Stage,
+    attempt_folder,
+)
+from codabench_operator.reasons import Failure, Fault, Note, Reason
+from codabench_operator.runner.download import PassingFailure
+from codabench_operator.runner.outputs import metadata_file
+from codabench_operator.safefs import trees
+from codabench_operator.safefs.mirror import mirror
+
+DONE = "done"
+_FINGERPRINT = "fingerprint"
+
+
+def build_results(plan: Plan, results: Path) -> list[Note]:
+    """Hard links, so no prediction is copied. Mirroring leaves out every link that could lead elsewhere."""
+    earlier = plan["ingestion"]
+    assert earlier
+    ingestion = Path(WORKSPACE, attempt_folder(Stage.INGESTION, earlier["attempt"]))
+    if not (ingestion / DONE).exists():
+        message = "The predictions are no longer in the workspace: its volume was emptied or replaced."
+        raise Failure(Reason.PREDICTIONS_LOST, message, fault=Fault.CLUSTER)
+    _check_untouched(ingestion)
+
+    if not earlier["made_elsewhere"]:
+        (results / "metadata").write_bytes(metadata_file(earlier))
+    notes = []
+    # When ingestion is yet to run beside the scorer, the first stage's output is only the submission again.
+    if len(plan["programs"]) == 1 or earlier["made_elsewhere"]:
+        notes += mirror(ingestion / "output", results, mounted_at=APP_OUTPUT, link=True)
+    if plan["submission_in_results"]:
+        notes += mirror(submission_folder(plan), results, mounted_at=APP_SUBMISSION, link=False)
+    return notes
+
+
+def submission_folder(plan: Plan) -> Path:
+    """Where the ingestion stage left it."""
+    earlier = plan["ingestion"]
+    assert earlier
+    ingestion = Path(WORKSPACE, attempt_folder(Stage.INGESTION, earlier["attempt"]))
+    return Path(CLAIMS if earlier["submission_on_claim"] else ingestion, "submission")
+
+
+def _check_untouched(ingestion: Path) -> None:
+    """An earlier attempt's scorer could have rewritten a prediction through its hard link."""
+    record, current = ingestion / _FINGERPRINT, trees.fingerprint(ingestion / "output")
+    if not record.exists():
+        record.write_text(current)
+    elif record.read_text() != current:
+        message = "An interrupted scorer had changed the predictions."
+        raise PassingFailure(Reason.PREDICTIONS_LOST, message, fault=Fault.CLUSTER)
