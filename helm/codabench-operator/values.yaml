@@ -161,7 +161,7 @@ cleanup:
 limits:
   # Submissions that may run at once. The rest take turns by priority and participant. 0 means no limit.
   maxRunning: 20
-  # Further attempts that a Submission gets after passing faults.
+  # Further attempts that a Submission gets after transient faults.
   retries: 3
   # Of each stream. A longer log keeps its start and its end.
   logSize: 64Mi

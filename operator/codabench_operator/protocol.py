@@ -100,7 +100,7 @@ class LogPath(NamedTuple):
         return cls(path, Stage(match[1]), int(match[2]), match[3], match[4]) if match else None
 
 
-class Refusal(TypedDict):
+class DownloadError(TypedDict):
     """The body of the gateway's answer when it cannot fetch a source."""
 
     reason: str

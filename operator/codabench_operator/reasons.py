@@ -83,7 +83,7 @@ class Note(Problem):
     """A remark that does not stop the run."""
 
 
-class Hint(Note):
+class FailureHint(Note):
     """A likely cause, which is told only if the Submission fails. `fault` says whose it would be."""
 
     def __init__(self, message: str, detail: str = "", *, fault: Fault | None = None) -> None:

@@ -1,4 +1,4 @@
-"""What goes wrong. Each fault mends itself before it returns."""
+"""What goes wrong. Each fault undoes itself before it returns."""
 
 import time
 

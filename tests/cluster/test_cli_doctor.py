@@ -22,7 +22,7 @@ def test_the_strictest_site_passes_and_keeps_no_trial(install):
     assert all("deletionTimestamp" in each["metadata"] for each in release.api.items("submissions"))
 
 
-def test_each_fault_of_a_site_comes_with_its_mend(install):
+def test_each_fault_of_a_site_comes_with_its_fix(install):
     queue = {
         "brokerUrl": "pyamqp://user:password@127.0.0.1:1/lab",  # the bridge's own pod, where nothing listens
         "policy": {"confidential": True},
@@ -30,16 +30,16 @@ def test_each_fault_of_a_site_comes_with_its_mend(install):
     }
     release = install({"queues": {"lab": queue}, "timeouts": {"isolation": 1}})
     found = findings(release, code=1)
-    mends = {check: each["mend"] for check, each in found.items() if each["verdict"] == "fail"}
-    assert mends.keys() == {"gpus", "queue lab", "network"}
-    assert "device plugin" in mends["gpus"]
-    assert "queues.lab.brokerUrl" in mends["queue lab"]
-    assert "enforces NetworkPolicy" in mends["network"]
+    undoes = {check: each["mend"] for check, each in found.items() if each["verdict"] == "fail"}
+    assert undoes.keys() == {"gpus", "queue lab", "network"}
+    assert "device plugin" in undoes["gpus"]
+    assert "queues.lab.brokerUrl" in undoes["queue lab"]
+    assert "enforces NetworkPolicy" in undoes["network"]
     assert found["trial run"]["verdict"] == "ok"
 
     release.scale("controller", 0)
     report = release.cli("doctor", check=False).stdout.decode()
-    assert "fail  controller    has no pod\n                    Mend: " in report
+    assert "fail  controller    has no pod\n                    Fix: " in report
     assert "skip  trial run" in report
 
     elsewhere = release.run("kubectl", "codabench", "doctor", "-n", "kube-public", check=False)

@@ -103,7 +103,7 @@ def test_every_spec_that_is_accepted_is_read_and_decided_on(namespace):
 
     node = SCHEMA["openAPIV3Schema"]["properties"]["spec"]
     changes = [each for each in variants(node, random.Random(1)) if isinstance(each, dict)]
-    release = jobs.Release(Settings(), "gateway", "account", "cache", "archive")
+    release = jobs.ReleaseConfig(Settings(), "gateway", "account", "cache", "archive")
     for body in accepted([create(each) for each in changes]):
         submission = Submission.model_validate(body)
         assert Submission.model_validate(submission.dump()) == submission, (

@@ -23,7 +23,7 @@ from tests.support.s3 import Storage
 Bundle = dict[str, str] | bytes | Path
 """Files to zip, or a zip."""
 
-PATIENCE = 240
+TIMEOUT = 240
 
 
 def program(*parts: str) -> dict[str, str]:
@@ -146,7 +146,7 @@ class Entry:
     def is_over(self) -> bool:
         return self.row.status in ENDS and (self.row.status != "Finished" or bool(self.row.scores))
 
-    def wait_until_over(self, timeout: float = PATIENCE) -> Row:
+    def wait_until_over(self, timeout: float = TIMEOUT) -> Row:
         wait_for(f"submission {self.row.id} to end", lambda: self.is_over, timeout)
         return self.row
 

@@ -51,7 +51,7 @@ class Storage:
         """
         self._faults[path].extend(faults)
 
-    def mend(self, path):
+    def clear_faults(self, path):
         self._faults[path].clear()
 
     def destinations(self, release, *keys):

@@ -1643,7 +1643,7 @@ spec:
                   rule: self.all(key, key in ['ingestion', 'scoring'])
                 x-kubernetes-map-type: atomic
               retries:
-                description: The attempts that a passing fault cut short.
+                description: The attempts that a transient fault cut short.
                 items:
                   properties:
                     stage:

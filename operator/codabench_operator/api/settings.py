@@ -101,7 +101,7 @@ class WorkspaceSettings(Model):
     """Empty means the cluster's default. The class should bind on first use."""
 
 
-class Archive(Model):
+class ArchiveSettings(Model):
     size: Quantity = "50Gi"
     """The volume for logs, kept outputs and stored zips. It outlives `helm uninstall`."""
     storage_class_name: str = ""
@@ -114,7 +114,7 @@ class Archive(Model):
     """Delete runs this long after their last change, once their Submission is gone. 0 keeps them for ever."""
 
 
-class Cache(Model):
+class CacheSettings(Model):
     enabled: bool = True
     """Keep unpacked datasets on each node. Turn it off where host paths are forbidden."""
     host_path: str = "/var/lib/codabench-operator"
@@ -132,11 +132,11 @@ class Cleanup(Model):
     """From its end to the deletion of the Submission itself. 0 keeps it. The archive is not touched."""
 
 
-class Limits(Model):
+class LimitSettings(Model):
     max_running: int = Field(20, ge=0)
     """Submissions that may run at once. The rest take turns by priority and participant. 0 means no limit."""
     retries: int = Field(3, ge=0)
-    """Further attempts that a Submission gets after passing faults."""
+    """Further attempts that a Submission gets after transient faults."""
     log_size: Quantity = "64Mi"
     """Of each stream. A longer log keeps its start and its end."""
     entries: int = Field(2_000_000, ge=1)
@@ -193,13 +193,13 @@ class Settings(Model):
     """How run pods are made."""
     workspace: WorkspaceSettings = Field(default_factory=WorkspaceSettings)
     """The volume that a Submission's stages share."""
-    archive: Archive = Field(default_factory=Archive)
+    archive: ArchiveSettings = Field(default_factory=ArchiveSettings)
     """The gateway's volume."""
-    cache: Cache = Field(default_factory=Cache)
+    cache: CacheSettings = Field(default_factory=CacheSettings)
     """The dataset cache."""
     cleanup: Cleanup = Field(default_factory=Cleanup)
     """What happens after the end."""
-    limits: Limits = Field(default_factory=Limits)
+    limits: LimitSettings = Field(default_factory=LimitSettings)
     """Bounds on load and size."""
     timeouts: Timeouts = Field(default_factory=Timeouts)
     """The deadline of every wait."""

@@ -64,7 +64,7 @@ class Cause(Remark):
     """As `status.reason`."""
     fault: Fault | None = None
     """As `status.fault`."""
-    passing: bool = False
+    transient: bool = Field(False, alias="passing")
     """Whether another attempt may go better."""
     missing_source: str | None = None
     """The source of which its storage said that there is no such file, if that is the cause."""
@@ -79,7 +79,7 @@ class ProgramRun(Model):
     """The runner stopped it."""
     out_of_memory: bool = False
     """The kernel killed one of its processes. The kubelet can miss that when it was not the first one."""
-    last_words: str = ""
+    stderr_tail: str = Field("", alias="lastWords")
     """The end of its standard error, if it failed."""
 
 
@@ -283,7 +283,7 @@ class Status(Model):
     stages: dict[Stage, StageStatus] = Field(default_factory=dict, max_length=2, json_schema_extra=_BY_STAGE)
     """The latest attempt of `ingestion` and of `scoring`."""
     retries: list[Retry] = Field(default_factory=list)
-    """The attempts that a passing fault cut short."""
+    """The attempts that a transient fault cut short."""
     runs_command: bool = False
     """The submission turned out to have a command of its own."""
     receipt: list[ReceiptEntry] = Field(default_factory=list)

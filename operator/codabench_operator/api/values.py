@@ -14,7 +14,7 @@ class Crds(Model):
     """Install and upgrade the CRD, unless another release owns it. It outlives `helm uninstall`."""
 
 
-class PriorityClass(Model):
+class ServicePriority(Model):
     create: bool = True
     """Make a PriorityClass for the services, so that they take a run pod's place when their node is full."""
     value: int = Field(1_000_000, ge=1, le=1_000_000_000)
@@ -93,7 +93,7 @@ class Values(Settings):
     """Of the three services."""
     extra_labels: dict[str, str] = Field(default_factory=dict)
     """For every object that the chart makes. Run pods have `runs.labels`."""
-    priority_class: PriorityClass = Field(default_factory=PriorityClass)
+    priority_class: ServicePriority = Field(default_factory=ServicePriority)
     """For the controller, the gateway and the bridge."""
     controller: Component = Field(default_factory=Component)
     """The controller's pod."""

@@ -34,7 +34,7 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True)
-class Remote:
+class RemoteSubmission:
     """A submission as Codabench has it."""
 
     state: str
@@ -109,14 +109,16 @@ class Codabench:
             self._limiters[server] = RateLimiter(self._calls_per_second)
         return self._limiters[server]
 
-    async def update(self, address: Address, body: bytes) -> Remote:
+    async def update(self, address: Address, body: bytes) -> RemoteSubmission:
         url = f"{address.api}/submissions/{address.id}/"
         status, reply = await self._call(address, "PATCH", url, "application/x-www-form-urlencoded", body)
         match status, _json(reply):
             case 200, {"status": str() as state, **rest}:
-                return Remote(state, str(rest.get("status_details") or ""), _score_keys(rest.get("scores")))
+                return RemoteSubmission(
+                    state, str(rest.get("status_details") or ""), _score_keys(rest.get("scores"))
+                )
             case 403 | 404, {"detail": _}:  # Codabench's own word: a proxy's error page proves nothing
-                return Remote(State.GONE)
+                return RemoteSubmission(State.GONE)
         raise _failure(status)
 
     async def post_scores(self, address: Address, body: bytes) -> None:

@@ -9,7 +9,7 @@ from codabench_operator.api.base import Model
 from codabench_operator.api.status import ReceiptEntry
 
 
-class LogFile(Model):
+class LogListing(Model):
     program: str | None = None
     stream: str | None = None
     size: int
@@ -22,10 +22,10 @@ class GatewayError(Exception):
         self.status = status
 
 
-_LISTING = TypeAdapter(list[LogFile])
+_LISTING = TypeAdapter(list[LogListing])
 
 
-class Gateway:
+class GatewayClient:
     def __init__(self, url: str, token: str) -> None:
         self._url = url.rstrip("/")
         self._session = aiohttp.ClientSession(
@@ -35,7 +35,7 @@ class Gateway:
     async def close(self) -> None:
         await self._session.close()
 
-    async def logs(self, name: str) -> list[LogFile]:
+    async def logs(self, name: str) -> list[LogListing]:
         return _LISTING.validate_json(await self._call("GET", f"{name}/logs"))
 
     async def read(self, name: str, path: str, offset: int, limit: int) -> bytes:

@@ -8,12 +8,12 @@ from dataclasses import asdict
 from aiohttp import web
 
 from codabench_operator.bridge.codabench import Codabench
-from codabench_operator.bridge.gateway_client import Gateway
+from codabench_operator.bridge.gateway_client import GatewayClient
 from codabench_operator.bridge.intake.broker import Consumer
 from codabench_operator.bridge.intake.handler import Intake
 from codabench_operator.bridge.report.live_log import LiveLog
 from codabench_operator.bridge.report.reporter import Reporter
-from codabench_operator.bridge.report.tracker import Docket
+from codabench_operator.bridge.report.tracker import ReportTracker
 from codabench_operator.kube.client import Kube
 from codabench_operator.protocol import METRICS_PORT
 from codabench_operator.service import process
@@ -32,23 +32,23 @@ async def _serve() -> None:
         Kube.in_cluster(process.namespace()),
         Codabench(tls, settings.limits.codabench_calls_per_second),
     )
-    gateway = Gateway(os.environ["CODABENCH_GATEWAY_URL"], os.environ["CODABENCH_BRIDGE_TOKEN"])
-    docket = Docket(kube, gateway, settings)
-    reporter, live_log = Reporter(kube, api, docket, settings), LiveLog(api, gateway, docket)
+    gateway = GatewayClient(os.environ["CODABENCH_GATEWAY_URL"], os.environ["CODABENCH_BRIDGE_TOKEN"])
+    tracker = ReportTracker(kube, gateway, settings)
+    reporter, live_log = Reporter(kube, api, tracker, settings), LiveLog(api, gateway, tracker)
     consumers = {
-        name: Consumer(name, kube, settings, docket, Intake(name, kube, api, docket, settings), reporter)
+        name: Consumer(name, kube, settings, tracker, Intake(name, kube, api, tracker, settings), reporter)
         for name in settings.queues
     }
 
     async def queues(_: web.Request) -> web.Response:
         return web.json_response({name: asdict(consumer.health) for name, consumer in consumers.items()})
 
-    app = process.health_app(docket.store.synced.is_set)
+    app = process.health_app(tracker.store.synced.is_set)
     app.router.add_get("/queues", queues)
     try:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(process.serve(app, METRICS_PORT))
-            for loop in (docket.follow, docket.hand_over_receipts, reporter.run, live_log.run):
+            for loop in (tracker.follow, tracker.hand_over_receipts, reporter.run, live_log.run):
                 tasks.create_task(loop())
             for consumer in consumers.values():
                 tasks.create_task(consumer.run(tls))

@@ -12,7 +12,7 @@ from codabench_operator.api.sources import SecretKey, Source, ValueFrom
 from codabench_operator.api.spec import Destinations, Ingestion, Scoring, Spec
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge import progress
-from codabench_operator.bridge.message import Address, Dialect, Run
+from codabench_operator.bridge.message import Address, Dialect, RunMessage
 from codabench_operator.protocol import SourceName, Stage
 
 
@@ -32,7 +32,7 @@ def secret_name(submission: str, stage: Stage) -> str:
     return names.child(submission, f"{stage}-urls")
 
 
-def submission(name: str, queue_name: str, queue: Queue, run: Run) -> Json:
+def submission(name: str, queue_name: str, queue: Queue, run: RunMessage) -> Json:
     """For a prediction message, or for a scoring message whose predictions were made elsewhere."""
     scores = run.stage is Stage.SCORING
     ingestion = Ingestion(
@@ -71,7 +71,7 @@ def refused(name: str, queue_name: str, address: Address, reason: str) -> Json:
     return body
 
 
-def scoring_patch(existing: Submission, queue: Queue, run: Run) -> Json:
+def scoring_patch(existing: Submission, queue: Queue, run: RunMessage) -> Json:
     spec: Json = {"scoring": _scoring(existing.name, queue, run).dump()}
     if existing.ingestion.during_scoring:
         sources = Ingestion(**_ingestion_sources(existing.name, run))
@@ -85,7 +85,7 @@ def stop_patch(annotation: str, value: str) -> Json:
     return {"metadata": {"annotations": {annotation: value}}, "spec": {"cancelled": True}}
 
 
-def urls(run: Run, rule: UrlRewrite | None) -> dict[str, str]:
+def urls(run: RunMessage, rule: UrlRewrite | None) -> dict[str, str]:
     found = {f"source.{name}": url for name, url in run.sources.items()} | run.destinations
     return {
         key: rule.replacement + url.removeprefix(rule.prefix) if rule and url.startswith(rule.prefix) else url
@@ -125,7 +125,7 @@ def _object(name: str, queue_name: str, address: Address, spec: Spec) -> Json:
     )
 
 
-def _scoring(name: str, queue: Queue, run: Run) -> Scoring:
+def _scoring(name: str, queue: Queue, run: RunMessage) -> Scoring:
     return Scoring(
         program=_reference(name, run, "scoringProgram"),
         reference_data=_source(name, run, "referenceData"),
@@ -136,21 +136,21 @@ def _scoring(name: str, queue: Queue, run: Run) -> Scoring:
     )
 
 
-def _ingestion_sources(name: str, run: Run) -> Json:
+def _ingestion_sources(name: str, run: RunMessage) -> Json:
     """They are taken from the message of the stage that ingestion runs in."""
     if run.during_scoring != (run.stage is Stage.SCORING):
         return {}
     return {"program": _source(name, run, "ingestionProgram"), "input_data": _source(name, run, "inputData")}
 
 
-def _source(name: str, run: Run, source: SourceName) -> Source | None:
+def _source(name: str, run: RunMessage, source: SourceName) -> Source | None:
     return _reference(name, run, source) if source in run.sources else None
 
 
-def _reference(name: str, run: Run, source: SourceName) -> Source:
+def _reference(name: str, run: RunMessage, source: SourceName) -> Source:
     key = SecretKey(name=secret_name(name, run.stage), key=f"source.{source}")
     return Source(url_from=ValueFrom(secret_key_ref=key))
 
 
-def _destinations(name: str, run: Run) -> Destinations:
+def _destinations(name: str, run: RunMessage) -> Destinations:
     return Destinations(secret_name=secret_name(name, run.stage))

@@ -40,7 +40,7 @@ class Address:
 
 
 @dataclass(frozen=True)
-class Run:
+class RunMessage:
     address: Address
     stage: Stage
     dialect: Dialect
@@ -54,7 +54,7 @@ class Run:
     destinations: dict[str, str] = field(repr=False)
 
 
-class Unreadable(Exception):
+class InvalidMessage(Exception):
     """Says why, quoting nothing of the message. With an `address`, Codabench can be told."""
 
     address: Address | None = None
@@ -103,35 +103,35 @@ _DESTINATIONS = {
 }
 
 
-def parse(headers: Mapping[str, object], body: bytes) -> Run:
-    """Raises nothing but `Unreadable`. Keys that it does not know are ignored."""
+def parse(headers: Mapping[str, object], body: bytes) -> RunMessage:
+    """Raises nothing but `InvalidMessage`. Keys that it does not know are ignored."""
     if headers.get("task") != TASK:
-        raise Unreadable(f"its task is not {TASK}")
+        raise InvalidMessage(f"its task is not {TASK}")
     arguments = _arguments(body)
     address = Address(_api(arguments), _number(arguments, "id"), _secret(arguments))
     try:
         return _run(address, headers.get("id"), arguments)
-    except Unreadable as error:
+    except InvalidMessage as error:
         error.address = address
         raise
 
 
 def _arguments(body: bytes) -> Json:
     if len(body) > MAX_BYTES:
-        raise Unreadable(f"it is larger than {MAX_BYTES} bytes")
+        raise InvalidMessage(f"it is larger than {MAX_BYTES} bytes")
     try:
         envelope = json.loads(body)
     except (ValueError, RecursionError):
-        raise Unreadable("it is not JSON") from None
+        raise InvalidMessage("it is not JSON") from None
     match envelope:
         case [[dict() as arguments], *_] | [[], {"run_args": dict() as arguments}, *_]:
             return arguments
-    raise Unreadable("it does not hold the arguments of a run")
+    raise InvalidMessage("it does not hold the arguments of a run")
 
 
-def _run(address: Address, task_id: object, arguments: Json) -> Run:
+def _run(address: Address, task_id: object, arguments: Json) -> RunMessage:
     if arguments.get("is_scoring") is None:
-        raise Unreadable("is_scoring is missing")
+        raise InvalidMessage("is_scoring is missing")
     stage = Stage.SCORING if _flag(arguments, "is_scoring") else Stage.INGESTION
     # A fork of the older server sends `submission_data` as well as `program_data`.
     is_newer = "submission_data" in arguments and not arguments.get("program_data")
@@ -139,9 +139,9 @@ def _run(address: Address, task_id: object, arguments: Json) -> Run:
     sources = _SOURCES[dialect, stage] | _DATA[stage]
     for name in _REQUIRED[stage]:
         if not arguments.get(sources[name]):
-            raise Unreadable(f"{sources[name]} is missing")
+            raise InvalidMessage(f"{sources[name]} is missing")
     limit = _number(arguments, "execution_time_limit") if arguments.get("execution_time_limit") else 0
-    return Run(
+    return RunMessage(
         address=address,
         stage=stage,
         dialect=dialect,
@@ -161,14 +161,14 @@ def _number(arguments: Json, key: str) -> int:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if not isinstance(value, int | str) or not re.fullmatch(r"[0-9]{1,18}", str(value)):
-        raise Unreadable(f"{key} is not a whole number")
+        raise InvalidMessage(f"{key} is not a whole number")
     return int(value)
 
 
 def _flag(arguments: Json, key: str) -> bool:
     value = arguments.get(key)
     if value is not None and not isinstance(value, bool):
-        raise Unreadable(f"{key} is neither true nor false")
+        raise InvalidMessage(f"{key} is neither true nor false")
     return bool(value)
 
 
@@ -177,13 +177,13 @@ def _secret(arguments: Json) -> str:
         case str(text) | {"__value__": {"hex": str(text)}}:
             with suppress(ValueError):
                 return str(uuid.UUID(text))
-    raise Unreadable("secret is not a UUID")
+    raise InvalidMessage("secret is not a UUID")
 
 
 def _image(arguments: Json) -> str:
     value = arguments.get("docker_image")
     if not isinstance(value, str) or not re.fullmatch(r"[!-~]{1,512}", value.strip()):
-        raise Unreadable("the competition's docker_image is not the name of an image")
+        raise InvalidMessage("the competition's docker_image is not the name of an image")
     return value.strip()
 
 
@@ -199,12 +199,12 @@ def _url(arguments: Json, key: str) -> str:
             host = (parts.hostname or "").encode("idna")
             if parts.scheme in ("http", "https") and 0 < len(host) <= 253 and parts.port != 0:
                 return value
-    raise Unreadable(f"{key} is not an http or https URL")
+    raise InvalidMessage(f"{key} is not an http or https URL")
 
 
 def _api(arguments: Json) -> str:
     url = _url(arguments, "submissions_api_url").strip().rstrip("/")
     with suppress(ValueError):
         if ipaddress.ip_address(urlsplit(url).hostname or "").is_link_local:
-            raise Unreadable("submissions_api_url is a link-local address")
+            raise InvalidMessage("submissions_api_url is a link-local address")
     return url

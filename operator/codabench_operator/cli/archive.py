@@ -18,7 +18,7 @@ from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import Kubectl
 from codabench_operator.protocol import ADMIN_PORT
 
-PATIENCE = 90  # seconds for a gateway that went away in the middle of a command to come back
+RECONNECT_TIMEOUT = 90  # seconds for a gateway that went away in the middle of a command to come back
 _TIMEOUT = (30, 120)
 _CHUNK = 1 << 18
 
@@ -43,7 +43,7 @@ class Space(Model):
     output_quota: int
 
 
-class Archive:
+class ArchiveClient:
     def __init__(self, kubectl: Kubectl) -> None:
         self._kubectl = kubectl
         self._tunnel = ExitStack()
@@ -123,7 +123,7 @@ class Archive:
             try:
                 self._url = self._tunnel.enter_context(self._kubectl.forward("gateway", ADMIN_PORT))
             except CliError:
-                if self._broken_since is None or time.monotonic() - self._broken_since > PATIENCE:
+                if self._broken_since is None or time.monotonic() - self._broken_since > RECONNECT_TIMEOUT:
                     raise
                 time.sleep(1)
         return self._url
@@ -132,7 +132,7 @@ class Archive:
         self._disconnect()
         if self._broken_since is None:
             self._broken_since = time.monotonic()
-        elif time.monotonic() - self._broken_since > PATIENCE:
+        elif time.monotonic() - self._broken_since > RECONNECT_TIMEOUT:
             raise CliError("the connection to the gateway keeps breaking")
         else:
             time.sleep(1)

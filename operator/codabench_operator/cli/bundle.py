@@ -125,7 +125,7 @@ def _unpacked(given: Path, scratch: Path) -> Path:
     target = Path(tempfile.mkdtemp(dir=scratch))
     free = shutil.disk_usage(scratch).free
     try:
-        unzip.unpack(given, target, what=f"the bundle {given}", limits=unzip.Limits(free, sys.maxsize))
+        unzip.unpack(given, target, what=f"the bundle {given}", limits=unzip.UnzipLimits(free, sys.maxsize))
     except Failure as failure:
         if failure.reason is Reason.DISK_LIMIT_EXCEEDED:
             raise CliError(

@@ -132,7 +132,7 @@ def logs(
         ),
     ] = None,
     program: Annotated[
-        options.Program | None, choice(among=options.Program, help="Only this program.")
+        options.ProgramChoice | None, choice(among=options.ProgramChoice, help="Only this program.")
     ] = None,
     attempt: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only this attempt.")] = None,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing until the run ends.")] = False,
@@ -237,7 +237,7 @@ def doctor(
     ] = 180,
     output: Output = None,
 ) -> None:
-    """Check this site, and say how to mend what is wrong."""
+    """Check this site, and say how to fix what is wrong."""
     from codabench_operator.cli.doctor import checks
 
     healthy = checks.report(kubectl(context), image=image, timeout=timeout if trial else None, output=output)

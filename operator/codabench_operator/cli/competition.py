@@ -37,7 +37,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Phase:
+class CompetitionPhase:
     number: int
     name: str
     time_limit: int
@@ -58,10 +58,10 @@ class Column:
 class Competition:
     title: str
     image: str
-    phases: list[Phase]
+    phases: list[CompetitionPhase]
     columns: list[Column]
 
-    def choose(self, phase: str | None, tasks: Sequence[str]) -> tuple[Phase, list[Task]]:
+    def choose(self, phase: str | None, tasks: Sequence[str]) -> tuple[CompetitionPhase, list[Task]]:
         """The named phase, else the first that has the named tasks. Naming no task means all."""
         phases = [_choose("phase", self.phases, phase)] if phase else self.phases
         offered = list({task.number: task for each in phases for task in each.tasks}.values())
@@ -89,7 +89,7 @@ def parse(content: bytes) -> Competition:
     return Competition(title, image or DEFAULT_IMAGE, phases, columns)
 
 
-def _phases(document: Section) -> list[Phase]:
+def _phases(document: Section) -> list[CompetitionPhase]:
     tasks: dict[int, Task] = {}
     for where, entry in _entries(document, "tasks"):
         number = _integer(entry.get("index"), f"{where}.index")
@@ -112,11 +112,13 @@ def _phases(document: Section) -> list[Phase]:
             raise _invalid(f"{where}.tasks names {min(unknown)}, and no task has that index")
         number = _integer(entry["index"], f"{where}.index") if indexed else position
         name = _text(entry, "name", where)
-        phases.append(Phase(number, name, _time_limit(entry, where), [tasks[each] for each in numbers]))
+        phases.append(
+            CompetitionPhase(number, name, _time_limit(entry, where), [tasks[each] for each in numbers])
+        )
     return phases
 
 
-def _legacy_phases(document: Section) -> list[Phase]:
+def _legacy_phases(document: Section) -> list[CompetitionPhase]:
     if isinstance(document.get("phases"), list):
         raise _invalid("phases is a list, as in version 2, but the line `version: 2` is missing")
     entries = []
@@ -133,7 +135,7 @@ def _legacy_phases(document: Section) -> list[Phase]:
         name = _text(entry, "label", where)
         during = _flag(entry, "ingestion_program_only_during_scoring", where)
         task = Task(number, name, _components(entry, where), during)
-        phases.append(Phase(number, name, _time_limit(entry, where), [task]))
+        phases.append(CompetitionPhase(number, name, _time_limit(entry, where), [task]))
     return phases
 
 
@@ -254,7 +256,7 @@ def _flag(section: Section, key: str, where: str) -> bool:
     return word in ("true", "yes", "1")
 
 
-Named = TypeVar("Named", Phase, Task)
+Named = TypeVar("Named", CompetitionPhase, Task)
 
 
 def _choose(kind: str, options: list[Named], wanted: str) -> Named:

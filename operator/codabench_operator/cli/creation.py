@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Collection, Sequence
 
 from codabench_operator.api import names
-from codabench_operator.cli.archive import Archive
+from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
 
 
@@ -21,7 +21,7 @@ def live_names(kubectl: Kubectl) -> set[str]:
     return {line.rpartition("/")[2] for line in kubectl.run("get", SUBMISSIONS, "--output=name").split()}
 
 
-def used_names(kubectl: Kubectl, archive: Archive) -> set[str]:
+def used_names(kubectl: Kubectl, archive: ArchiveClient) -> set[str]:
     return live_names(kubectl) | {run.name for run in archive.runs()}
 
 

@@ -4,7 +4,7 @@ from codabench_operator.api.base import now
 from codabench_operator.api.policy import Policy
 from codabench_operator.api.status import Status
 from codabench_operator.cli import runs, terminal, timeline
-from codabench_operator.cli.archive import Archive
+from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.kubectl import Kubectl
 from codabench_operator.protocol import Stage
 
@@ -12,7 +12,7 @@ _LABEL_WIDTH = 12
 
 
 def show(kubectl: Kubectl, name: str, run_id: str | None, output: terminal.Format | None) -> None:
-    with Archive(kubectl) as archive:
+    with ArchiveClient(kubectl) as archive:
         run = runs.find(kubectl, archive, name, run_id)
     if output:
         steps = [

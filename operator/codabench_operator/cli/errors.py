@@ -9,5 +9,5 @@ class Forbidden(CliError):
     """The user's RBAC roles do not allow it."""
 
 
-class Unreadable(CliError):
+class UnreadableSubmission(CliError):
     """The Submission exists, but this release's models refuse it."""

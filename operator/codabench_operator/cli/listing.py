@@ -9,13 +9,13 @@ from codabench_operator.api.base import Json, now
 from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Submission, why_unreadable
 from codabench_operator.cli import runs, terminal
-from codabench_operator.cli.archive import Archive, ArchivedRun
+from codabench_operator.cli.archive import ArchiveClient, ArchivedRun
 from codabench_operator.cli.errors import Forbidden
 from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl, NotRunning
 from codabench_operator.reasons import Wait
 
 
-class Entry(ArchivedRun):
+class ListedRun(ArchivedRun):
     live: bool
 
 
@@ -26,7 +26,7 @@ def show(
     archived: list[ArchivedRun] = []
     if not live_only:
         try:
-            with Archive(kubectl) as archive:
+            with ArchiveClient(kubectl) as archive:
                 archived = archive.runs(name)
         except (NotRunning, Forbidden) as error:
             if not live:
@@ -60,12 +60,12 @@ def _read(item: Json) -> Submission:
     )
 
 
-def merge(live: Sequence[Submission], archived: Sequence[ArchivedRun]) -> list[Entry]:
+def merge(live: Sequence[Submission], archived: Sequence[ArchivedRun]) -> list[ListedRun]:
     """Oldest first. The API server's word on a run is newer than the archive's."""
-    entries = {run.uid: Entry(**dict(run), live=False) for run in archived}
+    entries = {run.uid: ListedRun(**dict(run), live=False) for run in archived}
     for submission in live:
         metadata, status = submission.metadata, submission.status
-        entries[metadata.uid] = Entry(
+        entries[metadata.uid] = ListedRun(
             path=submission.archive_path,
             name=metadata.name,
             uid=metadata.uid,
@@ -81,7 +81,7 @@ def merge(live: Sequence[Submission], archived: Sequence[ArchivedRun]) -> list[E
     return sorted(entries.values(), key=lambda entry: (entry.created, entry.live))
 
 
-def table(entries: Sequence[Entry], *, wide: bool) -> str:
+def table(entries: Sequence[ListedRun], *, wide: bool) -> str:
     rows = [["NAME", "RUN", "PHASE", "REASON", "AGE", "WHERE", "SCORES"]]
     if wide:
         rows[0][-1:-1] = ["TOOK", "NODE", "QUEUE", "PARTICIPANT"]

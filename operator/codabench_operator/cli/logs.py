@@ -9,7 +9,7 @@ from typing import BinaryIO
 from codabench_operator.api.status import Phase, StageState
 from codabench_operator.api.submission import Submission
 from codabench_operator.cli import runs, terminal
-from codabench_operator.cli.archive import Archive
+from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import Kubectl
 from codabench_operator.cli.watch import Watch
@@ -87,7 +87,7 @@ class Printer:
 
 def show(kubectl: Kubectl, name: str, run_id: str | None, choice: Choice, *, follow: bool) -> None:
     printer = Printer(sys.stdout.buffer, headers=not choice.stream, tty=sys.stdout.isatty())
-    with Archive(kubectl) as archive:
+    with ArchiveClient(kubectl) as archive:
         run = runs.find(kubectl, archive, name, run_id)
         if follow and run.live and not _is_complete(run.submission, choice):
             submission = _follow(kubectl, archive, run.submission, choice, printer)
@@ -102,7 +102,7 @@ def show(kubectl: Kubectl, name: str, run_id: str | None, choice: Choice, *, fol
 
 
 def _follow(
-    kubectl: Kubectl, archive: Archive, submission: Submission, choice: Choice, printer: Printer
+    kubectl: Kubectl, archive: ArchiveClient, submission: Submission, choice: Choice, printer: Printer
 ) -> Submission:
     with Watch(kubectl, [submission]) as watch:
         while True:
@@ -113,7 +113,7 @@ def _follow(
             watch.advance(POLL_SECONDS)
 
 
-def _print_news(archive: Archive, submission: Submission, choice: Choice, printer: Printer) -> None:
+def _print_news(archive: ArchiveClient, submission: Submission, choice: Choice, printer: Printer) -> None:
     sizes = archive.files(submission.archive_path)
     attempts = {stage: status.attempt for stage, status in submission.status.stages.items()}
     for file in choice.pick(sizes, attempts):

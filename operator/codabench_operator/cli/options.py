@@ -39,7 +39,7 @@ class Stream(StrEnum):
     STDERR = "stderr"
 
 
-class Program(StrEnum):
+class ProgramChoice(StrEnum):
     INGESTION = "ingestion"
     SUBMISSION = "submission"
     SCORING = "scoring"

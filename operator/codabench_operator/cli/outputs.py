@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 from codabench_operator.api.policy import Output
 from codabench_operator.api.status import Outcome, Phase, Status
 from codabench_operator.cli import runs, terminal, transfer
-from codabench_operator.cli.archive import Archive
+from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import Kubectl
 
@@ -16,7 +16,7 @@ KINDS = (Output.PREDICTIONS, Output.SCORING_OUTPUT, Output.DETAILED_RESULTS)
 def download(
     kubectl: Kubectl, name: str, run_id: str | None, folder: Path, *, everything: bool, overwrite: bool
 ) -> None:
-    with Archive(kubectl) as archive:
+    with ArchiveClient(kubectl) as archive:
         run = runs.once_saved(kubectl, runs.find(kubectl, archive, name, run_id))
         sizes = archive.files(run.path)
         targets = {
@@ -54,7 +54,7 @@ def _target(folder: Path, file: str) -> Path:
     return folder / relative
 
 
-def _save(archive: Archive, run: str, file: str, size: int, target: Path) -> None:
+def _save(archive: ArchiveClient, run: str, file: str, size: int, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f"{target.name}.part")
     try:

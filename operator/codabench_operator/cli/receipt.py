@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from codabench_operator.api.status import ReceiptEntry
 from codabench_operator.cli import runs, terminal
-from codabench_operator.cli.archive import Archive
+from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.kubectl import Kubectl
 
 FILE = "receipt.jsonl"
@@ -15,7 +15,7 @@ FILE = "receipt.jsonl"
 def show(
     kubectl: Kubectl, name: str, run_id: str | None, *, each: bool, output: terminal.Format | None
 ) -> None:
-    with Archive(kubectl) as archive:
+    with ArchiveClient(kubectl) as archive:
         found = runs.find(kubectl, archive, name, run_id)
         run = runs.once_saved(kubectl, found, lambda status: status.gateway.archived)
         entries = run.submission.status.receipt
@@ -34,7 +34,7 @@ def show(
         terminal.note(f"{name} is {run.submission.status.phase}, so its receipt may still grow.")
 
 
-def _recorded(archive: Archive, run: runs.Run) -> list[ReceiptEntry]:
+def _recorded(archive: ArchiveClient, run: runs.Run) -> list[ReceiptEntry]:
     entries = []
     for number, line in enumerate(b"".join(archive.read(run.path, FILE)).splitlines(), 1):
         try:

@@ -10,7 +10,7 @@ from codabench_operator.api.policy import strictest
 from codabench_operator.api.sources import SecretKey
 from codabench_operator.api.submission import Submission
 from codabench_operator.cli import creation, runs, terminal
-from codabench_operator.cli.archive import Archive
+from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.errors import CliError, Forbidden
 from codabench_operator.cli.kubectl import Kubectl
 
@@ -20,7 +20,7 @@ ORIGIN = f"{names.GROUP}/rerun-of"
 def start(
     kubectl: Kubectl, name: str, run_id: str | None, *, new_name: str | None, image: str | None
 ) -> Submission:
-    with Archive(kubectl) as archive:
+    with ArchiveClient(kubectl) as archive:
         draft = detached(runs.find(kubectl, archive, name, run_id).submission)
         for label, source in draft.all_sources().items():
             if source.stored and not archive.has_stored(source.stored.sha256.lower()):

@@ -8,8 +8,8 @@ from pydantic import ValidationError
 from codabench_operator.api.status import Status
 from codabench_operator.api.submission import Submission, why_unreadable
 from codabench_operator.cli import terminal
-from codabench_operator.cli.archive import Archive
-from codabench_operator.cli.errors import CliError, Unreadable
+from codabench_operator.cli.archive import ArchiveClient
+from codabench_operator.cli.errors import CliError, UnreadableSubmission
 from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
 from codabench_operator.cli.watch import Watch
 
@@ -44,7 +44,9 @@ def find_live(kubectl: Kubectl, name: str) -> Submission | None:
     try:
         return Submission.model_validate(item) if item else None
     except ValidationError as error:
-        raise Unreadable(f"{name}: {why_unreadable(error)} Correct the field, or delete it.") from None
+        raise UnreadableSubmission(
+            f"{name}: {why_unreadable(error)} Correct the field, or delete it."
+        ) from None
 
 
 def require_live(kubectl: Kubectl, name: str) -> Submission:
@@ -53,11 +55,11 @@ def require_live(kubectl: Kubectl, name: str) -> Submission:
     raise CliError(f"namespace {kubectl.namespace()} has no Submission {name}")
 
 
-def find(kubectl: Kubectl, archive: Archive, name: str, chosen: str | None) -> Run:
+def find(kubectl: Kubectl, archive: ArchiveClient, name: str, chosen: str | None) -> Run:
     """The chosen run, else the live Submission, else the newest run of that name."""
     try:
         live = find_live(kubectl, name)
-    except Unreadable as error:
+    except UnreadableSubmission as error:
         if not archive.runs(name):
             raise
         terminal.note(f"{error} This is the archive's copy.")

@@ -14,7 +14,7 @@ from codabench_operator.api.sources import Source, Stored
 from codabench_operator.api.spec import Ingestion, Resources, Scoring, Spec
 from codabench_operator.api.submission import Submission
 from codabench_operator.cli import creation, follow, terminal, transfer
-from codabench_operator.cli.archive import Archive, Space
+from codabench_operator.cli.archive import ArchiveClient, Space
 from codabench_operator.cli.bundle import Bundle, Zip, as_zip
 from codabench_operator.cli.competition import Column, Task
 from codabench_operator.cli.errors import CliError
@@ -40,7 +40,7 @@ class Request:
     sees_scoring_files: bool = False
 
 
-class Plan:
+class PlannedRun:
     """What a request comes to, worked out without the cluster."""
 
     def __init__(self, request: Request, scratch: Path) -> None:
@@ -119,7 +119,7 @@ def submit(
 ) -> bool:
     """False if a run ended without scores."""
     with tempfile.TemporaryDirectory(prefix="codabench-") as scratch:
-        plan = Plan(request, Path(scratch))
+        plan = PlannedRun(request, Path(scratch))
         tasks = ", ".join(f"{task.number} ({task.name})" for task in plan.tasks)
         terminal.note(
             terminal.one_line(
@@ -136,8 +136,8 @@ def submit(
     return follow.conclude(kubectl, submissions, plan.columns, wait=wait, output=output)
 
 
-def _upload(kubectl: Kubectl, plan: Plan, *, fresh_names: bool) -> list[Json]:
-    with Archive(kubectl) as archive:
+def _upload(kubectl: Kubectl, plan: PlannedRun, *, fresh_names: bool) -> list[Json]:
+    with ArchiveClient(kubectl) as archive:
         live = creation.live_names(kubectl)
         chosen = plan.names(live | {run.name for run in archive.runs()})
         if fresh_names and (taken := live.intersection(chosen)):

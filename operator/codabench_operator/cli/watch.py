@@ -14,7 +14,7 @@ from codabench_operator.api.submission import Submission
 from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import Kubectl
 
-PATIENCE = 60  # seconds for an API server that went away to come back
+RECONNECT_TIMEOUT = 60  # seconds for an API server that went away to come back
 
 
 class Watch:
@@ -71,7 +71,7 @@ class Watch:
             listing = json.loads(self._kubectl.run("get", f"--raw={self._path}?{urlencode(self._query)}"))
         except CliError:
             self._failing_since = self._failing_since or time.monotonic()
-            if time.monotonic() - self._failing_since > PATIENCE:
+            if time.monotonic() - self._failing_since > RECONNECT_TIMEOUT:
                 raise
             time.sleep(1)
             return

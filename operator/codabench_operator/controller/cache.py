@@ -9,7 +9,15 @@ from codabench_operator.api import names
 from codabench_operator.api.base import Json, now
 from codabench_operator.api.submission import Submission
 from codabench_operator.controller.decide.decision import Observed
-from codabench_operator.controller.views import Claim, Deployment, Job, Node, Object, Pod, PriorityClass
+from codabench_operator.controller.views import (
+    Deployment,
+    Job,
+    Node,
+    Object,
+    Pod,
+    PriorityClass,
+    WorkspaceClaim,
+)
 from codabench_operator.kube.cache import Cache
 from codabench_operator.kube.client import (
     CLAIMS,
@@ -28,7 +36,7 @@ MAX_WARNINGS = 5000
 GATEWAY = "app.kubernetes.io/name=codabench-operator,app.kubernetes.io/component=gateway"
 
 
-class Index(Cache[View]):
+class ViewCache(Cache[View]):
     """A cache of views, which can also find the children of one Submission."""
 
     def __init__(
@@ -66,29 +74,31 @@ class Index(Cache[View]):
 
 
 class _OwnClaims:
-    def __init__(self, fixed: Iterable[str], workspaces: Index[Claim]) -> None:
+    def __init__(self, fixed: Iterable[str], workspaces: ViewCache[WorkspaceClaim]) -> None:
         self._fixed, self._workspaces = set(fixed), workspaces
 
     def __contains__(self, name: object) -> bool:
         return name in self._fixed or name in self._workspaces.by_name
 
 
-class Cluster:
+class ClusterCache:
     def __init__(self, wake: Callable[[str], None], release_claims: Iterable[str]) -> None:
         def child_changed(view: Object) -> None:
             wake(view.submission)
 
         def node_changed(node: Node) -> None:
-            for name in self._residents.get(node.name, ()):
+            for name in self._submissions_on.get(node.name, ()):
                 wake(name)
 
-        self.jobs = Index(JOBS, Job.of, child_changed)
-        self.pods = Index(PODS, Pod.of, child_changed)
-        self.claims = Index(CLAIMS, Claim.of, child_changed)
-        self.nodes = Index(NODES, Node.of, node_changed, selector="")
-        self._gateways = Index(DEPLOYMENTS, Deployment.of, lambda _: self._wake_placed(), selector=GATEWAY)
-        self._priority_classes = Index(PRIORITY_CLASSES, PriorityClass.of, lambda _: None, selector="")
-        self.indexes: list[Index[Any]] = [
+        self.jobs = ViewCache(JOBS, Job.of, child_changed)
+        self.pods = ViewCache(PODS, Pod.of, child_changed)
+        self.claims = ViewCache(CLAIMS, WorkspaceClaim.of, child_changed)
+        self.nodes = ViewCache(NODES, Node.of, node_changed, selector="")
+        self._gateways = ViewCache(
+            DEPLOYMENTS, Deployment.of, lambda _: self._wake_placed(), selector=GATEWAY
+        )
+        self._priority_classes = ViewCache(PRIORITY_CLASSES, PriorityClass.of, lambda _: None, selector="")
+        self.indexes: list[ViewCache[Any]] = [
             self.jobs,
             self.pods,
             self.claims,
@@ -100,8 +110,8 @@ class Cluster:
         self._own_claims = _OwnClaims(release_claims, self.claims)
         self._wake = wake
         self._warnings: OrderedDict[str, str] = OrderedDict()
-        self._residents: dict[str, set[str]] = {}
-        self._homes: dict[str, str] = {}
+        self._submissions_on: dict[str, set[str]] = {}
+        self._node_of: dict[str, str] = {}
         self._datasets: OrderedDict[str, set[str]] = OrderedDict()
 
     def observe(self, submission: Submission) -> Observed:
@@ -134,13 +144,13 @@ class Cluster:
             self._over_quota.discard(name)
 
     def _wake_placed(self) -> None:
-        for name in self._homes:
+        for name in self._node_of:
             self._wake(name)
 
     def warn(self, event: Json) -> None:
         """Takes a Warning Event."""
         about = event["involvedObject"]
-        kinds: dict[str, Index[Any]] = {
+        kinds: dict[str, ViewCache[Any]] = {
             "Job": self.jobs,
             "Pod": self.pods,
             "PersistentVolumeClaim": self.claims,
@@ -162,13 +172,13 @@ class Cluster:
         for name in filter(None, homes):
             await self.nodes.reload(kube, name)
 
-    def settle(self, name: str, node: str | None) -> None:
+    def note_node(self, name: str, node: str | None) -> None:
         """Notes which node's changes matter to a Submission."""
-        if old := self._homes.pop(name, None):
-            self._residents[old].discard(name)
+        if old := self._node_of.pop(name, None):
+            self._submissions_on[old].discard(name)
         if node:
-            self._homes[name] = node
-            self._residents.setdefault(node, set()).add(name)
+            self._node_of[name] = node
+            self._submissions_on.setdefault(node, set()).add(name)
 
     def note_datasets(self, submission: Submission) -> None:
         status = submission.status

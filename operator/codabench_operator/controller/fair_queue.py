@@ -22,7 +22,7 @@ class Line(NamedTuple):
     unblocked: bool = False  # its pod can start after all, and holds a node's resources while it waits
 
 
-class Turns:
+class FairQueue:
     def __init__(self, limit: int, granted: Callable[[str], None]) -> None:
         self._limit, self._granted = limit, granted
         self._is_open = False

@@ -7,7 +7,7 @@ from typing import Any
 import kopf
 
 from codabench_operator.controller.reconciler import Reconciler
-from codabench_operator.controller.specs.jobs import Release
+from codabench_operator.controller.specs.jobs import ReleaseConfig
 from codabench_operator.kube.cache import Cache
 from codabench_operator.kube.client import EVENTS, Kube, Resource
 from codabench_operator.kube.discovery import gateway_address
@@ -62,7 +62,7 @@ def _kopf(reconciler: Reconciler) -> tuple[kopf.OperatorRegistry, kopf.OperatorS
 
 async def _serve() -> None:
     env, kube = os.environ, Kube.in_cluster(process.namespace())
-    release = Release(
+    release = ReleaseConfig(
         process.load_settings(),
         await gateway_address(kube),
         service_account=env["CODABENCH_RUN_SERVICE_ACCOUNT"],

@@ -13,7 +13,7 @@ _SHORT = (0.001, 0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 1, 5)
 SUBMISSIONS = Gauge("codabench_submissions", "Submissions by phase.", ["phase"])
 KEPT = Gauge("codabench_workspaces_kept", "Workspaces that hold something that the archive lacks.")
 OUTCOMES = Counter("codabench_outcomes", "Submissions that ended.", ["reason", "fault"])
-RETRIES = Counter("codabench_retries", "Attempts that a passing fault cut short.", ["reason"])
+RETRIES = Counter("codabench_retries", "Attempts that a transient fault cut short.", ["reason"])
 WAIT = Histogram("codabench_wait_seconds", "From creation to the first program's start.", buckets=_LONG)
 STAGE = Histogram("codabench_stage_seconds", "From a stage's beginning to its end.", ["stage"], buckets=_LONG)
 REACTION = Histogram(

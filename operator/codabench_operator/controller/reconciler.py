@@ -10,14 +10,14 @@ from codabench_operator.api.base import Json, now
 from codabench_operator.api.status import StageState, WorkspaceState
 from codabench_operator.api.submission import Submission
 from codabench_operator.controller import metrics
-from codabench_operator.controller.cache import Cluster, Index
+from codabench_operator.controller.cache import ClusterCache, ViewCache
 from codabench_operator.controller.decide import placement
-from codabench_operator.controller.decide.decision import Decision, Event, Refusal
+from codabench_operator.controller.decide.decision import CreateError, Decision, Event
 from codabench_operator.controller.decide.phases import decide
-from codabench_operator.controller.fair_queue import Line, Turns
+from codabench_operator.controller.fair_queue import FairQueue, Line
 from codabench_operator.controller.set_aside import SetAside
 from codabench_operator.controller.specs import jobs
-from codabench_operator.controller.status_debounce import Pacing
+from codabench_operator.controller.status_debounce import StatusDebouncer
 from codabench_operator.controller.views import Job
 from codabench_operator.kube import client
 from codabench_operator.kube.cache import Cache
@@ -48,17 +48,17 @@ class _Stale(Exception):
 
 
 class Reconciler:
-    def __init__(self, kube: Kube, release: jobs.Release) -> None:
+    def __init__(self, kube: Kube, release: jobs.ReleaseConfig) -> None:
         self._kube, self._release = kube, release
         self._queue = WorkQueue("submissions", self._reconcile)
         self._woken: dict[str, float] = {}
-        self._refusals: dict[str, Refusal] = {}
+        self._create_errors: dict[str, CreateError] = {}
         self._events: asyncio.Queue[tuple[Json, Event]] = asyncio.Queue(MAX_PENDING_EVENTS)
-        self._pacing = Pacing()
+        self._debouncer = StatusDebouncer()
         self._set_aside = SetAside(kube)
-        self._turns = Turns(release.settings.limits.max_running, self._wake)
+        self._fair_queue = FairQueue(release.settings.limits.max_running, self._wake)
         self.store = SubmissionStore(self._wake)
-        self.cluster = Cluster(self._wake, [release.archive_claim, release.cache_claim])
+        self.cluster = ClusterCache(self._wake, [release.archive_claim, release.cache_claim])
         self.caches: list[Cache[Any]] = [*self.cluster.indexes, self.store]
 
     async def relist(self) -> None:
@@ -80,15 +80,15 @@ class Reconciler:
             except Exception:
                 log.exception("Could not restore the turn of %s", submission.name)
             await asyncio.sleep(0)
-        self._turns.open(participant for _, participant in sorted(starts))
+        self._fair_queue.open(participant for _, participant in sorted(starts))
 
     def _restore_turn(self, submission: Submission) -> None:
-        self._account(submission)
-        if submission.status.phase.final or submission.name in self._turns:
+        self._update_bookkeeping(submission)
+        if submission.status.phase.final or submission.name in self._fair_queue:
             return
         decision = decide(submission, self.cluster.observe(submission), self._release.settings)
         if decision.keeps_turn:
-            self._turns.hold(submission.name, _participant(submission))
+            self._fair_queue.hold(submission.name, _participant(submission))
         elif decision.wants_turn:
             self._ask_for_turn(decision.submission, decision.wants_turn)
 
@@ -119,7 +119,7 @@ class Reconciler:
             return None
         try:
             decision = await self._decide(submission)
-            if delay := self._pacing.delay(submission.status, decision):
+            if delay := self._debouncer.delay(submission.status, decision):
                 return delay
             await self._write(submission, decision)
             await self._act(decision)
@@ -137,10 +137,10 @@ class Reconciler:
         return (decision.requeue_at - now()).total_seconds() if decision.requeue_at else None
 
     def _forget(self, name: str) -> None:
-        self._turns.leave(name)
-        self._pacing.forget(name)
-        self._refusals.pop(name, None)
-        self.cluster.settle(name, None)
+        self._fair_queue.leave(name)
+        self._debouncer.forget(name)
+        self._create_errors.pop(name, None)
+        self.cluster.note_node(name, None)
         self.cluster.note_quota(name, waiting=False)
         metrics.count(name, None)
 
@@ -149,9 +149,9 @@ class Reconciler:
         name, fresh = submission.name, False
         while True:
             seen = self.cluster.observe(submission)
-            seen.has_turn, seen.refusal = name in self._turns, self._refusals.get(name)
+            seen.has_turn, seen.create_error = name in self._fair_queue, self._create_errors.get(name)
             decision = decide(submission, seen, self._release.settings)
-            if decision.wants_fresh_look and not fresh:
+            if decision.needs_live_read and not fresh:
                 # Children first: a runner that is seen to have ended has already written its result.
                 await self.cluster.refresh(self._kube, submission)
                 latest, fresh = await self.store.refresh(self._kube, name), True
@@ -159,13 +159,13 @@ class Reconciler:
                     raise _Stale
             elif stage := decision.wants_turn:
                 self._ask_for_turn(decision.submission, stage)
-                if name not in self._turns:
+                if name not in self._fair_queue:
                     return decision
             else:
                 return decision
 
     def _ask_for_turn(self, submission: Submission, stage: Stage) -> None:
-        self._turns.ask(
+        self._fair_queue.ask(
             submission.name, self._line(submission, stage), submission.metadata.creation_timestamp
         )
 
@@ -200,26 +200,28 @@ class Reconciler:
                 log.info("%s: %s", event.reason, event.message)
                 if not self._events.full():
                     self._events.put_nowait((submission.reference, event))
-        self._account(decision.submission, keep_place=decision.keeps_turn or decision.wants_turn is not None)
+        self._update_bookkeeping(
+            decision.submission, keep_place=decision.keeps_turn or decision.wants_turn is not None
+        )
         if guarded and not decision.finalizer:
             await write(
                 {"metadata": {"finalizers": [it for it in metadata.finalizers if it != names.FINALIZER]}}
             )
 
-    def _account(self, submission: Submission, *, keep_place: bool = False) -> None:
+    def _update_bookkeeping(self, submission: Submission, *, keep_place: bool = False) -> None:
         name, status = submission.name, submission.status
         stage = next((stage for stage, it in status.stages.items() if it.state is not StageState.ENDED), None)
         if stage and not status.stages[stage].blocked:
-            self._turns.hold(name, _participant(submission))
+            self._fair_queue.hold(name, _participant(submission))
         elif stage and not keep_place:
-            self._turns.block(name, self._line(submission, stage))
+            self._fair_queue.block(name, self._line(submission, stage))
         elif not keep_place:
-            self._turns.leave(name)
+            self._fair_queue.leave(name)
         self.cluster.note_quota(
             name, waiting=status.reason == Reason.QUOTA_EXCEEDED and not status.phase.final
         )
         in_use = status.workspace and status.workspace.state is not WorkspaceState.DELETED
-        self.cluster.settle(name, status.node if in_use else None)
+        self.cluster.note_node(name, status.node if in_use else None)
         self.cluster.note_datasets(submission)
         metrics.count(name, status)
 
@@ -236,13 +238,13 @@ class Reconciler:
         if decision.expire:
             await kube.delete(SUBMISSIONS, submission.name, uid=submission.metadata.uid)
 
-        earlier = self._refusals.pop(submission.name, None)
+        earlier = self._create_errors.pop(submission.name, None)
         try:
             await self._create(decision)
         except ApiError as error:
             if error.status in (0, 401, 429):
                 raise
-            self._refusals[submission.name] = Refusal(error.status, str(error))
+            self._create_errors[submission.name] = CreateError(error.status, str(error))
             if not earlier:
                 self._wake(submission.name)
 
@@ -272,7 +274,7 @@ class Reconciler:
             if not (made_earlier and "exceeded quota" in str(error)):
                 raise
 
-    async def _ensure(self, index: Index[Any], body: Json) -> None:
+    async def _ensure(self, index: ViewCache[Any], body: Json) -> None:
         name, uid = body["metadata"]["name"], body["metadata"]["labels"][names.UID_LABEL]
         try:
             index.put(await self._kube.create(index.resource, body))

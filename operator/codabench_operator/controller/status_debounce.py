@@ -17,7 +17,7 @@ _PROGRESS: dict[str | None, float] = {
 _AFTER_A_RESULT = 15
 
 
-class Pacing:
+class StatusDebouncer:
     """Nothing is lost by waiting: the same facts give the same decision later."""
 
     def __init__(self) -> None:
@@ -30,8 +30,8 @@ class Pacing:
             if name not in self._since or self._since[name][0] != reason:
                 self._since[name] = reason, clock
             reported = all(map(decision.status.result, decision.status.stages))
-            patience = _AFTER_A_RESULT if reported else _PROGRESS[reason]
-            if (left := self._since[name][1] + patience - clock) > 0:
+            timeout = _AFTER_A_RESULT if reported else _PROGRESS[reason]
+            if (left := self._since[name][1] + timeout - clock) > 0:
                 return left
         self.forget(name)
         return 0

@@ -55,7 +55,7 @@ class Job(Object):
 
 
 @dataclass(frozen=True, slots=True)
-class Claim(Object):
+class WorkspaceClaim(Object):
     bound: bool
 
     @classmethod

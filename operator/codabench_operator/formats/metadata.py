@@ -134,12 +134,12 @@ class _Metadata:
     def _line_of(self, match: re.Match[str]) -> int:
         return self._text.count("\n", 0, match.start()) + 1
 
-    def _failure(self, problem: str, line: int | None = None, mend: str = _FORM) -> Failure:
+    def _failure(self, problem: str, line: int | None = None, fix: str = _FORM) -> Failure:
         if line is None:
-            return Failure(Reason.INVALID_METADATA, f"{self._title} {problem}. {mend}")
+            return Failure(Reason.INVALID_METADATA, f"{self._title} {problem}. {fix}")
         lines = self._text.rstrip("\n").split("\n")
         line = min(line, len(lines))
-        message = f"{self._title} {problem} on line {line}. {mend}"
+        message = f"{self._title} {problem} on line {line}. {fix}"
         return Failure(Reason.INVALID_METADATA, message, f"The line reads {quoted(lines[line - 1])}.")
 
 

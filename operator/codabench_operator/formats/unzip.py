@@ -38,7 +38,7 @@ _UNMARKED = (
 _ONE_AT_A_TIME = threading.Lock()
 
 
-class Limits(NamedTuple):
+class UnzipLimits(NamedTuple):
     size: int
     entries: int
 
@@ -48,7 +48,9 @@ class Unpacked(NamedTuple):
     notes: list[Note]
 
 
-def unpack(zip_path: Path, target: Path, *, what: str, limits: Limits, program: bool = False) -> Unpacked:
+def unpack(
+    zip_path: Path, target: Path, *, what: str, limits: UnzipLimits, program: bool = False
+) -> Unpacked:
     """Fills the empty folder `target`, and leaves it empty on failure.
 
     With `program`, folders that enclose all the files are stepped into.
@@ -85,7 +87,7 @@ def write_files(files: Mapping[str, str], target: Path, *, what: str) -> None:
 
 
 @contextmanager
-def _explained(what: str, limits: Limits | None) -> Iterator[None]:
+def _explained(what: str, limits: UnzipLimits | None) -> Iterator[None]:
     try:
         yield
     except BadArchive as bad:
@@ -99,7 +101,7 @@ def _explained(what: str, limits: Limits | None) -> Iterator[None]:
 
 
 class _Unpacking:
-    def __init__(self, archive: ZipFile, what: str, limits: Limits) -> None:
+    def __init__(self, archive: ZipFile, what: str, limits: UnzipLimits) -> None:
         self._archive = archive
         self._what = what
         self._limits = limits

@@ -16,7 +16,7 @@ from codabench_operator.safefs import descriptors
 from codabench_operator.safefs.descriptors import CHUNK_BYTES, closing
 from codabench_operator.safefs.links import Lost, open_resolved, resolve
 from codabench_operator.safefs.mirror import DANGLING, OUTSIDE, SPECIAL, TOO_DEEP, UNREADABLE
-from codabench_operator.safefs.walk import Node, walk
+from codabench_operator.safefs.walk import TreeEntry, walk
 
 # A link costs a program no disk, but its contents cost us some. Links may add this much, plus as much again
 # as the files themselves hold.
@@ -90,7 +90,7 @@ class _Packing:
                         self._add_link(name, root, node.path)
         return self._remarks.notes()
 
-    def _name(self, node: Node, remarks: Remarks) -> str | None:
+    def _name(self, node: TreeEntry, remarks: Remarks) -> str | None:
         """None for what stays out of the archive, along with everything below it."""
         path = node.path
         name = _UNPORTABLE.sub(lambda match: f"%{ord(match[0]) & 0xFF:02X}", path)

@@ -54,7 +54,7 @@ def _room() -> Iterator[None]:
 
 
 class Archive:
-    def __init__(self, root: Path, limits: settings.Archive) -> None:
+    def __init__(self, root: Path, limits: settings.ArchiveSettings) -> None:
         self.root = root
         self.output_quota = int(amount(limits.output_quota))
         # Most node-local storage does not enforce a claim's size, so we keep to the one we asked for.

@@ -7,7 +7,7 @@ from codabench_operator.gateway.archive import Archive
 from codabench_operator.gateway.egress import Egress
 from codabench_operator.gateway.receipts import Receipts
 from codabench_operator.gateway.secrets import Secrets
-from codabench_operator.gateway.status_writer import Ledger
+from codabench_operator.gateway.status_writer import StatusWriter
 from codabench_operator.kube.client import Kube
 from codabench_operator.kube.store import SubmissionStore
 
@@ -20,6 +20,6 @@ class Context:
     archive: Archive
     overflow: Archive  # logs on their way out, for which the archive had no room
     receipts: Receipts
-    ledger: Ledger
+    status_writer: StatusWriter
     egress: Egress
     secrets: Secrets

@@ -12,9 +12,9 @@ from codabench_operator.api.status import StageState, Status
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway import cache_keys, metrics
 from codabench_operator.gateway.context import Context
-from codabench_operator.gateway.status_writer import Superseded, report_of
+from codabench_operator.gateway.status_writer import AttemptSuperseded, report_of
 from codabench_operator.gateway.transfer_errors import TransferError
-from codabench_operator.protocol import Refusal, SourceName, Stage
+from codabench_operator.protocol import DownloadError, SourceName, Stage
 from codabench_operator.reasons import Fault
 from codabench_operator.service.workqueue import waiting_on_server
 
@@ -42,7 +42,7 @@ async def resolve(context: Context, name: str) -> None:
         async with waiting_on_server():
             keys = await asyncio.gather(*(_key(context, submission, source) for source in sources.values()))
         datasets = {str(name): key for name, key in zip(sources, keys, strict=True) if key}
-        with suppress(Superseded):
+        with suppress(AttemptSuperseded):
             await _write_keys(context, submission, stage, datasets)
 
 
@@ -50,10 +50,10 @@ async def _write_keys(context: Context, submission: Submission, stage: Stage, ke
     def change(status: Status) -> None:
         report = report_of(status, stage, submission.status.stages[stage].attempt)
         if status.stages[stage].state is not StageState.RESOLVING or report.datasets is not None:
-            raise Superseded  # the Job was made without them
+            raise AttemptSuperseded  # the Job was made without them
         report.datasets = keys
 
-    await context.ledger.write(submission, change)
+    await context.status_writer.write(submission, change)
 
 
 async def _key(context: Context, submission: Submission, source: Source) -> str | None:
@@ -86,11 +86,11 @@ async def stream(
             return web.FileResponse(path)
         raise TransferError("the gateway holds no zip with that sha256.", fault=Fault.ORGANIZER)
     except TransferError as error:
-        refusal: Refusal = {
+        refusal: DownloadError = {
             "reason": error.reason,
             "message": str(error),
             "fault": error.fault,
-            "retry": "attempt" if isinstance(error, _Changed) else "request" if error.passing else "never",
+            "retry": "attempt" if isinstance(error, _Changed) else "request" if error.transient else "never",
             "missing": error.missing,
         }
         return web.json_response(refusal, status=502)

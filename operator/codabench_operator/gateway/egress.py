@@ -200,10 +200,10 @@ def _described(url: URL) -> Iterator[None]:
         why = (
             "cannot be resolved" if isinstance(error, aiohttp.ClientConnectorDNSError) else "is not reachable"
         )
-        raise TransferError(f"{error.host}:{error.port} {why}.", passing=True) from None
+        raise TransferError(f"{error.host}:{error.port} {why}.", transient=True) from None
     except TimeoutError:
-        raise TransferError(f"{url.host} stopped answering.", passing=True) from None
+        raise TransferError(f"{url.host} stopped answering.", transient=True) from None
     except (aiohttp.ClientError, OSError, ValueError) as error:
         raise _BrokeOff(
-            f"the transfer with {url.host} broke off ({type(error).__name__}).", passing=True
+            f"the transfer with {url.host} broke off ({type(error).__name__}).", transient=True
         ) from None

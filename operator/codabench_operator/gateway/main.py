@@ -7,21 +7,20 @@ from functools import partial
 from pathlib import Path
 
 from codabench_operator import protocol
-from codabench_operator.api.settings import Archive as ArchiveSettings
-from codabench_operator.api.settings import Settings
+from codabench_operator.api.settings import ArchiveSettings, Settings
 from codabench_operator.gateway import downloads, metrics, retention
 from codabench_operator.gateway.archive import Archive
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.egress import Egress
-from codabench_operator.gateway.http.access import doorman
+from codabench_operator.gateway.http.access import limit_connections
 from codabench_operator.gateway.http.admin_api import admin_app
 from codabench_operator.gateway.http.bridge_api import bridge_app
 from codabench_operator.gateway.http.log_filter import without_peer_input
 from codabench_operator.gateway.http.run_api import CUT_NOTICE, RunApi
 from codabench_operator.gateway.receipts import Receipts
-from codabench_operator.gateway.reconciler import Keeper
+from codabench_operator.gateway.reconciler import ArchiveReconciler
 from codabench_operator.gateway.secrets import Secrets
-from codabench_operator.gateway.status_writer import Ledger
+from codabench_operator.gateway.status_writer import StatusWriter
 from codabench_operator.gateway.volume_monitor import VolumeMonitor
 from codabench_operator.kube.client import Kube
 from codabench_operator.kube.discovery import gateway_address
@@ -61,19 +60,21 @@ async def _serve() -> None:
 async def _serve_runs(settings: Settings, kube: Kube, archive: Archive, serving: asyncio.Event) -> None:
     def changed(name: str) -> None:
         resolving.add(name)
-        keeping.add(name)
+        reconciling.add(name)
 
     own_addresses = frozenset({os.environ["CODABENCH_POD_IP"], await gateway_address(kube)})
-    store = SubmissionStore(changed, lambda submission: keeper.deleted(submission))
-    receipts = Receipts(archive, lambda name: keeping.add(name))
+    store = SubmissionStore(changed, lambda submission: reconciler.deleted(submission))
+    receipts = Receipts(archive, lambda name: reconciling.add(name))
     egress = Egress(settings.allow.hosts, own_addresses, process.tls_context())
-    ledger = Ledger(kube, store, receipts)
+    status_writer = StatusWriter(kube, store, receipts)
     overflow = await _open_overflow(settings)
-    context = Context(settings, kube, store, archive, overflow, receipts, ledger, egress, Secrets(kube))
-    keeper: Keeper = Keeper(context)
+    context = Context(
+        settings, kube, store, archive, overflow, receipts, status_writer, egress, Secrets(kube)
+    )
+    reconciler: ArchiveReconciler = ArchiveReconciler(context)
     # Two queues, so that a Submission's uploads never keep its next Job waiting for its cache keys.
     resolving = WorkQueue("resolve", partial(downloads.resolve, context))
-    keeping = WorkQueue("keep", keeper.reconcile)
+    reconciling = WorkQueue("keep", reconciler.reconcile)
 
     metrics.ARCHIVE_SIZE.set_function(lambda: archive.size)
     metrics.ARCHIVE_FREE.set_function(lambda: archive.free)
@@ -90,10 +91,10 @@ async def _serve_runs(settings: Settings, kube: Kube, archive: Archive, serving:
                 bridge = bridge_app(context, os.environ.get("CODABENCH_BRIDGE_TOKEN", ""))
                 serving.set()
                 await asyncio.gather(
-                    process.serve(RunApi(context).app(), protocol.RUN_PORT, wrap=doorman),
+                    process.serve(RunApi(context).app(), protocol.RUN_PORT, wrap=limit_connections),
                     process.serve(bridge, protocol.BRIDGE_PORT),
                     resolving.run(WORKERS),
-                    keeping.run(WORKERS),
+                    reconciling.run(WORKERS),
                     retention.prune_forever(context),
                 )
     finally:

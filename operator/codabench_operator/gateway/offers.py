@@ -9,20 +9,20 @@ from codabench_operator.api.status import Outcome
 from codabench_operator.gateway.archive import NoRoom
 from codabench_operator.gateway.egress import parse_url
 from codabench_operator.gateway.transfer_errors import TransferError
-from codabench_operator.gateway.uploads import Parcel, log_path
+from codabench_operator.gateway.uploads import Artifact, log_path
 
 
 @dataclass(frozen=True)
 class OutputOffer:
     """An output, which goes straight to its destination or else to the archive."""
 
-    parcel: Parcel
+    artifact: Artifact
     size: int
     sha256: str
     live: bool  # a page that the scorer may yet rewrite
 
     async def wanted(self) -> bool:
-        if self.parcel.was(Outcome.SENT, self.sha256):
+        if self.artifact.was(Outcome.SENT, self.sha256):
             return False
         destination = await self._destination()
         if self._goes_straight_out(destination):
@@ -30,44 +30,46 @@ class OutputOffer:
         if self.live:
             return False
         try:
-            self.parcel.context.archive.check_quota(self.size, in_transit=destination is not None)
+            self.artifact.context.archive.check_quota(self.size, in_transit=destination is not None)
         except NoRoom as error:
-            self.parcel.withhold(self.size, self.sha256, f"It stays in the workspace: {error}")
+            self.artifact.withhold(self.size, self.sha256, f"It stays in the workspace: {error}")
             raise
         return True
 
     async def take(self, blocks: AsyncIterator[bytes]) -> bool:
         """False if an upload failed: offered again, the output is kept and tried later."""
-        parcel, destination = self.parcel, await self._destination()
-        if parcel.was(Outcome.SENT, self.sha256):  # the runner gave up waiting for a slow storage's reply
+        artifact, destination = self.artifact, await self._destination()
+        if artifact.was(Outcome.SENT, self.sha256):  # the runner gave up waiting for a slow storage's reply
             async for _ in blocks:
                 pass
             return True
         if destination and self._goes_straight_out(destination):
             try:
-                await parcel.send(parse_url(destination), blocks, self.size, self.sha256)
+                await artifact.send(parse_url(destination), blocks, self.size, self.sha256)
             except TransferError:
                 return False
-            parcel.context.archive.discard(parcel.path)
+            artifact.context.archive.discard(artifact.path)
             return True
         in_transit = destination is not None
-        await parcel.context.archive.keep(parcel.path, blocks, self.size, self.sha256, in_transit=in_transit)
+        await artifact.context.archive.keep(
+            artifact.path, blocks, self.size, self.sha256, in_transit=in_transit
+        )
         if not in_transit:
-            parcel.withhold(self.size, self.sha256)
+            artifact.withhold(self.size, self.sha256)
         return True
 
     def _goes_straight_out(self, destination: str | None) -> bool:
         """A run does not wait for a server that has failed or is busy: its output waits in the archive."""
-        parcel = self.parcel
-        if not destination or parcel.permission is not Permission.SEND:
+        artifact = self.artifact
+        if not destination or artifact.permission is not Permission.SEND:
             return False
-        is_busy = parcel.context.egress.slot("PUT", parse_url(destination)).locked()
-        return not is_busy and not parcel.was(Outcome.FAILED, self.sha256)
+        is_busy = artifact.context.egress.slot("PUT", parse_url(destination)).locked()
+        return not is_busy and not artifact.was(Outcome.FAILED, self.sha256)
 
     async def _destination(self) -> str | None:
         """Empty if it cannot be told yet: the output is then kept, and its delivery reports the error."""
         try:
-            destination = await self.parcel.destination()
+            destination = await self.artifact.destination()
             return destination and str(parse_url(destination))
         except TransferError:
             return ""
@@ -77,26 +79,26 @@ class OutputOffer:
 class LogOffer:
     """A log for which the archive has no room. It waits in the overflow folder until it has been uploaded."""
 
-    parcel: Parcel
+    artifact: Artifact
     size: int
     sha256: str
 
     async def wanted(self) -> bool:
-        parcel = self.parcel
-        addressed = parcel.submission.stage_spec(parcel.stage).destinations_from is not None
-        if not addressed or parcel.permission is Permission.WITHHOLD or self._copy.exists():
+        artifact = self.artifact
+        addressed = artifact.submission.stage_spec(artifact.stage).destinations_from is not None
+        if not addressed or artifact.permission is Permission.WITHHOLD or self._copy.exists():
             return False
-        overflow = parcel.context.overflow
+        overflow = artifact.context.overflow
         # A log that waits for a review may stay for days, so those leave half of the room to the others.
-        spare = overflow.output_quota // 2 if parcel.permission is Permission.HOLD else 0
+        spare = overflow.output_quota // 2 if artifact.permission is Permission.HOLD else 0
         overflow.check_quota(self.size + spare)
         return True
 
     async def take(self, blocks: AsyncIterator[bytes]) -> bool:
-        await self.parcel.context.overflow.keep(self._copy, blocks, self.size, self.sha256)
+        await self.artifact.context.overflow.keep(self._copy, blocks, self.size, self.sha256)
         return True
 
     @property
     def _copy(self) -> Path:
-        parcel = self.parcel
-        return log_path(parcel.context.overflow, parcel.submission, parcel.stage, parcel.name)
+        artifact = self.artifact
+        return log_path(artifact.context.overflow, artifact.submission, artifact.stage, artifact.name)

@@ -15,15 +15,15 @@ from codabench_operator.api.submission import Submission
 from codabench_operator.gateway.archive import NoRoom, sync
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.egress import parse_url
-from codabench_operator.gateway.status_writer import Superseded
+from codabench_operator.gateway.status_writer import AttemptSuperseded
 from codabench_operator.gateway.transfer_errors import TransferError
 from codabench_operator.gateway.uploads import (
     OUTPUTS,
-    Parcel,
+    Artifact,
     archived_log,
     log_names,
     outgoing_log,
-    output_parcel,
+    output_artifact,
 )
 from codabench_operator.gateway.url_expiry import expiry
 from codabench_operator.protocol import Stage
@@ -36,7 +36,7 @@ MAX_PAUSE = 60
 RECORD_AGAIN_SECONDS = 10
 
 
-class Keeper:
+class ArchiveReconciler:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._next_try: dict[tuple[str, Stage], float] = {}
@@ -51,7 +51,7 @@ class Keeper:
         if not submission or not submission.status.archive_path:
             return None
         recorded = await self._record(submission)
-        with suppress(Superseded):
+        with suppress(AttemptSuperseded):
             await self._note_expiry(submission)
             due = [stage for stage in Stage if submission.delivery_due(stage, context.settings)]
             pauses = await self._upload(submission, due)
@@ -62,7 +62,7 @@ class Keeper:
             if not recorded:
                 pauses.append(RECORD_AGAIN_SECONDS)
             if (lag := context.receipts.due_in(submission)) == 0:
-                await context.ledger.write(submission)
+                await context.status_writer.write(submission)
             return min([*pauses, lag] if lag else pauses, default=None)
         return None
 
@@ -101,16 +101,16 @@ class Keeper:
         if not submission.policy(context.settings).require_approval:
             return
         times = []
-        for parcel in (parcel for stage in Stage for parcel in self._parcels(submission, stage)):
+        for artifact in (artifact for stage in Stage for artifact in self._artifacts(submission, stage)):
             with suppress(TransferError):  # its delivery will say what is wrong
-                if destination := await parcel.destination():
+                if destination := await artifact.destination():
                     times.append(expiry(parse_url(destination)))
         if first := min(filter(None, times), default=None):
 
             def change(status: Status) -> None:
                 status.gateway.urls_expire_time = first
 
-            await context.ledger.write(submission, change)
+            await context.status_writer.write(submission, change)
 
     async def _upload(self, submission: Submission, due: list[Stage]) -> list[float]:
         """Uploads what is due. Returns the seconds until the next try, for each part that takes one."""
@@ -122,10 +122,10 @@ class Keeper:
             pauses.append(await self._deliver_footer(submission, stage, name))
         return [pause for pause in pauses if pause is not None]
 
-    def _parcels(self, submission: Submission, stage: Stage) -> list[Parcel]:
+    def _artifacts(self, submission: Submission, stage: Stage) -> list[Artifact]:
         context = self._context
         logs = [outgoing_log(context, submission, stage, name) for name in log_names(submission, stage)]
-        return logs + [output_parcel(context, submission, name) for name in OUTPUTS[stage]]
+        return logs + [output_artifact(context, submission, name) for name in OUTPUTS[stage]]
 
     async def _deliver(self, submission: Submission, stage: Stage) -> float | None:
         def conclude(status: Status, errors: list[str]) -> None:
@@ -133,20 +133,20 @@ class Keeper:
                 attempt = submission.status.stages[stage].attempt
                 status.gateway.deliveries[stage] = Delivery(attempt=attempt, error=" ".join(errors) or None)
 
-        return await self._try(submission, stage, self._parcels(submission, stage), conclude)
+        return await self._try(submission, stage, self._artifacts(submission, stage), conclude)
 
     async def _deliver_footer(self, submission: Submission, stage: Stage, name: str) -> float | None:
         def conclude(status: Status, _: list[str]) -> None:  # the receipt has the errors
             status.gateway.footer_sha256 = footer.sha256(submission)
 
-        parcel = outgoing_log(self._context, submission, stage, name)
-        return await self._try(submission, stage, [parcel], conclude)
+        artifact = outgoing_log(self._context, submission, stage, name)
+        return await self._try(submission, stage, [artifact], conclude)
 
     async def _try(
         self,
         submission: Submission,
         stage: Stage,
-        parcels: list[Parcel],
+        artifacts: list[Artifact],
         conclude: Callable[[Status, list[str]], None],
     ) -> float | None:
         """Returns the seconds until the next try, or else writes the outcome with `conclude`."""
@@ -154,22 +154,22 @@ class Keeper:
         if (early := self._next_try.get(key, 0) - time.monotonic()) > 0:
             return early
         async with waiting_on_server():
-            outcomes = await asyncio.gather(*map(_error_of, parcels))
-        failed = [(parcel, error) for parcel, error in zip(parcels, outcomes, strict=True) if error]
-        errors = [f"Could not upload {parcel.name}: {error}" for parcel, error in failed]
-        if pause := max((self._pause(parcel, error) for parcel, error in failed), default=0):
+            outcomes = await asyncio.gather(*map(_error_of, artifacts))
+        failed = [(artifact, error) for artifact, error in zip(artifacts, outcomes, strict=True) if error]
+        errors = [f"Could not upload {artifact.name}: {error}" for artifact, error in failed]
+        if pause := max((self._pause(artifact, error) for artifact, error in failed), default=0):
             self._next_try[key] = time.monotonic() + pause
             log.warning("%s Trying again in %.0f s.", errors[0], pause)
             return pause
         self._next_try.pop(key, None)
-        await self._context.ledger.write(submission, lambda status: conclude(status, errors))
+        await self._context.status_writer.write(submission, lambda status: conclude(status, errors))
         return None
 
-    def _pause(self, parcel: Parcel, error: TransferError) -> float:
+    def _pause(self, artifact: Artifact, error: TransferError) -> float:
         """The seconds until a failed upload is tried again. It is 0 for one that is given up."""
         # The receipt has the first failure, so a restart of the gateway does not move the deadline.
-        failing = (now() - (parcel.failing_since or now())).total_seconds()
-        if not error.passing or failing + error.retry_after >= self._context.settings.timeouts.upload:
+        failing = (now() - (artifact.failing_since or now())).total_seconds()
+        if not error.transient or failing + error.retry_after >= self._context.settings.timeouts.upload:
             return 0
         return max(min(failing / 2, MAX_PAUSE), error.retry_after, 0.5)
 
@@ -177,20 +177,20 @@ class Keeper:
         context = self._context
         for stage in submission.status.stages:
             await record_withheld_logs(context, submission, stage, final=True)
-            for parcel in map(partial(output_parcel, context, submission), OUTPUTS[stage]):
-                if parcel.path.exists() and not parcel.latest:
-                    parcel.withhold(*await parcel.measure())
+            for artifact in map(partial(output_artifact, context, submission), OUTPUTS[stage]):
+                if artifact.path.exists() and not artifact.latest:
+                    artifact.withhold(*await artifact.measure())
         await asyncio.to_thread(sync, context.archive.folder(submission))
 
         def change(status: Status) -> None:
             status.gateway.archived = True
 
-        await context.ledger.write(submission, change)
+        await context.status_writer.write(submission, change)
 
 
-async def _error_of(parcel: Parcel) -> TransferError | None:
+async def _error_of(artifact: Artifact) -> TransferError | None:
     try:
-        await parcel.deliver()
+        await artifact.deliver()
     except TransferError as error:
         return error
     return None
@@ -201,12 +201,12 @@ async def record_withheld_logs(
 ) -> None:
     """Before the end, only the logs that are sure never to leave."""
     addressed = submission.stage_spec(stage).destinations_from
-    parcels = [archived_log(context, submission, stage, name) for name in log_names(submission, stage)]
-    for parcel in parcels:
-        if not parcel.latest and (final or not addressed or parcel.permission is Permission.WITHHOLD):
-            parcel.withhold(*await parcel.measure())
+    artifacts = [archived_log(context, submission, stage, name) for name in log_names(submission, stage)]
+    for artifact in artifacts:
+        if not artifact.latest and (final or not addressed or artifact.permission is Permission.WITHHOLD):
+            artifact.withhold(*await artifact.measure())
     mirrored = submission.permission(Output.POD_LOG, context.settings) is Permission.SEND
-    if parcels and not mirrored and not context.receipts.latest(submission, (Output.POD_LOG, "", stage)):
+    if artifacts and not mirrored and not context.receipts.latest(submission, (Output.POD_LOG, "", stage)):
         entry = ReceiptEntry(
             output=Output.POD_LOG,
             stage=stage,

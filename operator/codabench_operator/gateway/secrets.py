@@ -53,7 +53,7 @@ class Secrets:
 
 def missing(submission: Submission, what: str) -> TransferError:
     young = (now() - submission.metadata.creation_timestamp).total_seconds() < GRACE_SECONDS
-    return TransferError(f"{what} does not exist.", passing=young, fault=Fault.ORGANIZER)
+    return TransferError(f"{what} does not exist.", transient=young, fault=Fault.ORGANIZER)
 
 
 def _decoded(secret: Json) -> dict[str, str]:

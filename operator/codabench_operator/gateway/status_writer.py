@@ -10,11 +10,11 @@ from codabench_operator.kube.store import SubmissionStore
 from codabench_operator.protocol import Stage
 
 
-class Superseded(Exception):
+class AttemptSuperseded(Exception):
     """The Submission or the attempt is no more."""
 
 
-class Ledger:
+class StatusWriter:
     def __init__(self, kube: Kube, store: SubmissionStore, receipts: Receipts) -> None:
         self._kube, self._store, self._receipts = kube, store, receipts
 
@@ -33,13 +33,13 @@ class Ledger:
                 return
             except (Conflict, NotFound):
                 current = await self._store.refresh(self._kube, name)
-        raise Superseded
+        raise AttemptSuperseded
 
 
 def report_of(status: Status, stage: Stage, attempt: int) -> Report:
     """The attempt's report, begun if need be."""
     current = status.stages.get(stage)
     if not current or current.attempt != attempt:
-        raise Superseded
+        raise AttemptSuperseded
     status.gateway.reports[stage] = report = status.report(stage) or Report(attempt=attempt)
     return report

@@ -36,14 +36,14 @@ class TransferError(Exception):
         self,
         message: str,
         *,
-        passing: bool = False,
+        transient: bool = False,
         reason: Reason = Reason.DOWNLOAD_FAILED,
         fault: Fault = Fault.CLUSTER,
         missing: bool = False,
         retry_after: float = 0,
     ) -> None:
         super().__init__(message)
-        self.passing, self.reason, self.fault = passing, reason, fault
+        self.transient, self.reason, self.fault = transient, reason, fault
         self.missing, self.retry_after = missing, retry_after
 
 
@@ -60,7 +60,7 @@ def of_reply(url: URL, status: int, body: bytes, retry_after: float) -> Transfer
     code = found[1].decode() if (found := _CODE.search(body)) else ""
     message = f"{url.host} answered HTTP {status}" + (f" ({code})." if code else ".")
     if code in _TRANSIENT_CODES or status in (408, 425, 429) or (status >= 500 and status != 501):
-        return TransferError(message, passing=True, retry_after=retry_after)
+        return TransferError(message, transient=True, retry_after=retry_after)
     if code in _TOO_LARGE_CODES or status == 413:
         return TransferError(f"{message} It is too large for that server. {TOO_LARGE}")
     if status not in (400, 401, 403):

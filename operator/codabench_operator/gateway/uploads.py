@@ -32,7 +32,7 @@ OUTPUTS: dict[Stage, list[OutputName]] = {
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Artifact:
     """One log or output of a Submission."""
 
     context: Context
@@ -174,9 +174,9 @@ class Parcel:
         )
 
 
-def output_parcel(context: Context, submission: Submission, name: OutputName) -> Parcel:
+def output_artifact(context: Context, submission: Submission, name: OutputName) -> Artifact:
     stage = Stage.INGESTION if name == "predictions" else Stage.SCORING
-    return Parcel(context, submission, stage, Output(name), name, context.archive.output(submission, name))
+    return Artifact(context, submission, stage, Output(name), name, context.archive.output(submission, name))
 
 
 def log_names(submission: Submission, stage: Stage) -> list[str]:
@@ -189,13 +189,13 @@ def log_path(volume: Archive, submission: Submission, stage: Stage, name: str) -
     return volume.folder(submission) / attempt_folder(stage, current.attempt if current else 0) / name
 
 
-def archived_log(context: Context, submission: Submission, stage: Stage, name: str) -> Parcel:
+def archived_log(context: Context, submission: Submission, stage: Stage, name: str) -> Artifact:
     """A log as the archive has it."""
     path = log_path(context.archive, submission, stage, name)
-    return Parcel(context, submission, stage, Output.LOG, name, path)
+    return Artifact(context, submission, stage, Output.LOG, name, path)
 
 
-def outgoing_log(context: Context, submission: Submission, stage: Stage, name: str) -> Parcel:
+def outgoing_log(context: Context, submission: Submission, stage: Stage, name: str) -> Artifact:
     """A log as it is uploaded: from wherever the gateway has all of it, and with its footer."""
     path, whole = log_path(context.archive, submission, stage, name), True
     if name in log_names(submission, stage) and not submission.status.logs_saved(stage):
@@ -204,4 +204,4 @@ def outgoing_log(context: Context, submission: Submission, stage: Stage, name: s
     ending = b"" if whole else INCOMPLETE_NOTICE
     if (stage, name) == footer.log(submission):
         ending += footer.text(submission).encode()
-    return Parcel(context, submission, stage, Output.LOG, name, path, ending, whole)
+    return Artifact(context, submission, stage, Output.LOG, name, path, ending, whole)

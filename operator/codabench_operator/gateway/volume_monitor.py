@@ -28,7 +28,7 @@ class VolumeMonitor:
         self._next_warning: dict[str, float] = {}
         metrics.ARCHIVE_WRITABLE.set_function(lambda: self.writable)
 
-    async def open(self, root: Path, limits: settings.Archive) -> Archive:
+    async def open(self, root: Path, limits: settings.ArchiveSettings) -> Archive:
         """Waits until the volume can be used."""
         while True:
             try:

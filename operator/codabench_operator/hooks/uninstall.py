@@ -39,7 +39,7 @@ async def _pods_gone(kube: Kube, selector: str) -> None:
         await asyncio.sleep(0.25)
 
 
-async def _release(kube: Kube) -> bool:
+async def _remove_finalizers(kube: Kube) -> bool:
     """Returns whether there was anything to release."""
     found = False
     async for page in kube.pages(SUBMISSIONS):
@@ -59,7 +59,7 @@ async def _uninstall() -> None:
         await _stop_services(kube)
         await _stop_programs(kube)
         with suppress(NotFound):  # the CRD is gone already
-            while await _release(kube):
+            while await _remove_finalizers(kube):
                 pass
     finally:
         await kube.close()

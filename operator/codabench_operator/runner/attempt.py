@@ -18,10 +18,10 @@ from codabench_operator.protocol import (
     StageResultBody,
     blame,
 )
-from codabench_operator.reasons import Failure, Fault, Hint, Note, Problem, Reason, quoted
+from codabench_operator.reasons import Failure, FailureHint, Fault, Note, Problem, Reason, quoted
 from codabench_operator.runner import scoring_input
 from codabench_operator.runner.client import Gateway
-from codabench_operator.runner.download import MissingSource, PassingFailure
+from codabench_operator.runner.download import MissingSource, TransientFailure
 from codabench_operator.runner.isolation import check_isolation
 from codabench_operator.runner.launch import Launch, read_command
 from codabench_operator.runner.outputs import Outputs
@@ -66,7 +66,7 @@ class Attempt:
     def _has_outputs(self) -> bool:
         """A scorer's output is worth having even if it failed. Predictions are not."""
         if self._stage is Stage.SCORING:
-            return self.released
+            return self.has_started
         return not self.failure and not self._has_command
 
     def stop(self) -> None:
@@ -74,7 +74,7 @@ class Attempt:
             program.stop()
 
     @property
-    def released(self) -> bool:
+    def has_started(self) -> bool:
         return any(program.started for program in self._programs)
 
     @property
@@ -130,7 +130,7 @@ class Attempt:
             raise Failure(Reason.NOT_ALLOWED, message, fault=Fault.ORGANIZER)
         self._gateway.call("POST", "start", {"submissionMd5": self._sources.submission_md5})
         for launch in launches:
-            launch.program.release(
+            launch.program.start(
                 launch.words,
                 self._folder / "logs",
                 log_limit=plan["log_limit"],
@@ -175,7 +175,7 @@ class Attempt:
             self._notes[:0] = found.notes  # first, as only a few notes are reported
 
     def _collect_predictions(self) -> None:
-        program = self._programs[0] if self.released else None
+        program = self._programs[0] if self.has_started else None
         made_elsewhere = "predictions" in self._plan["sources"]
         submission = self._sources.path("submission")
         if not (program or made_elsewhere or self._has_command):
@@ -183,8 +183,10 @@ class Attempt:
         if program and program.exit_code == 0 and not any(trees.top_level(self._folder / "output")):
             # Many ingestion programs catch the participant's exception, print it and exit with 0.
             message = f"{TITLES[program.role]} wrote no predictions to {APP_OUTPUT}: its log may say why."
-            said = f"{TITLES[program.role]}'s last words were {quoted(program.last_words, 300)}."
-            self._hints.append(Hint(message, said if program.last_words else "", fault=blame(program.role)))
+            said = f"{TITLES[program.role]}'s stderr ends with {quoted(program.stderr_tail, 300)}."
+            self._hints.append(
+                FailureHint(message, said if program.stderr_tail else "", fault=blame(program.role))
+            )
         (self._folder / scoring_input.DONE).touch()
         self.outputs.earlier = {
             "attempt": self._number,
@@ -201,13 +203,13 @@ def _cause(failure: Failure) -> CauseBody:
         **_remark(failure),
         "reason": failure.reason,
         "fault": failure.fault,
-        "passing": isinstance(failure, PassingFailure),
+        "passing": isinstance(failure, TransientFailure),
         "missingSource": failure.source if isinstance(failure, MissingSource) else None,
     }
 
 
 def _hint(hint: Note) -> HintBody:
-    return {**_remark(hint), "fault": hint.fault if isinstance(hint, Hint) else None}
+    return {**_remark(hint), "fault": hint.fault if isinstance(hint, FailureHint) else None}
 
 
 def _remark(problem: Problem) -> RemarkBody:

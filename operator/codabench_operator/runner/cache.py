@@ -18,7 +18,7 @@ def _boot() -> str:
     return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 
 
-class Entry:
+class CacheEntry:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.data = folder / "data"

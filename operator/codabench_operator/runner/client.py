@@ -14,7 +14,7 @@ BLOCK = 1 << 20
 CONNECT_TIMEOUT = 2
 TIMEOUT = 120
 # 401 too, since a gateway that has just lost the API server may not have heard of this Submission yet.
-_PASSING = {401, 408, 429, 503}
+_TRANSIENT_STATUSES = {401, 408, 429, 503}
 # An error of the gateway's own is likely to come back, so it gets only so many tries.
 INTERNAL_ERROR, INTERNAL_ERROR_TRIES = 500, 10
 
@@ -58,7 +58,7 @@ class Gateway:
                     return
                 if reply and reply.status == INTERNAL_ERROR and internal_errors + 1 < INTERNAL_ERROR_TRIES:
                     internal_errors += 1
-                elif reply and reply.status not in _PASSING:
+                elif reply and reply.status not in _TRANSIENT_STATUSES:
                     raise Refused(reply.status, reply.read())
             time.sleep(delay)
             delay = min(delay * 2, 1)

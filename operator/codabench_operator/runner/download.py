@@ -8,15 +8,15 @@ from http.client import HTTPException, HTTPResponse, IncompleteRead
 from pathlib import Path
 from typing import BinaryIO
 
-from codabench_operator.formats.unzip import Limits
-from codabench_operator.protocol import Refusal, SourceName
+from codabench_operator.formats.unzip import UnzipLimits
+from codabench_operator.protocol import DownloadError, SourceName
 from codabench_operator.reasons import Failure, Fault, Reason, size_text
 from codabench_operator.runner.client import BLOCK, Gateway, Refused
 
 _WHOLE, _BAD_GATEWAY = 200, 502
 
 
-class PassingFailure(Failure):
+class TransientFailure(Failure):
     """A new attempt may go better."""
 
 
@@ -35,12 +35,12 @@ def download(
     *,
     what: str,
     sha256: str | None,
-    limits: Limits,
-    patience: float,
+    limits: UnzipLimits,
+    timeout: float,
 ) -> None:
     for _ in range(2):  # a second try tells a damaged transfer from a wrong digest
         with target.open("wb", buffering=0) as file:
-            _Transfer(gateway, source, file, what, limits.size).complete(patience)
+            _Transfer(gateway, source, file, what, limits.size).complete(timeout)
         if not sha256 or (actual := digest(target, "sha256")) == sha256.lower():
             return
     raise Failure(
@@ -60,13 +60,13 @@ class _Transfer:
         self._gateway, self._source, self._file, self._what, self._limit = gateway, source, file, what, limit
         self._validator = ""
 
-    def complete(self, patience: float) -> None:
+    def complete(self, timeout: float) -> None:
         furthest, deadline, delay = -1, 0.0, 0.1
         while cause := self._try():
             if self._file.tell() > furthest:
-                furthest, deadline, delay = self._file.tell(), time.monotonic() + patience, 0.1
+                furthest, deadline, delay = self._file.tell(), time.monotonic() + timeout, 0.1
             if time.monotonic() > deadline:
-                message = f"Could not download {self._what}, after trying for {patience:g} s: {cause}"
+                message = f"Could not download {self._what}, after trying for {timeout:g} s: {cause}"
                 raise Failure(Reason.DOWNLOAD_FAILED, message, fault=Fault.CLUSTER)
             time.sleep(delay)
             delay = min(delay * 2, 4)
@@ -83,14 +83,14 @@ class _Transfer:
         except Refused as refused:
             if refused.status != _BAD_GATEWAY:
                 raise
-            refusal: Refusal = json.loads(refused.body)
+            refusal: DownloadError = json.loads(refused.body)
             if refusal["retry"] == "request":
                 return refusal["message"]
             reason, fault = Reason(refusal["reason"]), Fault(refusal["fault"])
             message = f"Could not download {self._what}: {refusal['message']}"
             if refusal.get("missing"):  # a gateway of an earlier release does not say
                 raise MissingSource(self._source, reason, message, fault=fault) from None
-            kind = PassingFailure if refusal["retry"] == "attempt" else Failure
+            kind = TransientFailure if refusal["retry"] == "attempt" else Failure
             raise kind(reason, message, fault=fault) from None
         except (OSError, HTTPException) as error:
             if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):

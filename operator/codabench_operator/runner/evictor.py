@@ -9,7 +9,7 @@ from pathlib import Path
 
 from codabench_operator.protocol import CACHE
 from codabench_operator.quantities import amount
-from codabench_operator.runner.cache import Entry
+from codabench_operator.runner.cache import CacheEntry
 
 INTERVAL = 5
 FORGET_AFTER = 30 * 24 * 3600
@@ -18,7 +18,7 @@ FORGET_AFTER = 30 * 24 * 3600
 def sweep(root: Path, cap: int) -> list[str]:
     """Evicts, least recently used first, and returns the keys."""
     entries = sorted(
-        (Entry(folder) for folder in root.iterdir() if folder.is_dir()), key=lambda e: e.last_used
+        (CacheEntry(folder) for folder in root.iterdir() if folder.is_dir()), key=lambda e: e.last_used
     )
     total = sum(entry.size or 0 for entry in entries)
     evicted = []

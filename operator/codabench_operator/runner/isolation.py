@@ -12,7 +12,7 @@ TRIES = 2
 SILENCE = 0.5
 
 
-def check_isolation(gateway: Gateway, patience: float) -> None:
+def check_isolation(gateway: Gateway, timeout: float) -> None:
     """The forbidden port must be unreachable while one gateway process answers before and after."""
     deadline = None
     while True:
@@ -20,11 +20,11 @@ def check_isolation(gateway: Gateway, patience: float) -> None:
         reachable = any(_reachable(gateway.host) for _ in range(TRIES))
         if not reachable and gateway.call("GET", "process") == before:
             return
-        deadline = deadline or time.monotonic() + patience
+        deadline = deadline or time.monotonic() + timeout
         if reachable and time.monotonic() > deadline:
             raise Failure(
                 Reason.NETWORK_NOT_ISOLATED,
-                f"The network must be closed, but after {patience:g} s the pod could still reach a port that "
+                f"The network must be closed, but after {timeout:g} s the pod could still reach a port that "
                 "its NetworkPolicy forbids. No program was started. The cluster needs a network plugin that "
                 "enforces NetworkPolicy.",
                 fault=Fault.CLUSTER,

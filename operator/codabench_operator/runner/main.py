@@ -16,7 +16,7 @@ from codabench_operator.reasons import Failure, Fault, Problem, Reason
 from codabench_operator.runner import program
 from codabench_operator.runner.attempt import Attempt
 from codabench_operator.runner.client import INTERNAL_ERROR, Gateway, Refused
-from codabench_operator.runner.download import PassingFailure
+from codabench_operator.runner.download import TransientFailure
 from codabench_operator.runner.outputs import Outputs
 from codabench_operator.runner.shipper import Shipper, earlier_attempts
 from codabench_operator.safefs import trees
@@ -102,15 +102,15 @@ def _run(gateway: Gateway, stage: Stage, number: int, folder: Path) -> None:
         if refused.status != INTERNAL_ERROR:
             raise
         message = "The gateway kept meeting an error of its own, which its log describes."
-        attempt.failure = PassingFailure(Reason.INTERNAL_ERROR, message, fault=Fault.CLUSTER)
+        attempt.failure = TransientFailure(Reason.INTERNAL_ERROR, message, fault=Fault.CLUSTER)
     except Exception as error:
         message = f"The runner met an error of its own. {_kind(error)}"
-        attempt.failure = PassingFailure(
+        attempt.failure = TransientFailure(
             Reason.INTERNAL_ERROR, message, traceback.format_exc()[-900:], fault=Fault.CLUSTER
         )
     _write_log(folder, [*attempt.notes, *filter(None, [attempt.failure])], plan)
     gateway.call("POST", "result", attempt.result(logs_saved=shipper.finish()))
-    if stage is Stage.SCORING and not isinstance(attempt.failure, PassingFailure):
+    if stage is Stage.SCORING and not isinstance(attempt.failure, TransientFailure):
         _save(gateway, shipper, attempt.outputs)
 
 

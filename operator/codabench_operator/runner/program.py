@@ -14,7 +14,7 @@ from codabench_operator.runner.spool import Spool
 
 PIPE_SIZE = 1 << 20
 MIRROR_LIMIT = 4 << 20  # of each stream: the kubelet keeps only 10 MiB of a container's log
-LAST_WORDS = 400
+STDERR_TAIL_BYTES = 400
 
 
 def stop(control: Path) -> None:
@@ -57,7 +57,7 @@ class Program:
         """Said before any program ran, so it can be believed."""
         return self._greeting.startswith(b"exposed")
 
-    def release(
+    def start(
         self,
         words: list[str],
         logs: Path,
@@ -112,7 +112,7 @@ class Program:
             self._pump.join()
 
     @property
-    def last_words(self) -> str:
+    def stderr_tail(self) -> str:
         """The last line of its standard error."""
         return "".join(self._stderr_end.decode(errors="replace").strip().splitlines()[-1:])
 
@@ -123,7 +123,7 @@ class Program:
             "seconds": round(self.seconds, 3),
             "stopped": self.stopped,
             "outOfMemory": self.out_of_memory,
-            "lastWords": self.last_words if failed else "",
+            "lastWords": self.stderr_tail if failed else "",
         }
 
     def _capture(self, streams: dict[int, tuple[int, Spool]], mirror: bool) -> None:
@@ -166,7 +166,7 @@ class Program:
         except BlockingIOError:
             return
         if number == 2:
-            self._stderr_end = (self._stderr_end + data[-LAST_WORDS:])[-LAST_WORDS:]
+            self._stderr_end = (self._stderr_end + data[-STDERR_TAIL_BYTES:])[-STDERR_TAIL_BYTES:]
         if mirror and (room := MIRROR_LIMIT - spool.written) > 0:
             rest = b"\n[... the rest is in `kubectl codabench logs` ...]\n" if len(data) >= room else b""
             with open(number, "wb", closefd=False) as pod_log:

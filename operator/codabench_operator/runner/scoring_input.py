@@ -12,7 +12,7 @@ from codabench_operator.protocol import (
     attempt_folder,
 )
 from codabench_operator.reasons import Failure, Fault, Note, Reason
-from codabench_operator.runner.download import PassingFailure
+from codabench_operator.runner.download import TransientFailure
 from codabench_operator.runner.outputs import metadata_file
 from codabench_operator.safefs import trees
 from codabench_operator.safefs.mirror import mirror
@@ -57,4 +57,4 @@ def _check_untouched(ingestion: Path) -> None:
         record.write_text(current)
     elif record.read_text() != current:
         message = "An interrupted scorer had changed the predictions."
-        raise PassingFailure(Reason.PREDICTIONS_LOST, message, fault=Fault.CLUSTER)
+        raise TransientFailure(Reason.PREDICTIONS_LOST, message, fault=Fault.CLUSTER)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from codabench_operator.formats import unzip
 from codabench_operator.protocol import CACHE, CLAIMS, FOLDERS, Plan, SourceName
-from codabench_operator.reasons import Failure, Fault, Hint, Note, Reason, quoted
-from codabench_operator.runner.cache import Entry
+from codabench_operator.reasons import Failure, FailureHint, Fault, Note, Reason, quoted
+from codabench_operator.runner.cache import CacheEntry
 from codabench_operator.runner.client import Gateway
 from codabench_operator.runner.download import digest, download
 from codabench_operator.safefs import trees
@@ -29,7 +29,7 @@ _PROGRAMS = ("ingestionProgram", "scoringProgram")
 class Sources:
     def __init__(self, gateway: Gateway, plan: Plan, folder: Path) -> None:
         self._gateway, self._plan, self._folder = gateway, plan, folder
-        self._limits = unzip.Limits(size=plan["disk_limit"], entries=plan["entry_limit"])
+        self._limits = unzip.UnzipLimits(size=plan["disk_limit"], entries=plan["entry_limit"])
         self.notes: list[Note] = []
         self.hints: list[Note] = []
         self.cache_hits: list[SourceName] = []
@@ -38,7 +38,7 @@ class Sources:
     def path(self, name: SourceName) -> Path:
         source = self._plan["sources"].get(name)
         if source and source["cached"]:
-            return Entry(Path(CACHE, name)).data
+            return CacheEntry(Path(CACHE, name)).data
         return Path(CLAIMS, name) if source and not source["copy"] else self._folder / FOLDERS[name]
 
     def fetch_all(self) -> None:
@@ -59,7 +59,7 @@ class Sources:
     def _fetch(self, name: SourceName) -> None:
         source, target, what = self._plan["sources"][name], self.path(name), WHAT[name]
         if source["cached"]:
-            entry = Entry(Path(CACHE, name))
+            entry = CacheEntry(Path(CACHE, name))
             if entry.use(lambda: self._unpack(name, entry.download, target)):
                 self.cache_hits.append(name)
         elif source["copy"]:
@@ -77,12 +77,14 @@ class Sources:
             return  # a site's own data, which only its program mounts
         if name not in _PROGRAMS and (folder := trees.sole_folder(target)):
             message = f"All of {what} is inside one folder: if that was not meant, zip the folder's contents."
-            self.hints.append(Hint(message, f"The folder is {quoted(folder)}.", fault=_OWNERS.get(name)))
+            self.hints.append(
+                FailureHint(message, f"The folder is {quoted(folder)}.", fault=_OWNERS.get(name))
+            )
 
     def _unpack(self, name: SourceName, zip_path: Path, target: Path) -> int:
         plan, what = self._plan, WHAT[name]
-        sha256, patience = plan["sources"][name]["sha256"], plan["download_timeout"]
-        deadline = time.monotonic() + patience
+        sha256, timeout = plan["sources"][name]["sha256"], plan["download_timeout"]
+        deadline = time.monotonic() + timeout
         while True:
             download(
                 self._gateway,
@@ -91,7 +93,7 @@ class Sources:
                 what=what,
                 sha256=sha256,
                 limits=self._limits,
-                patience=patience,
+                timeout=timeout,
             )
             if name != "predictions" or zip_path.stat().st_size:
                 break

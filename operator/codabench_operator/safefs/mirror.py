@@ -12,7 +12,7 @@ from codabench_operator.reasons import Failure, Note, Reason
 from codabench_operator.safefs import descriptors
 from codabench_operator.safefs.descriptors import CHUNK_BYTES, Builder, closing
 from codabench_operator.safefs.links import NOWHERE, Lost, canonical, open_resolved, resolve
-from codabench_operator.safefs.walk import Node, walk
+from codabench_operator.safefs.walk import TreeEntry, walk
 
 SPECIAL = "Named pipes, sockets and devices were left out."
 OUTSIDE = "Links that lead outside their own folder tree were left out."
@@ -55,7 +55,7 @@ class _Merge:
         self._link = link
         self._copies: dict[int, str] = {}
 
-    def add(self, node: Node) -> None:
+    def add(self, node: TreeEntry) -> None:
         mode = node.info.st_mode
         try:
             if node.too_deep or not descriptors.fits(node.parts):
@@ -72,7 +72,7 @@ class _Merge:
         except (FileExistsError, NotADirectoryError):
             node.enter = False
 
-    def _add_link(self, node: Node) -> None:
+    def _add_link(self, node: TreeEntry) -> None:
         destination = resolve(self._root, node.path, self._mounted_at)
         if isinstance(destination, Lost):
             self.remarks.add(OUTSIDE if destination is Lost.OUTSIDE else DANGLING, node.path)
@@ -82,7 +82,7 @@ class _Merge:
             folder = self._builder.folder(node.parents)
             os.symlink(canonical(node.parents, destination), node.name, dir_fd=folder)
 
-    def _add_file(self, node: Node) -> None:
+    def _add_file(self, node: TreeEntry) -> None:
         folder = self._builder.folder(node.parents)
         opened = descriptors.open_file(node.folder, node.name)
         if opened is None:

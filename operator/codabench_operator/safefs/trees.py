@@ -16,7 +16,7 @@ from codabench_operator.reasons import Failure, Reason, quoted
 from codabench_operator.safefs.descriptors import MAX_DEPTH, closing, open_folder, open_root
 from codabench_operator.safefs.links import NOWHERE, Lost, open_resolved, resolve
 from codabench_operator.safefs.paths import is_clutter
-from codabench_operator.safefs.walk import Node, walk
+from codabench_operator.safefs.walk import TreeEntry, walk
 
 DETAILED_RESULTS = "detailed_results.html"
 # Each level takes memory to walk. Nothing may hide below this depth, so a deeper tree counts as UNMEASURABLE.
@@ -110,7 +110,7 @@ def _remove_folder(parent: int, name: str) -> None:
         os.rmdir(name, dir_fd=parent)
 
 
-def _lift(node: Node, root: int) -> None:
+def _lift(node: TreeEntry, root: int) -> None:
     """Moves a deep folder to the top for the next round, so that no depth needs more memory."""
     # Moving a folder takes the right to write to it.
     if (fd := open_folder(node.folder, node.name, 0o700)) is not None:
@@ -128,7 +128,7 @@ def open_inside(folder: Path, name: str, *, mounted_at: str) -> BinaryIO | None:
     return None if opened is None else os.fdopen(opened[0], "rb")
 
 
-def top_level(folder: Path) -> Iterator[Node]:
+def top_level(folder: Path) -> Iterator[TreeEntry]:
     return walk(folder, max_depth=1)
 
 

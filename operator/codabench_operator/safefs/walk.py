@@ -14,7 +14,7 @@ from typing import NamedTuple
 from codabench_operator.safefs.descriptors import MAX_DEPTH, look, open_folder, open_root
 
 
-class Node:
+class TreeEntry:
     """One entry, valid until the walk goes on. Set `enter` to False to stay out of a folder."""
 
     __slots__ = ("enter", "folder", "info", "name", "parents", "too_deep")
@@ -49,7 +49,7 @@ def walk(
     owner_bits: int = 0o500,
     on_unreadable: Callable[[str], None] | None = None,
     on_leaving: Callable[[int, str], None] | None = None,
-) -> Generator[Node, None, None]:
+) -> Generator[TreeEntry, None, None]:
     """Yields all of a folder's entries before any of its subfolders'. What vanishes meanwhile is passed over.
 
     `on_leaving` gets the parent's descriptor and the name of each folder that is done with.
@@ -94,12 +94,14 @@ def _move(old: int, new: int) -> int:
     return new
 
 
-def _scan(fd: int, parents: list[str], waiting: bytearray, max_depth: int) -> Generator[Node, None, None]:
+def _scan(
+    fd: int, parents: list[str], waiting: bytearray, max_depth: int
+) -> Generator[TreeEntry, None, None]:
     with suppress(FileNotFoundError, PermissionError), os.scandir(fd) as entries:
         for entry in entries:
             info = look(fd, entry.name)
             if info is not None:
-                node = Node(fd, parents, entry.name, info, max_depth)
+                node = TreeEntry(fd, parents, entry.name, info, max_depth)
                 yield node
                 if node.enter and not node.too_deep:
                     waiting += b"/" + os.fsencode(entry.name)

@@ -53,7 +53,7 @@ def started(run, stage, attempt=1):
         ("scoring", delete_pod_by_force, "was deleted"),
     ],
 )
-def test_a_passing_fault_gets_a_new_attempt_on_clean_folders(own, stage, fault, words):
+def test_a_transient_fault_gets_a_new_attempt_on_clean_folders(own, stage, fault, words):
     run = own.submit(spec(WAITS) if stage == "ingestion" else spec(None, f"{WAITS}; score(ok=1)"))
     started(run, stage)
     fault(run, stage)
@@ -151,7 +151,7 @@ def test_a_suspended_job_is_waiting_and_its_clock_is_not_running(own):
     assert run.scores() == {"ok": 1}
 
 
-def test_gpus_are_waited_for_and_preemption_is_a_passing_fault(own, cluster):
+def test_gpus_are_waited_for_and_preemption_is_a_transient_fault(own, cluster):
     """The GPU is only a number on the node: nothing here drives a real one."""
     node = cluster.node_names[1]
     with one_device(own, node) as gpu, priority_class(own, 1000) as high:

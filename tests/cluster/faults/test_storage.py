@@ -63,7 +63,7 @@ def test_results_wait_for_a_storage_that_is_down_and_are_not_computed_again(rele
     storage.fail(paths["ingestion.stdout"], 503)
     run = release.submit(spec(PREDICTS, ingestion={"destinationsFrom": destinations}))
     assert run.until(lambda status: status.get("reason") == "Uploading" and status.get("scores"))
-    storage.mend(paths["predictions"])
+    storage.clear_faults(paths["predictions"])
     assert run.scores() == {"ok": 1}
     assert zipfile.ZipFile(io.BytesIO(storage.objects[paths["predictions"]])).read("p.txt") == b"7"
     assert storage.objects[paths["ingestion.stdout"]] == b"said\n"

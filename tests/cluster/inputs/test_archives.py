@@ -99,74 +99,74 @@ def seen(runs):
     return runs["messy"].seen("ingestion") | runs["messy"].seen("scoring")
 
 
-def test_row_01_programs_meet_no_macos_side_files(seen):
+def test_programs_meet_no_macos_side_files(seen):
     assert "owner.txt" in seen["submission"]
     assert not MACOS.keys() & {*seen["submission"], *seen["res"]}
 
 
-def test_row_02_a_programs_enclosing_folder_is_stepped_into(runs):
+def test_a_programs_enclosing_folder_is_stepped_into(runs):
     for program in ("ingestion", "scoring"):
         assert runs["messy"].noted(f"The {program} program was zipped with its enclosing", "private folder")
 
 
-def test_row_03_a_submissions_folder_is_kept_and_pointed_out(runs):
+def test_a_submissions_folder_is_kept_and_pointed_out(runs):
     hint = "All of the submission is inside one folder"
     runs["folder"].fails("ScoringFailed", "Participant", hint, detail=["private folder"])
     assert "private folder/answer.txt" in runs["folder"].seen("scoring")["res"]
 
 
-def test_row_04_backslashes_become_folders(seen):
+def test_backslashes_become_folders(seen):
     assert seen["submission"]["windows/sub/file.txt"] == "nested"
 
 
-def test_row_05_names_are_those_that_codabench_gives(seen):
+def test_names_are_those_that_codabench_gives(seen):
     assert [seen["submission"][name] for name in NAMES] == ["named"] * 3
     assert seen["ref"] == {UNMARKED.decode("cp437"): "truth"}
 
 
-def test_row_06_any_user_reads_everything(seen):
+def test_any_user_reads_everything(seen):
     assert seen["uid"] == 1234
     for files in (seen["submission"], seen["res"]):
         assert (files["owner.txt"], files["locked/none.txt"]) == ("mine", "modeless")
 
 
-def test_row_07_scripts_run_without_their_execute_bit(seen):
+def test_scripts_run_without_their_execute_bit(seen):
     assert (seen["helper"], seen["tool"]) == ("hi\n", "tool\n")
 
 
-def test_row_08_an_inside_link_works(seen):
+def test_an_inside_link_works(seen):
     assert seen["submission"]["alias.txt"] == seen["res"]["alias.txt"] == "nested"
 
 
-def test_row_08_an_outside_link_is_named(runs):
+def test_an_outside_link_is_named(runs):
     runs["link"].fails("InvalidArchive", "Participant", "link that leads outside", detail=["private.txt"])
 
 
-def test_row_09_a_streamed_zip64_of_many_files(seen):
+def test_a_streamed_zip64_of_many_files(seen):
     assert seen["many"] == MANY
 
 
-def test_row_10_a_renamed_tar(runs):
+def test_a_renamed_tar(runs):
     runs["tar"].fails("InvalidArchive", "Participant", "The submission", "tar")
 
 
-def test_row_10_a_truncated_dataset(runs):
+def test_a_truncated_dataset(runs):
     runs["truncated"].fails("InvalidArchive", "Organizer", "The input data", "end is missing")
 
 
-def test_row_11_bzip2_and_lzma_are_read(seen):
+def test_bzip2_and_lzma_are_read(seen):
     assert seen["res"]["owner.txt"] == "mine"
 
 
-def test_row_11_a_password_is_named(runs):
+def test_a_password_is_named(runs):
     runs["password"].fails("InvalidArchive", "Participant", "The submission", "password")
 
 
-def test_row_12_the_allowance_is_stated(runs):
+def test_the_allowance_is_stated(runs):
     runs["bomb"].fails("DiskLimitExceeded", "Participant", "The submission", "8 MiB")
 
 
-def test_row_12_files_that_do_not_fit_together_are_not_blamed_on_the_scorer(runs):
+def test_files_that_do_not_fit_together_are_not_blamed_on_the_scorer(runs):
     runs["twice"].fails("DiskLimitExceeded", "Participant", "together exceed", "8 MiB")
 
 

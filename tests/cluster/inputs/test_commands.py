@@ -57,34 +57,34 @@ def runs(release, storage):
     return submit_all(release, storage, specs)
 
 
-def test_row_07_a_submissions_own_script_runs_by_its_bare_name(runs):
+def test_a_submissions_own_script_runs_by_its_bare_name(runs):
     assert runs["own"].scores() == {"answer": 7}
 
 
-def test_row_07_a_script_that_the_submission_lacks_is_the_participants_fault(runs):
+def test_a_script_that_the_submission_lacks_is_the_participants_fault(runs):
     runs["theirs"].fails("ProgramNotStarted", "Participant", "Check its path", detail=["private.sh"])
 
 
-def test_row_13_metadata_yaml_with_comments_is_preferred(runs):
+def test_metadata_yaml_with_comments_is_preferred(runs):
     assert runs["spelt"].seen("ingestion")["arguments"][0] == "/app/program"
     assert runs["spelt"].status["stages"]["ingestion"]["exitCodes"] == {"ingestion": 0}
 
 
-def test_row_14_metadata_saved_on_windows(runs):
+def test_metadata_saved_on_windows(runs):
     assert runs["spelt"].scores() == {"ok": 1}
 
 
-def test_row_15_the_near_miss_is_named(runs):
+def test_the_near_miss_is_named(runs):
     words = "The ingestion program has no metadata", "'metadata.yaml' or 'metadata'"
     runs["yml"].fails("InvalidMetadata", "Organizer", *words, detail=["metadata.yml"])
 
 
-def test_row_16_the_file_the_line_and_the_form_are_named(runs):
+def test_the_file_the_line_and_the_form_are_named(runs):
     words = "'metadata' of the ingestion program", "line 2", "'command: python3 program.py'"
     runs["space"].fails("InvalidMetadata", "Organizer", *words, detail=["private.py"])
 
 
-def test_row_17_a_description_is_no_command(runs):
+def test_a_description_is_no_command(runs):
     assert runs["described"].scores() == {"answer": 3}
 
 
@@ -95,34 +95,34 @@ def test_row_17_a_description_is_no_command(runs):
         ("scoring", "input output output input/res input/ref shared"),
     ],
 )
-def test_row_18_the_older_names_point_at_folders_that_exist(runs, role, folders):
+def test_the_older_names_point_at_folders_that_exist(runs, role, folders):
     seen = runs["spelt"].seen(role)
     expected = [f"/app/{name}" for name in f"program program ingested_program {folders}".split()]
     assert seen["arguments"][: len(expected)] == expected
     assert (seen["folder"], seen["missing"]) == ("/app/program", [])
 
 
-def test_row_19_quotes_group_words_and_a_script_is_unchanged(runs):
+def test_quotes_group_words_and_a_script_is_unchanged(runs):
     assert "two words" in runs["spelt"].seen("ingestion")["arguments"]
     assert runs["spelt"].seen("scoring")["said"] == "a 2 as\nb 2 bs\n"
 
 
-def test_row_20_shell_syntax_stays_literal_with_a_note(runs):
+def test_shell_syntax_stays_literal_with_a_note(runs):
     assert runs["spelt"].seen("ingestion")["arguments"][-5:] == ["&&", "rm", "x", ">", "out"]
     assert runs["spelt"].noted('bash -c "first && second > file"')
 
 
-def test_row_20_a_failure_repeats_the_note(runs):
+def test_a_failure_repeats_the_note(runs):
     runs["shell"].fails("IngestionFailed", "Participant", "no shell is involved")
 
 
-def test_row_21_a_first_line_that_ends_in_crlf(runs):
+def test_a_first_line_that_ends_in_crlf(runs):
     runs["crlf"].fails("ProgramNotStarted", "Organizer", IMAGE, "CRLF", detail=["private.py"])
 
 
-def test_row_21_a_crlf_script_that_is_given_to_a_shell(runs):
+def test_a_crlf_script_that_is_given_to_a_shell(runs):
     runs["shell"].fails("IngestionFailed", "Participant", IMAGE, "CRLF", detail=["private-tool"])
 
 
-def test_row_21_a_python_file_that_names_no_interpreter(runs):
+def test_a_python_file_that_names_no_interpreter(runs):
     runs["headless"].fails("ProgramNotStarted", "Organizer", IMAGE, "no #! line", detail=["private.py"])

@@ -81,38 +81,38 @@ def runs(cluster, release, storage, images):
 
 
 @pytest.mark.parametrize(("name", "first"), [("python", "'python'"), ("env python", "./private.py")])
-def test_row_21_an_image_with_python3_alone(runs, images, name, first):
+def test_an_image_with_python3_alone(runs, images, name, first):
     runs[name].fails("ProgramNotStarted", "Organizer", images["bare"], "write python3", detail=[first])
 
 
 @pytest.mark.parametrize(("name", "home"), [("exec", "/home/ada"), ("bare", "/tmp")])
-def test_row_34_a_program_writes_and_locks_and_leaves_no_trace(runs, name, home):
+def test_a_program_writes_and_locks_and_leaves_no_trace(runs, name, home):
     assert runs[name].scores()
     for role in ("ingestion", "scoring"):
         seen = runs[name].seen(role)
         assert (seen["home"], seen["soiled"]) == (home, [])
 
 
-def test_row_43_no_shell_and_not_root(runs):
+def test_no_shell_and_not_root(runs):
     assert runs["bare"].scores() == {"ok": 1}
     assert runs["bare"].seen("scoring")["uid"] == 1234
 
 
 @pytest.mark.parametrize(("name", "setup"), [("exec", 1), ("wrapper", 2)])
-def test_row_43_an_entrypoint_sets_up_the_environment(runs, name, setup):
+def test_an_entrypoint_sets_up_the_environment(runs, name, setup):
     assert runs[name].scores() == {"setup": setup}
     assert runs[name].status["stages"]["ingestion"]["exitCodes"] == {"ingestion": 0}
 
 
-def test_row_43_an_entrypoint_that_ignores_its_arguments(runs, images):
+def test_an_entrypoint_that_ignores_its_arguments(runs, images):
     runs["deaf"].fails("ProgramNotStarted", "Organizer", images["deaf"], "spec.entrypoint")
     assert runs["replaced"].scores() == {"ok": 1}
 
 
 @pytest.mark.parametrize(("name", "reason"), [("typo", "not found"), ("no login", "authoriz")])
-def test_row_44_the_image_and_the_registrys_reason_are_named(runs, images, name, reason):
+def test_the_image_and_the_registrys_reason_are_named(runs, images, name, reason):
     runs[name].fails("ImagePullFailed", "Organizer", images[name], reason)
 
 
-def test_row_44_a_private_image_with_a_login(runs):
+def test_a_private_image_with_a_login(runs):
     assert runs["login"].scores() == {"ok": 1}

@@ -46,20 +46,20 @@ def runs(cluster, install_for_module, storage):
     return submit_all(release, storage, specs)
 
 
-def test_row_35_a_local_wheel_installs_without_a_network(runs):
+def test_a_local_wheel_installs_without_a_network(runs):
     assert runs["wheel"].scores() == {"value": 5}
 
 
-def test_row_35_a_download_over_an_allowed_network(runs):
+def test_a_download_over_an_allowed_network(runs):
     assert runs["open"].scores() == {"value": 6}
 
 
-def test_row_35_a_closed_network_is_named_and_not_retried(runs):
+def test_a_closed_network_is_named_and_not_retried(runs):
     runs["closed"].fails("ScoringFailed", "Organizer", "The network is closed", detail=["private-package"])
     assert b"Retrying" not in runs["closed"].uploaded("scoring.stderr")
 
 
-def test_row_39_a_long_log_keeps_its_start_and_end(runs):
+def test_a_long_log_keeps_its_start_and_end(runs):
     assert runs["noisy"].scores() == {"ok": 1}
     log = runs["noisy"].uploaded("scoring.stdout")
     start, cut, end = re.split(
@@ -70,5 +70,5 @@ def test_row_39_a_long_log_keeps_its_start_and_end(runs):
     assert len(start) + int(cut) + len(end) == (200 << 20) + 10
 
 
-def test_row_39_any_bytes_are_kept_in_their_own_stream(runs):
+def test_any_bytes_are_kept_in_their_own_stream(runs):
     assert runs["noisy"].uploaded("scoring.stderr") == b"10%\r50%\r\x1b[2K\xff\xfe\0 done"

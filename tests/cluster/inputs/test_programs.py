@@ -114,7 +114,7 @@ def runs(release, storage):
     return submit_all(release, storage, specs)
 
 
-def test_row_31_results_are_scored_although_ingestion_fails(runs):
+def test_results_are_scored_although_ingestion_fails(runs):
     assert runs["results"].scores() == {"answer": 4}
     assert runs["results"].noted("The ingestion program exited with code 1", "No module named")
     assert runs["results"].noted("usual for a submission of results")
@@ -139,60 +139,60 @@ def test_the_runners_copy_of_a_page_does_not_count_towards_the_disk_allowance(ru
     assert run.scores() == {"ok": 1}
 
 
-def test_row_32_the_message_leads_with_the_crash(runs):
+def test_the_message_leads_with_the_crash(runs):
     public = runs["crash"].fails("ScoringFailed", "Participant", detail=["private key"])
     assert public.startswith("The ingestion program exited with code 1")
 
 
-def test_row_32_a_crash_that_ingestion_caught(runs):
+def test_a_crash_that_ingestion_caught(runs):
     words = "The ingestion program wrote no predictions"
     runs["caught"].fails("ScoringFailed", "Participant", words, detail=["private failure"])
 
 
-def test_row_33_scores_do_not_count_after_an_error(runs):
+def test_scores_do_not_count_after_an_error(runs):
     runs["late"].fails("ScoringFailed", "Organizer", "The scoring program exited with code 3")
 
 
-def test_row_36_both_metadata_files_are_there(runs):
+def test_both_metadata_files_are_there(runs):
     results = runs["untidy"].seen("scoring")["res"]
     assert yaml.safe_load(results["metadata"])["elapsedTime"] > 0
     assert results["metadata.json"] == '{"duration": 5}'
 
 
-def test_row_37_an_old_metadata_file_is_replaced(runs):
+def test_an_old_metadata_file_is_replaced(runs):
     assert runs["results"].scores() == {"answer": 4}
     assert yaml.safe_load(runs["results"].seen("scoring")["res"]["metadata"])["ingestionExitCode"] == 1
 
 
 @pytest.mark.parametrize(("name", "results"), [("talk", {"metadata"}), ("trusted", {"metadata", "model.py"})])
-def test_row_38_the_programs_talk(runs, name, results):
+def test_the_programs_talk(runs, name, results):
     assert runs[name].scores() == {"ok": 1}
     seen = runs[name].seen("ingestion")
     assert (seen["missing"], set(seen["res"])) == ([], results)
 
 
-def test_row_38_ingestion_dies(runs):
+def test_ingestion_dies(runs):
     public = runs["ingestion dies"].fails("TimeLimitExceeded", "Participant", detail=["private last words"])
     assert public.startswith("The ingestion program exited with code 1")
 
 
-def test_row_38_the_scorer_dies(runs):
+def test_the_scorer_dies(runs):
     public = runs["scorer dies"].fails("ScoringFailed", "Organizer", detail=["private last words"])
     assert public == "The scoring program exited with code 1."
 
 
-def test_row_39_no_output(runs):
+def test_no_output(runs):
     assert runs["late"].uploaded("scoring.stdout") == b""
 
 
-def test_row_40_what_is_left_behind_does_no_harm(runs):
+def test_what_is_left_behind_does_no_harm(runs):
     assert runs["untidy"].scores() == {"ok": 1}
     assert runs["untidy"].seen("scoring")["names"] == ["metadata", "metadata.json", "model.py"]
     with zipfile.ZipFile(io.BytesIO(runs["untidy"].uploaded("predictions"))) as predictions:
         assert sorted(predictions.namelist()) == ["metadata", "metadata.json"]
 
 
-def test_row_41_much_shared_memory(runs):
+def test_much_shared_memory(runs):
     assert runs["untidy"].seen("ingestion")["shared"] == 100 << 20
 
 
@@ -204,13 +204,13 @@ def test_row_41_much_shared_memory(runs):
         ("disk", "DiskLimitExceeded", "disk allowance of 8 MiB"),
     ],
 )
-def test_row_42_a_limit_is_named_and_the_log_is_kept(runs, name, reason, words):
+def test_a_limit_is_named_and_the_log_is_kept(runs, name, reason, words):
     runs[name].fails(reason, "Participant", "The ingestion program", words)
     assert runs[name].uploaded("ingestion.stdout") == b"so far\n"
 
 
 @pytest.mark.parametrize("name", ["running", "waiting"])
-def test_row_45_a_cancel_stops_the_work(runs, name):
+def test_a_cancel_stops_the_work(runs, name):
     run = runs[name]
     if name == "running":
         eventually(lambda: run.running("ingestion") and run.log("ingestion"))

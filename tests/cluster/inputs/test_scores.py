@@ -51,52 +51,52 @@ def scores(run, *keys):
     return [found[key] for key in keys]
 
 
-def test_row_22_flat_json(runs):
+def test_flat_json(runs):
     assert scores(runs["json"], "count", "decimal", "quoted", "passed") == [3, 0.5, 0.25, 1]
 
 
-def test_row_23_spaces_tabs_blank_lines_and_crlf(runs):
+def test_spaces_tabs_blank_lines_and_crlf(runs):
     assert scores(runs["text"], "plain", "spaced", "tabbed", "small") == [1, 2, 3, 1e-05]
 
 
-def test_row_24_tight_separators(runs):
+def test_tight_separators(runs):
     assert scores(runs["text"], "tight", "equal") == [4, 5]
 
 
-def test_row_25_a_wrapped_number(runs):
+def test_a_wrapped_number(runs):
     assert scores(runs["text"], "numpy") + scores(runs["json"], "listed") == [0.91, 0.75]
 
 
-def test_row_26_an_unusable_score_is_left_out_and_named(runs):
+def test_an_unusable_score_is_left_out_and_named(runs):
     assert "private_nan" not in runs["json"].scores()
     assert runs["json"].noted("NaN", "private_nan")
 
 
-def test_row_26_no_usable_score(runs):
+def test_no_usable_score(runs):
     runs["unusable"].fails("InvalidScores", "Organizer", "NaN", "comma", detail=["private_a", "private_b"])
 
 
-def test_row_27_extra_keys_are_listed(runs):
+def test_extra_keys_are_listed(runs):
     assert not {"private_text", "private_nested"} & runs["json"].scores().keys()
     assert runs["json"].noted("nested object", "'private_text', 'private_nested'")
 
 
-def test_row_28_scores_in_a_subfolder(runs):
+def test_scores_in_a_subfolder(runs):
     words = "scores.json or scores.txt in /app/output", "subfolder"
     runs["misplaced"].fails("InvalidScores", "Organizer", *words, detail=["private/scores.json"])
 
 
-def test_row_29_json_is_preferred(runs):
+def test_json_is_preferred(runs):
     assert runs["json"].scores()["count"] == 3
     assert "other" not in runs["json"].scores()
 
 
-def test_row_30_the_page_is_live_and_its_last_version_stays(runs):
+def test_the_page_is_live_and_its_last_version_stays(runs):
     runs["json"].scores()
     first, *_, last = runs["json"].uploads("detailedResults")
     assert (first, last) == (b"early", b"version 99")
 
 
-def test_row_30_an_empty_page_is_no_failure(runs):
+def test_an_empty_page_is_no_failure(runs):
     runs["text"].scores()
     assert runs["text"].uploads("detailedResults") == []

@@ -38,11 +38,11 @@ def envelope(run_args: object) -> bytes:
     return json.dumps([[run_args], {}, {"callbacks": None}]).encode()
 
 
-def run(*urls: str, **changes: object) -> message.Run:
+def run(*urls: str, **changes: object) -> message.RunMessage:
     return message.parse(HEADERS, envelope(arguments(*urls, **changes)))
 
 
-def body(of: message.Run | None = None, queue: Queue | None = None) -> Json:
+def body(of: message.RunMessage | None = None, queue: Queue | None = None) -> Json:
     made = manifests.submission("lab-7", "lab", queue or Queue(), of or run())
     made["metadata"] |= IDENTITY
     return made

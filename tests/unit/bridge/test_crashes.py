@@ -21,7 +21,7 @@ from codabench_operator.kube.client import SECRETS, SUBMISSIONS, Conflict, NotFo
 from tests.support.codabench_api import Api, Fault, Row
 from tests.unit.bridge.builders import SECRET, submission
 
-PATIENCE = 60
+TIMEOUT = 60
 TLS = ssl.create_default_context()
 IDS = itertools.count(1)
 
@@ -89,11 +89,11 @@ class World:
 
     @asynccontextmanager
     async def bridge(self):
-        api, cases = Codabench(TLS, 100), tracker.Docket(self, self, Settings())
-        reports = reporter.Reporter(self, api, cases, Settings())
-        running = asyncio.gather(reports.run(), cases.hand_over_receipts())
-        self.stores.append(cases.store)
-        cases.store.put(copy.deepcopy(self.body))
+        api, open_reports = Codabench(TLS, 100), tracker.ReportTracker(self, self, Settings())
+        reports = reporter.Reporter(self, api, open_reports, Settings())
+        running = asyncio.gather(reports.run(), open_reports.hand_over_receipts())
+        self.stores.append(open_reports.store)
+        open_reports.store.put(copy.deepcopy(self.body))
         try:
             yield
         finally:
@@ -106,7 +106,7 @@ class World:
         while not self.reported:
             self.interrupted.clear()
             async with self.bridge():
-                await asyncio.wait_for(self.interrupted.wait(), PATIENCE)
+                await asyncio.wait_for(self.interrupted.wait(), TIMEOUT)
 
     def check(self):
         assert (self.row.status, sorted(self.row.scores)) == ("Finished", [("a", 1), ("b", 2)])
@@ -123,7 +123,7 @@ def api():
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
     monkeypatch.setattr(reporter, "SCORES_GRACE", timedelta(seconds=2))
-    monkeypatch.setattr(reporter, "SETTLE", timedelta(seconds=0.05))
+    monkeypatch.setattr(reporter, "FINAL_PAUSE", timedelta(seconds=0.05))
     monkeypatch.setattr(tracker, "GATHER_SECONDS", 0.05)
     monkeypatch.setattr(tracker, "RETRY_SECONDS", 0.05)
 
@@ -158,7 +158,7 @@ async def test_two_bridges_at_once(api):
     world = World(api)
 
     async with world.bridge(), world.bridge():
-        await asyncio.wait_for(world.interrupted.wait(), PATIENCE)
+        await asyncio.wait_for(world.interrupted.wait(), TIMEOUT)
 
     world.check()
     assert world.row.requests("scores") == 1

@@ -4,19 +4,19 @@ import pytest
 
 from codabench_operator.api import footer
 from codabench_operator.api.settings import Settings
-from codabench_operator.bridge.codabench import Remote, State
+from codabench_operator.bridge.codabench import RemoteSubmission, State
 from codabench_operator.bridge.progress import DIALECT, REFUSAL, STOPPED, Progress, StopCause
 from codabench_operator.bridge.rate_limit import Lane
 from codabench_operator.bridge.report import status_text
 from codabench_operator.bridge.report.decide import (
     Close,
+    Idle,
+    Pause,
     PostScores,
-    Read,
-    Settle,
+    ReadStatus,
+    SendStatus,
     Situation,
     Stop,
-    Tell,
-    Wait,
     check_interval,
     decide,
     end_is_unreported,
@@ -41,12 +41,12 @@ def at(stage, state):
 
 
 def step(about, remote=None, *, now=NOW, site=None, server_errors=0, **progress):
-    remote = Remote(remote) if isinstance(remote, str) else remote
+    remote = RemoteSubmission(remote) if isinstance(remote, str) else remote
     return decide(Situation(about, Progress(**progress), remote, site or Settings(), "w", now, server_errors))
 
 
 def finished(*keys):
-    return Remote("Finished", score_keys=frozenset(keys))
+    return RemoteSubmission("Finished", score_keys=frozenset(keys))
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def test_each_report_follows_a_read_and_none_overwrites_an_end(about, progress, 
 
     assert told.state == state
     assert words in (None, told.text.words)
-    assert step(about, None, **progress) == Read()
+    assert step(about, None, **progress) == ReadStatus()
     for end in (State.CANCELLED, State.FAILED, State.GONE):
         assert isinstance(step(about, end, **progress), Stop | Close)
 
@@ -100,21 +100,21 @@ def test_each_report_follows_a_read_and_none_overwrites_an_end(about, progress, 
     ],
 )
 def test_an_older_status_read_back_repeats_nothing(about, progress):
-    assert isinstance(step(about, "Preparing", **progress), Wait)
+    assert isinstance(step(about, "Preparing", **progress), Idle)
 
 
 def test_only_the_scores_that_are_missing_are_posted():
     assert step(SUCCEEDED, finished(), finishing=True) == PostScores({"a": 1, "b": 2})
     assert step(SUCCEEDED, finished("a"), finishing=True) == PostScores({"b": 2})
-    assert step(SUCCEEDED, finished("a", "b"), finishing=True, told="Finished") == Settle()
+    assert step(SUCCEEDED, finished("a", "b"), finishing=True, told="Finished") == Pause()
 
 
 def test_unconfirmed_scores_get_time_to_show_before_they_are_posted_again():
     unconfirmed = {"finishing": True, "told": "Finished", "repost_time": LATER}
 
-    assert step(SUCCEEDED, finished("a"), **unconfirmed) == Settle(LATER)
+    assert step(SUCCEEDED, finished("a"), **unconfirmed) == Pause(LATER)
     assert step(SUCCEEDED, finished("a"), now=LATER, **unconfirmed) == PostScores({"b": 2})
-    assert step(SUCCEEDED, finished("a", "b"), **unconfirmed) == Settle()
+    assert step(SUCCEEDED, finished("a", "b"), **unconfirmed) == Pause()
 
 
 def test_another_workers_finished_gets_no_scores_from_us():
@@ -141,7 +141,7 @@ def reviewed(verdict):
 def test_scores_wait_for_an_approval_that_the_site_asked_for_late():
     assert step(SUCCEEDED, "Running", site=REVIEWING).text.words == status_text.IN_REVIEW
     waiting = step(SUCCEEDED, "Preparing", site=REVIEWING, told="Preparing", review_told=True)
-    assert waiting == Wait(NOW + timedelta(days=4))
+    assert waiting == Idle(NOW + timedelta(days=4))
 
 
 @pytest.mark.parametrize(
@@ -172,7 +172,7 @@ def test_the_end_is_told_after_the_footer_but_does_not_wait_long_for_it():
 
 @pytest.mark.parametrize(
     ("missing", "errors", "expected"),
-    [("submission", 3, Close(gave_up=True)), ("submission", 2, Read()), ("inputData", 9, Read())],
+    [("submission", 3, Close(gave_up=True)), ("submission", 2, ReadStatus()), ("inputData", 9, ReadStatus())],
 )
 def test_a_row_that_keeps_answering_500_and_has_lost_its_zip_was_deleted(missing, errors, expected):
     failure = {"reason": "DownloadFailed", "message": "", "missingSource": missing}
@@ -220,13 +220,13 @@ def test_a_long_run_is_asked_about_less_often(minutes, seconds):
 
 
 def test_scoring_elsewhere_stops_ours():
-    assert step(AWAITING, Remote("Running", "scoring_hostname-x"), scoring_asked=True) == Stop(
+    assert step(AWAITING, RemoteSubmission("Running", "scoring_hostname-x"), scoring_asked=True) == Stop(
         StopCause.TAKEN
     )
 
 
 def test_reporting_is_given_up_when_the_urls_have_expired():
-    assert step(SUCCEEDED, now=NOW + timedelta(days=4)) == Read()
+    assert step(SUCCEEDED, now=NOW + timedelta(days=4)) == ReadStatus()
     assert step(SUCCEEDED, now=NOW + timedelta(days=6)) == Close(gave_up=True)
 
 
@@ -238,7 +238,7 @@ def test_no_status_text_quotes_a_program_under_any_policy(policy):
     noted = submission(phase="Succeeded", notes=[{"message": "A key was left out.", "detail": "'canary'"}])
     pointer, shortened = (status_text.LOGS_WITHHELD, True) if policy else (status_text.SEE_THE_LOG, False)
 
-    assert step(FAILED, "Running", site=site) == Tell(
+    assert step(FAILED, "Running", site=site) == SendStatus(
         State.FAILED, status_text.Text(f"It crashed. {pointer}", shortened)
     )
     assert status_text.notes(noted, site).words == f"A key was left out. {pointer}"

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from codabench_operator.api.queues import Queue
 from codabench_operator.bridge import manifests
 from codabench_operator.bridge.intake import celery_control
-from codabench_operator.bridge.message import MAX_BYTES, MAX_TIME_LIMIT, Dialect, Unreadable, parse
+from codabench_operator.bridge.message import MAX_BYTES, MAX_TIME_LIMIT, Dialect, InvalidMessage, parse
 from codabench_operator.protocol import Stage
 from tests.support.seeding import seeded
 from tests.unit.bridge.builders import HEADERS, SECRET, arguments, envelope, run, url
@@ -93,7 +93,7 @@ def test_time_limit_fits_the_spec(given_limit, limit):
     ],
 )
 def test_bad_argument_is_named(changes, reason, can_be_reported):
-    with pytest.raises(Unreadable, match=reason) as caught:
+    with pytest.raises(InvalidMessage, match=reason) as caught:
         run(**changes)
     assert (caught.value.address is not None) == can_be_reported
 
@@ -104,12 +104,12 @@ def test_bad_argument_is_named(changes, reason, can_be_reported):
     ids=range(7),
 )
 def test_bad_envelope(body):
-    with pytest.raises(Unreadable):
+    with pytest.raises(InvalidMessage):
         parse(HEADERS, body)
 
 
 def test_other_task():
-    with pytest.raises(Unreadable, match="task"):
+    with pytest.raises(InvalidMessage, match="task"):
         parse({"task": "celery.ping"}, envelope(arguments()))
 
 
@@ -131,7 +131,7 @@ keys = st.sampled_from(
 def test_any_arguments_are_refused_or_make_a_submission_without_credentials(changes):
     try:
         parsed = run(**changes)
-    except Unreadable as error:
+    except InvalidMessage as error:
         made = str(error)
     else:
         objects = manifests.submission(manifests.name_for("lab", parsed.address), "lab", Queue(), parsed)
@@ -145,6 +145,6 @@ def test_any_arguments_are_refused_or_make_a_submission_without_credentials(chan
 def test_damaged_bytes_are_refused_or_read(start, length, damage):
     body = envelope(arguments())
     damaged = body[:start] + damage + body[start + length :]
-    with suppress(Unreadable):
+    with suppress(InvalidMessage):
         assert parse(HEADERS, damaged).address.id >= 0
     assert celery_control.parse(damaged, "node") is None

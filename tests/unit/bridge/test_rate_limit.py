@@ -7,7 +7,7 @@ import pytest
 from codabench_operator.bridge import rate_limit
 from codabench_operator.bridge.codabench import CallFailed, Declined
 from codabench_operator.bridge.rate_limit import QUIET_SECONDS, Lane, RateLimiter
-from codabench_operator.bridge.report.reporter import _Pace
+from codabench_operator.bridge.report.reporter import _Schedule
 
 
 @pytest.fixture
@@ -77,8 +77,8 @@ async def test_a_pause_holds_every_call_and_polls_for_longer(clock):
     ("error", "longest"), [(Declined(500), 3600), (Declined(503), 30), (CallFailed(), 30)]
 )
 def test_only_a_lasting_500_is_left_alone_for_an_hour(error, longest):
-    pace = _Pace()
-    delays = [pace.back_off(error) for _ in range(2000)]
+    schedule = _Schedule()
+    delays = [schedule.back_off(error) for _ in range(2000)]
     assert (delays[0], delays[-1]) == (0.5, longest)
-    assert pace.back_off(Declined(400)) == 30
-    assert pace.back_off(Declined(500)) == 0.5
+    assert schedule.back_off(Declined(400)) == 30
+    assert schedule.back_off(Declined(500)) == 0.5

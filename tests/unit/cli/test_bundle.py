@@ -6,7 +6,7 @@ import pytest
 
 from codabench_operator.cli import creation
 from codabench_operator.cli.errors import CliError
-from codabench_operator.cli.submit import Plan, Request
+from codabench_operator.cli.submit import PlannedRun, Request
 from tests.unit.cli import samples
 
 
@@ -14,7 +14,9 @@ from tests.unit.cli import samples
 def plan(tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     submission = samples.doubler(tmp_path)
-    return lambda bundle, **options: Plan(Request(bundle, **{"submission": submission, **options}), scratch)
+    return lambda bundle, **options: PlannedRun(
+        Request(bundle, **{"submission": submission, **options}), scratch
+    )
 
 
 def specs(plan):

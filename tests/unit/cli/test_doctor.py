@@ -12,8 +12,8 @@ READY = {"conditions": [{"type": "Ready", "status": "True"}]}
 
 def check(finding, verdict, words):
     assert finding.verdict == verdict
-    assert words in f"{finding.message} {finding.mend}"
-    assert bool(finding.mend) == (verdict in ("warn", "fail"))
+    assert words in f"{finding.message} {finding.fix}"
+    assert bool(finding.fix) == (verdict in ("warn", "fail"))
 
 
 def storage_class(name, default=False, **fields):

@@ -7,9 +7,9 @@ import pytest
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.status import Report, StageResult
 from codabench_operator.api.submission import Submission
-from codabench_operator.controller.decide.decision import Observed, Refusal
+from codabench_operator.controller.decide.decision import CreateError, Observed
 from codabench_operator.controller.decide.phases import decide
-from codabench_operator.controller.views import Claim, Container, Job, Node, Pod
+from codabench_operator.controller.views import Container, Job, Node, Pod, WorkspaceClaim
 from codabench_operator.protocol import Stage
 from tests.support.specs import spec
 
@@ -39,7 +39,7 @@ class Scene:
 
     def pod(self, runner=RUNNING, ingestion=RUNNING, disruption=""):
         self.step()
-        self.seen.claims = {"s-workspace": Claim(*identity("s-workspace"), True)}
+        self.seen.claims = {"s-workspace": WorkspaceClaim(*identity("s-workspace"), True)}
         self.seen.jobs = {"s-ingestion": Job(*identity("s-ingestion"), False, False)}
         containers = {"runner": runner, "ingestion": ingestion}
         self.seen.pods = [
@@ -72,7 +72,7 @@ def queued():
 
 def over_quota():
     scene = Scene()
-    scene.seen.refusal = Refusal(403, "exceeded quota: small")
+    scene.seen.create_error = CreateError(403, "exceeded quota: small")
     return scene
 
 
@@ -173,7 +173,7 @@ def test_an_attempt_that_has_not_started_is_replaced_when_the_policy_tightens():
 def test_a_blocked_run_that_is_placed_waits_for_a_turn_again():
     scene = over_quota()
     assert scene.step().stages["ingestion"].blocked
-    scene.seen.refusal, scene.seen.has_turn = None, False
+    scene.seen.create_error, scene.seen.has_turn = None, False
     status = scene.pod().step()
     assert (status.reason, status.stages["ingestion"].blocked, scene.decision.wants_turn) == (
         "Queued",
@@ -186,7 +186,7 @@ def test_a_blocked_run_that_is_placed_waits_for_a_turn_again():
 
 
 @pytest.mark.parametrize(
-    ("last_words", "hinted"),
+    ("stderr_tail", "hinted"),
     [
         ("ValueError: bad shape", False),
         ("urllib.error.URLError: <urlopen error [Errno -3] Temporary failure in name resolution>", True),
@@ -194,9 +194,9 @@ def test_a_blocked_run_that_is_placed_waits_for_a_turn_again():
         ("curl: (6) Could not resolve host: example.org", True),
     ],
 )
-def test_the_closed_network_is_named_only_if_the_program_wanted_it(last_words, hinted):
+def test_the_closed_network_is_named_only_if_the_program_wanted_it(stderr_tail, hinted):
     scene = Scene(confidential=True, ingestion={"failOnError": True}).pod(EXITED, Container(START, 1))
-    status = scene.report({"programs": {"ingestion": {"exitCode": 1, "lastWords": last_words}}}).step()
+    status = scene.report({"programs": {"ingestion": {"exitCode": 1, "lastWords": stderr_tail}}}).step()
     assert ("network is closed" in status.public_message) is hinted
 
 
@@ -221,7 +221,7 @@ def test_a_run_whose_image_cannot_be_pulled_gives_up_its_turn():
 def test_a_pod_does_not_wait_for_a_turn_until_its_own_deadline_passes():
     scene = over_quota()
     scene.step()
-    scene.seen.refusal, scene.seen.has_turn = None, False
+    scene.seen.create_error, scene.seen.has_turn = None, False
     scene.pod().step()
     status = scene.step(scene.settings.timeouts.preparation)
     assert (status.stages["ingestion"].superseded, status.retries, status.phase.final) == (True, [], False)

@@ -1,6 +1,6 @@
 from datetime import UTC, datetime, timedelta
 
-from codabench_operator.controller.fair_queue import Line, Turns
+from codabench_operator.controller.fair_queue import FairQueue, Line
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
 
@@ -15,7 +15,7 @@ def queue_up(limit, *waiting):
     A `!` marks one that waits to be scored, a `^` a higher priority and a `+` large demands.
     """
     granted = []
-    turns = Turns(limit, granted.append)
+    turns = FairQueue(limit, granted.append)
     turns.open()
     for age, name in enumerate(waiting):
         turns.ask(name, line(name), START + timedelta(seconds=age))
@@ -82,7 +82,7 @@ def test_the_order_after_a_restart_does_not_depend_on_who_asks_first():
     waiting = {"a9": 0, "a10": 0, "b1": 1, "c1": 2, "d1": 3, "b2": 4}
     for names in (list(waiting), sorted(waiting), list(reversed(waiting))):
         granted = []
-        turns = Turns(1, granted.append)
+        turns = FairQueue(1, granted.append)
         for name in names:
             turns.ask(name, line(name), START + timedelta(seconds=waiting[name]))
         turns.open(served=["a", "b", "a"])

@@ -17,7 +17,7 @@ def clock(monkeypatch):
 
 @pytest.mark.parametrize(("result", "seconds"), [(None, 1), (FINE, 15)])
 def test_running_is_written_once_it_has_lasted(clock, result, seconds):
-    scene, pace = Scene().pod().report(result), status_debounce.Pacing()
+    scene, pace = Scene().pod().report(result), status_debounce.StatusDebouncer()
     old = scene.submission.status
     assert scene.step().reason == "Running"
     assert pace.delay(old, scene.decision) == seconds
@@ -29,4 +29,4 @@ def test_the_end_of_a_stage_is_written_at_once():
     scene = Scene().pod(EXITED, EXITED).report(FINE)
     old = scene.submission.status
     assert "scoring" in scene.step().stages
-    assert status_debounce.Pacing().delay(old, scene.decision) == 0
+    assert status_debounce.StatusDebouncer().delay(old, scene.decision) == 0

@@ -16,10 +16,10 @@ from typing import NamedTuple
 import pytest
 from hypothesis import HealthCheck, settings
 
-from codabench_operator.formats.unzip import Limits, unpack
+from codabench_operator.formats.unzip import UnzipLimits, unpack
 from codabench_operator.reasons import Failure, Reason
 
-ROOMY = Limits(size=1 << 30, entries=1_000_000)
+ROOMY = UnzipLimits(size=1 << 30, entries=1_000_000)
 ENCODINGS = [
     *("utf-8", "utf-8-sig"),
     *("utf-16", "utf-16-le", "utf-16-be"),

@@ -41,6 +41,6 @@ def test_a_file_that_cannot_run(tmp_path, name, content, expected):
     ("command", "expected"),
     [("/bin/bash -e dos", True), ("sh unix", False), ("python dos", False), ("bash", False)],
 )
-def test_row_21_only_a_shell_minds_crlf(tmp_path, command, expected):
+def test_only_a_shell_minds_crlf(tmp_path, command, expected):
     tree(tmp_path, {"dos": "true\r\n", "unix": "true\n"})
     assert gives_shell_a_crlf_script(tmp_path, command.split()) is expected

@@ -17,7 +17,7 @@ from codabench_operator.formats import zip_writer
 from codabench_operator.safefs import trees
 def peak():
     return int(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1]) / 1024
-source, one, two, limits = Path("in.zip"), Path("one"), Path("two"), unzip.Limits(1 << 30, 1 << 20)
+source, one, two, limits = Path("in.zip"), Path("one"), Path("two"), unzip.UnzipLimits(1 << 30, 1 << 20)
 one.mkdir(); two.mkdir()
 before = peak()
 {}
@@ -29,21 +29,21 @@ def growth(folder, *lines):
     return float(run_python(MEASURED.format("\n".join(lines)), folder))
 
 
-def test_row_09_more_entries_than_a_plain_zip_can_count(tmp_path):
+def test_more_entries_than_a_plain_zip_can_count(tmp_path):
     with zipfile.ZipFile(tmp_path / "in.zip", "w") as archive:
         for number in range(66_000):
             archive.writestr(f"image_{number:06}.png", b"")
     megabytes = growth(
         tmp_path,
-        "archive.unpack(source, one, what='it', limits=limits)",
+        "unzip.unpack(source, one, what='it', limits=limits)",
         "mirror(one, two, mounted_at='/app', link=True)",
         "assert trees.disk_usage([two]).entries == 66_000",
-        "packing.pack(two, Path('out.zip'), mounted_at='/app')",
+        "zip_writer.pack(two, Path('out.zip'), mounted_at='/app')",
         "trees.clear(one); trees.clear(two)",
     )
     assert megabytes * 1024 * 1024 / 66_000 < 800
     with zipfile.ZipFile(tmp_path / "out.zip") as archive:
-        assert len(unzip.namelist()) == 66_000
+        assert len(archive.namelist()) == 66_000
 
 
 def test_a_large_file(tmp_path):
@@ -51,9 +51,9 @@ def test_a_large_file(tmp_path):
         archive.writestr("zeros", bytes(80_000_000))
     megabytes = growth(
         tmp_path,
-        "archive.unpack(source, one, what='it', limits=limits)",
+        "unzip.unpack(source, one, what='it', limits=limits)",
         "mirror(one, two, mounted_at='/app', link=False)",
-        "packing.pack(two, Path('out.zip'), mounted_at='/app')",
+        "zip_writer.pack(two, Path('out.zip'), mounted_at='/app')",
         "trees.clear(one); trees.clear(two)",
     )
     assert megabytes < 10
@@ -63,4 +63,4 @@ def test_a_large_deflate64_file(tmp_path):
     content, deflater = bytes(30_000_000) + os.urandom(30_000_000), inflate64.Deflater()
     packed = deflater.deflate(content) + deflater.flush()
     (tmp_path / "in.zip").write_bytes(raw_zip(b"a", content, packed=packed, method=9))
-    assert growth(tmp_path, "archive.unpack(source, one, what='it', limits=limits)") < 25
+    assert growth(tmp_path, "unzip.unpack(source, one, what='it', limits=limits)") < 25

@@ -29,20 +29,20 @@ def refused(folder, content, role="scoring"):
 
 
 @pytest.mark.parametrize("words", [["./run"], ["/app/program/run"], ["run"], ["./link"]])
-def test_row_07_the_file_that_is_started_becomes_executable(tmp_path, words):
+def test_the_file_that_is_started_becomes_executable(tmp_path, words):
     tree(tmp_path, {"run": Moded(0o600, b"echo ran"), "link": Link("run"), "data": Moded(0o666, b"1")})
     assert make_startable(tmp_path, words) == words
     assert (mode_of(tmp_path / "run"), mode_of(tmp_path / "data")) == (0o755, 0o666)
 
 
-def test_row_07_so_does_what_a_script_starts(tmp_path):
+def test_so_does_what_a_script_starts(tmp_path):
     tree(tmp_path, {"bin/inner": SCRIPT, "bin/tool": b"\x7fELF"})
     words = make_startable(tmp_path, ["sh", "-c", "bin/inner"])
     assert subprocess.check_output(words, cwd=tmp_path) == b"ran\n"
     assert os.access(tmp_path / "bin/tool", os.X_OK)
 
 
-def test_row_07_a_script_in_a_read_only_folder_goes_to_its_interpreter(tmp_path, monkeypatch):
+def test_a_script_in_a_read_only_folder_goes_to_its_interpreter(tmp_path, monkeypatch):
     def read_only(*_):
         raise OSError(errno.EROFS, "read-only")
 
@@ -51,7 +51,7 @@ def test_row_07_a_script_in_a_read_only_folder_goes_to_its_interpreter(tmp_path,
     assert make_startable(tmp_path, ["./run", "a"]) == ["/usr/bin/env", "python3", "./run", "a"]
 
 
-def test_row_07_nothing_outside_becomes_executable(tmp_path):
+def test_nothing_outside_becomes_executable(tmp_path):
     tree(tmp_path, {"ours": Moded(0o600, SCRIPT.encode()), "program/run": Link("../ours")})
     for word in ("./run", "../ours", str(tmp_path / "ours")):
         make_startable(tmp_path / "program", [word])
@@ -73,15 +73,15 @@ def test_row_07_nothing_outside_becomes_executable(tmp_path):
         "base: &base python3 score.py\ncommand: *base\nwhen: 2024-99-99\nx: !unknown 1\n---\n",
     ],
 )
-def test_row_13_ordinary_spellings(tmp_path, name, text):
+def test_ordinary_spellings(tmp_path, name, text):
     assert command(tmp_path, {name: text}) == (WORDS, [])
 
 
-def test_row_13_metadata_yaml_is_preferred(tmp_path):
+def test_metadata_yaml_is_preferred(tmp_path):
     assert command(tmp_path, {"metadata": "command: no", "metadata.yaml": "command: yes"}).words == ["yes"]
 
 
-def test_row_13_the_last_of_two_commands_is_run_with_a_note(tmp_path):
+def test_the_last_of_two_commands_is_run_with_a_note(tmp_path):
     result = command(tmp_path, "command: first\ncommand: second\n")
     assert result.words == ["second"]
     assert "more than one command" in said(result.notes)
@@ -89,12 +89,12 @@ def test_row_13_the_last_of_two_commands_is_run_with_a_note(tmp_path):
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
 @pytest.mark.parametrize("end", LINE_ENDS)
-def test_row_14_encodings_and_line_ends(tmp_path, encoding, end):
+def test_encodings_and_line_ends(tmp_path, encoding, end):
     text = f"command: python3 évaluer.py{end}description: Évalue{end}"
     assert command(tmp_path, text.encode(encoding)) == (["python3", "évaluer.py"], [])
 
 
-def test_row_14_a_description_may_be_in_another_encoding(tmp_path):
+def test_a_description_may_be_in_another_encoding(tmp_path):
     assert command(tmp_path, "description: Évalue\ncommand: python3 score.py".encode("latin-1")) == (
         WORDS,
         [],
@@ -104,13 +104,13 @@ def test_row_14_a_description_may_be_in_another_encoding(tmp_path):
 @pytest.mark.parametrize(
     "name", ["metadata.txt", "metadata.yml", "Metadata", "meta_data.yaml", "src/metadata"]
 )
-def test_row_15_a_near_miss_is_named(tmp_path, name):
+def test_a_near_miss_is_named(tmp_path, name):
     failure = refused(tmp_path, {name: "command: a", "score.py": ""})
     assert "'metadata.yaml' or 'metadata'" in failure.message
     assert failure.detail == f"Found '{name}'."
 
 
-def test_row_15_no_metadata(tmp_path):
+def test_no_metadata(tmp_path):
     assert "no metadata file" in refused(tmp_path, {"score.py": ""}, "ingestion").message
 
 
@@ -142,7 +142,7 @@ def test_row_15_no_metadata(tmp_path):
     ],
     ids=lambda value: ascii(value[:30]),
 )
-def test_row_16_the_file_the_line_and_the_form_are_named(tmp_path, text, words):
+def test_the_file_the_line_and_the_form_are_named(tmp_path, text, words):
     message = refused(tmp_path, text).message
     assert "'metadata'" in message
     assert words in message
@@ -173,13 +173,13 @@ def test_aliases_are_never_expanded(tmp_path):
     ],
     ids=lambda value: ascii(value)[:30],
 )
-def test_row_17_a_submission_without_a_command(tmp_path, content):
+def test_a_submission_without_a_command(tmp_path, content):
     tree(tmp_path, {"metadata": "command: outside"})
     assert command(tmp_path / "submission", content, "submission") is None
 
 
 @pytest.mark.parametrize("text", ["command:python3 a.py", "command: a: b", "command = a"])
-def test_row_17_a_submissions_broken_command_is_not_ignored(tmp_path, text):
+def test_a_submissions_broken_command_is_not_ignored(tmp_path, text):
     refused(tmp_path, text, "submission")
 
 
@@ -191,7 +191,7 @@ def test_row_17_a_submissions_broken_command_is_not_ignored(tmp_path, text):
         ("scoring", "/app/input", "/app/input/res"),
     ],
 )
-def test_row_18_the_older_names(tmp_path, role, inputs, predictions):
+def test_the_older_names(tmp_path, role, inputs, predictions):
     expected = {
         "run.py": "run.py",
         "$program/a.py": "/app/program/a.py",
@@ -206,14 +206,14 @@ def test_row_18_the_older_names(tmp_path, role, inputs, predictions):
     assert command(tmp_path, "command: " + " ".join(expected), role) == (list(expected.values()), [])
 
 
-def test_row_19_quotes_group_words_and_a_script_is_unchanged(tmp_path):
+def test_quotes_group_words_and_a_script_is_unchanged(tmp_path):
     script = 'for input_file in *; do echo "$input_file" ${tmp} $(pwd) | cat; done && ls >'
     result = command(tmp_path, f"""command: bash -c '{script} $output/a' "two words" ''""")
     assert result == (["bash", "-c", f"{script} /app/output/a", "two words", ""], [])
 
 
 @pytest.mark.parametrize("rest", ["&& b", "| b", "> b", "2>&1", "; b"])
-def test_row_20_shell_syntax_stays_literal_with_a_note(tmp_path, rest):
+def test_shell_syntax_stays_literal_with_a_note(tmp_path, rest):
     result = command(tmp_path, f"command: a {rest}")
     assert result.words == ["a", *rest.split()]
     assert 'bash -c "' in result.notes[0].message
@@ -236,15 +236,15 @@ def test_row_20_shell_syntax_stays_literal_with_a_note(tmp_path, rest):
         ("SEED=1", "", "env"),
     ],
 )
-def test_row_21_hints(tmp_path, first, content, words):
+def test_hints(tmp_path, first, content, words):
     assert words in start_hint(tree(tmp_path, {"run": content}), [first, "a"])
 
 
-def test_row_21_no_hint_without_a_clue(tmp_path):
+def test_no_hint_without_a_clue(tmp_path):
     assert start_hint(tmp_path, ["Rscript", "a.R"]) == start_hint(tmp_path, ["/usr/bin/java"]) == ""
 
 
-def test_row_37_a_results_metadata_is_yaml_with_no_command(tmp_path):
+def test_a_results_metadata_is_yaml_with_no_command(tmp_path):
     data = result_metadata(exit_code=None, elapsed=None, ingestion_exit_code=0, ingestion_elapsed=1e-05)
     expected = {"exitCode": None, "elapsedTime": 1e-05, "ingestionExitCode": 0, "ingestionElapsedTime": 1e-05}
     assert yaml.safe_load(data) == expected

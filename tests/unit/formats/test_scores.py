@@ -23,7 +23,7 @@ def refused(folder, entries):
 
 @pytest.mark.parametrize("name", [JSON, TEXT])
 @pytest.mark.parametrize("indent", [None, 2, "\t"])
-def test_row_22_flat_json(tmp_path, name, indent):
+def test_flat_json(tmp_path, name, indent):
     text = json.dumps({"a": 1, "b, c: #": -0.5, "é": " 0.25", 'q"': True, "e": 1e-7}, indent=indent)
     assert scores(tmp_path, {name: text}) == ({"a": 1, "b, c: #": -0.5, "é": 0.25, 'q"': 1, "e": 1e-7}, [])
 
@@ -31,18 +31,18 @@ def test_row_22_flat_json(tmp_path, name, indent):
 @pytest.mark.parametrize("encoding", ENCODINGS)
 @pytest.mark.parametrize("end", LINE_ENDS)
 @pytest.mark.parametrize(("name", "text"), [(JSON, '{\n"é": 0.5,\n"b": 1\n}'), (TEXT, "é: 0.5\n\nb=1\n")])
-def test_row_23_encodings_and_line_ends(tmp_path, encoding, end, name, text):
+def test_encodings_and_line_ends(tmp_path, encoding, end, name, text):
     assert scores(tmp_path, {name: text.replace("\n", end).encode(encoding)}) == ({"é": 0.5, "b": 1}, [])
 
 
 @pytest.mark.parametrize("separator", [": ", " : ", ":\t", "\t", "\t:\t", ":\xa0", "\uff1a"])
-def test_row_23_separators(tmp_path, separator):
+def test_separators(tmp_path, separator):
     text = f"---\n# scores\n\n  top 1{separator}1e-05  \n   'b'{separator}+.5 # best\nc{separator}\u22122"
     assert scores(tmp_path, {TEXT: text}) == ({"top 1": 1e-05, "b": 0.5, "c": -2}, [])
 
 
 @pytest.mark.parametrize("separator", [":", "=", " = ", " :"])
-def test_row_24_tight_separators(tmp_path, separator):
+def test_tight_separators(tmp_path, separator):
     text = f"f1{separator}0.5\nb{separator}tensor(-2., device='cuda:0')\nc: 3\n"
     assert scores(tmp_path, {TEXT: text}) == ({"f1": 0.5, "b": -2, "c": 3}, [])
 
@@ -51,7 +51,7 @@ def test_row_24_tight_separators(tmp_path, separator):
     ("line", "key"),
     [("mAP@.5:.95: 1", "mAP@.5:.95"), ("mAP@.5:.95=1", "mAP@.5:.95"), ("k=5: 1", "k=5"), ("1:1", "1")],
 )
-def test_row_24_unusual_keys(tmp_path, line, key):
+def test_unusual_keys(tmp_path, line, key):
     assert scores(tmp_path, {TEXT: line}) == ({key: 1}, [])
 
 
@@ -66,18 +66,18 @@ def test_row_24_unusual_keys(tmp_path, line, key):
 @pytest.mark.parametrize(
     ("name", "form"), [(TEXT, "a: %s"), (TEXT, "a=%s"), (TEXT, "{'a': %s}"), (JSON, '{"a": "%s"}')]
 )
-def test_row_25_a_wrapped_number(tmp_path, value, name, form):
+def test_a_wrapped_number(tmp_path, value, name, form):
     assert scores(tmp_path, {name: form % value}) == ({"a": 0.91}, [])
 
 
 @pytest.mark.parametrize("value", ["array([0.91])", "tensor([0.9100], device='cuda:0')"])
-def test_row_25_a_wrapped_list_is_read_on_a_line_but_not_in_a_printed_dict(tmp_path, value):
+def test_a_wrapped_list_is_read_on_a_line_but_not_in_a_printed_dict(tmp_path, value):
     assert scores(tmp_path, {TEXT: f"a: {value}\nb={value}"}) == ({"a": 0.91, "b": 0.91}, [])
     assert "not valid JSON" in refused(tmp_path, {TEXT: f"{{'a': {value}}}"}).message
 
 
 @pytest.mark.parametrize("value", ["\n- 0.91", "\n  - 0.91", "\n  0.91", " [\n0.91\n]", " [1] 0.91"])
-def test_row_25_a_list_of_one_in_yaml_or_r(tmp_path, value):
+def test_a_list_of_one_in_yaml_or_r(tmp_path, value):
     assert scores(tmp_path, {TEXT: f"a:{value}\nb: 1"}) == ({"a": 0.91, "b": 1}, [])
 
 
@@ -96,7 +96,7 @@ UNUSABLE = {
     [(JSON, '{"bad": %s}', '{"bad":%s,"a":1}'), (TEXT, "bad: %s", "bad=%s\na: 1")],
     ids=["json", "text"],
 )
-def test_row_26_an_unusable_value_is_named(tmp_path, value, name, alone, among):
+def test_an_unusable_value_is_named(tmp_path, value, name, alone, among):
     result = scores(tmp_path, {name: among % value})
     assert result.values == {"a": 1}
     for problem in (*result.notes, refused(tmp_path, {name: alone % value})):
@@ -106,7 +106,7 @@ def test_row_26_an_unusable_value_is_named(tmp_path, value, name, alone, among):
 
 
 @pytest.mark.parametrize("name", [JSON, TEXT])
-def test_row_27_extra_keys_are_listed(tmp_path, name):
+def test_extra_keys_are_listed(tmp_path, name):
     content = {
         JSON: json.dumps({"text": "it's } fine", "list": [1, 2], "a": 1, "nested": {"a": 2, "b": [{}]}}),
         TEXT: "text: it's lr=0.1\nlist: [1,2]\na: 1\nnested:\n  a: 2\n  b:\n  - 3\n",
@@ -126,7 +126,7 @@ def test_row_27_extra_keys_are_listed(tmp_path, name):
     ],
     ids=lambda extra: extra[:20],
 )
-def test_row_27_nothing_else_becomes_a_score(tmp_path, extra):
+def test_nothing_else_becomes_a_score(tmp_path, extra):
     result = scores(tmp_path, {TEXT: f"{extra}\na: 1\n"})
     assert result.values == {"a": 1}
     assert len(result.notes) == 1
@@ -144,7 +144,7 @@ def test_row_27_nothing_else_becomes_a_score(tmp_path, extra):
         ({JSON: Link("../secret")}, "a link", ""),
     ],
 )
-def test_row_28_a_missing_file(tmp_path, entries, words, detail):
+def test_a_missing_file(tmp_path, entries, words, detail):
     tree(tmp_path, {"secret": '{"a": 1}'})
     failure = refused(tmp_path, entries)
     assert "scores.json or scores.txt in /app/output" in failure.message
@@ -177,13 +177,13 @@ def test_row_28_a_missing_file(tmp_path, entries, words, detail):
     ],
     ids=lambda value: ascii(value[:20]),
 )
-def test_row_28_a_broken_file(tmp_path, name, content, words):
+def test_a_broken_file(tmp_path, name, content, words):
     message = refused(tmp_path, {name: content}).message
     assert name in message
     assert words in message
 
 
-def test_row_29_json_is_preferred_even_when_broken(tmp_path):
+def test_json_is_preferred_even_when_broken(tmp_path):
     assert scores(tmp_path, {JSON: '{"a": 1}', TEXT: "a: 2\nb: 3"}) == ({"a": 1}, [])
     refused(tmp_path, {JSON: "{"})
 

@@ -41,7 +41,7 @@ def test_mirror_copies_where_links_are_refused(tmp_path, monkeypatch):
 
 
 @both_ways
-def test_row_37_the_first_tree_wins_and_no_link_is_written_through(tmp_path, link):
+def test_the_first_tree_wins_and_no_link_is_written_through(tmp_path, link):
     first = {"metadata": b"new", "d/a": b"1", "l": Link("d"), "m": Link("d/a"), "f": b"1"}
     mirrored(tmp_path, first, link=link)
     second = {"metadata": "old", "d/b": "2", "l/c": "2", "m": "2", "f/g": "2", "d/a": Link("b")}
@@ -66,7 +66,7 @@ def test_mirror_keeps_inside_links_working(tmp_path, text):
     ],
     ids=str,
 )
-def test_row_40_mirror_leaves_out_what_leads_nowhere_or_outside(tmp_path, entry):
+def test_mirror_leaves_out_what_leads_nowhere_or_outside(tmp_path, entry):
     (note,) = mirrored(tmp_path, {"a": "1", "bad": entry})
     assert note.detail == "This applies to 'bad'."
     assert listing(tmp_path / "target") == {"a": b"1"}
@@ -113,7 +113,7 @@ def test_an_entry_swapped_after_it_was_listed_is_not_followed(
             tree(source, {victim: replacement})
         return info
 
-    monkeypatch.setattr("codabench_operator.formats.walking.look", look_then_swap)
+    monkeypatch.setattr("codabench_operator.safefs.walk.look", look_then_swap)
     if action == "pack":
         notes = pack(source, tmp_path / "target/out.zip", mounted_at=OUTPUT)
     else:
@@ -161,6 +161,7 @@ def test_files_that_a_program_of_our_own_uid_locked(tmp_path):
         import os, tempfile, zipfile, encodings.cp437
         from pathlib import Path
         from codabench_operator.formats import zip_writer
+        from codabench_operator.safefs.mirror import mirror
         from codabench_operator.safefs import trees
         if os.geteuid() == 0:
             os.setuid(65534)
@@ -227,7 +228,7 @@ def test_clear_keeps_the_folder_and_what_links_point_at(tmp_path):
     assert listing(tmp_path) == {"ref/labels": b"1"}
 
 
-def test_row_40_open_inside_opens_only_regular_files_of_the_tree(tmp_path):
+def test_open_inside_opens_only_regular_files_of_the_tree(tmp_path):
     tree(tmp_path, {"secret": "2"})
     out = tree(tmp_path / "out", {"d/a": "1", "in": Link("/app/output/d"), "up": Link(".."), "pipe": PIPE})
     with trees.open_inside(out, "in/a", mounted_at=OUTPUT) as file:
@@ -246,6 +247,6 @@ def test_row_40_open_inside_opens_only_regular_files_of_the_tree(tmp_path):
         ({"a.html": PIPE, "b.html/c.html": "1", "detailed_results.html": Link("../page")}, None),
     ],
 )
-def test_row_30_the_page_to_show(tmp_path, entries, expected):
+def test_the_page_to_show(tmp_path, entries, expected):
     tree(tmp_path, {"page": "1"})
     assert trees.detailed_results(tree(tmp_path / "out", entries)) == expected

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 import inflate64
 import pytest
 
-from codabench_operator.formats.unzip import Limits
+from codabench_operator.formats.unzip import UnzipLimits
 from codabench_operator.reasons import Reason
 from codabench_operator.safefs import descriptors
 from codabench_operator.safefs.trees import sole_folder
@@ -59,7 +59,7 @@ def compressed(content, method, **fields):
     return raw_zip(b"a", content, packed=packed, method=method, **fields)
 
 
-def test_row_01_macos_side_files_are_dropped(tmp_path):
+def test_macos_side_files_are_dropped(tmp_path):
     result = unpacked(tmp_path, {**SIDE_FILES, "a": "1", "d/.DS_Store": "x", "._mine": "22"})
     assert sorted(os.listdir(tmp_path / "out")) == ["._mine", "a"]
     assert result.notes == []
@@ -67,19 +67,19 @@ def test_row_01_macos_side_files_are_dropped(tmp_path):
 
 @pytest.mark.parametrize("side_files", [{}, SIDE_FILES, {"Thumbs.db": "x"}])
 @pytest.mark.parametrize("prefix", ["p/", "p/q/", "./p/", "p\\q\\"])
-def test_row_02_a_programs_enclosing_folder_is_stepped_into(tmp_path, prefix, side_files):
+def test_a_programs_enclosing_folder_is_stepped_into(tmp_path, prefix, side_files):
     entries = {"p/": "", f"{prefix}lib/a": "1", f"{prefix}metadata": "m", f"{prefix}b": Link("lib/a")}
     result = unpacked(tmp_path, {**side_files, **entries}, program=True)
     assert listing(tmp_path / "out") == {"metadata": b"m", "lib/a": b"1", "b": Link("lib/a")}
     assert "stepped into" in said(result.notes)
 
 
-def test_row_02_a_program_with_a_file_at_the_top_keeps_its_layout(tmp_path):
+def test_a_program_with_a_file_at_the_top_keeps_its_layout(tmp_path):
     assert unpacked(tmp_path, {"p/a": "1", "metadata": "m"}, program=True).notes == []
     assert listing(tmp_path / "out") == {"p/a": b"1", "metadata": b"m"}
 
 
-def test_row_03_a_submissions_sole_folder_is_kept_and_can_be_named(tmp_path):
+def test_a_submissions_sole_folder_is_kept_and_can_be_named(tmp_path):
     unpacked(tmp_path, {**SIDE_FILES, "p/a": "1"})
     assert listing(tmp_path / "out") == {"p/a": b"1"}
     assert sole_folder(tmp_path / "out") == "p"
@@ -87,7 +87,7 @@ def test_row_03_a_submissions_sole_folder_is_kept_and_can_be_named(tmp_path):
     assert sole_folder(tmp_path) is None
 
 
-def test_row_04_backslashes_become_folders(tmp_path):
+def test_backslashes_become_folders(tmp_path):
     unpacked(tmp_path, {"d\\": "", "d\\e\\a": "1", "d/e\\b": "2"})
     assert listing(tmp_path / "out") == {"d/e/a": b"1", "d/e/b": b"2"}
 
@@ -95,24 +95,24 @@ def test_row_04_backslashes_become_folders(tmp_path):
 @pytest.mark.parametrize(
     ("encoding", "flags"), [("utf-8", 0x800), ("utf-8", 0), ("gbk", 0)], ids=["marked", "unmarked", "gbk"]
 )
-def test_row_05_names_are_those_that_zipfile_gives(tmp_path, encoding, flags):
+def test_names_are_those_that_zipfile_gives(tmp_path, encoding, flags):
     data = raw_zip("my résumé/数据.csv".encode(encoding), b"1", flags=flags)
     unpacked(tmp_path, data)
     assert list(listing(tmp_path / "out")) == zipfile.ZipFile(io.BytesIO(data)).namelist()
 
 
-def test_row_05_the_unicode_path_field_is_used(tmp_path):
+def test_the_unicode_path_field_is_used(tmp_path):
     name = "数据".encode()
     extra = struct.pack("<HHBI", 0x7075, 5 + len(name), 1, zlib.crc32("数据".encode("gbk"))) + name
     unpacked(tmp_path, raw_zip("数据".encode("gbk"), b"1", extra=extra))
     assert listing(tmp_path / "out") == {"数据": b"1"}
 
 
-def test_row_05_an_unmarked_name_too_long_in_code_page_437_is_refused(tmp_path):
+def test_an_unmarked_name_too_long_in_code_page_437_is_refused(tmp_path):
     assert "too long" in refused(tmp_path, raw_zip("数".encode() * 60, b"1")).message
 
 
-def test_row_06_modes_are_open_whatever_the_archive_and_the_umask(tmp_path):
+def test_modes_are_open_whatever_the_archive_and_the_umask(tmp_path):
     entries = {"d/e/a": Moded(0o100600, b"1"), "locked/": Moded(0o41000), "run": Moded(0o106700, b"2")}
     before = os.umask(0o077)
     try:
@@ -123,13 +123,13 @@ def test_row_06_modes_are_open_whatever_the_archive_and_the_umask(tmp_path):
     assert modes == dict.fromkeys(modes, 0o777) | {"d/e/a": 0o666}
 
 
-def test_row_08_inside_links_are_kept_in_canonical_form(tmp_path):
+def test_inside_links_are_kept_in_canonical_form(tmp_path):
     unpacked(tmp_path, {"d/chain": Link("../e/./l"), "e/l": Link("../d/../f/a"), "f/a": "1", "up": Link(".")})
     expected = {"d/chain": Link("../f/a"), "e/l": Link("../f/a"), "f/a": b"1", "up": Link(".")}
     assert listing(tmp_path / "out") == expected
 
 
-def test_row_08_a_link_to_an_unmarked_name_is_left_out_with_both_notes(tmp_path):
+def test_a_link_to_an_unmarked_name_is_left_out_with_both_notes(tmp_path):
     result = unpacked(tmp_path, zipped({"XX": "1", "l": Link("é")}).replace(b"XX", "é".encode()))
     assert "code page 437" in said(result.notes)
     assert "no file or folder were left out. This applies to 'l'" in said(result.notes)
@@ -145,21 +145,21 @@ def test_row_08_a_link_to_an_unmarked_name_is_left_out_with_both_notes(tmp_path)
         {"d/e/up": Link("../.."), "bad": Link("d/e/up/..")},
     ],
 )
-def test_row_08_a_link_that_leads_outside_is_named(tmp_path, entries):
+def test_a_link_that_leads_outside_is_named(tmp_path, entries):
     assert "'bad'" in refused(tmp_path, entries).detail
 
 
-def test_row_08_stepping_into_a_folder_does_not_let_a_link_out(tmp_path):
+def test_stepping_into_a_folder_does_not_let_a_link_out(tmp_path):
     refused(tmp_path, {"p/metadata": "m", "p/bad": Link("..")}, program=True)
 
 
-def test_row_08_dangling_and_looping_links_are_left_out(tmp_path):
+def test_dangling_and_looping_links_are_left_out(tmp_path):
     result = unpacked(tmp_path, {"a": "1", "gone": Link("no/../../x"), "p": Link("q"), "q": Link("p")})
     assert listing(tmp_path / "out") == {"a": b"1"}
     assert "'gone', 'p', 'q'" in said(result.notes)
 
 
-def test_row_09_a_zip_written_as_a_stream(tmp_path):
+def test_a_zip_written_as_a_stream(tmp_path):
     class Pipe(io.BytesIO):
         def seek(self, *_):
             raise OSError
@@ -174,7 +174,7 @@ def test_row_09_a_zip_written_as_a_stream(tmp_path):
     assert listing(tmp_path / "out") == {"a": NOISE}
 
 
-def test_row_09_zip64(tmp_path, monkeypatch):
+def test_zip64(tmp_path, monkeypatch):
     monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 1)
     data = zipped({"a": "111", "b": "222"})
     assert b"PK\6\6" in data
@@ -182,13 +182,13 @@ def test_row_09_zip64(tmp_path, monkeypatch):
     assert listing(tmp_path / "out") == {"a": b"111", "b": b"222"}
 
 
-def test_row_09_a_launcher_in_front_and_a_comment_behind(tmp_path):
+def test_a_launcher_in_front_and_a_comment_behind(tmp_path):
     comment = b"Made by a tool that signs its work"
     unpacked(tmp_path, b"#!/bin/sh\n" + zipped({"a": "1"})[:-2] + struct.pack("<H", len(comment)) + comment)
     assert listing(tmp_path / "out") == {"a": b"1"}
 
 
-def test_row_09_many_large_files(tmp_path):
+def test_many_large_files(tmp_path):
     entries = {f"{number}": bytes([number]) * 300_000 for number in range(50)}
     unpacked(tmp_path, entries)
     assert listing(tmp_path / "out") == entries
@@ -213,14 +213,14 @@ WRONG_FILES = {
 
 
 @pytest.mark.parametrize("kind", WRONG_FILES)
-def test_row_10_what_is_not_a_zip_is_described(tmp_path, kind):
+def test_what_is_not_a_zip_is_described(tmp_path, kind):
     data, words = WRONG_FILES[kind]
     assert words in refused(tmp_path, data).message
 
 
 @pytest.mark.parametrize("size", [1000, len(NOISE)])
 @pytest.mark.parametrize("method", [0, 8, 9, 12, 14])
-def test_row_10_a_changed_byte_is_noticed(tmp_path, size, method):
+def test_a_changed_byte_is_noticed(tmp_path, size, method):
     data = bytearray(compressed(NOISE[:size], 9) if method == 9 else zipped({"a": NOISE[:size]}, method))
     data[500] ^= 0xFF
     assert "damaged" in refused(tmp_path, bytes(data)).message
@@ -228,7 +228,7 @@ def test_row_10_a_changed_byte_is_noticed(tmp_path, size, method):
 
 @pytest.mark.parametrize("content", [b"", b"1", bytes(2_000_000) + NOISE], ids=len)
 @pytest.mark.parametrize("method", [0, 8, 9, 12, 14])
-def test_row_11_unusual_methods_are_read(tmp_path, method, content):
+def test_unusual_methods_are_read(tmp_path, method, content):
     unpacked(tmp_path, compressed(content, 9) if method == 9 else zipped({"a": content}, method))
     assert listing(tmp_path / "out") == {"a": content}
 
@@ -236,31 +236,34 @@ def test_row_11_unusual_methods_are_read(tmp_path, method, content):
 @pytest.mark.parametrize(
     ("flags", "method", "words"), [(1, 8, "password"), (1, 99, "password"), (0, 98, "PPMd"), (0, 77, "77")]
 )
-def test_row_11_the_password_or_method_is_named(tmp_path, flags, method, words):
+def test_the_password_or_method_is_named(tmp_path, flags, method, words):
     assert words in refused(tmp_path, raw_zip(b"a", b"1", flags=flags, method=method)).message
 
 
-def test_row_12_the_allowance_is_stated(tmp_path):
+def test_the_allowance_is_stated(tmp_path):
     entries = {"a": bytes(1 << 20), "b": "1"}
     assert (
-        "1 MiB" in refused(tmp_path, entries, Reason.DISK_LIMIT_EXCEEDED, limits=Limits(1 << 20, 9)).message
+        "1 MiB"
+        in refused(tmp_path, entries, Reason.DISK_LIMIT_EXCEEDED, limits=UnzipLimits(1 << 20, 9)).message
     )
-    assert unpacked(tmp_path, entries, limits=Limits((1 << 20) + 1, 2)).size == (1 << 20) + 1
+    assert unpacked(tmp_path, entries, limits=UnzipLimits((1 << 20) + 1, 2)).size == (1 << 20) + 1
 
 
 @pytest.mark.parametrize("entries", [dict.fromkeys("abcd", ""), {"a/b/c/d": ""}])
-def test_row_12_entries_and_implied_folders_are_counted(tmp_path, entries):
-    assert "3 files" in refused(tmp_path, entries, Reason.DISK_LIMIT_EXCEEDED, limits=Limits(99, 3)).message
+def test_entries_and_implied_folders_are_counted(tmp_path, entries):
+    assert (
+        "3 files" in refused(tmp_path, entries, Reason.DISK_LIMIT_EXCEEDED, limits=UnzipLimits(99, 3)).message
+    )
 
 
 @pytest.mark.parametrize("method", [8, 9])
-def test_row_12_no_more_is_written_than_was_declared(tmp_path, method):
+def test_no_more_is_written_than_was_declared(tmp_path, method):
     with file_size_limit(300_000):
         assert "damaged" in refused(tmp_path, compressed(bytes(5_000_000), method, size=300_000)).message
 
 
 @pytest.mark.parametrize("size", [2000, 700_000])
-def test_row_12_a_full_disk(tmp_path, size):
+def test_a_full_disk(tmp_path, size):
     with file_size_limit(1000):
         assert "1 GiB" in refused(tmp_path, {"a": bytes(size)}, Reason.DISK_LIMIT_EXCEEDED).message
 

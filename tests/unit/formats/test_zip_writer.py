@@ -41,12 +41,12 @@ def test_a_round_trip(tmp_path, monkeypatch, zip64_from):
 @pytest.mark.parametrize(
     "old", [{"metadata": "old"}, {"metadata/a": "old"}, {"metadata": Link("d/metadata")}]
 )
-def test_row_37_an_old_metadata_file_is_replaced(tmp_path, old):
+def test_an_old_metadata_file_is_replaced(tmp_path, old):
     files, _ = packed(tmp_path, {**old, "d/metadata": "1"}, extra={"metadata": b"new"})
     assert files == {"metadata": b"new", "d/metadata": b"1"}
 
 
-def test_row_40_inside_links_become_files_and_the_rest_is_left_out(tmp_path):
+def test_inside_links_become_files_and_the_rest_is_left_out(tmp_path):
     tree(tmp_path, {"secret": "2"})
     left_out = {"pipe": Moded(stat.S_IFIFO), "gone": Link("no"), "out": Link("../secret"), "loop": Link(".")}
     files, notes = packed(tmp_path, {"a": "1", "d/l": Link("../a"), "m": Link("/app/output/a"), **left_out})

@@ -13,13 +13,13 @@ from codabench_operator.api.settings import Settings
 from codabench_operator.gateway.archive import Archive
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.egress import Egress
-from codabench_operator.gateway.http.access import doorman
+from codabench_operator.gateway.http.access import limit_connections
 from codabench_operator.gateway.http.admin_api import admin_app
 from codabench_operator.gateway.http.bridge_api import bridge_app
 from codabench_operator.gateway.http.run_api import RunApi
 from codabench_operator.gateway.receipts import Receipts
 from codabench_operator.gateway.secrets import Secrets
-from codabench_operator.gateway.status_writer import Ledger
+from codabench_operator.gateway.status_writer import StatusWriter
 from codabench_operator.kube.store import SubmissionStore
 
 TIME = "2030-01-01T00:00:00Z"
@@ -104,12 +104,14 @@ async def gateway(tmp_path, serve):
         Receipts(archive, lambda _: None),
         Egress([], frozenset(), ssl.create_default_context()),
     )
-    ledger = Ledger(kube, store, receipts)
+    status_writer = StatusWriter(kube, store, receipts)
     (folder := tmp_path / "overflow").mkdir()
     overflow = Archive(folder, settings.archive)
-    context = Context(settings, kube, store, archive, overflow, receipts, ledger, egress, Secrets(kube))
+    context = Context(
+        settings, kube, store, archive, overflow, receipts, status_writer, egress, Secrets(kube)
+    )
     ports = {
-        "run": await serve(RunApi(context).app(), doorman),
+        "run": await serve(RunApi(context).app(), limit_connections),
         "bridge": await serve(bridge_app(context, "bridge-token")),
         "bridge without a queue": await serve(bridge_app(context, "")),
         "admin": await serve(admin_app(archive)),

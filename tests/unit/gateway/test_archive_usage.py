@@ -5,7 +5,7 @@ import hashlib
 import threading
 
 from codabench_operator.gateway.archive import NoRoom
-from codabench_operator.gateway.reconciler import Keeper
+from codabench_operator.gateway.reconciler import ArchiveReconciler
 
 DATA = bytes(100_000)
 
@@ -20,12 +20,12 @@ async def test_measuring_keeps_what_is_reserved_for_a_file_in_flight(gateway):
         yield DATA[30_000:]
 
     sha256 = hashlib.sha256(DATA).hexdigest()
-    keeping = asyncio.create_task(archive.keep(archive.stored(sha256), blocks(), len(DATA), sha256))
+    reconciling = asyncio.create_task(archive.keep(archive.stored(sha256), blocks(), len(DATA), sha256))
     await began.wait()
     await archive.measure()
     assert archive.output_bytes == len(DATA)
     go_on.set()
-    await keeping
+    await reconciling
     assert archive.output_bytes == len(DATA)
     await archive.measure()
     assert archive.output_bytes == len(DATA)
@@ -63,10 +63,10 @@ async def test_a_submission_is_not_called_archived_until_its_record_is_written(g
     async def refuse(_):
         raise NoRoom
 
-    monkeypatch.setattr(context.ledger, "write", write)
+    monkeypatch.setattr(context.status_writer, "write", write)
     with monkeypatch.context() as full:
         full.setattr(context.archive, "record", refuse)
-        assert await Keeper(context).reconcile("run") > 0
+        assert await ArchiveReconciler(context).reconcile("run") > 0
     assert written == []
-    await Keeper(context).reconcile("run")
+    await ArchiveReconciler(context).reconcile("run")
     assert written == [True]

@@ -108,7 +108,7 @@ async def transfer(method, url, hosts=()):
 async def test_a_link_local_destination_is_never_dialled(storage, dialled, method, host):
     with pytest.raises(TransferError, match="link-local") as refusal:
         await transfer(method, f"http://{host}/")
-    assert (refusal.value.reason, refusal.value.passing, dialled) == ("NotAllowed", False, [])
+    assert (refusal.value.reason, refusal.value.transient, dialled) == ("NotAllowed", False, [])
 
 
 @pytest.mark.parametrize("target", [f"http://{LINK_LOCAL}/", f"//{LINK_LOCAL}/", "http://rebound.test/"])
@@ -155,7 +155,7 @@ async def test_a_hang_up_on_an_upload_above_the_limit_names_it_and_is_final(stor
     monkeypatch.setattr(egress, "S3_PUT_LIMIT", 3)
     with pytest.raises(TransferError, match="5 GB") as large:
         await transfer("PUT", url)
-    assert (small.value.passing, large.value.passing) == (True, False)
+    assert (small.value.transient, large.value.transient) == (True, False)
 
 
 async def test_slow_downloads_hold_up_only_their_own_server(gateway, storage, monkeypatch):

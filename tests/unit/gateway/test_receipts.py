@@ -12,7 +12,7 @@ from codabench_operator.api.status import Phase, ReceiptEntry, Report
 from codabench_operator.gateway import receipts
 from codabench_operator.gateway.egress import parse_url
 from codabench_operator.gateway.transfer_errors import TransferError
-from codabench_operator.gateway.uploads import INCOMPLETE_NOTICE, outgoing_log, output_parcel
+from codabench_operator.gateway.uploads import INCOMPLETE_NOTICE, outgoing_log, output_artifact
 from codabench_operator.protocol import Stage
 
 URL = "https://storage.test/predictions?Signature=SIGNED"
@@ -32,8 +32,8 @@ def sent(gateway, monkeypatch):
 
 
 def send(gateway):
-    parcel = output_parcel(gateway.context, gateway.context.store.get("run"), "predictions")
-    return parcel.send(parse_url(URL), parcel.blocks(4), 4, "0" * 64)
+    artifact = output_artifact(gateway.context, gateway.context.store.get("run"), "predictions")
+    return artifact.send(parse_url(URL), artifact.blocks(4), 4, "0" * 64)
 
 
 @pytest.mark.parametrize("tighter", [{"confidential": True}, {"requireApproval": True}])
@@ -120,9 +120,12 @@ async def test_only_a_whole_log_is_called_sent(gateway, monkeypatch, saved, outc
     await gateway.as_runner("PUT", "logs/ingestion-1/ingestion.stdout", b"so far")
     submission = context.store.get("run")
     submission.status.gateway.reports["ingestion"] = Report(attempt=1, pod_uid="pod", logs_saved=saved)
-    parcel = outgoing_log(context, submission, Stage.INGESTION, "ingestion.stdout")
-    size, sha256 = await parcel.measure()
-    await parcel.send(parse_url(URL), parcel.blocks(size), size, sha256)
+    artifact = outgoing_log(context, submission, Stage.INGESTION, "ingestion.stdout")
+    size, sha256 = await artifact.measure()
+    await artifact.send(parse_url(URL), artifact.blocks(size), size, sha256)
 
     assert bodies == [b"so far" if saved else b"so far" + INCOMPLETE_NOTICE]
-    assert (parcel.latest.outcome, parcel.latest.sha256) == (outcome, hashlib.sha256(bodies[0]).hexdigest())
+    assert (artifact.latest.outcome, artifact.latest.sha256) == (
+        outcome,
+        hashlib.sha256(bodies[0]).hexdigest(),
+    )

@@ -41,7 +41,7 @@ VALID = URL("https://storage.test/a?AWSAccessKeyId=k&Signature=SECRET&Expires=90
 def test_an_error_is_judged_by_its_code(url, status, code, transient, ending):
     body = f"<?xml version='1.0'?><Error><Code>{code}</Code><Resource>SECRET</Resource></Error>"
     error = of_reply(url, status, body.encode(), 0)
-    assert error.passing is transient
+    assert error.transient is transient
     assert str(error).endswith(ending)
     assert "SECRET" not in str(error)
 

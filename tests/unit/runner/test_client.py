@@ -11,7 +11,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from codabench_operator.formats.unzip import Limits
+from codabench_operator.formats.unzip import UnzipLimits
 from codabench_operator.runner import client, download
 from codabench_operator.runner.client import Gateway, Refused
 
@@ -48,7 +48,7 @@ def answering(replies):
 
 
 def fetch(gateway, target):
-    options = {"what": "it", "sha256": None, "limits": Limits(99, 9), "patience": 1}
+    options = {"what": "it", "sha256": None, "limits": UnzipLimits(99, 9), "timeout": 1}
     download.download(gateway, "submission", target, **options)
     return target.read_bytes()
 

@@ -28,7 +28,7 @@ def test_a_log_within_the_limit_is_whole(tmp_path, size, step):
 
 @pytest.mark.parametrize("step", [7, 10_000])
 @pytest.mark.parametrize("size", [LIMIT + 1, 5000, 5050])
-def test_row_39_a_longer_log_says_how_much_was_cut(tmp_path, size, step):
+def test_a_longer_log_says_how_much_was_cut(tmp_path, size, step):
     spool, data = spooled(tmp_path / "log", size, step)
     assert sum(path.stat().st_size for path in tmp_path.iterdir()) <= LIMIT
     spool.close()

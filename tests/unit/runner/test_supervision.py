@@ -75,12 +75,12 @@ def test_a_program_that_ends_at_its_limit_is_in_time(watch):
 
 
 @pytest.mark.parametrize(("role", "fault"), [("ingestion", Fault.PARTICIPANT), ("scoring", Fault.ORGANIZER)])
-def test_row_42_the_time_limit(watch, role, fault):
+def test_the_time_limit(watch, role, fault):
     assert watch(**{role: {"time_limit": 7}}) == (7, (Reason.TIME_LIMIT_EXCEEDED, fault))
 
 
 @pytest.mark.parametrize("files", [{"big": os.urandom(2 << 20)}, dict.fromkeys("abcdefghijk", "")])
-def test_row_42_the_disk_allowance_counts_bytes_and_files(watch, tmp_path, files):
+def test_the_disk_allowance_counts_bytes_and_files(watch, tmp_path, files):
     tree(tmp_path, {f"staging/{name}": content for name, content in files.items()})
     assert watch(ingestion={"ends_at": 1}) == (1, None), "the runner's own copies do not count"
     tree(tmp_path, {f"ingestion-1/{name}": content for name, content in files.items()})
@@ -88,15 +88,15 @@ def test_row_42_the_disk_allowance_counts_bytes_and_files(watch, tmp_path, files
 
 
 @pytest.mark.parametrize(("code", "second"), [(0, 15), (1, 10)])
-def test_row_38_ingestion_outlives_a_scorer_briefly(watch, code, second):
+def test_ingestion_outlives_a_scorer_briefly(watch, code, second):
     assert watch(ingestion={}, scoring={"ends_at": 10, "exit_code": code}) == (second, None)
 
 
-def test_row_38_a_scorer_may_take_its_time_after_a_clean_ingestion(watch):
+def test_a_scorer_may_take_its_time_after_a_clean_ingestion(watch):
     assert watch(ingestion={"ends_at": 10}, scoring={"ends_at": 500}) == (500, None)
 
 
-def test_row_38_a_scorer_may_finish_after_a_crash(watch):
+def test_a_scorer_may_finish_after_a_crash(watch):
     assert watch(ingestion={"ends_at": 10, "exit_code": 1}, scoring={"ends_at": 69}) == (69, None)
 
 
@@ -109,13 +109,13 @@ def test_row_38_a_scorer_may_finish_after_a_crash(watch):
         ({}, {"out_of_memory": True}, 10),
     ],
 )
-def test_row_38_a_scorer_does_not_wait_for_a_dead_ingestion(watch, plan, facts, second):
+def test_a_scorer_does_not_wait_for_a_dead_ingestion(watch, plan, facts, second):
     found = watch(plan, ingestion={"ends_at": 10, "exit_code": 1, **facts}, scoring={})
     assert found == (second, (Reason.INGESTION_FAILED, Fault.PARTICIPANT))
 
 
 @pytest.mark.parametrize(("folder", "fault"), [("submission", Fault.PARTICIPANT), ("ref", Fault.ORGANIZER)])
-def test_row_12_whoever_brought_most_is_blamed_for_a_full_workspace(tmp_path, folder, fault):
+def test_whoever_brought_most_is_blamed_for_a_full_workspace(tmp_path, folder, fault):
     tree(tmp_path, {f"ingestion-1/{folder}/big": os.urandom(2 << 20), "ingestion-1/output/small": "1"})
     with pytest.raises(Failure, match="allowance of 1 MiB") as caught:
         DiskWatch(tmp_path, PLAN).check_room_to_start()

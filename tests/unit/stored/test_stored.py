@@ -25,7 +25,7 @@ def holds(read, stored):
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
 def test_an_archive_opens_whole(sample, tmp_path):
-    archive = Archive(shutil.copytree(sample, tmp_path / "archive"), settings.Archive())
+    archive = Archive(shutil.copytree(sample, tmp_path / "archive"), settings.ArchiveSettings())
     (run,) = archive.runs()
     record = archive.read_record(run)
     submission = Submission.model_validate(record)
@@ -40,5 +40,5 @@ def test_an_archive_opens_whole(sample, tmp_path):
 def test_a_later_format_is_refused_untouched(tmp_path):
     (tmp_path / "FORMAT").write_text("99\n")
     with pytest.raises(SystemExit, match="format '99'"):
-        Archive(tmp_path, settings.Archive())
+        Archive(tmp_path, settings.ArchiveSettings())
     assert [path.name for path in tmp_path.iterdir()] == ["FORMAT"]

@@ -22,7 +22,7 @@ from codabench_operator.bridge import metrics
 from codabench_operator.bridge.intake import celery_control
 from codabench_operator.bridge.intake.handler import SHARED_QUEUE, Intake
 from codabench_operator.bridge.report.reporter import Reporter
-from codabench_operator.bridge.report.tracker import Docket
+from codabench_operator.bridge.report.tracker import ReportTracker
 from codabench_operator.kube.client import SECRETS, ApiError, Kube
 from codabench_operator.kube.events import post_event
 from codabench_operator.service.logs import without_urls
@@ -60,14 +60,20 @@ def broker_url(given: str, *, tls: bool) -> URL:
 
 class Consumer:
     def __init__(
-        self, name: str, kube: Kube, settings: Settings, docket: Docket, intake: Intake, reporter: Reporter
+        self,
+        name: str,
+        kube: Kube,
+        settings: Settings,
+        tracker: ReportTracker,
+        intake: Intake,
+        reporter: Reporter,
     ) -> None:
         self.health = Health()
         self._name = name
         self._node = celery_control.node_name(name)
         self._kube = kube
         self._settings = settings
-        self._docket = docket
+        self._tracker = tracker
         self._intake = intake
         self._reporter = reporter
         metrics.CONNECTED.labels(name).set_function(lambda: self.health.connected)
@@ -76,7 +82,7 @@ class Consumer:
         metrics.start(name)
 
     async def run(self, tls: ssl.SSLContext) -> None:
-        await self._docket.store.synced.wait()
+        await self._tracker.store.synced.wait()
         delay = 0.5
         while True:
             # A task of its own, since aio-pika cancels whoever is waiting on a connection that breaks.
@@ -215,7 +221,7 @@ class Consumer:
                 except ApiError as error:
                     log.warning("Queue %s: a revoke is left to the status check: %s", self._name, error)
             case celery_control.Question(method, reply_key, ticket):
-                submissions = [case.submission for case in self._docket.of_queue(self._name)]
+                submissions = [report.submission for report in self._tracker.of_queue(self._name)]
                 reply = Message(
                     celery_control.answer(method, self._node, submissions, self._settings.limits.max_running),
                     headers={"ticket": ticket, "clock": 0},

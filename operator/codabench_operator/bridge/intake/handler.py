@@ -12,12 +12,12 @@ from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge import codabench, manifests, message, metrics
 from codabench_operator.bridge.codabench import CallFailed, Codabench
-from codabench_operator.bridge.message import Address, Run, Unreadable
+from codabench_operator.bridge.message import Address, InvalidMessage, RunMessage
 from codabench_operator.bridge.progress import PROGRESS, REFUSAL, STOPPED, Progress, StopCause
 from codabench_operator.bridge.rate_limit import Lane
 from codabench_operator.bridge.report.decide import has_ended
 from codabench_operator.bridge.report.report_state import confirming, unconfirmed
-from codabench_operator.bridge.report.tracker import Docket
+from codabench_operator.bridge.report.tracker import ReportTracker
 from codabench_operator.kube.client import SECRETS, SUBMISSIONS, ApiError, Conflict, Kube
 from codabench_operator.kube.events import post_event
 from codabench_operator.protocol import Stage
@@ -36,19 +36,21 @@ SHARED_QUEUE = (
 
 
 class Intake:
-    def __init__(self, name: str, kube: Kube, api: Codabench, docket: Docket, settings: Settings) -> None:
+    def __init__(
+        self, name: str, kube: Kube, api: Codabench, tracker: ReportTracker, settings: Settings
+    ) -> None:
         self._name = name
         self._queue = settings.queues[name]
         self._settings = settings
         self._kube = kube
         self._api = api
-        self._docket = docket
+        self._tracker = tracker
 
     async def take(self, headers: Mapping[str, object], body: bytes, *, shared: bool) -> str | None:
         """Returns why the message must be set aside, if it must. After an `ApiError` it must come again."""
         try:
             run = message.parse(headers, body)
-        except Unreadable as error:
+        except InvalidMessage as error:
             return await self._refuse(error.address, str(error))
         name = self._name_of(run.address)
         current_submission.set(name)
@@ -65,11 +67,11 @@ class Intake:
     def _name_of(self, address: Address) -> str:
         """With participant groups, a submission's two messages can come on two of the release's queues."""
         candidates = (manifests.name_for(queue, address) for queue in self._settings.queues)
-        known = (name for name in candidates if name in self._docket.store)
+        known = (name for name in candidates if name in self._tracker.store)
         return next(known, manifests.name_for(self._name, address))
 
-    async def _store(self, name: str, run: Run, *, shared: bool) -> None:
-        existing = await self._docket.store.refresh(self._kube, name)
+    async def _store(self, name: str, run: RunMessage, *, shared: bool) -> None:
+        existing = await self._tracker.store.refresh(self._kube, name)
         if existing is None:
             created = await self._create(name, run)
             withheld = created.permission(Output.PREDICTIONS, self._settings) is not Permission.SEND
@@ -88,9 +90,9 @@ class Intake:
             await self._keep_urls(existing, run)
             queue = self._settings.queues.get(existing.queue, self._queue)
             patch = manifests.scoring_patch(existing, queue, run)
-            self._docket.store.put(await self._kube.patch(SUBMISSIONS, name, patch))
+            self._tracker.store.put(await self._kube.patch(SUBMISSIONS, name, patch))
 
-    async def _create(self, name: str, run: Run) -> Submission:
+    async def _create(self, name: str, run: RunMessage) -> Submission:
         """The Submission comes first, so that the Secret has an owner from its first moment."""
         body = manifests.submission(name, self._name, self._queue, run)
         progress = Progress()
@@ -103,7 +105,7 @@ class Intake:
         log.info("Took the %s message of submission %d", run.stage, run.address.id)
         return created
 
-    async def _complete(self, existing: Submission, run: Run) -> None:
+    async def _complete(self, existing: Submission, run: RunMessage) -> None:
         """For a redelivery, which may follow a crash between the two writes of `_create`."""
         if await self._kube.get(SECRETS, manifests.secret_name(existing.name, run.stage)):
             return
@@ -117,7 +119,7 @@ class Intake:
     async def _is_over(self, address: Address, progress: Progress) -> bool:
         """A message stays in the queue when its submission is cancelled or deleted."""
         limiter = self._api.limiter(address)
-        if limiter.is_paused or len(self._docket.cases) > BACKLOG:
+        if limiter.is_paused or len(self._tracker.reports) > BACKLOG:
             return False
         try:
             await asyncio.wait_for(limiter.request(Lane.PROGRESS), CHECK_SECONDS)
@@ -134,7 +136,7 @@ class Intake:
         if address is None:
             return reason
         name = self._name_of(address)
-        existing = await self._docket.store.refresh(self._kube, name)
+        existing = await self._tracker.store.refresh(self._kube, name)
         if existing is None:
             existing = await self._add(manifests.refused(name, self._name, address, reason))
         elif not existing.spec.scoring and not has_ended(existing):
@@ -145,10 +147,10 @@ class Intake:
     async def _add(self, body: Json) -> Submission:
         """A `Conflict` with a twin of the message is left to the next delivery."""
         created = await self._kube.create(SUBMISSIONS, body)
-        self._docket.store.put(created)
+        self._tracker.store.put(created)
         return Submission.model_validate(created)
 
-    async def _keep_urls(self, owner: Submission, run: Run) -> None:
+    async def _keep_urls(self, owner: Submission, run: RunMessage) -> None:
         urls = manifests.urls(run, self._queue.url_rewrite)
         await self._keep(owner, manifests.secret(owner, run.stage, run.address, urls))
 
@@ -159,4 +161,4 @@ class Intake:
             # It may be left from a deleted Submission of this name, and about to be collected.
             owners = {"metadata": {"ownerReferences": [owner.owner_reference]}}
             await self._kube.patch(SECRETS, secret["metadata"]["name"], owners)
-        self._docket.notify(owner.name)
+        self._tracker.notify(owner.name)

@@ -13,7 +13,7 @@ from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import Approval
 from codabench_operator.api.status import Phase, StageState
 from codabench_operator.api.submission import Submission
-from codabench_operator.bridge.codabench import Remote, State
+from codabench_operator.bridge.codabench import RemoteSubmission, State
 from codabench_operator.bridge.message import Dialect
 from codabench_operator.bridge.progress import DIALECT, REFUSAL, STOPPED, Progress, ScoresState, StopCause
 from codabench_operator.bridge.rate_limit import Lane
@@ -21,19 +21,19 @@ from codabench_operator.bridge.report import status_text
 from codabench_operator.bridge.report.status_text import Text
 from codabench_operator.protocol import Stage
 
-PATIENCE = timedelta(days=5)  # as long as Codabench's own URLs last
+REPORT_TIMEOUT = timedelta(days=5)  # as long as Codabench's own URLs last
 FOOTER_WAIT = timedelta(seconds=15)  # so that whoever is told of the end finds the footer in the log
 ERRORS_OF_A_DELETED_ROW = 3
 _ENDS = (State.FINISHED, State.FAILED, State.CANCELLED)
 
 
 @dataclass(frozen=True)
-class Read:
+class ReadStatus:
     """Ask Codabench how the submission stands."""
 
 
 @dataclass(frozen=True)
-class Tell:
+class SendStatus:
     state: State
     text: Text
     stage: Stage | None = None
@@ -50,7 +50,7 @@ class Stop:
 
 
 @dataclass(frozen=True)
-class Settle:
+class Pause:
     """Pause, briefly unless `until` is given, and then look at the end once more."""
 
     until: datetime | None = None
@@ -62,18 +62,18 @@ class Close:
 
 
 @dataclass(frozen=True)
-class Wait:
+class Idle:
     until: datetime | None = None
 
 
-Step = Read | Tell | PostScores | Stop | Settle | Close | Wait
+Step = ReadStatus | SendStatus | PostScores | Stop | Pause | Close | Idle
 
 
 @dataclass(frozen=True)
 class Situation:
     submission: Submission
     progress: Progress
-    remote: Remote | None
+    remote: RemoteSubmission | None
     """Codabench's reply of a moment ago, if there is one."""
     site: Settings
     worker: str
@@ -105,10 +105,10 @@ def lane(submission: Submission, *, polling: bool) -> Lane:
 
 def decide(at: Situation) -> Step:
     if at.progress.closed:
-        return Wait()
+        return Idle()
     if at.submission.metadata.annotations.get(STOPPED) in (StopCause.ENDED, StopCause.TAKEN):
         return Close()
-    return _conclude(at) if has_ended(at.submission) else _accompany(at)
+    return _decide_after_end(at) if has_ended(at.submission) else _decide_while_running(at)
 
 
 def check_interval(submission: Submission, usual: float, now: datetime) -> float:
@@ -123,7 +123,7 @@ def check_interval(submission: Submission, usual: float, now: datetime) -> float
     return min(max(usual, age / 20), usual * 10)
 
 
-def _accompany(at: Situation) -> Step:
+def _decide_while_running(at: Situation) -> Step:
     submission, remote = at.submission, at.remote
     if remote and remote.over:
         return Stop(StopCause.ENDED)
@@ -131,10 +131,10 @@ def _accompany(at: Situation) -> Step:
         return Stop(StopCause.TAKEN)
     if _has_predictions(submission):
         return _ask_for_scoring(at)
-    news = _news(at)
+    news = _progress_to_report(at)
     if news is None:
-        return Wait()
-    return news if remote else Read()
+        return Idle()
+    return news if remote else ReadStatus()
 
 
 def _has_predictions(submission: Submission) -> bool:
@@ -157,16 +157,20 @@ def _ask_for_scoring(at: Situation) -> Step:
     """Each `Scoring` makes Codabench send a message, so a second one waits for the first to show."""
     progress = at.progress
     if at.submission.spec.scoring or progress.scoring_asked:
-        return Wait()
+        return Idle()
     if progress.ask_again_time and at.now < progress.ask_again_time:
-        return Wait(progress.ask_again_time)
-    return Tell(State.SCORING, status_text.worker(Stage.INGESTION, at.worker)) if at.remote else Read()
+        return Idle(progress.ask_again_time)
+    return (
+        SendStatus(State.SCORING, status_text.worker(Stage.INGESTION, at.worker))
+        if at.remote
+        else ReadStatus()
+    )
 
 
-def _news(at: Situation) -> Tell | None:
+def _progress_to_report(at: Situation) -> SendStatus | None:
     status, progress = at.submission.status, at.progress
     if status.phase is Phase.AWAITING_APPROVAL:
-        return _review_news(at)
+        return _review_status_to_report(at)
     stage = (
         Stage.SCORING if status.phase is Phase.SCORING or at.submission.spec.predictions else Stage.INGESTION
     )
@@ -178,37 +182,37 @@ def _news(at: Situation) -> Tell | None:
     # A lost reply to `Scoring` leaves `told` at the ingestion's `Running`, which is no reason to go back.
     is_retry = progress.told == State.RUNNING and progress.running is stage and is_waiting
     if not progress.told or is_retry:
-        return Tell(State.PREPARING, status_text.worker(stage, at.worker), stage)
+        return SendStatus(State.PREPARING, status_text.worker(stage, at.worker), stage)
     return None
 
 
-def _review_news(at: Situation) -> Tell | None:
+def _review_status_to_report(at: Situation) -> SendStatus | None:
     is_older = at.submission.metadata.annotations.get(DIALECT) == Dialect.OLDER
     # Not `Running`, which Codabench fails after a day.
     state = State.PREPARING if is_older or at.progress.lacks_review_status else State.IN_REVIEW
     is_known = at.progress.told == state and (state is State.IN_REVIEW or at.progress.review_told)
-    return None if is_known else Tell(state, Text(status_text.IN_REVIEW))
+    return None if is_known else SendStatus(state, Text(status_text.IN_REVIEW))
 
 
-def _conclude(at: Situation) -> Step:
+def _decide_after_end(at: Situation) -> Step:
     submission, progress, remote = at.submission, at.progress, at.remote
     ended = submission.status.completion_time or submission.metadata.deletion_timestamp
-    if ended and at.now > ended + PATIENCE:
+    if ended and at.now > ended + REPORT_TIMEOUT:
         return Close(gave_up=True)
     if progress.resume_time and at.now < progress.resume_time:
-        return Wait(progress.resume_time)
+        return Idle(progress.resume_time)
     if at.server_errors >= ERRORS_OF_A_DELETED_ROW and _zip_is_gone(submission):
         return Close(gave_up=True)
     if ended and at.now < ended + FOOTER_WAIT and footer.is_due(submission, at.site):
-        return Wait(ended + FOOTER_WAIT)
-    bad_news = _bad_news(at)
-    if not bad_news and _is_held(at):
+        return Idle(ended + FOOTER_WAIT)
+    failure = _failure_to_report(at)
+    if not failure and _is_held(at):
         return _await_review(at)
     if remote is None:
-        return Read()
+        return ReadStatus()
     if remote.over and not (remote.state == State.FINISHED and progress.finishing):
         return _done(progress)
-    return bad_news or _finish(at, remote)
+    return failure or _finish(at, remote)
 
 
 def _zip_is_gone(submission: Submission) -> bool:
@@ -225,62 +229,62 @@ def _is_held(at: Situation) -> bool:
 
 def _review_deadline(at: Situation) -> datetime:
     """It leaves a day in which to tell Codabench that no review came."""
-    allowed = min(timedelta(seconds=at.site.timeouts.approval), PATIENCE - timedelta(days=1))
+    allowed = min(timedelta(seconds=at.site.timeouts.approval), REPORT_TIMEOUT - timedelta(days=1))
     return (at.submission.status.completion_time or at.now) + allowed
 
 
 def _await_review(at: Situation) -> Step:
-    news = None if at.progress.finishing else _review_news(at)
+    news = None if at.progress.finishing else _review_status_to_report(at)
     if news is None:
-        return Wait(_review_deadline(at))
+        return Idle(_review_deadline(at))
     if at.remote is None:
-        return Read()
+        return ReadStatus()
     return Close() if at.remote.over else news
 
 
-def _bad_news(at: Situation) -> Tell | None:
+def _failure_to_report(at: Situation) -> SendStatus | None:
     submission = at.submission
     annotations = submission.metadata.annotations
     if annotations.get(STOPPED) == StopCause.REVOKED and at.progress.scores is ScoresState.UNSENT:
         # Only sent if one of our writes crossed the cancellation and undid it.
-        return Tell(State.CANCELLED, Text())
+        return SendStatus(State.CANCELLED, Text())
     if REFUSAL in annotations:
-        return Tell(State.FAILED, status_text.refusal(annotations[REFUSAL]))
+        return SendStatus(State.FAILED, status_text.refusal(annotations[REFUSAL]))
     if submission.status.phase is Phase.FAILED:
-        return Tell(State.FAILED, status_text.failure(submission, at.site))
+        return SendStatus(State.FAILED, status_text.failure(submission, at.site))
     if submission.status.phase is not Phase.SUCCEEDED:
-        return Tell(State.FAILED, status_text.with_remark(status_text.STOPPED_BY_HOST))
+        return SendStatus(State.FAILED, status_text.with_remark(status_text.STOPPED_BY_HOST))
     if at.progress.scores is ScoresState.REFUSED:
-        return Tell(State.FAILED, status_text.with_remark(status_text.SCORES_REFUSED))
+        return SendStatus(State.FAILED, status_text.with_remark(status_text.SCORES_REFUSED))
     if submission.spec.approval is Approval.REJECTED and at.progress.scores is ScoresState.UNSENT:
-        return Tell(State.FAILED, Text(status_text.REJECTED))
+        return SendStatus(State.FAILED, Text(status_text.REJECTED))
     if _is_held(at) and at.now >= _review_deadline(at):
-        return Tell(State.FAILED, Text(status_text.NOT_REVIEWED))
+        return SendStatus(State.FAILED, Text(status_text.NOT_REVIEWED))
     return None
 
 
-def _finish(at: Situation, remote: Remote) -> Step:
+def _finish(at: Situation, remote: RemoteSubmission) -> Step:
     """`Finished` goes first: the leaderboard rule that the scores set off skips any other status."""
     progress, scores = at.progress, at.submission.status.scores or {}
     if remote.state != State.FINISHED:
         if progress.running is not Stage.SCORING and not progress.finishing:
             return _running(at, Stage.SCORING)  # too short to be seen, but it names the worker
-        return Tell(State.FINISHED, status_text.notes(at.submission, at.site))
+        return SendStatus(State.FINISHED, status_text.notes(at.submission, at.site))
     if progress.scores is ScoresState.UNSENT:
         # Posting a key twice would store it twice.
         missing = {key: value for key, value in scores.items() if key not in (remote.score_keys or ())}
         if missing and progress.repost_time and at.now < progress.repost_time:
-            return Settle(progress.repost_time)
+            return Pause(progress.repost_time)
         if missing:
             return PostScores(missing)
     elif progress.settled and remote.score_keys == frozenset():
-        return Tell(State.FAILED, status_text.no_column(at.submission, at.site))
+        return SendStatus(State.FAILED, status_text.no_column(at.submission, at.site))
     return _done(progress)
 
 
-def _running(at: Situation, stage: Stage) -> Tell:
-    return Tell(State.RUNNING, status_text.worker(stage, at.worker), stage)
+def _running(at: Situation, stage: Stage) -> SendStatus:
+    return SendStatus(State.RUNNING, status_text.worker(stage, at.worker), stage)
 
 
 def _done(progress: Progress) -> Step:
-    return Settle() if progress.told in _ENDS and not progress.settled else Close()
+    return Pause() if progress.told in _ENDS and not progress.settled else Close()

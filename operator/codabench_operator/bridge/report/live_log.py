@@ -11,12 +11,12 @@ from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.status import Outcome, Phase, StageState
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge.codabench import CallFailed, Codabench
-from codabench_operator.bridge.gateway_client import Gateway, GatewayError
+from codabench_operator.bridge.gateway_client import GatewayClient, GatewayError
 from codabench_operator.bridge.message import Address, Dialect
 from codabench_operator.bridge.progress import DIALECT
 from codabench_operator.bridge.rate_limit import Lane
-from codabench_operator.bridge.report.report_state import Case, Superseded, unconfirmed
-from codabench_operator.bridge.report.tracker import Docket
+from codabench_operator.bridge.report.report_state import ProgressConflict, ReportState, unconfirmed
+from codabench_operator.bridge.report.tracker import ReportTracker
 from codabench_operator.protocol import STREAMS
 from codabench_operator.service.workqueue import WorkQueue, waiting_on_server
 
@@ -59,49 +59,49 @@ def pages_uploaded(submission: Submission) -> int:
 
 
 class LiveLog:
-    def __init__(self, api: Codabench, gateway: Gateway, docket: Docket) -> None:
+    def __init__(self, api: Codabench, gateway: GatewayClient, tracker: ReportTracker) -> None:
         self._api = api
         self._gateway = gateway
-        self._docket = docket
+        self._tracker = tracker
         self._pauses: dict[str, tuple[float, object]] = {}
         self._work = WorkQueue("live-log", self._relay)
-        docket.subscribe(self._work.add)
+        tracker.subscribe(self._work.add)
 
     async def run(self) -> None:
         await self._work.run(16)
 
     async def _relay(self, name: str) -> float | None:
-        case = self._docket.cases.get(name)
-        if not case or case.progress.closed or case.deleted:
+        report = self._tracker.reports.get(name)
+        if not report or report.progress.closed or report.deleted:
             self._pauses.pop(name, None)
             return None
-        status = case.submission.status
+        status = report.submission.status
         started = [stage.state for stage in status.stages.values() if stage.start_time]
-        if not started or not case.address or case.submission.spec.cancelled:
+        if not started or not report.address or report.submission.spec.cancelled:
             return None
-        permission = case.permission(Output.LIVE_LOG)
+        permission = report.permission(Output.LIVE_LOG)
         if permission is not Permission.SEND:
             if permission is Permission.WITHHOLD:
-                case.withhold(Output.LIVE_LOG)
+                report.withhold(Output.LIVE_LOG)
             return None
         # A stage's last words do not wait for the next batch, which `Finished` might overtake.
-        moment = (started, pages_uploaded(case.submission))
+        moment = (started, pages_uploaded(report.submission))
         until, paused_at = self._pauses.get(name, (0, None))
         if paused_at in (moment, None) and (early := until - time.monotonic()) > 0:
             return early
         try:
-            if (batch := await self._collect(case)).frames:
+            if (batch := await self._collect(report)).frames:
                 async with waiting_on_server():
-                    await self._send(case, case.address, batch)
-        except (CallFailed, GatewayError, Superseded) as error:
+                    await self._send(report, report.address, batch)
+        except (CallFailed, GatewayError, ProgressConflict) as error:
             log.info("The live log is interrupted: %r", error)
             self._pauses[name] = time.monotonic() + RETRY_SECONDS, None
             return RETRY_SECONDS
         self._pauses[name] = time.monotonic() + BATCH_SECONDS, moment
         return BATCH_SECONDS if StageState.RUNNING in started else None
 
-    async def _collect(self, case: Case) -> _Batch:
-        submission, progress = case.submission, case.progress
+    async def _collect(self, report: ReportState) -> _Batch:
+        submission, progress = report.submission, report.progress
         batch = _Batch(dict(progress.offsets), progress.relayed_bytes, pages_uploaded(submission))
         if batch.pages > progress.pages_announced:
             batch.frames.append(("detailedResultsNotice", PAGE_UPDATED))
@@ -109,12 +109,12 @@ class LiveLog:
         if submission.status.phase is Phase.SUCCEEDED or batch.relayed_bytes >= TOTAL_BYTES:
             return batch
         kinds = _KINDS[submission.metadata.annotations.get(DIALECT, Dialect.OLDER)]
-        for file in await self._gateway.logs(case.name):
+        for file in await self._gateway.logs(report.name):
             offset = batch.offsets.get(file.path, 0)
             if file.program not in kinds or file.stream not in STREAMS or file.size <= offset:
                 continue
             start = max(offset, file.size - FRAME_BYTES)
-            data = await self._gateway.read(case.name, file.path, start, FRAME_BYTES)
+            data = await self._gateway.read(report.name, file.path, start, FRAME_BYTES)
             text, used = excerpt(data, start - offset)
             batch.offsets[file.path] = start + used
             batch.relayed_bytes += used
@@ -126,19 +126,21 @@ class LiveLog:
                 break
         return batch
 
-    async def _send(self, case: Case, address: Address, batch: _Batch) -> None:
-        was_finishing = case.progress.finishing
+    async def _send(self, report: ReportState, address: Address, batch: _Batch) -> None:
+        was_finishing = report.progress.finishing
         await self._api.limiter(address).request(Lane.LIVE_LOG)
-        if case.progress.closed or case.progress.finishing != was_finishing:  # the batch has been overtaken
+        if (
+            report.progress.closed or report.progress.finishing != was_finishing
+        ):  # the batch has been overtaken
             return
-        participant = case.submission.metadata.labels[names.PARTICIPANT_LABEL]
+        participant = report.submission.metadata.labels[names.PARTICIPANT_LABEL]
         async with self._api.live_view(address, participant) as view:
-            if case.progress.closed:
+            if report.progress.closed:
                 return
-            case.progress.offsets, case.progress.relayed_bytes = batch.offsets, batch.relayed_bytes
-            case.progress.pages_announced = batch.pages
+            report.progress.offsets, report.progress.relayed_bytes = batch.offsets, batch.relayed_bytes
+            report.progress.pages_announced = batch.pages
             entries = [
                 unconfirmed(address, Output.LIVE_LOG, name, text.encode()) for name, text in batch.frames
             ]
-            async with case.sending(*entries):
+            async with report.sending(*entries):
                 await view.send([text for _, text in batch.frames])

@@ -1,4 +1,4 @@
-"""Where a case's progress is kept: in an annotation of its first Secret, which also holds its address.
+"""Where a report's progress is kept: in an annotation of its first Secret, which also holds its address.
 
 It is written before every send. On the Submission each such write would cost the API server several times as
 much, wake every service, and collide with their writes of the status. So the Submission has only the progress
@@ -17,7 +17,7 @@ class Gone(Exception):
     """The Submission has been deleted."""
 
 
-class Notebook:
+class ProgressStore:
     def __init__(self, submission: Submission, kube: Kube) -> None:
         self._kube, self._name, self._uid = kube, submission.name, submission.metadata.uid
         self._secret = manifests.secret_name(submission.name, manifests.first_stage(submission))

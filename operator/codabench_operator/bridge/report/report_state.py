@@ -12,13 +12,13 @@ from codabench_operator.api.submission import Site, Submission
 from codabench_operator.bridge.codabench import CallFailed, Declined, NotSent
 from codabench_operator.bridge.message import Address
 from codabench_operator.bridge.progress import PROGRESS, UNREPORTED, Progress
-from codabench_operator.bridge.report.progress_store import Gone, Notebook
+from codabench_operator.bridge.report.progress_store import Gone, ProgressStore
 from codabench_operator.kube.client import SUBMISSIONS, Kube, NotFound
 from codabench_operator.kube.store import SubmissionStore
 
 
-class Superseded(Exception):
-    """Another bridge has moved the case on. Its progress has been taken over: decide again."""
+class ProgressConflict(Exception):
+    """Another bridge has moved the report on. Its progress has been taken over: decide again."""
 
 
 def unconfirmed(address: Address, output: Output, name: str, body: bytes) -> ReceiptEntry:
@@ -50,8 +50,8 @@ def confirming(outbox: Callable[[], list[ReceiptEntry]], *entries: ReceiptEntry)
         entry.outcome, entry.why = Outcome.SENT, ""
 
 
-class Case:
-    """A Submission that is being reported. If that is removed by force, the case lives on in this process."""
+class ReportState:
+    """A Submission that is being reported. If that is removed by force, this process still has it."""
 
     def __init__(
         self,
@@ -67,8 +67,8 @@ class Case:
         self._store = store
         self._site = site
         self._recorded = recorded
-        self._notebook = Notebook(submission, kube)
-        self._saved = self._notebook.text
+        self._progress_store = ProgressStore(submission, kube)
+        self._saved = self._progress_store.text
         self.progress = Progress.read(self._saved)
         self._in_flight: list[ReceiptEntry] = []
         self._saving = asyncio.Lock()
@@ -83,7 +83,7 @@ class Case:
 
     @property
     def address(self) -> Address | None:
-        return self._notebook.address
+        return self._progress_store.address
 
     def see(self, submission: Submission) -> None:
         if int(submission.metadata.resource_version) > int(self.submission.metadata.resource_version):
@@ -97,8 +97,8 @@ class Case:
         """Comes before any use of the progress, since it brings what an earlier process saved."""
         if self.address is None:
             async with self._saving:
-                if self.address is None and await self._notebook.read_secret():
-                    with suppress(Superseded):
+                if self.address is None and await self._progress_store.read_secret():
+                    with suppress(ProgressConflict):
                         self._notice_other_writer()
         return self.address
 
@@ -121,7 +121,7 @@ class Case:
             try:
                 await self.save()
                 if self.progress is not decided_on:  # a save that was under way met the other bridge's
-                    raise Superseded
+                    raise ProgressConflict
             except Exception:
                 self.progress.outbox = [entry for entry in self.progress.outbox if entry not in entries]
                 raise
@@ -155,14 +155,14 @@ class Case:
             self.see_deleted()
         else:
             self.see(Submission.model_validate(body))
-            self._store.put(body)  # or a late watch event could open a closed case again
+            self._store.put(body)  # or a late watch event could open a closed report again
 
     async def save(self) -> None:
         """Writes the progress, unless someone else has written theirs since this process last did."""
         async with self._saving:
             while not self.deleted and (text := self.progress.text()) != self._saved:
                 try:
-                    written = await self._notebook.write(text)
+                    written = await self._progress_store.write(text)
                 except Gone:
                     return self.see_deleted()
                 if written:
@@ -174,7 +174,7 @@ class Case:
                 await self.patch({"metadata": {"annotations": {UNREPORTED: None, PROGRESS: None}}})
 
     def _notice_other_writer(self) -> None:
-        stored = self._notebook.text
+        stored = self._progress_store.text
         if stored != self._saved:
             saved = Progress.read(self._saved).outbox
             unsaved = [e for e in self.progress.outbox if e not in saved or e in self._in_flight]
@@ -182,4 +182,4 @@ class Case:
             ours = {(entry.time, entry.name) for entry in unsaved}
             theirs = [entry for entry in self.progress.outbox if (entry.time, entry.name) not in ours]
             self.progress.outbox = theirs + unsaved
-            raise Superseded
+            raise ProgressConflict

@@ -1,4 +1,4 @@
-"""The open cases: kept current from the API server, and dropped once the gateway has their receipts."""
+"""The open reports: kept current from the API server, and dropped once the gateway has their receipts."""
 
 import logging
 import time
@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 from codabench_operator.api.submission import Site
 from codabench_operator.bridge import metrics
-from codabench_operator.bridge.gateway_client import Gateway, GatewayError
+from codabench_operator.bridge.gateway_client import GatewayClient, GatewayError
 from codabench_operator.bridge.progress import ID_LABEL
 from codabench_operator.bridge.report.decide import end_is_unreported
-from codabench_operator.bridge.report.report_state import Case, Superseded
+from codabench_operator.bridge.report.report_state import ProgressConflict, ReportState
 from codabench_operator.kube.client import Kube
 from codabench_operator.kube.store import SubmissionStore
 from codabench_operator.service.workqueue import WorkQueue
@@ -20,9 +20,9 @@ GATHER_SECONDS = 1.0  # each hand-over takes a write, so entries go in batches
 RETRY_SECONDS = 3.0
 
 
-class Docket:
-    def __init__(self, kube: Kube, gateway: Gateway, site: Site) -> None:
-        self.cases: dict[str, Case] = {}
+class ReportTracker:
+    def __init__(self, kube: Kube, gateway: GatewayClient, site: Site) -> None:
+        self.reports: dict[str, ReportState] = {}
         self.store = SubmissionStore(self._changed, selector=ID_LABEL)
         self._kube = kube
         self._gateway = gateway
@@ -31,19 +31,21 @@ class Docket:
         self._receipts = WorkQueue("receipts", self._hand_over)
         self._due: dict[str, float] = {}
         metrics.UNREPORTED.set_function(
-            lambda: sum(end_is_unreported(it.submission, it.progress) for it in self.cases.values())
+            lambda: sum(end_is_unreported(it.submission, it.progress) for it in self.reports.values())
         )
 
     def subscribe(self, listener: Callable[[str], None]) -> None:
-        """The listener gets the name of each case that opens, changes or goes."""
+        """The listener gets the name of each report that opens, changes or goes."""
         self._listeners.append(listener)
 
     def notify(self, name: str) -> None:
         for listener in self._listeners:
             listener(name)
 
-    def of_queue(self, queue: str) -> list[Case]:
-        return [case for case in self.cases.values() if case.queue == queue and not case.progress.closed]
+    def of_queue(self, queue: str) -> list[ReportState]:
+        return [
+            report for report in self.reports.values() if report.queue == queue and not report.progress.closed
+        ]
 
     def save_soon(self, name: str) -> None:
         self._due.setdefault(name, time.monotonic() + GATHER_SECONDS)
@@ -56,43 +58,43 @@ class Docket:
         await self._receipts.run(8)
 
     def _changed(self, name: str) -> None:
-        submission, case = self.store.get(name), self.cases.get(name)
-        if submission and case and case.submission.metadata.uid == submission.metadata.uid:
-            case.see(submission)
+        submission, report = self.store.get(name), self.reports.get(name)
+        if submission and report and report.submission.metadata.uid == submission.metadata.uid:
+            report.see(submission)
         elif submission and submission.unreported:
-            self.cases[name] = Case(submission, self._kube, self.store, self._site, self.save_soon)
+            self.reports[name] = ReportState(submission, self._kube, self.store, self._site, self.save_soon)
             self.save_soon(name)
-        elif case and name not in self.store:
-            case.see_deleted()
-        if name in self.cases:
+        elif report and name not in self.store:
+            report.see_deleted()
+        if name in self.reports:
             self.notify(name)
 
     async def _hand_over(self, name: str) -> float | None:
         if (early := self._due.get(name, 0) - time.monotonic()) > 0:
             return early
         self._due.pop(name, None)
-        if not (case := self.cases.get(name)):
+        if not (report := self.reports.get(name)):
             return None
         try:
-            taken = await self._deliver(case)
-            await case.save()
-        except Superseded:
+            taken = await self._deliver(report)
+            await report.save()
+        except ProgressConflict:
             self.notify(name)
             return GATHER_SECONDS
-        if case.progress.closed and not case.progress.outbox and self.cases.get(name) is case:
-            del self.cases[name]
+        if report.progress.closed and not report.progress.outbox and self.reports.get(name) is report:
+            del self.reports[name]
             self.notify(name)
         return None if taken else RETRY_SECONDS
 
-    async def _deliver(self, case: Case) -> bool:
-        if entries := await case.final_entries():
+    async def _deliver(self, report: ReportState) -> bool:
+        if entries := await report.final_entries():
             try:
-                await self._gateway.record(case.name, entries)
+                await self._gateway.record(report.name, entries)
             except GatewayError as error:
-                if not (case.deleted and error.status == 404):
+                if not (report.deleted and error.status == 404):
                     log.warning("Keeping %d receipt entries: %s", len(entries), error)
                     return False
                 for entry in entries:
                     log.info("Receipt entry of a deleted Submission: %s", entry.model_dump_json())
-            case.progress.outbox = [entry for entry in case.progress.outbox if entry not in entries]
+            report.progress.outbox = [entry for entry in report.progress.outbox if entry not in entries]
         return True

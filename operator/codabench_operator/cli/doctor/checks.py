@@ -3,7 +3,6 @@
 import json
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict
 
 import requests
 from rich.console import Console
@@ -13,7 +12,7 @@ from codabench_operator.api import names
 from codabench_operator.api.base import Json
 from codabench_operator.api.settings import Settings
 from codabench_operator.cli import terminal
-from codabench_operator.cli.archive import Archive, loopback_session
+from codabench_operator.cli.archive import ArchiveClient, loopback_session
 from codabench_operator.cli.doctor import site, trials
 from codabench_operator.cli.doctor.findings import Finding, Verdict, fail, ok, skip
 from codabench_operator.cli.errors import CliError, Forbidden
@@ -34,14 +33,25 @@ def report(
     for finding in _examine(kubectl, image, timeout):
         findings.append(finding)
         if not output:
-            text = finding.message + (f"\nMend: {finding.mend}" if finding.mend else "")
+            text = finding.message + (f"\nFix: {finding.fix}" if finding.fix else "")
             line = f"{finding.check} ".ljust(_INDENT - 6) + terminal.hanging(text, _INDENT)
             console.print(
                 Text.assemble((f"{finding.verdict:6}", _COLOURS[finding.verdict]), terminal.plain(line))
             )
     if output:
-        terminal.dump([{**asdict(each), "verdict": each.verdict.value} for each in findings], output)
+        terminal.dump([_as_json(finding) for finding in findings], output)
     return all(finding.verdict is not Verdict.FAIL for finding in findings)
+
+
+def _as_json(finding: Finding) -> Json:
+    """The keys `verdict` and `mend` are released names."""
+    return {
+        "check": finding.check,
+        "verdict": finding.verdict.value,
+        "message": finding.message,
+        "fix": finding.fix,
+        "mend": finding.fix,
+    }
 
 
 def _examine(kubectl: Kubectl, image: str | None, timeout: int | None) -> Iterator[Finding]:
@@ -108,7 +118,7 @@ def _attempt(
 
 def _archive(kubectl: Kubectl, settings: Settings, *, reachable: bool) -> Finding:
     if reachable:
-        with Archive(kubectl) as archive:
+        with ArchiveClient(kubectl) as archive:
             return site.archive_space(archive.space())
     if name := settings.archive.existing_claim:
         claim = kubectl.get("pvc", name)

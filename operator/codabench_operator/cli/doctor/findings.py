@@ -16,19 +16,19 @@ class Finding:
     check: str
     verdict: Verdict
     message: str
-    mend: str = ""
+    fix: str = ""
 
 
 def ok(check: str, message: str) -> Finding:
     return Finding(check, Verdict.OK, message)
 
 
-def warn(check: str, message: str, mend: str) -> Finding:
-    return Finding(check, Verdict.WARN, message, mend)
+def warn(check: str, message: str, fix: str) -> Finding:
+    return Finding(check, Verdict.WARN, message, fix)
 
 
-def fail(check: str, message: str, mend: str) -> Finding:
-    return Finding(check, Verdict.FAIL, message, mend)
+def fail(check: str, message: str, fix: str) -> Finding:
+    return Finding(check, Verdict.FAIL, message, fix)
 
 
 def skip(check: str, message: str) -> Finding:

@@ -28,12 +28,12 @@ def service(kubectl: Kubectl, component: str, pods: Sequence[Json]) -> Finding:
     cause: Json = next(iter(waits + unmet), {})
     reason = cause.get("reason", "")
     if "Image" in reason:
-        mend = "Set image.repository and image.tag to what the nodes can pull, or add imagePullSecrets."
+        fix = "Set image.repository and image.tag to what the nodes can pull, or add imagePullSecrets."
     elif reason in ("CrashLoopBackOff", "ContainersNotReady"):
-        mend = f"Read its log: {kubectl.hint('logs', name)}"
+        fix = f"Read its log: {kubectl.hint('logs', name)}"
     else:
-        mend = f"Read its events: {kubectl.hint('describe', 'pod', name)}"
-    return fail(component, f"pod {name} is not ready. {reason} {cause.get('message', '')}".strip(), mend)
+        fix = f"Read its events: {kubectl.hint('describe', 'pod', name)}"
+    return fail(component, f"pod {name} is not ready. {reason} {cause.get('message', '')}".strip(), fix)
 
 
 def workspaces(settings: Settings, classes: Sequence[Json]) -> Finding:
@@ -113,14 +113,14 @@ def gpus(settings: Settings, nodes: Sequence[Json]) -> Iterator[Finding]:
         selected = [node for node in large if wanted_labels <= node["metadata"].get("labels", {}).items()]
         taints = [_barring_taint(node, resource, placement.tolerations or []) for node in selected]
         if not large:
-            mend = "Install the vendor's device plugin on the GPU nodes, or ask for fewer."
-            yield fail("gpus", f"{asked}, and no ready node has that many", mend)
+            fix = "Install the vendor's device plugin on the GPU nodes, or ask for fewer."
+            yield fail("gpus", f"{asked}, and no ready node has that many", fix)
         elif not selected:
-            mend = "Correct placement.nodeSelector, or label the GPU nodes."
-            yield fail("gpus", f"{asked}, and the nodeSelector excludes every node that has them", mend)
+            fix = "Correct placement.nodeSelector, or label the GPU nodes."
+            yield fail("gpus", f"{asked}, and the nodeSelector excludes every node that has them", fix)
         elif all(taints):
-            mend = f"Add a toleration for {taints[0]} to placement.tolerations."
-            yield fail("gpus", f"{asked}, and every node that has them is tainted", mend)
+            fix = f"Add a toleration for {taints[0]} to placement.tolerations."
+            yield fail("gpus", f"{asked}, and every node that has them is tainted", fix)
         else:
             yield ok("gpus", f"{asked}; nodes that fit: {taints.count(None)}")
     if not demands:
@@ -145,8 +145,8 @@ def queues(settings: Settings, states: dict[str, Json]) -> Iterator[Finding]:
         consumers = state.get("consumers") or 1
         summary = f"connected; messages waiting: {state.get('messages') or 0}, consumers: {consumers}"
         if consumers > 1 and not settings.ceiling(name).upload.predictions:
-            mend = "Stop the queue's other workers: they cannot score predictions that are not uploaded."
-            yield warn(check, summary, mend)
+            fix = "Stop the queue's other workers: they cannot score predictions that are not uploaded."
+            yield warn(check, summary, fix)
         else:
             yield ok(check, summary)
 

@@ -15,7 +15,7 @@ from codabench_operator.cli.watch import Watch
 from codabench_operator.reasons import Reason
 
 _ENFORCE = "Use a network plugin that enforces NetworkPolicy, such as Calico or Cilium."
-MENDS = {
+FIXES = {
     Reason.IMAGE_PULL_FAILED: "Let every node pull the image, with imagePullSecrets if it is private.",
     Reason.NOT_ALLOWED: "Run doctor with an --image that allow.images lists and that has a shell.",
     Reason.PROGRAM_NOT_STARTED: "Run doctor with an --image that has env and sh.",
@@ -55,13 +55,13 @@ def judge_trial(kubectl: Kubectl, trial: Submission, check: str = "trial run") -
     story = f"{runs.state(status)}. {status.message or ''}".strip()
     if not follow.at_rest(trial):
         story = f"did not end in time: {story}"
-        mend = "Allow a longer --timeout if the cluster is busy."
+        fix = "Allow a longer --timeout if the cluster is busy."
         if not status.reason:
             logs = kubectl.hint("logs", f"--selector={selector('controller')}")
-            mend = f"Nothing took it up. Read the controller's log: {logs}"
+            fix = f"Nothing took it up. Read the controller's log: {logs}"
     else:
-        mend = f"Read its logs: {kubectl.hint('codabench', 'logs', trial.name)}"
-    return fail(check, story, next((text for reason, text in MENDS.items() if reason == status.reason), mend))
+        fix = f"Read its logs: {kubectl.hint('codabench', 'logs', trial.name)}"
+    return fail(check, story, next((text for reason, text in FIXES.items() if reason == status.reason), fix))
 
 
 def judge_isolation(kubectl: Kubectl, settings: Settings, isolated: Submission, plain: Submission) -> Finding:

@@ -37,26 +37,28 @@ _AFTER_A_PROGRAM = (
 
 
 @dataclass
-class Ending:
+class AttemptResult:
     failure: Cause | None = None
     exit_codes: dict[str, int] = field(default_factory=dict)
     notes: list[Remark] = field(default_factory=list)
 
 
-def ending(decision: Decision, stage: Stage, pod: Pod | None) -> Ending | None:
+def evaluate(decision: Decision, stage: Stage, pod: Pod | None) -> AttemptResult | None:
     result = decision.status.result(stage)
     if pod and (missing := _missing_folder(decision, stage, pod)):
-        return Ending(missing)
+        return AttemptResult(missing)
     found = None
     if result and (result.failure or not result.programs or (pod and pod.programs_exited)):
-        found = _judge(decision, stage, result, pod)
+        found = _from_runner_result(decision, stage, result, pod)
         if not (
             pod and (pod.deleted or pod.disruption) and (found.failure or any(found.exit_codes.values()))
         ):
             return found
     # What a program does while its pod is taken away is not held against it.
-    cause = _interruption(decision, stage, pod, reported=result is not None) or _overrun(decision, stage, pod)
-    return Ending(cause) if cause else found
+    cause = _interruption(decision, stage, pod, reported=result is not None) or _time_limit_exceeded(
+        decision, stage, pod
+    )
+    return AttemptResult(cause) if cause else found
 
 
 def _missing_folder(decision: Decision, stage: Stage, pod: Pod) -> Cause | None:
@@ -95,7 +97,7 @@ def _interruption(decision: Decision, stage: Stage, pod: Pod | None, *, reported
             f"A zip file of the {stage} stage needs more memory to unpack than is allowed. "
             "Zip fewer files, with the standard Deflate method."
         )
-        decision.wants_fresh_look = True
+        decision.needs_live_read = True
         fault = Fault.PARTICIPANT if has_submission else Fault.ORGANIZER
         return Cause(reason=Reason.INVALID_ARCHIVE, message=message, fault=fault)
     elif pod and runner and (runner.ended or pod.finished) and not reported:
@@ -105,11 +107,11 @@ def _interruption(decision: Decision, stage: Stage, pod: Pod | None, *, reported
         )
     else:
         return None
-    decision.wants_fresh_look = True
-    return Cause(reason=Reason.POD_LOST, message=what, fault=Fault.CLUSTER, passing=True)
+    decision.needs_live_read = True
+    return Cause(reason=Reason.POD_LOST, message=what, fault=Fault.CLUSTER, transient=True)
 
 
-def _overrun(decision: Decision, stage: Stage, pod: Pod | None) -> Cause | None:
+def _time_limit_exceeded(decision: Decision, stage: Stage, pod: Pod | None) -> Cause | None:
     report, node = decision.status.report(stage), decision.seen.nodes.get(decision.status.node or "")
     if not (pod and report and report.start_time and node) or node.not_ready_since:
         return None
@@ -122,14 +124,16 @@ def _overrun(decision: Decision, stage: Stage, pod: Pod | None) -> Cause | None:
             else (due, GRACE_WITHOUT_RESULT)
         )
         if not pod.container(role).ended and decision.elapsed_or_requeue(since, grace):
-            decision.wants_fresh_look = True
+            decision.needs_live_read = True
             message = f"{TITLES[role]} ran past its time limit of {limit} s."
             return Cause(reason=Reason.TIME_LIMIT_EXCEEDED, message=message, fault=blame(role))
     return None
 
 
-def _judge(decision: Decision, stage: Stage, result: StageResult, pod: Pod | None) -> Ending:
-    submission, found = decision.submission, Ending(result.failure)
+def _from_runner_result(
+    decision: Decision, stage: Stage, result: StageResult, pod: Pod | None
+) -> AttemptResult:
+    submission, found = decision.submission, AttemptResult(result.failure)
     for role in submission.roles(stage):
         run, container = result.programs.get(role), pod.container(role) if pod else None
         if not run or run.stopped:
@@ -155,12 +159,12 @@ def _judge(decision: Decision, stage: Stage, result: StageResult, pod: Pod | Non
         message = "The scoring program's container ended before its scores were read."
         found.failure = Cause(reason=Reason.SCORING_FAILED, message=message, fault=Fault.ORGANIZER)
     if found.failure and found.failure.reason in _AFTER_A_PROGRAM:
-        found.failure = _explained(decision, stage, found.failure, found.exit_codes)
+        found.failure = _with_likely_causes(decision, stage, found.failure, found.exit_codes)
     return found
 
 
 def _exited(decision: Decision, role: Role, code: int, run: ProgramRun) -> Remark:
-    detail = f"{TITLES[role]}'s last words were {quoted(run.last_words, 300)}." if run.last_words else ""
+    detail = f"{TITLES[role]}'s stderr ends with {quoted(run.stderr_tail, 300)}." if run.stderr_tail else ""
     meaning = ""
     if code == _NOT_FOUND:
         meaning = f", which usually means that a command is not in the image {decision.submission.spec.image}"
@@ -169,7 +173,7 @@ def _exited(decision: Decision, role: Role, code: int, run: ProgramRun) -> Remar
     return Remark(message=f"{TITLES[role]} exited with code {code}{meaning}.", detail=detail)
 
 
-def _explained(decision: Decision, stage: Stage, cause: Cause, exit_codes: dict[str, int]) -> Cause:
+def _with_likely_causes(decision: Decision, stage: Stage, cause: Cause, exit_codes: dict[str, int]) -> Cause:
     """Leads with an earlier crash, if there was one, and adds what else may be behind the failure."""
     status, parts, fault = decision.status, list[Remark]([cause]), cause.fault
     results = [result for result in map(status.result, Stage) if result]

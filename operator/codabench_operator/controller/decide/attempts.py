@@ -1,4 +1,4 @@
-"""One stage's attempts: beginning one, following it, and replacing it after a passing fault."""
+"""One stage's attempts: beginning one, following it, and replacing it after a transient fault."""
 
 from codabench_operator.api import names
 from codabench_operator.api.policy import Policy
@@ -13,7 +13,7 @@ RESOLVE_SECONDS = 10  # then the Job is made without the cache
 STOP_SECONDS = 300  # long after clean-up has removed the pod by force
 
 
-def drive(decision: Decision, stage: Stage) -> None:
+def reconcile_stage(decision: Decision, stage: Stage) -> None:
     status = decision.status
     current = status.stages.get(stage)
     if current and not current.superseded and current.state is StageState.ENDED:
@@ -22,20 +22,20 @@ def drive(decision: Decision, stage: Stage) -> None:
     pod = decision.seen.pod_of(active.job) if active else None
     if active:
         _note_progress(decision, stage, active, pod)
-        if ending := attempt_result.ending(decision, stage, pod):
+        if ending := attempt_result.evaluate(decision, stage, pod):
             return _end(decision, stage, ending, pod)
     if active and _waited_too_long_on_node(decision, active):
         _withdraw(decision, active, "No turn has come free")
         active, pod = None, None
     has_started = active is not None and active.state is StageState.RUNNING
     if not has_started and (
-        objection := validation.vet(decision.submission, decision.seen, decision.settings)
+        objection := validation.validate(decision.submission, decision.seen, decision.settings)
     ):
         return decision.fail(objection)
-    if not _ground_holds(decision, stage, pod):
+    if not _check_workspace_and_node(decision, stage, pod):
         return None
     if active := active or _begin(decision, stage):
-        _follow(decision, stage, active, pod)
+        _track_progress(decision, stage, active, pod)
 
 
 def replace_if_too_open(decision: Decision, *, made_under: Policy) -> None:
@@ -85,7 +85,7 @@ def _note_progress(decision: Decision, stage: Stage, current: StageStatus, pod: 
         current.state, current.start_time, current.blocked = StageState.RUNNING, report.start_time, False
 
 
-def _ground_holds(decision: Decision, stage: Stage, pod: Pod | None) -> bool:
+def _check_workspace_and_node(decision: Decision, stage: Stage, pod: Pod | None) -> bool:
     """Whether the workspace and its node can still be used. If not, deals with it."""
     status, seen, timeouts = decision.status, decision.seen, decision.settings.timeouts
     workspace, scoring = status.workspace, stage is Stage.SCORING
@@ -97,24 +97,26 @@ def _ground_holds(decision: Decision, stage: Stage, pod: Pod | None) -> bool:
     claim = seen.claims.get(workspace.claim_name)
     mounted = scoring and pod and pod.container(RUNNER).started  # deleting it waits for this pod
     if workspace.uid and (not claim or claim.uid != workspace.uid or (claim.deleted and not mounted)):
-        decision.wants_fresh_look = True
+        decision.needs_live_read = True
         message = f"The workspace claim {workspace.claim_name} was deleted.{loss}"
         if scoring:
             decision.fail(Cause(reason=lost, message=message))
         else:
-            _retry(decision, stage, Cause(reason=Reason.STORAGE_UNAVAILABLE, message=message), afresh=True)
+            _retry(
+                decision, stage, Cause(reason=Reason.STORAGE_UNAVAILABLE, message=message), new_workspace=True
+            )
         return False
     if not status.node:
         return True
 
     node = seen.nodes.get(status.node)
     if not node:
-        decision.wants_fresh_look = True
+        decision.needs_live_read = True
         message = f"The node {status.node} was removed."
     elif node.not_ready_since:
         message = f"The node {status.node} is not ready."
         if not decision.elapsed_or_requeue(node.not_ready_since, timeouts.node):
-            decision.say(Wait.NODE_NOT_READY, message, warning=True)
+            decision.set_reason(Wait.NODE_NOT_READY, message, warning=True)
             return False
     elif node.cordoned and not (pod and pod.node):
         message = f"The node {status.node} is cordoned."
@@ -122,7 +124,7 @@ def _ground_holds(decision: Decision, stage: Stage, pod: Pod | None) -> bool:
         return True
 
     if not scoring or placement.other_node_fits(decision):
-        _retry(decision, stage, Cause(reason=lost, message=message + loss), afresh=True)
+        _retry(decision, stage, Cause(reason=lost, message=message + loss), new_workspace=True)
     elif node and not node.not_ready_since:
         message += f"{loss} No other node can take the Submission."
         decision.wait_or_fail(Wait.NODE_CORDONED, message, limit=timeouts.unschedulable, then=lost)
@@ -158,21 +160,21 @@ def _begin(decision: Decision, stage: Stage) -> StageStatus | None:
     return current
 
 
-def _follow(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | None) -> None:
+def _track_progress(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | None) -> None:
     report = decision.status.report(stage)
     if current.state is StageState.RESOLVING:
         resolved = report and report.datasets is not None
         if not resolved and not decision.elapsed_or_requeue(current.create_time, RESOLVE_SECONDS):
-            decision.say(Wait.STARTING, f"Starting the Job {current.job}.")
+            decision.set_reason(Wait.STARTING, f"Starting the Job {current.job}.")
             return
         current.state = StageState.STARTING
 
     if current.state is StageState.STARTING and not (report and report.result):
-        if cause := startup.watch(decision, stage, current, pod):
-            _end(decision, stage, attempt_result.Ending(cause), pod)
+        if cause := startup.check(decision, stage, current, pod):
+            _end(decision, stage, attempt_result.AttemptResult(cause), pod)
     elif pod and not pod.programs_ended:
         titles = [TITLES[role].lower() for role in decision.submission.roles(stage)]
-        decision.say(Wait.RUNNING, f"Running {' and '.join(titles)} on {pod.node}.")
+        decision.set_reason(Wait.RUNNING, f"Running {' and '.join(titles)} on {pod.node}.")
     else:
         message = "Waiting for the runner to hand its results to the gateway."
         if not decision.seen.gateway_ready:
@@ -180,10 +182,10 @@ def _follow(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | N
         decision.wait_or_fail(Wait.COLLECTING, message, limit=decision.settings.timeouts.preparation)
 
 
-def _end(decision: Decision, stage: Stage, ending: attempt_result.Ending, pod: Pod | None) -> None:
+def _end(decision: Decision, stage: Stage, ending: attempt_result.AttemptResult, pod: Pod | None) -> None:
     status, cause, result = decision.status, ending.failure, decision.status.result(stage)
-    if cause and cause.passing:
-        return _retry(decision, stage, cause, afresh=cause.reason == Reason.PREDICTIONS_LOST)
+    if cause and cause.transient:
+        return _retry(decision, stage, cause, new_workspace=cause.reason == Reason.PREDICTIONS_LOST)
     current = status.stages[stage]
     current.state, current.finish_time, current.failure = StageState.ENDED, decision.seen.now, cause
     current.exit_codes = ending.exit_codes
@@ -193,10 +195,10 @@ def _end(decision: Decision, stage: Stage, ending: attempt_result.Ending, pod: P
     if result and result.has_command and not cause:
         # Its pod had no image and no GPU, so its node may not do either.
         status.runs_command = True
-        _start_afresh(decision)
+        _restart_in_new_workspace(decision)
 
 
-def _retry(decision: Decision, stage: Stage, cause: Cause, *, afresh: bool) -> None:
+def _retry(decision: Decision, stage: Stage, cause: Cause, *, new_workspace: bool) -> None:
     status, seen = decision.status, decision.seen
     current = status.stages.get(stage)
     if len(status.retries) >= decision.settings.limits.retries:
@@ -206,16 +208,16 @@ def _retry(decision: Decision, stage: Stage, cause: Cause, *, afresh: bool) -> N
     status.retries.append(
         Retry(stage=stage, attempt=attempt, reason=cause.reason, message=cause.message, time=seen.now)
     )
-    what = "from ingestion, in a new workspace" if afresh else f"with {stage}"
+    what = "from ingestion, in a new workspace" if new_workspace else f"with {stage}"
     decision.events.append(Event(Wait.RETRYING, f"{cause.message} Starting again {what}.", warning=True))
     if current:
         current.state, current.superseded, current.failure = StageState.ENDED, True, cause
         current.finish_time = current.finish_time or seen.now
-    if afresh:
-        _start_afresh(decision)
+    if new_workspace:
+        _restart_in_new_workspace(decision)
 
 
-def _start_afresh(decision: Decision) -> None:
+def _restart_in_new_workspace(decision: Decision) -> None:
     status = decision.status
     assert status.workspace
     for current in status.stages.values():

@@ -14,7 +14,7 @@ MIN_KEPT_SECONDS = 20
 REPORT_SECONDS = 6 * 24 * 3600  # a day longer than the bridge keeps trying
 
 
-def tidy(decision: Decision) -> None:
+def clean_up(decision: Decision) -> None:
     submission, status, seen = decision.submission, decision.status, decision.seen
     if status.phase.final:
         jobs = {current.job for current in status.stages.values() if not current.superseded}
@@ -50,7 +50,7 @@ def _remove_unwanted(decision: Decision) -> None:
         claim
         for claim in seen.claims.values()
         if not claim.deleted
-        and (freed or (workspace and claim.name != workspace.claim_name and _quiet(decision)))
+        and (freed or (workspace and claim.name != workspace.claim_name and _old_pods_ended(decision)))
     ]
     for pod in seen.pods:
         node = seen.nodes.get(pod.node or "")
@@ -62,7 +62,7 @@ def _remove_unwanted(decision: Decision) -> None:
             decision.force_delete.append(pod)
 
 
-def _quiet(decision: Decision) -> bool:
+def _old_pods_ended(decision: Decision) -> bool:
     """Whether the pods of replaced attempts have had their chance to ship their logs."""
     current = {it.job for it in decision.status.stages.values() if not it.superseded}
     return all(pod.ended for pod in decision.seen.pods if pod.job not in current)
@@ -119,41 +119,45 @@ def _save(decision: Decision, workspace: Workspace) -> None:
     )
     if node and not node_down and any(not pod.ended for pod in seen.pods if pod.job != saver):
         return None  # its runner is shipping the last of its logs
-    lacking = _lacking(decision)
+    lacking = _unsaved(decision)
     if not lacking or not status.node:
-        return _become(decision, workspace, WorkspaceState.SAVED)
-    decision.wants_fresh_look = True
+        return _set_workspace_state(decision, workspace, WorkspaceState.SAVED)
+    decision.needs_live_read = True
     if not claim or claim.deleted or not node:
-        return _become(decision, workspace, WorkspaceState.SAVED, f"{lacking} were lost with the workspace.")
+        return _set_workspace_state(
+            decision, workspace, WorkspaceState.SAVED, f"{lacking} were lost with the workspace."
+        )
 
     kept = f"{lacking} are only in the claim {workspace.claim_name}, which is kept: "
     if workspace.state is WorkspaceState.KEPT:
         assert workspace.since
         pause = max((workspace.since - status.completion_time).total_seconds(), MIN_KEPT_SECONDS)
         if not decision.elapsed_or_requeue(workspace.since, pause):
-            decision.wants_fresh_look = False
+            decision.needs_live_read = False
             return None
     elif node_down:
-        return _become(decision, workspace, WorkspaceState.KEPT, f"{kept}its node is not ready.")
+        return _set_workspace_state(decision, workspace, WorkspaceState.KEPT, f"{kept}its node is not ready.")
     elif workspace.state is WorkspaceState.IN_USE and status.gateway.outputs == "InWorkspace":
-        return _become(decision, workspace, WorkspaceState.KEPT, f"{kept}the archive has no room for them.")
-    _become(decision, workspace, WorkspaceState.SAVING)
+        return _set_workspace_state(
+            decision, workspace, WorkspaceState.KEPT, f"{kept}the archive has no room for them."
+        )
+    _set_workspace_state(decision, workspace, WorkspaceState.SAVING)
 
     assert workspace.since
     pod = seen.pod_of(saver)
-    patience = timeouts.preparation if pod and pod.container(RUNNER).started else timeouts.unschedulable
-    if seen.refusal:
-        _become(decision, workspace, WorkspaceState.KEPT, f"{kept}{seen.refusal.message}")
-    elif (pod and pod.ended) or decision.elapsed_or_requeue(workspace.since, patience):
+    timeout = timeouts.preparation if pod and pod.container(RUNNER).started else timeouts.unschedulable
+    if seen.create_error:
+        _set_workspace_state(decision, workspace, WorkspaceState.KEPT, f"{kept}{seen.create_error.message}")
+    elif (pod and pod.ended) or decision.elapsed_or_requeue(workspace.since, timeout):
         ran = pod and pod.container(RUNNER).exit_code == 0
         why = "the archive has no room for them." if ran else f"the Job {saver} could not save them."
-        _become(decision, workspace, WorkspaceState.KEPT, kept + why)
+        _set_workspace_state(decision, workspace, WorkspaceState.KEPT, kept + why)
     elif saver not in seen.jobs:
         decision.create = "saver"
     return None
 
 
-def _lacking(decision: Decision) -> str:
+def _unsaved(decision: Decision) -> str:
     status, stages = decision.status, decision.submission.stages_with_outputs()
     uploaded = any(row.output is Output.PREDICTIONS and row.outcome is Outcome.SENT for row in status.receipt)
     outputs = status.gateway.outputs != "Saved" and (Stage.SCORING in stages or (stages and not uploaded))
@@ -169,7 +173,7 @@ def _lacking(decision: Decision) -> str:
     )
 
 
-def _become(
+def _set_workspace_state(
     decision: Decision, workspace: Workspace, state: WorkspaceState, message: str | None = None
 ) -> None:
     if workspace.state is not state:

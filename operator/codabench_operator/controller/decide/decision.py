@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.status import Cause, Phase, Status
 from codabench_operator.api.submission import Submission
-from codabench_operator.controller.views import Claim, Job, Node, Pod
+from codabench_operator.controller.views import Job, Node, Pod, WorkspaceClaim
 from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Fault, Reason, Wait, duration_text
 
@@ -16,7 +16,7 @@ MAX_MESSAGE = 3000
 GATEWAY_NOT_READY = "Waiting for the gateway, which is not ready: `kubectl codabench doctor` says why."
 
 
-class Refusal(NamedTuple):
+class CreateError(NamedTuple):
     """The API server's answer to creating a child."""
 
     status: int
@@ -28,13 +28,13 @@ class Observed:
     now: datetime
     jobs: dict[str, Job] = field(default_factory=dict)
     pods: list[Pod] = field(default_factory=list)
-    claims: dict[str, Claim] = field(default_factory=dict)
+    claims: dict[str, WorkspaceClaim] = field(default_factory=dict)
     nodes: Mapping[str, Node] = field(default_factory=dict)
     own_claims: Container[str] = ()  # the archive, the cache and every workspace
     has_turn: bool = False
     gateway_ready: bool = True
     quota_full: bool = False  # some Submission waits for room in a ResourceQuota
-    refusal: Refusal | None = None
+    create_error: CreateError | None = None
     warnings: Mapping[str, str] = field(default_factory=dict)  # each object's latest, by uid
 
     def pod_of(self, job: str) -> Pod | None:
@@ -56,7 +56,7 @@ class Decision:
     settings: Settings
 
     create: Stage | Literal["saver"] | None = None
-    delete: list[Job | Claim] = field(default_factory=list)
+    delete: list[Job | WorkspaceClaim] = field(default_factory=list)
     force_delete: list[Pod] = field(default_factory=list)
     delete_tokens: bool = False
     expire: bool = False
@@ -67,7 +67,7 @@ class Decision:
 
     # Questions. The reconciler answers them and decides again, before anything is written.
     wants_turn: Stage | None = None
-    wants_fresh_look: bool = False  # it rests on something being absent, which a cache can get wrong
+    needs_live_read: bool = False  # it rests on something being absent, which a cache can get wrong
 
     @property
     def status(self) -> Status:
@@ -84,7 +84,7 @@ class Decision:
             self.requeue(moment)
         return self.seen.now >= moment
 
-    def say(self, reason: str, message: str, detail: str = "", *, warning: bool = False) -> datetime:
+    def set_reason(self, reason: str, message: str, detail: str = "", *, warning: bool = False) -> datetime:
         """Sets the reason and message, and returns since when that has been the reason."""
         status, message = self.status, message[:MAX_MESSAGE]
         if status.reason != reason or not status.since:
@@ -97,7 +97,9 @@ class Decision:
         self, reason: str, message: str, *, limit: float, then: Reason = Reason.WAIT_EXPIRED
     ) -> None:
         """Shows what the Submission waits for, and fails it once it has waited `limit` seconds for that."""
-        if self.elapsed_or_requeue(self.say(reason, message, warning=then is not Reason.WAIT_EXPIRED), limit):
+        if self.elapsed_or_requeue(
+            self.set_reason(reason, message, warning=then is not Reason.WAIT_EXPIRED), limit
+        ):
             self.fail(Cause(reason=then, message=f"Gave up after {duration_text(limit)}. {message}"))
 
     def wait_for_turn(self, stage: Stage) -> None:
@@ -117,5 +119,5 @@ class Decision:
             None,
         )
         self.events = [event for event in self.events if event.reason != cause.reason]
-        self.say(cause.reason, cause.message, cause.detail, warning=phase is Phase.FAILED)
+        self.set_reason(cause.reason, cause.message, cause.detail, warning=phase is Phase.FAILED)
         self.create, self.wants_turn, self.keeps_turn = None, None, False

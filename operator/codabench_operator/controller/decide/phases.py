@@ -42,7 +42,7 @@ def decide(submission: Submission, seen: Observed, settings: Settings) -> Decisi
             _advance(decision)
     elif status.phase is Phase.SUCCEEDED:
         _review_late(decision)
-    cleanup.tidy(decision)
+    cleanup.clean_up(decision)
     _set_condition(decision)
     return decision
 
@@ -53,7 +53,7 @@ def _advance(decision: Decision) -> None:
         if stage is Stage.SCORING and not submission.spec.scoring:
             return _await_scoring(decision)
         retries = len(status.retries), status.runs_command
-        attempts.drive(decision, stage)
+        attempts.reconcile_stage(decision, stage)
         if status.phase.final:
             return None
         if retries != (len(status.retries), status.runs_command):
@@ -66,10 +66,10 @@ def _advance(decision: Decision) -> None:
             if _uploading(decision) and not decision.elapsed_or_requeue(
                 current.finish_time, LOGS_BEFORE_FAILURE
             ):
-                decision.say(Wait.UPLOADING, "Uploading the logs.")
+                decision.set_reason(Wait.UPLOADING, "Uploading the logs.")
                 return None
             return decision.fail(current.failure)
-    return _conclude(decision)
+    return _finish_with_scores(decision)
 
 
 def _await_scoring(decision: Decision) -> None:
@@ -88,7 +88,7 @@ def _await_scoring(decision: Decision) -> None:
     decision.wait_or_fail(Wait.AWAITING_SCORING, message, limit=decision.settings.timeouts.scoring)
 
 
-def _conclude(decision: Decision) -> None:
+def _finish_with_scores(decision: Decision) -> None:
     status, result = decision.status, decision.status.result(Stage.SCORING)
     assert result
     assert status.policy
@@ -121,11 +121,11 @@ def _review_late(decision: Decision) -> None:
     submission = decision.submission
     held = submission.permission(Output.SCORES, decision.settings) is Permission.HOLD
     if held and submission.unreported and not submission.spec.approval:
-        decision.say(Wait.AWAITING_APPROVAL, _review_message(decision.status))
+        decision.set_reason(Wait.AWAITING_APPROVAL, _review_message(decision.status))
     elif decision.status.awaits_approval and submission.spec.approval is Approval.REJECTED:
-        decision.say(Reason.REJECTED, REJECTED)
+        decision.set_reason(Reason.REJECTED, REJECTED)
     elif decision.status.awaits_approval:
-        decision.say(Reason.SUCCEEDED, SCORED)
+        decision.set_reason(Reason.SUCCEEDED, SCORED)
 
 
 def _uploading(decision: Decision) -> bool:

@@ -5,14 +5,14 @@ from datetime import timedelta
 
 from codabench_operator.api.status import Cause, StageStatus
 from codabench_operator.controller.decide import placement
-from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, Decision, Refusal
+from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, CreateError, Decision
 from codabench_operator.controller.views import RUNNER, Container, Pod
 from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Fault, Reason, Wait, duration_text
 from codabench_operator.service.logs import without_urls
 
 # A start is full of complaints that pass by themselves. Only what outlasts this is looked into.
-SETTLE_SECONDS = 4
+STARTUP_GRACE_SECONDS = 4
 BAD_CONFIGURATION_SECONDS = 15
 
 _PULL_TROUBLES = (
@@ -31,7 +31,7 @@ _PULL_PREAMBLE = re.compile(r'rpc error: code = \w+ desc = |failed to [a-z ]+ (i
 _ABOUT_VOLUMES = re.compile("persistentvolumeclaim|VolumeBinding|storage ?class", re.I)
 
 
-def watch(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | None) -> Cause | None:
+def check(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | None) -> Cause | None:
     """Says what the attempt waits for, or returns why it cannot start."""
     seen, timeouts = decision.seen, decision.settings.timeouts
     job = seen.jobs.get(current.job)
@@ -43,39 +43,39 @@ def watch(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | Non
 
     if not job:
         decision.create = stage
-        if seen.refusal:
+        if seen.create_error:
             current.blocked = True
             _try_again(decision, current)
-            return _refused(decision, seen.refusal)
+            return _handle_create_error(decision, seen.create_error)
     elif job.suspended or (pod and pod.gated):
         current.blocked = True
-        decision.say(Wait.SUSPENDED, f"The Job {job.name} is suspended, and waits to be admitted.")
+        decision.set_reason(Wait.SUSPENDED, f"The Job {job.name} is suspended, and waits to be admitted.")
         return None
     elif not pod:
         if warning := _warning(decision, current, job.uid):
             current.blocked = True
             status = 500 if "Internal error" in warning else 403
-            return _refused(decision, Refusal(status, warning))
+            return _handle_create_error(decision, CreateError(status, warning))
     elif _unscheduled(decision, stage, current, pod):
         current.blocked = True
         return None
-    decision.say(Wait.STARTING, f"Starting the Job {current.job}.")
+    decision.set_reason(Wait.STARTING, f"Starting the Job {current.job}.")
     return None
 
 
-def _refused(decision: Decision, refusal: Refusal) -> Cause | None:
-    timeouts, words = decision.settings.timeouts, refusal.message
+def _handle_create_error(decision: Decision, create_error: CreateError) -> Cause | None:
+    timeouts, words = decision.settings.timeouts, create_error.message
     if "exceeded quota" in words or "status unknown for quota" in words:
         message = f"Waiting for room in a quota: {words}"
         decision.wait_or_fail(
             Reason.QUOTA_EXCEEDED, message, limit=timeouts.quota, then=Reason.QUOTA_EXCEEDED
         )
-    elif refusal.status == 409 or refusal.status >= 500 or "serviceaccount" in words.lower():
+    elif create_error.status == 409 or create_error.status >= 500 or "serviceaccount" in words.lower():
         message = f"Waiting for the cluster to accept the run: {words}"
         decision.wait_or_fail(
             Reason.ADMISSION_REFUSED, message, limit=timeouts.unschedulable, then=Reason.ADMISSION_REFUSED
         )
-    elif refusal.status == 422 and " is invalid" in words:
+    elif create_error.status == 422 and " is invalid" in words:
         return Cause(
             reason=Reason.INVALID_SPEC, message=f"The spec makes no valid pod: {words}", fault=Fault.ORGANIZER
         )
@@ -90,14 +90,14 @@ def _unscheduled(decision: Decision, stage: Stage, current: StageStatus, pod: Po
     claim = decision.seen.claims.get(workspace.claim_name)
     storage = _warning(decision, current, claim.uid) if claim and not claim.bound else ""
     if not (storage or pod.unschedulable) or not decision.elapsed_or_requeue(
-        current.create_time, SETTLE_SECONDS
+        current.create_time, STARTUP_GRACE_SECONDS
     ):
         return False
     words = pod.unschedulable.partition(" preemption:")[0]
     if storage or _ABOUT_VOLUMES.search(words):
         _wait_for_storage(decision, storage or words)
     elif re.search("Insufficient|Too many pods", words) and placement.fits_when_idle(decision, stage):
-        decision.say(Wait.NODES_BUSY, f"Waiting for room on a node: {words}")
+        decision.set_reason(Wait.NODES_BUSY, f"Waiting for room on a node: {words}")
     else:
         message = f"No node can run the pod: {words}"
         decision.wait_or_fail(
@@ -135,13 +135,15 @@ def _on_node(decision: Decision, stage: Stage, current: StageStatus, pod: Pod) -
         waited = f"Gave up after {duration_text(timeouts.preparation)}. {decision.status.public_message}"
         return Cause(reason=Reason.WAIT_EXPIRED, message=waited)
     if pod.container(RUNNER).started and not seen.gateway_ready:
-        decision.say(Wait.GATEWAY_NOT_READY, GATEWAY_NOT_READY, warning=True)
+        decision.set_reason(Wait.GATEWAY_NOT_READY, GATEWAY_NOT_READY, warning=True)
     elif report and report.prepared_time:
-        return _entering(decision, pod)
+        return _wait_for_entrypoint(decision, pod)
     elif pod.container(RUNNER).started:
-        decision.say(Wait.PREPARING, f"Fetching and checking what the {stage} stage needs, on {pod.node}.")
+        decision.set_reason(
+            Wait.PREPARING, f"Fetching and checking what the {stage} stage needs, on {pod.node}."
+        )
     else:
-        decision.say(Wait.STARTING, f"Starting the Job {current.job}.")
+        decision.set_reason(Wait.STARTING, f"Starting the Job {current.job}.")
     return None
 
 
@@ -177,7 +179,7 @@ def _pulling(decision: Decision, name: str, container: Container) -> Cause | Non
     return None
 
 
-def _entering(decision: Decision, pod: Pod) -> Cause | None:
+def _wait_for_entrypoint(decision: Decision, pod: Pod) -> Cause | None:
     """The runner is ready, and a program's shim is not."""
     image, limit = decision.submission.spec.image, decision.settings.timeouts.entrypoint
     programs = [container for name, container in pod.containers.items() if name != RUNNER]
@@ -191,15 +193,15 @@ def _entering(decision: Decision, pod: Pod) -> Cause | None:
             else f"exited with code {ended.exit_code}"
         )
     elif not all(container.started for container in programs):
-        decision.say(Wait.PULLING_IMAGE, f"Pulling the image {image} on {pod.node}.")
+        decision.set_reason(Wait.PULLING_IMAGE, f"Pulling the image {image} on {pod.node}.")
         return None
     elif decision.elapsed_or_requeue(
-        decision.say(Wait.PREPARING, f"Waiting for the ENTRYPOINT of {image}."), limit
+        decision.set_reason(Wait.PREPARING, f"Waiting for the ENTRYPOINT of {image}."), limit
     ):
         what = f"is still busy after {duration_text(limit)}"
     else:
         return None
-    decision.wants_fresh_look = True
+    decision.needs_live_read = True
     message = (
         f"The ENTRYPOINT of the image {image} {what}, and did not run its arguments. Set spec.entrypoint."
     )
@@ -211,7 +213,7 @@ def _warning(decision: Decision, current: StageStatus, uid: str) -> str:
     warning = decision.seen.warnings.get(uid)
     return (
         without_urls(warning)
-        if warning and decision.elapsed_or_requeue(current.create_time, SETTLE_SECONDS)
+        if warning and decision.elapsed_or_requeue(current.create_time, STARTUP_GRACE_SECONDS)
         else ""
     )
 

@@ -16,7 +16,7 @@ MAX_SPEC_BYTES = 1_500_000
 TOO_LARGE = "Give large files by url or claim, not inline."
 
 
-def vet(submission: Submission, seen: Observed, settings: Settings) -> Cause | None:
+def validate(submission: Submission, seen: Observed, settings: Settings) -> Cause | None:
     """Why no further program of this Submission may start, if there is a reason."""
     if message := _defect(submission):
         return Cause(reason=Reason.INVALID_SPEC, message=message, fault=Fault.ORGANIZER)

@@ -26,7 +26,7 @@ PASSED_ON = ("kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/priority-class", names
 
 
 @dataclass(frozen=True)
-class Release:
+class ReleaseConfig:
     """What the chart installed."""
 
     settings: Settings
@@ -63,7 +63,7 @@ def tokens(submission: Submission) -> Json:
 
 
 def stage_job(
-    submission: Submission, stage: Stage, release: Release, warm_nodes: Collection[str] = ()
+    submission: Submission, stage: Stage, release: ReleaseConfig, warm_nodes: Collection[str] = ()
 ) -> Json:
     settings, roles = release.settings, submission.roles(stage)
     layout = Layout(submission, stage, settings, release.cache_claim)
@@ -87,7 +87,7 @@ def stage_job(
     return _job(submission, current.job, settings, labels, pod)
 
 
-def saver_job(submission: Submission, release: Release) -> Json:
+def saver_job(submission: Submission, release: ReleaseConfig) -> Json:
     """A runner alone, which hands over what a stopped one left in the workspace."""
     stage = Stage.SCORING if Stage.SCORING in submission.status.stages else Stage.INGESTION
     layout = Layout(submission, stage, release.settings, release.cache_claim)
@@ -116,7 +116,7 @@ def _job(submission: Submission, name: str, settings: Settings, labels: dict[str
     }
 
 
-def _pod(submission: Submission, release: Release, layout: Layout, containers: list[Json]) -> Json:
+def _pod(submission: Submission, release: ReleaseConfig, layout: Layout, containers: list[Json]) -> Json:
     settings, spec = release.settings, submission.spec
     security: Json = {"seccompProfile": {"type": "RuntimeDefault"}}
     if settings.runs.restricted:
@@ -143,7 +143,7 @@ def _pod(submission: Submission, release: Release, layout: Layout, containers: l
     return pod
 
 
-def _runner(submission: Submission, stage: Stage, release: Release, mounts: list[Json]) -> Json:
+def _runner(submission: Submission, stage: Stage, release: ReleaseConfig, mounts: list[Json]) -> Json:
     settings = release.settings
     security: Json = {**_unprivileged(), "readOnlyRootFilesystem": True}
     if not settings.runs.restricted:  # it must read and tidy up after programs that run as any user

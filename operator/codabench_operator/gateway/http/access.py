@@ -20,7 +20,7 @@ CONNECTIONS_PER_ADDRESS = 64
 MAX_REMEMBERED = 2000
 
 
-def bears(request: web.Request, token: str) -> bool:
+def has_bearer_token(request: web.Request, token: str) -> bool:
     given = request.headers.get("Authorization", "").encode(errors="replace")
     return bool(token) and hmac.compare_digest(given, f"Bearer {token}".encode())
 
@@ -63,7 +63,7 @@ class Tokens:
     async def check(self, request: web.Request, name: str, stage: Stage) -> Submission:
         submission = self._context.store.get(name)
         holder = await self._holder(submission) if submission else None
-        if not submission or not holder or not bears(request, holder.tokens.get(stage, "")):
+        if not submission or not holder or not has_bearer_token(request, holder.tokens.get(stage, "")):
             raise web.HTTPUnauthorized(text="This needs the token of that stage of that Submission.")
         if not holder.rate.spend():
             raise web.HTTPTooManyRequests
@@ -86,16 +86,16 @@ class Tokens:
 
 
 async def one_request_only(_: web.Request, response: web.StreamResponse) -> None:
-    """Ends each connection after its first answer, so that `doorman` also counts requests without a token."""
+    """Ends each connection after its first answer, so that requests without a token are counted too."""
     response.force_close()
     response.headers["Connection"] = "close"
 
 
-def doorman(handler: Callable[[], asyncio.Protocol]) -> Callable[[], asyncio.Protocol]:
+def limit_connections(handler: Callable[[], asyncio.Protocol]) -> Callable[[], asyncio.Protocol]:
     """Caps the number and rate of an address's connections, so a program starves only its own runner."""
     callers: defaultdict[str, _Caller] = defaultdict(_Caller)
 
-    class Doorman(asyncio.Protocol):
+    class LimitedProtocol(asyncio.Protocol):
         def connection_made(self, transport: asyncio.BaseTransport) -> None:
             if len(callers) > MAX_REMEMBERED:
                 for address in [address for address, caller in callers.items() if not caller.connections]:
@@ -105,4 +105,4 @@ def doorman(handler: Callable[[], asyncio.Protocol]) -> Callable[[], asyncio.Pro
             transport.set_protocol(protocol := handler())
             return protocol.connection_made(transport)
 
-    return Doorman
+    return LimitedProtocol

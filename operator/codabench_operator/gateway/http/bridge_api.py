@@ -10,7 +10,7 @@ from codabench_operator.api.status import ReceiptEntry
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway.archive import file_size
 from codabench_operator.gateway.context import Context
-from codabench_operator.gateway.http.access import bears
+from codabench_operator.gateway.http.access import has_bearer_token
 from codabench_operator.gateway.http.errors import translate_errors
 from codabench_operator.gateway.http.files import send_file
 from codabench_operator.protocol import LogPath
@@ -20,7 +20,7 @@ def bridge_app(context: Context, token: str) -> web.Application:
     entries = TypeAdapter(list[ReceiptEntry])
 
     async def submission_of(request: web.Request) -> Submission:
-        if not bears(request, token):
+        if not has_bearer_token(request, token):
             raise web.HTTPUnauthorized(text="This needs the bridge's token.")
         name = request.match_info["name"]
         submission = context.store.get(name) or await context.store.refresh(context.kube, name)

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from aiohttp import web
 
 from codabench_operator.gateway.archive import Damaged, NoRoom
-from codabench_operator.gateway.status_writer import Superseded
+from codabench_operator.gateway.status_writer import AttemptSuperseded
 from codabench_operator.kube.client import ApiError, TooLarge
 
 
@@ -15,7 +15,7 @@ async def translate_errors(
 ) -> web.StreamResponse:
     try:
         return await handler(request)
-    except Superseded:
+    except AttemptSuperseded:
         raise web.HTTPGone(text="This attempt is over, or belongs to another pod.") from None
     except NoRoom as error:
         raise web.HTTPInsufficientStorage(text=str(error)) from None

@@ -21,8 +21,8 @@ from codabench_operator.gateway.offers import LogOffer, OutputOffer
 from codabench_operator.gateway.plans import plan
 from codabench_operator.gateway.receipts import PROCESS
 from codabench_operator.gateway.reconciler import record_withheld_logs
-from codabench_operator.gateway.status_writer import Superseded, report_of
-from codabench_operator.gateway.uploads import OUTPUTS, archived_log, log_names, output_parcel
+from codabench_operator.gateway.status_writer import AttemptSuperseded, report_of
+from codabench_operator.gateway.uploads import OUTPUTS, archived_log, log_names, output_artifact
 from codabench_operator.protocol import LogPath, OutputName, SourceName, Stage
 from codabench_operator.quantities import amount
 from codabench_operator.service.logs import current_submission
@@ -59,9 +59,9 @@ class _Call:
         status = self.submission.status
         report = report_of(status, self.stage, self.attempt)
         if running and (status.phase.final or status.stages[self.stage].state is StageState.ENDED):
-            raise Superseded
+            raise AttemptSuperseded
         if running and report.pod_uid not in (None, self.request.headers.get("Pod-Uid")):
-            raise Superseded
+            raise AttemptSuperseded
 
 
 class RunApi:
@@ -112,11 +112,11 @@ class RunApi:
         def apply(status: Status) -> None:
             report, pod = report_of(status, call.stage, call.attempt), call.request.headers.get("Pod-Uid")
             if report.pod_uid not in (None, pod):
-                raise Superseded
+                raise AttemptSuperseded
             report.pod_uid = pod
             change(status, report)
 
-        await self._context.ledger.write(call.submission, apply)
+        await self._context.status_writer.write(call.submission, apply)
 
     async def _plan(self, call: _Call) -> object:
         running = "saving" not in call.request.query
@@ -153,7 +153,7 @@ class RunApi:
         def change(status: Status, report: Report) -> None:
             current = status.stages[call.stage]
             if status.phase.final or current.state is StageState.ENDED:
-                raise Superseded
+                raise AttemptSuperseded
             if current.blocked:
                 raise web.HTTPServiceUnavailable(text="The Submission waits for a turn.")
             report.start_time = now()  # of the call that is answered, as that one releases the programs
@@ -193,8 +193,8 @@ class RunApi:
             raise web.HTTPForbidden(text="That is another stage's output.")
         if announced.size > 2 * self._context.settings.disk_limit(call.submission):
             raise web.HTTPForbidden(text="The output is larger than its workspace.")
-        parcel = output_parcel(self._context, call.submission, name)
-        return OutputOffer(parcel, announced.size, announced.sha256, announced.live)
+        artifact = output_artifact(self._context, call.submission, name)
+        return OutputOffer(artifact, announced.size, announced.sha256, announced.live)
 
     def _offered_log(self, call: _Call, announced: _Announcement) -> LogOffer:
         name, submission = call.request.match_info["file"], call.submission
@@ -202,8 +202,8 @@ class RunApi:
         is_latest = log.attempt == submission.status.stages[log.stage].attempt
         if not is_latest or name not in log_names(submission, log.stage):
             raise web.HTTPForbidden(text="That log is never uploaded.")
-        parcel = archived_log(self._context, submission, log.stage, name)
-        return LogOffer(parcel, announced.size, announced.sha256)
+        artifact = archived_log(self._context, submission, log.stage, name)
+        return LogOffer(artifact, announced.size, announced.sha256)
 
     async def _offer(self, call: _Call) -> dict[str, bool]:
         return {"wanted": await self._offered(call).wanted()}
@@ -213,7 +213,7 @@ class RunApi:
         if call.request.content_length != offer.size:
             raise web.HTTPBadRequest(text="The body must have the announced size.")
         # A runner repeats a request that takes long, and the repeat must see how the first one ended.
-        async with self._taking.setdefault(offer.parcel.path, asyncio.Lock()):
+        async with self._taking.setdefault(offer.artifact.path, asyncio.Lock()):
             return {"taken": await offer.take(call.request.content.iter_any())}
 
     async def _result(self, call: _Call) -> None:
@@ -241,8 +241,10 @@ class RunApi:
         unsaved = []
         for stage in call.submission.stages_with_outputs():
             for name in OUTPUTS[stage]:
-                parcel = output_parcel(self._context, call.submission, name)
-                if not parcel.path.exists() and not (parcel.latest and parcel.latest.outcome is Outcome.SENT):
+                artifact = output_artifact(self._context, call.submission, name)
+                if not artifact.path.exists() and not (
+                    artifact.latest and artifact.latest.outcome is Outcome.SENT
+                ):
                     unsaved.append(name)
         return unsaved
 
@@ -259,4 +261,4 @@ class RunApi:
             if saved.outputs is not None:
                 status.gateway.outputs = "Saved" if saved.outputs else "InWorkspace"
 
-        await self._context.ledger.write(call.submission, change)
+        await self._context.status_writer.write(call.submission, change)
