@@ -1,1 +1,1 @@
-"""Runs Codabench submissions as Kubernetes Jobs."""
+"""A Kubernetes operator that runs Codabench submissions as Jobs."""

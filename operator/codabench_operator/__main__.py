@@ -1,4 +1,4 @@
-"""`python -m codabench_operator PART`: the image's entry points. Each imports only what it needs."""
+"""The image's entry point, `python -m codabench_operator PART`. It imports only the part that it runs."""
 
 import importlib
 import sys

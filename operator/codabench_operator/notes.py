@@ -1,10 +1,10 @@
-"""Pieces that this package's messages share."""
+"""Helpers for the notes that tell a user about irregular files or keys."""
 
 from collections.abc import Iterator
 
 from codabench_operator.reasons import Note, quoted
 
-# Enough names to show a pattern, and few enough for a status line.
+# This many names show a pattern and still fit in a status line.
 MAX_NAMES_SHOWN = 10
 
 
@@ -13,7 +13,7 @@ def capital(phrase: str) -> str:
 
 
 class Names:
-    """The first few of any number of names, for a `detail`."""
+    """A list of names that prints the first few and counts the rest, for use in a `detail`."""
 
     def __init__(self) -> None:
         self._shown: list[str] = []
@@ -33,7 +33,7 @@ class Names:
 
 
 class Remarks:
-    """Gathers one Note for each message, however many files or keys it applies to."""
+    """A collector that makes one Note for each message, however many files or keys it applies to."""
 
     def __init__(self) -> None:
         self._names: dict[str, Names] = {}

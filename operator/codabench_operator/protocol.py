@@ -1,4 +1,4 @@
-"""What the controller, the gateway and a runner agree on."""
+"""The ports, paths and JSON bodies that the controller, the gateway and the runner share."""
 
 import re
 from enum import StrEnum
@@ -8,6 +8,8 @@ from codabench_operator.reasons import Fault
 
 
 class Stage(StrEnum):
+    """One of a Submission's two steps: ingestion makes predictions, and scoring scores them."""
+
     INGESTION = "ingestion"
     SCORING = "scoring"
 
@@ -19,20 +21,20 @@ SourceName = Literal[
 OutputName = Literal["predictions", "scoringOutput", "detailedResults"]
 
 RUN_PORT = 8080
-PROBE_PORT = 8081  # open on the gateway, and forbidden to run pods by their NetworkPolicy
+PROBE_PORT = 8081  # The gateway listens here, and a run pod's NetworkPolicy must block it.
 BRIDGE_PORT = 8082
-ADMIN_PORT = 8090  # on loopback, so it takes `pods/portforward` to reach it
+ADMIN_PORT = 8090  # It listens on loopback, so only `pods/portforward` reaches it.
 METRICS_PORT = 9090
 
-# Paths in the runner's container.
+# These paths are in the runner's container.
 WORKSPACE = "/workspace"
-STAGING = f"{WORKSPACE}/staging"  # the runner's own copies of outputs, while it hands them over
-CONTROL = "/control"  # a folder per program
-CLAIMS = "/claims"  # a folder per source
-CACHE = "/cache"  # a folder per source
+STAGING = f"{WORKSPACE}/staging"  # The runner keeps its copies of outputs here while it sends them.
+CONTROL = "/control"  # It has a folder for each program.
+CLAIMS = "/claims"  # It has a folder for each source.
+CACHE = "/cache"  # It has a folder for each source.
 
-# Paths in a program's container. All but the first are those of Codabench's own worker.
-SHIM = "/.codabench"  # its folder of CONTROL
+# These paths are in a program's container. All but the first are those of Codabench's own worker.
+SHIM = "/.codabench"  # The program's folder under CONTROL is mounted here.
 APP_PROGRAM = "/app/program"
 APP_SUBMISSION = "/app/ingested_program"
 APP_INPUT_DATA = "/app/input_data"
@@ -46,13 +48,13 @@ APP_REFERENCE = "/app/reference"
 
 STREAMS = ("stdout", "stderr")
 RUNNER_LOG = "runner.log"
-# The path of a log within a Submission's folder in the archive, such as `scoring-1/scoring.stderr`.
+# This matches a log's path in a Submission's archive folder, such as `scoring-1/scoring.stderr`.
 LOG_PATH = (
     rf"({'|'.join(Stage)})-([1-9]\d{{0,3}})/"
     rf"(?:({'|'.join(get_args(Role))})\.({'|'.join(STREAMS)})|{re.escape(RUNNER_LOG)})"
 )
 
-# A source's folder within its attempt's folder.
+# Each source has this folder within its attempt's folder.
 FOLDERS: dict[SourceName, str] = {
     "submission": "submission",
     "predictions": "output",
@@ -71,17 +73,17 @@ TITLES: dict[Role, str] = {
 
 
 def blame(role: Role) -> Fault:
-    """Whose fault a program's behaviour is. Ingestion spends its time in the participant's code."""
+    """Returns who is at fault if the program fails. Ingestion mostly runs the participant's code."""
     return Fault.ORGANIZER if role == "scoring" else Fault.PARTICIPANT
 
 
 def attempt_folder(stage: Stage, attempt: int) -> str:
-    """An attempt's folder, in the workspace and in the archive."""
+    """Returns the name of an attempt's folder, in the workspace and in the archive."""
     return f"{stage}-{attempt}"
 
 
 def log_name(role: Role, stream: str) -> str:
-    """The name of a log's file, which is also its key in a Secret of destinations."""
+    """Returns the name of a log file, which is also its key in a Secret of destinations."""
     return f"{role}.{stream}"
 
 
@@ -107,24 +109,28 @@ class DownloadError(TypedDict):
     message: str
     fault: str
     retry: Literal["never", "request", "attempt"]
-    missing: bool  # the server has no such file
+    missing: bool  # The server has no such file.
 
 
 class SourcePlan(TypedDict):
+    """The part of a `Plan` that says how to obtain one source."""
+
     files: dict[str, str] | None
     claim: bool
     sha256: str | None
-    copy: bool  # the program gets a copy in the workspace, not the claim itself
+    copy: bool  # The program gets a copy in the workspace, not the claim itself.
     cached: bool
 
 
 class ProgramPlan(TypedDict):
+    """The part of a `Plan` that names one program to run."""
+
     role: Role
     time_limit: int
 
 
 class Earlier(TypedDict):
-    """The ingestion stage, for scoring's runner."""
+    """The part of a `Plan` that tells scoring's runner how the ingestion stage went."""
 
     attempt: int
     exit_code: int | None
@@ -135,7 +141,7 @@ class Earlier(TypedDict):
 
 
 class Plan(TypedDict):
-    """All that a runner is told."""
+    """The instructions for one attempt, which a runner fetches from the gateway."""
 
     image: str
     entrypoint: list[str]
@@ -149,7 +155,7 @@ class Plan(TypedDict):
     confidential: bool
     isolated: bool
     mirror_logs: bool
-    uploads: list[OutputName]  # wanted as soon as they exist; the rest are saved at the end
+    uploads: list[OutputName]  # These are sent as soon as they exist. The rest are saved at the end.
     disk_limit: int
     entry_limit: int
     log_limit: int
@@ -173,7 +179,7 @@ class HintBody(RemarkBody):
 
 
 class CauseBody(HintBody):
-    """What ended a stage early."""
+    """The failure that ended a stage early."""
 
     reason: str
     passing: bool
@@ -181,7 +187,7 @@ class CauseBody(HintBody):
 
 
 class ProgramRunBody(TypedDict):
-    """How one program ended."""
+    """The outcome of one program."""
 
     exitCode: int | None
     seconds: float
@@ -191,7 +197,7 @@ class ProgramRunBody(TypedDict):
 
 
 class StageResultBody(TypedDict):
-    """What a runner posts when its stage has ended. The last two keys go elsewhere in the status."""
+    """The result that a runner posts after its stage. The last two keys go elsewhere in the status."""
 
     programs: dict[Role, ProgramRunBody]
     failure: CauseBody | None

@@ -1,4 +1,4 @@
-"""Kubernetes quantities, such as `500m` and `10Gi`."""
+"""A parser of Kubernetes quantities, such as `500m` and `10Gi`."""
 
 import re
 from decimal import Decimal

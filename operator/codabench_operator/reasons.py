@@ -1,17 +1,19 @@
-"""Why a Submission ended, and whose fault it was."""
+"""The reasons and faults that a status reports, the exceptions that carry them, and message helpers."""
 
 import unicodedata
 from enum import StrEnum
 
 
 class Fault(StrEnum):
+    """The party that is responsible for a failure."""
+
     PARTICIPANT = "Participant"
     ORGANIZER = "Organizer"
     CLUSTER = "Cluster"
 
 
 class Reason(StrEnum):
-    """The values are public: they appear in `status.reason`, in Events and in metrics."""
+    """The reason why a Submission ended. The values are public, in `status.reason`, Events and metrics."""
 
     SUCCEEDED = "Succeeded"
     CANCELLED = "Cancelled"
@@ -45,7 +47,7 @@ class Reason(StrEnum):
 
 
 class Wait(StrEnum):
-    """`status.reason` before the end. A wait that a `Reason` would end uses that as its name."""
+    """The `status.reason` of an unfinished Submission. Some waits show the `Reason` they would fail with."""
 
     QUEUED = "Queued"
     SUSPENDED = "Suspended"
@@ -66,11 +68,11 @@ class Wait(StrEnum):
 
 
 class Problem(Exception):
-    """Something to tell a person, in two parts.
+    """The base class of errors and notes for users, which have a public and a private part.
 
-    `message` may leave the cluster under any policy, so it quotes nothing that a program wrote and no name
-    or content of a file in anyone's archive. Such quotes go in `detail`, a further sentence or two, which
-    leaves only where logs may.
+    `message` may leave the cluster under any policy, so it quotes nothing that a program wrote and no name or
+    content of a file in anyone's archive. Such quotes go in `detail`, a further sentence or two, which leaves
+    only where logs may.
     """
 
     def __init__(self, message: str, detail: str = "") -> None:
@@ -84,7 +86,7 @@ class Note(Problem):
 
 
 class FailureHint(Note):
-    """A likely cause, which is told only if the Submission fails. `fault` says whose it would be."""
+    """A likely cause, which is shown only if the Submission fails. `fault` says who would be at fault."""
 
     def __init__(self, message: str, detail: str = "", *, fault: Fault | None = None) -> None:
         super().__init__(message, detail)
@@ -92,7 +94,7 @@ class FailureHint(Note):
 
 
 class Failure(Problem):
-    """The end of a run. Code that cannot know whose file it was reading leaves `fault` to its caller."""
+    """An error that ends a run. Code that cannot know whose file it read leaves `fault` to its caller."""
 
     def __init__(self, reason: Reason, message: str, detail: str = "", *, fault: Fault | None = None) -> None:
         super().__init__(message, detail)
@@ -101,7 +103,7 @@ class Failure(Problem):
 
 
 def quoted(text: str, limit: int = 120) -> str:
-    """Someone else's text, shortened, in quotes and with nothing that a terminal would act on."""
+    """Shortens and quotes untrusted text, and escapes anything that a terminal would act on."""
     return repr(text if len(text) <= limit else text[:limit] + "...")
 
 

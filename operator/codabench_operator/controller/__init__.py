@@ -1,1 +1,1 @@
-"""Turns a Submission into a workspace, Jobs and a status: observe, decide, write the status, act."""
+"""The controller, which reconciles each Submission into a workspace claim, Jobs and a status."""

@@ -1,4 +1,4 @@
-"""The controller's picture of Jobs, pods, claims and nodes, fed by watches, reads and writes."""
+"""The controller's caches of Jobs, pods, claims and nodes, which watches, reads and writes keep current."""
 
 import asyncio
 from collections import OrderedDict
@@ -51,7 +51,7 @@ class ViewCache(Cache[View]):
         self._by_submission: dict[str, set[str]] = {}
 
     def of(self, submission: Submission) -> dict[str, View]:
-        """The Submission's children, without those of an earlier Submission of the same name."""
+        """Returns the Submission's children, without those of an earlier Submission of the same name."""
         views = (self.by_name[name] for name in self._by_submission.get(submission.name, ()))
         return {view.name: view for view in views if view.submission_uid == submission.metadata.uid}
 
@@ -74,6 +74,8 @@ class ViewCache(Cache[View]):
 
 
 class _OwnClaims:
+    """The names of the operator's own claims: the archive, the dataset cache and every workspace."""
+
     def __init__(self, fixed: Iterable[str], workspaces: ViewCache[WorkspaceClaim]) -> None:
         self._fixed, self._workspaces = set(fixed), workspaces
 
@@ -82,6 +84,8 @@ class _OwnClaims:
 
 
 class ClusterCache:
+    """Everything that the controller knows of the cluster. A change wakes the Submissions it affects."""
+
     def __init__(self, wake: Callable[[str], None], release_claims: Iterable[str]) -> None:
         def child_changed(view: Object) -> None:
             wake(view.submission)
@@ -128,14 +132,14 @@ class ClusterCache:
         )
 
     def priority(self, class_name: str) -> int:
-        """The priority that a pod gets with this class, or with none if the name is empty."""
+        """Returns the priority that this class gives a pod. An empty name means the default class."""
         for priority_class in self._priority_classes.by_name.values():
             if priority_class.name == class_name or (priority_class.is_default and not class_name):
                 return priority_class.value
         return 0
 
     def note_quota(self, name: str, *, waiting: bool) -> None:
-        """Notes whether a Submission waits for room in a quota. The first makes the others give up Jobs."""
+        """Records whether a Submission waits for quota. The first to wait has the others free their Jobs."""
         if waiting and not self._over_quota:
             self._wake_placed()
         if waiting:
@@ -148,7 +152,7 @@ class ClusterCache:
             self._wake(name)
 
     def warn(self, event: Json) -> None:
-        """Takes a Warning Event."""
+        """Records a Warning Event about a child, and wakes the child's Submission."""
         about = event["involvedObject"]
         kinds: dict[str, ViewCache[Any]] = {
             "Job": self.jobs,
@@ -156,7 +160,7 @@ class ClusterCache:
             "PersistentVolumeClaim": self.claims,
         }
         index = kinds.get(about.get("kind"))
-        if not index or event.get("reason") == "FailedScheduling":  # the pod's own status has that
+        if not index or event.get("reason") == "FailedScheduling":  # The pod's status reports this too.
             return
         self._warnings[about.get("uid")] = event.get("message", "")
         if len(self._warnings) > MAX_WARNINGS:
@@ -173,7 +177,7 @@ class ClusterCache:
             await self.nodes.reload(kube, name)
 
     def note_node(self, name: str, node: str | None) -> None:
-        """Notes which node's changes matter to a Submission."""
+        """Records the Submission's node, so that a change to that node wakes it."""
         if old := self._node_of.pop(name, None):
             self._submissions_on[old].discard(name)
         if node:
@@ -192,5 +196,5 @@ class ClusterCache:
             self._datasets.popitem(last=False)
 
     def warm_nodes(self, keys: Iterable[str]) -> set[str]:
-        """Nodes that have held these datasets. Only a preference, so an eviction since does no harm."""
+        """Returns the nodes that have cached these datasets. This is a hint, so it may be out of date."""
         return {node for key in keys for node in self._datasets.get(key, ())}

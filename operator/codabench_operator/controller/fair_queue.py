@@ -1,7 +1,8 @@
-"""Who runs next when `limits.maxRunning` is reached. It is rebuilt from the statuses at every start.
+"""The fair-share queue that chooses which Submission runs next when `limits.maxRunning` is reached.
 
-A run whose pod cannot start is blocked, and gives up its turn. It still counts against waiting runs that
-make the same demands on the cluster, since those would only be blocked too.
+A turn is one of those `maxRunning` slots. A run whose pod cannot start is blocked, and gives up its turn. It
+still counts against waiting runs that make the same demands on the cluster, since those would only be blocked
+too. The queue is rebuilt from the statuses whenever the controller starts.
 """
 
 import heapq
@@ -13,20 +14,22 @@ from typing import NamedTuple
 
 
 class Line(NamedTuple):
-    """What the runs that wait in one line have in common. Within a line, the oldest goes first."""
+    """The key that groups waiting runs of equal rank. Within a line, the oldest run goes first."""
 
     participant: str
     demands: str = ""
     priority: int = 0
     scoring: bool = False
-    unblocked: bool = False  # its pod can start after all, and holds a node's resources while it waits
+    unblocked: bool = False  # The pod can now start, and holds a node's resources while it waits.
 
 
 class FairQueue:
+    """A limiter that gives out turns by priority, and shares them fairly between participants."""
+
     def __init__(self, limit: int, granted: Callable[[str], None]) -> None:
         self._limit, self._granted = limit, granted
         self._is_open = False
-        self._holders: dict[str, str] = {}  # each one's participant
+        self._holders: dict[str, str] = {}  # This maps each run that has a turn to its participant.
         self._blocked: dict[str, Line] = {}
         self._blocked_by_demands: Counter[str] = Counter()
         self._runs_by_participant: Counter[str] = Counter()
@@ -39,7 +42,7 @@ class FairQueue:
         return name in self._holders
 
     def open(self, served: Iterable[str] = ()) -> None:
-        """Begins to give out turns. `served` has the participants of the runs so far, oldest first."""
+        """Starts to give out turns. `served` lists the participants of earlier runs, oldest first."""
         self._served = {participant: next(self._ticket) for participant in served}
         self._is_open = True
         self._grant()
@@ -86,7 +89,7 @@ class FairQueue:
             *_, name = heapq.heappop(self._lines[line])
             if not self._lines[line]:
                 del self._lines[line]
-            if self._waiting.get(name) == line:  # else it has left, or has moved to another line
+            if self._waiting.get(name) == line:  # Otherwise the run has left or changed lines.
                 self.hold(name, line.participant)
                 if not (line.scoring or line.unblocked):
                     self._served[line.participant] = next(self._ticket)

@@ -1,4 +1,4 @@
-"""The controller's wiring. kopf only watches: its handlers update our picture, which feeds the work queue."""
+"""The controller's entry point. kopf only watches: it updates the caches, which feed the work queue."""
 
 import asyncio
 import os
@@ -16,7 +16,7 @@ from codabench_operator.service import process
 
 
 class _NoDiffs(kopf.AnnotationsDiffBaseStorage):
-    """kopf copies each event's object several times, to find changes for handlers that we do not have."""
+    """A kopf diff storage that stores nothing, which spares kopf several copies of each watched object."""
 
     def build(self, **_: Any) -> kopf.BodyEssence:
         return {}
@@ -35,7 +35,7 @@ def _watch(registry: kopf.OperatorRegistry, cache: Cache[Any]) -> None:
 
 def _kopf(reconciler: Reconciler) -> tuple[kopf.OperatorRegistry, kopf.OperatorSettings]:
     registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
-    settings.scanning.disabled = True  # which would need rights on namespaces and CRDs
+    settings.scanning.disabled = True  # Scanning would need rights on namespaces and CRDs.
     settings.posting.enabled = False
     settings.persistence.diffbase_storage = _NoDiffs()
     settings.queueing.idle_timeout = 1
@@ -80,7 +80,7 @@ async def _serve() -> None:
     for task in (health, work):
         task.add_done_callback(lambda _: stop.set())
     try:
-        # Standalone: peering is no lock, and two controllers at once do no harm.
+        # kopf's peering is off, since it is not a lock and two controllers at once do no harm.
         await kopf.operator(
             registry=registry, settings=settings, standalone=True, namespaces=[kube.namespace], stop_flag=stop
         )

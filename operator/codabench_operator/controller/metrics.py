@@ -1,4 +1,4 @@
-"""Labels take their values from enums only, so they are bounded."""
+"""The controller's Prometheus metrics. Every label value comes from an enum, so the series are bounded."""
 
 from prometheus_client import Counter, Gauge, Histogram
 
@@ -24,7 +24,7 @@ for _phase in Phase:
     SUBMISSIONS.labels(_phase)
 for _stage in Stage:
     STAGE.labels(_stage)
-for _reason in Reason:  # a series that starts at 0 lets `rate` see its first increase
+for _reason in Reason:  # A series that starts at 0 lets `rate` see its first increase.
     RETRIES.labels(_reason)
     for _fault in ("", *Fault):
         OUTCOMES.labels(_reason, _fault)

@@ -1,4 +1,7 @@
-"""Carries out decisions. The status is written first, under a lock, so whoever acts is up to date."""
+"""The reconcile loop, which observes a Submission, decides, writes the status and then acts.
+
+The status is written first, under an optimistic lock, so the controller never acts on a stale Submission.
+"""
 
 import asyncio
 import logging
@@ -44,10 +47,12 @@ MAX_PENDING_EVENTS = 10_000
 
 
 class _Stale(Exception):
-    """The Submission has changed, and is on the queue again."""
+    """An error that abandons a reconcile because the Submission has changed and is queued again."""
 
 
 class Reconciler:
+    """The Submission reconciler, which owns the caches and queues and carries out each `Decision`."""
+
     def __init__(self, kube: Kube, release: jobs.ReleaseConfig) -> None:
         self._kube, self._release = kube, release
         self._queue = WorkQueue("submissions", self._reconcile)
@@ -70,7 +75,7 @@ class Reconciler:
         await asyncio.gather(self._queue.run(WORKERS), self._post_events(), self._resync())
 
     async def _restore_turns(self) -> None:
-        """Puts every Submission back where it was, before any turn is given out."""
+        """Rebuilds the fair queue from the stored statuses, before any turn is given out."""
         starts = []
         for submission in self.store:
             if submission.status.start_time:
@@ -145,14 +150,14 @@ class Reconciler:
         metrics.count(name, None)
 
     async def _decide(self, submission: Submission) -> Decision:
-        """Decides again for each question that a decision asks."""
+        """Decides, and decides again after each live read or turn that the decision asks for."""
         name, fresh = submission.name, False
         while True:
             seen = self.cluster.observe(submission)
             seen.has_turn, seen.create_error = name in self._fair_queue, self._create_errors.get(name)
             decision = decide(submission, seen, self._release.settings)
             if decision.needs_live_read and not fresh:
-                # Children first: a runner that is seen to have ended has already written its result.
+                # The children are read first, since a runner that has ended has already written its result.
                 await self.cluster.refresh(self._kube, submission)
                 latest, fresh = await self.store.refresh(self._kube, name), True
                 if not latest or latest.metadata.resource_version != submission.metadata.resource_version:
@@ -186,14 +191,15 @@ class Reconciler:
         async def write(patch: Json, subresource: str = "") -> str:
             patch["metadata"] = {**patch.get("metadata", {}), "resourceVersion": version}
             body = await self._kube.patch(SUBMISSIONS, name, patch, subresource=subresource)
-            if not metadata.deletion_timestamp or subresource:  # else it may be gone now
+            if not metadata.deletion_timestamp or subresource:  # Removing a finalizer may have deleted it.
                 self.store.put(body)
             return str(body["metadata"]["resourceVersion"])
 
         if decision.finalizer and not guarded and not metadata.deletion_timestamp:
             version = await write({"metadata": {"finalizers": [*metadata.finalizers, names.FINALIZER]}})
         if patch := merge_patch(submission.status.dump(), decision.status.dump()):
-            patch["phase"] = decision.status.phase  # a default is no difference, yet must be stored
+            # The diff omits the default phase, but the API server must store it.
+            patch["phase"] = decision.status.phase
             version = await write({"status": patch}, "status")
             metrics.transition(submission, decision.status)
             for event in decision.events:
@@ -267,7 +273,7 @@ class Reconciler:
         try:
             await self._kube.create(client.SECRETS, jobs.tokens(submission))
         except Conflict:
-            return  # an earlier attempt made it
+            return  # An earlier attempt created it.
         except ApiError as error:
             # The API server checks a quota before it sees that the Secret exists.
             made_earlier = any(report.pod_uid for report in submission.status.gateway.reports.values())

@@ -1,4 +1,4 @@
-"""Submissions that cannot be reconciled: the models cannot read them, or their status no longer fits."""
+"""Handling for Submissions that cannot be reconciled because they do not parse or are too large to store."""
 
 import logging
 from contextlib import suppress
@@ -16,14 +16,14 @@ log = logging.getLogger(__name__)
 
 
 class SetAside:
-    """Makes the cause visible, and sees to it that such an object can be deleted."""
+    """A reporter that shows why a Submission cannot be reconciled, and lets it be deleted."""
 
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
         self._announced: set[str] = set()
 
     async def unreadable(self, body: Json, why: str) -> None:
-        """The phase is left as it is, so the Submission goes on if the field is corrected."""
+        """Reports a parse error. The phase stays, so the Submission resumes once the field is fixed."""
         metadata, status = body["metadata"], body.get("status", {})
         await self._announce(metadata["name"], metadata["uid"], Wait.UNREADABLE, why)
         if metadata.get("deletionTimestamp"):
@@ -60,7 +60,7 @@ class SetAside:
             await post_event(self._kube, about, reason, why, component="controller", warning=True)
 
     async def _patch_status(self, name: str, status: Json) -> None:
-        with suppress(NotFound, TooLarge):  # the Event has the reason too
+        with suppress(NotFound, TooLarge):  # The Event gives the reason too.
             await self._kube.patch(SUBMISSIONS, name, {"status": status}, subresource="status")
 
     async def _remove_finalizer(self, name: str, finalizers: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""Holds back status writes that only tell of progress: they are most of what a short run costs."""
+"""Debouncing of status writes that only report progress, which are most of the cost of a short run."""
 
 import time
 
@@ -6,25 +6,25 @@ from codabench_operator.api.status import StageState, Status
 from codabench_operator.controller.decide.decision import Decision
 from codabench_operator.reasons import Wait
 
-# How long each must last to be written.
+# A reason is written only after it has lasted this many seconds.
 _PROGRESS: dict[str | None, float] = {
     Wait.STARTING: 5,
     Wait.PREPARING: 5,
     Wait.RUNNING: 1,
     Wait.COLLECTING: 5,
 }
-# With the runner's result in, only the kubelet's word is missing, which a busy node is slow to give.
+# Once the runner has reported, only the kubelet's exit codes are missing, and a busy node sends them late.
 _AFTER_A_RESULT = 15
 
 
 class StatusDebouncer:
-    """Nothing is lost by waiting: the same facts give the same decision later."""
+    """A timer that delays progress-only writes. The same decision is made again later, so none is lost."""
 
     def __init__(self) -> None:
         self._since: dict[str, tuple[str | None, float]] = {}
 
     def delay(self, old: Status, decision: Decision) -> float:
-        """The seconds for which this decision can still go unwritten."""
+        """Returns the seconds for which this decision can still go unwritten."""
         name, reason, clock = decision.submission.name, decision.status.reason, time.monotonic()
         if _only_progress(old, decision):
             if name not in self._since or self._since[name][0] != reason:
@@ -48,7 +48,7 @@ def _only_progress(old: Status, decision: Decision) -> bool:
 
 
 def _steps(status: Status) -> list[tuple[int, bool, bool, bool]]:
-    """What the gateway acts on."""
+    """Returns the parts of each stage's status that the gateway acts on."""
     stages = status.stages.values()
     return [
         (it.attempt, it.state is StageState.RESOLVING, it.state is StageState.ENDED, it.blocked)

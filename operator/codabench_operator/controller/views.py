@@ -1,4 +1,4 @@
-"""The few facts about Jobs, pods, claims and nodes that decisions rest on."""
+"""Small read-only views of Kubernetes objects, with only the fields that the controller's decisions need."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,8 +10,8 @@ from codabench_operator.api.base import Json
 from codabench_operator.quantities import amount
 
 RUNNER = "runner"
-PATH_CHECK = "check-paths"  # the init container that looks for the folders that are mounted from claims
-FIRST_MISSING_PATH = 64  # its exit code if the first folder is missing, and so on for the next
+PATH_CHECK = "check-paths"  # This init container checks that the folders mounted from claims exist.
+FIRST_MISSING_PATH = 64  # PATH_CHECK exits with this plus the index of the missing folder.
 
 
 def _condition(body: Json, kind: str) -> Json:
@@ -24,6 +24,8 @@ def _time(text: str | None) -> datetime | None:
 
 @dataclass(frozen=True, slots=True)
 class Object:
+    """The metadata that every view has, including the Submission that the object belongs to."""
+
     name: str
     uid: str
     submission: str
@@ -45,6 +47,8 @@ class Object:
 
 @dataclass(frozen=True, slots=True)
 class Job(Object):
+    """A view of a Job."""
+
     suspended: bool
     failed: bool
 
@@ -56,6 +60,8 @@ class Job(Object):
 
 @dataclass(frozen=True, slots=True)
 class WorkspaceClaim(Object):
+    """A view of a workspace's PersistentVolumeClaim."""
+
     bound: bool
 
     @classmethod
@@ -65,6 +71,8 @@ class WorkspaceClaim(Object):
 
 @dataclass(frozen=True, slots=True)
 class Container:
+    """A view of one container's status."""
+
     started: datetime | None = None
     exit_code: int | None = None
     reason: str = ""
@@ -87,6 +95,8 @@ class Container:
 
 @dataclass(frozen=True, slots=True)
 class Pod(Object):
+    """A view of a run pod."""
+
     job: str
     node: str | None
     scheduled: datetime | None
@@ -95,8 +105,8 @@ class Pod(Object):
     gated: bool
     disruption: str
     containers: dict[str, Container]
-    has_running_sidecar: bool = False  # a container that a webhook added, and that has not ended
-    missing_path: int | None = None  # the index of the folder that PATH_CHECK did not find
+    has_running_sidecar: bool = False  # A container that a webhook injected has not ended.
+    missing_path: int | None = None  # This is the index of the folder that PATH_CHECK did not find.
 
     def container(self, name: str) -> Container:
         return self.containers.get(name, Container())
@@ -122,12 +132,13 @@ class Pod(Object):
         causes = [status, target if target.get("status") == "True" else {}]
         cause = next((it for it in causes if it.get("reason")), None)
         statuses = {it["name"]: it for it in status.get("containerStatuses") or ()}
-        ours = (RUNNER, "ingestion", "submission", "scoring")  # a service mesh may add its own
+        ours = (RUNNER, "ingestion", "submission", "scoring")  # A service mesh may add others.
         check: Json = next(
             (it for it in status.get("initContainerStatuses") or () if it["name"] == PATH_CHECK), {}
         )
         check_code = Container.of(check).exit_code
-        if "waiting" in check.get("state", {}):  # it has the runner's image, and so the runner's troubles
+        # It uses the runner's image, so its pull errors count as the runner's.
+        if "waiting" in check.get("state", {}):
             statuses[RUNNER] = check
         finished = status.get("phase") in ("Succeeded", "Failed")
         sidecars = [it["name"] for it in body["spec"]["containers"] if it["name"] not in ours]
@@ -155,6 +166,8 @@ class Pod(Object):
 
 @dataclass(frozen=True, slots=True)
 class Node(Object):
+    """A view of a node."""
+
     not_ready_since: datetime | None
     cordoned: bool
     labels: dict[str, str]
@@ -179,6 +192,8 @@ class Node(Object):
 
 @dataclass(frozen=True, slots=True)
 class Deployment(Object):
+    """A view of the gateway's Deployment."""
+
     ready: bool
 
     @classmethod
@@ -188,6 +203,8 @@ class Deployment(Object):
 
 @dataclass(frozen=True, slots=True)
 class PriorityClass(Object):
+    """A view of a PriorityClass."""
+
     value: int
     is_default: bool
 

@@ -1,1 +1,1 @@
-"""What the chart runs as Helm hooks."""
+"""The programs that the chart runs as Helm hooks."""

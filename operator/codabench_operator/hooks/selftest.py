@@ -1,4 +1,4 @@
-"""`helm test`: scores one small Submission, in the operator's own image so that nothing else is pulled."""
+"""The `helm test` hook, which scores one small Submission in the operator's own image to avoid a pull."""
 
 import asyncio
 import secrets

@@ -1,7 +1,7 @@
 """Helm's pre-delete hook.
 
-Programs are stopped while the gateway can still take their logs and before their NetworkPolicies go. Then
-the finalizers are released, which with the controller gone would block deleting the namespace.
+It stops the programs while the gateway can still take their logs and their NetworkPolicies still exist. It
+then removes the finalizers, which would block deleting the namespace once the controller is gone.
 """
 
 import asyncio
@@ -33,14 +33,14 @@ async def _stop_programs(kube: Kube) -> None:
 
 
 async def _pods_gone(kube: Kube, selector: str) -> None:
-    for _ in range(STOP_SECONDS * 4):  # a dead node's pods never go
+    for _ in range(STOP_SECONDS * 4):  # The wait is bounded, since a dead node's pods never disappear.
         if not await kube.items(PODS, labelSelector=selector):
             return
         await asyncio.sleep(0.25)
 
 
 async def _remove_finalizers(kube: Kube) -> bool:
-    """Returns whether there was anything to release."""
+    """Removes the operator's finalizer from every Submission, and returns whether any had it."""
     found = False
     async for page in kube.pages(SUBMISSIONS):
         for metadata in (item["metadata"] for item in page["items"]):
@@ -58,7 +58,7 @@ async def _uninstall() -> None:
     try:
         await _stop_services(kube)
         await _stop_programs(kube)
-        with suppress(NotFound):  # the CRD is gone already
+        with suppress(NotFound):  # The CRD may have been deleted already.
             while await _remove_finalizers(kube):
                 pass
     finally:

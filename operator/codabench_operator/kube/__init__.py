@@ -1,1 +1,1 @@
-"""The Kubernetes API, as plain dictionaries."""
+"""A client and caches for the Kubernetes API, which work on plain dictionaries."""

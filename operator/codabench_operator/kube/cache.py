@@ -15,7 +15,7 @@ Item = TypeVar("Item")
 
 
 class Cache(ABC, Generic[Item]):
-    """The objects that match a label selector, by name. Of two versions of an object, the newer one wins."""
+    """An informer-style cache of the objects that match a label selector. It keeps the newest versions."""
 
     def __init__(self, resource: Resource, selector: str = "") -> None:
         self.resource, self.selector = resource, selector
@@ -29,7 +29,7 @@ class Cache(ABC, Generic[Item]):
 
     @abstractmethod
     def _on_change(self, name: str, old: Item | None, new: Item | None) -> None:
-        """Is called after an item was added, changed or removed."""
+        """Runs after an item was added, changed or removed."""
 
     def put(self, body: Json) -> None:
         name, version = body["metadata"]["name"], int(body["metadata"]["resourceVersion"])
@@ -46,14 +46,14 @@ class Cache(ABC, Generic[Item]):
             self._on_change(name, self.by_name.pop(name), None)
 
     def apply(self, event_type: str | None, body: Json) -> None:
-        """Takes a watch event."""
+        """Applies a watch event."""
         if event_type != "BOOKMARK":
             self.put(body)
         if event_type == "DELETED":
             self.remove(body["metadata"]["name"], as_of=int(body["metadata"]["resourceVersion"]))
 
     async def reload(self, kube: Kube, name: str) -> None:
-        """Reads one object from the API server, for a step that must not rest on a watch that lags."""
+        """Reads one object from the API server, for a caller that cannot rely on a lagging watch."""
         if body := await kube.get(self.resource, name):
             self.put(body)
         else:

@@ -1,4 +1,7 @@
-"""One namespace of the API. The client's typed classes would cost 30 MiB and drop fields they do not know."""
+"""An async Kubernetes client for one namespace.
+
+It uses dictionaries, since the official client's typed classes cost 30 MiB and drop unknown fields.
+"""
 
 import json
 from collections.abc import AsyncIterator
@@ -17,6 +20,8 @@ PAGE_SIZE = 250
 
 
 class Resource(NamedTuple):
+    """A kind of Kubernetes resource, identified by its API path."""
+
     prefix: str
     plural: str
     namespaced: bool = True
@@ -35,7 +40,7 @@ PRIORITY_CLASSES = Resource("/apis/scheduling.k8s.io/v1", "priorityclasses", nam
 
 
 class ApiError(Exception):
-    """A refusal, or with `status` 0, no answer."""
+    """An error from the API server. A `status` of 0 means that the server did not answer."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
@@ -43,18 +48,20 @@ class ApiError(Exception):
 
 
 class Conflict(ApiError):
-    """The object exists already, or has changed since it was read."""
+    """A 409 error: the object exists already, or has changed since it was read."""
 
 
 class NotFound(ApiError):
-    pass
+    """A 404 error: the object or its resource type does not exist."""
 
 
 class TooLarge(ApiError):
-    """The object would no longer fit in the API server's storage."""
+    """An error for an object that would no longer fit in the API server's storage."""
 
 
 class Kube:
+    """A client that reads, writes and watches the objects of one namespace."""
+
     def __init__(self, configuration: Any, namespace: str) -> None:
         # The proxy variables are meant for Codabench and its storage.
         configuration.proxy = None
@@ -93,12 +100,12 @@ class Kube:
         return await self._call("POST", self._path(resource), body)
 
     async def patch(self, resource: Resource, name: str, patch: Json, *, subresource: str = "") -> Json:
-        """A merge patch. With `metadata.resourceVersion` in it, it is refused if the object has changed."""
+        """Applies a merge patch. One that has `metadata.resourceVersion` fails if the object has changed."""
         path = self._path(resource, name, subresource)
         return await self._call("PATCH", path, patch, content_type="application/merge-patch+json")
 
     async def delete(self, resource: Resource, name: str, *, uid: str = "", grace: int | None = None) -> None:
-        """Does nothing if the object is gone, or if `uid` shows that another has taken its name."""
+        """Deletes an object, unless it is gone or `uid` shows that another has taken its name."""
         options: Json = {"propagationPolicy": "Background", "gracePeriodSeconds": grace}
         if uid:
             options["preconditions"] = {"uid": uid}
@@ -171,14 +178,14 @@ def _error(status: int, body: str) -> ApiError:
         message = json.loads(body)["message"]
     except (ValueError, KeyError, TypeError):
         message = body[:500]
-    # The first is etcd's refusal, and the second that of the API server's client for it.
+    # The first message comes from etcd, and the second from the API server's etcd client.
     if status == 413 or "request is too large" in message or "message larger than max" in message:
         return TooLarge(status, message)
     return {404: NotFound, 409: Conflict}.get(status, ApiError)(status, message)
 
 
 def merge_patch(old: Json, new: Json) -> Json:
-    """The merge patch that turns `old` into `new`."""
+    """Returns the JSON merge patch that turns `old` into `new`."""
     patch: Json = dict.fromkeys(old.keys() - new.keys())
     for key, value in new.items():
         if key not in old or old[key] != value:

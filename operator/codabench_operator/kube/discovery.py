@@ -1,4 +1,4 @@
-"""Finds the release's own objects."""
+"""Discovery of the gateway's address."""
 
 import asyncio
 import logging
@@ -10,7 +10,7 @@ log = logging.getLogger(__name__)
 
 
 async def gateway_address(kube: Kube) -> str:
-    """The gateway's cluster IP, since a closed run pod has no DNS. Waits until the Service exists."""
+    """Waits for the gateway's Service and returns its cluster IP, since an isolated pod has no DNS."""
     name = os.environ["CODABENCH_GATEWAY_SERVICE"]
     while True:
         try:

@@ -1,4 +1,4 @@
-"""Kubernetes Events. Collectors ship them off-site, so callers pass public messages only."""
+"""Posting of Kubernetes Events. Log collectors ship them off-site, so callers pass only public messages."""
 
 import logging
 
@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 async def post_event(
     kube: Kube, about: Json, reason: str, message: str, *, component: str, warning: bool = False
 ) -> None:
-    """Best effort: an Event is never worth failing for. `about` is an object reference."""
+    """Posts an Event about the object reference `about`. A failure is only logged."""
     time = f"{now():%Y-%m-%dT%H:%M:%SZ}"
     event = {
         "metadata": {"generateName": f"{about['name']}."},

@@ -38,7 +38,7 @@ class SubmissionStore(Cache[str]):
         return _parse(self.by_name[name]) if name in self.by_name else None
 
     def unreadable(self, name: str) -> tuple[Json, str] | None:
-        """The body of an object that is set aside, and the reason."""
+        """Returns the body of an object that does not parse and the reason, or None for any other."""
         if text := self.by_name.get(name):
             try:
                 Submission.model_validate_json(text)

@@ -1,1 +1,1 @@
-"""What the controller, the gateway and the bridge have in common as processes."""
+"""Process plumbing that the controller, the gateway and the bridge share."""

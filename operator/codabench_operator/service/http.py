@@ -1,4 +1,4 @@
-"""What the gateway's and the bridge's HTTP clients share."""
+"""Proxy and Retry-After handling for the HTTP clients of the gateway and the bridge."""
 
 from collections.abc import Mapping
 
@@ -7,7 +7,7 @@ from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 from yarl import URL
 
-# The longest pause that a server can ask for. Codabench's longest limit is one of calls a day.
+# This caps the pause that a server can ask for. Codabench's longest rate limit is per day.
 MAX_RETRY_AFTER = 24 * 3600
 
 
@@ -18,7 +18,7 @@ def proxy_for(url: URL) -> str | None:
 
 
 def retry_after(headers: Mapping[str, str]) -> float:
-    """The seconds for which a server asks to be left alone. It is 0 if it does not ask."""
+    """Returns the seconds that the Retry-After header asks for, or 0 if it is absent or invalid."""
     try:
         return Retry(retry_after_max=MAX_RETRY_AFTER).parse_retry_after(headers.get("Retry-After", "0"))
     except (InvalidHeader, ValueError, OverflowError):

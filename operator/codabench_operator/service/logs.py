@@ -1,4 +1,4 @@
-"""One JSON object per line, carrying the Submission's name and no credential."""
+"""Structured logging: each line is a JSON object with the Submission's name and without credentials."""
 
 import json
 import logging
@@ -18,6 +18,8 @@ def without_urls(text: str) -> str:
 
 
 class _Formatter(logging.Formatter):
+    """A log formatter that writes JSON and cuts URLs down to their hosts."""
+
     def format(self, record: logging.LogRecord) -> str:
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
@@ -31,7 +33,7 @@ class _Formatter(logging.Formatter):
 
 
 def configure() -> None:
-    """Libraries stay at `warning`: at lower levels they log bodies and headers."""
+    """Sets up logging. Libraries stay at `warning`, since at lower levels they log bodies and headers."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)

@@ -1,4 +1,4 @@
-"""Starting, serving and stopping."""
+"""The life cycle of a service process: its settings, its HTTP servers and its shutdown."""
 
 import asyncio
 import os
@@ -15,7 +15,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from codabench_operator.api.settings import Settings
 from codabench_operator.service import logs
 
-# Names are resolved in these threads, so a few name servers that do not answer must not take them all.
+# DNS lookups run in this thread pool, which is large so that a few hanging lookups cannot fill it.
 THREADS = 64
 
 ProtocolFactory = Callable[[], asyncio.Protocol]
@@ -30,7 +30,7 @@ def load_settings() -> Settings:
 
 
 def tls_context() -> ssl.SSLContext:
-    """Verifies against the system's authorities and the chart's `caBundle`."""
+    """Returns a TLS context that trusts the system's authorities and the chart's `caBundle`."""
     context = ssl.create_default_context()
     if bundle := os.environ.get("CODABENCH_CA_BUNDLE"):
         context.load_verify_locations(bundle)

@@ -1,4 +1,4 @@
-"""Runs one handler per key at a time, however often the key is added."""
+"""A work queue in the style of client-go's, for asyncio."""
 
 import asyncio
 import logging
@@ -16,14 +16,14 @@ ERRORS = Counter("codabench_reconcile_errors", "Reconciles that raised and will 
 MAX_BACKOFF = 30.0
 
 Handler = Callable[[str], Awaitable[float | None]]
-"""Returns the seconds after which it wants to see the key again, if it does."""
+"""A handler returns the seconds after which to requeue the key, or None."""
 
 _workers: ContextVar[asyncio.Semaphore] = ContextVar("workers")
 
 
 @asynccontextmanager
 async def waiting_on_server() -> AsyncIterator[None]:
-    """Lends the handler's worker to other keys for the block, so that a slow server holds up only its own."""
+    """Frees the handler's worker during the block, so that a slow server does not delay other keys."""
     workers = _workers.get()
     workers.release()
     try:
@@ -33,6 +33,8 @@ async def waiting_on_server() -> AsyncIterator[None]:
 
 
 class WorkQueue:
+    """A queue that merges repeated keys, runs one handler per key at a time, and retries with backoff."""
+
     def __init__(self, name: str, handler: Handler) -> None:
         self._handler = handler
         self._errors = ERRORS.labels(name)

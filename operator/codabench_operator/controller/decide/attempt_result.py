@@ -1,4 +1,4 @@
-"""Whether an attempt is over, and how it went. The runner's result is checked against the kubelet's facts."""
+"""The outcome of an attempt, derived from the runner's result and the kubelet's container statuses."""
 
 import re
 import signal
@@ -14,15 +14,15 @@ from codabench_operator.controller.views import RUNNER, Pod
 from codabench_operator.protocol import TITLES, Role, Stage, blame
 from codabench_operator.reasons import Fault, Reason, quoted, size_text
 
-# The runner stops a program on time. These are for one that resists, and are long because a kubelet's news
-# can be late: without any word from the runner, longer than it takes to notice a dead node.
+# The runner enforces time limits, and these grace periods are a backstop. They are long because the kubelet
+# can report late. The second is longer than it takes to notice a dead node.
 GRACE_AFTER_RESULT = 20
 GRACE_WITHOUT_RESULT = 120
 
 _NOT_FOUND = 127
 _CRASH_SIGNALS = (signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGKILL, signal.SIGSEGV)
 _OUTGREW_DISK = re.compile("ephemeral (local )?storage (usage exceeds|limit)|Usage of EmptyDir", re.I)
-# What Python, pip, curl, wget, git, R and the model hubs' clients say last when they have no network.
+# This matches the last output of Python, pip, curl, wget, git, R and model hub clients without a network.
 _NO_NETWORK = re.compile(
     r"name resolution|resolve host|name or service|gaierror|unreachable|URLError|max retries|connect"
     r"|matching distribution|download|offline|\bpip3?\b|https?://",
@@ -38,12 +38,15 @@ _AFTER_A_PROGRAM = (
 
 @dataclass
 class AttemptResult:
+    """The outcome of an attempt that has ended. It succeeded if `failure` is None."""
+
     failure: Cause | None = None
     exit_codes: dict[str, int] = field(default_factory=dict)
     notes: list[Remark] = field(default_factory=list)
 
 
 def evaluate(decision: Decision, stage: Stage, pod: Pod | None) -> AttemptResult | None:
+    """Returns the outcome of the stage's current attempt, or None if the attempt has not ended."""
     result = decision.status.result(stage)
     if pod and (missing := _missing_folder(decision, stage, pod)):
         return AttemptResult(missing)
@@ -54,7 +57,7 @@ def evaluate(decision: Decision, stage: Stage, pod: Pod | None) -> AttemptResult
             pod and (pod.deleted or pod.disruption) and (found.failure or any(found.exit_codes.values()))
         ):
             return found
-    # What a program does while its pod is taken away is not held against it.
+    # A program that fails while its pod is evicted or deleted is not blamed for the failure.
     cause = _interruption(decision, stage, pod, reported=result is not None) or _time_limit_exceeded(
         decision, stage, pod
     )
@@ -138,7 +141,7 @@ def _from_runner_result(
         run, container = result.programs.get(role), pod.container(role) if pod else None
         if not run or run.stopped:
             continue
-        # The shim's word can add a failure that an ENTRYPOINT swallowed, but cannot hide one.
+        # The shim's exit code can reveal a failure that an ENTRYPOINT swallowed, but cannot hide one.
         code = (container.exit_code if container else None) or run.exit_code
         if code is not None:
             found.exit_codes[role] = code
@@ -174,7 +177,7 @@ def _exited(decision: Decision, role: Role, code: int, run: ProgramRun) -> Remar
 
 
 def _with_likely_causes(decision: Decision, stage: Stage, cause: Cause, exit_codes: dict[str, int]) -> Cause:
-    """Leads with an earlier crash, if there was one, and adds what else may be behind the failure."""
+    """Returns the cause with any earlier crash put before it, and other likely causes after it."""
     status, parts, fault = decision.status, list[Remark]([cause]), cause.fault
     results = [result for result in map(status.result, Stage) if result]
     codes = status.stages[Stage.INGESTION].exit_codes | exit_codes

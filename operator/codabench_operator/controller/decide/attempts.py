@@ -1,4 +1,4 @@
-"""One stage's attempts: beginning one, following it, and replacing it after a transient fault."""
+"""The life cycle of a stage's attempts: starting one, tracking it, and retrying after a transient fault."""
 
 from codabench_operator.api import names
 from codabench_operator.api.policy import Policy
@@ -9,8 +9,8 @@ from codabench_operator.controller.views import RUNNER, Pod
 from codabench_operator.protocol import TITLES, Stage
 from codabench_operator.reasons import Fault, Reason, Wait
 
-RESOLVE_SECONDS = 10  # then the Job is made without the cache
-STOP_SECONDS = 300  # long after clean-up has removed the pod by force
+RESOLVE_SECONDS = 10  # If the cache keys take longer than this, the Job is created without the cache.
+STOP_SECONDS = 300  # This is well beyond the time at which clean-up force-deletes the pod.
 
 
 def reconcile_stage(decision: Decision, stage: Stage) -> None:
@@ -59,14 +59,14 @@ def _withdraw(decision: Decision, current: StageStatus, why: str) -> None:
 
 
 def _waited_too_long_on_node(decision: Decision, current: StageStatus) -> bool:
-    """A pod's own deadline runs while it waits for a turn, and must leave time for its programs."""
+    """Whether a scheduled pod has waited so long for a turn that its deadline could cut its programs off."""
     if not current.blocked or not current.schedule_time or decision.seen.has_turn:
         return False
     return decision.elapsed_or_requeue(current.schedule_time, decision.settings.timeouts.preparation)
 
 
 def _pod_policy(policy: Policy) -> tuple[object, ...]:
-    """The parts of a policy that are built into a pod and its runner's plan."""
+    """Returns the parts of a policy that are built into a pod and its runner's plan."""
     return policy.confidential, policy.network.mode, policy.mirror_logs
 
 
@@ -78,7 +78,8 @@ def _note_progress(decision: Decision, stage: Stage, current: StageStatus, pod: 
     if job := seen.jobs.get(current.job):
         current.job_uid = current.job_uid or job.uid
     if pod and pod.node:
-        scheduled = max(pod.scheduled or seen.now, current.create_time)  # the pod's has whole seconds
+        # A pod's times are cut to whole seconds.
+        scheduled = max(pod.scheduled or seen.now, current.create_time)
         status.node, current.schedule_time = pod.node, current.schedule_time or scheduled
         status.phase = Phase.INGESTING if stage is Stage.INGESTION else Phase.SCORING
     if (report := status.report(stage)) and report.start_time:
@@ -86,7 +87,7 @@ def _note_progress(decision: Decision, stage: Stage, current: StageStatus, pod: 
 
 
 def _check_workspace_and_node(decision: Decision, stage: Stage, pod: Pod | None) -> bool:
-    """Whether the workspace and its node can still be used. If not, deals with it."""
+    """Returns whether the workspace and its node are usable. If not, it waits, retries or fails."""
     status, seen, timeouts = decision.status, decision.seen, decision.settings.timeouts
     workspace, scoring = status.workspace, stage is Stage.SCORING
     if not workspace:
@@ -95,7 +96,7 @@ def _check_workspace_and_node(decision: Decision, stage: Stage, pod: Pod | None)
     loss = " The predictions were there." if scoring else ""
 
     claim = seen.claims.get(workspace.claim_name)
-    mounted = scoring and pod and pod.container(RUNNER).started  # deleting it waits for this pod
+    mounted = scoring and pod and pod.container(RUNNER).started  # A claim outlives the pods that mount it.
     if workspace.uid and (not claim or claim.uid != workspace.uid or (claim.deleted and not mounted)):
         decision.needs_live_read = True
         message = f"The workspace claim {workspace.claim_name} was deleted.{loss}"
@@ -136,7 +137,7 @@ def _check_workspace_and_node(decision: Decision, stage: Stage, pod: Pod | None)
 def _begin(decision: Decision, stage: Stage) -> StageStatus | None:
     submission, status, seen = decision.submission, decision.status, decision.seen
     earlier = status.stages.get(stage)
-    if earlier and any(not pod.ended for pod in seen.pods):  # clean-up is stopping them
+    if earlier and any(not pod.ended for pod in seen.pods):  # Clean-up is stopping them.
         message = "Waiting for the pod of the last attempt to stop."
         decision.wait_or_fail(Wait.RETRYING, message, limit=STOP_SECONDS)
         return None
@@ -144,7 +145,8 @@ def _begin(decision: Decision, stage: Stage) -> StageStatus | None:
         decision.wait_for_turn(stage)
         return None
 
-    status.start_time, status.since = status.start_time or seen.now, None  # a new wait, with its own Event
+    # Clearing `since` makes the next reason post a new Event.
+    status.start_time, status.since = status.start_time or seen.now, None
     status.workspace = status.workspace or Workspace(number=1, claim_name=names.workspace(submission.name, 1))
     status.phase = Phase.SCORING if stage is Stage.SCORING else Phase.PENDING
     attempt = earlier.attempt + 1 if earlier else 1
@@ -193,7 +195,7 @@ def _end(decision: Decision, stage: Stage, ending: attempt_result.AttemptResult,
         note for note in (*(result.notes if result else ()), *ending.notes) if note not in status.notes
     ]
     if result and result.has_command and not cause:
-        # Its pod had no image and no GPU, so its node may not do either.
+        # This pod had neither the competition's image nor a GPU, so its node may not suit the command.
         status.runs_command = True
         _restart_in_new_workspace(decision)
 

@@ -1,4 +1,4 @@
-"""Stops what should not run, saves what the archive lacks, and only then frees the workspace."""
+"""Clean-up, which stops unwanted Jobs, saves what the archive lacks, and then deletes the workspace."""
 
 from codabench_operator.api import names
 from codabench_operator.api.policy import Output
@@ -8,10 +8,10 @@ from codabench_operator.controller.views import RUNNER, Job, Pod
 from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Reason
 
-LINGER_SECONDS = 5  # for a program that the runner has stopped to be seen to end
-STUCK_SECONDS = 30  # then a pod that will not go is removed by force
+LINGER_SECONDS = 5  # The kubelet gets this long to report the exit of a program that the runner stopped.
+STUCK_SECONDS = 30  # A pod that is still terminating after this long is force-deleted.
 MIN_KEPT_SECONDS = 20
-REPORT_SECONDS = 6 * 24 * 3600  # a day longer than the bridge keeps trying
+REPORT_SECONDS = 6 * 24 * 3600  # This is a day longer than the bridge keeps trying.
 
 
 def clean_up(decision: Decision) -> None:
@@ -82,12 +82,12 @@ def _wanted(decision: Decision, job: Job) -> bool:
     current = status.stages[stage]
     if current.state is not StageState.ENDED:
         return True
-    if pod and pod.ended:  # it stays for `kubectl logs`
+    if pod and pod.ended:  # A finished pod stays, so that `kubectl logs` works.
         return not _in_the_way(decision, workspace, pod)
     if not pod or not status.result(stage) or status.phase is Phase.CANCELLED:
         return False
     assert current.finish_time
-    # With its programs over, the runner may still be saving outputs.
+    # After the programs have ended, the runner may still be saving outputs.
     return not decision.elapsed_or_requeue(
         current.finish_time, decision.settings.timeouts.preparation if pod.programs_ended else LINGER_SECONDS
     )
@@ -108,6 +108,7 @@ def _in_the_way(decision: Decision, workspace: Workspace, pod: Pod) -> bool:
 
 
 def _save(decision: Decision, workspace: Workspace) -> None:
+    """Runs a saver Job if the workspace holds logs or outputs that the archive lacks."""
     status, seen, timeouts = decision.status, decision.seen, decision.settings.timeouts
     assert status.completion_time
     if workspace.state in (WorkspaceState.SAVED, WorkspaceState.DELETED):
@@ -118,7 +119,7 @@ def _save(decision: Decision, workspace: Workspace) -> None:
         node and node.not_ready_since and decision.elapsed_or_requeue(node.not_ready_since, timeouts.node)
     )
     if node and not node_down and any(not pod.ended for pod in seen.pods if pod.job != saver):
-        return None  # its runner is shipping the last of its logs
+        return None  # A runner is still sending the last of its logs.
     lacking = _unsaved(decision)
     if not lacking or not status.node:
         return _set_workspace_state(decision, workspace, WorkspaceState.SAVED)
@@ -158,6 +159,7 @@ def _save(decision: Decision, workspace: Workspace) -> None:
 
 
 def _unsaved(decision: Decision) -> str:
+    """Returns a phrase for what the archive lacks, which is empty if it lacks nothing."""
     status, stages = decision.status, decision.submission.stages_with_outputs()
     uploaded = any(row.output is Output.PREDICTIONS and row.outcome is Outcome.SENT for row in status.receipt)
     outputs = status.gateway.outputs != "Saved" and (Stage.SCORING in stages or (stages and not uploaded))
@@ -193,7 +195,7 @@ def _free(decision: Decision, workspace: Workspace) -> None:
     if workspace.state is WorkspaceState.SAVED and decision.status.gateway.archived and _due(decision):
         workspace.state, workspace.since = WorkspaceState.DELETED, decision.seen.now
         decision.events.append(Event("CleanedUp", "Deleted the Jobs and the workspace.", warning=False))
-    # For as long as any child is left, so that a crash in between cannot leave the Secret behind.
+    # The delete is repeated while any child is left, so that a crash cannot leave the Secret behind.
     left = decision.seen.jobs or decision.seen.claims or decision.events
     decision.delete_tokens = workspace.state is WorkspaceState.DELETED and bool(left)
 

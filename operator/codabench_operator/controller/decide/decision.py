@@ -1,4 +1,4 @@
-"""What one reconcile knows, and what it decides. Deciding touches nothing outside these two."""
+"""The input and the output of one reconcile. The functions that decide read and change nothing else."""
 
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ GATEWAY_NOT_READY = "Waiting for the gateway, which is not ready: `kubectl codab
 
 
 class CreateError(NamedTuple):
-    """The API server's answer to creating a child."""
+    """The API server's error from an attempt to create a child object."""
 
     status: int
     message: str
@@ -25,17 +25,19 @@ class CreateError(NamedTuple):
 
 @dataclass
 class Observed:
+    """The state of the cluster as one reconcile of one Submission sees it."""
+
     now: datetime
     jobs: dict[str, Job] = field(default_factory=dict)
     pods: list[Pod] = field(default_factory=list)
     claims: dict[str, WorkspaceClaim] = field(default_factory=dict)
     nodes: Mapping[str, Node] = field(default_factory=dict)
-    own_claims: Container[str] = ()  # the archive, the cache and every workspace
+    own_claims: Container[str] = ()  # These are the archive, the dataset cache and every workspace.
     has_turn: bool = False
     gateway_ready: bool = True
-    quota_full: bool = False  # some Submission waits for room in a ResourceQuota
+    quota_full: bool = False  # Some Submission waits for room in a ResourceQuota.
     create_error: CreateError | None = None
-    warnings: Mapping[str, str] = field(default_factory=dict)  # each object's latest, by uid
+    warnings: Mapping[str, str] = field(default_factory=dict)  # This maps a uid to its latest Warning.
 
     def pod_of(self, job: str) -> Pod | None:
         return min(
@@ -44,6 +46,8 @@ class Observed:
 
 
 class Event(NamedTuple):
+    """A Kubernetes Event to post once the status has been written."""
+
     reason: str
     message: str
     warning: bool
@@ -51,7 +55,9 @@ class Event(NamedTuple):
 
 @dataclass
 class Decision:
-    submission: Submission  # a copy, whose status becomes the new one
+    """The result of one reconcile: the new status, the actions to take and the time to requeue."""
+
+    submission: Submission  # This is a copy, whose status becomes the new status.
     seen: Observed
     settings: Settings
 
@@ -61,20 +67,20 @@ class Decision:
     delete_tokens: bool = False
     expire: bool = False
     finalizer: bool = False
-    keeps_turn: bool = False  # although no stage is under way
+    keeps_turn: bool = False  # The Submission keeps its turn although no stage is running.
     events: list[Event] = field(default_factory=list)
     requeue_at: datetime | None = None
 
-    # Questions. The reconciler answers them and decides again, before anything is written.
+    # The reconciler fulfils these requests and decides again, before it writes anything.
     wants_turn: Stage | None = None
-    needs_live_read: bool = False  # it rests on something being absent, which a cache can get wrong
+    needs_live_read: bool = False  # The decision relies on an absence, which a stale cache can get wrong.
 
     @property
     def status(self) -> Status:
         return self.submission.status
 
     def requeue(self, moment: datetime) -> None:
-        """Has the Submission reconciled again at that moment, or earlier."""
+        """Schedules another reconcile for that moment, unless an earlier one is scheduled."""
         self.requeue_at = min(moment, self.requeue_at or moment)
 
     def elapsed_or_requeue(self, since: datetime, seconds: float) -> bool:
@@ -85,7 +91,7 @@ class Decision:
         return self.seen.now >= moment
 
     def set_reason(self, reason: str, message: str, detail: str = "", *, warning: bool = False) -> datetime:
-        """Sets the reason and message, and returns since when that has been the reason."""
+        """Sets the reason and message, and returns the time at which the reason last changed."""
         status, message = self.status, message[:MAX_MESSAGE]
         if status.reason != reason or not status.since:
             status.reason, status.since = reason, self.seen.now

@@ -1,4 +1,4 @@
-"""The ladder that every Submission climbs. Pure: the same facts give the same decision."""
+"""The Submission's state machine. `decide` is pure, so the same input always gives the same decision."""
 
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.settings import Settings
@@ -10,7 +10,7 @@ from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, Dec
 from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Fault, Reason, Wait
 
-# How long a failure waits for its logs to be uploaded, so that whoever is told of it finds them there.
+# A failure waits this long for its logs to be uploaded, so that they are there when it is reported.
 LOGS_BEFORE_FAILURE = 15
 # Codabench sends scoring moments after ingestion. A turn given away meanwhile may not come back for hours.
 TURN_KEPT_FOR_SCORING = 60
@@ -24,7 +24,8 @@ SCORED_DESPITE_CRASH = (
 
 
 def decide(submission: Submission, seen: Observed, settings: Settings) -> Decision:
-    status, spec = Status.model_validate(submission.status.model_dump()), submission.spec  # a quick deep copy
+    # Dumping and validating is a fast deep copy.
+    status, spec = Status.model_validate(submission.status.model_dump()), submission.spec
     decision = Decision(submission.model_copy(update={"status": status}), seen, settings)
     status.archive_path = submission.archive_path
     if not status.phase.final:
@@ -80,7 +81,7 @@ def _await_scoring(decision: Decision) -> None:
         if _awaits_uploads(decision):
             return
         if (errors := _upload_errors(decision)) and not decision.submission.queue:
-            # No scorer is known to be on its way, so the uploads may be all that this run was for.
+            # No queue will add a scorer, so the uploads may be the whole purpose of this run.
             decision.fail(Cause(reason=Reason.UPLOAD_FAILED, message=" ".join(errors)))
             return
     decision.status.phase = Phase.AWAITING_SCORING
@@ -117,7 +118,7 @@ def _review_message(status: Status) -> str:
 
 
 def _review_late(decision: Decision) -> None:
-    """Asks for a verdict on a result that had ended, but was unreported, when review became required."""
+    """Asks for approval of a result that had ended, but was unreported, when approval became required."""
     submission = decision.submission
     held = submission.permission(Output.SCORES, decision.settings) is Permission.HOLD
     if held and submission.unreported and not submission.spec.approval:
@@ -133,10 +134,10 @@ def _uploading(decision: Decision) -> bool:
 
 
 def _awaits_uploads(decision: Decision) -> bool:
-    """Says that the Submission waits for its uploads, if it does."""
+    """Returns whether the Submission must wait for its uploads, and records that wait in the status."""
     if not _uploading(decision):
         return False
-    # The gateway gives up first, and says why. This deadline is for a gateway that is gone.
+    # The gateway times out first, and gives a reason. This timeout covers a gateway that is down.
     status, limit = decision.status, decision.settings.timeouts.upload + 300
     overdue = (
         status.reason == Wait.UPLOADING and status.since and decision.elapsed_or_requeue(status.since, limit)

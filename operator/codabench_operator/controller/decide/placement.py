@@ -1,4 +1,4 @@
-"""A rough second opinion on the scheduler's: is waiting, or starting again elsewhere, worth it?"""
+"""A rough model of the scheduler, which tells whether waiting or retrying on another node can succeed."""
 
 import json
 from collections import Counter
@@ -19,12 +19,12 @@ REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
 def affinity_of(placement: Placement) -> Json:
-    """A copy of the affinity, without nulls."""
+    """Returns a copy of the affinity, without nulls."""
     return Affinity.model_validate(placement.affinity or {}).dump()
 
 
 def demands(submission: Submission, stage: Stage, settings: Settings) -> str:
-    """All that decides whether a stage's pod can start. Runs with equal demands are blocked alike."""
+    """Returns a key made of all that decides whether the stage's pod can start, to compare runs by."""
     labels = submission.metadata.labels
     return json.dumps(
         [

@@ -1,4 +1,4 @@
-"""Why an attempt's programs have not started yet, and how long that is given."""
+"""Diagnosis of an attempt whose programs have not started: what it waits for, and when it times out."""
 
 import re
 from datetime import timedelta
@@ -11,7 +11,7 @@ from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Fault, Reason, Wait, duration_text
 from codabench_operator.service.logs import without_urls
 
-# A start is full of complaints that pass by themselves. Only what outlasts this is looked into.
+# A starting pod often gets transient warnings, so they are ignored for this long.
 STARTUP_GRACE_SECONDS = 4
 BAD_CONFIGURATION_SECONDS = 15
 
@@ -32,7 +32,7 @@ _ABOUT_VOLUMES = re.compile("persistentvolumeclaim|VolumeBinding|storage ?class"
 
 
 def check(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | None) -> Cause | None:
-    """Says what the attempt waits for, or returns why it cannot start."""
+    """Records what the attempt waits for, or returns the reason why it cannot start."""
     seen, timeouts = decision.seen, decision.settings.timeouts
     job = seen.jobs.get(current.job)
     if pod and current.schedule_time:
@@ -118,7 +118,7 @@ def _on_node(decision: Decision, stage: Stage, current: StageStatus, pod: Pod) -
     if stuck:
         current.blocked = True
         return _stuck_container(decision, stuck, pod)
-    # The kubelet's news can be later than the runner's own.
+    # The runner's report can arrive before the kubelet's status does.
     has_runner = pod.container(RUNNER).started or (report and report.prepared_time)
     if not has_runner and (warning := _warning(decision, current, pod.uid)):
         current.blocked = True
@@ -168,7 +168,8 @@ def _pulling(decision: Decision, name: str, container: Container) -> Cause | Non
     image = "the operator's image" if name == RUNNER else f"the image {decision.submission.spec.image}"
     message = f"Could not pull {image}: {_PULL_PREAMBLE.sub('', without_urls(container.message))}"
     if container.reason == "ImagePullBackOff" and decision.status.reason == Reason.IMAGE_PULL_FAILED:
-        message = decision.status.public_message or message  # before 1.32, only the first has the cause
+        # Before Kubernetes 1.32, only the first pull error gives the cause.
+        message = decision.status.public_message or message
     if container.reason in ("InvalidImageName", "ErrImageNeverPull") or _HOPELESS_PULL.search(
         container.message
     ):
@@ -180,7 +181,7 @@ def _pulling(decision: Decision, name: str, container: Container) -> Cause | Non
 
 
 def _wait_for_entrypoint(decision: Decision, pod: Pod) -> Cause | None:
-    """The runner is ready, and a program's shim is not."""
+    """Handles a pod whose runner is ready, but in which a program's shim has not started."""
     image, limit = decision.submission.spec.image, decision.settings.timeouts.entrypoint
     programs = [container for name, container in pod.containers.items() if name != RUNNER]
     if ended := next((container for container in programs if container.ended), None):
@@ -209,7 +210,7 @@ def _wait_for_entrypoint(decision: Decision, pod: Pod) -> Cause | None:
 
 
 def _warning(decision: Decision, current: StageStatus, uid: str) -> str:
-    """The object's latest warning. Some refusals show only as Events."""
+    """Returns the object's latest Warning Event, since some failures appear nowhere else."""
     warning = decision.seen.warnings.get(uid)
     return (
         without_urls(warning)

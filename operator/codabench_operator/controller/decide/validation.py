@@ -1,4 +1,4 @@
-"""What the site does not allow, and what is wrong with a spec in a way that a schema cannot know."""
+"""Checks of a Submission against the site's allow lists, and for errors that the CRD cannot detect."""
 
 from fnmatch import fnmatchcase
 
@@ -17,7 +17,7 @@ TOO_LARGE = "Give large files by url or claim, not inline."
 
 
 def validate(submission: Submission, seen: Observed, settings: Settings) -> Cause | None:
-    """Why no further program of this Submission may start, if there is a reason."""
+    """Returns the reason why no further program of this Submission may start, or None."""
     if message := _defect(submission):
         return Cause(reason=Reason.INVALID_SPEC, message=message, fault=Fault.ORGANIZER)
     if message := _objection(submission, seen, settings):
@@ -63,7 +63,7 @@ def _objection(submission: Submission, seen: Observed, settings: Settings) -> st
                 f"The claim {claim.name} is in the site's allow.confidentialClaims, so only a confidential "
                 "Submission may mount it."
             )
-        if claim is defaults.data or claim is defaults.reference:  # the site chose it, not the Submission
+        if claim is defaults.data or claim is defaults.reference:  # The site chose this claim.
             continue
         if claim.name in seen.own_claims:
             return f"The claim {claim.name} is the operator's own, and holds other Submissions' files."

@@ -1,4 +1,4 @@
-"""Builds a Submission's workspace claim, token Secret and Jobs."""
+"""Builders of the manifests of a Submission's Jobs, workspace claim and token Secret."""
 
 import secrets
 from collections.abc import Collection
@@ -21,13 +21,13 @@ CHECK_PATHS = "/opt/codabench/src/codabench_operator/runner/check-paths.sh"
 SHIM = [f"{protocol.SHIM}/busybox", "sh", f"{protocol.SHIM}/shim.sh"]
 GRACE_SECONDS = 5
 MAX_PREFERRED_NODES = 20
-# Labels of a Submission that its Jobs carry too.
+# These labels are copied from a Submission to its Jobs.
 PASSED_ON = ("kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/priority-class", names.QUEUE_LABEL)
 
 
 @dataclass(frozen=True)
 class ReleaseConfig:
-    """What the chart installed."""
+    """The Helm release's settings, and the names and addresses of the objects that it installed."""
 
     settings: Settings
     gateway: str
@@ -79,7 +79,7 @@ def stage_job(
     pod = _pod(submission, release, layout, [runner, *programs]) | placement.dump()
     pod["affinity"] = _affinity(affinity_of(placement), submission.status.node, warm_nodes)
     pod["initContainers"] = checks
-    # A backstop for when the operator is gone.
+    # This deadline is a backstop that stops the pod if the operator is gone.
     longest = max((settings.time_limit(submission, role) for role in roles), default=0)
     pod["activeDeadlineSeconds"] = longest + 3 * settings.timeouts.preparation
     current = submission.status.stages[stage]
@@ -88,7 +88,7 @@ def stage_job(
 
 
 def saver_job(submission: Submission, release: ReleaseConfig) -> Json:
-    """A runner alone, which hands over what a stopped one left in the workspace."""
+    """Builds a Job with only a runner, which sends the gateway what a stopped runner left unsaved."""
     stage = Stage.SCORING if Stage.SCORING in submission.status.stages else Stage.INGESTION
     layout = Layout(submission, stage, release.settings, release.cache_claim)
     runner = _runner(submission, stage, release, layout.runner(saving=True))
@@ -146,7 +146,7 @@ def _pod(submission: Submission, release: ReleaseConfig, layout: Layout, contain
 def _runner(submission: Submission, stage: Stage, release: ReleaseConfig, mounts: list[Json]) -> Json:
     settings = release.settings
     security: Json = {**_unprivileged(), "readOnlyRootFilesystem": True}
-    if not settings.runs.restricted:  # it must read and tidy up after programs that run as any user
+    if not settings.runs.restricted:  # The runner must read and delete files that any user owns.
         security |= {"runAsUser": 0, "runAsGroup": 0}
         security["capabilities"]["add"] = ["CHOWN", "DAC_OVERRIDE", "FOWNER"]
     values = {
@@ -177,7 +177,7 @@ def _runner(submission: Submission, stage: Stage, release: ReleaseConfig, mounts
 
 
 def _path_check(submission: Submission, stage: Stage, runner: Json, layout: Layout) -> list[Json]:
-    """An init container that fails if a folder on a claim is missing. The kubelet would create it, empty."""
+    """Builds an init container that fails if a claim lacks a folder, which the kubelet would create."""
     claims = folders_to_check(submission, stage, layout.settings).values()
     if not claims:
         return []
@@ -200,13 +200,13 @@ def _program(submission: Submission, role: Role, settings: Settings, mounts: lis
             case(name): value for name, value in proxies.items() if value for case in (str.lower, str.upper)
         }
     else:
-        env["PIP_RETRIES"] = "0"  # so that it fails at once
+        env["PIP_RETRIES"] = "0"  # Without a network, pip should fail at once.
     if not any(name.startswith("nvidia.com/") for name in resources["limits"]):
         env["NVIDIA_VISIBLE_DEVICES"] = (
             "void"  # CUDA images set `all`, which would take every GPU of the node
         )
     if settings.runs.restricted:
-        env["HOME"] = "/tmp"  # the image does not know this user
+        env["HOME"] = "/tmp"  # The image has no home folder for this user.
     return {
         "name": role,
         "image": spec.image,
@@ -229,9 +229,9 @@ def _env(values: dict[str, str]) -> list[Json]:
 
 
 def _affinity(affinity: Json, node: str | None, warm_nodes: Collection[str] = ()) -> Json:
-    """Affinity and not `nodeName`, so that the scheduler still checks for room, and waits for it."""
+    """Pins a pod by affinity and not by `nodeName`, so that the scheduler still waits for room."""
     nodes = affinity.setdefault("nodeAffinity", {})
-    if node:  # which met the given terms when the first pod was placed
+    if node:  # The node met the spec's own terms when the first pod was scheduled.
         nodes[REQUIRED] = {"nodeSelectorTerms": [_named(node)]}
     elif warm_nodes:
         preferred = nodes.setdefault("preferredDuringSchedulingIgnoredDuringExecution", [])

@@ -1,4 +1,4 @@
-"""What each container of a run pod can see. This is the whole of a program's access to data."""
+"""The volumes and mounts of a run pod. They alone decide which data each program can access."""
 
 from dataclasses import dataclass, field
 
@@ -11,7 +11,7 @@ from codabench_operator.protocol import FOLDERS, Role, SourceName, Stage, attemp
 
 
 def folders_to_check(submission: Submission, stage: Stage, settings: Settings) -> dict[str, Claim]:
-    """The claims whose `path` must be seen to exist first. Ingestion's pod looks for all that are known."""
+    """Returns the claims whose `path` the pod checks first. Ingestion's pod checks scoring's too."""
     claims = {name: claim for name, claim in settings.claims(submission).items() if claim.path}
     if stage is Stage.INGESTION:
         return claims
@@ -20,14 +20,14 @@ def folders_to_check(submission: Submission, stage: Stage, settings: Settings) -
 
 @dataclass
 class Layout:
-    """Collects a pod's volumes, and the folders that its runner must make, as mounts are asked for."""
+    """A builder of mounts, which collects the pod's volumes and the folders that its runner must create."""
 
     submission: Submission
     stage: Stage
     settings: Settings
     cache_claim: str
     volumes: dict[str, Json] = field(default_factory=dict)
-    folders: dict[str, None] = field(default_factory=dict)  # in order, without repeats
+    folders: dict[str, None] = field(default_factory=dict)  # The keys serve as an ordered set.
 
     def runner(self, *, saving: bool = False) -> list[Json]:
         assert self.submission.status.workspace
@@ -60,7 +60,7 @@ class Layout:
         together = self.stage is Stage.SCORING and len(submission.roles(self.stage)) > 1
         sees_scoring = role == "scoring" or (together and submission.ingestion.sees_scoring_files)
         mounts = [
-            _mount(f"control-{role}", protocol.SHIM, read_only=True),  # a FIFO stays writable
+            _mount(f"control-{role}", protocol.SHIM, read_only=True),  # A FIFO in it is still writable.
             self._memory("shm-scoring" if sees_scoring else "shm", "/dev/shm"),
             self._workspace(f"{role}-program", protocol.APP_PROGRAM),
             self._source("submission", protocol.APP_SUBMISSION),
@@ -83,12 +83,12 @@ class Layout:
         return mounts
 
     def list_every_claim(self) -> None:
-        """Unmounted too, so that the scheduler picks a node that can reach scoring's."""
+        """Adds every claim as a volume, so that the scheduler picks a node that can mount scoring's too."""
         for claim in self.settings.claims(self.submission).values():
             self._claim(claim, "")
 
     def claim_root(self, claim: Claim) -> Json:
-        """The whole of a claim, which no program is given."""
+        """Returns a mount of a claim's root, which is never given to a program."""
         return self._claim(Claim(name=claim.name), f"{protocol.CLAIMS}/{claim.name}")
 
     def _source(self, name: SourceName, path: str) -> Json:
@@ -116,11 +116,11 @@ class Layout:
         return _mount("workspace", path, folder, read_only=read_only)
 
     def _memory(self, volume: str, path: str) -> Json:
-        self.volumes[volume] = {"emptyDir": {"medium": "Memory"}}  # it counts towards the memory limit
+        self.volumes[volume] = {"emptyDir": {"medium": "Memory"}}  # It counts towards the memory limit.
         return _mount(volume, path)
 
     def _claim(self, claim: Claim, path: str) -> Json:
-        # Read-only at the source, so that `fsGroup` never rewrites the site's files.
+        # The volume itself is read-only, so that `fsGroup` never changes the site's files.
         source = _claim_volume(claim.name, read_only=True)
         volume = next(
             (name for name, it in self.volumes.items() if it == source), f"claim-{len(self.volumes)}"

@@ -1,4 +1,4 @@
-"""A program's requests and limits."""
+"""The resource requests and limits of a program's container."""
 
 from codabench_operator.api.base import Json
 from codabench_operator.api.settings import Settings
@@ -12,7 +12,7 @@ _OVERCOMMITTABLE = ("cpu", "memory", "ephemeral-storage")
 
 
 def resources_of(submission: Submission, role: Role, settings: Settings) -> dict[str, Json]:
-    """The Submission's own resources over the chart's defaults, resource by resource.
+    """Merges the Submission's own resources over the chart's defaults, resource by resource.
 
     A limit alone drops the default request, so that Kubernetes reserves the whole limit. A request alone
     keeps the default limit, which is raised to the request if need be.
