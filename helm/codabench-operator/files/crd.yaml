@@ -61,58 +61,60 @@ spec:
           metadata:
             type: object
           spec:
-            description: What to run. The policy fields can tighten the chart's policy, never loosen it.
+            description: The spec says what to run. Its policy fields can tighten the chart's policy, but never
+              loosen it.
             properties:
               confidential:
                 default: false
-                description: 'Let only the status and numeric scores out: no upload, network, node cache or output
-                  in pod logs.'
+                description: If true, only the status and numeric scores leave the cluster. Uploads, network access,
+                  the node cache and program output in pod logs are all turned off.
                 type: boolean
               upload:
+                description: These switches choose which outputs may be sent. The archive keeps what is not sent.
                 properties:
                   logs:
                     default: true
-                    description: Send logs, with the full message and the notes at the end of stderr, and the live
-                      log.
+                    description: If true, the logs and the live log are sent. Stderr ends with the full message
+                      and the notes.
                     type: boolean
                   predictions:
                     default: true
-                    description: Send the predictions. Scoring reads them from the workspace either way.
+                    description: If true, the predictions are sent. Scoring reads them from the workspace either
+                      way.
                     type: boolean
                   detailedResults:
                     default: true
-                    description: Send the scorer's HTML page.
+                    description: If true, the scoring program's HTML results page is sent.
                     type: boolean
                   scoringOutput:
                     default: true
-                    description: Send the scorer's output folder.
+                    description: If true, the scoring program's output folder is sent.
                     type: boolean
                 type: object
-                description: Which outputs may be sent. What is not sent is kept in the archive.
                 default: {}
               network:
+                description: This sets what programs can reach over the network.
                 properties:
                   mode:
+                    description: '`Internet` reaches only public addresses. `None` reaches nothing, which each run
+                      verifies.'
                     enum:
                     - Internet
                     - None
                     type: string
                     default: Internet
-                    description: '`Internet` reaches public addresses only. `None` reaches nothing, which is checked
-                      each time.'
                 type: object
-                description: What programs can reach.
                 default: {}
               requireApproval:
                 default: false
-                description: Hold scores and every output until a person approves them.
+                description: If true, the scores and every output are held until a reviewer approves them.
                 type: boolean
               mirrorLogs:
                 default: true
-                description: Show program output in `kubectl logs`, where log collectors see it too.
+                description: If true, program output appears in `kubectl logs`, where log collectors see it too.
                 type: boolean
               image:
-                description: The competition's image, which runs both programs.
+                description: Both programs run in this container image, which the competition chooses.
                 maxLength: 512
                 pattern: ^[^\t\n\f\r ]+$
                 type: string
@@ -122,7 +124,7 @@ spec:
                   type: string
                 maxItems: 64
                 type: array
-                description: Replaces the image's ENTRYPOINT, for one that does not simply run its arguments. `[env]`
+                description: This replaces the image's ENTRYPOINT, for one that does not run its arguments. `[env]`
                   removes it.
               imagePullPolicy:
                 enum:
@@ -130,12 +132,13 @@ spec:
                 - IfNotPresent
                 - Never
                 type: string
-                description: As in a container. The chart sets the default.
+                description: This sets when the kubelet pulls `image`. The chart sets the default.
               imagePullSecrets:
                 items:
+                  description: A reference points to a Secret that holds a registry login.
                   properties:
                     name:
-                      description: A Secret in the same namespace.
+                      description: This names a Secret in the same namespace.
                       maxLength: 253
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                       type: string
@@ -144,9 +147,9 @@ spec:
                   type: object
                 maxItems: 16
                 type: array
-                description: As in a pod, in addition to the chart's.
+                description: These Secrets hold registry logins for `image`. They are used in addition to the chart's.
               submission:
-                description: The participant's files, mounted at `/app/ingested_program`.
+                description: These are the participant's files, which are mounted at `/app/ingested_program`.
                 properties:
                   files:
                     additionalProperties:
@@ -154,23 +157,25 @@ spec:
                       type: string
                     maxProperties: 256
                     type: object
-                    description: Text files by relative path.
+                    description: This gives text files inline, by relative path.
                   url:
                     maxLength: 4096
                     pattern: ^https?://[^\t\n\f\r /][^\t\n\f\r ]*$
                     type: string
-                    description: A zip to download. Put a signed URL in a Secret and use `urlFrom`.
+                    description: A zip is downloaded from this URL. For a signed URL, use a Secret and `urlFrom`.
                   urlFrom:
+                    description: A zip is downloaded from the URL that this Secret holds.
                     properties:
                       secretKeyRef:
+                        description: The value is read from this Secret and key.
                         properties:
                           name:
-                            description: A Secret in the same namespace.
+                            description: This names a Secret in the same namespace.
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                             type: string
                           key:
-                            description: The key that holds the value.
+                            description: This key of the Secret holds the value.
                             maxLength: 253
                             pattern: ^[-._a-zA-Z0-9]+$
                             type: string
@@ -178,26 +183,26 @@ spec:
                         - name
                         - key
                         type: object
-                        description: The Secret and key to read.
                     required:
                     - secretKeyRef
                     type: object
-                    description: A zip to download, with its URL in a Secret.
                   sha256:
                     maxLength: 64
                     pattern: ^[0-9a-fA-F]{64}$
                     type: string
-                    description: The digest that the downloaded zip must have.
+                    description: The downloaded zip must have this SHA-256 digest.
                   claim:
+                    description: This folder on an existing volume is mounted read-only. A program or a `writable`
+                      source is copied.
                     properties:
                       name:
-                        description: An existing PersistentVolumeClaim in the same namespace.
+                        description: This names an existing PersistentVolumeClaim in the same namespace.
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
                       path:
                         default: ''
-                        description: A folder on the volume. Empty means its root.
+                        description: The files are in this folder of the volume. Empty means the volume's root.
                         maxLength: 1024
                         type: string
                         x-kubernetes-validations:
@@ -206,22 +211,21 @@ spec:
                     required:
                     - name
                     type: object
-                    description: A folder on an existing volume, mounted read-only. Only a program or `writable`
-                      is copied.
                   stored:
+                    description: The files come from a zip that the gateway already stores.
                     properties:
                       sha256:
-                        description: The digest of a zip that `kubectl codabench submit` gave the gateway.
+                        description: This SHA-256 digest identifies a zip that `kubectl codabench submit` gave the
+                          gateway.
                         maxLength: 64
                         pattern: ^[0-9a-fA-F]{64}$
                         type: string
                     required:
                     - sha256
                     type: object
-                    description: A zip that the gateway holds.
                   writable:
                     default: false
-                    description: Give the run a private copy of a dataset, which it may change.
+                    description: If true, the run gets a private copy of the dataset, which it may change.
                     type: boolean
                 type: object
                 x-kubernetes-validations:
@@ -231,7 +235,7 @@ spec:
                 - message: sha256 goes with url or urlFrom
                   rule: '!has(self.sha256) || has(self.url) || has(self.urlFrom)'
               predictions:
-                description: Predictions that were made elsewhere, to be scored without running ingestion.
+                description: These predictions were made elsewhere, and are scored without running ingestion.
                 properties:
                   files:
                     additionalProperties:
@@ -239,23 +243,25 @@ spec:
                       type: string
                     maxProperties: 256
                     type: object
-                    description: Text files by relative path.
+                    description: This gives text files inline, by relative path.
                   url:
                     maxLength: 4096
                     pattern: ^https?://[^\t\n\f\r /][^\t\n\f\r ]*$
                     type: string
-                    description: A zip to download. Put a signed URL in a Secret and use `urlFrom`.
+                    description: A zip is downloaded from this URL. For a signed URL, use a Secret and `urlFrom`.
                   urlFrom:
+                    description: A zip is downloaded from the URL that this Secret holds.
                     properties:
                       secretKeyRef:
+                        description: The value is read from this Secret and key.
                         properties:
                           name:
-                            description: A Secret in the same namespace.
+                            description: This names a Secret in the same namespace.
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                             type: string
                           key:
-                            description: The key that holds the value.
+                            description: This key of the Secret holds the value.
                             maxLength: 253
                             pattern: ^[-._a-zA-Z0-9]+$
                             type: string
@@ -263,26 +269,26 @@ spec:
                         - name
                         - key
                         type: object
-                        description: The Secret and key to read.
                     required:
                     - secretKeyRef
                     type: object
-                    description: A zip to download, with its URL in a Secret.
                   sha256:
                     maxLength: 64
                     pattern: ^[0-9a-fA-F]{64}$
                     type: string
-                    description: The digest that the downloaded zip must have.
+                    description: The downloaded zip must have this SHA-256 digest.
                   claim:
+                    description: This folder on an existing volume is mounted read-only. A program or a `writable`
+                      source is copied.
                     properties:
                       name:
-                        description: An existing PersistentVolumeClaim in the same namespace.
+                        description: This names an existing PersistentVolumeClaim in the same namespace.
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
                       path:
                         default: ''
-                        description: A folder on the volume. Empty means its root.
+                        description: The files are in this folder of the volume. Empty means the volume's root.
                         maxLength: 1024
                         type: string
                         x-kubernetes-validations:
@@ -291,22 +297,21 @@ spec:
                     required:
                     - name
                     type: object
-                    description: A folder on an existing volume, mounted read-only. Only a program or `writable`
-                      is copied.
                   stored:
+                    description: The files come from a zip that the gateway already stores.
                     properties:
                       sha256:
-                        description: The digest of a zip that `kubectl codabench submit` gave the gateway.
+                        description: This SHA-256 digest identifies a zip that `kubectl codabench submit` gave the
+                          gateway.
                         maxLength: 64
                         pattern: ^[0-9a-fA-F]{64}$
                         type: string
                     required:
                     - sha256
                     type: object
-                    description: A zip that the gateway holds.
                   writable:
                     default: false
-                    description: Give the run a private copy of a dataset, which it may change.
+                    description: If true, the run gets a private copy of the dataset, which it may change.
                     type: boolean
                 type: object
                 x-kubernetes-validations:
@@ -317,17 +322,20 @@ spec:
                   rule: '!has(self.sha256) || has(self.url) || has(self.urlFrom)'
               runSubmissionCommand:
                 default: false
-                description: With no ingestion program, run the command in the submission's own metadata, if it
-                  has one.
+                description: If true and there is no ingestion program, any command in the submission's own metadata
+                  is run.
                 type: boolean
               ingestion:
+                description: The ingestion stage runs the submission on the input data to make predictions.
                 properties:
                   timeLimitSeconds:
                     maximum: 31622400
                     minimum: 1
                     type: integer
-                    description: Counted from the program's start. The chart sets the default.
+                    description: The program is stopped this many seconds after it starts. The chart sets the default.
                   resources:
+                    description: The program gets these requests and limits. The chart's defaults fill in unnamed
+                      resources.
                     properties:
                       requests:
                         additionalProperties:
@@ -340,7 +348,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         maxProperties: 16
                         type: object
-                        description: What the scheduler reserves.
+                        description: The scheduler reserves these amounts for the container.
                       limits:
                         additionalProperties:
                           maxLength: 32
@@ -352,13 +360,15 @@ spec:
                           x-kubernetes-int-or-string: true
                         maxProperties: 16
                         type: object
-                        description: What the program may use, such as `memory` or `nvidia.com/gpu`.
+                        description: The container may use at most these amounts of resources such as `memory` or
+                          `nvidia.com/gpu`.
                     type: object
-                    description: As in a container. The chart's defaults fill in the resources that are not named.
                   destinationsFrom:
+                    description: This says where the stage's logs and outputs are uploaded. Without it, nothing
+                      is uploaded.
                     properties:
                       secretName:
-                        description: A Secret of URLs to PUT to, under the keys `predictions`, `scoringOutput`,
+                        description: This Secret holds the URLs to PUT to, under the keys `predictions`, `scoringOutput`,
                           `detailedResults` and `PROGRAM.STREAM`, such as `ingestion.stdout`, `submission.stdout`
                           or `scoring.stderr`.
                         maxLength: 253
@@ -367,10 +377,9 @@ spec:
                     required:
                     - secretName
                     type: object
-                    description: Where this stage's outputs go. Without it nothing is uploaded.
                   program:
-                    description: The organizer's program that runs the submission. Without it, the submitted files
-                      are scored.
+                    description: This organizer's program runs the submission. Without it, the submitted files are
+                      scored.
                     properties:
                       files:
                         additionalProperties:
@@ -378,23 +387,25 @@ spec:
                           type: string
                         maxProperties: 256
                         type: object
-                        description: Text files by relative path.
+                        description: This gives text files inline, by relative path.
                       url:
                         maxLength: 4096
                         pattern: ^https?://[^\t\n\f\r /][^\t\n\f\r ]*$
                         type: string
-                        description: A zip to download. Put a signed URL in a Secret and use `urlFrom`.
+                        description: A zip is downloaded from this URL. For a signed URL, use a Secret and `urlFrom`.
                       urlFrom:
+                        description: A zip is downloaded from the URL that this Secret holds.
                         properties:
                           secretKeyRef:
+                            description: The value is read from this Secret and key.
                             properties:
                               name:
-                                description: A Secret in the same namespace.
+                                description: This names a Secret in the same namespace.
                                 maxLength: 253
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                 type: string
                               key:
-                                description: The key that holds the value.
+                                description: This key of the Secret holds the value.
                                 maxLength: 253
                                 pattern: ^[-._a-zA-Z0-9]+$
                                 type: string
@@ -402,26 +413,26 @@ spec:
                             - name
                             - key
                             type: object
-                            description: The Secret and key to read.
                         required:
                         - secretKeyRef
                         type: object
-                        description: A zip to download, with its URL in a Secret.
                       sha256:
                         maxLength: 64
                         pattern: ^[0-9a-fA-F]{64}$
                         type: string
-                        description: The digest that the downloaded zip must have.
+                        description: The downloaded zip must have this SHA-256 digest.
                       claim:
+                        description: This folder on an existing volume is mounted read-only. A program or a `writable`
+                          source is copied.
                         properties:
                           name:
-                            description: An existing PersistentVolumeClaim in the same namespace.
+                            description: This names an existing PersistentVolumeClaim in the same namespace.
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                             type: string
                           path:
                             default: ''
-                            description: A folder on the volume. Empty means its root.
+                            description: The files are in this folder of the volume. Empty means the volume's root.
                             maxLength: 1024
                             type: string
                             x-kubernetes-validations:
@@ -430,22 +441,21 @@ spec:
                         required:
                         - name
                         type: object
-                        description: A folder on an existing volume, mounted read-only. Only a program or `writable`
-                          is copied.
                       stored:
+                        description: The files come from a zip that the gateway already stores.
                         properties:
                           sha256:
-                            description: The digest of a zip that `kubectl codabench submit` gave the gateway.
+                            description: This SHA-256 digest identifies a zip that `kubectl codabench submit` gave
+                              the gateway.
                             maxLength: 64
                             pattern: ^[0-9a-fA-F]{64}$
                             type: string
                         required:
                         - sha256
                         type: object
-                        description: A zip that the gateway holds.
                       writable:
                         default: false
-                        description: Give the run a private copy of a dataset, which it may change.
+                        description: If true, the run gets a private copy of the dataset, which it may change.
                         type: boolean
                     type: object
                     x-kubernetes-validations:
@@ -455,7 +465,7 @@ spec:
                     - message: sha256 goes with url or urlFrom
                       rule: '!has(self.sha256) || has(self.url) || has(self.urlFrom)'
                   inputData:
-                    description: Mounted at `/app/input_data`.
+                    description: This dataset is mounted at `/app/input_data`.
                     properties:
                       files:
                         additionalProperties:
@@ -463,23 +473,25 @@ spec:
                           type: string
                         maxProperties: 256
                         type: object
-                        description: Text files by relative path.
+                        description: This gives text files inline, by relative path.
                       url:
                         maxLength: 4096
                         pattern: ^https?://[^\t\n\f\r /][^\t\n\f\r ]*$
                         type: string
-                        description: A zip to download. Put a signed URL in a Secret and use `urlFrom`.
+                        description: A zip is downloaded from this URL. For a signed URL, use a Secret and `urlFrom`.
                       urlFrom:
+                        description: A zip is downloaded from the URL that this Secret holds.
                         properties:
                           secretKeyRef:
+                            description: The value is read from this Secret and key.
                             properties:
                               name:
-                                description: A Secret in the same namespace.
+                                description: This names a Secret in the same namespace.
                                 maxLength: 253
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                 type: string
                               key:
-                                description: The key that holds the value.
+                                description: This key of the Secret holds the value.
                                 maxLength: 253
                                 pattern: ^[-._a-zA-Z0-9]+$
                                 type: string
@@ -487,26 +499,26 @@ spec:
                             - name
                             - key
                             type: object
-                            description: The Secret and key to read.
                         required:
                         - secretKeyRef
                         type: object
-                        description: A zip to download, with its URL in a Secret.
                       sha256:
                         maxLength: 64
                         pattern: ^[0-9a-fA-F]{64}$
                         type: string
-                        description: The digest that the downloaded zip must have.
+                        description: The downloaded zip must have this SHA-256 digest.
                       claim:
+                        description: This folder on an existing volume is mounted read-only. A program or a `writable`
+                          source is copied.
                         properties:
                           name:
-                            description: An existing PersistentVolumeClaim in the same namespace.
+                            description: This names an existing PersistentVolumeClaim in the same namespace.
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                             type: string
                           path:
                             default: ''
-                            description: A folder on the volume. Empty means its root.
+                            description: The files are in this folder of the volume. Empty means the volume's root.
                             maxLength: 1024
                             type: string
                             x-kubernetes-validations:
@@ -515,22 +527,21 @@ spec:
                         required:
                         - name
                         type: object
-                        description: A folder on an existing volume, mounted read-only. Only a program or `writable`
-                          is copied.
                       stored:
+                        description: The files come from a zip that the gateway already stores.
                         properties:
                           sha256:
-                            description: The digest of a zip that `kubectl codabench submit` gave the gateway.
+                            description: This SHA-256 digest identifies a zip that `kubectl codabench submit` gave
+                              the gateway.
                             maxLength: 64
                             pattern: ^[0-9a-fA-F]{64}$
                             type: string
                         required:
                         - sha256
                         type: object
-                        description: A zip that the gateway holds.
                       writable:
                         default: false
-                        description: Give the run a private copy of a dataset, which it may change.
+                        description: If true, the run gets a private copy of the dataset, which it may change.
                         type: boolean
                     type: object
                     x-kubernetes-validations:
@@ -541,28 +552,31 @@ spec:
                       rule: '!has(self.sha256) || has(self.url) || has(self.urlFrom)'
                   duringScoring:
                     default: false
-                    description: Run beside the scorer, not before it. `program` and `inputData` may then arrive
-                      with `scoring`.
+                    description: If true, ingestion runs beside the scoring program, not before it. `program` and
+                      `inputData` may then be added together with `scoring`.
                     type: boolean
                   seesScoringFiles:
                     default: false
-                    description: With `duringScoring`, give ingestion the reference data and the scorer's output
-                      folder too.
+                    description: If true, ingestion also sees the reference data and the scoring output. It needs
+                      `duringScoring`.
                     type: boolean
                   failOnError:
                     default: false
-                    description: Fail when the program exits with an error, instead of scoring what it left.
+                    description: If true, the Submission fails when the program exits with an error. Otherwise its
+                      output is scored.
                     type: boolean
                 type: object
-                description: The stage that makes predictions.
               scoring:
+                description: The scoring stage scores the predictions. Until it is added, the Submission is `AwaitingScoring`.
                 properties:
                   timeLimitSeconds:
                     maximum: 31622400
                     minimum: 1
                     type: integer
-                    description: Counted from the program's start. The chart sets the default.
+                    description: The program is stopped this many seconds after it starts. The chart sets the default.
                   resources:
+                    description: The program gets these requests and limits. The chart's defaults fill in unnamed
+                      resources.
                     properties:
                       requests:
                         additionalProperties:
@@ -575,7 +589,7 @@ spec:
                           x-kubernetes-int-or-string: true
                         maxProperties: 16
                         type: object
-                        description: What the scheduler reserves.
+                        description: The scheduler reserves these amounts for the container.
                       limits:
                         additionalProperties:
                           maxLength: 32
@@ -587,13 +601,15 @@ spec:
                           x-kubernetes-int-or-string: true
                         maxProperties: 16
                         type: object
-                        description: What the program may use, such as `memory` or `nvidia.com/gpu`.
+                        description: The container may use at most these amounts of resources such as `memory` or
+                          `nvidia.com/gpu`.
                     type: object
-                    description: As in a container. The chart's defaults fill in the resources that are not named.
                   destinationsFrom:
+                    description: This says where the stage's logs and outputs are uploaded. Without it, nothing
+                      is uploaded.
                     properties:
                       secretName:
-                        description: A Secret of URLs to PUT to, under the keys `predictions`, `scoringOutput`,
+                        description: This Secret holds the URLs to PUT to, under the keys `predictions`, `scoringOutput`,
                           `detailedResults` and `PROGRAM.STREAM`, such as `ingestion.stdout`, `submission.stdout`
                           or `scoring.stderr`.
                         maxLength: 253
@@ -602,9 +618,8 @@ spec:
                     required:
                     - secretName
                     type: object
-                    description: Where this stage's outputs go. Without it nothing is uploaded.
                   program:
-                    description: The organizer's program that writes `scores.json` or `scores.txt`.
+                    description: This is the organizer's program that writes `scores.json` or `scores.txt`.
                     properties:
                       files:
                         additionalProperties:
@@ -612,23 +627,25 @@ spec:
                           type: string
                         maxProperties: 256
                         type: object
-                        description: Text files by relative path.
+                        description: This gives text files inline, by relative path.
                       url:
                         maxLength: 4096
                         pattern: ^https?://[^\t\n\f\r /][^\t\n\f\r ]*$
                         type: string
-                        description: A zip to download. Put a signed URL in a Secret and use `urlFrom`.
+                        description: A zip is downloaded from this URL. For a signed URL, use a Secret and `urlFrom`.
                       urlFrom:
+                        description: A zip is downloaded from the URL that this Secret holds.
                         properties:
                           secretKeyRef:
+                            description: The value is read from this Secret and key.
                             properties:
                               name:
-                                description: A Secret in the same namespace.
+                                description: This names a Secret in the same namespace.
                                 maxLength: 253
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                 type: string
                               key:
-                                description: The key that holds the value.
+                                description: This key of the Secret holds the value.
                                 maxLength: 253
                                 pattern: ^[-._a-zA-Z0-9]+$
                                 type: string
@@ -636,26 +653,26 @@ spec:
                             - name
                             - key
                             type: object
-                            description: The Secret and key to read.
                         required:
                         - secretKeyRef
                         type: object
-                        description: A zip to download, with its URL in a Secret.
                       sha256:
                         maxLength: 64
                         pattern: ^[0-9a-fA-F]{64}$
                         type: string
-                        description: The digest that the downloaded zip must have.
+                        description: The downloaded zip must have this SHA-256 digest.
                       claim:
+                        description: This folder on an existing volume is mounted read-only. A program or a `writable`
+                          source is copied.
                         properties:
                           name:
-                            description: An existing PersistentVolumeClaim in the same namespace.
+                            description: This names an existing PersistentVolumeClaim in the same namespace.
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                             type: string
                           path:
                             default: ''
-                            description: A folder on the volume. Empty means its root.
+                            description: The files are in this folder of the volume. Empty means the volume's root.
                             maxLength: 1024
                             type: string
                             x-kubernetes-validations:
@@ -664,22 +681,21 @@ spec:
                         required:
                         - name
                         type: object
-                        description: A folder on an existing volume, mounted read-only. Only a program or `writable`
-                          is copied.
                       stored:
+                        description: The files come from a zip that the gateway already stores.
                         properties:
                           sha256:
-                            description: The digest of a zip that `kubectl codabench submit` gave the gateway.
+                            description: This SHA-256 digest identifies a zip that `kubectl codabench submit` gave
+                              the gateway.
                             maxLength: 64
                             pattern: ^[0-9a-fA-F]{64}$
                             type: string
                         required:
                         - sha256
                         type: object
-                        description: A zip that the gateway holds.
                       writable:
                         default: false
-                        description: Give the run a private copy of a dataset, which it may change.
+                        description: If true, the run gets a private copy of the dataset, which it may change.
                         type: boolean
                     type: object
                     x-kubernetes-validations:
@@ -689,7 +705,7 @@ spec:
                     - message: sha256 goes with url or urlFrom
                       rule: '!has(self.sha256) || has(self.url) || has(self.urlFrom)'
                   referenceData:
-                    description: Mounted at `/app/input/ref`.
+                    description: This dataset, which usually holds the ground truth, is mounted at `/app/input/ref`.
                     properties:
                       files:
                         additionalProperties:
@@ -697,23 +713,25 @@ spec:
                           type: string
                         maxProperties: 256
                         type: object
-                        description: Text files by relative path.
+                        description: This gives text files inline, by relative path.
                       url:
                         maxLength: 4096
                         pattern: ^https?://[^\t\n\f\r /][^\t\n\f\r ]*$
                         type: string
-                        description: A zip to download. Put a signed URL in a Secret and use `urlFrom`.
+                        description: A zip is downloaded from this URL. For a signed URL, use a Secret and `urlFrom`.
                       urlFrom:
+                        description: A zip is downloaded from the URL that this Secret holds.
                         properties:
                           secretKeyRef:
+                            description: The value is read from this Secret and key.
                             properties:
                               name:
-                                description: A Secret in the same namespace.
+                                description: This names a Secret in the same namespace.
                                 maxLength: 253
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                 type: string
                               key:
-                                description: The key that holds the value.
+                                description: This key of the Secret holds the value.
                                 maxLength: 253
                                 pattern: ^[-._a-zA-Z0-9]+$
                                 type: string
@@ -721,26 +739,26 @@ spec:
                             - name
                             - key
                             type: object
-                            description: The Secret and key to read.
                         required:
                         - secretKeyRef
                         type: object
-                        description: A zip to download, with its URL in a Secret.
                       sha256:
                         maxLength: 64
                         pattern: ^[0-9a-fA-F]{64}$
                         type: string
-                        description: The digest that the downloaded zip must have.
+                        description: The downloaded zip must have this SHA-256 digest.
                       claim:
+                        description: This folder on an existing volume is mounted read-only. A program or a `writable`
+                          source is copied.
                         properties:
                           name:
-                            description: An existing PersistentVolumeClaim in the same namespace.
+                            description: This names an existing PersistentVolumeClaim in the same namespace.
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                             type: string
                           path:
                             default: ''
-                            description: A folder on the volume. Empty means its root.
+                            description: The files are in this folder of the volume. Empty means the volume's root.
                             maxLength: 1024
                             type: string
                             x-kubernetes-validations:
@@ -749,22 +767,21 @@ spec:
                         required:
                         - name
                         type: object
-                        description: A folder on an existing volume, mounted read-only. Only a program or `writable`
-                          is copied.
                       stored:
+                        description: The files come from a zip that the gateway already stores.
                         properties:
                           sha256:
-                            description: The digest of a zip that `kubectl codabench submit` gave the gateway.
+                            description: This SHA-256 digest identifies a zip that `kubectl codabench submit` gave
+                              the gateway.
                             maxLength: 64
                             pattern: ^[0-9a-fA-F]{64}$
                             type: string
                         required:
                         - sha256
                         type: object
-                        description: A zip that the gateway holds.
                       writable:
                         default: false
-                        description: Give the run a private copy of a dataset, which it may change.
+                        description: If true, the run gets a private copy of the dataset, which it may change.
                         type: boolean
                     type: object
                     x-kubernetes-validations:
@@ -775,14 +792,14 @@ spec:
                       rule: '!has(self.sha256) || has(self.url) || has(self.urlFrom)'
                   submissionInResults:
                     default: true
-                    description: Also put the submission's files in `/app/input/res`. On a name clash the prediction
-                      wins.
+                    description: If true, `/app/input/res` also holds the submission's files. On a name clash the
+                      prediction wins.
                     type: boolean
                 required:
                 - program
                 type: object
-                description: 'The stage that scores them. It may be added later: until then the phase is `AwaitingScoring`.'
               placement:
+                description: This chooses the nodes that may run the Submission. Both stages run on the same node.
                 properties:
                   nodeSelector:
                     additionalProperties:
@@ -790,18 +807,23 @@ spec:
                       type: string
                     maxProperties: 64
                     type: object
-                    description: As in a pod.
+                    description: Run pods are scheduled only on nodes that have all of these labels.
                   affinity:
+                    description: Run pods get this affinity, which has the same form as a pod's.
                     properties:
                       nodeAffinity:
+                        description: Node affinity requires or prefers nodes by their labels and fields.
                         properties:
                           requiredDuringSchedulingIgnoredDuringExecution:
+                            description: A node selector selects the nodes that match any of its terms.
                             properties:
                               nodeSelectorTerms:
                                 items:
+                                  description: A term selects the nodes that meet all of its requirements.
                                   properties:
                                     matchExpressions:
                                       items:
+                                        description: A requirement compares one label or field with a list of values.
                                         properties:
                                           key:
                                             type: string
@@ -818,6 +840,7 @@ spec:
                                       type: array
                                     matchFields:
                                       items:
+                                        description: A requirement compares one label or field with a list of values.
                                         properties:
                                           key:
                                             type: string
@@ -839,13 +862,16 @@ spec:
                             type: object
                           preferredDuringSchedulingIgnoredDuringExecution:
                             items:
+                              description: A preferred term adds its weight to the nodes that match it.
                               properties:
                                 weight:
                                   type: integer
                                 preference:
+                                  description: A term selects the nodes that meet all of its requirements.
                                   properties:
                                     matchExpressions:
                                       items:
+                                        description: A requirement compares one label or field with a list of values.
                                         properties:
                                           key:
                                             type: string
@@ -862,6 +888,7 @@ spec:
                                       type: array
                                     matchFields:
                                       items:
+                                        description: A requirement compares one label or field with a list of values.
                                         properties:
                                           key:
                                             type: string
@@ -884,13 +911,17 @@ spec:
                             type: array
                         type: object
                       podAffinity:
+                        description: Pod affinity places a pod near other pods, and anti-affinity places it away
+                          from them.
                         properties:
                           requiredDuringSchedulingIgnoredDuringExecution:
                             items:
+                              description: A term selects the pods to run near to, or away from.
                               properties:
                                 topologyKey:
                                   type: string
                                 labelSelector:
+                                  description: A label selector selects the objects that meet all of its requirements.
                                   properties:
                                     matchLabels:
                                       additionalProperties:
@@ -898,6 +929,7 @@ spec:
                                       type: object
                                     matchExpressions:
                                       items:
+                                        description: A requirement compares one label or field with a list of values.
                                         properties:
                                           key:
                                             type: string
@@ -918,6 +950,7 @@ spec:
                                     type: string
                                   type: array
                                 namespaceSelector:
+                                  description: A label selector selects the objects that meet all of its requirements.
                                   properties:
                                     matchLabels:
                                       additionalProperties:
@@ -925,6 +958,7 @@ spec:
                                       type: object
                                     matchExpressions:
                                       items:
+                                        description: A requirement compares one label or field with a list of values.
                                         properties:
                                           key:
                                             type: string
@@ -954,14 +988,18 @@ spec:
                             type: array
                           preferredDuringSchedulingIgnoredDuringExecution:
                             items:
+                              description: A weighted term is a preference for running near to, or away from, other
+                                pods.
                               properties:
                                 weight:
                                   type: integer
                                 podAffinityTerm:
+                                  description: A term selects the pods to run near to, or away from.
                                   properties:
                                     topologyKey:
                                       type: string
                                     labelSelector:
+                                      description: A label selector selects the objects that meet all of its requirements.
                                       properties:
                                         matchLabels:
                                           additionalProperties:
@@ -969,6 +1007,8 @@ spec:
                                           type: object
                                         matchExpressions:
                                           items:
+                                            description: A requirement compares one label or field with a list of
+                                              values.
                                             properties:
                                               key:
                                                 type: string
@@ -989,6 +1029,7 @@ spec:
                                         type: string
                                       type: array
                                     namespaceSelector:
+                                      description: A label selector selects the objects that meet all of its requirements.
                                       properties:
                                         matchLabels:
                                           additionalProperties:
@@ -996,6 +1037,8 @@ spec:
                                           type: object
                                         matchExpressions:
                                           items:
+                                            description: A requirement compares one label or field with a list of
+                                              values.
                                             properties:
                                               key:
                                                 type: string
@@ -1029,13 +1072,17 @@ spec:
                             type: array
                         type: object
                       podAntiAffinity:
+                        description: Pod affinity places a pod near other pods, and anti-affinity places it away
+                          from them.
                         properties:
                           requiredDuringSchedulingIgnoredDuringExecution:
                             items:
+                              description: A term selects the pods to run near to, or away from.
                               properties:
                                 topologyKey:
                                   type: string
                                 labelSelector:
+                                  description: A label selector selects the objects that meet all of its requirements.
                                   properties:
                                     matchLabels:
                                       additionalProperties:
@@ -1043,6 +1090,7 @@ spec:
                                       type: object
                                     matchExpressions:
                                       items:
+                                        description: A requirement compares one label or field with a list of values.
                                         properties:
                                           key:
                                             type: string
@@ -1063,6 +1111,7 @@ spec:
                                     type: string
                                   type: array
                                 namespaceSelector:
+                                  description: A label selector selects the objects that meet all of its requirements.
                                   properties:
                                     matchLabels:
                                       additionalProperties:
@@ -1070,6 +1119,7 @@ spec:
                                       type: object
                                     matchExpressions:
                                       items:
+                                        description: A requirement compares one label or field with a list of values.
                                         properties:
                                           key:
                                             type: string
@@ -1099,14 +1149,18 @@ spec:
                             type: array
                           preferredDuringSchedulingIgnoredDuringExecution:
                             items:
+                              description: A weighted term is a preference for running near to, or away from, other
+                                pods.
                               properties:
                                 weight:
                                   type: integer
                                 podAffinityTerm:
+                                  description: A term selects the pods to run near to, or away from.
                                   properties:
                                     topologyKey:
                                       type: string
                                     labelSelector:
+                                      description: A label selector selects the objects that meet all of its requirements.
                                       properties:
                                         matchLabels:
                                           additionalProperties:
@@ -1114,6 +1168,8 @@ spec:
                                           type: object
                                         matchExpressions:
                                           items:
+                                            description: A requirement compares one label or field with a list of
+                                              values.
                                             properties:
                                               key:
                                                 type: string
@@ -1134,6 +1190,7 @@ spec:
                                         type: string
                                       type: array
                                     namespaceSelector:
+                                      description: A label selector selects the objects that meet all of its requirements.
                                       properties:
                                         matchLabels:
                                           additionalProperties:
@@ -1141,6 +1198,8 @@ spec:
                                           type: object
                                         matchExpressions:
                                           items:
+                                            description: A requirement compares one label or field with a list of
+                                              values.
                                             properties:
                                               key:
                                                 type: string
@@ -1174,24 +1233,24 @@ spec:
                             type: array
                         type: object
                     type: object
-                    description: As in a pod.
                   tolerations:
                     items:
+                      description: A toleration lets a pod run on nodes that have a matching taint.
                       properties:
                         key:
                           maxLength: 317
                           type: string
-                          description: The taint's key. Empty matches all.
+                          description: The toleration applies to taints with this key. Empty matches all keys.
                         operator:
                           enum:
                           - Equal
                           - Exists
                           type: string
-                          description: Whether the taint's value must match.
+                          description: '`Equal` requires the taint''s value to match, and `Exists` accepts any value.'
                         value:
                           maxLength: 317
                           type: string
-                          description: The taint's value.
+                          description: The taint must have this value if the operator is `Equal`.
                         effect:
                           enum:
                           - ''
@@ -1199,33 +1258,34 @@ spec:
                           - PreferNoSchedule
                           - NoExecute
                           type: string
-                          description: The taint's effect. Empty matches all.
+                          description: The toleration applies to taints with this effect. Empty matches all effects.
                         tolerationSeconds:
                           type: integer
-                          description: How long to stay on a node with a `NoExecute` taint.
+                          description: The pod stays this many seconds on a node that has a `NoExecute` taint.
                       type: object
                     maxItems: 64
                     type: array
-                    description: As in a pod.
+                    description: Run pods get these tolerations, which let them run on tainted nodes.
                 type: object
-                description: Which nodes may run this Submission. Both stages run on the same one.
               priorityClassName:
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
-                description: As in a pod. The chart sets the default.
+                description: Run pods get this PriorityClass. The chart sets the default.
               volumes:
+                description: These claims give programs the site's own data. The chart sets the default.
                 properties:
                   data:
+                    description: This claim is mounted read-only at `/app/data` for every program.
                     properties:
                       name:
-                        description: An existing PersistentVolumeClaim in the same namespace.
+                        description: This names an existing PersistentVolumeClaim in the same namespace.
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
                       path:
                         default: ''
-                        description: A folder on the volume. Empty means its root.
+                        description: The files are in this folder of the volume. Empty means the volume's root.
                         maxLength: 1024
                         type: string
                         x-kubernetes-validations:
@@ -1234,17 +1294,17 @@ spec:
                     required:
                     - name
                     type: object
-                    description: Mounted read-only at `/app/data` for every program.
                   reference:
+                    description: This claim is mounted read-only at `/app/reference` for the scoring program.
                     properties:
                       name:
-                        description: An existing PersistentVolumeClaim in the same namespace.
+                        description: This names an existing PersistentVolumeClaim in the same namespace.
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
                       path:
                         default: ''
-                        description: A folder on the volume. Empty means its root.
+                        description: The files are in this folder of the volume. Empty means the volume's root.
                         maxLength: 1024
                         type: string
                         x-kubernetes-validations:
@@ -1253,9 +1313,7 @@ spec:
                     required:
                     - name
                     type: object
-                    description: Mounted read-only at `/app/reference` for the scorer.
                 type: object
-                description: The site's own data. The chart sets the default.
               workspaceSize:
                 maxLength: 32
                 minimum: 0
@@ -1263,17 +1321,17 @@ spec:
                 anyOf:
                 - type: integer
                 - type: string
-                description: The disk allowance for both stages. The chart sets the default.
+                description: The two stages share this disk allowance. The chart sets the default.
                 x-kubernetes-int-or-string: true
               approval:
+                description: A reviewer sets this once, at `AwaitingApproval`, to release or reject the results.
                 enum:
                 - Approved
                 - Rejected
                 type: string
-                description: The reviewer's verdict, set once at `AwaitingApproval`.
               cancelled:
                 default: false
-                description: Stop the run. The logs so far are kept.
+                description: Setting this to true stops the run for good. The logs so far are kept.
                 type: boolean
             required:
             - image
@@ -1368,8 +1426,10 @@ spec:
             - message: a cancelled Submission cannot be resumed
               rule: self.cancelled || !oldSelf.cancelled
           status:
+            description: What happened.
             properties:
               phase:
+                description: The phase is the step of its life cycle that the Submission has reached.
                 enum:
                 - Pending
                 - Ingesting
@@ -1380,76 +1440,80 @@ spec:
                 - Failed
                 - Cancelled
                 type: string
-                description: Where the Submission stands.
                 default: Pending
               reason:
                 type: string
-                description: Why it ended or what it waits for, as one stable CamelCase word.
+                description: This says why the Submission ended or what it waits for, as one stable CamelCase word.
               message:
                 type: string
-                description: The same for a person. It may quote a program.
+                description: This explains `reason` to a person. It may quote a program's output.
               publicMessage:
                 type: string
-                description: The message without such quotes. Events show it, and so does Codabench beside the status.
+                description: This is `message` without quotes from programs or files. Events and Codabench's status
+                  show it.
               fault:
+                description: This says who is responsible for a failure.
                 enum:
                 - Participant
                 - Organizer
                 - Cluster
                 type: string
-                description: Whose problem a failure is.
               since:
                 format: date-time
                 type: string
-                description: When `reason` last changed.
+                description: '`reason` last changed at this time.'
               node:
                 type: string
-                description: The node that holds the workspace.
+                description: This node holds the workspace and runs both stages.
               scores:
                 additionalProperties:
                   type: number
                 type: object
-                description: The scorer's numbers.
+                description: The scoring program wrote these scores.
                 x-kubernetes-map-type: atomic
               summary:
                 type: string
-                description: The first few scores, for `kubectl get`.
+                description: This shows the first few scores in one line, for `kubectl get`.
               notes:
-                description: Remarks that did not stop the run.
+                description: These notes describe irregularities that did not stop the run.
                 items:
+                  description: A remark is a message for users, with a public part and a private part.
                   properties:
                     message:
-                      description: Quotes no program and no file, so it may leave the cluster under any policy.
+                      description: This part of the text quotes no program or file, so it may leave the cluster
+                        under any policy.
                       type: string
                     detail:
-                      description: The rest, which leaves only where logs may.
+                      description: This part of the text may quote a program or a file, so it leaves only where
+                        logs may.
                       type: string
                   required:
                   - message
                   type: object
                 type: array
               conditions:
-                description: The `Succeeded` condition.
+                description: The only condition is `Succeeded`, which `kubectl wait` can wait for.
                 items:
+                  description: A standard Kubernetes condition says whether the Submission has succeeded.
                   properties:
                     type:
-                      description: '`Succeeded`.'
+                      description: The type is always `Succeeded`.
                       type: string
                     status:
-                      description: '`Unknown` until the end.'
+                      description: This is `Unknown` until the Submission ends, and then `True` only if it succeeded.
                       enum:
                       - 'True'
                       - 'False'
                       - Unknown
                       type: string
                     reason:
-                      description: As `status.reason`.
+                      description: This repeats `status.reason`.
                       type: string
                     message:
-                      description: As `status.publicMessage`.
+                      description: This repeats `status.publicMessage`.
                       type: string
                     lastTransitionTime:
-                      description: When `status` last changed.
+                      description: The condition's `status` last changed at this time.
                       format: date-time
                       type: string
                   required:
@@ -1466,69 +1530,75 @@ spec:
               startTime:
                 format: date-time
                 type: string
-                description: When the Submission left the queue.
+                description: The Submission left the queue at this time.
               completionTime:
                 format: date-time
                 type: string
-                description: When it ended.
+                description: The Submission reached its final phase at this time.
               policy:
+                description: This policy is in force. Loosening the chart's policy later does not loosen it.
                 properties:
                   confidential:
-                    description: 'Let only the status and numeric scores out: no upload, network, node cache or
-                      output in pod logs.'
+                    description: If true, only the status and numeric scores leave the cluster. Uploads, network
+                      access, the node cache and program output in pod logs are all turned off.
                     type: boolean
                   upload:
+                    description: These switches choose which outputs may be sent. The archive keeps what is not
+                      sent.
                     properties:
                       logs:
-                        description: Send logs, with the full message and the notes at the end of stderr, and the
-                          live log.
+                        description: If true, the logs and the live log are sent. Stderr ends with the full message
+                          and the notes.
                         type: boolean
                       predictions:
-                        description: Send the predictions. Scoring reads them from the workspace either way.
+                        description: If true, the predictions are sent. Scoring reads them from the workspace either
+                          way.
                         type: boolean
                       detailedResults:
-                        description: Send the scorer's HTML page.
+                        description: If true, the scoring program's HTML results page is sent.
                         type: boolean
                       scoringOutput:
-                        description: Send the scorer's output folder.
+                        description: If true, the scoring program's output folder is sent.
                         type: boolean
                     type: object
-                    description: Which outputs may be sent. What is not sent is kept in the archive.
                   network:
+                    description: This sets what programs can reach over the network.
                     properties:
                       mode:
+                        description: '`Internet` reaches only public addresses. `None` reaches nothing, which each
+                          run verifies.'
                         enum:
                         - Internet
                         - None
                         type: string
-                        description: '`Internet` reaches public addresses only. `None` reaches nothing, which is
-                          checked each time.'
                     type: object
-                    description: What programs can reach.
                   requireApproval:
-                    description: Hold scores and every output until a person approves them.
+                    description: If true, the scores and every output are held until a reviewer approves them.
                     type: boolean
                   mirrorLogs:
-                    description: Show program output in `kubectl logs`, where log collectors see it too.
+                    description: If true, program output appears in `kubectl logs`, where log collectors see it
+                      too.
                     type: boolean
                 type: object
-                description: The policy in force. Loosening the chart's policy later does not loosen it.
                 x-kubernetes-map-type: atomic
               archivePath:
                 type: string
-                description: The Submission's folder on the archive volume.
+                description: The Submission's logs and kept outputs are in this folder of the archive volume.
               workspace:
+                description: The workspace is the volume that both stages share.
                 properties:
                   number:
-                    description: Counts from 1. Starting again on another node takes a new workspace.
+                    description: Workspaces are numbered from 1. Starting again on another node takes a new one.
                     type: integer
                   claimName:
-                    description: The PersistentVolumeClaim.
+                    description: This names the workspace's PersistentVolumeClaim.
                     type: string
                   uid:
                     type: string
-                    description: Set once the claim exists.
+                    description: This is the claim's uid, which is set once the claim exists.
                   state:
+                    description: This tracks clean-up. `Kept` means that the workspace stays, since it has files
+                      the archive lacks.
                     enum:
                     - InUse
                     - Saving
@@ -1536,98 +1606,99 @@ spec:
                     - Kept
                     - Deleted
                     type: string
-                    description: '`Kept` means that it holds something that the archive lacks, so clean-up leaves
-                      it.'
                   since:
                     format: date-time
                     type: string
-                    description: When `state` last changed.
+                    description: The workspace's `state` last changed at this time.
                   message:
                     type: string
-                    description: Why it is kept, or what was lost with it.
+                    description: This says why the workspace is kept, or what was lost with it.
                 required:
                 - number
                 - claimName
                 type: object
-                description: The volume that both stages share.
                 x-kubernetes-map-type: atomic
               stages:
                 additionalProperties:
+                  description: A stage's status describes its latest attempt.
                   properties:
                     attempt:
-                      description: Counts from 1. Each attempt has its own Job, folders and logs.
+                      description: Attempts are numbered from 1. Each has its own Job, folders and logs.
                       type: integer
                     state:
+                      description: This says how far the attempt has come. In `Resolving`, it waits for its datasets'
+                        cache keys.
                       enum:
                       - Resolving
                       - Starting
                       - Running
                       - Ended
                       type: string
-                      description: How far the attempt has come.
                     job:
-                      description: The attempt's Job.
+                      description: This Job runs the attempt.
                       type: string
                     jobUid:
                       type: string
-                      description: Set once the Job exists.
+                      description: This is the Job's uid, which is set once the Job exists.
                     createTime:
-                      description: When the attempt began.
+                      description: The attempt began at this time.
                       format: date-time
                       type: string
                     scheduleTime:
                       format: date-time
                       type: string
-                      description: When its pod had a node.
+                      description: The attempt's pod was assigned to a node at this time.
                     startTime:
                       format: date-time
                       type: string
-                      description: When its programs were released.
+                      description: The attempt's programs started at this time.
                     finishTime:
                       format: date-time
                       type: string
-                      description: When they had all ended.
+                      description: The attempt and all of its programs had ended at this time.
                     exitCodes:
                       additionalProperties:
                         type: integer
-                      description: Each program's exit code, from the kubelet.
+                      description: This maps each program to the exit code that the kubelet reported.
                       type: object
                     failure:
+                      description: This says why the attempt failed, if it did.
                       properties:
                         message:
-                          description: Quotes no program and no file, so it may leave the cluster under any policy.
+                          description: This part of the text quotes no program or file, so it may leave the cluster
+                            under any policy.
                           type: string
                         detail:
-                          description: The rest, which leaves only where logs may.
+                          description: This part of the text may quote a program or a file, so it leaves only where
+                            logs may.
                           type: string
                         reason:
-                          description: As `status.reason`.
+                          description: This names the failure with one of the values of `status.reason`.
                           type: string
                         fault:
+                          description: This says who is responsible for the failure, as `status.fault` does.
                           enum:
                           - Participant
                           - Organizer
                           - Cluster
                           type: string
-                          description: As `status.fault`.
                         passing:
-                          description: Whether another attempt may go better.
+                          description: If true, the failure is transient, so another attempt may succeed.
                           type: boolean
                         missingSource:
                           type: string
-                          description: The source of which its storage said that there is no such file, if that
-                            is the cause.
+                          description: This names the source that its storage reported as missing, if that caused
+                            the failure.
                       required:
                       - message
                       - reason
                       type: object
-                      description: Why the attempt failed.
                     blocked:
-                      description: Its pod could not start, so it gave up its turn. Its programs start only once
-                        it has one again.
+                      description: If true, the pod could not start and gave up its turn under `limits.maxRunning`.
+                        Its programs start only once it has a turn again.
                       type: boolean
                     superseded:
-                      description: Another attempt takes this one's place.
+                      description: If true, another attempt replaces this one.
                       type: boolean
                   required:
                   - attempt
@@ -1635,7 +1706,7 @@ spec:
                   - job
                   - createTime
                   type: object
-                description: The latest attempt of `ingestion` and of `scoring`.
+                description: This holds the latest attempt of `ingestion` and of `scoring`.
                 maxProperties: 2
                 type: object
                 x-kubernetes-validations:
@@ -1643,26 +1714,27 @@ spec:
                   rule: self.all(key, key in ['ingestion', 'scoring'])
                 x-kubernetes-map-type: atomic
               retries:
-                description: The attempts that a transient fault cut short.
+                description: This lists the attempts that a transient fault interrupted.
                 items:
+                  description: A retry records an attempt that a transient fault interrupted.
                   properties:
                     stage:
+                      description: The fault interrupted this stage.
                       enum:
                       - ingestion
                       - scoring
                       type: string
-                      description: The stage that was interrupted.
                     attempt:
-                      description: Its attempt.
+                      description: The fault interrupted the attempt with this number.
                       type: integer
                     reason:
-                      description: Why.
+                      description: This names the fault with one of the values of `status.reason`, such as `PodLost`.
                       type: string
                     message:
-                      description: What happened.
+                      description: This explains the fault to a person.
                       type: string
                     time:
-                      description: When.
+                      description: The controller gave up the attempt at this time.
                       format: date-time
                       type: string
                   required:
@@ -1674,14 +1746,15 @@ spec:
                   type: object
                 type: array
               runsCommand:
-                description: The submission turned out to have a command of its own.
+                description: If true, the submission has its own command, which runs in place of an ingestion program.
                 type: boolean
               receipt:
-                description: What left the cluster and what was withheld.
+                description: The receipt lists what left the cluster and what was withheld. The gateway writes it.
                 items:
+                  description: A receipt entry records an output that was sent, failed to be sent, or was withheld.
                   properties:
                     output:
-                      description: What kind of thing.
+                      description: The entry is about this kind of output.
                       enum:
                       - status
                       - messageDetail
@@ -1694,43 +1767,44 @@ spec:
                       - scoringOutput
                       type: string
                     name:
-                      description: Which one, such as `scoring.stderr`.
+                      description: This names the particular output, such as `scoring.stderr`.
                       maxLength: 128
                       type: string
                     stage:
+                      description: This stage produced the output.
                       enum:
                       - ingestion
                       - scoring
                       type: string
-                      description: The stage that made it.
                     outcome:
+                      description: This says what became of the output. `Failed` means that the receiver did not
+                        confirm all of it, so some or all of it may have arrived.
                       enum:
                       - Sent
                       - Failed
                       - Withheld
                       type: string
-                      description: '`Failed` means that the receiver did not confirm all of it: some or all of it
-                        may have arrived.'
                     host:
-                      description: Where it went.
+                      description: The output was addressed to this host.
                       maxLength: 300
                       type: string
                     bytes:
-                      description: Its size. In the status, the sum over `count` times.
+                      description: This is the output's size. In the status, it is the sum over all `count` occurrences.
                       type: integer
                     sha256:
-                      description: Its digest. In the status, of the last time.
+                      description: This is the output's SHA-256 digest. In the status, it is that of the latest
+                        occurrence.
                       maxLength: 64
                       type: string
                     time:
-                      description: When. In the status, the last time.
+                      description: The output was sent or withheld at this time. The status shows the latest occurrence.
                       format: date-time
                       type: string
                     count:
-                      description: How many times. The archive lists each.
+                      description: The entry stands for this many occurrences. The archive lists each of them.
                       type: integer
                     why:
-                      description: Why it was withheld or failed.
+                      description: This says why the output was withheld, or why sending it failed.
                       maxLength: 500
                       type: string
                   required:
@@ -1740,122 +1814,133 @@ spec:
                   type: object
                 type: array
               gateway:
+                description: The gateway writes this part, to tell the controller about runners, uploads and the
+                  archive.
                 properties:
                   reports:
                     additionalProperties:
+                      description: A report holds the gateway's record of one attempt of a stage.
                       properties:
                         attempt:
-                          description: The attempt that this report is about.
+                          description: The report is about the attempt with this number.
                           type: integer
                         datasets:
                           additionalProperties:
                             type: string
                           type: object
-                          description: The cache key of each dataset that can be cached.
+                          description: This maps each dataset that can be cached to its cache key.
                         podUid:
                           type: string
-                          description: The one pod that may run this attempt.
+                          description: Only the pod with this uid may run the attempt.
                         preparedTime:
                           format: date-time
                           type: string
-                          description: When the sources were in place.
+                          description: The runner had all sources in place at this time.
                         startTime:
                           format: date-time
                           type: string
-                          description: When the programs were released.
+                          description: The runner started the programs at this time.
                         resultTime:
                           format: date-time
                           type: string
-                          description: When the result arrived.
+                          description: The gateway received the result at this time.
                         result:
-                          description: How the stage ended.
+                          description: The runner reported this outcome of the stage.
                           properties:
                             programs:
                               additionalProperties:
+                                description: A program run records how one program ended, as the runner saw it.
                                 properties:
                                   exitCode:
                                     type: integer
-                                    description: Absent when the program was stopped or never started.
+                                    description: The program exited with this code. It is absent if the program
+                                      was stopped or never started.
                                   seconds:
-                                    description: How long it ran.
+                                    description: The program ran for this many seconds.
                                     type: number
                                   stopped:
-                                    description: The runner stopped it.
+                                    description: If true, the runner stopped the program.
                                     type: boolean
                                   outOfMemory:
-                                    description: The kernel killed one of its processes. The kubelet can miss that
-                                      when it was not the first one.
+                                    description: If true, the kernel killed one of the program's processes for lack
+                                      of memory. The kubelet can miss that when it was not the first process.
                                     type: boolean
                                   lastWords:
-                                    description: The end of its standard error, if it failed.
+                                    description: This is the tail of the program's stderr, if the program failed.
                                     type: string
                                 type: object
-                              description: 'The programs that were released: `ingestion`, `submission` or `scoring`.'
+                              description: This lists the programs that were started, as `ingestion`, `submission`
+                                or `scoring`.
                               type: object
                             failure:
+                              description: This failure ended the stage early.
                               properties:
                                 message:
-                                  description: Quotes no program and no file, so it may leave the cluster under
-                                    any policy.
+                                  description: This part of the text quotes no program or file, so it may leave
+                                    the cluster under any policy.
                                   type: string
                                 detail:
-                                  description: The rest, which leaves only where logs may.
+                                  description: This part of the text may quote a program or a file, so it leaves
+                                    only where logs may.
                                   type: string
                                 reason:
-                                  description: As `status.reason`.
+                                  description: This names the failure with one of the values of `status.reason`.
                                   type: string
                                 fault:
+                                  description: This says who is responsible for the failure, as `status.fault` does.
                                   enum:
                                   - Participant
                                   - Organizer
                                   - Cluster
                                   type: string
-                                  description: As `status.fault`.
                                 passing:
-                                  description: Whether another attempt may go better.
+                                  description: If true, the failure is transient, so another attempt may succeed.
                                   type: boolean
                                 missingSource:
                                   type: string
-                                  description: The source of which its storage said that there is no such file,
-                                    if that is the cause.
+                                  description: This names the source that its storage reported as missing, if that
+                                    caused the failure.
                               required:
                               - message
                               - reason
                               type: object
-                              description: What ended the stage early.
                             notes:
-                              description: Remarks that did not stop it.
+                              description: These notes describe irregularities that did not stop the stage.
                               items:
+                                description: A remark is a message for users, with a public part and a private part.
                                 properties:
                                   message:
-                                    description: Quotes no program and no file, so it may leave the cluster under
-                                      any policy.
+                                    description: This part of the text quotes no program or file, so it may leave
+                                      the cluster under any policy.
                                     type: string
                                   detail:
-                                    description: The rest, which leaves only where logs may.
+                                    description: This part of the text may quote a program or a file, so it leaves
+                                      only where logs may.
                                     type: string
                                 required:
                                 - message
                                 type: object
                               type: array
                             hints:
-                              description: Likely causes, to be told only if the Submission fails.
+                              description: These likely causes are shown only if the Submission fails.
                               items:
+                                description: A hint gives a likely cause of a failure.
                                 properties:
                                   message:
-                                    description: Quotes no program and no file, so it may leave the cluster under
-                                      any policy.
+                                    description: This part of the text quotes no program or file, so it may leave
+                                      the cluster under any policy.
                                     type: string
                                   detail:
-                                    description: The rest, which leaves only where logs may.
+                                    description: This part of the text may quote a program or a file, so it leaves
+                                      only where logs may.
                                     type: string
                                   fault:
+                                    description: This party is at fault if the scoring program then fails.
                                     enum:
                                     - Participant
                                     - Organizer
                                     - Cluster
                                     type: string
-                                    description: Whose fault it is if the scorer then fails.
                                 required:
                                 - message
                                 type: object
@@ -1864,22 +1949,22 @@ spec:
                               additionalProperties:
                                 type: number
                               type: object
-                              description: The scores that were read.
+                              description: The runner read these scores from the scoring program's output.
                             hasCommand:
-                              description: The submission has a command of its own, so it needs a pod with the competition's
-                                image.
+                              description: If true, the submission has its own command, so it needs a pod with the
+                                competition's image.
                               type: boolean
                             cacheHits:
-                              description: Datasets that the node already held.
+                              description: This many datasets were already in the node's cache.
                               type: integer
                           type: object
                         logsSaved:
-                          description: The archive has all of this attempt's logs.
+                          description: If true, the archive has all of the attempt's logs.
                           type: boolean
                       required:
                       - attempt
                       type: object
-                    description: What each stage's runner reported.
+                    description: This holds what each stage's runner has reported, by stage.
                     maxProperties: 2
                     type: object
                     x-kubernetes-validations:
@@ -1887,17 +1972,18 @@ spec:
                       rule: self.all(key, key in ['ingestion', 'scoring'])
                   deliveries:
                     additionalProperties:
+                      description: A delivery records that the gateway has finished uploading a stage's outputs.
                       properties:
                         attempt:
-                          description: The attempt whose outputs were delivered.
+                          description: The outputs came from the attempt with this number.
                           type: integer
                         error:
                           type: string
-                          description: Why an upload was given up.
+                          description: This says why the gateway gave up an upload, if it did.
                       required:
                       - attempt
                       type: object
-                    description: The stages whose outputs have all been sent or withheld.
+                    description: A stage is listed here once all of its outputs have been sent or withheld.
                     maxProperties: 2
                     type: object
                     x-kubernetes-validations:
@@ -1905,30 +1991,29 @@ spec:
                       rule: self.all(key, key in ['ingestion', 'scoring'])
                   submissionMd5:
                     type: string
-                    description: The digest of the submission's zip, which Codabench asks for.
+                    description: This is the MD5 digest of the submission's zip, which Codabench asks for.
                   outputs:
                     enum:
                     - Saved
                     - InWorkspace
                     type: string
-                    description: Whether the outputs that were not uploaded are in the archive, or did not fit.
+                    description: Outputs that were not uploaded are `Saved` in the archive, or `InWorkspace` if
+                      they did not fit.
                   urlsExpireTime:
                     format: date-time
                     type: string
-                    description: When the first upload URL of a result that needs approval expires, if its signature
-                      says.
+                    description: The first upload URL of a result that needs approval expires at this time, if its
+                      signature says.
                   footerSha256:
                     type: string
-                    description: The digest of the footer that the gateway has added to the uploaded stderr, or
-                      has given up on.
+                    description: This is the digest of the footer that the gateway added to the uploaded stderr,
+                      or gave up adding.
                   archived:
-                    description: The archive has the final status.
+                    description: If true, the archive has the Submission's final status.
                     type: boolean
                 type: object
-                description: The gateway's word to the controller.
                 x-kubernetes-map-type: atomic
             type: object
-            description: What happened.
         x-kubernetes-validations:
         - rule: self.metadata.name.size() <= 63
           message: the name becomes a label, so it can have at most 63 characters

@@ -1,1 +1,1 @@
-"""The public API as pydantic models: the CRD, the chart's schema and both references come from them."""
+"""The public API as pydantic models, from which the CRD, the chart's schema and the references are made."""

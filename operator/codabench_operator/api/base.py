@@ -1,4 +1,4 @@
-"""What every model shares."""
+"""The base class, field types and helpers that the API models share."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Any
@@ -10,7 +10,7 @@ from codabench_operator import quantities
 
 Json = dict[str, Any]
 
-# The API server's `\S`, spelt out. Pydantic's own would also refuse Unicode's spaces, such as U+00A0.
+# This spells out the API server's `\S`. Pydantic's would also refuse Unicode spaces, such as U+00A0.
 NOT_SPACE = r"[^\t\n\f\r ]"
 
 # Text that was copied from a web page often begins or ends with a no-break space.
@@ -34,7 +34,7 @@ Sha256 = Annotated[str, Field(max_length=64, pattern=r"^[0-9a-fA-F]{64}$")]
 
 
 class Model(BaseModel):
-    """Snake case in Python, camel case on the wire. Unknown fields, from a later release, are ignored."""
+    """The base of all API models. It uses camelCase in JSON, and ignores fields from later releases."""
 
     model_config = ConfigDict(
         alias_generator=to_camel, populate_by_name=True, use_attribute_docstrings=True, defer_build=True
@@ -45,7 +45,7 @@ class Model(BaseModel):
 
 
 def rules(*pairs: tuple[str, str]) -> Json:
-    """CEL rules, each with the message that `kubectl apply` shows when it is broken."""
+    """Returns the schema for CEL rules, each paired with the message that a violation shows."""
     return {"x-kubernetes-validations": [{"rule": rule, "message": message} for rule, message in pairs]}
 
 

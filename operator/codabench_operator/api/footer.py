@@ -16,7 +16,7 @@ HEADING = "----- From codabench-operator, not from the program -----"
 
 
 def text(submission: Submission) -> str:
-    """It is empty before the Submission's end, and if there is nothing to say."""
+    """Returns the footer, which is empty before the Submission ends and if there is nothing to report."""
     status = submission.status
     if not status.phase.final:
         return ""
@@ -32,7 +32,7 @@ def sha256(submission: Submission) -> str:
 
 
 def log(submission: Submission) -> tuple[Stage, str]:
-    """The stage and the name of the log that gets the footer: the stderr of the last program to be tried."""
+    """Returns the stage and name of the log that gets the footer: the stderr of the last program tried."""
     scoring = submission.status.stages.get(Stage.SCORING)
     if (scoring and not scoring.superseded) or not submission.ingestion.destinations_from:
         return Stage.SCORING, log_name("scoring", "stderr")

@@ -1,4 +1,4 @@
-"""Builds the manifest of a new Submission."""
+"""The builder of a new Submission's manifest."""
 
 from codabench_operator.api import names
 from codabench_operator.api.base import Json
@@ -6,7 +6,7 @@ from codabench_operator.api.spec import Spec
 
 
 def manifest(name: str, spec: Spec, **metadata: dict[str, str] | list[str]) -> Json:
-    """Leaves out defaults and empty metadata, since people read and edit some of these."""
+    """Builds a manifest without defaults or empty metadata, since people read and edit some of them."""
     return {
         "apiVersion": names.API_VERSION,
         "kind": names.KIND,

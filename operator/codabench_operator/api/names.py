@@ -1,4 +1,4 @@
-"""The names of labels, children and folders. Children have fixed names, so creating one twice is harmless."""
+"""The names of labels, child objects and folders. Child names are fixed, so creating one is idempotent."""
 
 import hashlib
 from datetime import datetime
@@ -19,10 +19,10 @@ QUEUE_LABEL = f"{GROUP}/queue"
 PARTICIPANT_LABEL = f"{GROUP}/participant"
 UID_LABEL = f"{GROUP}/submission-uid"
 UNREPORTED_ANNOTATION = f"{GROUP}/unreported"
-REMARK_ANNOTATION = f"{GROUP}/remark"  # the bridge's addition to the footer of the uploaded stderr
-FINALIZER = f"{GROUP}/save-logs"  # it also waits for the end to be reported to Codabench
+REMARK_ANNOTATION = f"{GROUP}/remark"  # The bridge adds this text to the uploaded stderr's footer.
+FINALIZER = f"{GROUP}/save-logs"  # It also waits for the end to be reported to Codabench.
 
-MAX_LENGTH = 63  # of a label's value, which a Job's name becomes
+MAX_LENGTH = 63  # This is the limit of a label value, and a Job's name becomes one.
 
 
 def child(submission: str, suffix: str, number: int = 1) -> str:
@@ -46,10 +46,10 @@ def workspace(submission: str, number: int) -> str:
 
 
 def tokens(submission: str, uid: str) -> str:
-    """With the uid, since the controller cannot read a Secret to see whose it is."""
+    """Names the token Secret. The name has the uid, since the controller cannot read a Secret's owner."""
     return child(submission, f"tokens-{uid[:8]}")
 
 
 def archive_path(submission: str, created: datetime, uid: str) -> str:
-    """Sorts by age, and differs for a name that is used again."""
+    """Returns a path that sorts by age and is unique even if the Submission's name is reused."""
     return f"submissions/{submission}/{created:%Y%m%dT%H%M%SZ}-{uid[:8]}"

@@ -1,4 +1,4 @@
-"""What may leave the cluster. Every sender asks `permission`, and records the answer in the receipt."""
+"""The policy on what may leave the cluster. Every sender asks `permission`, and writes a receipt entry."""
 
 from enum import StrEnum
 
@@ -8,41 +8,50 @@ from codabench_operator.api.base import Model
 
 
 class Upload(Model):
+    """The switches that allow each kind of output to be uploaded."""
+
     logs: bool = True
-    """Send logs, with the full message and the notes at the end of stderr, and the live log."""
+    """If true, the logs and the live log are sent. Stderr ends with the full message and the notes."""
     predictions: bool = True
-    """Send the predictions. Scoring reads them from the workspace either way."""
+    """If true, the predictions are sent. Scoring reads them from the workspace either way."""
     detailed_results: bool = True
-    """Send the scorer's HTML page."""
+    """If true, the scoring program's HTML results page is sent."""
     scoring_output: bool = True
-    """Send the scorer's output folder."""
+    """If true, the scoring program's output folder is sent."""
 
 
 class NetworkMode(StrEnum):
+    """The network access that a program has."""
+
     INTERNET = "Internet"
     NONE = "None"
 
 
 class Network(Model):
+    """The network part of a policy."""
+
     mode: NetworkMode = NetworkMode.INTERNET
-    """`Internet` reaches public addresses only. `None` reaches nothing, which is checked each time."""
+    """`Internet` reaches only public addresses. `None` reaches nothing, which each run verifies."""
 
 
 class Policy(Model):
+    """The restrictions on a run and its outputs, which the chart, a queue and a Submission can each set."""
+
     confidential: bool = False
-    """Let only the status and numeric scores out: no upload, network, node cache or output in pod logs."""
+    """If true, only the status and numeric scores leave the cluster. Uploads, network access, the node cache
+    and program output in pod logs are all turned off."""
     upload: Upload = Field(default_factory=Upload)
-    """Which outputs may be sent. What is not sent is kept in the archive."""
+    """These switches choose which outputs may be sent. The archive keeps what is not sent."""
     network: Network = Field(default_factory=Network)
-    """What programs can reach."""
+    """This sets what programs can reach over the network."""
     require_approval: bool = False
-    """Hold scores and every output until a person approves them."""
+    """If true, the scores and every output are held until a reviewer approves them."""
     mirror_logs: bool = True
-    """Show program output in `kubectl logs`, where log collectors see it too."""
+    """If true, program output appears in `kubectl logs`, where log collectors see it too."""
 
 
 def strictest(*policies: Policy) -> Policy:
-    """The policy that forbids whatever any of these forbids."""
+    """Returns the policy that forbids whatever any of these forbids."""
     confidential = any(policy.confidential for policy in policies)
     closed = confidential or any(policy.network.mode is NetworkMode.NONE for policy in policies)
     uploads = {
@@ -59,7 +68,7 @@ def strictest(*policies: Policy) -> Policy:
 
 
 class Output(StrEnum):
-    """Every kind of thing that can leave."""
+    """A kind of data that can leave the cluster."""
 
     STATUS = "status"
     MESSAGE_DETAIL = "messageDetail"
@@ -73,16 +82,18 @@ class Output(StrEnum):
 
 
 class Permission(StrEnum):
+    """The policy's decision on one output."""
+
     SEND = "Send"
-    HOLD = "Hold"  # until a person approves
+    HOLD = "Hold"  # The output waits until a reviewer approves.
     WITHHOLD = "Withhold"
 
 
 def permission(output: Output, policy: Policy, *, approved: bool) -> Permission:
-    """Whether `output` may leave now, under a policy that came from `strictest`."""
+    """Returns whether `output` may leave now, under a policy that came from `strictest`."""
     if output is Output.STATUS:
         return Permission.SEND
-    if output is Output.POD_LOG:  # the reviewer reads it there, so it does not wait for approval
+    if output is Output.POD_LOG:  # The reviewer reads pod logs, so they do not wait for approval.
         return Permission.SEND if policy.mirror_logs else Permission.WITHHOLD
     allowed = {
         Output.SCORES: True,

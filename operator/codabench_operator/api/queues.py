@@ -9,49 +9,57 @@ from codabench_operator.api.spec import Placement, Resources, Volumes
 
 
 class QueueIngestion(Model):
+    """The ingestion settings of a queue's Submissions."""
+
     resources: Resources | None = None
-    """For this queue's ingestion programs."""
+    """This queue's ingestion programs get these requests and limits."""
     sees_scoring_files: bool = False
-    """As in a Submission."""
+    """If true, ingestion that runs during scoring sees the reference data and the scoring output."""
     fail_on_error: bool = False
-    """As in a Submission."""
+    """If true, an ingestion program that exits with an error fails the Submission, unscored."""
 
 
 class QueueScoring(Model):
+    """The scoring settings of a queue's Submissions."""
+
     resources: Resources | None = None
-    """For this queue's scorers."""
+    """This queue's scoring programs get these requests and limits."""
     submission_in_results: bool = True
-    """As in a Submission."""
+    """If true, `/app/input/res` holds the submission's files as well as the predictions."""
 
 
 class UrlRewrite(Model):
+    """A rule that replaces the beginning of Codabench's storage URLs."""
+
     prefix: str = Field(pattern=r"^https?://\S+$")
-    """How Codabench's storage URLs begin, such as `http://localhost:9000`."""
+    """Storage URLs that begin with this prefix, such as `http://localhost:9000`, are rewritten."""
     replacement: str = Field(pattern=r"^https?://\S+$")
-    """What to put in its place."""
+    """This text replaces the prefix."""
 
 
 class Queue(Model):
+    """A queue connects the operator to one Codabench broker, and configures the Submissions from it."""
+
     broker_url: str = ""
-    """The URL on the queue's page in Codabench. The chart puts it in a Secret."""
+    """This is the broker URL from the queue's page in Codabench. The chart puts it in a Secret."""
     broker_url_from: ValueFrom | None = None
-    """The same from a Secret of yours, which may change without a restart."""
+    """This reads the broker URL from a Secret of yours, which may change without a restart."""
     broker_tls: bool = False
-    """Use TLS although the URL starts with `pyamqp://`. Certificates are verified."""
+    """If true, TLS is used although the URL starts with `pyamqp://`. Certificates are verified."""
     url_rewrite: UrlRewrite | None = None
-    """For a storage that this cluster reaches under another address than Codabench does."""
+    """Set this if the cluster reaches Codabench's storage at another address than Codabench does."""
     status_check_seconds: int = Field(30, ge=1)
-    """How often to ask Codabench whether a running submission was cancelled or deleted without notice. One
-    that waits, or has run for hours, is asked about a tenth as often."""
+    """The bridge asks Codabench this often whether a running submission was cancelled or deleted without
+    notice. It asks a tenth as often about one that waits or has run for hours."""
     policy: Policy = Field(default_factory=Policy)
-    """Tightens the release's policy for this queue, and for the Submissions that it has already brought."""
+    """This tightens the release's policy for the queue's Submissions, including existing ones."""
     ingestion: QueueIngestion = Field(default_factory=QueueIngestion)
-    """For the stage that makes predictions."""
+    """These settings apply to the stage that makes predictions."""
     scoring: QueueScoring = Field(default_factory=QueueScoring)
-    """For the stage that scores them."""
+    """These settings apply to the stage that scores the predictions."""
     placement: Placement | None = None
-    """As in a Submission."""
+    """This chooses the nodes that may run the queue's Submissions, as `spec.placement` does."""
     volumes: Volumes | None = None
-    """As in a Submission."""
+    """These claims are mounted into the queue's Submissions, as `spec.volumes` are."""
     workspace_size: Quantity | None = None
-    """As in a Submission."""
+    """Each of the queue's Submissions gets this disk allowance instead of `workspace.size`."""

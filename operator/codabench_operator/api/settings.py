@@ -16,196 +16,227 @@ from codabench_operator.quantities import amount
 
 
 class Image(Model):
+    """The reference to the operator's container image."""
+
     repository: str = "codabench-operator"
-    """The operator's image, which also runs beside each program."""
+    """The operator's image comes from this repository. It also runs beside each program."""
     tag: str = ""
-    """Empty means the chart's `appVersion`."""
+    """This is the image's tag. Empty means the chart's `appVersion`."""
     pull_policy: PullPolicy = "IfNotPresent"
-    """As in a container."""
+    """This sets when the kubelet pulls the operator's image."""
 
 
 class SitePolicy(Policy):
+    """The release's policy, with the options that only the site can set."""
+
     confidential_during_scoring: bool = False
-    """Accept `ingestion.duringScoring` under `confidential`, although links made while both programs run
-    cannot be checked."""
+    """If true, `ingestion.duringScoring` is accepted under `confidential`, although links that are made while
+    both programs run cannot be checked."""
 
 
 class Allow(Model):
+    """The allow lists of the hosts, images and claims that Submissions may use."""
+
     hosts: list[str] = Field(default_factory=list)
-    """Hosts that the gateway may download from and upload to, such as `*.example.org`. Empty allows all."""
+    """The gateway may download from and upload to these hosts, such as `*.example.org`. Empty allows all."""
     images: list[str] = Field(default_factory=list)
-    """Images that Submissions may name, such as `codalab/*`. Empty allows all."""
+    """Submissions may name only these images, such as `codalab/*`. Empty allows all."""
     claims: list[str] = Field(default_factory=list)
-    """Claims that Submissions may mount, such as `mri-*`. Empty allows all but the operator's own."""
+    """Submissions may mount only these claims, such as `mri-*`. Empty allows all but the operator's own."""
     confidential_claims: list[str] = Field(default_factory=list)
-    """Claims that only a Submission under the `confidential` policy may mount, such as `mri-*`."""
+    """Only a Submission under the `confidential` policy may mount these claims, such as `mri-*`."""
 
     def is_confidential(self, claim: str) -> bool:
         return any(fnmatchcase(claim, pattern) for pattern in self.confidential_claims)
 
 
 class StageDefaults(Model):
+    """The default time limit and resources of one stage."""
+
     time_limit_seconds: TimeLimit = 600
-    """For a Submission that gives none."""
+    """The program may run for this many seconds if its Submission sets no limit."""
     resources: Resources = Resources(requests={"cpu": "100m", "memory": "256Mi"}, limits={"memory": "8Gi"})
-    """For each resource that a Submission does not name."""
+    """These requests and limits apply to each resource that a Submission does not name."""
 
 
 class Defaults(Model):
+    """The values for fields that a Submission leaves out."""
+
     ingestion: StageDefaults = Field(default_factory=StageDefaults)
-    """For the program that makes predictions."""
+    """These defaults apply to the program that makes predictions."""
     scoring: StageDefaults = Field(default_factory=StageDefaults)
-    """For the scorer."""
+    """These defaults apply to the scoring program."""
     placement: Placement = Field(default_factory=Placement)
-    """For each of its three fields that a Submission leaves out."""
+    """Each of these three fields applies to a Submission whose `spec.placement` leaves it out."""
     volumes: Volumes = Field(default_factory=Volumes)
-    """Claims for `/app/data` and `/app/reference`."""
+    """These claims are mounted at `/app/data` and `/app/reference` unless a Submission names others."""
     image_pull_policy: PullPolicy | Literal[""] = ""
-    """For competition images. Empty leaves it to Kubernetes, which pulls `latest` every time."""
+    """This sets when competition images are pulled. If it is empty, Kubernetes always pulls `latest`."""
     priority_class_name: str = ""
-    """For run pods."""
+    """Run pods get this PriorityClass unless their Submission names another."""
 
 
 class Proxy(Model):
+    """The settings of an HTTP proxy."""
+
     http: str = ""
-    """The proxy for `http` URLs."""
+    """Requests to `http` URLs go through this proxy."""
     https: str = ""
-    """The proxy for `https` URLs."""
+    """Requests to `https` URLs go through this proxy."""
     no_proxy: str = ""
-    """Hosts to reach directly, separated by commas."""
+    """These hosts, separated by commas, are reached without the proxy."""
 
 
 class Runs(Model):
+    """The settings of run pods, which are the pods that run a Submission's programs."""
+
     restricted: bool = False
-    """Run every container as `user`, which passes Pod Security `restricted`. Turns the node cache off."""
+    """If true, every container runs as `user`, which passes Pod Security `restricted`. This turns the node
+    cache off."""
     user: int = Field(65532, ge=1)
-    """The uid and gid in restricted mode."""
+    """Containers run with this uid and gid in restricted mode."""
     runtime_class_name: str = ""
-    """A sandbox such as gVisor or Kata. Turns the node cache off, whose locks do not cross a sandbox."""
+    """Run pods use this RuntimeClass, such as gVisor or Kata. Setting it turns the node cache off, since the
+    cache's locks do not cross a sandbox."""
     labels: dict[str, str] = Field(default_factory=dict)
-    """Extra labels for Jobs and their pods, such as `kueue.x-k8s.io/queue-name`."""
+    """These labels are added to Jobs and their pods. An example is `kueue.x-k8s.io/queue-name`."""
     annotations: dict[str, str] = Field(default_factory=dict)
-    """Extra annotations for Jobs and their pods."""
+    """These annotations are added to Jobs and their pods."""
     proxy: Proxy = Field(default_factory=Proxy)
-    """For programs, in the `Internet` mode. List a private proxy in `networkPolicy.extraEgress` too."""
+    """Programs use this proxy in the `Internet` mode. List a private one in `networkPolicy.extraEgress`."""
     runner_resources: Resources = Resources(
         requests={"cpu": "20m", "memory": "64Mi"}, limits={"memory": "3Gi"}
     )
-    """For our container in each run pod. The memory limit fits a zip of `limits.entries`, at 1 KB each."""
+    """The runner, the operator's container in each run pod, gets these resources. The memory limit fits a zip
+    of `limits.entries` entries, at 1 KB each."""
 
 
 class WorkspaceSettings(Model):
+    """The settings of the volume that each Submission gets."""
+
     size: Quantity = "20Gi"
-    """A Submission's volume and disk allowance. The same allowance holds for a program's `/tmp`."""
+    """This is each Submission's volume size and disk allowance. A program's `/tmp` has the same limit."""
     storage_class_name: str = ""
-    """Empty means the cluster's default. The class should bind on first use."""
+    """Workspaces use this StorageClass, which should bind on first use. Empty means the cluster's default."""
 
 
 class ArchiveSettings(Model):
+    """The settings of the gateway's volume of logs and outputs."""
+
     size: Quantity = "50Gi"
-    """The volume for logs, kept outputs and stored zips. It outlives `helm uninstall`."""
+    """The volume for logs, kept outputs and stored zips has this size. It outlives `helm uninstall`."""
     storage_class_name: str = ""
-    """Empty means the cluster's default."""
+    """The archive uses this StorageClass. Empty means the cluster's default."""
     existing_claim: str = ""
-    """Use this claim instead of making one."""
+    """If this is set, the archive uses that claim and the chart creates none."""
     output_quota: Quantity = "30Gi"
-    """The share of kept outputs and stored zips, so that they cannot crowd out logs."""
+    """Kept outputs and stored zips may take this much of the volume, so that they cannot crowd out logs."""
     retention_days: float = Field(0, ge=0)
-    """Delete runs this long after their last change, once their Submission is gone. 0 keeps them for ever."""
+    """A run is deleted this many days after its last change, once its Submission is gone. 0 keeps all."""
 
 
 class CacheSettings(Model):
+    """The settings of the dataset cache on each node."""
+
     enabled: bool = True
-    """Keep unpacked datasets on each node. Turn it off where host paths are forbidden."""
+    """If true, each node keeps unpacked datasets. Turn it off where host paths are forbidden."""
     host_path: str = "/var/lib/codabench-operator"
-    """The folder on each node, under which each namespace gets its own."""
+    """The cache is in this folder on each node, with a subfolder for each namespace."""
     size: Quantity = "50Gi"
-    """Above this, a node evicts the least recently used datasets that no pod uses."""
+    """Above this size, a node evicts the least recently used datasets that no pod uses."""
 
 
 class Cleanup(Model):
+    """The settings for deleting what a finished Submission leaves behind."""
+
     enabled: bool = True
-    """Off keeps Jobs, workspaces and Submissions for debugging."""
+    """If false, Jobs, workspaces and Submissions are kept for debugging."""
     after_seconds: int = Field(120, ge=0)
-    """From a Submission's end to the deletion of its Jobs and workspace. A cancelled one does not wait."""
+    """Jobs and the workspace are deleted this long after a Submission ends, or at once if it is cancelled."""
     expire_after_seconds: int = Field(7 * 24 * 3600, ge=0)
-    """From its end to the deletion of the Submission itself. 0 keeps it. The archive is not touched."""
+    """The Submission itself is deleted this long after it ends. 0 keeps it. The archive is not touched."""
 
 
 class LimitSettings(Model):
+    """The limits on load and size."""
+
     max_running: int = Field(20, ge=0)
-    """Submissions that may run at once. The rest take turns by priority and participant. 0 means no limit."""
+    """This many Submissions may run at once. The rest queue by priority and participant. 0 means no limit."""
     retries: int = Field(3, ge=0)
-    """Further attempts that a Submission gets after transient faults."""
+    """A Submission is retried at most this many times after transient faults."""
     log_size: Quantity = "64Mi"
-    """Of each stream. A longer log keeps its start and its end."""
+    """Each log stream is limited to this size. A longer log keeps its start and its end."""
     entries: int = Field(2_000_000, ge=1)
-    """Files and folders in one archive, and in a workspace."""
+    """A zip file, and a workspace, may hold at most this many files and folders."""
     codabench_calls_per_second: float = Field(5, gt=0)
-    """The rate of the bridge's calls to one Codabench server. Four seconds' worth may go out at once."""
+    """The bridge calls each Codabench server at most at this rate, with bursts of four seconds' worth."""
 
 
 class Timeouts(Model):
+    """The timeout of each wait, in seconds."""
+
     queue: int = Field(4 * 24 * 3600, ge=1)
-    """Seconds to wait for a turn, for Kueue or for a busy node. Codabench's URLs last five days."""
+    """A run waits this long for a turn, for Kueue or for a busy node. Codabench's URLs last five days."""
     unschedulable: int = Field(300, ge=1)
-    """Seconds to wait when no node could run the pod even if idle. Allow for an autoscaler."""
+    """A run waits this long when no node could run its pod even if idle. Allow time for an autoscaler."""
     quota: int = Field(3600, ge=1)
-    """Seconds to wait for room in a ResourceQuota."""
+    """A run waits this long for room in a ResourceQuota."""
     storage: int = Field(120, ge=1)
-    """Seconds to wait for a volume that reports an error."""
+    """A run waits this long for a volume that reports an error."""
     image_pull: int = Field(45, ge=1)
-    """Seconds to keep trying a pull that fails. An image that does not exist fails at once."""
+    """A failing image pull is retried for this long. An image that does not exist fails at once."""
     preparation: int = Field(2 * 3600, ge=1)
-    """Seconds for pulling and downloading before a program, and for packing after it."""
+    """Pulling and downloading before a program may take this long, and so may packing after it."""
     entrypoint: int = Field(120, ge=1)
-    """Seconds for an image's ENTRYPOINT to get to its arguments."""
+    """An image's ENTRYPOINT may take this long before it runs its arguments."""
     download: int = Field(60, ge=1)
-    """Seconds to keep trying a download that makes no progress."""
+    """A download that makes no progress is retried for this long."""
     upload: int = Field(6 * 3600, ge=1)
-    """Seconds to keep trying an upload while the storage is down."""
+    """An upload is retried for this long while the storage is down."""
     isolation: int = Field(20, ge=1)
-    """Seconds for a NetworkPolicy to take effect."""
+    """A run waits this long for its NetworkPolicy to take effect."""
     node: int = Field(60, ge=1)
-    """Seconds to wait for a node that is not ready before starting again elsewhere."""
+    """A run waits this long for a node that is not ready, and then starts again elsewhere."""
     scoring: int = Field(24 * 3600, ge=1)
-    """Seconds to wait in `AwaitingScoring`."""
+    """A Submission may stay in `AwaitingScoring` for this long."""
     approval: int = Field(4 * 24 * 3600, ge=1)
-    """Seconds to wait in `AwaitingApproval`."""
+    """A Submission may stay in `AwaitingApproval` for this long."""
     deletion: int = Field(60, ge=1)
-    """Seconds that deleting a Submission waits for its logs to be saved."""
+    """Deleting a Submission waits this long for its logs to be saved."""
 
 
 class Settings(Model):
+    """The chart values that the controller, the gateway and the bridge read."""
+
     image: Image = Field(default_factory=Image)
-    """The operator's image."""
+    """The services and the runner use this image."""
     image_pull_secrets: list[Reference] = Field(default_factory=list)
-    """Logins for the operator's image and for competition images."""
+    """These Secrets hold the registry logins for the operator's image and for competition images."""
     queues: dict[str, Queue] = Field(default_factory=dict)
-    """The Codabench queues to serve, by a short name of your choice."""
+    """The operator serves these Codabench queues. Each key is a short name of your choice."""
     policy: SitePolicy = Field(default_factory=SitePolicy)
-    """The ceiling: a queue or a Submission can tighten it, never loosen it."""
+    """This policy applies to every Submission. A queue or a Submission can tighten it, never loosen it."""
     allow: Allow = Field(default_factory=Allow)
-    """What Submissions may name. `*` matches any text."""
+    """These lists limit what Submissions may name. In a pattern, `*` matches any text."""
     defaults: Defaults = Field(default_factory=Defaults)
-    """For what a Submission leaves out."""
+    """These values apply where a Submission leaves a field out."""
     runs: Runs = Field(default_factory=Runs)
-    """How run pods are made."""
+    """These settings apply to run pods, which are the pods that run a Submission's programs."""
     workspace: WorkspaceSettings = Field(default_factory=WorkspaceSettings)
-    """The volume that a Submission's stages share."""
+    """Each Submission gets a workspace, which is a volume that its two stages share."""
     archive: ArchiveSettings = Field(default_factory=ArchiveSettings)
-    """The gateway's volume."""
+    """The archive is the gateway's volume, which keeps logs and outputs after a run."""
     cache: CacheSettings = Field(default_factory=CacheSettings)
-    """The dataset cache."""
+    """The node cache keeps datasets on each node, so that later runs need not download them."""
     cleanup: Cleanup = Field(default_factory=Cleanup)
-    """What happens after the end."""
+    """These settings say when a finished Submission and its objects are deleted."""
     limits: LimitSettings = Field(default_factory=LimitSettings)
-    """Bounds on load and size."""
+    """These limits bound the load on the cluster and on Codabench, and the size of files."""
     timeouts: Timeouts = Field(default_factory=Timeouts)
-    """The deadline of every wait."""
+    """Every wait has one of these timeouts. All are in seconds."""
 
     def ceiling(self, queue: str) -> Policy:
-        """The release's policy, tightened by that of the queue, if there is one of that name."""
+        """Returns the release's policy, tightened by that of the named queue if it exists."""
         return strictest(self.policy, self.queues[queue].policy if queue in self.queues else self.policy)
 
     def caches(self, submission: Submission) -> bool:
@@ -229,7 +260,7 @@ class Settings(Model):
         return self.defaults.volumes.overridden_by(submission.spec.volumes)
 
     def claims(self, submission: Submission) -> dict[str, Claim]:
-        """Every claim that the Submission mounts, by the name of the source or volume that it serves."""
+        """Returns every claim that the Submission mounts, by the name of its source or volume."""
         volumes = self.volumes(submission)
         claims: dict[str, Claim | None] = {
             **{name: source.claim for name, source in submission.all_sources().items()},

@@ -1,4 +1,4 @@
-"""Where a program or a dataset comes from."""
+"""The models that say where a program or a dataset comes from."""
 
 from typing import Annotated
 
@@ -8,20 +8,26 @@ from codabench_operator.api.base import NOT_SPACE, Model, ObjectName, Sha256, ru
 
 
 class SecretKey(Model):
+    """A reference to one key of a Secret."""
+
     name: ObjectName
-    """A Secret in the same namespace."""
+    """This names a Secret in the same namespace."""
     key: str = Field(max_length=253, pattern=r"^[-._a-zA-Z0-9]+$")
-    """The key that holds the value."""
+    """This key of the Secret holds the value."""
 
 
 class ValueFrom(Model):
+    """A value that is read from a Secret."""
+
     secret_key_ref: SecretKey
-    """The Secret and key to read."""
+    """The value is read from this Secret and key."""
 
 
 class Claim(Model):
+    """A reference to a folder on a PersistentVolumeClaim."""
+
     name: ObjectName
-    """An existing PersistentVolumeClaim in the same namespace."""
+    """This names an existing PersistentVolumeClaim in the same namespace."""
     path: str = Field(
         "",
         max_length=1024,
@@ -29,16 +35,18 @@ class Claim(Model):
             ("!self.matches('^/|(^|/)[.][.](/|$)')", "path must be relative and must not contain '..'")
         ),
     )
-    """A folder on the volume. Empty means its root."""
+    """The files are in this folder of the volume. Empty means the volume's root."""
 
 
 class Stored(Model):
+    """A reference to a zip that the gateway stores."""
+
     sha256: Sha256
-    """The digest of a zip that `kubectl codabench submit` gave the gateway."""
+    """This SHA-256 digest identifies a zip that `kubectl codabench submit` gave the gateway."""
 
 
 class Source(Model):
-    """A folder's worth of files, from exactly one place."""
+    """A folder of files, such as a program or a dataset, that comes from exactly one place."""
 
     model_config = ConfigDict(
         json_schema_extra=rules(
@@ -52,16 +60,16 @@ class Source(Model):
     )
 
     files: dict[str, Annotated[str, Field(max_length=1 << 20)]] | None = Field(None, max_length=256)
-    """Text files by relative path."""
+    """This gives text files inline, by relative path."""
     url: str | None = Field(None, max_length=4096, pattern=rf"^https?://[^\t\n\f\r /]{NOT_SPACE}*$")
-    """A zip to download. Put a signed URL in a Secret and use `urlFrom`."""
+    """A zip is downloaded from this URL. For a signed URL, use a Secret and `urlFrom`."""
     url_from: ValueFrom | None = None
-    """A zip to download, with its URL in a Secret."""
+    """A zip is downloaded from the URL that this Secret holds."""
     sha256: Sha256 | None = None
-    """The digest that the downloaded zip must have."""
+    """The downloaded zip must have this SHA-256 digest."""
     claim: Claim | None = None
-    """A folder on an existing volume, mounted read-only. Only a program or `writable` is copied."""
+    """This folder on an existing volume is mounted read-only. A program or a `writable` source is copied."""
     stored: Stored | None = None
-    """A zip that the gateway holds."""
+    """The files come from a zip that the gateway already stores."""
     writable: bool = False
-    """Give the run a private copy of a dataset, which it may change."""
+    """If true, the run gets a private copy of the dataset, which it may change."""

@@ -1,4 +1,4 @@
-"""What a user asks for."""
+"""The models of a Submission's spec, and the CEL rules that validate it."""
 
 from enum import StrEnum
 from typing import Annotated, Literal
@@ -16,23 +16,27 @@ Short = Annotated[str, Field(max_length=317)]
 
 
 class Resources(Model):
+    """The resource requests and limits of a container."""
+
     requests: dict[str, Quantity] | None = Field(None, max_length=16)
-    """What the scheduler reserves."""
+    """The scheduler reserves these amounts for the container."""
     limits: dict[str, Quantity] | None = Field(None, max_length=16)
-    """What the program may use, such as `memory` or `nvidia.com/gpu`."""
+    """The container may use at most these amounts of resources such as `memory` or `nvidia.com/gpu`."""
 
 
 class Toleration(Model):
+    """A toleration lets a pod run on nodes that have a matching taint."""
+
     key: Short | None = None
-    """The taint's key. Empty matches all."""
+    """The toleration applies to taints with this key. Empty matches all keys."""
     operator: Literal["Equal", "Exists"] | None = None
-    """Whether the taint's value must match."""
+    """`Equal` requires the taint's value to match, and `Exists` accepts any value."""
     value: Short | None = None
-    """The taint's value."""
+    """The taint must have this value if the operator is `Equal`."""
     effect: Literal["", "NoSchedule", "PreferNoSchedule", "NoExecute"] | None = None
-    """The taint's effect. Empty matches all."""
+    """The toleration applies to taints with this effect. Empty matches all effects."""
     toleration_seconds: int | None = None
-    """How long to stay on a node with a `NoExecute` taint."""
+    """The pod stays this many seconds on a node that has a `NoExecute` taint."""
 
     def tolerates(self, taint: Json) -> bool:
         same_value = self.operator == "Exists" or (self.value or "") == taint.get("value", "")
@@ -42,70 +46,87 @@ class Toleration(Model):
 
 
 class Placement(Model):
+    """The scheduling constraints of run pods."""
+
     node_selector: dict[str, Short] | None = Field(None, max_length=64)
-    """As in a pod."""
+    """Run pods are scheduled only on nodes that have all of these labels."""
     affinity: AffinityJson | None = None
-    """As in a pod."""
+    """Run pods get this affinity, which has the same form as a pod's."""
     tolerations: list[Toleration] | None = Field(None, max_length=64)
-    """As in a pod."""
+    """Run pods get these tolerations, which let them run on tainted nodes."""
 
     def overridden_by(self, other: "Placement | None") -> "Placement":
         return self.model_copy(update={name: value for name, value in other or () if value})
 
 
 class Volumes(Model):
+    """The site's claims that are mounted into programs."""
+
     data: Claim | None = None
-    """Mounted read-only at `/app/data` for every program."""
+    """This claim is mounted read-only at `/app/data` for every program."""
     reference: Claim | None = None
-    """Mounted read-only at `/app/reference` for the scorer."""
+    """This claim is mounted read-only at `/app/reference` for the scoring program."""
 
     def overridden_by(self, other: "Volumes | None") -> "Volumes":
         return self.model_copy(update={name: value for name, value in other or () if value})
 
 
 class Reference(Model):
+    """A reference points to a Secret that holds a registry login."""
+
     name: ObjectName
-    """A Secret in the same namespace."""
+    """This names a Secret in the same namespace."""
 
 
 class Destinations(Model):
+    """A reference to the Secret that holds a stage's upload URLs."""
+
     secret_name: ObjectName
-    """A Secret of URLs to PUT to, under the keys `predictions`, `scoringOutput`, `detailedResults` and
-    `PROGRAM.STREAM`, such as `ingestion.stdout`, `submission.stdout` or `scoring.stderr`."""
+    """This Secret holds the URLs to PUT to, under the keys `predictions`, `scoringOutput`, `detailedResults`
+    and `PROGRAM.STREAM`, such as `ingestion.stdout`, `submission.stdout` or `scoring.stderr`."""
 
 
 class StageSpec(Model):
+    """The fields that both stages have."""
+
     time_limit_seconds: TimeLimit | None = None
-    """Counted from the program's start. The chart sets the default."""
+    """The program is stopped this many seconds after it starts. The chart sets the default."""
     resources: Resources | None = None
-    """As in a container. The chart's defaults fill in the resources that are not named."""
+    """The program gets these requests and limits. The chart's defaults fill in unnamed resources."""
     destinations_from: Destinations | None = None
-    """Where this stage's outputs go. Without it nothing is uploaded."""
+    """This says where the stage's logs and outputs are uploaded. Without it, nothing is uploaded."""
 
 
 class Ingestion(StageSpec):
+    """The spec of the stage that runs the submission to make predictions."""
+
     program: Source | None = None
-    """The organizer's program that runs the submission. Without it, the submitted files are scored."""
+    """This organizer's program runs the submission. Without it, the submitted files are scored."""
     input_data: Source | None = None
-    """Mounted at `/app/input_data`."""
+    """This dataset is mounted at `/app/input_data`."""
     during_scoring: bool = False
-    """Run beside the scorer, not before it. `program` and `inputData` may then arrive with `scoring`."""
+    """If true, ingestion runs beside the scoring program, not before it. `program` and `inputData` may then
+    be added together with `scoring`."""
     sees_scoring_files: bool = False
-    """With `duringScoring`, give ingestion the reference data and the scorer's output folder too."""
+    """If true, ingestion also sees the reference data and the scoring output. It needs `duringScoring`."""
     fail_on_error: bool = False
-    """Fail when the program exits with an error, instead of scoring what it left."""
+    """If true, the Submission fails when the program exits with an error. Otherwise its output is scored."""
 
 
 class Scoring(StageSpec):
+    """The spec of the stage that turns predictions into scores."""
+
     program: Source
-    """The organizer's program that writes `scores.json` or `scores.txt`."""
+    """This is the organizer's program that writes `scores.json` or `scores.txt`."""
     reference_data: Source | None = None
-    """Mounted at `/app/input/ref`."""
+    """This dataset, which usually holds the ground truth, is mounted at `/app/input/ref`."""
     submission_in_results: bool = True
-    """Also put the submission's files in `/app/input/res`. On a name clash the prediction wins."""
+    """If true, `/app/input/res` also holds the submission's files. On a name clash the prediction wins."""
 
 
 class Approval(StrEnum):
+    """A reviewer's decision on a Submission's results."""
+
     APPROVED = "Approved"
     REJECTED = "Rejected"
 
@@ -116,7 +137,7 @@ def _same(field: str) -> str:
 
 
 def _fixed(*fields: str, unless: str = "") -> list[tuple[str, str]]:
-    """One rule per field, so that the refusal names it. `{}` in `unless` stands for the field."""
+    """Returns an immutability rule per field, so that errors name it. `{}` in `unless` is the field."""
     return [
         (
             f"{unless.format(field)} || ({_same(field)})" if unless else _same(field),
@@ -156,37 +177,37 @@ _SPEC_RULES = rules(
 
 
 class Spec(Policy):
-    """What to run. The policy fields can tighten the chart's policy, never loosen it."""
+    """The spec says what to run. Its policy fields can tighten the chart's policy, but never loosen it."""
 
     model_config = ConfigDict(json_schema_extra=_SPEC_RULES)
 
     image: Trimmed = Field(max_length=512, pattern=f"^{NOT_SPACE}+$")
-    """The competition's image, which runs both programs."""
+    """Both programs run in this container image, which the competition chooses."""
     entrypoint: list[Annotated[str, Field(max_length=4096)]] | None = Field(None, max_length=64)
-    """Replaces the image's ENTRYPOINT, for one that does not simply run its arguments. `[env]` removes it."""
+    """This replaces the image's ENTRYPOINT, for one that does not run its arguments. `[env]` removes it."""
     image_pull_policy: PullPolicy | None = None
-    """As in a container. The chart sets the default."""
+    """This sets when the kubelet pulls `image`. The chart sets the default."""
     image_pull_secrets: list[Reference] | None = Field(None, max_length=16)
-    """As in a pod, in addition to the chart's."""
+    """These Secrets hold registry logins for `image`. They are used in addition to the chart's."""
     submission: Source | None = None
-    """The participant's files, mounted at `/app/ingested_program`."""
+    """These are the participant's files, which are mounted at `/app/ingested_program`."""
     predictions: Source | None = None
-    """Predictions that were made elsewhere, to be scored without running ingestion."""
+    """These predictions were made elsewhere, and are scored without running ingestion."""
     run_submission_command: bool = False
-    """With no ingestion program, run the command in the submission's own metadata, if it has one."""
+    """If true and there is no ingestion program, any command in the submission's own metadata is run."""
     ingestion: Ingestion | None = None
-    """The stage that makes predictions."""
+    """The ingestion stage runs the submission on the input data to make predictions."""
     scoring: Scoring | None = None
-    """The stage that scores them. It may be added later: until then the phase is `AwaitingScoring`."""
+    """The scoring stage scores the predictions. Until it is added, the Submission is `AwaitingScoring`."""
     placement: Placement | None = None
-    """Which nodes may run this Submission. Both stages run on the same one."""
+    """This chooses the nodes that may run the Submission. Both stages run on the same node."""
     priority_class_name: ObjectName | None = None
-    """As in a pod. The chart sets the default."""
+    """Run pods get this PriorityClass. The chart sets the default."""
     volumes: Volumes | None = None
-    """The site's own data. The chart sets the default."""
+    """These claims give programs the site's own data. The chart sets the default."""
     workspace_size: Quantity | None = None
-    """The disk allowance for both stages. The chart sets the default."""
+    """The two stages share this disk allowance. The chart sets the default."""
     approval: Approval | None = None
-    """The reviewer's verdict, set once at `AwaitingApproval`."""
+    """A reviewer sets this once, at `AwaitingApproval`, to release or reject the results."""
     cancelled: bool = False
-    """Stop the run. The logs so far are kept."""
+    """Setting this to true stops the run for good. The logs so far are kept."""

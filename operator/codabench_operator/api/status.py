@@ -1,4 +1,4 @@
-"""What happened. The controller writes all of it but `gateway` and `receipt`, which are the gateway's."""
+"""The models of a Submission's status. The controller writes all of it but `gateway` and `receipt`."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -16,6 +16,8 @@ _BY_STAGE: Json = rules(("self.all(key, key in ['ingestion', 'scoring'])", "the 
 
 
 class Phase(StrEnum):
+    """A step in a Submission's life cycle."""
+
     PENDING = "Pending"
     INGESTING = "Ingesting"
     AWAITING_SCORING = "AwaitingScoring"
@@ -31,23 +33,27 @@ class Phase(StrEnum):
 
 
 class Condition(Model):
+    """A standard Kubernetes condition says whether the Submission has succeeded."""
+
     type: str
-    """`Succeeded`."""
+    """The type is always `Succeeded`."""
     status: Literal["True", "False", "Unknown"]
-    """`Unknown` until the end."""
+    """This is `Unknown` until the Submission ends, and then `True` only if it succeeded."""
     reason: str
-    """As `status.reason`."""
+    """This repeats `status.reason`."""
     message: str
-    """As `status.publicMessage`."""
+    """This repeats `status.publicMessage`."""
     last_transition_time: datetime
-    """When `status` last changed."""
+    """The condition's `status` last changed at this time."""
 
 
 class Remark(Model):
+    """A remark is a message for users, with a public part and a private part."""
+
     message: str
-    """Quotes no program and no file, so it may leave the cluster under any policy."""
+    """This part of the text quotes no program or file, so it may leave the cluster under any policy."""
     detail: str = ""
-    """The rest, which leaves only where logs may."""
+    """This part of the text may quote a program or a file, so it leaves only where logs may."""
 
     @property
     def full(self) -> str:
@@ -55,97 +61,112 @@ class Remark(Model):
 
 
 class Hint(Remark):
+    """A hint gives a likely cause of a failure."""
+
     fault: Fault | None = None
-    """Whose fault it is if the scorer then fails."""
+    """This party is at fault if the scoring program then fails."""
 
 
 class Cause(Remark):
+    """The reason and message with which an attempt or a Submission ended."""
+
     reason: str
-    """As `status.reason`."""
+    """This names the failure with one of the values of `status.reason`."""
     fault: Fault | None = None
-    """As `status.fault`."""
+    """This says who is responsible for the failure, as `status.fault` does."""
     transient: bool = Field(False, alias="passing")
-    """Whether another attempt may go better."""
+    """If true, the failure is transient, so another attempt may succeed."""
     missing_source: str | None = None
-    """The source of which its storage said that there is no such file, if that is the cause."""
+    """This names the source that its storage reported as missing, if that caused the failure."""
 
 
 class ProgramRun(Model):
+    """A program run records how one program ended, as the runner saw it."""
+
     exit_code: int | None = None
-    """Absent when the program was stopped or never started."""
+    """The program exited with this code. It is absent if the program was stopped or never started."""
     seconds: float = 0
-    """How long it ran."""
+    """The program ran for this many seconds."""
     stopped: bool = False
-    """The runner stopped it."""
+    """If true, the runner stopped the program."""
     out_of_memory: bool = False
-    """The kernel killed one of its processes. The kubelet can miss that when it was not the first one."""
+    """If true, the kernel killed one of the program's processes for lack of memory. The kubelet can miss that
+    when it was not the first process."""
     stderr_tail: str = Field("", alias="lastWords")
-    """The end of its standard error, if it failed."""
+    """This is the tail of the program's stderr, if the program failed."""
 
 
 class StageResult(Model):
-    """What a runner saw."""
+    """The outcome of a stage, as its runner reported it."""
 
     programs: dict[str, ProgramRun] = Field(default_factory=dict)
-    """The programs that were released: `ingestion`, `submission` or `scoring`."""
+    """This lists the programs that were started, as `ingestion`, `submission` or `scoring`."""
     failure: Cause | None = None
-    """What ended the stage early."""
+    """This failure ended the stage early."""
     notes: list[Remark] = Field(default_factory=list)
-    """Remarks that did not stop it."""
+    """These notes describe irregularities that did not stop the stage."""
     hints: list[Hint] = Field(default_factory=list)
-    """Likely causes, to be told only if the Submission fails."""
+    """These likely causes are shown only if the Submission fails."""
     scores: dict[str, float] | None = None
-    """The scores that were read."""
+    """The runner read these scores from the scoring program's output."""
     has_command: bool = False
-    """The submission has a command of its own, so it needs a pod with the competition's image."""
+    """If true, the submission has its own command, so it needs a pod with the competition's image."""
     cache_hits: int = 0
-    """Datasets that the node already held."""
+    """This many datasets were already in the node's cache."""
 
 
 class Report(Model):
+    """A report holds the gateway's record of one attempt of a stage."""
+
     attempt: int
-    """The attempt that this report is about."""
+    """The report is about the attempt with this number."""
     datasets: dict[str, str] | None = None
-    """The cache key of each dataset that can be cached."""
+    """This maps each dataset that can be cached to its cache key."""
     pod_uid: str | None = None
-    """The one pod that may run this attempt."""
+    """Only the pod with this uid may run the attempt."""
     prepared_time: datetime | None = None
-    """When the sources were in place."""
+    """The runner had all sources in place at this time."""
     start_time: datetime | None = None
-    """When the programs were released."""
+    """The runner started the programs at this time."""
     result_time: datetime | None = None
-    """When the result arrived."""
+    """The gateway received the result at this time."""
     result: StageResult | None = None
-    """How the stage ended."""
+    """The runner reported this outcome of the stage."""
     logs_saved: bool = False
-    """The archive has all of this attempt's logs."""
+    """If true, the archive has all of the attempt's logs."""
 
 
 class Delivery(Model):
+    """A delivery records that the gateway has finished uploading a stage's outputs."""
+
     attempt: int
-    """The attempt whose outputs were delivered."""
+    """The outputs came from the attempt with this number."""
     error: str | None = None
-    """Why an upload was given up."""
+    """This says why the gateway gave up an upload, if it did."""
 
 
 class GatewayStatus(Model):
+    """The part of the status that the gateway writes for the controller to read."""
+
     reports: dict[Stage, Report] = Field(default_factory=dict, max_length=2, json_schema_extra=_BY_STAGE)
-    """What each stage's runner reported."""
+    """This holds what each stage's runner has reported, by stage."""
     deliveries: dict[Stage, Delivery] = Field(default_factory=dict, max_length=2, json_schema_extra=_BY_STAGE)
-    """The stages whose outputs have all been sent or withheld."""
+    """A stage is listed here once all of its outputs have been sent or withheld."""
     submission_md5: str | None = None
-    """The digest of the submission's zip, which Codabench asks for."""
+    """This is the MD5 digest of the submission's zip, which Codabench asks for."""
     outputs: Literal["Saved", "InWorkspace"] | None = None
-    """Whether the outputs that were not uploaded are in the archive, or did not fit."""
+    """Outputs that were not uploaded are `Saved` in the archive, or `InWorkspace` if they did not fit."""
     urls_expire_time: datetime | None = None
-    """When the first upload URL of a result that needs approval expires, if its signature says."""
+    """The first upload URL of a result that needs approval expires at this time, if its signature says."""
     footer_sha256: str | None = None
-    """The digest of the footer that the gateway has added to the uploaded stderr, or has given up on."""
+    """This is the digest of the footer that the gateway added to the uploaded stderr, or gave up adding."""
     archived: bool = False
-    """The archive has the final status."""
+    """If true, the archive has the Submission's final status."""
 
 
 class StageState(StrEnum):
+    """A step in an attempt's life cycle."""
+
     RESOLVING = "Resolving"
     STARTING = "Starting"
     RUNNING = "Running"
@@ -153,46 +174,53 @@ class StageState(StrEnum):
 
 
 class StageStatus(Model):
+    """A stage's status describes its latest attempt."""
+
     attempt: int
-    """Counts from 1. Each attempt has its own Job, folders and logs."""
+    """Attempts are numbered from 1. Each has its own Job, folders and logs."""
     state: StageState
-    """How far the attempt has come."""
+    """This says how far the attempt has come. In `Resolving`, it waits for its datasets' cache keys."""
     job: str
-    """The attempt's Job."""
+    """This Job runs the attempt."""
     job_uid: str | None = None
-    """Set once the Job exists."""
+    """This is the Job's uid, which is set once the Job exists."""
     create_time: datetime
-    """When the attempt began."""
+    """The attempt began at this time."""
     schedule_time: datetime | None = None
-    """When its pod had a node."""
+    """The attempt's pod was assigned to a node at this time."""
     start_time: datetime | None = None
-    """When its programs were released."""
+    """The attempt's programs started at this time."""
     finish_time: datetime | None = None
-    """When they had all ended."""
+    """The attempt and all of its programs had ended at this time."""
     exit_codes: dict[str, int] = Field(default_factory=dict)
-    """Each program's exit code, from the kubelet."""
+    """This maps each program to the exit code that the kubelet reported."""
     failure: Cause | None = None
-    """Why the attempt failed."""
+    """This says why the attempt failed, if it did."""
     blocked: bool = False
-    """Its pod could not start, so it gave up its turn. Its programs start only once it has one again."""
+    """If true, the pod could not start and gave up its turn under `limits.maxRunning`. Its programs start
+    only once it has a turn again."""
     superseded: bool = False
-    """Another attempt takes this one's place."""
+    """If true, another attempt replaces this one."""
 
 
 class Retry(Model):
+    """A retry records an attempt that a transient fault interrupted."""
+
     stage: Stage
-    """The stage that was interrupted."""
+    """The fault interrupted this stage."""
     attempt: int
-    """Its attempt."""
+    """The fault interrupted the attempt with this number."""
     reason: str
-    """Why."""
+    """This names the fault with one of the values of `status.reason`, such as `PodLost`."""
     message: str
-    """What happened."""
+    """This explains the fault to a person."""
     time: datetime
-    """When."""
+    """The controller gave up the attempt at this time."""
 
 
 class WorkspaceState(StrEnum):
+    """A step in a workspace's life cycle."""
+
     IN_USE = "InUse"
     SAVING = "Saving"
     SAVED = "Saved"
@@ -201,98 +229,107 @@ class WorkspaceState(StrEnum):
 
 
 class Workspace(Model):
+    """The status of the volume that a Submission's stages share."""
+
     number: int
-    """Counts from 1. Starting again on another node takes a new workspace."""
+    """Workspaces are numbered from 1. Starting again on another node takes a new one."""
     claim_name: str
-    """The PersistentVolumeClaim."""
+    """This names the workspace's PersistentVolumeClaim."""
     uid: str | None = None
-    """Set once the claim exists."""
+    """This is the claim's uid, which is set once the claim exists."""
     state: WorkspaceState = WorkspaceState.IN_USE
-    """`Kept` means that it holds something that the archive lacks, so clean-up leaves it."""
+    """This tracks clean-up. `Kept` means that the workspace stays, since it has files the archive lacks."""
     since: datetime | None = None
-    """When `state` last changed."""
+    """The workspace's `state` last changed at this time."""
     message: str | None = None
-    """Why it is kept, or what was lost with it."""
+    """This says why the workspace is kept, or what was lost with it."""
 
 
 class Outcome(StrEnum):
+    """The fate of an output that was due to leave the cluster."""
+
     SENT = "Sent"
     FAILED = "Failed"
     WITHHELD = "Withheld"
 
 
 class ReceiptEntry(Model):
+    """A receipt entry records an output that was sent, failed to be sent, or was withheld."""
+
     output: Output
-    """What kind of thing."""
+    """The entry is about this kind of output."""
     name: str = Field("", max_length=128)
-    """Which one, such as `scoring.stderr`."""
+    """This names the particular output, such as `scoring.stderr`."""
     stage: Stage | None = None
-    """The stage that made it."""
+    """This stage produced the output."""
     outcome: Outcome
-    """`Failed` means that the receiver did not confirm all of it: some or all of it may have arrived."""
+    """This says what became of the output. `Failed` means that the receiver did not confirm all of it, so
+    some or all of it may have arrived."""
     host: str = Field("", max_length=300)
-    """Where it went."""
+    """The output was addressed to this host."""
     bytes: int = 0
-    """Its size. In the status, the sum over `count` times."""
+    """This is the output's size. In the status, it is the sum over all `count` occurrences."""
     sha256: str = Field("", max_length=64)
-    """Its digest. In the status, of the last time."""
+    """This is the output's SHA-256 digest. In the status, it is that of the latest occurrence."""
     time: datetime
-    """When. In the status, the last time."""
+    """The output was sent or withheld at this time. The status shows the latest occurrence."""
     count: int = 1
-    """How many times. The archive lists each."""
+    """The entry stands for this many occurrences. The archive lists each of them."""
     why: str = Field("", max_length=500)
-    """Why it was withheld or failed."""
+    """This says why the output was withheld, or why sending it failed."""
 
 
 class Status(Model):
+    """The observed state of a Submission."""
+
     phase: Phase = Phase.PENDING
-    """Where the Submission stands."""
+    """The phase is the step of its life cycle that the Submission has reached."""
     reason: str | None = None
-    """Why it ended or what it waits for, as one stable CamelCase word."""
+    """This says why the Submission ended or what it waits for, as one stable CamelCase word."""
     message: str | None = None
-    """The same for a person. It may quote a program."""
+    """This explains `reason` to a person. It may quote a program's output."""
     public_message: str | None = None
-    """The message without such quotes. Events show it, and so does Codabench beside the status."""
+    """This is `message` without quotes from programs or files. Events and Codabench's status show it."""
     fault: Fault | None = None
-    """Whose problem a failure is."""
+    """This says who is responsible for a failure."""
     since: datetime | None = None
-    """When `reason` last changed."""
+    """`reason` last changed at this time."""
     node: str | None = None
-    """The node that holds the workspace."""
+    """This node holds the workspace and runs both stages."""
     scores: dict[str, float] | None = None
-    """The scorer's numbers."""
+    """The scoring program wrote these scores."""
     summary: str | None = None
-    """The first few scores, for `kubectl get`."""
+    """This shows the first few scores in one line, for `kubectl get`."""
     notes: list[Remark] = Field(default_factory=list)
-    """Remarks that did not stop the run."""
+    """These notes describe irregularities that did not stop the run."""
     conditions: list[Condition] = Field(
         default_factory=list,
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]},
     )
-    """The `Succeeded` condition."""
+    """The only condition is `Succeeded`, which `kubectl wait` can wait for."""
     start_time: datetime | None = None
-    """When the Submission left the queue."""
+    """The Submission left the queue at this time."""
     completion_time: datetime | None = None
-    """When it ended."""
+    """The Submission reached its final phase at this time."""
     policy: Policy | None = None
-    """The policy in force. Loosening the chart's policy later does not loosen it."""
+    """This policy is in force. Loosening the chart's policy later does not loosen it."""
     archive_path: str | None = None
-    """The Submission's folder on the archive volume."""
+    """The Submission's logs and kept outputs are in this folder of the archive volume."""
     workspace: Workspace | None = None
-    """The volume that both stages share."""
+    """The workspace is the volume that both stages share."""
     stages: dict[Stage, StageStatus] = Field(default_factory=dict, max_length=2, json_schema_extra=_BY_STAGE)
-    """The latest attempt of `ingestion` and of `scoring`."""
+    """This holds the latest attempt of `ingestion` and of `scoring`."""
     retries: list[Retry] = Field(default_factory=list)
-    """The attempts that a transient fault cut short."""
+    """This lists the attempts that a transient fault interrupted."""
     runs_command: bool = False
-    """The submission turned out to have a command of its own."""
+    """If true, the submission has its own command, which runs in place of an ingestion program."""
     receipt: list[ReceiptEntry] = Field(default_factory=list)
-    """What left the cluster and what was withheld."""
+    """The receipt lists what left the cluster and what was withheld. The gateway writes it."""
     gateway: GatewayStatus = Field(default_factory=GatewayStatus)
-    """The gateway's word to the controller."""
+    """The gateway writes this part, to tell the controller about runners, uploads and the archive."""
 
     def report(self, stage: Stage) -> Report | None:
-        """The report on the stage's latest attempt."""
+        """Returns the report on the stage's latest attempt."""
         report, current = self.gateway.reports.get(stage), self.stages.get(stage)
         return report if report and current and report.attempt == current.attempt else None
 
@@ -305,7 +342,7 @@ class Status(Model):
         return delivery if delivery and current and delivery.attempt == current.attempt else None
 
     def logs_saved(self, stage: Stage) -> bool:
-        """Also true of an attempt that never came to write any."""
+        """Whether the archive has the latest attempt's logs, or the attempt never wrote any."""
         report = self.report(stage)
         return not report or not report.pod_uid or report.logs_saved
 
@@ -316,6 +353,6 @@ class Status(Model):
 
     @property
     def settled(self) -> bool:
-        """It has ended, and nothing more will come from its workspace by itself."""
+        """Whether the Submission has ended, and no pod is still sending files from its workspace."""
         busy = self.workspace and self.workspace.state in (WorkspaceState.IN_USE, WorkspaceState.SAVING)
         return self.phase.final and not busy

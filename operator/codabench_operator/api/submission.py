@@ -1,4 +1,4 @@
-"""A Submission, and the questions that every part asks of one."""
+"""The model of the Submission resource, with the facts that the services derive from it."""
 
 from datetime import datetime
 from typing import Protocol
@@ -15,6 +15,8 @@ from codabench_operator.protocol import Role, SourceName, Stage
 
 
 class Metadata(Model):
+    """The fields of a Submission's object metadata that the operator reads."""
+
     name: str
     namespace: str
     uid: str
@@ -30,10 +32,12 @@ class Site(Protocol):
     """The chart's settings, as far as a Submission's policy depends on them."""
 
     def ceiling(self, queue: str) -> Policy:
-        """The release's policy, tightened by that of the queue, if there is one of that name."""
+        """Returns the release's policy, tightened by that of the named queue if it exists."""
 
 
 class Submission(Model):
+    """The custom resource for one participant's entry, which is run through ingestion and scoring."""
+
     metadata: Metadata
     spec: Spec
     status: Status = Field(default_factory=Status)
@@ -81,7 +85,7 @@ class Submission(Model):
         return self.ingestion if stage is Stage.INGESTION else self.spec.scoring or StageSpec()
 
     def policy(self, site: Site) -> Policy:
-        """The policy in force now. Once it has been tightened, the status keeps it that tight."""
+        """Returns the policy in force. Once it has been tightened, the status keeps it that tight."""
         return strictest(site.ceiling(self.queue), self.spec, self.status.policy or self.spec)
 
     def permission(self, output: Output, site: Site) -> Permission:
@@ -95,13 +99,13 @@ class Submission(Model):
         if status.phase.final:
             return status.logs_saved(stage) or status.settled
         held = self.permission(Output.SCORES, site) is Permission.HOLD
-        # A clean result is enough, so that uploading overlaps the wait for the kubelet's word.
+        # A result without a failure is enough, so uploads need not wait for the kubelet's exit codes.
         result, ended = status.result(stage), current.state is StageState.ENDED
         ready = (ended or not result.failure) if result else (ended and status.logs_saved(stage))
         return ready and not held and not current.superseded
 
     def roles(self, stage: Stage) -> list[Role]:
-        """The programs that run in the stage's pod."""
+        """Returns the programs that run in the stage's pod."""
         ingestion = self.ingestion
         if stage is Stage.SCORING:
             return ["ingestion", "scoring"] if ingestion.program and ingestion.during_scoring else ["scoring"]
@@ -116,7 +120,7 @@ class Submission(Model):
         return self.spec.run_submission_command and not ingests
 
     def stages_with_outputs(self) -> list[Stage]:
-        """The stages whose latest attempt left something worth keeping."""
+        """Returns the stages whose latest attempt left outputs to keep."""
         predicted, scored = self.status.result(Stage.INGESTION), self.status.result(Stage.SCORING)
         found = {
             Stage.INGESTION: predicted
@@ -141,7 +145,7 @@ class Submission(Model):
         return {name: source for name, source in sources.items() if source}
 
     def sources(self, stage: Stage) -> dict[SourceName, Source]:
-        """The sources that the stage's runner may fetch."""
+        """Returns the sources that the stage's runner may fetch."""
         wanted: set[SourceName] = (
             {"submission", "predictions"} if stage is Stage.INGESTION else {"scoringProgram", "referenceData"}
         )

@@ -9,7 +9,7 @@ SCORES = {"answer": 42.0}
 
 
 def trial_spec(image: str, settings: Settings, mode: NetworkMode = NetworkMode.INTERNET) -> Spec:
-    """It needs only a shell, and scores only if a file gets from the submission through both programs."""
+    """Returns a spec that needs only a shell, and scores only if a file passes through both programs."""
     defaults = settings.defaults.volumes
     default_claims = [claim.name for claim in (defaults.data, defaults.reference) if claim]
     return Spec(

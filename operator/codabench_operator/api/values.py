@@ -1,4 +1,4 @@
-"""All of the chart's values: the services' settings, and what only the templates read."""
+"""The model of all chart values: the services' settings, and those that only the templates read."""
 
 from typing import Literal
 
@@ -10,94 +10,111 @@ from codabench_operator.api.spec import Resources, Toleration
 
 
 class Crds(Model):
+    """The settings for installing the CRD."""
+
     install: bool = True
-    """Install and upgrade the CRD, unless another release owns it. It outlives `helm uninstall`."""
+    """If true, the chart installs and upgrades the CRD, unless another release owns it. The CRD outlives
+    `helm uninstall`."""
 
 
 class ServicePriority(Model):
+    """The settings of the services' PriorityClass."""
+
     create: bool = True
-    """Make a PriorityClass for the services, so that they take a run pod's place when their node is full."""
+    """If true, the chart creates a PriorityClass, so that the services preempt run pods on a full node."""
     value: int = Field(1_000_000, ge=1, le=1_000_000_000)
-    """Its priority, which should be above that of every run pod."""
+    """The class has this priority, which should be above that of every run pod."""
 
 
 class CaBundle(Model):
+    """The extra certificate authorities that the services trust."""
+
     pem: str = ""
-    """Certificates in PEM form, for example from `--set-file`."""
+    """This holds the certificates in PEM form, for example from `--set-file`."""
     config_map_name: str = ""
-    """The same from the key `ca.crt` of a ConfigMap of yours."""
+    """The certificates are read from the key `ca.crt` of this ConfigMap of yours."""
 
 
 class NetworkPolicy(Model):
+    """The settings of the NetworkPolicy for programs in the `Internet` mode."""
+
     dns: list[Json] = [  # noqa: RUF012
         {
             "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "kube-system"}},
             "podSelector": {"matchLabels": {"k8s-app": "kube-dns"}},
         }
     ]
-    """The peers that answer DNS for programs in the `Internet` mode."""
+    """Programs in the `Internet` mode may send DNS queries to these NetworkPolicy peers."""
     extra_blocked_cidrs: list[str] = Field(default_factory=list)
-    """IPv4 ranges to block besides the private ones, if the site or the cluster uses public addresses."""
+    """These IPv4 ranges are blocked besides the private ones. List the site's and cluster's public ranges."""
     extra_egress: list[Json] = Field(default_factory=list)
-    """Further egress rules for the `Internet` mode, such as one for a proxy."""
+    """These egress rules are added in the `Internet` mode, for example to reach a proxy."""
 
 
 class Component(Model):
+    """The pod settings of one service."""
+
     resources: Resources = Resources(requests={"cpu": "50m", "memory": "128Mi"}, limits={"memory": "1Gi"})
-    """As in a container."""
+    """The service's container gets these requests and limits."""
     node_selector: dict[str, str] = Field(default_factory=dict)
-    """As in a pod."""
+    """The pod is scheduled only on nodes that have all of these labels."""
     affinity: Json = Field(default_factory=dict)
-    """As in a pod."""
+    """The pod gets this affinity."""
     tolerations: list[Toleration] = [  # noqa: RUF012
         Toleration(
             key=f"node.kubernetes.io/{state}", operator="Exists", effect="NoExecute", toleration_seconds=30
         )
         for state in ("not-ready", "unreachable")
     ]
-    """As in a pod. The default leaves a dead node after 30 s, not after Kubernetes' five minutes."""
+    """The pod gets these tolerations. By default it leaves a dead node after 30 s, not after five minutes."""
     priority_class_name: str = ""
-    """As in a pod. Empty means the chart's own `priorityClass`."""
+    """The pod gets this PriorityClass. Empty means the chart's own `priorityClass`."""
     pod_annotations: dict[str, str] = Field(default_factory=dict)
-    """Extra annotations."""
+    """These annotations are added to the pod."""
 
 
 class Switch(Model):
+    """The switch for one optional object."""
+
     enabled: bool = False
-    """Create it."""
+    """If true, the chart creates this object."""
 
 
 class Monitoring(Model):
+    """The settings of the Prometheus and Grafana objects."""
+
     service_monitor: Switch = Field(default_factory=Switch)
-    """A ServiceMonitor for the Prometheus operator."""
+    """The ServiceMonitor has the Prometheus operator scrape the services' metrics."""
     rules: Switch = Field(default_factory=Switch)
-    """A PrometheusRule with the alerts."""
+    """The PrometheusRule holds the alerts."""
     dashboard: Switch = Field(default_factory=Switch)
-    """A ConfigMap with the dashboard, for Grafana's sidecar."""
+    """The dashboard is a ConfigMap that Grafana's sidecar loads."""
     labels: dict[str, str] = Field(default_factory=dict)
-    """Labels by which Prometheus selects the first two."""
+    """The ServiceMonitor and the PrometheusRule get these labels, by which Prometheus selects them."""
 
 
 class Values(Settings):
+    """The whole of the chart's `values.yaml`."""
+
     proxy: Proxy = Field(default_factory=Proxy)
-    """For reaching Codabench and its storage. Programs have `runs.proxy`."""
+    """The services reach Codabench and its storage through this proxy. Programs use `runs.proxy`."""
     ca_bundle: CaBundle = Field(default_factory=CaBundle)
-    """Authorities to trust besides the system's, for the broker, the API, the storage and the websocket."""
+    """These authorities are trusted besides the system's, for the broker, API, storage and websocket."""
     network_policy: NetworkPolicy = Field(default_factory=NetworkPolicy)
-    """What the `Internet` mode allows."""
+    """These settings adjust what programs can reach in the `Internet` mode."""
     monitoring: Monitoring = Field(default_factory=Monitoring)
-    """Objects for Prometheus and Grafana."""
+    """The chart can create these objects for Prometheus and Grafana."""
     crds: Crds = Field(default_factory=Crds)
-    """The Submission CRD."""
+    """This controls whether the chart manages the Submission CRD."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
-    """Of the three services."""
+    """The controller, the gateway and the bridge log at this level."""
     extra_labels: dict[str, str] = Field(default_factory=dict)
-    """For every object that the chart makes. Run pods have `runs.labels`."""
+    """These labels are added to every object that the chart creates. Run pods use `runs.labels`."""
     priority_class: ServicePriority = Field(default_factory=ServicePriority)
-    """For the controller, the gateway and the bridge."""
+    """This PriorityClass is for the controller, the gateway and the bridge."""
     controller: Component = Field(default_factory=Component)
-    """The controller's pod."""
+    """These settings apply to the controller, which turns Submissions into Jobs."""
     gateway: Component = Field(default_factory=Component)
-    """The gateway's pod."""
+    """These settings apply to the gateway, which handles downloads, uploads and the archive."""
     bridge: Component = Field(default_factory=Component)
-    """The bridge's pod, which exists only with a queue."""
+    """These settings apply to the bridge, which talks to Codabench. It runs only if there is a queue."""
