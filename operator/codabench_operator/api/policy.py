@@ -53,7 +53,7 @@ class Policy(Model):
 def strictest(*policies: Policy) -> Policy:
     """Returns the policy that forbids whatever any of these forbids."""
     confidential = any(policy.confidential for policy in policies)
-    closed = confidential or any(policy.network.mode is NetworkMode.NONE for policy in policies)
+    isolated = confidential or any(policy.network.mode is NetworkMode.NONE for policy in policies)
     uploads = {
         name: not confidential and all(getattr(policy.upload, name) for policy in policies)
         for name in Upload.model_fields
@@ -61,7 +61,7 @@ def strictest(*policies: Policy) -> Policy:
     return Policy(
         confidential=confidential,
         upload=Upload(**uploads),
-        network=Network(mode=NetworkMode.NONE if closed else NetworkMode.INTERNET),
+        network=Network(mode=NetworkMode.NONE if isolated else NetworkMode.INTERNET),
         require_approval=any(policy.require_approval for policy in policies),
         mirror_logs=not confidential and all(policy.mirror_logs for policy in policies),
     )

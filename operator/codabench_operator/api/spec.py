@@ -131,16 +131,16 @@ class Approval(StrEnum):
     REJECTED = "Rejected"
 
 
-def _same(field: str) -> str:
+def _unchanged(field: str) -> str:
     new, old = f"self.{field}", f"oldSelf.{field}"
     return f"has({new}) == has({old}) && (!has({new}) || {new} == {old})"
 
 
-def _fixed(*fields: str, unless: str = "") -> list[tuple[str, str]]:
+def _immutable(*fields: str, unless: str = "") -> list[tuple[str, str]]:
     """Returns an immutability rule per field, so that errors name it. `{}` in `unless` is the field."""
     return [
         (
-            f"{unless.format(field)} || ({_same(field)})" if unless else _same(field),
+            f"{unless.format(field)} || ({_unchanged(field)})" if unless else _unchanged(field),
             f"{field} cannot change: create a new Submission",
         )
         for field in fields
@@ -160,17 +160,17 @@ _SPEC_RULES = rules(
         " || self.ingestion.duringScoring",
         "predictions replace the ingestion program: give one of the two",
     ),
-    *_fixed("image", "entrypoint", "imagePullPolicy", "imagePullSecrets", "submission", "predictions"),
-    *_fixed("runSubmissionCommand", "placement", "priorityClassName", "volumes", "workspaceSize"),
-    *_fixed("confidential", "upload", "network", "mirrorLogs"),
+    *_immutable("image", "entrypoint", "imagePullPolicy", "imagePullSecrets", "submission", "predictions"),
+    *_immutable("runSubmissionCommand", "placement", "priorityClassName", "volumes", "workspaceSize"),
+    *_immutable("confidential", "upload", "network", "mirrorLogs"),
     ("has(self.ingestion) == has(oldSelf.ingestion)", "ingestion cannot change: create a new Submission"),
-    *_fixed("ingestion.duringScoring", "ingestion.seesScoringFiles", unless=_NO_INGESTION),
-    *_fixed("ingestion.failOnError", "ingestion.timeLimitSeconds", unless=_NO_INGESTION),
-    *_fixed("ingestion.resources", "ingestion.destinationsFrom", unless=_NO_INGESTION),
-    *_fixed(
+    *_immutable("ingestion.duringScoring", "ingestion.seesScoringFiles", unless=_NO_INGESTION),
+    *_immutable("ingestion.failOnError", "ingestion.timeLimitSeconds", unless=_NO_INGESTION),
+    *_immutable("ingestion.resources", "ingestion.destinationsFrom", unless=_NO_INGESTION),
+    *_immutable(
         "ingestion.program", "ingestion.inputData", unless=f"{_NO_INGESTION} || ({_ARRIVES_WITH_SCORING})"
     ),
-    *_fixed("scoring", "approval", unless="!has(oldSelf.{})"),
+    *_immutable("scoring", "approval", unless="!has(oldSelf.{})"),
     ("self.requireApproval || !oldSelf.requireApproval", "requireApproval cannot be turned off"),
     ("self.cancelled || !oldSelf.cancelled", "a cancelled Submission cannot be resumed"),
 )

@@ -102,7 +102,7 @@ class ClusterCache:
             DEPLOYMENTS, Deployment.of, lambda _: self._wake_placed(), selector=GATEWAY
         )
         self._priority_classes = ViewCache(PRIORITY_CLASSES, PriorityClass.of, lambda _: None, selector="")
-        self.indexes: list[ViewCache[Any]] = [
+        self.caches: list[ViewCache[Any]] = [
             self.jobs,
             self.pods,
             self.claims,
@@ -159,21 +159,21 @@ class ClusterCache:
             "Pod": self.pods,
             "PersistentVolumeClaim": self.claims,
         }
-        index = kinds.get(about.get("kind"))
-        if not index or event.get("reason") == "FailedScheduling":  # The pod's status reports this too.
+        cache = kinds.get(about.get("kind"))
+        if not cache or event.get("reason") == "FailedScheduling":  # The pod's status reports this too.
             return
         self._warnings[about.get("uid")] = event.get("message", "")
         if len(self._warnings) > MAX_WARNINGS:
             self._warnings.popitem(last=False)
-        if child := index.by_name.get(about.get("name")):
+        if child := cache.by_name.get(about.get("name")):
             self._wake(child.submission)
 
     async def refresh(self, kube: Kube, submission: Submission) -> None:
         await asyncio.gather(
-            *(index.reload_children(kube, submission) for index in (self.jobs, self.pods, self.claims))
+            *(cache.reload_children(kube, submission) for cache in (self.jobs, self.pods, self.claims))
         )
-        homes = {submission.status.node, *(pod.node for pod in self.pods.of(submission).values())}
-        for name in filter(None, homes):
+        node_names = {submission.status.node, *(pod.node for pod in self.pods.of(submission).values())}
+        for name in filter(None, node_names):
             await self.nodes.reload(kube, name)
 
     def note_node(self, name: str, node: str | None) -> None:

@@ -64,7 +64,7 @@ class Reconciler:
         self._fair_queue = FairQueue(release.settings.limits.max_running, self._wake)
         self.store = SubmissionStore(self._wake)
         self.cluster = ClusterCache(self._wake, [release.archive_claim, release.cache_claim])
-        self.caches: list[Cache[Any]] = [*self.cluster.indexes, self.store]
+        self.caches: list[Cache[Any]] = [*self.cluster.caches, self.store]
 
     async def relist(self) -> None:
         for cache in self.caches:
@@ -186,7 +186,7 @@ class Reconciler:
 
     async def _write(self, submission: Submission, decision: Decision) -> None:
         name, metadata = submission.name, submission.metadata
-        version, guarded = metadata.resource_version, names.FINALIZER in metadata.finalizers
+        version, has_finalizer = metadata.resource_version, names.FINALIZER in metadata.finalizers
 
         async def write(patch: Json, subresource: str = "") -> str:
             patch["metadata"] = {**patch.get("metadata", {}), "resourceVersion": version}
@@ -195,7 +195,7 @@ class Reconciler:
                 self.store.put(body)
             return str(body["metadata"]["resourceVersion"])
 
-        if decision.finalizer and not guarded and not metadata.deletion_timestamp:
+        if decision.finalizer and not has_finalizer and not metadata.deletion_timestamp:
             version = await write({"metadata": {"finalizers": [*metadata.finalizers, names.FINALIZER]}})
         if patch := merge_patch(submission.status.dump(), decision.status.dump()):
             # The diff omits the default phase, but the API server must store it.
@@ -209,7 +209,7 @@ class Reconciler:
         self._update_bookkeeping(
             decision.submission, keep_place=decision.keeps_turn or decision.wants_turn is not None
         )
-        if guarded and not decision.finalizer:
+        if has_finalizer and not decision.finalizer:
             await write(
                 {"metadata": {"finalizers": [it for it in metadata.finalizers if it != names.FINALIZER]}}
             )
@@ -280,17 +280,17 @@ class Reconciler:
             if not (made_earlier and "exceeded quota" in str(error)):
                 raise
 
-    async def _ensure(self, index: ViewCache[Any], body: Json) -> None:
+    async def _ensure(self, cache: ViewCache[Any], body: Json) -> None:
         name, uid = body["metadata"]["name"], body["metadata"]["labels"][names.UID_LABEL]
         try:
-            index.put(await self._kube.create(index.resource, body))
+            cache.put(await self._kube.create(cache.resource, body))
         except Conflict:
-            found = await self._kube.get(index.resource, name)
+            found = await self._kube.get(cache.resource, name)
             if not found or found["metadata"].get("labels", {}).get(names.UID_LABEL) != uid:
                 raise Conflict(
-                    409, f"the name {name} is still taken among {index.resource.plural}."
+                    409, f"the name {name} is still taken among {cache.resource.plural}."
                 ) from None
-            index.put(found)
+            cache.put(found)
 
 
 def _participant(submission: Submission) -> str:

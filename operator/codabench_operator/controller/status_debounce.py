@@ -7,14 +7,14 @@ from codabench_operator.controller.decide.decision import Decision
 from codabench_operator.reasons import Wait
 
 # A reason is written only after it has lasted this many seconds.
-_PROGRESS: dict[str | None, float] = {
+_DELAY_BY_REASON: dict[str | None, float] = {
     Wait.STARTING: 5,
     Wait.PREPARING: 5,
     Wait.RUNNING: 1,
     Wait.COLLECTING: 5,
 }
 # Once the runner has reported, only the kubelet's exit codes are missing, and a busy node sends them late.
-_AFTER_A_RESULT = 15
+_DELAY_AFTER_RESULT = 15
 
 
 class StatusDebouncer:
@@ -30,7 +30,7 @@ class StatusDebouncer:
             if name not in self._since or self._since[name][0] != reason:
                 self._since[name] = reason, clock
             reported = all(map(decision.status.result, decision.status.stages))
-            timeout = _AFTER_A_RESULT if reported else _PROGRESS[reason]
+            timeout = _DELAY_AFTER_RESULT if reported else _DELAY_BY_REASON[reason]
             if (left := self._since[name][1] + timeout - clock) > 0:
                 return left
         self.forget(name)
@@ -43,11 +43,15 @@ class StatusDebouncer:
 def _only_progress(old: Status, decision: Decision) -> bool:
     new = decision.status
     acts = decision.create or decision.delete or decision.force_delete
-    within_a_stage = old.reason in _PROGRESS and new.reason in _PROGRESS and _steps(old) == _steps(new)
+    within_a_stage = (
+        old.reason in _DELAY_BY_REASON
+        and new.reason in _DELAY_BY_REASON
+        and _stage_states(old) == _stage_states(new)
+    )
     return not acts and within_a_stage and old.policy == new.policy and old != new
 
 
-def _steps(status: Status) -> list[tuple[int, bool, bool, bool]]:
+def _stage_states(status: Status) -> list[tuple[int, bool, bool, bool]]:
     """Returns the parts of each stage's status that the gateway acts on."""
     stages = status.stages.values()
     return [

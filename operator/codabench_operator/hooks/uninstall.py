@@ -23,16 +23,16 @@ async def _stop_services(kube: Kube) -> None:
     for name in os.environ["CODABENCH_SERVICES"].split():
         with suppress(NotFound):
             await kube.patch(DEPLOYMENTS, name, {"spec": {"replicas": 0}}, subresource="scale")
-    await _pods_gone(kube, os.environ["CODABENCH_SERVICES_SELECTOR"])
+    await _wait_for_pods_to_end(kube, os.environ["CODABENCH_SERVICES_SELECTOR"])
 
 
 async def _stop_programs(kube: Kube) -> None:
     for job in await kube.items(JOBS, labelSelector=names.SUBMISSION_LABEL):
         await kube.delete(JOBS, job["metadata"]["name"])
-    await _pods_gone(kube, names.SUBMISSION_LABEL)
+    await _wait_for_pods_to_end(kube, names.SUBMISSION_LABEL)
 
 
-async def _pods_gone(kube: Kube, selector: str) -> None:
+async def _wait_for_pods_to_end(kube: Kube, selector: str) -> None:
     for _ in range(STOP_SECONDS * 4):  # The wait is bounded, since a dead node's pods never disappear.
         if not await kube.items(PODS, labelSelector=selector):
             return

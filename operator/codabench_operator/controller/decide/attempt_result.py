@@ -21,14 +21,14 @@ GRACE_WITHOUT_RESULT = 120
 
 _NOT_FOUND = 127
 _CRASH_SIGNALS = (signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGKILL, signal.SIGSEGV)
-_OUTGREW_DISK = re.compile("ephemeral (local )?storage (usage exceeds|limit)|Usage of EmptyDir", re.I)
+_DISK_EVICTION = re.compile("ephemeral (local )?storage (usage exceeds|limit)|Usage of EmptyDir", re.I)
 # This matches the last output of Python, pip, curl, wget, git, R and model hub clients without a network.
 _NO_NETWORK = re.compile(
     r"name resolution|resolve host|name or service|gaierror|unreachable|URLError|max retries|connect"
     r"|matching distribution|download|offline|\bpip3?\b|https?://",
     re.I,
 )
-_AFTER_A_PROGRAM = (
+_PROGRAM_FAILURES = (
     Reason.INGESTION_FAILED,
     Reason.SCORING_FAILED,
     Reason.INVALID_SCORES,
@@ -80,7 +80,7 @@ def _missing_folder(decision: Decision, stage: Stage, pod: Pod) -> Cause | None:
 def _interruption(decision: Decision, stage: Stage, pod: Pod | None, *, reported: bool) -> Cause | None:
     current = decision.status.stages[stage]
     job, runner = decision.seen.jobs.get(current.job), pod.container(RUNNER) if pod else None
-    if pod and _OUTGREW_DISK.search(pod.disruption) and (roles := decision.submission.roles(stage)):
+    if pod and _DISK_EVICTION.search(pod.disruption) and (roles := decision.submission.roles(stage)):
         allowance = resources_of(decision.submission, roles[0], decision.settings)["limits"][
             "ephemeral-storage"
         ]
@@ -147,12 +147,12 @@ def _from_runner_result(
             found.exit_codes[role] = code
         if code != 0 and (run.out_of_memory or (container and container.reason == "OOMKilled")):
             limit = resources_of(submission, role, decision.settings)["limits"].get("memory")
-            words = f"its memory limit of {limit}" if limit else "the node's memory"
-            message = f"{TITLES[role]} ran out of memory: it needed more than {words}."
+            exceeded = f"its memory limit of {limit}" if limit else "the node's memory"
+            message = f"{TITLES[role]} ran out of memory: it needed more than {exceeded}."
             found.failure = Cause(reason=Reason.OUT_OF_MEMORY, message=message, fault=blame(role))
             return found
         if code and not result.failure:
-            exited = _exited(decision, role, code, run)
+            exited = _describe_exit(decision, role, code, run)
             if role == "scoring" or submission.ingestion.fail_on_error:
                 reason = Reason.SCORING_FAILED if role == "scoring" else Reason.INGESTION_FAILED
                 found.failure = Cause(reason=reason, fault=blame(role), **dict(exited))
@@ -161,12 +161,12 @@ def _from_runner_result(
     if stage is Stage.SCORING and not found.failure and result.scores is None:
         message = "The scoring program's container ended before its scores were read."
         found.failure = Cause(reason=Reason.SCORING_FAILED, message=message, fault=Fault.ORGANIZER)
-    if found.failure and found.failure.reason in _AFTER_A_PROGRAM:
+    if found.failure and found.failure.reason in _PROGRAM_FAILURES:
         found.failure = _with_likely_causes(decision, stage, found.failure, found.exit_codes)
     return found
 
 
-def _exited(decision: Decision, role: Role, code: int, run: ProgramRun) -> Remark:
+def _describe_exit(decision: Decision, role: Role, code: int, run: ProgramRun) -> Remark:
     detail = f"{TITLES[role]}'s stderr ends with {quoted(run.stderr_tail, 300)}." if run.stderr_tail else ""
     meaning = ""
     if code == _NOT_FOUND:
@@ -184,7 +184,7 @@ def _with_likely_causes(decision: Decision, stage: Stage, cause: Cause, exit_cod
     for role in ("ingestion", "submission"):
         run = next((result.programs[role] for result in results if role in result.programs), None)
         if stage is Stage.SCORING and run and codes.get(role):
-            crash = _exited(decision, role, codes[role], run)
+            crash = _describe_exit(decision, role, codes[role], run)
             if not cause.message.startswith(crash.message):
                 parts.insert(0, crash)
             fault = Fault.PARTICIPANT
@@ -194,8 +194,8 @@ def _with_likely_causes(decision: Decision, stage: Stage, cause: Cause, exit_cod
     parts += hints
     if cause.reason in (Reason.SCORING_FAILED, Reason.INVALID_SCORES) and _point_at_participant(hints):
         fault = Fault.PARTICIPANT
-    closed = status.policy is not None and status.policy.network.mode is NetworkMode.NONE
-    if closed and any(_NO_NETWORK.search(part.detail) for part in parts):
+    isolated = status.policy is not None and status.policy.network.mode is NetworkMode.NONE
+    if isolated and any(_NO_NETWORK.search(part.detail) for part in parts):
         parts.append(
             Remark(message="The network is closed here, so programs cannot download packages or models.")
         )

@@ -22,16 +22,16 @@ def reconcile_stage(decision: Decision, stage: Stage) -> None:
     pod = decision.seen.pod_of(active.job) if active else None
     if active:
         _note_progress(decision, stage, active, pod)
-        if ending := attempt_result.evaluate(decision, stage, pod):
-            return _end(decision, stage, ending, pod)
+        if outcome := attempt_result.evaluate(decision, stage, pod):
+            return _end(decision, stage, outcome, pod)
     if active and _waited_too_long_on_node(decision, active):
         _withdraw(decision, active, "No turn has come free")
         active, pod = None, None
     has_started = active is not None and active.state is StageState.RUNNING
     if not has_started and (
-        objection := validation.validate(decision.submission, decision.seen, decision.settings)
+        violation := validation.validate(decision.submission, decision.seen, decision.settings)
     ):
-        return decision.fail(objection)
+        return decision.fail(violation)
     if not _check_workspace_and_node(decision, stage, pod):
         return None
     if active := active or _begin(decision, stage):
@@ -184,15 +184,15 @@ def _track_progress(decision: Decision, stage: Stage, current: StageStatus, pod:
         decision.wait_or_fail(Wait.COLLECTING, message, limit=decision.settings.timeouts.preparation)
 
 
-def _end(decision: Decision, stage: Stage, ending: attempt_result.AttemptResult, pod: Pod | None) -> None:
-    status, cause, result = decision.status, ending.failure, decision.status.result(stage)
+def _end(decision: Decision, stage: Stage, outcome: attempt_result.AttemptResult, pod: Pod | None) -> None:
+    status, cause, result = decision.status, outcome.failure, decision.status.result(stage)
     if cause and cause.transient:
         return _retry(decision, stage, cause, new_workspace=cause.reason == Reason.PREDICTIONS_LOST)
     current = status.stages[stage]
     current.state, current.finish_time, current.failure = StageState.ENDED, decision.seen.now, cause
-    current.exit_codes = ending.exit_codes
+    current.exit_codes = outcome.exit_codes
     status.notes += [
-        note for note in (*(result.notes if result else ()), *ending.notes) if note not in status.notes
+        note for note in (*(result.notes if result else ()), *outcome.notes) if note not in status.notes
     ]
     if result and result.has_command and not cause:
         # This pod had neither the competition's image nor a GPU, so its node may not suit the command.

@@ -25,7 +25,7 @@ def clean_up(decision: Decision) -> None:
             _save(decision, status.workspace)
             _free(decision, status.workspace)
         _expire(decision)
-    _remove_unwanted(decision)
+    _remove_unneeded(decision)
 
     deleted = submission.metadata.deletion_timestamp
     out_of_time = deleted and decision.elapsed_or_requeue(deleted, decision.settings.timeouts.deletion)
@@ -41,11 +41,11 @@ def _awaits_report(decision: Decision) -> bool:
     return not ended or not decision.elapsed_or_requeue(ended, REPORT_SECONDS)
 
 
-def _remove_unwanted(decision: Decision) -> None:
+def _remove_unneeded(decision: Decision) -> None:
     seen, workspace = decision.seen, decision.status.workspace
     freed = not workspace or workspace.state is WorkspaceState.DELETED
-    unwanted = [job for job in seen.jobs.values() if freed or not _wanted(decision, job)]
-    decision.delete += [job for job in unwanted if not job.deleted]
+    unneeded = [job for job in seen.jobs.values() if freed or not _job_needed(decision, job)]
+    decision.delete += [job for job in unneeded if not job.deleted]
     decision.delete += [
         claim
         for claim in seen.claims.values()
@@ -68,7 +68,7 @@ def _old_pods_ended(decision: Decision) -> bool:
     return all(pod.ended for pod in decision.seen.pods if pod.job not in current)
 
 
-def _wanted(decision: Decision, job: Job) -> bool:
+def _job_needed(decision: Decision, job: Job) -> bool:
     status, seen, workspace = decision.status, decision.seen, decision.status.workspace
     assert workspace
     if job.name == names.saver(decision.submission.name):
@@ -83,7 +83,7 @@ def _wanted(decision: Decision, job: Job) -> bool:
     if current.state is not StageState.ENDED:
         return True
     if pod and pod.ended:  # A finished pod stays, so that `kubectl logs` works.
-        return not _in_the_way(decision, workspace, pod)
+        return not _blocks_resources(decision, workspace, pod)
     if not pod or not status.result(stage) or status.phase is Phase.CANCELLED:
         return False
     assert current.finish_time
@@ -93,7 +93,7 @@ def _wanted(decision: Decision, job: Job) -> bool:
     )
 
 
-def _in_the_way(decision: Decision, workspace: Workspace, pod: Pod) -> bool:
+def _blocks_resources(decision: Decision, workspace: Workspace, pod: Pod) -> bool:
     """Whether a pod whose runner and programs have ended holds something that is needed elsewhere."""
     status, seen = decision.status, decision.seen
     claim = seen.claims.get(workspace.claim_name)
@@ -104,7 +104,7 @@ def _in_the_way(decision: Decision, workspace: Workspace, pod: Pod) -> bool:
     # A finished Job and its pod still count towards a quota on the number of objects.
     if seen.quota_full or status.reason == Reason.QUOTA_EXCEEDED:
         return True
-    return workspace.state is WorkspaceState.KEPT and _due(decision)
+    return workspace.state is WorkspaceState.KEPT and _cleanup_due(decision)
 
 
 def _save(decision: Decision, workspace: Workspace) -> None:
@@ -120,16 +120,16 @@ def _save(decision: Decision, workspace: Workspace) -> None:
     )
     if node and not node_down and any(not pod.ended for pod in seen.pods if pod.job != saver):
         return None  # A runner is still sending the last of its logs.
-    lacking = _unsaved(decision)
-    if not lacking or not status.node:
+    unsaved = _unsaved(decision)
+    if not unsaved or not status.node:
         return _set_workspace_state(decision, workspace, WorkspaceState.SAVED)
     decision.needs_live_read = True
     if not claim or claim.deleted or not node:
         return _set_workspace_state(
-            decision, workspace, WorkspaceState.SAVED, f"{lacking} were lost with the workspace."
+            decision, workspace, WorkspaceState.SAVED, f"{unsaved} were lost with the workspace."
         )
 
-    kept = f"{lacking} are only in the claim {workspace.claim_name}, which is kept: "
+    kept = f"{unsaved} are only in the claim {workspace.claim_name}, which is kept: "
     if workspace.state is WorkspaceState.KEPT:
         assert workspace.since
         pause = max((workspace.since - status.completion_time).total_seconds(), MIN_KEPT_SECONDS)
@@ -184,7 +184,7 @@ def _set_workspace_state(
             decision.events.append(Event(f"Workspace{state}", message, warning=True))
 
 
-def _due(decision: Decision) -> bool:
+def _cleanup_due(decision: Decision) -> bool:
     status, cleanup = decision.status, decision.settings.cleanup
     assert status.completion_time
     delay = 0 if status.phase is Phase.CANCELLED else cleanup.after_seconds
@@ -192,7 +192,11 @@ def _due(decision: Decision) -> bool:
 
 
 def _free(decision: Decision, workspace: Workspace) -> None:
-    if workspace.state is WorkspaceState.SAVED and decision.status.gateway.archived and _due(decision):
+    if (
+        workspace.state is WorkspaceState.SAVED
+        and decision.status.gateway.archived
+        and _cleanup_due(decision)
+    ):
         workspace.state, workspace.since = WorkspaceState.DELETED, decision.seen.now
         decision.events.append(Event("CleanedUp", "Deleted the Jobs and the workspace.", warning=False))
     # The delete is repeated while any child is left, so that a crash cannot leave the Secret behind.

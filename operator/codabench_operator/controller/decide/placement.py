@@ -71,11 +71,11 @@ def _has_room(decision: Decision, stage: Stage, node: Node) -> bool:
 
 def _admits(node: Node, placement: Placement) -> bool:
     terms = affinity_of(placement).get("nodeAffinity", {}).get(REQUIRED, {}).get("nodeSelectorTerms")
-    barring = [taint for taint in node.taints if taint["effect"] != "PreferNoSchedule"]
+    blocking_taints = [taint for taint in node.taints if taint["effect"] != "PreferNoSchedule"]
     return (
         (placement.node_selector or {}).items() <= node.labels.items()
         and (not terms or any(_matches(node, term) for term in terms))
-        and all(any(it.tolerates(taint) for it in placement.tolerations or ()) for taint in barring)
+        and all(any(it.tolerates(taint) for it in placement.tolerations or ()) for taint in blocking_taints)
     )
 
 

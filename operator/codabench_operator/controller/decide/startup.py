@@ -15,15 +15,15 @@ from codabench_operator.service.logs import without_urls
 STARTUP_GRACE_SECONDS = 4
 BAD_CONFIGURATION_SECONDS = 15
 
-_PULL_TROUBLES = (
+_PULL_ERRORS = (
     "ErrImagePull",
     "ImagePullBackOff",
     "InvalidImageName",
     "ErrImageNeverPull",
     "RegistryUnavailable",
 )
-_CONTAINER_TROUBLES = (*_PULL_TROUBLES, "CreateContainerConfigError", "CreateContainerError")
-_HOPELESS_PULL = re.compile(
+_CONTAINER_ERRORS = (*_PULL_ERRORS, "CreateContainerConfigError", "CreateContainerError")
+_PERMANENT_PULL_ERROR = re.compile(
     "not found|manifest unknown|denied|unauthorized|authorization failed|no basic auth|no match for platform",
     re.I,
 )
@@ -36,7 +36,7 @@ def check(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | Non
     seen, timeouts = decision.seen, decision.settings.timeouts
     job = seen.jobs.get(current.job)
     if pod and current.schedule_time:
-        return _on_node(decision, stage, current, pod)
+        return _check_scheduled_pod(decision, stage, current, pod)
     if decision.elapsed_or_requeue(current.create_time, timeouts.queue):
         waited = f"Gave up after {duration_text(timeouts.queue)}. {decision.status.public_message}"
         return Cause(reason=Reason.WAIT_EXPIRED, message=waited)
@@ -45,18 +45,18 @@ def check(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | Non
         decision.create = stage
         if seen.create_error:
             current.blocked = True
-            _try_again(decision, current)
+            _requeue_with_backoff(decision, current)
             return _handle_create_error(decision, seen.create_error)
     elif job.suspended or (pod and pod.gated):
         current.blocked = True
         decision.set_reason(Wait.SUSPENDED, f"The Job {job.name} is suspended, and waits to be admitted.")
         return None
     elif not pod:
-        if warning := _warning(decision, current, job.uid):
+        if warning := _latest_warning(decision, current, job.uid):
             current.blocked = True
             status = 500 if "Internal error" in warning else 403
             return _handle_create_error(decision, CreateError(status, warning))
-    elif _unscheduled(decision, stage, current, pod):
+    elif _check_unscheduled_pod(decision, stage, current, pod):
         current.blocked = True
         return None
     decision.set_reason(Wait.STARTING, f"Starting the Job {current.job}.")
@@ -64,65 +64,65 @@ def check(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | Non
 
 
 def _handle_create_error(decision: Decision, create_error: CreateError) -> Cause | None:
-    timeouts, words = decision.settings.timeouts, create_error.message
-    if "exceeded quota" in words or "status unknown for quota" in words:
-        message = f"Waiting for room in a quota: {words}"
+    timeouts, error = decision.settings.timeouts, create_error.message
+    if "exceeded quota" in error or "status unknown for quota" in error:
+        message = f"Waiting for room in a quota: {error}"
         decision.wait_or_fail(
             Reason.QUOTA_EXCEEDED, message, limit=timeouts.quota, then=Reason.QUOTA_EXCEEDED
         )
-    elif create_error.status == 409 or create_error.status >= 500 or "serviceaccount" in words.lower():
-        message = f"Waiting for the cluster to accept the run: {words}"
+    elif create_error.status == 409 or create_error.status >= 500 or "serviceaccount" in error.lower():
+        message = f"Waiting for the cluster to accept the run: {error}"
         decision.wait_or_fail(
             Reason.ADMISSION_REFUSED, message, limit=timeouts.unschedulable, then=Reason.ADMISSION_REFUSED
         )
-    elif create_error.status == 422 and " is invalid" in words:
+    elif create_error.status == 422 and " is invalid" in error:
         return Cause(
-            reason=Reason.INVALID_SPEC, message=f"The spec makes no valid pod: {words}", fault=Fault.ORGANIZER
+            reason=Reason.INVALID_SPEC, message=f"The spec makes no valid pod: {error}", fault=Fault.ORGANIZER
         )
     else:
-        return Cause(reason=Reason.ADMISSION_REFUSED, message=f"The cluster refused the run: {words}")
+        return Cause(reason=Reason.ADMISSION_REFUSED, message=f"The cluster refused the run: {error}")
     return None
 
 
-def _unscheduled(decision: Decision, stage: Stage, current: StageStatus, pod: Pod) -> bool:
+def _check_unscheduled_pod(decision: Decision, stage: Stage, current: StageStatus, pod: Pod) -> bool:
     timeouts, workspace = decision.settings.timeouts, decision.status.workspace
     assert workspace
     claim = decision.seen.claims.get(workspace.claim_name)
-    storage = _warning(decision, current, claim.uid) if claim and not claim.bound else ""
+    storage = _latest_warning(decision, current, claim.uid) if claim and not claim.bound else ""
     if not (storage or pod.unschedulable) or not decision.elapsed_or_requeue(
         current.create_time, STARTUP_GRACE_SECONDS
     ):
         return False
-    words = pod.unschedulable.partition(" preemption:")[0]
-    if storage or _ABOUT_VOLUMES.search(words):
-        _wait_for_storage(decision, storage or words)
-    elif re.search("Insufficient|Too many pods", words) and placement.fits_when_idle(decision, stage):
-        decision.set_reason(Wait.NODES_BUSY, f"Waiting for room on a node: {words}")
+    error = pod.unschedulable.partition(" preemption:")[0]
+    if storage or _ABOUT_VOLUMES.search(error):
+        _wait_for_storage(decision, storage or error)
+    elif re.search("Insufficient|Too many pods", error) and placement.fits_when_idle(decision, stage):
+        decision.set_reason(Wait.NODES_BUSY, f"Waiting for room on a node: {error}")
     else:
-        message = f"No node can run the pod: {words}"
+        message = f"No node can run the pod: {error}"
         decision.wait_or_fail(
             Reason.UNSCHEDULABLE, message, limit=timeouts.unschedulable, then=Reason.UNSCHEDULABLE
         )
     return True
 
 
-def _wait_for_storage(decision: Decision, words: str) -> None:
-    message, reason = f"Waiting for a volume: {words}", Reason.STORAGE_UNAVAILABLE
+def _wait_for_storage(decision: Decision, error: str) -> None:
+    message, reason = f"Waiting for a volume: {error}", Reason.STORAGE_UNAVAILABLE
     decision.wait_or_fail(reason, message, limit=decision.settings.timeouts.storage, then=reason)
 
 
-def _on_node(decision: Decision, stage: Stage, current: StageStatus, pod: Pod) -> Cause | None:
+def _check_scheduled_pod(decision: Decision, stage: Stage, current: StageStatus, pod: Pod) -> Cause | None:
     seen, timeouts = decision.seen, decision.settings.timeouts
     report = decision.status.report(stage)
-    stuck = next((name for name, it in pod.containers.items() if it.reason in _CONTAINER_TROUBLES), None)
+    stuck = next((name for name, it in pod.containers.items() if it.reason in _CONTAINER_ERRORS), None)
     if stuck:
         current.blocked = True
-        return _stuck_container(decision, stuck, pod)
+        return _handle_container_error(decision, stuck, pod)
     # The runner's report can arrive before the kubelet's status does.
     has_runner = pod.container(RUNNER).started or (report and report.prepared_time)
-    if not has_runner and (warning := _warning(decision, current, pod.uid)):
+    if not has_runner and (warning := _latest_warning(decision, current, pod.uid)):
         current.blocked = True
-        _stuck_pod(decision, warning)
+        _handle_pod_warning(decision, warning)
         return None
     if current.blocked and not seen.has_turn:
         decision.wait_for_turn(stage)
@@ -147,16 +147,16 @@ def _on_node(decision: Decision, stage: Stage, current: StageStatus, pod: Pod) -
     return None
 
 
-def _stuck_container(decision: Decision, name: str, pod: Pod) -> Cause | None:
+def _handle_container_error(decision: Decision, name: str, pod: Pod) -> Cause | None:
     container = pod.container(name)
-    if container.reason in _PULL_TROUBLES:
-        return _pulling(decision, name, container)
+    if container.reason in _PULL_ERRORS:
+        return _handle_pull_error(decision, name, container)
     message, reason = f"The container {name} cannot be made: {container.message}", Reason.PROGRAM_NOT_STARTED
     decision.wait_or_fail(reason, message, limit=BAD_CONFIGURATION_SECONDS, then=reason)
     return None
 
 
-def _stuck_pod(decision: Decision, warning: str) -> None:
+def _handle_pod_warning(decision: Decision, warning: str) -> None:
     if re.search("volume", warning, re.I):
         _wait_for_storage(decision, warning)
     else:
@@ -164,13 +164,13 @@ def _stuck_pod(decision: Decision, warning: str) -> None:
         decision.wait_or_fail(Reason.POD_LOST, message, limit=limit, then=Reason.POD_LOST)
 
 
-def _pulling(decision: Decision, name: str, container: Container) -> Cause | None:
+def _handle_pull_error(decision: Decision, name: str, container: Container) -> Cause | None:
     image = "the operator's image" if name == RUNNER else f"the image {decision.submission.spec.image}"
     message = f"Could not pull {image}: {_PULL_PREAMBLE.sub('', without_urls(container.message))}"
     if container.reason == "ImagePullBackOff" and decision.status.reason == Reason.IMAGE_PULL_FAILED:
         # Before Kubernetes 1.32, only the first pull error gives the cause.
         message = decision.status.public_message or message
-    if container.reason in ("InvalidImageName", "ErrImageNeverPull") or _HOPELESS_PULL.search(
+    if container.reason in ("InvalidImageName", "ErrImageNeverPull") or _PERMANENT_PULL_ERROR.search(
         container.message
     ):
         fault = Fault.CLUSTER if name == RUNNER else Fault.ORGANIZER
@@ -209,7 +209,7 @@ def _wait_for_entrypoint(decision: Decision, pod: Pod) -> Cause | None:
     return Cause(reason=Reason.PROGRAM_NOT_STARTED, message=message, fault=Fault.ORGANIZER)
 
 
-def _warning(decision: Decision, current: StageStatus, uid: str) -> str:
+def _latest_warning(decision: Decision, current: StageStatus, uid: str) -> str:
     """Returns the object's latest Warning Event, since some failures appear nowhere else."""
     warning = decision.seen.warnings.get(uid)
     return (
@@ -219,6 +219,6 @@ def _warning(decision: Decision, current: StageStatus, uid: str) -> str:
     )
 
 
-def _try_again(decision: Decision, current: StageStatus) -> None:
+def _requeue_with_backoff(decision: Decision, current: StageStatus) -> None:
     waited = (decision.seen.now - current.create_time).total_seconds()
     decision.requeue(decision.seen.now + timedelta(seconds=min(max(waited / 4, 1), 30)))

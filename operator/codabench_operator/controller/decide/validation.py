@@ -18,14 +18,14 @@ TOO_LARGE = "Give large files by url or claim, not inline."
 
 def validate(submission: Submission, seen: Observed, settings: Settings) -> Cause | None:
     """Returns the reason why no further program of this Submission may start, or None."""
-    if message := _defect(submission):
+    if message := _spec_error(submission):
         return Cause(reason=Reason.INVALID_SPEC, message=message, fault=Fault.ORGANIZER)
-    if message := _objection(submission, seen, settings):
+    if message := _allowlist_violation(submission, seen, settings):
         return Cause(reason=Reason.NOT_ALLOWED, message=message, fault=Fault.ORGANIZER)
     return None
 
 
-def _defect(submission: Submission) -> str | None:
+def _spec_error(submission: Submission) -> str | None:
     spec = submission.spec
     if (size := _stored_size(submission)) > MAX_SPEC_BYTES:
         return (
@@ -50,7 +50,7 @@ def _stored_size(submission: Submission) -> int:
     return len(text.encode()) + 5 * escaped
 
 
-def _objection(submission: Submission, seen: Observed, settings: Settings) -> str | None:
+def _allowlist_violation(submission: Submission, seen: Observed, settings: Settings) -> str | None:
     spec, allow = submission.spec, settings.allow
     if not _listed(spec.image, allow.images):
         return f"The image {spec.image} is not in the site's allow.images."

@@ -22,7 +22,7 @@ SHIM = [f"{protocol.SHIM}/busybox", "sh", f"{protocol.SHIM}/shim.sh"]
 GRACE_SECONDS = 5
 MAX_PREFERRED_NODES = 20
 # These labels are copied from a Submission to its Jobs.
-PASSED_ON = ("kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/priority-class", names.QUEUE_LABEL)
+INHERITED_LABELS = ("kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/priority-class", names.QUEUE_LABEL)
 
 
 @dataclass(frozen=True)
@@ -101,9 +101,9 @@ def saver_job(submission: Submission, release: ReleaseConfig) -> Json:
 
 def _job(submission: Submission, name: str, settings: Settings, labels: dict[str, str], pod: Json) -> Json:
     metadata = _metadata(submission, name)
-    passed_on = {key: value for key, value in submission.metadata.labels.items() if key in PASSED_ON}
+    inherited = {key: value for key, value in submission.metadata.labels.items() if key in INHERITED_LABELS}
     network = {names.NETWORK_LABEL: submission.policy(settings).network.mode}
-    metadata["labels"] = settings.runs.labels | passed_on | labels | network | metadata["labels"]
+    metadata["labels"] = settings.runs.labels | inherited | labels | network | metadata["labels"]
     metadata["annotations"] = settings.runs.annotations
     template = {
         # On a pod, Kueue's labels would ask for a second admission.
@@ -232,14 +232,14 @@ def _affinity(affinity: Json, node: str | None, warm_nodes: Collection[str] = ()
     """Pins a pod by affinity and not by `nodeName`, so that the scheduler still waits for room."""
     nodes = affinity.setdefault("nodeAffinity", {})
     if node:  # The node met the spec's own terms when the first pod was scheduled.
-        nodes[REQUIRED] = {"nodeSelectorTerms": [_named(node)]}
+        nodes[REQUIRED] = {"nodeSelectorTerms": [_node_term(node)]}
     elif warm_nodes:
         preferred = nodes.setdefault("preferredDuringSchedulingIgnoredDuringExecution", [])
         preferred += [
-            {"weight": 50, "preference": _named(it)} for it in sorted(warm_nodes)[:MAX_PREFERRED_NODES]
+            {"weight": 50, "preference": _node_term(it)} for it in sorted(warm_nodes)[:MAX_PREFERRED_NODES]
         ]
     return affinity
 
 
-def _named(node: str) -> Json:
+def _node_term(node: str) -> Json:
     return {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}
