@@ -10,7 +10,7 @@ from codabench_operator.api import names
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Site, Submission
-from codabench_operator.protocol import Stage, log_name
+from codabench_operator.protocol import Role, Stage, log_name
 
 HEADING = "----- From codabench-operator, not from the program -----"
 
@@ -36,9 +36,8 @@ def log(submission: Submission) -> tuple[Stage, str]:
     scoring = submission.status.stages.get(Stage.SCORING)
     if (scoring and not scoring.superseded) or not submission.ingestion.destinations_from:
         return Stage.SCORING, log_name("scoring", "stderr")
-    return Stage.INGESTION, log_name(
-        "submission" if submission.status.runs_command else "ingestion", "stderr"
-    )
+    role: Role = "submission" if submission.status.runs_command else "ingestion"
+    return Stage.INGESTION, log_name(role, "stderr")
 
 
 def is_due(submission: Submission, site: Site) -> bool:

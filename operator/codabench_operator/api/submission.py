@@ -98,11 +98,13 @@ class Submission(Model):
             return False
         if status.phase.final:
             return status.logs_saved(stage) or status.settled
-        held = self.permission(Output.SCORES, site) is Permission.HOLD
-        # A result without a failure is enough, so uploads need not wait for the kubelet's exit codes.
+        if current.superseded or self.permission(Output.SCORES, site) is Permission.HOLD:
+            return False
         result, ended = status.result(stage), current.state is StageState.ENDED
-        ready = (ended or not result.failure) if result else (ended and status.logs_saved(stage))
-        return ready and not held and not current.superseded
+        if not result:
+            return ended and status.logs_saved(stage)
+        # A result without a failure is enough, so uploads need not wait for the kubelet's exit codes.
+        return ended or not result.failure
 
     def roles(self, stage: Stage) -> list[Role]:
         """Returns the programs that run in the stage's pod."""
@@ -122,12 +124,12 @@ class Submission(Model):
     def stages_with_outputs(self) -> list[Stage]:
         """Returns the stages whose latest attempt left outputs to keep."""
         predicted, scored = self.status.result(Stage.INGESTION), self.status.result(Stage.SCORING)
-        found = {
-            Stage.INGESTION: predicted
-            and not (predicted.failure or predicted.has_command or self.spec.predictions),
-            Stage.SCORING: scored and scored.programs,
-        }
-        return [stage for stage, has_outputs in found.items() if has_outputs]
+        stages = []
+        if predicted and not (predicted.failure or predicted.has_command or self.spec.predictions):
+            stages.append(Stage.INGESTION)
+        if scored and scored.programs:
+            stages.append(Stage.SCORING)
+        return stages
 
     def role_spec(self, role: Role) -> StageSpec:
         return self.stage_spec(Stage.SCORING if role == "scoring" else Stage.INGESTION)

@@ -188,8 +188,10 @@ class ClusterCache:
         status = submission.status
         for stage in status.stages:
             report = status.report(stage)
-            for name, key in (report.datasets or {}).items() if report and report.start_time else ():
-                if status.node and name in submission.sources(stage):
+            if not (status.node and report and report.start_time and report.datasets):
+                continue
+            for name, key in report.datasets.items():
+                if name in submission.sources(stage):
                     self._datasets.setdefault(key, set()).add(status.node)
                     self._datasets.move_to_end(key)
         while len(self._datasets) > MAX_DATASETS:

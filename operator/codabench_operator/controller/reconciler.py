@@ -108,7 +108,9 @@ class Reconciler:
     async def _post_events(self) -> None:
         while True:
             about, event = await self._events.get()
-            await post_event(self._kube, about, *event[:2], component="controller", warning=event.warning)
+            await post_event(
+                self._kube, about, event.reason, event.message, component="controller", warning=event.warning
+            )
 
     def _wake(self, name: str) -> None:
         self._woken.setdefault(name, time.monotonic())
@@ -159,7 +161,8 @@ class Reconciler:
             if decision.needs_live_read and not fresh:
                 # The children are read first, since a runner that has ended has already written its result.
                 await self.cluster.refresh(self._kube, submission)
-                latest, fresh = await self.store.refresh(self._kube, name), True
+                latest = await self.store.refresh(self._kube, name)
+                fresh = True
                 if not latest or latest.metadata.resource_version != submission.metadata.resource_version:
                     raise _Stale
             elif stage := decision.wants_turn:
@@ -210,9 +213,8 @@ class Reconciler:
             decision.submission, keep_place=decision.keeps_turn or decision.wants_turn is not None
         )
         if has_finalizer and not decision.finalizer:
-            await write(
-                {"metadata": {"finalizers": [it for it in metadata.finalizers if it != names.FINALIZER]}}
-            )
+            others = [it for it in metadata.finalizers if it != names.FINALIZER]
+            await write({"metadata": {"finalizers": others}})
 
     def _update_bookkeeping(self, submission: Submission, *, keep_place: bool = False) -> None:
         name, status = submission.name, submission.status
@@ -236,9 +238,8 @@ class Reconciler:
         if decision.delete_tokens:
             await kube.delete(client.SECRETS, submission.tokens_name)
         for child in decision.delete:
-            await kube.delete(
-                client.JOBS if isinstance(child, Job) else client.CLAIMS, child.name, uid=child.uid
-            )
+            resource = client.JOBS if isinstance(child, Job) else client.CLAIMS
+            await kube.delete(resource, child.name, uid=child.uid)
         for pod in decision.force_delete:
             await kube.delete(client.PODS, pod.name, uid=pod.uid, grace=0)
         if decision.expire:
@@ -287,9 +288,8 @@ class Reconciler:
         except Conflict:
             found = await self._kube.get(cache.resource, name)
             if not found or found["metadata"].get("labels", {}).get(names.UID_LABEL) != uid:
-                raise Conflict(
-                    409, f"the name {name} is still taken among {cache.resource.plural}."
-                ) from None
+                message = f"the name {name} is still taken among {cache.resource.plural}."
+                raise Conflict(409, message) from None
             cache.put(found)
 
 

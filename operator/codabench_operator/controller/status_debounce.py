@@ -31,7 +31,8 @@ class StatusDebouncer:
                 self._since[name] = reason, clock
             reported = all(map(decision.status.result, decision.status.stages))
             timeout = _DELAY_AFTER_RESULT if reported else _DELAY_BY_REASON[reason]
-            if (left := self._since[name][1] + timeout - clock) > 0:
+            left = self._since[name][1] + timeout - clock
+            if left > 0:
                 return left
         self.forget(name)
         return 0

@@ -133,15 +133,19 @@ class Pod(Object):
         cause = next((it for it in causes if it.get("reason")), None)
         statuses = {it["name"]: it for it in status.get("containerStatuses") or ()}
         ours = (RUNNER, "ingestion", "submission", "scoring")  # A service mesh may add others.
-        check: Json = next(
-            (it for it in status.get("initContainerStatuses") or () if it["name"] == PATH_CHECK), {}
-        )
-        check_code = Container.of(check).exit_code
+        init_statuses = {it["name"]: it for it in status.get("initContainerStatuses") or ()}
+        check = init_statuses.get(PATH_CHECK, {})
+        check_code, missing_path = Container.of(check).exit_code, None
+        if check_code and FIRST_MISSING_PATH <= check_code < 100:
+            missing_path = check_code - FIRST_MISSING_PATH
         # It uses the runner's image, so its pull errors count as the runner's.
         if "waiting" in check.get("state", {}):
             statuses[RUNNER] = check
         finished = status.get("phase") in ("Succeeded", "Failed")
-        sidecars = [it["name"] for it in body["spec"]["containers"] if it["name"] not in ours]
+        containers = {
+            it["name"]: Container.of(statuses.get(it["name"], {})) for it in body["spec"]["containers"]
+        }
+        sidecars_ended = all(it.ended for name, it in containers.items() if name not in ours)
         return cls(
             *cls.identity(body),
             job=next((owner["name"] for owner in body["metadata"].get("ownerReferences", ())), ""),
@@ -151,16 +155,9 @@ class Pod(Object):
             unschedulable=scheduled.get("message", "") if scheduled.get("status") == "False" else "",
             gated=bool(body["spec"].get("schedulingGates")),
             disruption=f"{cause['reason']}: {cause.get('message', '')}".strip() if cause else "",
-            containers={
-                it["name"]: Container.of(statuses.get(it["name"], {}))
-                for it in body["spec"]["containers"]
-                if it["name"] in ours
-            },
-            has_running_sidecar=not finished
-            and any(not Container.of(statuses.get(name, {})).ended for name in sidecars),
-            missing_path=check_code - FIRST_MISSING_PATH
-            if check_code and FIRST_MISSING_PATH <= check_code < 100
-            else None,
+            containers={name: it for name, it in containers.items() if name in ours},
+            has_running_sidecar=not finished and not sidecars_ended,
+            missing_path=missing_path,
         )
 
 

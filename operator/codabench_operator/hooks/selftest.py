@@ -23,7 +23,8 @@ async def _test() -> None:
     await kube.create(SUBMISSIONS, manifest(name, spec, labels=labels))
     watch = asyncio.create_task(store.watch(kube))
     try:
-        while await changed.wait():
+        while True:
+            await changed.wait()
             changed.clear()
             if not (submission := store.get(name)):
                 raise SystemExit(f"The Submission {name} was deleted.")

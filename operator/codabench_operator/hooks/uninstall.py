@@ -45,7 +45,8 @@ async def _remove_finalizers(kube: Kube) -> bool:
     async for page in kube.pages(SUBMISSIONS):
         for metadata in (item["metadata"] for item in page["items"]):
             if names.FINALIZER in metadata.get("finalizers", ()):
-                found, rest = True, [it for it in metadata["finalizers"] if it != names.FINALIZER]
+                found = True
+                rest = [it for it in metadata["finalizers"] if it != names.FINALIZER]
                 patch = {"metadata": {"finalizers": rest, "resourceVersion": metadata["resourceVersion"]}}
                 with suppress(Conflict, NotFound):
                     await kube.patch(SUBMISSIONS, metadata["name"], patch)

@@ -53,14 +53,13 @@ def evaluate(decision: Decision, stage: Stage, pod: Pod | None) -> AttemptResult
     found = None
     if result and (result.failure or not result.programs or (pod and pod.programs_exited)):
         found = _from_runner_result(decision, stage, result, pod)
-        if not (
-            pod and (pod.deleted or pod.disruption) and (found.failure or any(found.exit_codes.values()))
-        ):
+        disrupted = pod and (pod.deleted or pod.disruption)
+        failed = found.failure or any(found.exit_codes.values())
+        if not (disrupted and failed):
             return found
     # A program that fails while its pod is evicted or deleted is not blamed for the failure.
-    cause = _interruption(decision, stage, pod, reported=result is not None) or _time_limit_exceeded(
-        decision, stage, pod
-    )
+    cause = _interruption(decision, stage, pod, reported=result is not None)
+    cause = cause or _time_limit_exceeded(decision, stage, pod)
     return AttemptResult(cause) if cause else found
 
 
@@ -81,17 +80,17 @@ def _interruption(decision: Decision, stage: Stage, pod: Pod | None, *, reported
     current = decision.status.stages[stage]
     job, runner = decision.seen.jobs.get(current.job), pod.container(RUNNER) if pod else None
     if pod and _DISK_EVICTION.search(pod.disruption) and (roles := decision.submission.roles(stage)):
-        allowance = resources_of(decision.submission, roles[0], decision.settings)["limits"][
-            "ephemeral-storage"
-        ]
+        limits = resources_of(decision.submission, roles[0], decision.settings)["limits"]
+        allowance = limits["ephemeral-storage"]
         size = size_text(int(allowance)) if str(allowance).isdigit() else allowance
         message = f"{TITLES[roles[0]]} outgrew the disk allowance of {size}, outside its output folder."
         return Cause(reason=Reason.DISK_LIMIT_EXCEEDED, message=message, fault=blame(roles[0]))
+    had_pod = current.schedule_time or (job and job.failed)
     if (current.job_uid or pod) and (not job or job.uid != current.job_uid or job.deleted):
         what = f"The Job {current.job} was deleted."
     elif pod and pod.disruption:
         what = f"The pod {pod.name} was taken away ({pod.disruption})."
-    elif pod.deleted if pod else current.schedule_time or (job and job.failed):
+    elif (pod and pod.deleted) or (not pod and had_pod):
         what = f"The pod of the Job {current.job} was deleted."
     elif runner and runner.reason == "OOMKilled" and not reported and not current.start_time:
         # Only unpacking takes much memory before the programs start, and it would take as much again.
@@ -121,11 +120,9 @@ def _time_limit_exceeded(decision: Decision, stage: Stage, pod: Pod | None) -> C
     for role in decision.submission.roles(stage):
         limit = decision.settings.time_limit(decision.submission, role)
         due = report.start_time + timedelta(seconds=limit)
-        since, grace = (
-            (max(due, report.result_time), GRACE_AFTER_RESULT)
-            if report.result_time
-            else (due, GRACE_WITHOUT_RESULT)
-        )
+        since, grace = due, GRACE_WITHOUT_RESULT
+        if report.result_time:
+            since, grace = max(due, report.result_time), GRACE_AFTER_RESULT
         if not pod.container(role).ended and decision.elapsed_or_requeue(since, grace):
             decision.needs_live_read = True
             message = f"{TITLES[role]} ran past its time limit of {limit} s."
@@ -199,10 +196,8 @@ def _with_likely_causes(decision: Decision, stage: Stage, cause: Cause, exit_cod
         parts.append(
             Remark(message="The network is closed here, so programs cannot download packages or models.")
         )
-    message, detail = (
-        " ".join(filter(None, texts))
-        for texts in zip(*((it.message, it.detail) for it in parts), strict=True)
-    )
+    message = " ".join(part.message for part in parts if part.message)
+    detail = " ".join(part.detail for part in parts if part.detail)
     return Cause(reason=cause.reason, message=message, detail=detail, fault=fault)
 
 

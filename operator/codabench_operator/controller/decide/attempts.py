@@ -27,14 +27,14 @@ def reconcile_stage(decision: Decision, stage: Stage) -> None:
     if active and _waited_too_long_on_node(decision, active):
         _withdraw(decision, active, "No turn has come free")
         active, pod = None, None
-    has_started = active is not None and active.state is StageState.RUNNING
-    if not has_started and (
-        violation := validation.validate(decision.submission, decision.seen, decision.settings)
-    ):
-        return decision.fail(violation)
+    if not active or active.state is not StageState.RUNNING:
+        violation = validation.validate(decision.submission, decision.seen, decision.settings)
+        if violation:
+            return decision.fail(violation)
     if not _check_workspace_and_node(decision, stage, pod):
         return None
-    if active := active or _begin(decision, stage):
+    active = active or _begin(decision, stage)
+    if active:
         _track_progress(decision, stage, active, pod)
 
 
@@ -103,9 +103,8 @@ def _check_workspace_and_node(decision: Decision, stage: Stage, pod: Pod | None)
         if scoring:
             decision.fail(Cause(reason=lost, message=message))
         else:
-            _retry(
-                decision, stage, Cause(reason=Reason.STORAGE_UNAVAILABLE, message=message), new_workspace=True
-            )
+            cause = Cause(reason=Reason.STORAGE_UNAVAILABLE, message=message)
+            _retry(decision, stage, cause, new_workspace=True)
         return False
     if not status.node:
         return True
@@ -151,11 +150,10 @@ def _begin(decision: Decision, stage: Stage) -> StageStatus | None:
     status.phase = Phase.SCORING if stage is Stage.SCORING else Phase.PENDING
     attempt = earlier.attempt + 1 if earlier else 1
     datasets = submission.cacheable(stage) | submission.cacheable(Stage.SCORING)
+    uses_cache = datasets and decision.settings.caches(submission)
     status.stages[stage] = current = StageStatus(
         attempt=attempt,
-        state=StageState.RESOLVING
-        if datasets and decision.settings.caches(submission)
-        else StageState.STARTING,
+        state=StageState.RESOLVING if uses_cache else StageState.STARTING,
         job=names.job(submission.name, stage, attempt),
         create_time=seen.now,
     )
@@ -191,9 +189,8 @@ def _end(decision: Decision, stage: Stage, outcome: attempt_result.AttemptResult
     current = status.stages[stage]
     current.state, current.finish_time, current.failure = StageState.ENDED, decision.seen.now, cause
     current.exit_codes = outcome.exit_codes
-    status.notes += [
-        note for note in (*(result.notes if result else ()), *outcome.notes) if note not in status.notes
-    ]
+    notes = [*result.notes, *outcome.notes] if result else outcome.notes
+    status.notes += [note for note in notes if note not in status.notes]
     if result and result.has_command and not cause:
         # This pod had neither the competition's image nor a GPU, so its node may not suit the command.
         status.runs_command = True

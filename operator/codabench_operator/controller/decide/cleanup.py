@@ -46,19 +46,16 @@ def _remove_unneeded(decision: Decision) -> None:
     freed = not workspace or workspace.state is WorkspaceState.DELETED
     unneeded = [job for job in seen.jobs.values() if freed or not _job_needed(decision, job)]
     decision.delete += [job for job in unneeded if not job.deleted]
-    decision.delete += [
-        claim
-        for claim in seen.claims.values()
-        if not claim.deleted
-        and (freed or (workspace and claim.name != workspace.claim_name and _old_pods_ended(decision)))
-    ]
+    for claim in seen.claims.values():
+        replaced = workspace and claim.name != workspace.claim_name
+        if not claim.deleted and (freed or (replaced and _old_pods_ended(decision))):
+            decision.delete.append(claim)
     for pod in seen.pods:
         node = seen.nodes.get(pod.node or "")
         orphaned = not pod.job and not pod.deleted
         dead_node = pod.node and (not node or node.not_ready_since)
-        if orphaned or (
-            pod.deleted and (dead_node or decision.elapsed_or_requeue(pod.deleted, STUCK_SECONDS))
-        ):
+        stuck = pod.deleted and (dead_node or decision.elapsed_or_requeue(pod.deleted, STUCK_SECONDS))
+        if orphaned or stuck:
             decision.force_delete.append(pod)
 
 
@@ -88,9 +85,8 @@ def _job_needed(decision: Decision, job: Job) -> bool:
         return False
     assert current.finish_time
     # After the programs have ended, the runner may still be saving outputs.
-    return not decision.elapsed_or_requeue(
-        current.finish_time, decision.settings.timeouts.preparation if pod.programs_ended else LINGER_SECONDS
-    )
+    timeout = decision.settings.timeouts.preparation if pod.programs_ended else LINGER_SECONDS
+    return not decision.elapsed_or_requeue(current.finish_time, timeout)
 
 
 def _blocks_resources(decision: Decision, workspace: Workspace, pod: Pod) -> bool:
@@ -164,15 +160,11 @@ def _unsaved(decision: Decision) -> str:
     uploaded = any(row.output is Output.PREDICTIONS and row.outcome is Outcome.SENT for row in status.receipt)
     outputs = status.gateway.outputs != "Saved" and (Stage.SCORING in stages or (stages and not uploaded))
     logs = not all(map(status.logs_saved, status.stages))
-    return (
-        "Some logs and outputs"
-        if logs and outputs
-        else "Some logs"
-        if logs
-        else "Some outputs"
-        if outputs
-        else ""
-    )
+    if logs and outputs:
+        return "Some logs and outputs"
+    if logs:
+        return "Some logs"
+    return "Some outputs" if outputs else ""
 
 
 def _set_workspace_state(
@@ -209,7 +201,7 @@ def _expire(decision: Decision) -> None:
     assert status.completion_time
     freed = not status.workspace or status.workspace.state is WorkspaceState.DELETED
     if cleanup.enabled and cleanup.expire_after_seconds and freed and status.gateway.archived:
-        age = cleanup.expire_after_seconds + (
-            decision.settings.timeouts.queue if submission.unreported else 0
-        )
+        age = cleanup.expire_after_seconds
+        if submission.unreported:
+            age += decision.settings.timeouts.queue
         decision.expire = decision.elapsed_or_requeue(status.completion_time, age)

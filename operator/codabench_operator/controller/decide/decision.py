@@ -40,9 +40,8 @@ class Observed:
     warnings: Mapping[str, str] = field(default_factory=dict)  # This maps a uid to its latest Warning.
 
     def pod_of(self, job: str) -> Pod | None:
-        return min(
-            (pod for pod in self.pods if pod.job == job), key=lambda pod: bool(pod.deleted), default=None
-        )
+        pods = [pod for pod in self.pods if pod.job == job]
+        return min(pods, key=lambda pod: bool(pod.deleted), default=None)
 
 
 class Event(NamedTuple):
@@ -103,9 +102,8 @@ class Decision:
         self, reason: str, message: str, *, limit: float, then: Reason = Reason.WAIT_EXPIRED
     ) -> None:
         """Shows what the Submission waits for, and fails it once it has waited `limit` seconds for that."""
-        if self.elapsed_or_requeue(
-            self.set_reason(reason, message, warning=then is not Reason.WAIT_EXPIRED), limit
-        ):
+        since = self.set_reason(reason, message, warning=then is not Reason.WAIT_EXPIRED)
+        if self.elapsed_or_requeue(since, limit):
             self.fail(Cause(reason=then, message=f"Gave up after {duration_text(limit)}. {message}"))
 
     def wait_for_turn(self, stage: Stage) -> None:
@@ -118,12 +116,8 @@ class Decision:
 
     def finish(self, phase: Phase, cause: Cause) -> None:
         status = self.status
-        status.phase, status.fault, status.completion_time, status.since = (
-            phase,
-            cause.fault,
-            self.seen.now,
-            None,
-        )
+        status.phase, status.fault = phase, cause.fault
+        status.completion_time, status.since = self.seen.now, None
         self.events = [event for event in self.events if event.reason != cause.reason]
         self.set_reason(cause.reason, cause.message, cause.detail, warning=phase is Phase.FAILED)
         self.create, self.wants_turn, self.keeps_turn = None, None, False

@@ -1,5 +1,7 @@
 """The Submission's state machine. `decide` is pure, so the same input always gives the same decision."""
 
+from typing import Literal
+
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import Approval
@@ -95,7 +97,9 @@ def _finish_with_scores(decision: Decision) -> None:
     assert status.policy
     status.scores = scores = result.scores or {}
     shown = [f"{key}={value:.6g}" for key, value in sorted(scores.items())[:SUMMARY_SCORES]]
-    status.summary = " ".join(shown + ["..."] * (len(scores) > SUMMARY_SCORES))
+    if len(scores) > SUMMARY_SCORES:
+        shown.append("...")
+    status.summary = " ".join(shown)
     if status.policy.require_approval and not decision.submission.spec.approval:
         status.phase = Phase.AWAITING_APPROVAL
         limit = decision.settings.timeouts.approval
@@ -159,13 +163,12 @@ def _upload_errors(decision: Decision) -> list[str]:
 
 def _set_condition(decision: Decision) -> None:
     status = decision.status
+    succeeded: Literal["True", "False", "Unknown"] = "Unknown"
+    if status.phase.final:
+        succeeded = "True" if status.phase is Phase.SUCCEEDED else "False"
     condition = Condition(
         type="Succeeded",
-        status="Unknown"
-        if not status.phase.final
-        else "True"
-        if status.phase is Phase.SUCCEEDED
-        else "False",
+        status=succeeded,
         reason=status.reason or Wait.QUEUED,
         message=status.public_message or "",
         last_transition_time=decision.seen.now.replace(microsecond=0),

@@ -60,12 +60,8 @@ def _has_room(decision: Decision, stage: Stage, node: Node) -> bool:
     needs: Counter[str] = Counter()
     for role in decision.submission.roles(stage):
         resources = resources_of(decision.submission, role, decision.settings)
-        needs.update(
-            {
-                name: int(amount(it) * 1000)
-                for name, it in (resources["limits"] | resources["requests"]).items()
-            }
-        )
+        for name, quantity in (resources["limits"] | resources["requests"]).items():
+            needs[name] += int(amount(quantity) * 1000)
     return all(node.allocatable.get(name, Decimal(0)) * 1000 >= need for name, need in needs.items())
 
 

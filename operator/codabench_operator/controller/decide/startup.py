@@ -89,9 +89,9 @@ def _check_unscheduled_pod(decision: Decision, stage: Stage, current: StageStatu
     assert workspace
     claim = decision.seen.claims.get(workspace.claim_name)
     storage = _latest_warning(decision, current, claim.uid) if claim and not claim.bound else ""
-    if not (storage or pod.unschedulable) or not decision.elapsed_or_requeue(
-        current.create_time, STARTUP_GRACE_SECONDS
-    ):
+    if not (storage or pod.unschedulable):
+        return False
+    if not decision.elapsed_or_requeue(current.create_time, STARTUP_GRACE_SECONDS):
         return False
     error = pod.unschedulable.partition(" preemption:")[0]
     if storage or _ABOUT_VOLUMES.search(error):
@@ -170,9 +170,8 @@ def _handle_pull_error(decision: Decision, name: str, container: Container) -> C
     if container.reason == "ImagePullBackOff" and decision.status.reason == Reason.IMAGE_PULL_FAILED:
         # Before Kubernetes 1.32, only the first pull error gives the cause.
         message = decision.status.public_message or message
-    if container.reason in ("InvalidImageName", "ErrImageNeverPull") or _PERMANENT_PULL_ERROR.search(
-        container.message
-    ):
+    cannot_be_pulled = container.reason in ("InvalidImageName", "ErrImageNeverPull")
+    if cannot_be_pulled or _PERMANENT_PULL_ERROR.search(container.message):
         fault = Fault.CLUSTER if name == RUNNER else Fault.ORGANIZER
         return Cause(reason=Reason.IMAGE_PULL_FAILED, message=message, fault=fault)
     limit = decision.settings.timeouts.image_pull
@@ -188,20 +187,17 @@ def _wait_for_entrypoint(decision: Decision, pod: Pod) -> Cause | None:
         if ended.reason == "OOMKilled":
             message = f"The image {image} ran out of memory before the program started."
             return Cause(reason=Reason.OUT_OF_MEMORY, message=message, fault=Fault.ORGANIZER)
-        what = (
-            f"could not be started ({ended.message})"
-            if ended.message
-            else f"exited with code {ended.exit_code}"
-        )
+        what = f"exited with code {ended.exit_code}"
+        if ended.message:
+            what = f"could not be started ({ended.message})"
     elif not all(container.started for container in programs):
         decision.set_reason(Wait.PULLING_IMAGE, f"Pulling the image {image} on {pod.node}.")
         return None
-    elif decision.elapsed_or_requeue(
-        decision.set_reason(Wait.PREPARING, f"Waiting for the ENTRYPOINT of {image}."), limit
-    ):
-        what = f"is still busy after {duration_text(limit)}"
     else:
-        return None
+        since = decision.set_reason(Wait.PREPARING, f"Waiting for the ENTRYPOINT of {image}.")
+        if not decision.elapsed_or_requeue(since, limit):
+            return None
+        what = f"is still busy after {duration_text(limit)}"
     decision.needs_live_read = True
     message = (
         f"The ENTRYPOINT of the image {image} {what}, and did not run its arguments. Set spec.entrypoint."
@@ -212,11 +208,9 @@ def _wait_for_entrypoint(decision: Decision, pod: Pod) -> Cause | None:
 def _latest_warning(decision: Decision, current: StageStatus, uid: str) -> str:
     """Returns the object's latest Warning Event, since some failures appear nowhere else."""
     warning = decision.seen.warnings.get(uid)
-    return (
-        without_urls(warning)
-        if warning and decision.elapsed_or_requeue(current.create_time, STARTUP_GRACE_SECONDS)
-        else ""
-    )
+    if warning and decision.elapsed_or_requeue(current.create_time, STARTUP_GRACE_SECONDS):
+        return without_urls(warning)
+    return ""
 
 
 def _requeue_with_backoff(decision: Decision, current: StageStatus) -> None:

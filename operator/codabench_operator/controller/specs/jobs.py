@@ -196,15 +196,14 @@ def _program(submission: Submission, role: Role, settings: Settings, mounts: lis
     resources, env = resources_of(submission, role, settings), {"PYTHONUNBUFFERED": "1"}
     if submission.policy(settings).network.mode is NetworkMode.INTERNET:
         proxies = {"http_proxy": proxy.http, "https_proxy": proxy.https, "no_proxy": proxy.no_proxy}
-        env |= {
-            case(name): value for name, value in proxies.items() if value for case in (str.lower, str.upper)
-        }
+        for name, value in proxies.items():
+            if value:
+                env[name] = env[name.upper()] = value
     else:
         env["PIP_RETRIES"] = "0"  # Without a network, pip should fail at once.
     if not any(name.startswith("nvidia.com/") for name in resources["limits"]):
-        env["NVIDIA_VISIBLE_DEVICES"] = (
-            "void"  # CUDA images set `all`, which would take every GPU of the node
-        )
+        # CUDA images set `all`, which would take every GPU of the node.
+        env["NVIDIA_VISIBLE_DEVICES"] = "void"
     if settings.runs.restricted:
         env["HOME"] = "/tmp"  # The image has no home folder for this user.
     return {
