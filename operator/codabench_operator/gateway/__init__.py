@@ -1,1 +1,1 @@
-"""The run pods' only peer. It holds the URLs and the archive, and records what leaves."""
+"""The gateway: the only service that run pods talk to. It holds the URLs, the archive and the receipts."""

@@ -1,4 +1,4 @@
-"""The archive volume. Its layout is a stored format, described in `docs/architecture.md`."""
+"""The archive: the volume for logs, outputs and records. `docs/architecture.md` gives its stored format."""
 
 import asyncio
 import errno
@@ -36,11 +36,11 @@ OUTPUT_FILES: dict[OutputName, str] = {
 
 
 class NoRoom(Exception):
-    pass
+    """The volume is full, or a write would exceed the output quota."""
 
 
 class Damaged(Exception):
-    """What arrived is not what was announced."""
+    """A request body does not have the announced size or digest."""
 
 
 @contextmanager
@@ -54,6 +54,8 @@ def _room() -> Iterator[None]:
 
 
 class Archive:
+    """Reads and writes one archive volume, and tracks how much of it is used."""
+
     def __init__(self, root: Path, limits: settings.ArchiveSettings) -> None:
         self.root = root
         self.output_quota = int(amount(limits.output_quota))
@@ -61,9 +63,9 @@ class Archive:
         self._claimed = None if limits.existing_claim else int(amount(limits.size))
         self.used = self.output_bytes = 0
         self.refused_a_log = False
-        self.state_changes = 0  # how often the volume has stopped taking writes, or begun again
-        self._reserved = 0  # the part of both counts that is for files that are still arriving
-        # The volume may be slow, so it is written in threads that nothing else depends on.
+        self.state_changes = 0  # how often the volume has switched between writable and unwritable
+        self._reserved = 0  # bytes of files still arriving, included in `used` and `output_bytes`
+        # The volume may be slow, so writes get a thread pool of their own.
         self._writers = ThreadPoolExecutor(WRITERS)
         self._log_locks: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
 
@@ -86,7 +88,7 @@ class Archive:
         return max(0, min(shutil.disk_usage(self.root).free, self.size - self.used))
 
     async def measure(self) -> None:
-        """Corrects the counts by what the volume holds, and keeps what was reserved or written meanwhile."""
+        """Recounts usage from the volume, preserving what was reserved or written during the scan."""
         used, outputs, reserved = self.used, self.output_bytes, self._reserved
         found, found_outputs = await asyncio.to_thread(self._walk)
         self.used += found + reserved - used
@@ -102,7 +104,7 @@ class Archive:
         return used, outputs
 
     def check_writable(self) -> None:
-        """Raises `OSError` unless the volume takes writes, or is merely full."""
+        """Raises `OSError` if the volume rejects writes for any reason other than being full."""
         for folder in (self.root, *(self.root / name for name in FOLDERS)):
             with suppress(NoRoom), _room(), tempfile.TemporaryFile(dir=folder, buffering=0) as file:
                 file.write(b".")
@@ -138,7 +140,7 @@ class Archive:
         return record
 
     async def append(self, log: Path, offset: int, data: bytes) -> int:
-        """Adds what the log lacks of `data`, which starts at `offset`, and returns the log's size."""
+        """Appends the new part of `data`, which starts at `offset`, and returns the log's size."""
         async with self._log_locks.setdefault(log, asyncio.Lock()):
             before, after = await self._in_writer(lambda: self._append(log, offset, data))
             self.used += after - before
@@ -157,7 +159,7 @@ class Archive:
         return size, file_size(log)
 
     def check_quota(self, size: int, *, in_transit: bool = False) -> None:
-        """An output that is on its way out may also borrow half of the logs' share."""
+        """Raises `NoRoom` unless `size` fits. An output awaiting upload may use half of the logs' share."""
         quota = self.output_quota + (max(self.size - self.output_quota, 0) // 2 if in_transit else 0)
         if self.output_bytes + size > quota:
             quota_text = size_text(self.output_quota)
@@ -168,7 +170,7 @@ class Archive:
     async def keep(
         self, target: Path, blocks: AsyncIterator[bytes], size: int, sha256: str, *, in_transit: bool = False
     ) -> None:
-        """Stores an output or a zip, whole or not at all."""
+        """Stores an output or a zip atomically."""
         self.check_quota(size, in_transit=in_transit)
         draft, digest = self._draft(), hashlib.sha256()
         self._count(size)

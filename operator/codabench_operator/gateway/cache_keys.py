@@ -1,4 +1,4 @@
-"""Names a URL's content without downloading it, for the node cache and for resuming."""
+"""Cache keys and validators, which identify a URL's content for the node cache and for resumed downloads."""
 
 import hashlib
 import json
@@ -7,8 +7,9 @@ from email.utils import parsedate_to_datetime
 
 from yarl import URL
 
-# By the parameter that marks a scheme: those that only grant access. Any other may choose the content.
 _V4 = ("algorithm", "credential", "date", "expires", "signedheaders", "signature", "security-token")
+# Maps the query parameter that identifies a signing scheme to that scheme's parameters. They only grant
+# access, so keys leave them out. Any other parameter may select the content.
 _SIGNING = {
     "x-amz-signature": {f"x-amz-{name}" for name in _V4},
     "x-goog-signature": {f"x-goog-{name}" for name in _V4},
@@ -28,19 +29,22 @@ def unsigned(url: URL) -> list[object]:
 
 
 def validator(headers: Mapping[str, str]) -> str:
-    """What changes whenever the content does, or "" if the server offers nothing that strong."""
+    """Returns a strong ETag or Last-Modified date, or "" if the server offers neither."""
     if (etag := headers.get("ETag", "")) and not etag.startswith("W/"):
         return etag
     try:
         age = parsedate_to_datetime(headers["Date"]) - parsedate_to_datetime(headers["Last-Modified"])
     except (KeyError, ValueError, TypeError):
         return ""
-    # A date has whole seconds, so a file this young could change again under the same one.
+    # A date has whole seconds, so a file modified in the last second could change and keep its date.
     return headers["Last-Modified"] if age.total_seconds() > 1 else ""
 
 
 def content_key(url: URL, headers: Mapping[str, str], sha256: str | None) -> str | None:
-    """The same for a ranged and a whole reply. The URL is part of it: knowing a digest grants no access."""
+    """Returns the cache key, which is the same for a ranged and a full response.
+
+    The URL is part of the key, so that knowing a digest grants no access to the cached data.
+    """
     if not (version := validator(headers)) and not sha256:
         return None
     size = headers.get("Content-Range", "").rpartition("/")[2] or headers.get("Content-Length", "")

@@ -1,4 +1,4 @@
-"""What the gateway's handlers share."""
+"""The dependencies that the gateway's handlers share."""
 
 from dataclasses import dataclass
 
@@ -14,11 +14,13 @@ from codabench_operator.kube.store import SubmissionStore
 
 @dataclass(frozen=True)
 class Context:
+    """The gateway's settings, clients and stores, built once at start-up."""
+
     settings: Settings
     kube: Kube
     store: SubmissionStore
     archive: Archive
-    overflow: Archive  # logs on their way out, for which the archive had no room
+    overflow: Archive  # holds logs that did not fit in the archive until they are uploaded
     receipts: Receipts
     status_writer: StatusWriter
     egress: Egress

@@ -1,4 +1,4 @@
-"""Sources on their way in."""
+"""Source downloads: resolves the datasets' cache keys, and proxies sources to runners."""
 
 import asyncio
 from contextlib import suppress
@@ -22,7 +22,7 @@ RESOLVE_SECONDS = 5
 
 
 class _Changed(TransferError):
-    pass
+    """The source's content changed after its cache key or its first bytes were fetched."""
 
 
 async def resolve(context: Context, name: str) -> None:
@@ -37,7 +37,7 @@ async def resolve(context: Context, name: str) -> None:
         report = submission.status.report(stage)
         if current.state is not StageState.RESOLVING or (report and report.datasets is not None):
             continue
-        # Scoring's too, so that the first pod can prefer a node that holds them.
+        # Scoring's datasets are included, so that the first pod can prefer a node that has cached them.
         sources = submission.cacheable(Stage.SCORING) | submission.cacheable(stage)
         async with waiting_on_server():
             keys = await asyncio.gather(*(_key(context, submission, source) for source in sources.values()))
@@ -118,6 +118,6 @@ async def _relay(
                 await response.write(block)
                 metrics.DOWNLOADED_BYTES.inc(len(block))
         except (aiohttp.ClientError, OSError):
-            if request.transport:  # so that the runner sees a broken body, and resumes
+            if request.transport:  # aborting shows the runner a truncated body, so it resumes
                 request.transport.abort()
         return response

@@ -1,4 +1,4 @@
-"""Every request that the gateway makes to the outside. Errors name the host, and never the URL."""
+"""The HTTP client for all of the gateway's outbound requests. Errors name the host, never the URL."""
 
 import asyncio
 import errno
@@ -21,13 +21,13 @@ from codabench_operator.service.http import proxy_for, retry_after
 
 CONNECT_SECONDS = 10
 STALL = 20
-# A proxy may take a whole upload before it passes any on, and so answer late. It is given this pace.
+# A proxy may buffer a whole upload before forwarding it, so the response timeout allows for this rate.
 PROXY_BYTES_PER_SECOND = 1 << 20
 TRANSFERS_PER_SERVER = 64  # in each direction
 MAX_ERROR_BODY = 4096
 MAX_REDIRECTS = 5
 MAX_HOST_LENGTH = 253
-# Those that are not link-local: of AWS, Google, Alibaba, Azure and Oracle.
+# These are the metadata addresses of AWS, Google, Alibaba, Azure and Oracle that are not link-local.
 _METADATA_SERVICES = {"fd00:ec2::254", "fd20:ce::254", "100.100.100.200", "168.63.129.16", "192.0.0.192"}
 _NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
 
@@ -70,10 +70,12 @@ def _refusal(host: str | None) -> TransferError:
 
 
 class Egress:
+    """Downloads and uploads, refusing forbidden addresses and hosts outside `allow.hosts`."""
+
     def __init__(self, hosts: list[str], own_addresses: frozenset[str], tls: ssl.SSLContext) -> None:
         self._hosts, self._own_addresses = hosts, own_addresses
         self._downloads = self._open_session(tls, reuse_connections=True)
-        # aiohttp would send an upload again if a kept connection had gone stale, but its body is used up.
+        # On a stale keep-alive connection aiohttp would retry an upload, whose body is already consumed.
         self._uploads = self._open_session(tls, reuse_connections=False)
         self._slots: WeakValueDictionary[tuple[str, URL], asyncio.Semaphore] = WeakValueDictionary()
 
@@ -93,7 +95,7 @@ class Egress:
         await self._uploads.close()
 
     def slot(self, method: Literal["GET", "PUT"], url: URL) -> asyncio.Semaphore:
-        """A transfer holds this. Each server has its own, so a slow one holds up only its own transfers."""
+        """Returns the semaphore that limits transfers. It is per server, so a slow one delays no other."""
         return self._slots.setdefault((method, url.origin()), asyncio.Semaphore(TRANSFERS_PER_SERVER))
 
     @asynccontextmanager
@@ -118,7 +120,7 @@ class Egress:
         raise TransferError(f"{url.host} redirects without end.", fault=Fault.ORGANIZER)
 
     async def put(self, url: URL, blocks: AsyncIterator[bytes], size: int, content_type: str) -> None:
-        """Makes one request. Only the caller can read the body again, so a redirect is raised."""
+        """Makes one PUT. A redirect raises `Redirected`, since only the caller can read the body again."""
         self._check(url)
         try:
             with _described(url):
@@ -131,7 +133,7 @@ class Egress:
     async def _put(self, url: URL, blocks: AsyncIterator[bytes], size: int, content_type: str) -> None:
         headers = {"Content-Type": content_type, "Content-Length": str(size), "x-ms-blob-type": "BlockBlob"}
         clock = asyncio.get_running_loop().time
-        async with asyncio.timeout(2 * STALL) as stall:  # aiohttp has no time-out for writing
+        async with asyncio.timeout(2 * STALL) as stall:  # aiohttp has no timeout for writing
 
             async def watched() -> AsyncIterator[bytes]:
                 async for block in blocks:
@@ -163,7 +165,7 @@ class Egress:
             raise TransferError(message, reason=Reason.NOT_ALLOWED, fault=Fault.ORGANIZER)
 
     def _socket(self, info: tuple[Any, ...]) -> socket.socket:
-        """Judges the very address that is dialled, whatever a name resolved to before."""
+        """Checks the address actually dialled, since DNS can map any name to a forbidden one."""
         family, kind, protocol, _, address = info
         if forbidden(address[0], self._own_addresses):
             raise OSError(errno.EACCES, "forbidden address")

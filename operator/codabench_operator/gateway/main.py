@@ -1,4 +1,4 @@
-"""The gateway's wiring."""
+"""The gateway's entry point, which builds its parts and starts its servers and work queues."""
 
 import asyncio
 import logging
@@ -31,11 +31,13 @@ from codabench_operator.service.workqueue import WorkQueue
 
 ARCHIVE = Path("/archive")
 OVERFLOW = Path("/overflow")
-OVERFLOW_LOGS = 16  # how many logs of the largest size it holds
+OVERFLOW_LOGS = 16  # the overflow folder holds this many logs of the maximum size
 WORKERS = 32
 
 
 class _HangUp(asyncio.Protocol):
+    """The isolation probe's target, which accepts a connection and closes it at once."""
+
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         transport.close()
 
@@ -72,7 +74,7 @@ async def _serve_runs(settings: Settings, kube: Kube, archive: Archive, serving:
         settings, kube, store, archive, overflow, receipts, status_writer, egress, Secrets(kube)
     )
     reconciler: ArchiveReconciler = ArchiveReconciler(context)
-    # Two queues, so that a Submission's uploads never keep its next Job waiting for its cache keys.
+    # The queues are separate, so that a Submission's uploads never delay the cache keys for its next Job.
     resolving = WorkQueue("resolve", partial(downloads.resolve, context))
     reconciling = WorkQueue("keep", reconciler.reconcile)
 

@@ -1,3 +1,5 @@
+"""The gateway's Prometheus metrics."""
+
 from prometheus_client import Counter, Gauge
 
 from codabench_operator.api.policy import Output

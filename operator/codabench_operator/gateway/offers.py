@@ -1,4 +1,4 @@
-"""Files that a runner offers the gateway. The gateway says first whether it wants the bytes."""
+"""Two-step uploads from a runner: it offers a file, and sends the bytes only if the gateway wants them."""
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -14,12 +14,12 @@ from codabench_operator.gateway.uploads import Artifact, log_path
 
 @dataclass(frozen=True)
 class OutputOffer:
-    """An output, which goes straight to its destination or else to the archive."""
+    """An offered output, which is streamed to its destination or else stored in the archive."""
 
     artifact: Artifact
     size: int
     sha256: str
-    live: bool  # a page that the scorer may yet rewrite
+    live: bool  # true for a detailed-results page that the scorer may still rewrite
 
     async def wanted(self) -> bool:
         if self.artifact.was(Outcome.SENT, self.sha256):
@@ -37,9 +37,9 @@ class OutputOffer:
         return True
 
     async def take(self, blocks: AsyncIterator[bytes]) -> bool:
-        """False if an upload failed: offered again, the output is kept and tried later."""
+        """Returns False if the upload failed. The runner's next offer is then archived for a retry."""
         artifact, destination = self.artifact, await self._destination()
-        if artifact.was(Outcome.SENT, self.sha256):  # the runner gave up waiting for a slow storage's reply
+        if artifact.was(Outcome.SENT, self.sha256):  # the runner timed out on a slow upload and retried
             async for _ in blocks:
                 pass
             return True
@@ -59,7 +59,7 @@ class OutputOffer:
         return True
 
     def _goes_straight_out(self, destination: str | None) -> bool:
-        """A run does not wait for a server that has failed or is busy: its output waits in the archive."""
+        """Whether to upload now. If the server is busy or has failed, archiving lets the run go on."""
         artifact = self.artifact
         if not destination or artifact.permission is not Permission.SEND:
             return False
@@ -67,7 +67,7 @@ class OutputOffer:
         return not is_busy and not artifact.was(Outcome.FAILED, self.sha256)
 
     async def _destination(self) -> str | None:
-        """Empty if it cannot be told yet: the output is then kept, and its delivery reports the error."""
+        """Returns "" if the lookup fails. The output is then archived, and delivery reports the error."""
         try:
             destination = await self.artifact.destination()
             return destination and str(parse_url(destination))
@@ -77,7 +77,7 @@ class OutputOffer:
 
 @dataclass(frozen=True)
 class LogOffer:
-    """A log for which the archive has no room. It waits in the overflow folder until it has been uploaded."""
+    """An offered log that did not fit in the archive. It stays in the overflow folder until uploaded."""
 
     artifact: Artifact
     size: int
@@ -89,7 +89,7 @@ class LogOffer:
         if not addressed or artifact.permission is Permission.WITHHOLD or self._copy.exists():
             return False
         overflow = artifact.context.overflow
-        # A log that waits for a review may stay for days, so those leave half of the room to the others.
+        # A log that waits for a review may stay for days, so such logs may fill only half of the folder.
         spare = overflow.output_quota // 2 if artifact.permission is Permission.HOLD else 0
         overflow.check_quota(self.size + spare)
         return True

@@ -1,4 +1,4 @@
-"""Tells a runner what to do. A plan holds no URL."""
+"""Builds the plan that tells a runner what to do in a stage. A plan holds no URL."""
 
 from codabench_operator.api.policy import NetworkMode, Output, Permission
 from codabench_operator.api.settings import Settings
@@ -7,7 +7,7 @@ from codabench_operator.gateway.uploads import OUTPUTS
 from codabench_operator.protocol import Earlier, OutputName, Plan, Stage
 from codabench_operator.quantities import amount
 
-# How many scores may leave, and how long a name. Codabench's column keys have at most 36 characters.
+# Each pair limits the number of scores and a key's length. Codabench's keys have at most 36 characters.
 SCORE_LIMITS = 500, 128
 CONFIDENTIAL_SCORE_LIMITS = 64, 36
 
@@ -58,7 +58,7 @@ def _wanted_at_once(submission: Submission, stage: Stage, name: OutputName, sett
     if name == "predictions" and submission.spec.predictions:
         return False
     if stage is Stage.SCORING and submission.policy(settings).require_approval:
-        return True  # for the reviewer
+        return True  # the reviewer needs to see it
     addressed = submission.stage_spec(stage).destinations_from is not None
     return addressed and submission.permission(Output(name), settings) is not Permission.WITHHOLD
 

@@ -1,4 +1,4 @@
-"""What left the cluster for each Submission: every entry in the archive, and grouped for the status."""
+"""Receipts: the audit log of what left the cluster, stored in the archive and summarized in the status."""
 
 import logging
 import math
@@ -25,7 +25,7 @@ FILE = "receipt.jsonl"
 PROCESS = uuid.uuid4().hex
 MAX_OPEN = 500
 MAX_ROWS = 100
-# How long the status may lag behind the archive, so that entries share a write or ride on another.
+# The status may lag behind the archive by this many seconds, so that several changes share one write.
 SOON, LATER = 0.3, 10.0
 
 Item = tuple[Output, str, Stage | None]
@@ -33,11 +33,13 @@ Item = tuple[Output, str, Stage | None]
 
 @dataclass
 class _Receipt:
+    """One Submission's receipt in memory, grouped into status rows and indexed by item."""
+
     rows: dict[tuple[Item, Outcome, str], ReceiptEntry] = field(default_factory=dict)
     latest: dict[Item, ReceiptEntry] = field(default_factory=dict)
     seen: set[tuple[Item, datetime]] = field(default_factory=set)
     failing_since: dict[Item, datetime] = field(default_factory=dict)
-    due: float = math.inf  # when the status should have the entries that it lacks
+    due: float = math.inf  # the deadline for writing new entries to the status
 
     def add(self, entry: ReceiptEntry) -> None:
         item = entry.output, entry.name, entry.stage
@@ -55,6 +57,8 @@ class _Receipt:
 
 
 class Receipts:
+    """Reads and appends to the Submissions' receipts, and caches the recently used ones."""
+
     def __init__(self, archive: Archive, changed: Callable[[str], None]) -> None:
         self._archive = archive
         self._changed = changed
@@ -67,7 +71,7 @@ class Receipts:
         return self._load(submission).latest.get(item)
 
     def failing_since(self, submission: Submission, item: Item) -> datetime | None:
-        """When the unbroken series of failures began that the item's latest entry is part of."""
+        """Returns when the item's current series of consecutive failures began."""
         return self._load(submission).failing_since.get(item)
 
     def has(self, submission: Submission, entry: ReceiptEntry) -> bool:
@@ -85,18 +89,19 @@ class Receipts:
         self._changed(submission.name)
 
     def due_in(self, submission: Submission) -> float | None:
-        """The seconds for which the status may still lack some rows. None if it lacks none."""
+        """Returns the seconds until the status must be given the new rows, or None if it is up to date."""
         receipt, clock = self._load(submission), time.monotonic()
         if self.rows(submission) == submission.status.receipt:
             receipt.due = math.inf
             return None
-        if submission.status.phase.final or receipt.due == math.inf:  # or an earlier process left them
+        # Rows without a deadline were left by an earlier gateway process.
+        if submission.status.phase.final or receipt.due == math.inf:
             receipt.due = min(receipt.due, clock + SOON)
         return max(receipt.due - clock, 0)
 
     @contextmanager
     def sending(self, submission: Submission, unconfirmed: ReceiptEntry) -> Iterator[None]:
-        """Leaves `unconfirmed` behind if this process dies in the block, so nothing leaves unrecorded."""
+        """Writes a marker file, so that `unconfirmed` is recorded even if the process dies in the block."""
         folder = self._archive.folder(submission)
         marker = folder / f".sending-{PROCESS}-{uuid.uuid4().hex}"
         with suppress(OSError):
@@ -134,9 +139,9 @@ class Receipts:
                 marker.unlink()
         with suppress(FileNotFoundError), (folder / FILE).open("rb") as lines:
             for line in lines:
-                with suppress(ValidationError):  # cut short by a full disk
+                with suppress(ValidationError):  # a full disk may have truncated the line
                     receipt.add(ReceiptEntry.model_validate_json(line))
-        for row in submission.status.receipt:  # what a full archive could not take
+        for row in submission.status.receipt:  # the status may have rows that a full archive could not store
             item = row.output, row.name, row.stage
             held = receipt.rows.get(key := (item, row.outcome, row.host))
             if not held or held.count < row.count:

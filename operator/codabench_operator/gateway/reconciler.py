@@ -1,4 +1,4 @@
-"""Follows each Submission: records it in the archive, and delivers what its stages left there."""
+"""The gateway's reconciler, which records each Submission in the archive and uploads its logs and outputs."""
 
 import asyncio
 import logging
@@ -37,10 +37,12 @@ RECORD_AGAIN_SECONDS = 10
 
 
 class ArchiveReconciler:
+    """Reconciles one Submission at a time with the archive and with its upload destinations."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
         self._next_try: dict[tuple[str, Stage], float] = {}
-        self._recorded: dict[str, tuple[Phase, list[int]]] = {}  # of those that have not ended
+        self._recorded: dict[str, tuple[Phase, list[int]]] = {}  # by uid, for unfinished Submissions
         self._deleted: dict[str, list[Submission]] = {}  # by name, until their last state is recorded
 
     async def reconcile(self, name: str) -> float | None:
@@ -80,7 +82,7 @@ class ArchiveReconciler:
         await self._record(submission)
 
     async def _record(self, submission: Submission) -> bool:
-        """Records each new phase or attempt, and from the end on, every change. False if that failed."""
+        """Archives each new phase or attempt, and every change after the end. Returns False on failure."""
         status, uid = submission.status, submission.metadata.uid
         step = status.phase, [current.attempt for current in status.stages.values()]
         try:
@@ -94,7 +96,7 @@ class ArchiveReconciler:
         return True
 
     async def _note_expiry(self, submission: Submission) -> None:
-        """Tells the reviewer of a result how long its logs and outputs can still be uploaded."""
+        """Writes to the status when the first upload URL expires, so that a reviewer knows the deadline."""
         context, status = self._context, submission.status
         if status.phase.final or status.gateway.urls_expire_time or not status.result(Stage.SCORING):
             return
@@ -113,7 +115,7 @@ class ArchiveReconciler:
             await context.status_writer.write(submission, change)
 
     async def _upload(self, submission: Submission, due: list[Stage]) -> list[float]:
-        """Uploads what is due. Returns the seconds until the next try, for each part that takes one."""
+        """Uploads what is due, and returns the retry delay in seconds of each part that needs a retry."""
         status, settings = submission.status, self._context.settings
         pauses = [await self._deliver(submission, stage) for stage in due]
         stage, name = footer.log(submission)
@@ -129,7 +131,7 @@ class ArchiveReconciler:
 
     async def _deliver(self, submission: Submission, stage: Stage) -> float | None:
         def conclude(status: Status, errors: list[str]) -> None:
-            if status.logs_saved(stage) == submission.status.logs_saved(stage):  # else more has arrived
+            if status.logs_saved(stage) == submission.status.logs_saved(stage):  # else more logs have arrived
                 attempt = submission.status.stages[stage].attempt
                 status.gateway.deliveries[stage] = Delivery(attempt=attempt, error=" ".join(errors) or None)
 
@@ -149,7 +151,7 @@ class ArchiveReconciler:
         artifacts: list[Artifact],
         conclude: Callable[[Status, list[str]], None],
     ) -> float | None:
-        """Returns the seconds until the next try, or else writes the outcome with `conclude`."""
+        """Uploads the artifacts. Returns a retry delay, or else writes the outcome with `conclude`."""
         key = submission.metadata.uid, stage
         if (early := self._next_try.get(key, 0) - time.monotonic()) > 0:
             return early
@@ -166,7 +168,7 @@ class ArchiveReconciler:
         return None
 
     def _pause(self, artifact: Artifact, error: TransferError) -> float:
-        """The seconds until a failed upload is tried again. It is 0 for one that is given up."""
+        """Returns the seconds until a failed upload is retried, or 0 to give up."""
         # The receipt has the first failure, so a restart of the gateway does not move the deadline.
         failing = (now() - (artifact.failing_since or now())).total_seconds()
         if not error.transient or failing + error.retry_after >= self._context.settings.timeouts.upload:
@@ -199,7 +201,7 @@ async def _error_of(artifact: Artifact) -> TransferError | None:
 async def record_withheld_logs(
     context: Context, submission: Submission, stage: Stage, *, final: bool
 ) -> None:
-    """Before the end, only the logs that are sure never to leave."""
+    """Adds unsent logs to the receipt as withheld. Unless `final`, it skips those that may yet be sent."""
     addressed = submission.stage_spec(stage).destinations_from
     artifacts = [archived_log(context, submission, stage, name) for name in log_names(submission, stage)]
     for artifact in artifacts:

@@ -1,4 +1,4 @@
-"""Prunes the archive as far as the site asked."""
+"""Prunes runs that are older than `archive.retentionDays`, and stored zips that no Submission uses."""
 
 import asyncio
 import logging

@@ -13,13 +13,13 @@ from codabench_operator.gateway.transfer_errors import TransferError
 from codabench_operator.kube.client import SECRETS, Kube
 from codabench_operator.reasons import Fault
 
-# A Secret that the Submission owns can only be made after it.
+# A Secret is created after the Submission that owns it, so for this long its absence is a transient error.
 GRACE_SECONDS = 30
 REMEMBER_SECONDS = 30
 
 
 class Secrets:
-    """A stage asks for its URLs about ten times, so a Secret that cannot change is remembered for a while."""
+    """A Secret reader. It caches immutable ones briefly, as a stage reads its URLs about ten times."""
 
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
@@ -47,7 +47,7 @@ class Secrets:
         return parse_url(data[reference.key])
 
     async def tokens(self, submission: Submission) -> dict[str, str]:
-        """Never remembered here, as they are made anew if they were deleted."""
+        """Reads the stage tokens without caching, since their Secret is recreated if it is deleted."""
         return _decoded(await self._kube.get(SECRETS, submission.tokens_name) or {})
 
 

@@ -1,4 +1,4 @@
-"""Writes the gateway's part of a status. The write is also what wakes the controller."""
+"""Writes the gateway's part of a Submission's status. The write also triggers the controller's reconcile."""
 
 from collections.abc import Callable
 
@@ -11,10 +11,12 @@ from codabench_operator.protocol import Stage
 
 
 class AttemptSuperseded(Exception):
-    """The Submission or the attempt is no more."""
+    """The Submission was deleted, or the attempt is over or belongs to another pod."""
 
 
 class StatusWriter:
+    """Patches a status under an optimistic lock, and retries on a conflict."""
+
     def __init__(self, kube: Kube, store: SubmissionStore, receipts: Receipts) -> None:
         self._kube, self._store, self._receipts = kube, store, receipts
 
@@ -37,7 +39,7 @@ class StatusWriter:
 
 
 def report_of(status: Status, stage: Stage, attempt: int) -> Report:
-    """The attempt's report, begun if need be."""
+    """Returns the attempt's report, adding an empty one to the status if there is none."""
     current = status.stages.get(stage)
     if not current or current.attempt != attempt:
         raise AttemptSuperseded

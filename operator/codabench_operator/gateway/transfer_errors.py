@@ -1,4 +1,4 @@
-"""What a failed download or upload means. An error names the host, and never the URL."""
+"""The errors of downloads and uploads, and their classification. They name the host, never the URL."""
 
 import re
 
@@ -13,7 +13,7 @@ TOO_LARGE = "S3 takes at most 5 GB in one upload, and a signed URL allows only o
 
 # S3, Google Cloud Storage and Azure all explain an error in this element of an XML body.
 _CODE = re.compile(rb"<Code>(\w{1,64})</Code>")
-# These are worth another try although their status, 400 or 409, says that the request was wrong.
+# These errors are transient although their status, 400 or 409, says that the request was wrong.
 _TRANSIENT_CODES = {
     "BadDigest",
     "IncompleteBody",
@@ -32,6 +32,8 @@ _MAY_HAVE_EXPIRED = {"", "AccessDenied", "AuthenticationFailed", "ExpiredToken"}
 
 
 class TransferError(Exception):
+    """A failed download or upload, with whose fault it is and whether it is transient."""
+
     def __init__(
         self,
         message: str,
@@ -56,7 +58,7 @@ class Redirected(TransferError):
 
 
 def of_reply(url: URL, status: int, body: bytes, retry_after: float) -> TransferError:
-    """Judges an error reply by its status and by the code in its body."""
+    """Classifies an error response by its HTTP status and by the error code in its body."""
     code = found[1].decode() if (found := _CODE.search(body)) else ""
     message = f"{url.host} answered HTTP {status}" + (f" ({code})." if code else ".")
     if code in _TRANSIENT_CODES or status in (408, 425, 429) or (status >= 500 and status != 501):

@@ -1,4 +1,4 @@
-"""Outputs on their way out. Each is sent, held for later, or withheld, and the receipt says which."""
+"""Uploads of logs and outputs. Each is sent, held for approval or withheld, and the receipt says which."""
 
 import asyncio
 import hashlib
@@ -60,7 +60,7 @@ class Artifact:
         return bool(self.latest and self.latest.outcome is outcome and self.latest.sha256 == sha256)
 
     async def destination(self) -> str | None:
-        """Where it is meant to go, now or once approved."""
+        """Returns the URL to upload to, now or after approval, if there is one."""
         destinations = self.submission.stage_spec(self.stage).destinations_from
         if not destinations or self.permission is Permission.WITHHOLD:
             return None
@@ -70,7 +70,7 @@ class Artifact:
         return urls.get(self.name)
 
     async def deliver(self) -> None:
-        """Uploads the gateway's copy, if it has a destination, may leave and has not left yet."""
+        """Uploads the gateway's copy, if it has a destination, the policy allows it and it is unsent."""
         destination = await self.destination()
         if not destination or self.permission is not Permission.SEND:
             return
@@ -99,9 +99,9 @@ class Artifact:
         raise TransferError(f"{url.host} redirects without end.")
 
     async def send(self, url: URL, blocks: AsyncIterator[bytes], size: int, sha256: str) -> None:
-        """The gateway's only way out. It makes one request, and records it."""
+        """Checks the policy, makes one request and records it. Every upload goes through this method."""
         context = self.context
-        # Codabench signs this type into the URL of everything but the page, logs included.
+        # Codabench signs this type into the URL of everything but the HTML page, logs included.
         content_type = "text/html" if self.output is Output.DETAILED_RESULTS else "application/zip"
         async with context.egress.slot("PUT", url):
             latest = context.store.get(self.submission.name) or self.submission
@@ -138,7 +138,7 @@ class Artifact:
             self.context.receipts.add(self.submission, entry)
 
     async def measure(self) -> tuple[int, str]:
-        """The size and digest of the gateway's copy with its ending. A log with no file is empty."""
+        """Returns the size and digest of the file plus `ending`. A missing file counts as empty."""
 
         def read() -> tuple[int, str]:
             size, digest = 0, hashlib.sha256()
@@ -152,7 +152,7 @@ class Artifact:
         return await asyncio.to_thread(read)
 
     async def blocks(self, size: int) -> AsyncIterator[bytes]:
-        """The bytes that were measured, even if the file has grown since."""
+        """Yields the bytes that were measured, even if the file has grown since."""
         if left := size - len(self.ending):
             with self.path.open("rb") as file:
                 while left and (block := await asyncio.to_thread(file.read, min(BLOCK, left))):
@@ -184,19 +184,19 @@ def log_names(submission: Submission, stage: Stage) -> list[str]:
 
 
 def log_path(volume: Archive, submission: Submission, stage: Stage, name: str) -> Path:
-    """Of the stage's latest attempt. If there has been none, no such file exists."""
+    """Returns the log's path in the stage's latest attempt. No file is there if the stage has not run."""
     current = submission.status.stages.get(stage)
     return volume.folder(submission) / attempt_folder(stage, current.attempt if current else 0) / name
 
 
 def archived_log(context: Context, submission: Submission, stage: Stage, name: str) -> Artifact:
-    """A log as the archive has it."""
+    """Returns a log as it is stored in the archive."""
     path = log_path(context.archive, submission, stage, name)
     return Artifact(context, submission, stage, Output.LOG, name, path)
 
 
 def outgoing_log(context: Context, submission: Submission, stage: Stage, name: str) -> Artifact:
-    """A log as it is uploaded: from wherever the gateway has all of it, and with its footer."""
+    """Returns a log as it is uploaded: the complete copy if there is one, followed by its footer."""
     path, whole = log_path(context.archive, submission, stage, name), True
     if name in log_names(submission, stage) and not submission.status.logs_saved(stage):
         copy = log_path(context.overflow, submission, stage, name)

@@ -1,4 +1,4 @@
-"""When a signed URL expires, which each scheme of signing spells out in the query."""
+"""Reads a signed URL's expiry time from its query parameters."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -6,7 +6,7 @@ from yarl import URL
 
 
 def expiry(url: URL) -> datetime | None:
-    """It is None if the URL does not say."""
+    """Returns None if the URL states no expiry."""
     query = {name.lower(): value for name, value in url.query.items()}
     try:
         for vendor in ("x-amz", "x-goog"):  # version 4 of S3's and Google's signatures

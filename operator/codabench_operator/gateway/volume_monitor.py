@@ -1,4 +1,4 @@
-"""Watches the archive's volume, and says when it takes no writes or is about to fill."""
+"""Health checks for the archive's volume."""
 
 import asyncio
 import logging
@@ -22,6 +22,8 @@ WARN_BELOW = 0.15
 
 
 class VolumeMonitor:
+    """Polls the volume, and posts a warning Event when it is unwritable or nearly full."""
+
     def __init__(self, kube: Kube, claim: str) -> None:
         self.writable = False
         self._kube, self._claim = kube, claim

@@ -1,4 +1,4 @@
-"""Who may use the run port, and how much. Programs can reach it too, but have no token."""
+"""Authentication and rate limits for the run port. Untrusted programs can reach it, but have no token."""
 
 import asyncio
 import hmac
@@ -27,6 +27,8 @@ def has_bearer_token(request: web.Request, token: str) -> bool:
 
 @dataclass
 class _Rate:
+    """A token bucket for requests or connections."""
+
     allowance: float = REQUESTS_PER_SECOND
     checked: float = field(default_factory=time.monotonic)
 
@@ -39,12 +41,16 @@ class _Rate:
 
 @dataclass
 class _Holder:
+    """One Submission's stage tokens and its request rate limit."""
+
     tokens: dict[str, str]
     rate: _Rate = field(default_factory=_Rate)
 
 
 @dataclass
 class _Caller:
+    """One client address's open connections and its connection rate limit."""
+
     connections: weakref.WeakSet[asyncio.BaseTransport] = field(default_factory=weakref.WeakSet)
     rate: _Rate = field(default_factory=_Rate)
 
@@ -56,6 +62,8 @@ class _Caller:
 
 
 class Tokens:
+    """Checks runners' bearer tokens against the Submission's token Secret, which it caches."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
         self._holders: OrderedDict[str, _Holder] = OrderedDict()
@@ -73,7 +81,7 @@ class Tokens:
         workspace = submission.status.workspace
         if not workspace or workspace.state is WorkspaceState.DELETED:
             return None
-        # A Secret that was deleted by hand is made anew for the next attempt.
+        # The key includes the attempts, since a deleted Secret is recreated for the next attempt.
         attempts = [current.attempt for current in submission.status.stages.values()]
         key = f"{submission.metadata.uid}/{attempts}/{workspace.state}"
         if key not in self._holders:
@@ -86,7 +94,7 @@ class Tokens:
 
 
 async def one_request_only(_: web.Request, response: web.StreamResponse) -> None:
-    """Ends each connection after its first answer, so that requests without a token are counted too."""
+    """Closes the connection after one response, so the connection limit also covers tokenless requests."""
     response.force_close()
     response.headers["Connection"] = "close"
 
@@ -96,6 +104,8 @@ def limit_connections(handler: Callable[[], asyncio.Protocol]) -> Callable[[], a
     callers: defaultdict[str, _Caller] = defaultdict(_Caller)
 
     class LimitedProtocol(asyncio.Protocol):
+        """Closes a connection that is over the limit, and passes any other to `handler`."""
+
         def connection_made(self, transport: asyncio.BaseTransport) -> None:
             if len(callers) > MAX_REMEMBERED:
                 for address in [address for address, caller in callers.items() if not caller.connections]:

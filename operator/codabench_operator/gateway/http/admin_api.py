@@ -1,4 +1,4 @@
-"""What `kubectl codabench` calls. It listens on loopback, so `pods/portforward` is the permission."""
+"""The HTTP API for `kubectl codabench`. It listens on loopback, so access requires `pods/portforward`."""
 
 import asyncio
 from contextlib import suppress
@@ -36,7 +36,7 @@ def admin_app(archive: Archive) -> web.Application:
             await archive.keep(path, request.content.iter_any(), request.content_length, sha256)
         elif not path.exists():
             raise web.HTTPNotFound
-        path.touch()  # housekeeping spares it until its Submission is made
+        path.touch()  # pruning spares a recent zip, which leaves time to create its Submission
         return web.Response()
 
     async def space(_: web.Request) -> web.Response:

@@ -1,4 +1,4 @@
-"""What the bridge calls: logs that may leave, and entries for the receipt."""
+"""The HTTP API for the bridge: it serves the logs that the policy releases, and accepts receipt entries."""
 
 from pathlib import Path
 
@@ -24,7 +24,8 @@ def bridge_app(context: Context, token: str) -> web.Application:
             raise web.HTTPUnauthorized(text="This needs the bridge's token.")
         name = request.match_info["name"]
         submission = context.store.get(name) or await context.store.refresh(context.kube, name)
-        if not submission and (runs := context.archive.runs(name)):  # its last word is sent after it is gone
+        # The bridge may send its final report after the Submission was deleted.
+        if not submission and (runs := context.archive.runs(name)):
             submission = Submission.model_validate(context.archive.read_record(max(runs)))
         if not submission:
             raise web.HTTPNotFound(text="There is no such Submission.")
@@ -53,7 +54,7 @@ def bridge_app(context: Context, token: str) -> web.Application:
     async def receipt(request: web.Request) -> web.Response:
         submission = await submission_of(request)
         for entry in entries.validate_json(await request.read()):
-            if not context.receipts.has(submission, entry):  # a bridge that was killed hands it over again
+            if not context.receipts.has(submission, entry):  # a restarted bridge may send an entry again
                 context.receipts.add(submission, entry)
         return web.Response(status=204)
 

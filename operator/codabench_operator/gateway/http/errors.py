@@ -1,4 +1,4 @@
-"""The HTTP answer to each thing that can go wrong in a handler."""
+"""Middleware that turns the handlers' exceptions into HTTP error responses."""
 
 from collections.abc import Awaitable, Callable
 

@@ -9,7 +9,7 @@ BLOCK = 1 << 18
 
 
 async def send_file(request: web.Request, root: Path, relative: str) -> web.StreamResponse:
-    """From `?offset=` to the current end, or for `?limit=` bytes."""
+    """Streams the file from `?offset=` to its current end, or at most `?limit=` bytes of it."""
     path = inside(root, relative)
     if not path.is_file():
         raise web.HTTPNotFound(text="The archive has no such file.")

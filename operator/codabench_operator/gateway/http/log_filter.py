@@ -1,4 +1,4 @@
-"""Keeps what programs send to the run port out of the gateway's log, which collectors ship off-site."""
+"""A logging filter that keeps programs' input out of the gateway's log, which may be shipped off-site."""
 
 import logging
 import traceback
@@ -7,11 +7,11 @@ from aiohttp.http import HttpProcessingError
 
 
 def without_peer_input(record: logging.LogRecord) -> bool:
-    """A filter for log handlers. Libraries quote the bytes that they choke on, so only the place is kept."""
+    """Reduces a library's log record to its code location, since libraries quote input that they reject."""
     if record.name.startswith("codabench_operator."):
         return True
     error = record.exc_info[1] if record.exc_info else None
-    if isinstance(error, HttpProcessingError):  # a malformed request, of which a program can send any number
+    if isinstance(error, HttpProcessingError):  # a program could flood the log with malformed requests
         return False
     record.msg = f"A complaint from {record.module}:{record.lineno}."
     if error:

@@ -1,4 +1,4 @@
-"""What runners call. Every route is under one attempt of one stage of one Submission."""
+"""The HTTP API for runners. Every route is scoped to one attempt of one stage of one Submission."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -32,16 +32,22 @@ CUT_NOTICE = 1024
 
 
 class _Progress(Model):
+    """The progress fields in the body of a `start` or `result` request."""
+
     submission_md5: str | None = Field(None, pattern="^[0-9a-f]{32}$")
     logs_saved: bool = False
 
 
 class _Saved(Model):
+    """The body of a `saved` request: whether the logs and outputs are safe outside the workspace."""
+
     logs: bool
     outputs: bool | None = None
 
 
 class _Announcement(Model):
+    """The query parameters that describe an offered file."""
+
     size: int = Field(ge=0)
     sha256: Sha256
     live: bool = False
@@ -49,13 +55,15 @@ class _Announcement(Model):
 
 @dataclass(frozen=True)
 class _Call:
+    """An authenticated request, with the attempt that it is for."""
+
     request: web.Request
     submission: Submission
     stage: Stage
     attempt: int
 
     def require_current(self, *, running: bool = True) -> None:
-        """Only one pod may run an attempt, so no program runs twice under one number."""
+        """Rejects a stale attempt or a second pod, so that no program runs twice in one attempt."""
         status = self.submission.status
         report = report_of(status, self.stage, self.attempt)
         if running and (status.phase.final or status.stages[self.stage].state is StageState.ENDED):
@@ -65,6 +73,8 @@ class _Call:
 
 
 class RunApi:
+    """The routes and handlers of the run port."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
         self._tokens = Tokens(context)
@@ -126,12 +136,15 @@ class RunApi:
         return plan(call.submission, call.stage, self._context.settings)
 
     def _require_policy_applied(self, submission: Submission) -> None:
-        """A pod may have been made under a policy that is tighter now. The controller then replaces it."""
+        """Holds back a pod that was created under an older policy, until the controller replaces it."""
         if submission.status.policy not in (None, submission.policy(self._context.settings)):
             raise web.HTTPServiceUnavailable(text="The controller has yet to apply the present policy.")
 
     async def _process(self, call: _Call) -> str:
-        """It changes whenever the gateway may have been out of its Service, and so out of a probe's reach."""
+        """Returns an id that changes whenever the gateway may have been missing from its Service.
+
+        The runner's isolation probe cannot reach the gateway during such a gap, so it proves nothing then.
+        """
         return f"{PROCESS}-{self._context.archive.state_changes}"
 
     async def _source(self, call: _Call) -> web.StreamResponse:
@@ -156,12 +169,12 @@ class RunApi:
                 raise AttemptSuperseded
             if current.blocked:
                 raise web.HTTPServiceUnavailable(text="The Submission waits for a turn.")
-            report.start_time = now()  # of the call that is answered, as that one releases the programs
+            report.start_time = now()  # a retry overwrites it: programs start only once a call is answered
             status.gateway.submission_md5 = progress.submission_md5 or status.gateway.submission_md5
 
         self._require_policy_applied(call.submission)
         await self._report(call, change)
-        for name in OUTPUTS[call.stage]:  # an earlier attempt's
+        for name in OUTPUTS[call.stage]:  # an earlier attempt may have left outputs
             self._context.archive.discard(self._context.archive.output(call.submission, name))
 
     async def _log(self, call: _Call) -> dict[str, int]:
@@ -171,7 +184,7 @@ class RunApi:
         return {"size": await archive.append(path, offset, data)}
 
     def _writable_log(self, call: _Call, offset: int, size: int) -> LogPath:
-        """The log that the call names, provided that the caller may write that part of it."""
+        """Returns the log that the request names, if the caller may write that byte range of it."""
         info = call.request.match_info
         if not (log := LogPath.parse(f"{info['folder']}/{info['file']}")):
             raise web.HTTPNotFound(text="That is not the name of a log.")
@@ -212,7 +225,7 @@ class RunApi:
         offer = self._offered(call)
         if call.request.content_length != offer.size:
             raise web.HTTPBadRequest(text="The body must have the announced size.")
-        # A runner repeats a request that takes long, and the repeat must see how the first one ended.
+        # A runner retries a slow request, and the retry must see how the first one ended.
         async with self._taking.setdefault(offer.artifact.path, asyncio.Lock()):
             return {"taken": await offer.take(call.request.content.iter_any())}
 
@@ -237,7 +250,7 @@ class RunApi:
             metrics.CACHE_LOOKUPS.labels("miss").inc(max(lookups - result.cache_hits, 0))
 
     async def _unsaved(self, call: _Call) -> list[OutputName]:
-        """The outputs that exist, and are neither uploaded nor in the archive."""
+        """Lists the outputs that exist but are neither uploaded nor in the archive."""
         unsaved = []
         for stage in call.submission.stages_with_outputs():
             for name in OUTPUTS[stage]:
@@ -253,10 +266,10 @@ class RunApi:
 
         def change(status: Status) -> None:
             for stage in status.stages:
-                if not status.logs_saved(stage):  # more of its logs may have come since they were uploaded
+                if not status.logs_saved(stage):  # its logs may have grown since they were uploaded
                     status.gateway.deliveries.pop(stage, None)
             report_of(status, call.stage, call.attempt).logs_saved = saved.logs
-            if earlier := status.report(Stage.INGESTION):  # scoring's runner ships these too
+            if earlier := status.report(Stage.INGESTION):  # the scoring runner also ships ingestion's logs
                 earlier.logs_saved |= saved.logs
             if saved.outputs is not None:
                 status.gateway.outputs = "Saved" if saved.outputs else "InWorkspace"
