@@ -1,1 +1,1 @@
-"""Everything Codabench: messages in; statuses, scores and the live log out. It knows nothing of pods."""
+"""The bridge: turns Codabench's queue messages into Submissions, and reports status, scores and logs back."""

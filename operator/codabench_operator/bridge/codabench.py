@@ -1,4 +1,4 @@
-"""Codabench's API and websocket. Callers build the bodies, since the receipt holds each one's digest."""
+"""The client for Codabench's API and websocket. Callers build the bodies, to put digests in the receipt."""
 
 import asyncio
 import json
@@ -23,6 +23,8 @@ THROTTLED_SECONDS = 5  # the pause after an HTTP 429 that does not name one
 
 
 class State(StrEnum):
+    """A submission's status on Codabench."""
+
     PREPARING = "Preparing"
     RUNNING = "Running"
     SCORING = "Scoring"
@@ -30,7 +32,7 @@ class State(StrEnum):
     FINISHED = "Finished"
     FAILED = "Failed"
     CANCELLED = "Cancelled"
-    GONE = "Gone"  # ours, for a submission that was deleted or that does not know our secret
+    GONE = "Gone"  # not a Codabench status: the submission was deleted or rejects our secret
 
 
 @dataclass(frozen=True)
@@ -47,15 +49,15 @@ class RemoteSubmission:
 
 
 class CallFailed(Exception):
-    """Unless it is one of the subclasses, the request may have taken effect, or may yet."""
+    """A failed call. Unless a subclass says otherwise, the request may have taken effect, or still may."""
 
 
 class NotSent(CallFailed):
-    """There was no connection."""
+    """No connection was made, so the request had no effect."""
 
 
 class Declined(CallFailed):
-    """The server has finished with the request."""
+    """The server answered with an error, and is no longer processing the request."""
 
     def __init__(self, status: int) -> None:
         super().__init__(f"HTTP {status}")
@@ -63,7 +65,7 @@ class Declined(CallFailed):
 
 
 def form(address: Address, **fields: str) -> bytes:
-    """With no fields it changes nothing, which is the only way to read a submission."""
+    """Builds a PATCH body. One without fields changes nothing, and is the only way to read a submission."""
     return urlencode({**fields, "secret": address.secret}).encode()
 
 
@@ -72,7 +74,7 @@ def scores_body(address: Address, scores: dict[str, float]) -> bytes:
 
 
 class LiveView:
-    """A websocket for one batch of frames: its closing handshake is the only confirmation to be had."""
+    """A websocket for one batch of frames. Only its closing handshake confirms that they arrived."""
 
     def __init__(self, socket: aiohttp.ClientWebSocketResponse) -> None:
         self._socket = socket
@@ -88,11 +90,13 @@ class LiveView:
 
 
 class Codabench:
+    """An HTTP client for any number of Codabench servers, with a rate limiter for each."""
+
     def __init__(self, tls: ssl.SSLContext, calls_per_second: float) -> None:
         self._calls_per_second = calls_per_second
         self._limiters: dict[tuple[str | None, int | None], RateLimiter] = {}
         self._session = aiohttp.ClientSession(
-            # Idle connections go before the server drops them, which would look like a lost reply.
+            # Idle connections are closed early, since one that the server drops looks like a lost reply.
             connector=aiohttp.TCPConnector(ssl=tls, keepalive_timeout=1, limit=0),
             timeout=aiohttp.ClientTimeout(total=REQUEST_SECONDS, connect=CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -102,7 +106,7 @@ class Codabench:
         await self._session.close()
 
     def limiter(self, address: Address) -> RateLimiter:
-        """Every call to the address's server takes a token from this first."""
+        """Returns the server's rate limiter, from which callers must take a token before each call."""
         url = URL(address.api)
         server = url.host, url.explicit_port
         if server not in self._limiters:
@@ -117,7 +121,7 @@ class Codabench:
                 return RemoteSubmission(
                     state, str(rest.get("status_details") or ""), _score_keys(rest.get("scores"))
                 )
-            case 403 | 404, {"detail": _}:  # Codabench's own word: a proxy's error page proves nothing
+            case 403 | 404, {"detail": _}:  # only Codabench's JSON counts, not a proxy's error page
                 return RemoteSubmission(State.GONE)
         raise _failure(status)
 
@@ -174,7 +178,7 @@ def _safe_redirect(url: URL, reply: aiohttp.ClientResponse) -> URL | None:
 
 @contextmanager
 def _translated_errors() -> Iterator[None]:
-    """Most of aiohttp's errors quote the URL, and the websocket's holds the secret."""
+    """Replaces aiohttp's errors, since most quote the URL and the websocket's URL holds the secret."""
     try:
         yield
     except aiohttp.ClientConnectorError as error:
@@ -186,7 +190,7 @@ def _translated_errors() -> Iterator[None]:
 
 
 def _failure(status: int) -> CallFailed:
-    # A proxy that gave up on the server says nothing of what the server will still do.
+    # After a proxy's error or timeout, Codabench may still process the request.
     unknown = status < 300 or (status > 500 and status != 503)
     return CallFailed(f"HTTP {status} without Codabench's reply") if unknown else Declined(status)
 

@@ -1,4 +1,4 @@
-"""The gateway's listener for the bridge: logs to read, and the receipt to add to."""
+"""The bridge's client for the gateway's HTTP API."""
 
 from urllib.parse import quote
 
@@ -10,6 +10,8 @@ from codabench_operator.api.status import ReceiptEntry
 
 
 class LogListing(Model):
+    """One log file in the gateway's list of a Submission's logs."""
+
     program: str | None = None
     stream: str | None = None
     size: int
@@ -17,6 +19,8 @@ class LogListing(Model):
 
 
 class GatewayError(Exception):
+    """A failed call to the gateway. `status` is 0 if there was no response."""
+
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
@@ -26,6 +30,8 @@ _LISTING = TypeAdapter(list[LogListing])
 
 
 class GatewayClient:
+    """Reads logs from the gateway, and sends it receipt entries."""
+
     def __init__(self, url: str, token: str) -> None:
         self._url = url.rstrip("/")
         self._session = aiohttp.ClientSession(

@@ -1,4 +1,4 @@
-"""Wires the bridge together."""
+"""The bridge's entry point, which builds its parts and starts their loops."""
 
 import asyncio
 import logging
@@ -20,7 +20,7 @@ from codabench_operator.service import process
 
 
 def main() -> None:
-    # These quote frames, whose headers hold the secret. The consumer reports their errors itself.
+    # These libraries log frames, whose headers hold the secret. The consumer reports their errors itself.
     for library in ("aio_pika", "aiormq"):
         logging.getLogger(library).setLevel(logging.CRITICAL)
     process.run(_serve)

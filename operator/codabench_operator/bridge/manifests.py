@@ -1,4 +1,4 @@
-"""A run as Kubernetes objects. URLs and Codabench's secret go in one Secret per message, and nowhere else."""
+"""Builds the Submission and the Secret for a message. Only the Secret holds URLs and Codabench's secret."""
 
 import base64
 import hashlib
@@ -17,14 +17,14 @@ from codabench_operator.protocol import SourceName, Stage
 
 
 def name_for(queue: str, address: Address) -> str:
-    """The same for both messages and for every redelivery, and different for the same id on another site."""
+    """Returns a name that is the same for both messages and all redeliveries, but differs between sites."""
     digest = hashlib.sha256(f"{address.id} {address.secret}".encode()).hexdigest()[:6]
     prefix = re.sub(r"[^a-z0-9]+", "-", queue.lower())[:24].strip("-") or "queue"
     return f"{prefix}-{address.id}-{digest}"
 
 
 def successor(name: str) -> str:
-    """For a scoring message that comes back after another worker took it."""
+    """Names the Submission for a scoring message that comes back after another worker took it."""
     return f"{name}-again"
 
 
@@ -33,7 +33,7 @@ def secret_name(submission: str, stage: Stage) -> str:
 
 
 def submission(name: str, queue_name: str, queue: Queue, run: RunMessage) -> Json:
-    """For a prediction message, or for a scoring message whose predictions were made elsewhere."""
+    """Builds the Submission for a prediction message, or for scoring predictions that were made elsewhere."""
     scores = run.stage is Stage.SCORING
     ingestion = Ingestion(
         during_scoring=run.during_scoring,
@@ -64,7 +64,7 @@ def submission(name: str, queue_name: str, queue: Queue, run: RunMessage) -> Jso
 
 
 def refused(name: str, queue_name: str, address: Address, reason: str) -> Json:
-    """Runs nothing. It is there so that the refusal is reported as reliably as any other end."""
+    """Builds a cancelled Submission, so that a refusal is reported as reliably as any other outcome."""
     spec = Spec(image="none", submission=Source(files={"refusal.txt": reason}), cancelled=True)
     body = _object(name, queue_name, address, spec)
     body["metadata"]["annotations"][progress.REFUSAL] = reason
@@ -106,7 +106,7 @@ def secret(owner: Submission, stage: Stage, address: Address, urls: dict[str, st
 
 
 def first_stage(submission: Submission) -> Stage:
-    """The stage whose message made the Submission."""
+    """Returns the stage whose message created the Submission."""
     return Stage.SCORING if submission.spec.predictions else Stage.INGESTION
 
 
@@ -137,7 +137,7 @@ def _scoring(name: str, queue: Queue, run: RunMessage) -> Scoring:
 
 
 def _ingestion_sources(name: str, run: RunMessage) -> Json:
-    """They are taken from the message of the stage that ingestion runs in."""
+    """Returns ingestion's sources, if this message is for the stage that ingestion runs in."""
     if run.during_scoring != (run.stage is Stage.SCORING):
         return {}
     return {"program": _source(name, run, "ingestionProgram"), "input_data": _source(name, run, "inputData")}

@@ -1,4 +1,4 @@
-"""Reads the Celery message that asks for a run, in either of Codabench's dialects."""
+"""Parses the Celery message that asks for a run, in either of Codabench's message formats."""
 
 import ipaddress
 import json
@@ -22,13 +22,15 @@ Name = TypeVar("Name", bound=str)
 
 
 class Dialect(StrEnum):
+    """The version of Codabench's message format."""
+
     OLDER = "older"  # up to v1.26
     NEWER = "newer"
 
 
 @dataclass(frozen=True)
 class Address:
-    """Where to report on one submission. Ids repeat across sites, so it takes all three to tell which."""
+    """The API URL, id and secret that identify a submission. The id alone repeats across sites."""
 
     api: str
     id: int
@@ -41,6 +43,8 @@ class Address:
 
 @dataclass(frozen=True)
 class RunMessage:
+    """A validated request to run one stage of a submission."""
+
     address: Address
     stage: Stage
     dialect: Dialect
@@ -55,7 +59,7 @@ class RunMessage:
 
 
 class InvalidMessage(Exception):
-    """Says why, quoting nothing of the message. With an `address`, Codabench can be told."""
+    """An unusable message. The error quotes none of it, and can be reported if `address` is set."""
 
     address: Address | None = None
 
@@ -104,7 +108,7 @@ _DESTINATIONS = {
 
 
 def parse(headers: Mapping[str, object], body: bytes) -> RunMessage:
-    """Raises nothing but `InvalidMessage`. Keys that it does not know are ignored."""
+    """Parses a message, ignoring unknown keys. It raises only `InvalidMessage`."""
     if headers.get("task") != TASK:
         raise InvalidMessage(f"its task is not {TASK}")
     arguments = _arguments(body)

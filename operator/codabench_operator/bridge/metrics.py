@@ -14,7 +14,7 @@ UNREPORTED = Gauge("codabench_unreported_submissions", "Submissions whose end Co
 
 
 def start(queue: str) -> None:
-    """A series that starts at 0 lets `rate` see its first increase."""
+    """Creates the queue's series at 0, so that `rate` sees their first increase."""
     SET_ASIDE.labels(queue)
     REPORT_ERRORS.labels(queue)
     for stage in Stage:

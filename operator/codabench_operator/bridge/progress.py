@@ -1,4 +1,4 @@
-"""What the bridge writes down, so that another process can carry on where this one stopped."""
+"""The state that the bridge stores in annotations, so that a restarted bridge can resume reporting."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -32,39 +32,43 @@ class StopCause(StrEnum):
 
 
 class ScoresState(StrEnum):
+    """Whether the scores have been posted, and how Codabench answered."""
+
     UNSENT = "Unsent"
     ACCEPTED = "Accepted"
     REFUSED = "Refused"
 
 
 class Progress(Model):
+    """What has been reported to Codabench about one Submission. It is stored as JSON."""
+
     told: str = ""
     """The last status that Codabench confirmed."""
     running: Stage | None = None
-    """The last stage that it was told is running."""
+    """The last stage that was reported as running."""
     md5_told: bool = False
     lacks_review_status: bool = False
     """The server is too old to know `Awaiting validation`."""
     review_told: bool = False
-    """It has confirmed the text that says that the result waits for a review."""
+    """Codabench has confirmed the status text which says that the result awaits review."""
 
     scoring_asked: bool = False
     """Codabench has certainly been asked for the scoring message."""
     ask_again_time: datetime | None = None
-    """Set before asking. A request that got no reply may take effect until then."""
+    """An unanswered request for scoring may take effect until this time. It is set before asking."""
 
     finishing: bool = False
-    """Set before sending `Finished`, to tell ours from another worker's."""
+    """It is set before sending `Finished`, to distinguish our `Finished` from another worker's."""
     scores: ScoresState = ScoresState.UNSENT
     score_errors: int = 0
     repost_time: datetime | None = None
-    """Set before posting. Scores that got no reply may still be stored until then."""
+    """An unanswered post of the scores may take effect until this time. It is set before posting."""
     resume_time: datetime | None = None
-    """Until then, what Codabench shows of the end may still change."""
+    """Reporting pauses until this time, since the final status on Codabench may still change."""
     settled: bool = False
-    """The end has had its time to be overwritten by one of the server's own writes."""
+    """Reporting has paused once, since Codabench's own writes can overwrite the final status."""
     closed: bool = False
-    """There is nothing more to tell."""
+    """Nothing is left to report."""
 
     offsets: dict[str, int] = Field(default_factory=dict)
     """How far each log has been relayed."""
@@ -78,7 +82,7 @@ class Progress(Model):
 
     @classmethod
     def read(cls, text: str) -> Self:
-        """Text that is no progress counts as none, which is safe since every write follows a read."""
+        """Treats invalid text as no progress. That is safe, as Codabench is read before every write."""
         try:
             return cls.model_validate_json(text)
         except ValidationError:

@@ -1,4 +1,4 @@
-"""A token bucket for the calls to one Codabench server, which gives its tokens to the most urgent calls."""
+"""Rate limiting, with priorities, for the calls to a Codabench server."""
 
 import asyncio
 import math
@@ -7,16 +7,18 @@ from collections import deque
 from enum import Enum, auto
 
 BURST_SECONDS = 4
-# After HTTP 429, calls that can wait do so for this much longer than the server asked.
+# After HTTP 429, low-priority calls wait this much longer than the server asked.
 QUIET_SECONDS = 60
 
 
 class Lane(Enum):
+    """The priority class of a call."""
+
     FOLLOW_UP = auto()  # the write that follows a read, which must not go stale
     RESULT = auto()  # predictions are ready, or a run has ended
     PROGRESS = auto()  # a message has come, or a program has started
-    POLL = auto()  # whether a run that is under way has been cancelled
-    BACKLOG = auto()  # anything about a Submission that has not had its turn
+    POLL = auto()  # a check for the cancellation of a running submission
+    BACKLOG = auto()  # any call about a Submission that has not started
     LIVE_LOG = auto()
 
 
@@ -26,6 +28,8 @@ _CAN_WAIT = (Lane.POLL, Lane.BACKLOG, Lane.LIVE_LOG)
 
 
 class RateLimiter:
+    """A token bucket for one server, which gives its tokens to the most urgent calls first."""
+
     def __init__(self, per_second: float) -> None:
         self._rate = per_second
         self._tokens = self._burst = max(per_second * BURST_SECONDS, 1)
@@ -36,7 +40,7 @@ class RateLimiter:
         self._timer: asyncio.TimerHandle | None = None
 
     def request(self, lane: Lane) -> asyncio.Future[None]:
-        """A future that is done when the call may be made. Cancelling it gives up its place."""
+        """Returns a future that is done when the call may be made. Cancelling it gives up its place."""
         ticket = asyncio.get_running_loop().create_future()
         self._waiting[lane].append(ticket)
         self.grant()
@@ -47,13 +51,13 @@ class RateLimiter:
         return self._closed_until[Lane.RESULT] > time.monotonic()
 
     def pause(self, seconds: float, *, throttled: bool) -> None:
-        """Lets no call go for that long. `throttled` says that the server complained of too many."""
+        """Blocks all calls for `seconds`. `throttled` means that the server answered HTTP 429."""
         for lane in Lane:
             extra = QUIET_SECONDS if throttled and lane in _CAN_WAIT else 0
             self._closed_until[lane] = max(self._closed_until[lane], time.monotonic() + seconds + extra)
 
     def grant(self) -> None:
-        """Gives out the tokens that there are, and sets a timer for the next one."""
+        """Hands out the available tokens, and sets a timer for the next one."""
         clock = time.monotonic()
         self._tokens = min(self._tokens + (clock - self._refilled) * self._rate, self._burst)
         self._refilled = clock

@@ -1,1 +1,1 @@
-"""The way in: from a message on Codabench's broker to a Submission."""
+"""Intake: consumes messages from Codabench's broker and stores them as Submissions."""

@@ -1,4 +1,4 @@
-"""One queue's connection to RabbitMQ, made again whenever it is lost."""
+"""The RabbitMQ consumer for Codabench's queues."""
 
 import asyncio
 import base64
@@ -40,6 +40,8 @@ MAX_BACKOFF = 10.0
 
 @dataclass
 class Health:
+    """The state of a queue's connection, as `/queues` and the metrics show it."""
+
     connected: bool = False
     error: str | None = None
     messages: int | None = None
@@ -47,7 +49,7 @@ class Health:
 
 
 def broker_url(given: str, *, tls: bool) -> URL:
-    """Celery's form of the URL as aio-pika's. No option is passed on, so none can turn verification off."""
+    """Converts Celery's broker URL to aio-pika's. Options are dropped, so none can disable TLS checks."""
     try:
         url = URL(given.strip())
     except ValueError:
@@ -59,6 +61,8 @@ def broker_url(given: str, *, tls: bool) -> URL:
 
 
 class Consumer:
+    """Consumes one queue's runs and control commands, and reconnects whenever the connection is lost."""
+
     def __init__(
         self,
         name: str,
@@ -85,7 +89,7 @@ class Consumer:
         await self._tracker.store.synced.wait()
         delay = 0.5
         while True:
-            # A task of its own, since aio-pika cancels whoever is waiting on a connection that breaks.
+            # The session is a separate task, since aio-pika cancels a task whose connection breaks.
             session = asyncio.create_task(self._session(tls))
             try:
                 await asyncio.wait([session])
@@ -100,7 +104,7 @@ class Consumer:
             await asyncio.sleep(delay)
 
     async def _given_url(self) -> str:
-        """A URL in the site's own Secret is read each time, since it can change without an upgrade."""
+        """Returns the broker URL. The site's own Secret is reread, as it can change without an upgrade."""
         source = self._settings.queues[self._name].broker_url_from
         if not source:
             return os.environ.get(f"CODABENCH_BROKER_URL_{self._name.upper().replace('-', '_')}", "")
@@ -113,7 +117,7 @@ class Consumer:
     async def _url_has_changed(self, given_url: str) -> bool:
         try:
             return await self._given_url() != given_url
-        except (ApiError, ValueError):  # a connection that works is better than none
+        except (ApiError, ValueError):  # keep the working connection if the Secret cannot be read
             return False
 
     async def _session(self, tls: ssl.SSLContext) -> None:
@@ -130,7 +134,7 @@ class Consumer:
                 (await channel.get_underlay_channel()).on_consumer_cancel_callbacks.add(lambda _: lost.set())
                 await self._subscribe(connection, channel)
             log.info("Queue %s: connected as %s", self._name, self._node)
-            self._reporter.check_all(self._name)  # revokes are lost while nobody listens
+            self._reporter.check_all(self._name)  # revokes sent while disconnected are lost
             while not lost.is_set():
                 await self._survey(channel)
                 if await self._url_has_changed(given_url):
@@ -144,7 +148,7 @@ class Consumer:
         await channel.set_qos(prefetch_count=PREFETCH)
         commands = await channel.declare_exchange(celery_control.EXCHANGE, ExchangeType.FANOUT)
         replies = await channel.declare_exchange(celery_control.REPLY_EXCHANGE, ExchangeType.DIRECT)
-        # The worker panel lists the queues that are named like this.
+        # Codabench's worker panel finds workers by queue names of this form.
         mailbox = await channel.declare_queue(f"{self._node}.{celery_control.EXCHANGE}", exclusive=True)
         await mailbox.bind(commands, routing_key="")
         await mailbox.consume(partial(self._obey, replies), no_ack=True)
@@ -196,7 +200,7 @@ class Consumer:
     async def _set_aside(
         self, connection: AbstractConnection, message: AbstractIncomingMessage, reason: str
     ) -> None:
-        """The copy stays on the broker that it came from, since it may hold secrets."""
+        """Copies a message to a dead-letter queue. It stays on its broker, since it may hold secrets."""
         metrics.SET_ASIDE.labels(self._name).inc()
         await self._warn("MessageSetAside", f"A message was moved to {SET_ASIDE_QUEUE}: {reason}.")
         copy = Message(
@@ -210,7 +214,7 @@ class Consumer:
             async with asyncio.timeout(CALL_SECONDS), connection.channel() as channel:
                 await channel.declare_queue(SET_ASIDE_QUEUE, durable=True, arguments={"x-max-length": 1000})
                 await channel.default_exchange.publish(copy, SET_ASIDE_QUEUE)
-        except Exception as error:  # whatever is wrong with it, it must not block the queue
+        except Exception as error:  # a failed copy must not block the queue
             log.warning("Queue %s: the broker took no copy (%s)", self._name, type(error).__name__)
 
     async def _obey(self, replies: AbstractExchange, message: AbstractIncomingMessage) -> None:

@@ -1,4 +1,4 @@
-"""Celery's remote control, which carries Codabench's cancellations and its worker panel's questions."""
+"""Celery's remote control protocol (pidbox), which Codabench uses to cancel runs and inspect workers."""
 
 import json
 import socket
@@ -18,11 +18,15 @@ REPLY_EXCHANGE = "reply.celery.pidbox"
 
 @dataclass(frozen=True)
 class Revoke:
+    """A command to cancel tasks."""
+
     task_ids: list[str]
 
 
 @dataclass(frozen=True)
 class Question:
+    """An inspect command, such as `ping`, that expects a reply."""
+
     method: str
     reply_key: str
     ticket: str
@@ -37,7 +41,7 @@ def node_name(queue: str) -> str:
 
 
 def parse(body: bytes, node: str) -> Revoke | Question | None:
-    """Any other command, such as `shutdown`, is ignored."""
+    """Parses a revoke or an inspect command for this node. Any other, such as `shutdown`, is ignored."""
     try:
         command = json.loads(body)
     except (ValueError, RecursionError):
@@ -57,7 +61,7 @@ def parse(body: bytes, node: str) -> Revoke | Question | None:
 
 
 def answer(method: str, node: str, submissions: list[Submission], capacity: int) -> bytes:
-    """Tells nothing of a submission but the task id that Codabench gave it."""
+    """Builds the reply to an inspect command. Of a submission it reveals only Codabench's task id."""
     running = (Phase.INGESTING, Phase.SCORING)
     answers: Json = {
         "ping": {"ok": "pong"},

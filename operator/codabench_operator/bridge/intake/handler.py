@@ -1,4 +1,4 @@
-"""Stores one queue's messages as Submissions. Storing a message twice changes nothing."""
+"""The handler for run messages."""
 
 import asyncio
 import logging
@@ -36,6 +36,8 @@ SHARED_QUEUE = (
 
 
 class Intake:
+    """Stores one queue's messages as Submissions. Storing a message twice changes nothing."""
+
     def __init__(
         self, name: str, kube: Kube, api: Codabench, tracker: ReportTracker, settings: Settings
     ) -> None:
@@ -47,7 +49,7 @@ class Intake:
         self._tracker = tracker
 
     async def take(self, headers: Mapping[str, object], body: bytes, *, shared: bool) -> str | None:
-        """Returns why the message must be set aside, if it must. After an `ApiError` it must come again."""
+        """Stores a message, or returns why it must be set aside. After an `ApiError`, requeue it."""
         try:
             run = message.parse(headers, body)
         except InvalidMessage as error:
@@ -93,7 +95,7 @@ class Intake:
             self._tracker.store.put(await self._kube.patch(SUBMISSIONS, name, patch))
 
     async def _create(self, name: str, run: RunMessage) -> Submission:
-        """The Submission comes first, so that the Secret has an owner from its first moment."""
+        """Creates the Submission before its Secret, so that the Secret always has an owner."""
         body = manifests.submission(name, self._name, self._queue, run)
         progress = Progress()
         if await self._is_over(run.address, progress):
@@ -106,7 +108,7 @@ class Intake:
         return created
 
     async def _complete(self, existing: Submission, run: RunMessage) -> None:
-        """For a redelivery, which may follow a crash between the two writes of `_create`."""
+        """Handles a redelivery, which may follow a crash between the two writes of `_create`."""
         if await self._kube.get(SECRETS, manifests.secret_name(existing.name, run.stage)):
             return
         if existing.metadata.deletion_timestamp or (
@@ -117,7 +119,7 @@ class Intake:
         await self._keep_urls(existing, run)
 
     async def _is_over(self, address: Address, progress: Progress) -> bool:
-        """A message stays in the queue when its submission is cancelled or deleted."""
+        """Asks whether the submission was cancelled or deleted, since that leaves its message queued."""
         limiter = self._api.limiter(address)
         if limiter.is_paused or len(self._tracker.reports) > BACKLOG:
             return False
@@ -145,7 +147,7 @@ class Intake:
         return reason
 
     async def _add(self, body: Json) -> Submission:
-        """A `Conflict` with a twin of the message is left to the next delivery."""
+        """Creates the Submission. A `Conflict` with a duplicate message is resolved by the redelivery."""
         created = await self._kube.create(SUBMISSIONS, body)
         self._tracker.store.put(created)
         return Submission.model_validate(created)
@@ -158,7 +160,7 @@ class Intake:
         try:
             await self._kube.create(SECRETS, secret)
         except Conflict:
-            # It may be left from a deleted Submission of this name, and about to be collected.
+            # It may be left from a deleted Submission of this name, and about to be garbage-collected.
             owners = {"metadata": {"ownerReferences": [owner.owner_reference]}}
             await self._kube.patch(SECRETS, secret["metadata"]["name"], owners)
         self._tracker.notify(owner.name)

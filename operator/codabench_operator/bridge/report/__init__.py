@@ -1,1 +1,1 @@
-"""The way out: from a Submission's status to calls to Codabench's API."""
+"""Reporting: turns a Submission's status into calls to Codabench's API."""

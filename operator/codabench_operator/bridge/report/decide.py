@@ -1,4 +1,4 @@
-"""The next thing to do about one submission, as a pure function.
+"""Pure functions that decide the next step in reporting a Submission to Codabench.
 
 Codabench stores any status over any other, so every write follows a read. It saves whole rows, so a read can
 show an older status than the last one written: that alone never proves that a write was lost.
@@ -22,18 +22,20 @@ from codabench_operator.bridge.report.status_text import Text
 from codabench_operator.protocol import Stage
 
 REPORT_TIMEOUT = timedelta(days=5)  # as long as Codabench's own URLs last
-FOOTER_WAIT = timedelta(seconds=15)  # so that whoever is told of the end finds the footer in the log
+FOOTER_WAIT = timedelta(seconds=15)  # the final status waits this long for the log's footer to be uploaded
 ERRORS_OF_A_DELETED_ROW = 3
 _ENDS = (State.FINISHED, State.FAILED, State.CANCELLED)
 
 
 @dataclass(frozen=True)
 class ReadStatus:
-    """Ask Codabench how the submission stands."""
+    """Read the submission's status from Codabench."""
 
 
 @dataclass(frozen=True)
 class SendStatus:
+    """Set the submission's status on Codabench."""
+
     state: State
     text: Text
     stage: Stage | None = None
@@ -41,28 +43,36 @@ class SendStatus:
 
 @dataclass(frozen=True)
 class PostScores:
+    """Post the scores to Codabench."""
+
     scores: dict[str, float]
 
 
 @dataclass(frozen=True)
 class Stop:
+    """Cancel the Submission in the cluster."""
+
     cause: StopCause
 
 
 @dataclass(frozen=True)
 class Pause:
-    """Pause, briefly unless `until` is given, and then look at the end once more."""
+    """Pause, briefly unless `until` is given, and then check the final status once more."""
 
     until: datetime | None = None
 
 
 @dataclass(frozen=True)
 class Close:
+    """Stop reporting on the Submission."""
+
     gave_up: bool = False
 
 
 @dataclass(frozen=True)
 class Idle:
+    """Do nothing until the Submission changes, a check is due, or `until` is reached."""
+
     until: datetime | None = None
 
 
@@ -71,6 +81,8 @@ Step = ReadStatus | SendStatus | PostScores | Stop | Pause | Close | Idle
 
 @dataclass(frozen=True)
 class Situation:
+    """The inputs to `decide`."""
+
     submission: Submission
     progress: Progress
     remote: RemoteSubmission | None
@@ -88,13 +100,13 @@ def has_ended(submission: Submission) -> bool:
 
 
 def end_is_unreported(submission: Submission, progress: Progress) -> bool:
-    """Whether the Submission has ended, and Codabench has yet to confirm that end with its scores."""
+    """Whether the Submission has ended, and Codabench has yet to confirm its final status or scores."""
     lacks_scores = progress.told == State.FINISHED and progress.scores is ScoresState.UNSENT
     return has_ended(submission) and not progress.closed and (progress.told not in _ENDS or lacks_scores)
 
 
 def lane(submission: Submission, *, polling: bool) -> Lane:
-    """How urgent the next call about a Submission is."""
+    """Returns the priority of the next call about a Submission."""
     status = submission.status
     if not status.start_time and status.phase in (Phase.PENDING, Phase.CANCELLED):
         return Lane.BACKLOG
@@ -112,7 +124,7 @@ def decide(at: Situation) -> Step:
 
 
 def check_interval(submission: Submission, usual: float, now: datetime) -> float:
-    """Seconds between two looks at Codabench when there is nothing to tell."""
+    """Returns the seconds between two polls of Codabench when there is nothing to report."""
     status = submission.status
     if status.phase is Phase.AWAITING_SCORING:
         # Codabench sends the scoring message within moments. If it is late, another worker may have it.
@@ -138,7 +150,7 @@ def _decide_while_running(at: Situation) -> Step:
 
 
 def _has_predictions(submission: Submission) -> bool:
-    """Also in the moment before the kubelet confirms it, so that the round trip overlaps that wait."""
+    """Whether ingestion succeeded, even before the kubelet confirms it, so the two waits overlap."""
     status = submission.status
     if status.phase is Phase.AWAITING_SCORING:
         return True
@@ -154,7 +166,7 @@ def _has_predictions(submission: Submission) -> bool:
 
 
 def _ask_for_scoring(at: Situation) -> Step:
-    """Each `Scoring` makes Codabench send a message, so a second one waits for the first to show."""
+    """Sets `Scoring`. Each one makes Codabench queue a message, so a retry waits for `ask_again_time`."""
     progress = at.progress
     if at.submission.spec.scoring or progress.scoring_asked:
         return Idle()
@@ -188,7 +200,7 @@ def _progress_to_report(at: Situation) -> SendStatus | None:
 
 def _review_status_to_report(at: Situation) -> SendStatus | None:
     is_older = at.submission.metadata.annotations.get(DIALECT) == Dialect.OLDER
-    # Not `Running`, which Codabench fails after a day.
+    # The fallback is `Preparing`, since Codabench fails a submission that is `Running` for a day.
     state = State.PREPARING if is_older or at.progress.lacks_review_status else State.IN_REVIEW
     is_known = at.progress.told == state and (state is State.IN_REVIEW or at.progress.review_told)
     return None if is_known else SendStatus(state, Text(status_text.IN_REVIEW))
@@ -228,7 +240,7 @@ def _is_held(at: Situation) -> bool:
 
 
 def _review_deadline(at: Situation) -> datetime:
-    """It leaves a day in which to tell Codabench that no review came."""
+    """Returns when to stop waiting for a review, leaving a day to report that none came."""
     allowed = min(timedelta(seconds=at.site.timeouts.approval), REPORT_TIMEOUT - timedelta(days=1))
     return (at.submission.status.completion_time or at.now) + allowed
 
@@ -246,7 +258,7 @@ def _failure_to_report(at: Situation) -> SendStatus | None:
     submission = at.submission
     annotations = submission.metadata.annotations
     if annotations.get(STOPPED) == StopCause.REVOKED and at.progress.scores is ScoresState.UNSENT:
-        # Only sent if one of our writes crossed the cancellation and undid it.
+        # This is sent only if one of our writes crossed the cancellation and undid it.
         return SendStatus(State.CANCELLED, Text())
     if REFUSAL in annotations:
         return SendStatus(State.FAILED, status_text.refusal(annotations[REFUSAL]))
@@ -268,7 +280,7 @@ def _finish(at: Situation, remote: RemoteSubmission) -> Step:
     progress, scores = at.progress, at.submission.status.scores or {}
     if remote.state != State.FINISHED:
         if progress.running is not Stage.SCORING and not progress.finishing:
-            return _running(at, Stage.SCORING)  # too short to be seen, but it names the worker
+            return _running(at, Stage.SCORING)  # this brief status tells Codabench the worker's name
         return SendStatus(State.FINISHED, status_text.notes(at.submission, at.site))
     if progress.scores is ScoresState.UNSENT:
         # Posting a key twice would store it twice.

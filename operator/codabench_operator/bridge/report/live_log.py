@@ -39,6 +39,8 @@ _KINDS: dict[str, dict[str | None, str]] = {
 
 @dataclass
 class _Batch:
+    """The websocket frames to send next, and the progress to store when they are sent."""
+
     offsets: dict[str, int]
     relayed_bytes: int
     pages: int
@@ -46,7 +48,7 @@ class _Batch:
 
 
 def excerpt(data: bytes, skipped: int) -> tuple[str, int]:
-    """The text to show and the bytes that it uses up, which leave a split character for the next time."""
+    """Returns the text to show and the bytes consumed. A split character is left for the next call."""
     text, used = codecs.utf_8_decode(data, "replace", False)
     return (f"\n[{skipped} bytes skipped]\n{text}" if skipped else text), used
 
@@ -59,6 +61,8 @@ def pages_uploaded(submission: Submission) -> int:
 
 
 class LiveLog:
+    """Polls the gateway for new log output, and sends it in batches to Codabench's websocket."""
+
     def __init__(self, api: Codabench, gateway: GatewayClient, tracker: ReportTracker) -> None:
         self._api = api
         self._gateway = gateway
@@ -84,7 +88,7 @@ class LiveLog:
             if permission is Permission.WITHHOLD:
                 report.withhold(Output.LIVE_LOG)
             return None
-        # A stage's last words do not wait for the next batch, which `Finished` might overtake.
+        # A change of state ends the pause, or `Finished` might overtake a stage's final output.
         moment = (started, pages_uploaded(report.submission))
         until, paused_at = self._pauses.get(name, (0, None))
         if paused_at in (moment, None) and (early := until - time.monotonic()) > 0:
@@ -129,10 +133,8 @@ class LiveLog:
     async def _send(self, report: ReportState, address: Address, batch: _Batch) -> None:
         was_finishing = report.progress.finishing
         await self._api.limiter(address).request(Lane.LIVE_LOG)
-        if (
-            report.progress.closed or report.progress.finishing != was_finishing
-        ):  # the batch has been overtaken
-            return
+        if report.progress.closed or report.progress.finishing != was_finishing:
+            return  # the final status overtook the batch
         participant = report.submission.metadata.labels[names.PARTICIPANT_LABEL]
         async with self._api.live_view(address, participant) as view:
             if report.progress.closed:

@@ -1,8 +1,8 @@
-"""Where a report's progress is kept: in an annotation of its first Secret, which also holds its address.
+"""Stores a report's progress in an annotation of the Submission's first Secret, next to its address.
 
-It is written before every send. On the Submission each such write would cost the API server several times as
-much, wake every service, and collide with their writes of the status. So the Submission has only the progress
-that it was made with, and stands in while there is no Secret.
+Progress is written before every send. On the Submission, each write would cost the API server several times
+as much, wake every service, and conflict with their status writes. So the Submission holds only the initial
+progress, and is written to only while there is no Secret.
 """
 
 from codabench_operator.api.base import Json
@@ -18,14 +18,16 @@ class Gone(Exception):
 
 
 class ProgressStore:
+    """Reads and writes one Submission's progress annotation under an optimistic lock."""
+
     def __init__(self, submission: Submission, kube: Kube) -> None:
         self._kube, self._name, self._uid = kube, submission.name, submission.metadata.uid
         self._secret = manifests.secret_name(submission.name, manifests.first_stage(submission))
         self._key = f"{PROGRESS}-{self._uid}"  # the Secret may be left from an earlier Submission
-        self._holder: tuple[Resource, str, str] | None = None  # with its name and version
+        self._holder: tuple[Resource, str, str] | None = None  # kind, name and resourceVersion
         annotations = submission.metadata.annotations
         self.text = annotations.get(self._key, annotations.get(PROGRESS, "{}"))
-        """As it was last read or written."""
+        """The progress as it was last read or written."""
         self.address: Address | None = None
 
     async def read_secret(self) -> bool:
@@ -35,7 +37,7 @@ class ProgressStore:
         return bool(secret)
 
     async def write(self, text: str) -> bool:
-        """Writes over `self.text` only. False if that may have been out of date, and was read again."""
+        """Replaces `self.text`. If that may be stale, it rereads it instead and returns False."""
         if self._holder:
             resource, name, version = self._holder
             patch = {"metadata": {"resourceVersion": version, "annotations": {self._key: text}}}

@@ -1,4 +1,4 @@
-"""One Submission that Codabench still waits to hear about, and the record of what was sent for it."""
+"""The in-memory state of a Submission that is being reported, and the receipt entries for its requests."""
 
 import asyncio
 import hashlib
@@ -18,7 +18,7 @@ from codabench_operator.kube.store import SubmissionStore
 
 
 class ProgressConflict(Exception):
-    """Another bridge has moved the report on. Its progress has been taken over: decide again."""
+    """Another bridge has written the progress. Its version is now loaded, so the caller must decide again."""
 
 
 def unconfirmed(address: Address, output: Output, name: str, body: bytes) -> ReceiptEntry:
@@ -36,7 +36,7 @@ def unconfirmed(address: Address, output: Output, name: str, body: bytes) -> Rec
 
 @contextmanager
 def confirming(outbox: Callable[[], list[ReceiptEntry]], *entries: ReceiptEntry) -> Iterator[None]:
-    """Corrects entries that are in the outbox by how the call in the block ends."""
+    """Updates the outbox's entries with the outcome of the call in the block."""
     try:
         yield
     except NotSent:
@@ -51,7 +51,7 @@ def confirming(outbox: Callable[[], list[ReceiptEntry]], *entries: ReceiptEntry)
 
 
 class ReportState:
-    """A Submission that is being reported. If that is removed by force, this process still has it."""
+    """A Submission that is being reported, with its progress. It survives the object's forced deletion."""
 
     def __init__(
         self,
@@ -94,7 +94,7 @@ class ReportState:
         self.submission.metadata.deletion_timestamp = self.submission.metadata.deletion_timestamp or now()
 
     async def find_address(self) -> Address | None:
-        """Comes before any use of the progress, since it brings what an earlier process saved."""
+        """Loads the address and the saved progress. It must be called before the progress is used."""
         if self.address is None:
             async with self._saving:
                 if self.address is None and await self._progress_store.read_secret():
@@ -107,9 +107,9 @@ class ReportState:
 
     @asynccontextmanager
     async def sending(self, *entries: ReceiptEntry) -> AsyncIterator[None]:
-        """The way out for every request and frame: asks the policy, and records before the block sends.
+        """Checks the policy and saves the receipt entries before the block sends a request or frame.
 
-        The progress is saved in the same write, so whatever it says about this send is known after a crash.
+        Every send goes through here. The same write saves the progress, so that it survives a crash.
         """
         for entry in entries:
             if self.permission(entry.output) is not Permission.SEND:
@@ -120,7 +120,7 @@ class ReportState:
         try:
             try:
                 await self.save()
-                if self.progress is not decided_on:  # a save that was under way met the other bridge's
+                if self.progress is not decided_on:  # a concurrent save loaded another bridge's progress
                     raise ProgressConflict
             except Exception:
                 self.progress.outbox = [entry for entry in self.progress.outbox if entry not in entries]
@@ -155,7 +155,7 @@ class ReportState:
             self.see_deleted()
         else:
             self.see(Submission.model_validate(body))
-            self._store.put(body)  # or a late watch event could open a closed report again
+            self._store.put(body)  # otherwise a late watch event could reopen a closed report
 
     async def save(self) -> None:
         """Writes the progress, unless someone else has written theirs since this process last did."""

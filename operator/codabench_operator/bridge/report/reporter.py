@@ -1,4 +1,4 @@
-"""Carries out what `decide` says, whenever a Submission changes or a check is due."""
+"""The reconcile loop that reports Submissions to Codabench."""
 
 import asyncio
 import logging
@@ -55,7 +55,7 @@ MAX_SCORE_ERRORS = 10
 MAX_BACKOFF = 30.0
 MAX_SERVER_ERROR_BACKOFF = 3600.0  # each HTTP 500 costs Codabench's operators an error report
 FAILURES_BEFORE_EVENT = 5
-FRESH_SECONDS = 5.0  # a reply this young counts as the check before a start
+FRESH_SECONDS = 5.0  # a reply this recent makes the check at the start of a stage unnecessary
 # Codabench revokes first and saves `Cancelled` after. A read in between would save the old status over it.
 REVOKE_SECONDS = 1.0
 
@@ -68,7 +68,7 @@ _STOPS = {
 
 @dataclass
 class _Schedule:
-    """When to call Codabench about one report. A restart forgets it, and so checks every report."""
+    """The timing of the calls about one report. A restart loses it, and so checks every report."""
 
     not_before: float = 0
     heard: float = -math.inf
@@ -93,6 +93,8 @@ class _Schedule:
 
 
 class Reporter:
+    """Runs the steps that `decide` returns, whenever a Submission changes or a poll is due."""
+
     def __init__(self, kube: Kube, api: Codabench, tracker: ReportTracker, settings: Settings) -> None:
         self._kube = kube
         self._api = api
@@ -106,7 +108,7 @@ class Reporter:
         await self._work.run(64)
 
     async def revoke(self, queue: str, task_ids: list[str]) -> None:
-        """With participant groups, a revoke can come on another of the release's queues than its task did."""
+        """Cancels the tasks' Submissions. With participant groups, a revoke can come on any queue."""
         reports = [
             report
             for name in self._settings.queues
@@ -136,7 +138,7 @@ class Reporter:
         try:
             return await self._advance(report, schedule)
         except ProgressConflict:
-            delay = random.uniform(0.5, 2)  # or two bridges would interrupt each other for ever
+            delay = random.uniform(0.5, 2)  # without jitter, two bridges could conflict forever
         except CallFailed as error:
             metrics.REPORT_ERRORS.labels(report.queue).inc()
             delay = schedule.back_off(error)
@@ -186,12 +188,12 @@ class Reporter:
             elif has_called:
                 remote, has_token = await self._follow_up(address, remote), True
             elif not (has_token := self._take_token(report, schedule, address, polling=polling)):
-                return wake_in  # by then there may be something more urgent to send than a poll
+                return wake_in  # by then a call more urgent than a poll may be due
 
     def _take_token(
         self, report: ReportState, schedule: _Schedule, address: Address, *, polling: bool
     ) -> bool:
-        """Whether the rate limit lets a call go now. If not, the report is looked at again when it does."""
+        """Whether the rate limit allows a call now. If not, the report is requeued when it does."""
         lane = decide.lane(report.submission, polling=polling)
         if not schedule.ticket or (schedule.ticket[0] is not lane and not schedule.ticket[1].done()):
             schedule.drop_ticket()
@@ -325,7 +327,7 @@ class Reporter:
         return remote
 
     async def _update_status(self, address: Address, state: State, body: bytes) -> RemoteSubmission | None:
-        """Returns None if the server turns out to be too old to know the status for a review."""
+        """Returns None if the server is too old to know the status `Awaiting validation`."""
         try:
             return await self._api.update(address, body)
         except Declined as error:
@@ -334,7 +336,7 @@ class Reporter:
             raise
 
     async def _post_scores(self, report: ReportState, address: Address, scores: dict[str, float]) -> None:
-        """After a crash or a lost reply, nobody posts again before `repost_time` and a fresh read."""
+        """Posts the scores. After a crash or a lost reply, a retry needs `repost_time` and a new read."""
         body = codabench.scores_body(address, scores)
         report.progress.repost_time = now() + SCORES_GRACE
         try:

@@ -29,15 +29,17 @@ SHARED_QUEUE = (
 
 @dataclass(frozen=True)
 class Text:
+    """A status text, with what the receipt and the log's footer need to know about it."""
+
     words: str = ""
     shortened: bool = False
-    """There is more to say, and the policy keeps it out of the uploaded stderr too."""
+    """Details were left out, and the policy keeps them out of the uploaded stderr too."""
     remark: str = ""
     """What to add to the footer of the uploaded stderr."""
 
 
 def worker(stage: Stage, name: str) -> Text:
-    """Codabench takes the worker's name from a text of this form."""
+    """Returns the text from which Codabench parses the worker's name."""
     return Text(f"{stage}_hostname-{name}")
 
 
@@ -50,7 +52,7 @@ def refusal(reason: str) -> Text:
 
 
 def with_remark(words: str) -> Text:
-    """A failure that only the bridge knows of. It goes in the log too, which may be all that is shown."""
+    """Builds the text for a bridge-side failure. The log repeats it, as Codabench may show only the log."""
     return Text(words, remark=words)
 
 
@@ -85,7 +87,7 @@ def _with_pointer(submission: Submission, site: Site, words: str, *, has_more: b
 
 
 def _inert(text: str) -> str:
-    """Codabench refuses NULs, and looks for a worker's name anywhere in the text."""
+    """Removes NULs, which Codabench refuses, and anything that it would parse as a worker's name."""
     text = re.sub("[\x00\ud800-\udfff]", "\ufffd", text)
     text = re.sub("(ingestion|scoring)_(?=hostname)", r"\1 ", text)
     return text if len(text) <= MAX_LENGTH else text[: MAX_LENGTH - 3] + "..."

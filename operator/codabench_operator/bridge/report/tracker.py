@@ -1,4 +1,4 @@
-"""The open reports: kept current from the API server, and dropped once the gateway has their receipts."""
+"""Tracks the Submissions that are still being reported."""
 
 import logging
 import time
@@ -16,11 +16,13 @@ from codabench_operator.service.workqueue import WorkQueue
 
 log = logging.getLogger(__name__)
 
-GATHER_SECONDS = 1.0  # each hand-over takes a write, so entries go in batches
+GATHER_SECONDS = 1.0  # each flush costs a write, so receipt entries are batched
 RETRY_SECONDS = 3.0
 
 
 class ReportTracker:
+    """Keeps a `ReportState` for each unreported Submission, until the gateway has all its receipt entries."""
+
     def __init__(self, kube: Kube, gateway: GatewayClient, site: Site) -> None:
         self.reports: dict[str, ReportState] = {}
         self.store = SubmissionStore(self._changed, selector=ID_LABEL)
@@ -35,7 +37,7 @@ class ReportTracker:
         )
 
     def subscribe(self, listener: Callable[[str], None]) -> None:
-        """The listener gets the name of each report that opens, changes or goes."""
+        """Registers a listener for the name of each report that is opened, changed or removed."""
         self._listeners.append(listener)
 
     def notify(self, name: str) -> None:
