@@ -139,7 +139,7 @@ class Codabench:
             try:
                 socket = await self._session.ws_connect(url, proxy=proxy_for(url), timeout=timeout)
             except aiohttp.WSServerHandshakeError as refusal:
-                self._obey(address, refusal.status, refusal.headers or {})
+                self._pause_if_asked(address, refusal.status, refusal.headers or {})
                 raise
         async with socket:
             yield LiveView(socket)
@@ -155,13 +155,13 @@ class Codabench:
                     method, url, data=body, headers=headers, proxy=proxy_for(url), allow_redirects=False
                 ) as reply:
                     content = await reply.read()
-                self._obey(address, reply.status, reply.headers)
+                self._pause_if_asked(address, reply.status, reply.headers)
                 if not (following := _safe_redirect(url, reply)):
                     break
                 url = following
         return reply.status, content
 
-    def _obey(self, address: Address, status: int, headers: Mapping[str, str]) -> None:
+    def _pause_if_asked(self, address: Address, status: int, headers: Mapping[str, str]) -> None:
         if status == 429:
             self.limiter(address).pause(retry_after(headers) or THROTTLED_SECONDS, throttled=True)
         elif status == 503:

@@ -48,7 +48,7 @@ async def _serve() -> None:
     try:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(process.serve(app, METRICS_PORT))
-            for loop in (tracker.follow, tracker.hand_over_receipts, reporter.run, live_log.run):
+            for loop in (tracker.watch, tracker.flush_receipts, reporter.run, live_log.run):
                 tasks.create_task(loop())
             for consumer in consumers.values():
                 tasks.create_task(consumer.run(tls))

@@ -24,7 +24,7 @@ class Lane(Enum):
 
 # The first two lanes go first, in this order. The others take turns, so that none can starve another.
 _URGENT = (Lane.FOLLOW_UP, Lane.RESULT)
-_CAN_WAIT = (Lane.POLL, Lane.BACKLOG, Lane.LIVE_LOG)
+_LOW_PRIORITY = (Lane.POLL, Lane.BACKLOG, Lane.LIVE_LOG)
 
 
 class RateLimiter:
@@ -36,7 +36,7 @@ class RateLimiter:
         self._refilled = time.monotonic()
         self._waiting: dict[Lane, deque[asyncio.Future[None]]] = {lane: deque() for lane in Lane}
         self._rotation = [lane for lane in Lane if lane not in _URGENT]
-        self._closed_until = dict.fromkeys(Lane, -math.inf)
+        self._paused_until = dict.fromkeys(Lane, -math.inf)
         self._timer: asyncio.TimerHandle | None = None
 
     def request(self, lane: Lane) -> asyncio.Future[None]:
@@ -48,13 +48,13 @@ class RateLimiter:
 
     @property
     def is_paused(self) -> bool:
-        return self._closed_until[Lane.RESULT] > time.monotonic()
+        return self._paused_until[Lane.RESULT] > time.monotonic()
 
     def pause(self, seconds: float, *, throttled: bool) -> None:
         """Blocks all calls for `seconds`. `throttled` means that the server answered HTTP 429."""
         for lane in Lane:
-            extra = QUIET_SECONDS if throttled and lane in _CAN_WAIT else 0
-            self._closed_until[lane] = max(self._closed_until[lane], time.monotonic() + seconds + extra)
+            extra = QUIET_SECONDS if throttled and lane in _LOW_PRIORITY else 0
+            self._paused_until[lane] = max(self._paused_until[lane], time.monotonic() + seconds + extra)
 
     def grant(self) -> None:
         """Hands out the available tokens, and sets a timer for the next one."""
@@ -71,10 +71,10 @@ class RateLimiter:
                     self._rotation.append(lane)
         if self._timer:
             self._timer.cancel()
-        if openings := [self._closed_until[lane] for lane in Lane if self._waiting[lane]]:
-            delay = max(min(openings) - clock, (1 - self._tokens) / self._rate)
+        if resume_times := [self._paused_until[lane] for lane in Lane if self._waiting[lane]]:
+            delay = max(min(resume_times) - clock, (1 - self._tokens) / self._rate)
             self._timer = asyncio.get_running_loop().call_later(delay, self.grant)
 
     def _next_lane(self, clock: float) -> Lane | None:
         lanes = (*_URGENT, *self._rotation)
-        return next((it for it in lanes if self._waiting[it] and self._closed_until[it] <= clock), None)
+        return next((it for it in lanes if self._waiting[it] and self._paused_until[it] <= clock), None)

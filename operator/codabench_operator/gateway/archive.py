@@ -44,7 +44,7 @@ class Damaged(Exception):
 
 
 @contextmanager
-def _room() -> Iterator[None]:
+def _translate_disk_full() -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -60,7 +60,7 @@ class Archive:
         self.root = root
         self.output_quota = int(amount(limits.output_quota))
         # Most node-local storage does not enforce a claim's size, so we keep to the one we asked for.
-        self._claimed = None if limits.existing_claim else int(amount(limits.size))
+        self._claim_size = None if limits.existing_claim else int(amount(limits.size))
         self.used = self.output_bytes = 0
         self.refused_a_log = False
         self.state_changes = 0  # how often the volume has switched between writable and unwritable
@@ -81,7 +81,7 @@ class Archive:
     @property
     def size(self) -> int:
         total = shutil.disk_usage(self.root).total
-        return min(total, self._claimed or total)
+        return min(total, self._claim_size or total)
 
     @property
     def free(self) -> int:
@@ -106,7 +106,11 @@ class Archive:
     def check_writable(self) -> None:
         """Raises `OSError` if the volume rejects writes for any reason other than being full."""
         for folder in (self.root, *(self.root / name for name in FOLDERS)):
-            with suppress(NoRoom), _room(), tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+            with (
+                suppress(NoRoom),
+                _translate_disk_full(),
+                tempfile.TemporaryFile(dir=folder, buffering=0) as file,
+            ):
                 file.write(b".")
 
     def folder(self, submission: Submission) -> Path:
@@ -126,14 +130,14 @@ class Archive:
         await self._in_writer(lambda: self._record(submission))
 
     def _record(self, submission: Submission) -> None:
-        folder, draft = self.folder(submission), self._draft()
-        with _room():
+        folder, temp = self.folder(submission), self._temp_path()
+        with _translate_disk_full():
             folder.mkdir(parents=True, exist_ok=True)
             try:
-                draft.write_text(json.dumps(submission.dump()))
-                draft.replace(folder / RECORD)
+                temp.write_text(json.dumps(submission.dump()))
+                temp.replace(folder / RECORD)
             finally:
-                draft.unlink(missing_ok=True)
+                temp.unlink(missing_ok=True)
 
     def read_record(self, run: Path) -> Json:
         record: Json = json.loads((run / RECORD).read_bytes())
@@ -152,7 +156,7 @@ class Archive:
             if len(new) > self.free:
                 self.refused_a_log = True
                 raise NoRoom("The archive is full.")
-            with _room():
+            with _translate_disk_full():
                 log.parent.mkdir(parents=True, exist_ok=True)
                 with log.open("ab") as file:
                     file.write(new)
@@ -172,11 +176,11 @@ class Archive:
     ) -> None:
         """Stores an output or a zip atomically."""
         self.check_quota(size, in_transit=in_transit)
-        draft, digest = self._draft(), hashlib.sha256()
-        self._count(size)
+        temp, digest = self._temp_path(), hashlib.sha256()
+        self._add_usage(size)
         self._reserved += size
         try:
-            with _room(), draft.open("wb") as file:
+            with _translate_disk_full(), temp.open("wb") as file:
                 async for block in blocks:
                     digest.update(block)
                     if file.tell() + len(block) > size:
@@ -186,16 +190,16 @@ class Archive:
                 raise Damaged("The body does not have the announced sha256.")
             target.parent.mkdir(parents=True, exist_ok=True)
             self.discard(target)
-            draft.replace(target)
+            temp.replace(target)
         except BaseException:
-            draft.unlink(missing_ok=True)
-            self._count(-size)
+            temp.unlink(missing_ok=True)
+            self._add_usage(-size)
             raise
         finally:
             self._reserved -= size
 
     def discard(self, output: Path) -> None:
-        self._count(-file_size(output))
+        self._add_usage(-file_size(output))
         output.unlink(missing_ok=True)
 
     def discard_run(self, submission: Submission) -> None:
@@ -210,11 +214,11 @@ class Archive:
     async def _in_writer(self, write: Callable[[], Result]) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._writers, write)
 
-    def _count(self, size: int) -> None:
+    def _add_usage(self, size: int) -> None:
         self.used += size
         self.output_bytes += size
 
-    def _draft(self) -> Path:
+    def _temp_path(self) -> Path:
         return self.root / "incoming" / uuid.uuid4().hex
 
 

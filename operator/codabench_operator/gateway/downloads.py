@@ -21,7 +21,7 @@ from codabench_operator.service.workqueue import waiting_on_server
 RESOLVE_SECONDS = 5
 
 
-class _Changed(TransferError):
+class _SourceChanged(TransferError):
     """The source's content changed after its cache key or its first bytes were fetched."""
 
 
@@ -58,8 +58,8 @@ async def _write_keys(context: Context, submission: Submission, stage: Stage, ke
 
 async def _key(context: Context, submission: Submission, source: Source) -> str | None:
     if source.stored:
-        held = context.archive.stored(source.stored.sha256).exists()
-        return cache_keys.key(source.stored.sha256.lower()) if held else None
+        is_stored = context.archive.stored(source.stored.sha256).exists()
+        return cache_keys.key(source.stored.sha256.lower()) if is_stored else None
     with suppress(TransferError, TimeoutError):
         async with asyncio.timeout(RESOLVE_SECONDS):
             url = await context.secrets.source_url(submission, source)
@@ -81,7 +81,7 @@ async def stream(
             if slot.locked():
                 raise web.HTTPTooManyRequests
             async with slot:
-                return await _relay(context, request, url, source, expected)
+                return await _proxy(context, request, url, source, expected)
         if (path := context.archive.stored(source.stored.sha256)).exists():
             return web.FileResponse(path)
         raise TransferError("the gateway holds no zip with that sha256.", fault=Fault.ORGANIZER)
@@ -90,25 +90,29 @@ async def stream(
             "reason": error.reason,
             "message": str(error),
             "fault": error.fault,
-            "retry": "attempt" if isinstance(error, _Changed) else "request" if error.transient else "never",
+            "retry": "attempt"
+            if isinstance(error, _SourceChanged)
+            else "request"
+            if error.transient
+            else "never",
             "missing": error.missing,
         }
         return web.json_response(refusal, status=502)
 
 
-async def _relay(
+async def _proxy(
     context: Context, request: web.Request, url: URL, source: Source, expected_key: str | None
 ) -> web.StreamResponse:
     resume = {name: request.headers[name] for name in ("Range", "If-Range") if name in request.headers}
     async with context.egress.get(url, resume) as upstream:
         validator = cache_keys.validator(upstream.headers)
         if expected_key and cache_keys.content_key(url, upstream.headers, source.sha256) != expected_key:
-            raise _Changed("it changed while the run was starting.")
+            raise _SourceChanged("it changed while the run was starting.")
         if partial := upstream.status == web.HTTPPartialContent.status_code:
             start = resume.get("Range", "").replace("=", " ")
-            in_place = start and upstream.headers.get("Content-Range", "").startswith(start)
-            if not in_place or validator not in ("", resume.get("If-Range")):
-                raise _Changed("it changed while it was being downloaded.")
+            range_matches = start and upstream.headers.get("Content-Range", "").startswith(start)
+            if not range_matches or validator not in ("", resume.get("If-Range")):
+                raise _SourceChanged("it changed while it was being downloaded.")
 
         response = web.StreamResponse(status=206 if partial else 200, headers={"Validator": validator})
         response.content_length = upstream.content_length

@@ -20,7 +20,7 @@ from codabench_operator.reasons import Fault, Reason, character_text
 from codabench_operator.service.http import proxy_for, retry_after
 
 CONNECT_SECONDS = 10
-STALL = 20
+STALL_SECONDS = 20
 # A proxy may buffer a whole upload before forwarding it, so the response timeout allows for this rate.
 PROXY_BYTES_PER_SECOND = 1 << 20
 TRANSFERS_PER_SERVER = 64  # in each direction
@@ -32,19 +32,19 @@ _METADATA_SERVICES = {"fd00:ec2::254", "fd20:ce::254", "100.100.100.200", "168.6
 _NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
 
 
-class _BrokeOff(TransferError):
+class _ConnectionLost(TransferError):
     """The connection ended before the server had answered."""
 
 
 def parse_url(text: str) -> URL:
     text = text.strip()
-    if stray := next((it for it in text if not it.isascii() and not it.isprintable()), None):
-        message = f"its address has an invisible character, {character_text(stray)}. Type it again."
+    if invisible := next((it for it in text if not it.isascii() and not it.isprintable()), None):
+        message = f"its address has an invisible character, {character_text(invisible)}. Type it again."
         raise TransferError(message, fault=Fault.ORGANIZER)
     with suppress(ValueError):
         url = URL(text, encoded=text.isascii() and " " not in text)  # re-encoding would break a signature
-        named = 0 < len(url.host or "") <= MAX_HOST_LENGTH  # the host goes into the receipt
-        if url.scheme in ("http", "https") and named and url.port and text.isprintable():
+        has_host = 0 < len(url.host or "") <= MAX_HOST_LENGTH  # the host goes into the receipt
+        if url.scheme in ("http", "https") and has_host and url.port and text.isprintable():
             return url
     raise TransferError("its address is not an http or https URL.", fault=Fault.ORGANIZER)
 
@@ -64,7 +64,7 @@ def forbidden(host: str, own_addresses: frozenset[str]) -> bool:
     return special or str(address) in _METADATA_SERVICES | own_addresses
 
 
-def _refusal(host: str | None) -> TransferError:
+def _forbidden_error(host: str | None) -> TransferError:
     message = f"{host} is a loopback or link-local address, or the gateway's own, which is refused."
     return TransferError(message, reason=Reason.NOT_ALLOWED, fault=Fault.ORGANIZER)
 
@@ -84,7 +84,7 @@ class Egress:
             connector=aiohttp.TCPConnector(
                 ssl=tls, limit=0, socket_factory=self._socket, force_close=not reuse_connections
             ),
-            timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS, sock_read=STALL),
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS, sock_read=STALL_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
             auto_decompress=False,
             read_bufsize=1 << 18,
@@ -103,7 +103,7 @@ class Egress:
         headers = {**headers, "Accept-Encoding": "identity"}
         for _ in range(MAX_REDIRECTS + 1):
             self._check(url)
-            with _described(url):
+            with _translated_errors(url):
                 reply = await self._downloads.get(
                     url, headers=headers, proxy=proxy_for(url), allow_redirects=False
                 )
@@ -123,27 +123,29 @@ class Egress:
         """Makes one PUT. A redirect raises `Redirected`, since only the caller can read the body again."""
         self._check(url)
         try:
-            with _described(url):
+            with _translated_errors(url):
                 await self._put(url, blocks, size, content_type)
         except TransferError as error:
-            if size > S3_PUT_LIMIT and isinstance(error, _BrokeOff):  # S3 hangs up without reading the body
+            if size > S3_PUT_LIMIT and isinstance(
+                error, _ConnectionLost
+            ):  # S3 hangs up without reading the body
                 raise TransferError(f"{error} It may be too large for that server. {TOO_LARGE}") from None
             raise
 
     async def _put(self, url: URL, blocks: AsyncIterator[bytes], size: int, content_type: str) -> None:
         headers = {"Content-Type": content_type, "Content-Length": str(size), "x-ms-blob-type": "BlockBlob"}
         clock = asyncio.get_running_loop().time
-        async with asyncio.timeout(2 * STALL) as stall:  # aiohttp has no timeout for writing
+        async with asyncio.timeout(2 * STALL_SECONDS) as stall:  # aiohttp has no timeout for writing
 
-            async def watched() -> AsyncIterator[bytes]:
+            async def blocks_with_timeout() -> AsyncIterator[bytes]:
                 async for block in blocks:
-                    stall.reschedule(clock() + 2 * STALL)
+                    stall.reschedule(clock() + 2 * STALL_SECONDS)
                     yield block
-                stall.reschedule(clock() + STALL + size / PROXY_BYTES_PER_SECOND)
+                stall.reschedule(clock() + STALL_SECONDS + size / PROXY_BYTES_PER_SECOND)
 
             async with self._uploads.put(
                 url,
-                data=watched() if size else b"",
+                data=blocks_with_timeout() if size else b"",
                 headers=headers,
                 proxy=proxy_for(url),
                 allow_redirects=False,
@@ -159,7 +161,7 @@ class Egress:
     def _check(self, url: URL) -> None:
         host = (url.host or "").lower().rstrip(".")
         if forbidden(host, self._own_addresses):  # behind a proxy, no socket is opened to it here
-            raise _refusal(host)
+            raise _forbidden_error(host)
         if self._hosts and not any(fnmatchcase(host, pattern.lower()) for pattern in self._hosts):
             message = f"{host} is not in the site's allow.hosts."
             raise TransferError(message, reason=Reason.NOT_ALLOWED, fault=Fault.ORGANIZER)
@@ -173,7 +175,7 @@ class Egress:
 
 
 def _location(url: URL, reply: aiohttp.ClientResponse) -> URL:
-    with _described(url):
+    with _translated_errors(url):
         return parse_url(str(url.join(URL(reply.headers["Location"], encoded=True))))
 
 
@@ -190,7 +192,7 @@ async def _check_reply(url: URL, reply: aiohttp.ClientResponse) -> None:
 
 
 @contextmanager
-def _described(url: URL) -> Iterator[None]:
+def _translated_errors(url: URL) -> Iterator[None]:
     try:
         yield
     except aiohttp.ClientConnectorCertificateError as error:
@@ -198,7 +200,7 @@ def _described(url: URL) -> Iterator[None]:
         raise TransferError(f"the certificate of {url.host} was refused ({why}). See caBundle.") from None
     except aiohttp.ClientConnectorError as error:
         if error.os_error.errno == errno.EACCES:
-            raise _refusal(url.host) from None
+            raise _forbidden_error(url.host) from None
         why = (
             "cannot be resolved" if isinstance(error, aiohttp.ClientConnectorDNSError) else "is not reachable"
         )
@@ -206,6 +208,6 @@ def _described(url: URL) -> Iterator[None]:
     except TimeoutError:
         raise TransferError(f"{url.host} stopped answering.", transient=True) from None
     except (aiohttp.ClientError, OSError, ValueError) as error:
-        raise _BrokeOff(
+        raise _ConnectionLost(
             f"the transfer with {url.host} broke off ({type(error).__name__}).", transient=True
         ) from None

@@ -35,7 +35,7 @@ OVERFLOW_LOGS = 16  # the overflow folder holds this many logs of the maximum si
 WORKERS = 32
 
 
-class _HangUp(asyncio.Protocol):
+class _ProbeTarget(asyncio.Protocol):
     """The isolation probe's target, which accepts a connection and closes it at once."""
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -89,7 +89,7 @@ async def _serve_runs(settings: Settings, kube: Kube, archive: Archive, serving:
             tasks.create_task(process.serve(admin_app(archive), protocol.ADMIN_PORT, host="127.0.0.1"))
             await store.synced.wait()
             # The forbidden port opens first: with it closed, a runner would take itself to be isolated.
-            async with await asyncio.get_running_loop().create_server(_HangUp, port=protocol.PROBE_PORT):
+            async with await asyncio.get_running_loop().create_server(_ProbeTarget, port=protocol.PROBE_PORT):
                 bridge = bridge_app(context, os.environ.get("CODABENCH_BRIDGE_TOKEN", ""))
                 serving.set()
                 await asyncio.gather(

@@ -25,7 +25,7 @@ class OutputOffer:
         if self.artifact.was(Outcome.SENT, self.sha256):
             return False
         destination = await self._destination()
-        if self._goes_straight_out(destination):
+        if self._uploads_directly(destination):
             return True
         if self.live:
             return False
@@ -43,7 +43,7 @@ class OutputOffer:
             async for _ in blocks:
                 pass
             return True
-        if destination and self._goes_straight_out(destination):
+        if destination and self._uploads_directly(destination):
             try:
                 await artifact.send(parse_url(destination), blocks, self.size, self.sha256)
             except TransferError:
@@ -58,7 +58,7 @@ class OutputOffer:
             artifact.withhold(self.size, self.sha256)
         return True
 
-    def _goes_straight_out(self, destination: str | None) -> bool:
+    def _uploads_directly(self, destination: str | None) -> bool:
         """Whether to upload now. If the server is busy or has failed, archiving lets the run go on."""
         artifact = self.artifact
         if not destination or artifact.permission is not Permission.SEND:
@@ -85,8 +85,8 @@ class LogOffer:
 
     async def wanted(self) -> bool:
         artifact = self.artifact
-        addressed = artifact.submission.stage_spec(artifact.stage).destinations_from is not None
-        if not addressed or artifact.permission is Permission.WITHHOLD or self._copy.exists():
+        has_destinations = artifact.submission.stage_spec(artifact.stage).destinations_from is not None
+        if not has_destinations or artifact.permission is Permission.WITHHOLD or self._overflow_path.exists():
             return False
         overflow = artifact.context.overflow
         # A log that waits for a review may stay for days, so such logs may fill only half of the folder.
@@ -95,10 +95,10 @@ class LogOffer:
         return True
 
     async def take(self, blocks: AsyncIterator[bytes]) -> bool:
-        await self.artifact.context.overflow.keep(self._copy, blocks, self.size, self.sha256)
+        await self.artifact.context.overflow.keep(self._overflow_path, blocks, self.size, self.sha256)
         return True
 
     @property
-    def _copy(self) -> Path:
+    def _overflow_path(self) -> Path:
         artifact = self.artifact
         return log_path(artifact.context.overflow, artifact.submission, artifact.stage, artifact.name)

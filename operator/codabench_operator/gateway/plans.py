@@ -35,7 +35,7 @@ def plan(submission: Submission, stage: Stage, settings: Settings) -> Plan:
             for name, source in submission.sources(stage).items()
         },
         "programs": [{"role": role, "time_limit": settings.time_limit(submission, role)} for role in roles],
-        "ingestion": _earlier(submission),
+        "ingestion": _ingestion_summary(submission),
         "looks_for_command": submission.may_have_command and not roles,
         "submission_in_results": not spec.scoring or spec.scoring.submission_in_results,
         "fail_on_error": submission.ingestion.fail_on_error,
@@ -43,7 +43,9 @@ def plan(submission: Submission, stage: Stage, settings: Settings) -> Plan:
         "confidential": policy.confidential,
         "isolated": policy.network.mode is NetworkMode.NONE,
         "mirror_logs": submission.permission(Output.POD_LOG, settings) is Permission.SEND,
-        "uploads": [name for name in OUTPUTS[stage] if _wanted_at_once(submission, stage, name, settings)],
+        "uploads": [
+            name for name in OUTPUTS[stage] if _offered_immediately(submission, stage, name, settings)
+        ],
         "disk_limit": settings.disk_limit(submission),
         "entry_limit": settings.limits.entries,
         "log_limit": int(amount(settings.limits.log_size)),
@@ -54,16 +56,16 @@ def plan(submission: Submission, stage: Stage, settings: Settings) -> Plan:
     }
 
 
-def _wanted_at_once(submission: Submission, stage: Stage, name: OutputName, settings: Settings) -> bool:
+def _offered_immediately(submission: Submission, stage: Stage, name: OutputName, settings: Settings) -> bool:
     if name == "predictions" and submission.spec.predictions:
         return False
     if stage is Stage.SCORING and submission.policy(settings).require_approval:
         return True  # the reviewer needs to see it
-    addressed = submission.stage_spec(stage).destinations_from is not None
-    return addressed and submission.permission(Output(name), settings) is not Permission.WITHHOLD
+    has_destinations = submission.stage_spec(stage).destinations_from is not None
+    return has_destinations and submission.permission(Output(name), settings) is not Permission.WITHHOLD
 
 
-def _earlier(submission: Submission) -> Earlier | None:
+def _ingestion_summary(submission: Submission) -> Earlier | None:
     status, result = submission.status, submission.status.result(Stage.INGESTION)
     if not result:
         return None

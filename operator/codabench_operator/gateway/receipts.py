@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 FILE = "receipt.jsonl"
 PROCESS = uuid.uuid4().hex
-MAX_OPEN = 500
+MAX_CACHED = 500
 MAX_ROWS = 100
 # The status may lag behind the archive by this many seconds, so that several changes share one write.
 SOON, LATER = 0.3, 10.0
@@ -62,7 +62,7 @@ class Receipts:
     def __init__(self, archive: Archive, changed: Callable[[str], None]) -> None:
         self._archive = archive
         self._changed = changed
-        self._open: OrderedDict[str, _Receipt] = OrderedDict()
+        self._cache: OrderedDict[str, _Receipt] = OrderedDict()
 
     def rows(self, submission: Submission) -> list[ReceiptEntry]:
         return list(self._load(submission).rows.values())[:MAX_ROWS]
@@ -123,12 +123,12 @@ class Receipts:
 
     def _load(self, submission: Submission) -> _Receipt:
         uid = submission.metadata.uid
-        if uid not in self._open:
-            self._open[uid] = self._read(submission)
-            if len(self._open) > MAX_OPEN:
-                self._open.popitem(last=False)
-        self._open.move_to_end(uid)
-        return self._open[uid]
+        if uid not in self._cache:
+            self._cache[uid] = self._read(submission)
+            if len(self._cache) > MAX_CACHED:
+                self._cache.popitem(last=False)
+        self._cache.move_to_end(uid)
+        return self._cache[uid]
 
     def _read(self, submission: Submission) -> _Receipt:
         receipt, folder = _Receipt(), self._archive.folder(submission)
@@ -143,8 +143,8 @@ class Receipts:
                     receipt.add(ReceiptEntry.model_validate_json(line))
         for row in submission.status.receipt:  # the status may have rows that a full archive could not store
             item = row.output, row.name, row.stage
-            held = receipt.rows.get(key := (item, row.outcome, row.host))
-            if not held or held.count < row.count:
+            archived = receipt.rows.get(key := (item, row.outcome, row.host))
+            if not archived or archived.count < row.count:
                 receipt.rows[key] = row
                 receipt.latest.setdefault(item, row)
         return receipt

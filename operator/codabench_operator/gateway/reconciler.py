@@ -41,7 +41,7 @@ class ArchiveReconciler:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._next_try: dict[tuple[str, Stage], float] = {}
+        self._retry_at: dict[tuple[str, Stage], float] = {}
         self._recorded: dict[str, tuple[Phase, list[int]]] = {}  # by uid, for unfinished Submissions
         self._deleted: dict[str, list[Submission]] = {}  # by name, until their last state is recorded
 
@@ -54,18 +54,18 @@ class ArchiveReconciler:
             return None
         recorded = await self._record(submission)
         with suppress(AttemptSuperseded):
-            await self._note_expiry(submission)
+            await self._write_url_expiry(submission)
             due = [stage for stage in Stage if submission.delivery_due(stage, context.settings)]
-            pauses = await self._upload(submission, due)
-            if not due and not pauses and submission.status.settled:
+            delays = await self._upload(submission, due)
+            if not due and not delays and submission.status.settled:
                 context.overflow.discard_run(submission)
                 if recorded and not submission.status.gateway.archived:
-                    await self._close(submission)
+                    await self._finalize(submission)
             if not recorded:
-                pauses.append(RECORD_AGAIN_SECONDS)
+                delays.append(RECORD_AGAIN_SECONDS)
             if (lag := context.receipts.due_in(submission)) == 0:
                 await context.status_writer.write(submission)
-            return min([*pauses, lag] if lag else pauses, default=None)
+            return min([*delays, lag] if lag else delays, default=None)
         return None
 
     def deleted(self, submission: Submission) -> None:
@@ -73,7 +73,7 @@ class ArchiveReconciler:
 
     async def _record_deleted(self, submission: Submission) -> None:
         for stage in Stage:
-            self._next_try.pop((submission.metadata.uid, stage), None)
+            self._retry_at.pop((submission.metadata.uid, stage), None)
         self._context.overflow.discard_run(submission)
         if not submission.status.phase.final:
             status = submission.status
@@ -95,7 +95,7 @@ class ArchiveReconciler:
             self._recorded[uid] = step
         return True
 
-    async def _note_expiry(self, submission: Submission) -> None:
+    async def _write_url_expiry(self, submission: Submission) -> None:
         """Writes to the status when the first upload URL expires, so that a reviewer knows the deadline."""
         context, status = self._context, submission.status
         if status.phase.final or status.gateway.urls_expire_time or not status.result(Stage.SCORING):
@@ -117,12 +117,12 @@ class ArchiveReconciler:
     async def _upload(self, submission: Submission, due: list[Stage]) -> list[float]:
         """Uploads what is due, and returns the retry delay in seconds of each part that needs a retry."""
         status, settings = submission.status, self._context.settings
-        pauses = [await self._deliver(submission, stage) for stage in due]
+        delays = [await self._deliver(submission, stage) for stage in due]
         stage, name = footer.log(submission)
         # The footer follows the stage's own uploads, so that the log's last version is the one that has it.
         if footer.is_due(submission, settings) and (stage not in status.stages or status.delivery(stage)):
-            pauses.append(await self._deliver_footer(submission, stage, name))
-        return [pause for pause in pauses if pause is not None]
+            delays.append(await self._deliver_footer(submission, stage, name))
+        return [delay for delay in delays if delay is not None]
 
     def _artifacts(self, submission: Submission, stage: Stage) -> list[Artifact]:
         context = self._context
@@ -135,16 +135,16 @@ class ArchiveReconciler:
                 attempt = submission.status.stages[stage].attempt
                 status.gateway.deliveries[stage] = Delivery(attempt=attempt, error=" ".join(errors) or None)
 
-        return await self._try(submission, stage, self._artifacts(submission, stage), conclude)
+        return await self._attempt_uploads(submission, stage, self._artifacts(submission, stage), conclude)
 
     async def _deliver_footer(self, submission: Submission, stage: Stage, name: str) -> float | None:
         def conclude(status: Status, _: list[str]) -> None:  # the receipt has the errors
             status.gateway.footer_sha256 = footer.sha256(submission)
 
         artifact = outgoing_log(self._context, submission, stage, name)
-        return await self._try(submission, stage, [artifact], conclude)
+        return await self._attempt_uploads(submission, stage, [artifact], conclude)
 
-    async def _try(
+    async def _attempt_uploads(
         self,
         submission: Submission,
         stage: Stage,
@@ -153,21 +153,21 @@ class ArchiveReconciler:
     ) -> float | None:
         """Uploads the artifacts. Returns a retry delay, or else writes the outcome with `conclude`."""
         key = submission.metadata.uid, stage
-        if (early := self._next_try.get(key, 0) - time.monotonic()) > 0:
-            return early
+        if (remaining := self._retry_at.get(key, 0) - time.monotonic()) > 0:
+            return remaining
         async with waiting_on_server():
-            outcomes = await asyncio.gather(*map(_error_of, artifacts))
+            outcomes = await asyncio.gather(*map(_delivery_error, artifacts))
         failed = [(artifact, error) for artifact, error in zip(artifacts, outcomes, strict=True) if error]
         errors = [f"Could not upload {artifact.name}: {error}" for artifact, error in failed]
-        if pause := max((self._pause(artifact, error) for artifact, error in failed), default=0):
-            self._next_try[key] = time.monotonic() + pause
-            log.warning("%s Trying again in %.0f s.", errors[0], pause)
-            return pause
-        self._next_try.pop(key, None)
+        if delay := max((self._retry_delay(artifact, error) for artifact, error in failed), default=0):
+            self._retry_at[key] = time.monotonic() + delay
+            log.warning("%s Trying again in %.0f s.", errors[0], delay)
+            return delay
+        self._retry_at.pop(key, None)
         await self._context.status_writer.write(submission, lambda status: conclude(status, errors))
         return None
 
-    def _pause(self, artifact: Artifact, error: TransferError) -> float:
+    def _retry_delay(self, artifact: Artifact, error: TransferError) -> float:
         """Returns the seconds until a failed upload is retried, or 0 to give up."""
         # The receipt has the first failure, so a restart of the gateway does not move the deadline.
         failing = (now() - (artifact.failing_since or now())).total_seconds()
@@ -175,7 +175,7 @@ class ArchiveReconciler:
             return 0
         return max(min(failing / 2, MAX_PAUSE), error.retry_after, 0.5)
 
-    async def _close(self, submission: Submission) -> None:
+    async def _finalize(self, submission: Submission) -> None:
         context = self._context
         for stage in submission.status.stages:
             await record_withheld_logs(context, submission, stage, final=True)
@@ -190,7 +190,7 @@ class ArchiveReconciler:
         await context.status_writer.write(submission, change)
 
 
-async def _error_of(artifact: Artifact) -> TransferError | None:
+async def _delivery_error(artifact: Artifact) -> TransferError | None:
     try:
         await artifact.deliver()
     except TransferError as error:
@@ -202,10 +202,12 @@ async def record_withheld_logs(
     context: Context, submission: Submission, stage: Stage, *, final: bool
 ) -> None:
     """Adds unsent logs to the receipt as withheld. Unless `final`, it skips those that may yet be sent."""
-    addressed = submission.stage_spec(stage).destinations_from
+    has_destinations = submission.stage_spec(stage).destinations_from
     artifacts = [archived_log(context, submission, stage, name) for name in log_names(submission, stage)]
     for artifact in artifacts:
-        if not artifact.latest and (final or not addressed or artifact.permission is Permission.WITHHOLD):
+        if not artifact.latest and (
+            final or not has_destinations or artifact.permission is Permission.WITHHOLD
+        ):
             artifact.withhold(*await artifact.measure())
     mirrored = submission.permission(Output.POD_LOG, context.settings) is Permission.SEND
     if artifacts and not mirrored and not context.receipts.latest(submission, (Output.POD_LOG, "", stage)):

@@ -15,7 +15,7 @@ from codabench_operator.reasons import Fault
 
 # A Secret is created after the Submission that owns it, so for this long its absence is a transient error.
 GRACE_SECONDS = 30
-REMEMBER_SECONDS = 30
+CACHE_SECONDS = 30
 
 
 class Secrets:
@@ -34,7 +34,7 @@ class Secrets:
         data = _decoded(secret)
         if secret.get("immutable") and key not in self._immutable:  # another read may have come first
             self._immutable[key] = data
-            asyncio.get_running_loop().call_later(REMEMBER_SECONDS, self._immutable.pop, key)
+            asyncio.get_running_loop().call_later(CACHE_SECONDS, self._immutable.pop, key)
         return data
 
     async def source_url(self, submission: Submission, source: Source) -> URL:
@@ -52,8 +52,8 @@ class Secrets:
 
 
 def missing(submission: Submission, what: str) -> TransferError:
-    young = (now() - submission.metadata.creation_timestamp).total_seconds() < GRACE_SECONDS
-    return TransferError(f"{what} does not exist.", transient=young, fault=Fault.ORGANIZER)
+    in_grace_period = (now() - submission.metadata.creation_timestamp).total_seconds() < GRACE_SECONDS
+    return TransferError(f"{what} does not exist.", transient=in_grace_period, fault=Fault.ORGANIZER)
 
 
 def _decoded(secret: Json) -> dict[str, str]:

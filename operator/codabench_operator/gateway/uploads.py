@@ -23,7 +23,7 @@ from codabench_operator.protocol import STREAMS, OutputName, Stage, attempt_fold
 
 BLOCK = 1 << 18
 INCOMPLETE = "The gateway did not have the whole log, so only its start was sent."
-_ONLY_A_PART = "only its start had reached the gateway."
+_INCOMPLETE_ERROR = "only its start had reached the gateway."
 INCOMPLETE_NOTICE = b"\n[... the rest of this log was not available when it was uploaded ...]\n"
 OUTPUTS: dict[Stage, list[OutputName]] = {
     Stage.INGESTION: ["predictions"],
@@ -80,7 +80,7 @@ class Artifact:
                 raise TransferError(self.latest.why)
             return
         if sent_before and not self.whole:  # a part must not replace a whole log
-            raise TransferError(_ONLY_A_PART)
+            raise TransferError(_INCOMPLETE_ERROR)
         size, sha256 = await self.measure()
         part_sent = self.latest and self.latest.why == INCOMPLETE and self.latest.sha256 == sha256
         if not self.was(Outcome.SENT, sha256) and not part_sent:
@@ -88,7 +88,7 @@ class Artifact:
         if self.output is not Output.LOG:
             self.context.archive.discard(self.path)
         if not self.whole:
-            raise TransferError(_ONLY_A_PART)
+            raise TransferError(_INCOMPLETE_ERROR)
 
     async def _send_following_redirects(self, url: URL, size: int, sha256: str) -> None:
         for _ in range(MAX_REDIRECTS + 1):

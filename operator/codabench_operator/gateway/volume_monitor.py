@@ -37,7 +37,7 @@ class VolumeMonitor:
                 archive = Archive(root, limits)
                 archive.check_writable()
             except OSError as error:
-                await self._unwritable(error)
+                await self._mark_unwritable(error)
                 await asyncio.sleep(CHECK_SECONDS)
             else:
                 self.writable = True
@@ -48,10 +48,10 @@ class VolumeMonitor:
             was_writable = self.writable
             try:
                 await asyncio.to_thread(archive.check_writable)
-                warning = _filling(archive)
+                warning = _low_space_warning(archive)
             except OSError as error:
                 archive.state_changes += was_writable
-                await self._unwritable(error)
+                await self._mark_unwritable(error)
             else:
                 archive.state_changes += not was_writable
                 self.writable = True
@@ -60,7 +60,7 @@ class VolumeMonitor:
                     await self._warn("ArchiveFilling", warning)
             await asyncio.sleep(CHECK_SECONDS)
 
-    async def _unwritable(self, error: OSError) -> None:
+    async def _mark_unwritable(self, error: OSError) -> None:
         self.writable = False
         await self._warn(
             "ArchiveUnwritable",
@@ -80,7 +80,7 @@ class VolumeMonitor:
             await post_event(self._kube, about, reason, message, component="gateway", warning=True)
 
 
-def _filling(archive: Archive) -> str | None:
+def _low_space_warning(archive: Archive) -> str | None:
     if archive.free < WARN_BELOW * archive.size or archive.refused_a_log:
         archive.refused_a_log = False
         state = f"The archive has {size_text(archive.free)} left of {size_text(archive.size)}."

@@ -91,7 +91,7 @@ class World:
     async def bridge(self):
         api, open_reports = Codabench(TLS, 100), tracker.ReportTracker(self, self, Settings())
         reports = reporter.Reporter(self, api, open_reports, Settings())
-        running = asyncio.gather(reports.run(), open_reports.hand_over_receipts())
+        running = asyncio.gather(reports.run(), open_reports.flush_receipts())
         self.stores.append(open_reports.store)
         open_reports.store.put(copy.deepcopy(self.body))
         try:

@@ -41,7 +41,7 @@ def test_bad_broker_url_is_not_quoted(given):
         ({"method": "revoke", "arguments": {"task_id": "a"}, "destination": ["other"]}, None),
         (
             {"method": "ping", "reply_to": {"routing_key": "k"}, "ticket": "t"},
-            celery_control.Question("ping", "k", "t"),
+            celery_control.Inspect("ping", "k", "t"),
         ),
         ({"method": "shutdown", "reply_to": {"routing_key": "k"}, "ticket": "t"}, None),
         ([1], None),

@@ -33,7 +33,7 @@ SET_ASIDE_QUEUE = f"{celery_control.QUEUE}.set-aside"
 PREFETCH = 8
 HEARTBEAT_SECONDS = 20
 CALL_SECONDS = 15
-SURVEY_SECONDS = 5
+POLL_SECONDS = 5
 REQUEUE_SECONDS = 2
 MAX_BACKOFF = 10.0
 
@@ -103,7 +103,7 @@ class Consumer:
             self.health = Health(error=text)
             await asyncio.sleep(delay)
 
-    async def _given_url(self) -> str:
+    async def _configured_url(self) -> str:
         """Returns the broker URL. The site's own Secret is reread, as it can change without an upgrade."""
         source = self._settings.queues[self._name].broker_url_from
         if not source:
@@ -114,15 +114,15 @@ class Consumer:
             raise ValueError(f"there is no Secret {reference.name} with the key {reference.key}")
         return base64.b64decode(data[reference.key]).decode("utf-8-sig", "replace")
 
-    async def _url_has_changed(self, given_url: str) -> bool:
+    async def _url_has_changed(self, configured_url: str) -> bool:
         try:
-            return await self._given_url() != given_url
+            return await self._configured_url() != configured_url
         except (ApiError, ValueError):  # keep the working connection if the Secret cannot be read
             return False
 
     async def _session(self, tls: ssl.SSLContext) -> None:
-        given_url = await self._given_url()
-        url = broker_url(given_url, tls=self._settings.queues[self._name].broker_tls)
+        configured_url = await self._configured_url()
+        url = broker_url(configured_url, tls=self._settings.queues[self._name].broker_tls)
         connection = await aio_pika.connect(
             url, ssl_context=tls, timeout=CALL_SECONDS, client_properties={"connection_name": self._node}
         )
@@ -136,11 +136,11 @@ class Consumer:
             log.info("Queue %s: connected as %s", self._name, self._node)
             self._reporter.check_all(self._name)  # revokes sent while disconnected are lost
             while not lost.is_set():
-                await self._survey(channel)
-                if await self._url_has_changed(given_url):
+                await self._poll_queue(channel)
+                if await self._url_has_changed(configured_url):
                     raise ConnectionError("the broker URL in the Secret has changed")
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(lost.wait(), SURVEY_SECONDS)
+                    await asyncio.wait_for(lost.wait(), POLL_SECONDS)
             raise ConnectionError("the broker ended the subscription")
 
     async def _subscribe(self, connection: AbstractConnection, channel: AbstractChannel) -> None:
@@ -151,24 +151,26 @@ class Consumer:
         # Codabench's worker panel finds workers by queue names of this form.
         mailbox = await channel.declare_queue(f"{self._node}.{celery_control.EXCHANGE}", exclusive=True)
         await mailbox.bind(commands, routing_key="")
-        await mailbox.consume(partial(self._obey, replies), no_ack=True)
+        await mailbox.consume(partial(self._handle_control, replies), no_ack=True)
 
         runs = await channel.declare_exchange(celery_control.QUEUE, ExchangeType.DIRECT, durable=True)
         queue = await channel.declare_queue(
             celery_control.QUEUE, durable=True, arguments={"x-max-priority": 10}
         )
         await queue.bind(runs, routing_key=celery_control.QUEUE)
-        await self._count(
+        await self._update_counts(
             queue.declaration_result.message_count, (queue.declaration_result.consumer_count or 0) + 1
         )
         await queue.consume(partial(self._receive, connection))
 
-    async def _survey(self, channel: AbstractChannel) -> None:
+    async def _poll_queue(self, channel: AbstractChannel) -> None:
         queue = await channel.declare_queue(celery_control.QUEUE, passive=True, timeout=CALL_SECONDS)
-        await self._count(queue.declaration_result.message_count, queue.declaration_result.consumer_count)
+        await self._update_counts(
+            queue.declaration_result.message_count, queue.declaration_result.consumer_count
+        )
         self.health.connected, self.health.error = True, None
 
-    async def _count(self, messages: int | None, consumers: int | None) -> None:
+    async def _update_counts(self, messages: int | None, consumers: int | None) -> None:
         was_shared = self._is_shared
         self.health.messages, self.health.consumers = messages, consumers
         policy = self._settings.ceiling(self._name)
@@ -217,14 +219,14 @@ class Consumer:
         except Exception as error:  # a failed copy must not block the queue
             log.warning("Queue %s: the broker took no copy (%s)", self._name, type(error).__name__)
 
-    async def _obey(self, replies: AbstractExchange, message: AbstractIncomingMessage) -> None:
+    async def _handle_control(self, replies: AbstractExchange, message: AbstractIncomingMessage) -> None:
         match celery_control.parse(message.body, self._node):
             case celery_control.Revoke(task_ids):
                 try:
                     await self._reporter.revoke(self._name, task_ids)
                 except ApiError as error:
                     log.warning("Queue %s: a revoke is left to the status check: %s", self._name, error)
-            case celery_control.Question(method, reply_key, ticket):
+            case celery_control.Inspect(method, reply_key, ticket):
                 submissions = [report.submission for report in self._tracker.of_queue(self._name)]
                 reply = Message(
                     celery_control.answer(method, self._node, submissions, self._settings.limits.max_running),

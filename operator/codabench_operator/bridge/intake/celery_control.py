@@ -24,7 +24,7 @@ class Revoke:
 
 
 @dataclass(frozen=True)
-class Question:
+class Inspect:
     """An inspect command, such as `ping`, that expects a reply."""
 
     method: str
@@ -40,7 +40,7 @@ def node_name(queue: str) -> str:
     return f"{QUEUE}@{worker_name(queue)}"
 
 
-def parse(body: bytes, node: str) -> Revoke | Question | None:
+def parse(body: bytes, node: str) -> Revoke | Inspect | None:
     """Parses a revoke or an inspect command for this node. Any other, such as `shutdown`, is ignored."""
     try:
         command = json.loads(body)
@@ -56,7 +56,7 @@ def parse(body: bytes, node: str) -> Revoke | Question | None:
             "reply_to": {"routing_key": str() as key},
             "ticket": str() as ticket,
         } if key.isascii() and ticket.isascii() and len(key) < 256:
-            return Question(method, key, ticket)
+            return Inspect(method, key, ticket)
     return None
 
 

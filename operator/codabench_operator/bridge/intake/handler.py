@@ -83,13 +83,13 @@ class Intake:
                     self._kube, about, "QueueShared", SHARED_QUEUE, component="bridge", warning=True
                 )
         elif run.stage is manifests.first_stage(existing):
-            await self._complete(existing, run)
+            await self._handle_redelivery(existing, run)
         elif run.stage is Stage.INGESTION or existing.spec.scoring:
             log.info("Ignoring a repeated %s message", run.stage)
         elif existing.metadata.annotations.get(STOPPED) == StopCause.TAKEN:
             await self._store(manifests.successor(name), run, shared=shared)
         elif not has_ended(existing):
-            await self._keep_urls(existing, run)
+            await self._store_urls(existing, run)
             queue = self._settings.queues.get(existing.queue, self._queue)
             patch = manifests.scoring_patch(existing, queue, run)
             self._tracker.store.put(await self._kube.patch(SUBMISSIONS, name, patch))
@@ -102,12 +102,12 @@ class Intake:
             body["spec"]["cancelled"] = True
             body["metadata"]["annotations"][STOPPED] = StopCause.ENDED
         body["metadata"]["annotations"][PROGRESS] = progress.text()
-        created = await self._add(body)
-        await self._keep_urls(created, run)
+        created = await self._create_submission(body)
+        await self._store_urls(created, run)
         log.info("Took the %s message of submission %d", run.stage, run.address.id)
         return created
 
-    async def _complete(self, existing: Submission, run: RunMessage) -> None:
+    async def _handle_redelivery(self, existing: Submission, run: RunMessage) -> None:
         """Handles a redelivery, which may follow a crash between the two writes of `_create`."""
         if await self._kube.get(SECRETS, manifests.secret_name(existing.name, run.stage)):
             return
@@ -116,7 +116,7 @@ class Intake:
         ):
             await self._kube.delete(SUBMISSIONS, existing.name, uid=existing.metadata.uid)
             raise ApiError(0, "the Submission failed for want of its Secret, and is being replaced")
-        await self._keep_urls(existing, run)
+        await self._store_urls(existing, run)
 
     async def _is_over(self, address: Address, progress: Progress) -> bool:
         """Asks whether the submission was cancelled or deleted, since that leaves its message queued."""
@@ -140,23 +140,25 @@ class Intake:
         name = self._name_of(address)
         existing = await self._tracker.store.refresh(self._kube, name)
         if existing is None:
-            existing = await self._add(manifests.refused(name, self._name, address, reason))
+            existing = await self._create_submission(manifests.refused(name, self._name, address, reason))
         elif not existing.spec.scoring and not has_ended(existing):
             await self._kube.patch(SUBMISSIONS, name, manifests.stop_patch(REFUSAL, reason))
-        await self._keep(existing, manifests.secret(existing, manifests.first_stage(existing), address, {}))
+        await self._create_secret(
+            existing, manifests.secret(existing, manifests.first_stage(existing), address, {})
+        )
         return reason
 
-    async def _add(self, body: Json) -> Submission:
+    async def _create_submission(self, body: Json) -> Submission:
         """Creates the Submission. A `Conflict` with a duplicate message is resolved by the redelivery."""
         created = await self._kube.create(SUBMISSIONS, body)
         self._tracker.store.put(created)
         return Submission.model_validate(created)
 
-    async def _keep_urls(self, owner: Submission, run: RunMessage) -> None:
+    async def _store_urls(self, owner: Submission, run: RunMessage) -> None:
         urls = manifests.urls(run, self._queue.url_rewrite)
-        await self._keep(owner, manifests.secret(owner, run.stage, run.address, urls))
+        await self._create_secret(owner, manifests.secret(owner, run.stage, run.address, urls))
 
-    async def _keep(self, owner: Submission, secret: Json) -> None:
+    async def _create_secret(self, owner: Submission, secret: Json) -> None:
         try:
             await self._kube.create(SECRETS, secret)
         except Conflict:

@@ -143,10 +143,10 @@ def _decide_while_running(at: Situation) -> Step:
         return Stop(StopCause.TAKEN)
     if _has_predictions(submission):
         return _ask_for_scoring(at)
-    news = _progress_to_report(at)
-    if news is None:
+    update = _progress_to_report(at)
+    if update is None:
         return Idle()
-    return news if remote else ReadStatus()
+    return update if remote else ReadStatus()
 
 
 def _has_predictions(submission: Submission) -> bool:
@@ -246,12 +246,12 @@ def _review_deadline(at: Situation) -> datetime:
 
 
 def _await_review(at: Situation) -> Step:
-    news = None if at.progress.finishing else _review_status_to_report(at)
-    if news is None:
+    update = None if at.progress.finishing else _review_status_to_report(at)
+    if update is None:
         return Idle(_review_deadline(at))
     if at.remote is None:
         return ReadStatus()
-    return Close() if at.remote.over else news
+    return Close() if at.remote.over else update
 
 
 def _failure_to_report(at: Situation) -> SendStatus | None:

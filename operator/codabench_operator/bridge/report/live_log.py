@@ -89,10 +89,10 @@ class LiveLog:
                 report.withhold(Output.LIVE_LOG)
             return None
         # A change of state ends the pause, or `Finished` might overtake a stage's final output.
-        moment = (started, pages_uploaded(report.submission))
-        until, paused_at = self._pauses.get(name, (0, None))
-        if paused_at in (moment, None) and (early := until - time.monotonic()) > 0:
-            return early
+        state = (started, pages_uploaded(report.submission))
+        until, paused_state = self._pauses.get(name, (0, None))
+        if paused_state in (state, None) and (remaining := until - time.monotonic()) > 0:
+            return remaining
         try:
             if (batch := await self._collect(report)).frames:
                 async with waiting_on_server():
@@ -101,7 +101,7 @@ class LiveLog:
             log.info("The live log is interrupted: %r", error)
             self._pauses[name] = time.monotonic() + RETRY_SECONDS, None
             return RETRY_SECONDS
-        self._pauses[name] = time.monotonic() + BATCH_SECONDS, moment
+        self._pauses[name] = time.monotonic() + BATCH_SECONDS, state
         return BATCH_SECONDS if StageState.RUNNING in started else None
 
     async def _collect(self, report: ReportState) -> _Batch:

@@ -24,7 +24,7 @@ class ProgressStore:
         self._kube, self._name, self._uid = kube, submission.name, submission.metadata.uid
         self._secret = manifests.secret_name(submission.name, manifests.first_stage(submission))
         self._key = f"{PROGRESS}-{self._uid}"  # the Secret may be left from an earlier Submission
-        self._holder: tuple[Resource, str, str] | None = None  # kind, name and resourceVersion
+        self._target: tuple[Resource, str, str] | None = None  # kind, name and resourceVersion
         annotations = submission.metadata.annotations
         self.text = annotations.get(self._key, annotations.get(PROGRESS, "{}"))
         """The progress as it was last read or written."""
@@ -33,27 +33,27 @@ class ProgressStore:
     async def read_secret(self) -> bool:
         if secret := await self._kube.get(SECRETS, self._secret):
             self.address = manifests.address_in(secret)
-            self._see(SECRETS, secret)
+            self._load(SECRETS, secret)
         return bool(secret)
 
     async def write(self, text: str) -> bool:
         """Replaces `self.text`. If that may be stale, it rereads it instead and returns False."""
-        if self._holder:
-            resource, name, version = self._holder
+        if self._target:
+            resource, name, version = self._target
             patch = {"metadata": {"resourceVersion": version, "annotations": {self._key: text}}}
             try:
-                self._see(resource, await self._kube.patch(resource, name, patch))
+                self._load(resource, await self._kube.patch(resource, name, patch))
                 return True
             except (Conflict, NotFound):
-                self._holder = None
+                self._target = None
         if not await self.read_secret():
             body = await self._kube.get(SUBMISSIONS, self._name)
             if not body or body["metadata"]["uid"] != self._uid:
                 raise Gone
-            self._see(SUBMISSIONS, body)
+            self._load(SUBMISSIONS, body)
         return False
 
-    def _see(self, resource: Resource, body: Json) -> None:
+    def _load(self, resource: Resource, body: Json) -> None:
         metadata = body["metadata"]
-        self._holder = resource, metadata["name"], metadata["resourceVersion"]
+        self._target = resource, metadata["name"], metadata["resourceVersion"]
         self.text = metadata.get("annotations", {}).get(self._key, self.text)

@@ -59,14 +59,14 @@ class ReportState:
         kube: Kube,
         store: SubmissionStore,
         site: Site,
-        recorded: Callable[[str], None],
+        on_record: Callable[[str], None],
     ) -> None:
         self.submission = submission
         self.deleted = False
         self._kube = kube
         self._store = store
         self._site = site
-        self._recorded = recorded
+        self._on_record = on_record
         self._progress_store = ProgressStore(submission, kube)
         self._saved = self._progress_store.text
         self.progress = Progress.read(self._saved)
@@ -85,11 +85,11 @@ class ReportState:
     def address(self) -> Address | None:
         return self._progress_store.address
 
-    def see(self, submission: Submission) -> None:
+    def observe(self, submission: Submission) -> None:
         if int(submission.metadata.resource_version) > int(self.submission.metadata.resource_version):
             self.submission = submission
 
-    def see_deleted(self) -> None:
+    def mark_deleted(self) -> None:
         self.deleted = True
         self.submission.metadata.deletion_timestamp = self.submission.metadata.deletion_timestamp or now()
 
@@ -99,7 +99,7 @@ class ReportState:
             async with self._saving:
                 if self.address is None and await self._progress_store.read_secret():
                     with suppress(ProgressConflict):
-                        self._notice_other_writer()
+                        self._check_conflict()
         return self.address
 
     def permission(self, output: Output) -> Permission:
@@ -129,7 +129,7 @@ class ReportState:
                 yield
         finally:
             self._in_flight = [entry for entry in self._in_flight if entry not in entries]
-            self._recorded(self.name)
+            self._on_record(self.name)
 
     def withhold(self, output: Output) -> None:
         if output not in self.progress.withheld:
@@ -139,7 +139,7 @@ class ReportState:
             self.progress.outbox.append(
                 ReceiptEntry(output=output, outcome=Outcome.WITHHELD, time=now(), why=why)
             )
-            self._recorded(self.name)
+            self._on_record(self.name)
 
     async def final_entries(self) -> list[ReceiptEntry]:
         await self.find_address()
@@ -152,9 +152,9 @@ class ReportState:
         try:
             body = await self._kube.patch(SUBMISSIONS, self.name, patch)
         except NotFound:
-            self.see_deleted()
+            self.mark_deleted()
         else:
-            self.see(Submission.model_validate(body))
+            self.observe(Submission.model_validate(body))
             self._store.put(body)  # otherwise a late watch event could reopen a closed report
 
     async def save(self) -> None:
@@ -164,16 +164,16 @@ class ReportState:
                 try:
                     written = await self._progress_store.write(text)
                 except Gone:
-                    return self.see_deleted()
+                    return self.mark_deleted()
                 if written:
                     self._saved = text
                     break
-                self._notice_other_writer()
+                self._check_conflict()
             saved = Progress.read(self._saved)
             if saved.closed and not saved.outbox and UNREPORTED in self.submission.metadata.annotations:
                 await self.patch({"metadata": {"annotations": {UNREPORTED: None, PROGRESS: None}}})
 
-    def _notice_other_writer(self) -> None:
+    def _check_conflict(self) -> None:
         stored = self._progress_store.text
         if stored != self._saved:
             saved = Progress.read(self._saved).outbox

@@ -59,7 +59,7 @@ FRESH_SECONDS = 5.0  # a reply this recent makes the check at the start of a sta
 # Codabench revokes first and saves `Cancelled` after. A read in between would save the old status over it.
 REVOKE_SECONDS = 1.0
 
-_STOPS = {
+_STOP_MESSAGES = {
     StopCause.REVOKED: "The submission was cancelled on Codabench.",
     StopCause.ENDED: "The submission has ended on Codabench, or was deleted there.",
     StopCause.TAKEN: "Another worker on the queue took the scoring message.",
@@ -71,7 +71,7 @@ class _Schedule:
     """The timing of the calls about one report. A restart loses it, and so checks every report."""
 
     not_before: float = 0
-    heard: float = -math.inf
+    last_call: float = -math.inf
     phase: Phase = Phase.PENDING
     failures: int = 0
     server_errors: int = 0
@@ -127,7 +127,7 @@ class Reporter:
 
     def _check_soon(self, report: ReportState) -> None:
         schedule = self._schedules.setdefault(report.name, _Schedule())
-        schedule.heard, schedule.not_before = -math.inf, time.monotonic() + REVOKE_SECONDS
+        schedule.last_call, schedule.not_before = -math.inf, time.monotonic() + REVOKE_SECONDS
         self._work.add(report.name)
 
     async def _reconcile(self, name: str) -> float | None:
@@ -153,10 +153,10 @@ class Reporter:
         address, remote = await report.find_address(), None
         has_token = has_called = False
         while True:
-            if (early := schedule.not_before - time.monotonic()) > 0:
-                return early
+            if (remaining := schedule.not_before - time.monotonic()) > 0:
+                return remaining
             worker = worker_name(report.queue)
-            at = Situation(
+            situation = Situation(
                 report.submission,
                 report.progress,
                 remote,
@@ -165,7 +165,7 @@ class Reporter:
                 now(),
                 schedule.server_errors,
             )
-            step, polling, wake_in = decide.decide(at), False, None
+            step, polling, wake_in = decide.decide(situation), False, None
             if isinstance(step, Idle):
                 wake_in = (step.until - now()).total_seconds() if step.until else None
                 check_in = self._next_check(report, schedule)
@@ -174,12 +174,12 @@ class Reporter:
                     schedule.drop_ticket()
                     delay = check_in if wake_in is None else min(check_in, wake_in)
                     return None if delay == math.inf else delay
-                step, polling = ReadStatus(), schedule.heard > -math.inf
+                step, polling = ReadStatus(), schedule.last_call > -math.inf
             if isinstance(step, Stop | Pause | Close):
-                await self._note(report, step)
+                await self._apply(report, step)
                 remote = None
             elif not address and report.submission.metadata.deletion_timestamp:
-                await self._note(report, Close(gave_up=True))
+                await self._apply(report, Close(gave_up=True))
             elif not address:
                 return MAX_BACKOFF  # its message is still unacknowledged, and will bring the Secret
             elif has_token:
@@ -209,22 +209,22 @@ class Reporter:
         began = time.monotonic()
         async with waiting_on_server():
             await self._api.limiter(address).request(Lane.FOLLOW_UP)
-        is_paused = (
+        is_stale = (
             time.monotonic() - began > FRESH_SECONDS + 1 / self._settings.limits.codabench_calls_per_second
         )
-        return None if is_paused else remote
+        return None if is_stale else remote
 
     def _next_check(self, report: ReportState, schedule: _Schedule) -> float:
         submission = report.submission
         if report.progress.closed or decide.has_ended(submission):
             return math.inf
-        phase, age = submission.status.phase, time.monotonic() - schedule.heard
+        phase, age = submission.status.phase, time.monotonic() - schedule.last_call
         starts, schedule.phase = (
             phase is not schedule.phase and phase in (Phase.INGESTING, Phase.SCORING),
             phase,
         )
         if starts and age > FRESH_SECONDS:
-            schedule.heard = -math.inf
+            schedule.last_call = -math.inf
             return 0
         usual = (self._settings.queues.get(report.queue) or Queue()).status_check_seconds
         return decide.check_interval(submission, usual, now()) - age
@@ -236,7 +236,7 @@ class Reporter:
         address: Address,
         step: ReadStatus | SendStatus | PostScores,
     ) -> RemoteSubmission | None:
-        heard, schedule.heard = schedule.heard, time.monotonic()
+        last_call, schedule.last_call = schedule.last_call, time.monotonic()
         try:
             async with waiting_on_server():
                 match step:
@@ -249,10 +249,10 @@ class Reporter:
                         return None
                 assert_never(step)
         except Exception:
-            schedule.heard = min(heard, schedule.heard)
+            schedule.last_call = min(last_call, schedule.last_call)
             raise
 
-    async def _note(self, report: ReportState, step: Stop | Pause | Close) -> None:
+    async def _apply(self, report: ReportState, step: Stop | Pause | Close) -> None:
         match step:
             case Stop(cause):
                 await self._stop(report, cause)
@@ -271,7 +271,7 @@ class Reporter:
 
     async def _stop(self, report: ReportState, cause: StopCause) -> None:
         await report.patch(manifests.stop_patch(STOPPED, cause))
-        await self._event(report, cause, _STOPS[cause], warning=cause is StopCause.TAKEN)
+        await self._event(report, cause, _STOP_MESSAGES[cause], warning=cause is StopCause.TAKEN)
 
     async def _event(self, report: ReportState, reason: str, message: str, *, warning: bool) -> None:
         log.log(logging.WARNING if warning else logging.INFO, "%s: %s", report.name, message)

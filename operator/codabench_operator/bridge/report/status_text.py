@@ -48,7 +48,7 @@ def names_a_scorer(details: str) -> bool:
 
 
 def refusal(reason: str) -> Text:
-    return with_remark(_inert(f"The compute worker could not use Codabench's request: {reason}."))
+    return with_remark(_sanitize(f"The compute worker could not use Codabench's request: {reason}."))
 
 
 def with_remark(words: str) -> Text:
@@ -59,7 +59,7 @@ def with_remark(words: str) -> Text:
 def no_column(submission: Submission, site: Site) -> Text:
     words = "None of the scoring program's keys is a leaderboard column. Please tell the organizer."
     keys = ", ".join(quoted(key) for key in list(submission.status.scores or ())[:20])
-    text = _with_pointer(submission, site, words, has_more=True)
+    text = _with_log_hint(submission, site, words, has_more=True)
     return replace(text, remark=f"{words} Its keys are {keys}.")
 
 
@@ -69,24 +69,24 @@ def failure(submission: Submission, site: Site) -> Text:
     has_more = status.message not in (None, words)
     if status.reason == Reason.PREDICTIONS_LOST and submission.spec.predictions and "worker" not in words:
         words = f"{words} {SHARED_QUEUE}"
-    return _with_pointer(submission, site, words, has_more=has_more)
+    return _with_log_hint(submission, site, words, has_more=has_more)
 
 
 def notes(submission: Submission, site: Site) -> Text:
     remarks = submission.status.notes
     words = " ".join(note.message for note in remarks)
-    return _with_pointer(submission, site, words, has_more=any(note.detail for note in remarks))
+    return _with_log_hint(submission, site, words, has_more=any(note.detail for note in remarks))
 
 
-def _with_pointer(submission: Submission, site: Site, words: str, *, has_more: bool) -> Text:
+def _with_log_hint(submission: Submission, site: Site, words: str, *, has_more: bool) -> Text:
     if not has_more:
-        return Text(_inert(words))
+        return Text(_sanitize(words))
     if submission.permission(Output.MESSAGE_DETAIL, site) is Permission.SEND:
-        return Text(_inert(f"{words} {SEE_THE_LOG}"))
-    return Text(_inert(f"{words} {LOGS_WITHHELD}"), shortened=True)
+        return Text(_sanitize(f"{words} {SEE_THE_LOG}"))
+    return Text(_sanitize(f"{words} {LOGS_WITHHELD}"), shortened=True)
 
 
-def _inert(text: str) -> str:
+def _sanitize(text: str) -> str:
     """Removes NULs, which Codabench refuses, and anything that it would parse as a worker's name."""
     text = re.sub("[\x00\ud800-\udfff]", "\ufffd", text)
     text = re.sub("(ingestion|scoring)_(?=hostname)", r"\1 ", text)

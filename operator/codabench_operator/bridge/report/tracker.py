@@ -30,7 +30,7 @@ class ReportTracker:
         self._gateway = gateway
         self._site = site
         self._listeners: list[Callable[[str], None]] = []
-        self._receipts = WorkQueue("receipts", self._hand_over)
+        self._receipts = WorkQueue("receipts", self._flush)
         self._due: dict[str, float] = {}
         metrics.UNREPORTED.set_function(
             lambda: sum(end_is_unreported(it.submission, it.progress) for it in self.reports.values())
@@ -53,32 +53,32 @@ class ReportTracker:
         self._due.setdefault(name, time.monotonic() + GATHER_SECONDS)
         self._receipts.add(name)
 
-    async def follow(self) -> None:
+    async def watch(self) -> None:
         await self.store.watch(self._kube)
 
-    async def hand_over_receipts(self) -> None:
+    async def flush_receipts(self) -> None:
         await self._receipts.run(8)
 
     def _changed(self, name: str) -> None:
         submission, report = self.store.get(name), self.reports.get(name)
         if submission and report and report.submission.metadata.uid == submission.metadata.uid:
-            report.see(submission)
+            report.observe(submission)
         elif submission and submission.unreported:
             self.reports[name] = ReportState(submission, self._kube, self.store, self._site, self.save_soon)
             self.save_soon(name)
         elif report and name not in self.store:
-            report.see_deleted()
+            report.mark_deleted()
         if name in self.reports:
             self.notify(name)
 
-    async def _hand_over(self, name: str) -> float | None:
-        if (early := self._due.get(name, 0) - time.monotonic()) > 0:
-            return early
+    async def _flush(self, name: str) -> float | None:
+        if (remaining := self._due.get(name, 0) - time.monotonic()) > 0:
+            return remaining
         self._due.pop(name, None)
         if not (report := self.reports.get(name)):
             return None
         try:
-            taken = await self._deliver(report)
+            delivered = await self._deliver(report)
             await report.save()
         except ProgressConflict:
             self.notify(name)
@@ -86,7 +86,7 @@ class ReportTracker:
         if report.progress.closed and not report.progress.outbox and self.reports.get(name) is report:
             del self.reports[name]
             self.notify(name)
-        return None if taken else RETRY_SECONDS
+        return None if delivered else RETRY_SECONDS
 
     async def _deliver(self, report: ReportState) -> bool:
         if entries := await report.final_entries():

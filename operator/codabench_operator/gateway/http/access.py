@@ -17,7 +17,7 @@ from codabench_operator.protocol import Stage
 
 REQUESTS_PER_SECOND = 200
 CONNECTIONS_PER_ADDRESS = 64
-MAX_REMEMBERED = 2000
+MAX_CACHED = 2000
 
 
 def has_bearer_token(request: web.Request, token: str) -> bool:
@@ -26,25 +26,25 @@ def has_bearer_token(request: web.Request, token: str) -> bool:
 
 
 @dataclass
-class _Rate:
+class _TokenBucket:
     """A token bucket for requests or connections."""
 
-    allowance: float = REQUESTS_PER_SECOND
-    checked: float = field(default_factory=time.monotonic)
+    tokens: float = REQUESTS_PER_SECOND
+    refilled: float = field(default_factory=time.monotonic)
 
-    def spend(self) -> bool:
-        elapsed, self.checked = time.monotonic() - self.checked, time.monotonic()
-        self.allowance = min(self.allowance + elapsed * REQUESTS_PER_SECOND, REQUESTS_PER_SECOND)
-        self.allowance -= (granted := self.allowance >= 1)
+    def take(self) -> bool:
+        elapsed, self.refilled = time.monotonic() - self.refilled, time.monotonic()
+        self.tokens = min(self.tokens + elapsed * REQUESTS_PER_SECOND, REQUESTS_PER_SECOND)
+        self.tokens -= (granted := self.tokens >= 1)
         return granted
 
 
 @dataclass
-class _Holder:
+class _Credentials:
     """One Submission's stage tokens and its request rate limit."""
 
     tokens: dict[str, str]
-    rate: _Rate = field(default_factory=_Rate)
+    rate: _TokenBucket = field(default_factory=_TokenBucket)
 
 
 @dataclass
@@ -52,11 +52,11 @@ class _Caller:
     """One client address's open connections and its connection rate limit."""
 
     connections: weakref.WeakSet[asyncio.BaseTransport] = field(default_factory=weakref.WeakSet)
-    rate: _Rate = field(default_factory=_Rate)
+    rate: _TokenBucket = field(default_factory=_TokenBucket)
 
     def admit(self, transport: asyncio.BaseTransport) -> bool:
-        held = sum(not other.is_closing() for other in self.connections)
-        if admitted := held < CONNECTIONS_PER_ADDRESS and self.rate.spend():
+        open_count = sum(not other.is_closing() for other in self.connections)
+        if admitted := open_count < CONNECTIONS_PER_ADDRESS and self.rate.take():
             self.connections.add(transport)
         return admitted
 
@@ -66,31 +66,35 @@ class Tokens:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._holders: OrderedDict[str, _Holder] = OrderedDict()
+        self._cache: OrderedDict[str, _Credentials] = OrderedDict()
 
     async def check(self, request: web.Request, name: str, stage: Stage) -> Submission:
         submission = self._context.store.get(name)
-        holder = await self._holder(submission) if submission else None
-        if not submission or not holder or not has_bearer_token(request, holder.tokens.get(stage, "")):
+        credentials = await self._credentials(submission) if submission else None
+        if (
+            not submission
+            or not credentials
+            or not has_bearer_token(request, credentials.tokens.get(stage, ""))
+        ):
             raise web.HTTPUnauthorized(text="This needs the token of that stage of that Submission.")
-        if not holder.rate.spend():
+        if not credentials.rate.take():
             raise web.HTTPTooManyRequests
         return submission
 
-    async def _holder(self, submission: Submission) -> _Holder | None:
+    async def _credentials(self, submission: Submission) -> _Credentials | None:
         workspace = submission.status.workspace
         if not workspace or workspace.state is WorkspaceState.DELETED:
             return None
         # The key includes the attempts, since a deleted Secret is recreated for the next attempt.
         attempts = [current.attempt for current in submission.status.stages.values()]
         key = f"{submission.metadata.uid}/{attempts}/{workspace.state}"
-        if key not in self._holders:
+        if key not in self._cache:
             if not (tokens := await self._context.secrets.tokens(submission)):
                 return None
-            self._holders[key] = _Holder(tokens)
-            if len(self._holders) > MAX_REMEMBERED:
-                self._holders.popitem(last=False)
-        return self._holders[key]
+            self._cache[key] = _Credentials(tokens)
+            if len(self._cache) > MAX_CACHED:
+                self._cache.popitem(last=False)
+        return self._cache[key]
 
 
 async def one_request_only(_: web.Request, response: web.StreamResponse) -> None:
@@ -107,7 +111,7 @@ def limit_connections(handler: Callable[[], asyncio.Protocol]) -> Callable[[], a
         """Closes a connection that is over the limit, and passes any other to `handler`."""
 
         def connection_made(self, transport: asyncio.BaseTransport) -> None:
-            if len(callers) > MAX_REMEMBERED:
+            if len(callers) > MAX_CACHED:
                 for address in [address for address, caller in callers.items() if not caller.connections]:
                     del callers[address]
             if not callers[(transport.get_extra_info("peername") or ("",))[0]].admit(transport):

@@ -78,7 +78,7 @@ class RunApi:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._tokens = Tokens(context)
-        self._taking: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
+        self._upload_locks: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
 
     def app(self) -> web.Application:
         app = web.Application(client_max_size=MAX_BODY, middlewares=[translate_errors])
@@ -118,7 +118,7 @@ class RunApi:
 
         return handle
 
-    async def _report(self, call: _Call, change: Callable[[Status, Report], None]) -> None:
+    async def _update_report(self, call: _Call, change: Callable[[Status, Report], None]) -> None:
         def apply(status: Status) -> None:
             report, pod = report_of(status, call.stage, call.attempt), call.request.headers.get("Pod-Uid")
             if report.pod_uid not in (None, pod):
@@ -158,7 +158,7 @@ class RunApi:
         def change(_: Status, report: Report) -> None:
             report.prepared_time = report.prepared_time or now()
 
-        await self._report(call, change)
+        await self._update_report(call, change)
 
     async def _start(self, call: _Call) -> None:
         progress = _Progress.model_validate_json(await call.request.read())
@@ -173,7 +173,7 @@ class RunApi:
             status.gateway.submission_md5 = progress.submission_md5 or status.gateway.submission_md5
 
         self._require_policy_applied(call.submission)
-        await self._report(call, change)
+        await self._update_report(call, change)
         for name in OUTPUTS[call.stage]:  # an earlier attempt may have left outputs
             self._context.archive.discard(self._context.archive.output(call.submission, name))
 
@@ -226,7 +226,7 @@ class RunApi:
         if call.request.content_length != offer.size:
             raise web.HTTPBadRequest(text="The body must have the announced size.")
         # A runner retries a slow request, and the retry must see how the first one ended.
-        async with self._taking.setdefault(offer.artifact.path, asyncio.Lock()):
+        async with self._upload_locks.setdefault(offer.artifact.path, asyncio.Lock()):
             return {"taken": await offer.take(call.request.content.iter_any())}
 
     async def _result(self, call: _Call) -> None:
@@ -242,7 +242,7 @@ class RunApi:
             report.logs_saved = progress.logs_saved
             status.gateway.submission_md5 = progress.submission_md5 or status.gateway.submission_md5
 
-        await self._report(call, change)
+        await self._update_report(call, change)
         report = call.submission.status.report(call.stage)
         if first and report and report.datasets:
             lookups = len(report.datasets.keys() & call.submission.sources(call.stage).keys())
