@@ -28,10 +28,8 @@ def main() -> None:
 
 async def _serve() -> None:
     settings, tls = process.load_settings(), process.tls_context()
-    kube, api = (
-        Kube.in_cluster(process.namespace()),
-        Codabench(tls, settings.limits.codabench_calls_per_second),
-    )
+    kube = Kube.in_cluster(process.namespace())
+    api = Codabench(tls, settings.limits.codabench_calls_per_second)
     gateway = GatewayClient(os.environ["CODABENCH_GATEWAY_URL"], os.environ["CODABENCH_BRIDGE_TOKEN"])
     tracker = ReportTracker(kube, gateway, settings)
     reporter, live_log = Reporter(kube, api, tracker, settings), LiveLog(api, gateway, tracker)

@@ -87,10 +87,10 @@ def stop_patch(annotation: str, value: str) -> Json:
 
 def urls(run: RunMessage, rule: UrlRewrite | None) -> dict[str, str]:
     found = {f"source.{name}": url for name, url in run.sources.items()} | run.destinations
-    return {
-        key: rule.replacement + url.removeprefix(rule.prefix) if rule and url.startswith(rule.prefix) else url
-        for key, url in found.items()
-    }
+    for key, url in found.items():
+        if rule and url.startswith(rule.prefix):
+            found[key] = rule.replacement + url.removeprefix(rule.prefix)
+    return found
 
 
 def secret(owner: Submission, stage: Stage, address: Address, urls: dict[str, str]) -> Json:

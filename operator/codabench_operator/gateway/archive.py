@@ -98,9 +98,12 @@ class Archive:
         used = outputs = 0
         for folder, _, names in os.walk(self.root):
             parts = Path(folder).relative_to(self.root).parts
-            size = 0 if parts == ("incoming",) else sum(file_size(Path(folder, name)) for name in names)
+            if parts == ("incoming",):
+                continue
+            size = sum(file_size(Path(folder, name)) for name in names)
             used += size
-            outputs += size if parts == ("stored",) or parts[3:] == ("outputs",) else 0
+            if parts == ("stored",) or parts[3:] == ("outputs",):
+                outputs += size
         return used, outputs
 
     def check_writable(self) -> None:
@@ -164,7 +167,9 @@ class Archive:
 
     def check_quota(self, size: int, *, in_transit: bool = False) -> None:
         """Raises `NoRoom` unless `size` fits. An output awaiting upload may use half of the logs' share."""
-        quota = self.output_quota + (max(self.size - self.output_quota, 0) // 2 if in_transit else 0)
+        quota = self.output_quota
+        if in_transit:
+            quota += max(self.size - self.output_quota, 0) // 2
         if self.output_bytes + size > quota:
             quota_text = size_text(self.output_quota)
             raise NoRoom(f"{size_text(size)} more would exceed archive.outputQuota ({quota_text}).")

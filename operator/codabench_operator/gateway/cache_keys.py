@@ -45,7 +45,8 @@ def content_key(url: URL, headers: Mapping[str, str], sha256: str | None) -> str
 
     The URL is part of the key, so that knowing a digest grants no access to the cached data.
     """
-    if not (version := validator(headers)) and not sha256:
+    version = validator(headers)
+    if not version and not sha256:
         return None
     size = headers.get("Content-Range", "").rpartition("/")[2] or headers.get("Content-Length", "")
     return key(unsigned(url), version, size, (sha256 or "").lower())

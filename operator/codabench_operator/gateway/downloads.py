@@ -32,8 +32,9 @@ async def resolve(context: Context, name: str) -> None:
     downloaded privately, which is where its error, if any, is reported.
     """
     submission = context.store.get(name)
-    for stage, current in submission.status.stages.items() if submission else ():
-        assert submission
+    if not submission:
+        return
+    for stage, current in submission.status.stages.items():
         report = submission.status.report(stage)
         if current.state is not StageState.RESOLVING or (report and report.datasets is not None):
             continue
@@ -90,13 +91,11 @@ async def stream(
             "reason": error.reason,
             "message": str(error),
             "fault": error.fault,
-            "retry": "attempt"
-            if isinstance(error, _SourceChanged)
-            else "request"
-            if error.transient
-            else "never",
+            "retry": "request" if error.transient else "never",
             "missing": error.missing,
         }
+        if isinstance(error, _SourceChanged):
+            refusal["retry"] = "attempt"
         return web.json_response(refusal, status=502)
 
 
@@ -108,7 +107,8 @@ async def _proxy(
         validator = cache_keys.validator(upstream.headers)
         if expected_key and cache_keys.content_key(url, upstream.headers, source.sha256) != expected_key:
             raise _SourceChanged("it changed while the run was starting.")
-        if partial := upstream.status == web.HTTPPartialContent.status_code:
+        partial = upstream.status == web.HTTPPartialContent.status_code
+        if partial:
             start = resume.get("Range", "").replace("=", " ")
             range_matches = start and upstream.headers.get("Content-Range", "").startswith(start)
             if not range_matches or validator not in ("", resume.get("If-Range")):

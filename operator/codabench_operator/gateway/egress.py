@@ -125,10 +125,8 @@ class Egress:
         try:
             with _translated_errors(url):
                 await self._put(url, blocks, size, content_type)
-        except TransferError as error:
-            if size > S3_PUT_LIMIT and isinstance(
-                error, _ConnectionLost
-            ):  # S3 hangs up without reading the body
+        except _ConnectionLost as error:
+            if size > S3_PUT_LIMIT:  # S3 hangs up without reading the body
                 raise TransferError(f"{error} It may be too large for that server. {TOO_LARGE}") from None
             raise
 

@@ -13,11 +13,8 @@ CONFIDENTIAL_SCORE_LIMITS = 64, 36
 
 
 def plan(submission: Submission, stage: Stage, settings: Settings) -> Plan:
-    spec, policy, report = (
-        submission.spec,
-        submission.policy(settings),
-        submission.status.report(stage),
-    )
+    spec, policy = submission.spec, submission.policy(settings)
+    report = submission.status.report(stage)
     cached = (report.datasets or {}) if report else {}
     score_count, score_key = CONFIDENTIAL_SCORE_LIMITS if policy.confidential else SCORE_LIMITS
     roles = submission.roles(stage)

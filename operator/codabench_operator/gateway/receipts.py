@@ -31,6 +31,10 @@ SOON, LATER = 0.3, 10.0
 Item = tuple[Output, str, Stage | None]
 
 
+def _item(entry: ReceiptEntry) -> Item:
+    return entry.output, entry.name, entry.stage
+
+
 @dataclass
 class _Receipt:
     """One Submission's receipt in memory, grouped into status rows and indexed by item."""
@@ -42,14 +46,15 @@ class _Receipt:
     due: float = math.inf  # the deadline for writing new entries to the status
 
     def add(self, entry: ReceiptEntry) -> None:
-        item = entry.output, entry.name, entry.stage
+        item = _item(entry)
         self.latest[item] = entry
         self.seen.add((item, entry.time))
         if entry.outcome is Outcome.FAILED:
             self.failing_since.setdefault(item, entry.time)
         else:
             self.failing_since.pop(item, None)
-        if row := self.rows.get(key := (item, entry.outcome, entry.host)):
+        key = item, entry.outcome, entry.host
+        if row := self.rows.get(key):
             entry = entry.model_copy(
                 update={"bytes": row.bytes + entry.bytes, "count": row.count + entry.count}
             )
@@ -75,7 +80,7 @@ class Receipts:
         return self._load(submission).failing_since.get(item)
 
     def has(self, submission: Submission, entry: ReceiptEntry) -> bool:
-        return ((entry.output, entry.name, entry.stage), entry.time) in self._load(submission).seen
+        return (_item(entry), entry.time) in self._load(submission).seen
 
     def add(self, submission: Submission, entry: ReceiptEntry) -> None:
         receipt = self._load(submission)
@@ -142,9 +147,9 @@ class Receipts:
                 with suppress(ValidationError):  # a full disk may have truncated the line
                     receipt.add(ReceiptEntry.model_validate_json(line))
         for row in submission.status.receipt:  # the status may have rows that a full archive could not store
-            item = row.output, row.name, row.stage
-            archived = receipt.rows.get(key := (item, row.outcome, row.host))
+            key = _item(row), row.outcome, row.host
+            archived = receipt.rows.get(key)
             if not archived or archived.count < row.count:
                 receipt.rows[key] = row
-                receipt.latest.setdefault(item, row)
+                receipt.latest.setdefault(_item(row), row)
         return receipt

@@ -5,7 +5,6 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
 from codabench_operator.api import footer
 from codabench_operator.api.base import now
@@ -63,9 +62,12 @@ class ArchiveReconciler:
                     await self._finalize(submission)
             if not recorded:
                 delays.append(RECORD_AGAIN_SECONDS)
-            if (lag := context.receipts.due_in(submission)) == 0:
+            receipt_due_in = context.receipts.due_in(submission)
+            if receipt_due_in == 0:
                 await context.status_writer.write(submission)
-            return min([*delays, lag] if lag else delays, default=None)
+            elif receipt_due_in is not None:
+                delays.append(receipt_due_in)
+            return min(delays, default=None)
         return None
 
     def deleted(self, submission: Submission) -> None:
@@ -103,10 +105,11 @@ class ArchiveReconciler:
         if not submission.policy(context.settings).require_approval:
             return
         times = []
-        for artifact in (artifact for stage in Stage for artifact in self._artifacts(submission, stage)):
-            with suppress(TransferError):  # its delivery will say what is wrong
-                if destination := await artifact.destination():
-                    times.append(expiry(parse_url(destination)))
+        for stage in Stage:
+            for artifact in self._artifacts(submission, stage):
+                with suppress(TransferError):  # its delivery will say what is wrong
+                    if destination := await artifact.destination():
+                        times.append(expiry(parse_url(destination)))
         if first := min(filter(None, times), default=None):
 
             def change(status: Status) -> None:
@@ -179,7 +182,8 @@ class ArchiveReconciler:
         context = self._context
         for stage in submission.status.stages:
             await record_withheld_logs(context, submission, stage, final=True)
-            for artifact in map(partial(output_artifact, context, submission), OUTPUTS[stage]):
+            for name in OUTPUTS[stage]:
+                artifact = output_artifact(context, submission, name)
                 if artifact.path.exists() and not artifact.latest:
                     artifact.withhold(*await artifact.measure())
         await asyncio.to_thread(sync, context.archive.folder(submission))
@@ -205,9 +209,8 @@ async def record_withheld_logs(
     has_destinations = submission.stage_spec(stage).destinations_from
     artifacts = [archived_log(context, submission, stage, name) for name in log_names(submission, stage)]
     for artifact in artifacts:
-        if not artifact.latest and (
-            final or not has_destinations or artifact.permission is Permission.WITHHOLD
-        ):
+        never_sent = final or not has_destinations or artifact.permission is Permission.WITHHOLD
+        if never_sent and not artifact.latest:
             artifact.withhold(*await artifact.measure())
     mirrored = submission.permission(Output.POD_LOG, context.settings) is Permission.SEND
     if artifacts and not mirrored and not context.receipts.latest(submission, (Output.POD_LOG, "", stage)):

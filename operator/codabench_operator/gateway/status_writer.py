@@ -43,5 +43,6 @@ def report_of(status: Status, stage: Stage, attempt: int) -> Report:
     current = status.stages.get(stage)
     if not current or current.attempt != attempt:
         raise AttemptSuperseded
-    status.gateway.reports[stage] = report = status.report(stage) or Report(attempt=attempt)
+    report = status.report(stage) or Report(attempt=attempt)
+    status.gateway.reports[stage] = report
     return report

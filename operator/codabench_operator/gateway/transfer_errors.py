@@ -59,7 +59,8 @@ class Redirected(TransferError):
 
 def of_reply(url: URL, status: int, body: bytes, retry_after: float) -> TransferError:
     """Classifies an error response by its HTTP status and by the error code in its body."""
-    code = found[1].decode() if (found := _CODE.search(body)) else ""
+    found = _CODE.search(body)
+    code = found[1].decode() if found else ""
     message = f"{url.host} answered HTTP {status}" + (f" ({code})." if code else ".")
     if code in _TRANSIENT_CODES or status in (408, 425, 429) or (status >= 500 and status != 501):
         return TransferError(message, transient=True, retry_after=retry_after)

@@ -56,6 +56,10 @@ class Artifact:
     def failing_since(self) -> datetime | None:
         return self.context.receipts.failing_since(self.submission, (self.output, self.name, self.stage))
 
+    @property
+    def sent(self) -> bool:
+        return self.latest is not None and self.latest.outcome is Outcome.SENT
+
     def was(self, outcome: Outcome, sha256: str) -> bool:
         return bool(self.latest and self.latest.outcome is outcome and self.latest.sha256 == sha256)
 
@@ -74,12 +78,11 @@ class Artifact:
         destination = await self.destination()
         if not destination or self.permission is not Permission.SEND:
             return
-        sent_before = self.latest is not None and self.latest.outcome is Outcome.SENT
         if self.output is not Output.LOG and not self.path.exists():
-            if self.latest and not sent_before:
+            if self.latest and not self.sent:
                 raise TransferError(self.latest.why)
             return
-        if sent_before and not self.whole:  # a part must not replace a whole log
+        if self.sent and not self.whole:  # a part must not replace a whole log
             raise TransferError(_INCOMPLETE_ERROR)
         size, sha256 = await self.measure()
         part_sent = self.latest and self.latest.why == INCOMPLETE and self.latest.sha256 == sha256
@@ -105,10 +108,8 @@ class Artifact:
         content_type = "text/html" if self.output is Output.DETAILED_RESULTS else "application/zip"
         async with context.egress.slot("PUT", url):
             latest = context.store.get(self.submission.name) or self.submission
-            if any(
-                it.permission(self.output, context.settings) is not Permission.SEND
-                for it in (self.submission, latest)
-            ):
+            permissions = {self.permission, latest.permission(self.output, context.settings)}
+            if permissions != {Permission.SEND}:
                 raise TransferError("the policy forbids it.")
             entry = self._entry(Outcome.FAILED, size, sha256, "The gateway was stopped while sending it.")
             entry.host = url.host or ""
@@ -119,9 +120,8 @@ class Artifact:
                 except TransferError as error:
                     failure, entry.why = error, str(error)
                 else:
-                    entry.outcome, entry.why = (
-                        (Outcome.SENT, "") if self.whole else (Outcome.FAILED, INCOMPLETE)
-                    )
+                    entry.outcome = Outcome.SENT if self.whole else Outcome.FAILED
+                    entry.why = "" if self.whole else INCOMPLETE
                 entry.time = now()
                 context.receipts.add(self.submission, entry)
         if failure:
@@ -200,7 +200,9 @@ def outgoing_log(context: Context, submission: Submission, stage: Stage, name: s
     path, whole = log_path(context.archive, submission, stage, name), True
     if name in log_names(submission, stage) and not submission.status.logs_saved(stage):
         copy = log_path(context.overflow, submission, stage, name)
-        path, whole = (copy, True) if copy.exists() else (path, False)
+        whole = copy.exists()
+        if whole:
+            path = copy
     ending = b"" if whole else INCOMPLETE_NOTICE
     if (stage, name) == footer.log(submission):
         ending += footer.text(submission).encode()

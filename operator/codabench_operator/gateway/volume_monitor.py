@@ -45,15 +45,16 @@ class VolumeMonitor:
 
     async def watch(self, archive: Archive) -> None:
         while True:
-            was_writable = self.writable
             try:
                 await asyncio.to_thread(archive.check_writable)
                 warning = _low_space_warning(archive)
             except OSError as error:
-                archive.state_changes += was_writable
+                if self.writable:
+                    archive.state_changes += 1
                 await self._mark_unwritable(error)
             else:
-                archive.state_changes += not was_writable
+                if not self.writable:
+                    archive.state_changes += 1
                 self.writable = True
                 self._next_warning.pop("ArchiveUnwritable", None)
                 if warning:

@@ -155,11 +155,9 @@ def _has_predictions(submission: Submission) -> bool:
     if status.phase is Phase.AWAITING_SCORING:
         return True
     result, delivery = status.result(Stage.INGESTION), status.delivery(Stage.INGESTION)
-    if (
-        not (result and delivery)
-        or Stage.SCORING in status.stages
-        or status.stages[Stage.INGESTION].superseded
-    ):
+    if not result or not delivery:
+        return False
+    if Stage.SCORING in status.stages or status.stages[Stage.INGESTION].superseded:
         return False
     crashed = any(run.exit_code != 0 for run in result.programs.values())
     return not (crashed or result.failure or result.has_command)
@@ -172,27 +170,24 @@ def _ask_for_scoring(at: Situation) -> Step:
         return Idle()
     if progress.ask_again_time and at.now < progress.ask_again_time:
         return Idle(progress.ask_again_time)
-    return (
-        SendStatus(State.SCORING, status_text.worker(Stage.INGESTION, at.worker))
-        if at.remote
-        else ReadStatus()
-    )
+    if not at.remote:
+        return ReadStatus()
+    return SendStatus(State.SCORING, status_text.worker(Stage.INGESTION, at.worker))
 
 
 def _progress_to_report(at: Situation) -> SendStatus | None:
     status, progress = at.submission.status, at.progress
     if status.phase is Phase.AWAITING_APPROVAL:
         return _review_status_to_report(at)
-    stage = (
-        Stage.SCORING if status.phase is Phase.SCORING or at.submission.spec.predictions else Stage.INGESTION
-    )
+    is_scoring = status.phase is Phase.SCORING or at.submission.spec.predictions
+    stage = Stage.SCORING if is_scoring else Stage.INGESTION
     current = status.stages.get(stage)
+    reported_running = progress.told == State.RUNNING and progress.running is stage
     if current and current.state is StageState.RUNNING:
-        is_known = progress.told == State.RUNNING and progress.running is stage
-        return None if is_known else _running(at, stage)
+        return None if reported_running else _running(at, stage)
     is_waiting = status.phase is Phase.PENDING or bool(current and current.state is not StageState.ENDED)
     # A lost reply to `Scoring` leaves `told` at the ingestion's `Running`, which is no reason to go back.
-    is_retry = progress.told == State.RUNNING and progress.running is stage and is_waiting
+    is_retry = reported_running and is_waiting
     if not progress.told or is_retry:
         return SendStatus(State.PREPARING, status_text.worker(stage, at.worker), stage)
     return None

@@ -50,7 +50,9 @@ class _Batch:
 def excerpt(data: bytes, skipped: int) -> tuple[str, int]:
     """Returns the text to show and the bytes consumed. A split character is left for the next call."""
     text, used = codecs.utf_8_decode(data, "replace", False)
-    return (f"\n[{skipped} bytes skipped]\n{text}" if skipped else text), used
+    if skipped:
+        text = f"\n[{skipped} bytes skipped]\n{text}"
+    return text, used
 
 
 def pages_uploaded(submission: Submission) -> int:
@@ -91,10 +93,12 @@ class LiveLog:
         # A change of state ends the pause, or `Finished` might overtake a stage's final output.
         state = (started, pages_uploaded(report.submission))
         until, paused_state = self._pauses.get(name, (0, None))
-        if paused_state in (state, None) and (remaining := until - time.monotonic()) > 0:
+        remaining = until - time.monotonic()
+        if remaining > 0 and paused_state in (state, None):
             return remaining
         try:
-            if (batch := await self._collect(report)).frames:
+            batch = await self._collect(report)
+            if batch.frames:
                 async with waiting_on_server():
                     await self._send(report, report.address, batch)
         except (CallFailed, GatewayError, ProgressConflict) as error:

@@ -84,11 +84,11 @@ class _Schedule:
 
     def back_off(self, error: CallFailed) -> float:
         """Counts a failed call, and returns the seconds until the next."""
-        is_server_error = isinstance(error, Declined) and error.status == 500
         self.failures += 1
-        self.server_errors = self.server_errors + 1 if is_server_error else 0
-        if is_server_error:
+        if isinstance(error, Declined) and error.status == 500:
+            self.server_errors += 1
             return min(0.25 * 2.0 ** min(self.server_errors, 20), MAX_SERVER_ERROR_BACKOFF)
+        self.server_errors = 0
         return min(0.25 * 2.0 ** min(self.failures, 20), MAX_BACKOFF)
 
 
@@ -165,7 +165,8 @@ class Reporter:
                 now(),
                 schedule.server_errors,
             )
-            step, polling, wake_in = decide.decide(situation), False, None
+            step = decide.decide(situation)
+            polling, wake_in = False, None
             if isinstance(step, Idle):
                 wake_in = (step.until - now()).total_seconds() if step.until else None
                 check_in = self._next_check(report, schedule)
@@ -186,8 +187,11 @@ class Reporter:
                 remote = await self._call(report, schedule, address, step) or remote
                 has_token, has_called = False, True
             elif has_called:
-                remote, has_token = await self._follow_up(address, remote), True
-            elif not (has_token := self._take_token(report, schedule, address, polling=polling)):
+                remote = await self._follow_up(address, remote)
+                has_token = True
+            elif self._take_token(report, schedule, address, polling=polling):
+                has_token = True
+            else:
                 return wake_in  # by then a call more urgent than a poll may be due
 
     def _take_token(
@@ -200,7 +204,8 @@ class Reporter:
             schedule.ticket = lane, self._api.limiter(address).request(lane)
             if not schedule.ticket[1].done():
                 schedule.ticket[1].add_done_callback(lambda _: self._work.add(report.name))
-        if granted := schedule.ticket[1].done():
+        granted = schedule.ticket[1].done()
+        if granted:
             schedule.ticket = None
         return granted
 
@@ -209,20 +214,16 @@ class Reporter:
         began = time.monotonic()
         async with waiting_on_server():
             await self._api.limiter(address).request(Lane.FOLLOW_UP)
-        is_stale = (
-            time.monotonic() - began > FRESH_SECONDS + 1 / self._settings.limits.codabench_calls_per_second
-        )
-        return None if is_stale else remote
+        max_age = FRESH_SECONDS + 1 / self._settings.limits.codabench_calls_per_second
+        return None if time.monotonic() - began > max_age else remote
 
     def _next_check(self, report: ReportState, schedule: _Schedule) -> float:
         submission = report.submission
         if report.progress.closed or decide.has_ended(submission):
             return math.inf
         phase, age = submission.status.phase, time.monotonic() - schedule.last_call
-        starts, schedule.phase = (
-            phase is not schedule.phase and phase in (Phase.INGESTING, Phase.SCORING),
-            phase,
-        )
+        starts = phase is not schedule.phase and phase in (Phase.INGESTING, Phase.SCORING)
+        schedule.phase = phase
         if starts and age > FRESH_SECONDS:
             schedule.last_call = -math.inf
             return 0
@@ -261,10 +262,8 @@ class Reporter:
             case Close(gave_up):
                 if gave_up:
                     await self._event(report, "NotReported", "Gave up on telling Codabench.", warning=True)
-                if (
-                    report.submission.status.scores
-                    and report.permission(Output.SCORES) is not Permission.SEND
-                ):
+                withheld = report.permission(Output.SCORES) is not Permission.SEND
+                if withheld and report.submission.status.scores:
                     report.withhold(Output.SCORES)
                 report.progress.closed = True
         self._tracker.save_soon(report.name)
@@ -347,7 +346,8 @@ class Reporter:
             raise
         except Declined as error:
             report.progress.repost_time = None
-            report.progress.score_errors += error.status == 500
+            if error.status == 500:
+                report.progress.score_errors += 1
             if error.status in (400, 413) or report.progress.score_errors >= MAX_SCORE_ERRORS:
                 report.progress.scores = ScoresState.REFUSED
             raise

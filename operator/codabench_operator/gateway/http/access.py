@@ -33,10 +33,13 @@ class _TokenBucket:
     refilled: float = field(default_factory=time.monotonic)
 
     def take(self) -> bool:
-        elapsed, self.refilled = time.monotonic() - self.refilled, time.monotonic()
-        self.tokens = min(self.tokens + elapsed * REQUESTS_PER_SECOND, REQUESTS_PER_SECOND)
-        self.tokens -= (granted := self.tokens >= 1)
-        return granted
+        clock = time.monotonic()
+        self.tokens = min(self.tokens + (clock - self.refilled) * REQUESTS_PER_SECOND, REQUESTS_PER_SECOND)
+        self.refilled = clock
+        if self.tokens < 1:
+            return False
+        self.tokens -= 1
+        return True
 
 
 @dataclass
@@ -56,9 +59,10 @@ class _Caller:
 
     def admit(self, transport: asyncio.BaseTransport) -> bool:
         open_count = sum(not other.is_closing() for other in self.connections)
-        if admitted := open_count < CONNECTIONS_PER_ADDRESS and self.rate.take():
-            self.connections.add(transport)
-        return admitted
+        if open_count >= CONNECTIONS_PER_ADDRESS or not self.rate.take():
+            return False
+        self.connections.add(transport)
+        return True
 
 
 class Tokens:
@@ -71,11 +75,7 @@ class Tokens:
     async def check(self, request: web.Request, name: str, stage: Stage) -> Submission:
         submission = self._context.store.get(name)
         credentials = await self._credentials(submission) if submission else None
-        if (
-            not submission
-            or not credentials
-            or not has_bearer_token(request, credentials.tokens.get(stage, ""))
-        ):
+        if not (submission and credentials and has_bearer_token(request, credentials.tokens.get(stage, ""))):
             raise web.HTTPUnauthorized(text="This needs the token of that stage of that Submission.")
         if not credentials.rate.take():
             raise web.HTTPTooManyRequests
@@ -114,9 +114,12 @@ def limit_connections(handler: Callable[[], asyncio.Protocol]) -> Callable[[], a
             if len(callers) > MAX_CACHED:
                 for address in [address for address, caller in callers.items() if not caller.connections]:
                     del callers[address]
-            if not callers[(transport.get_extra_info("peername") or ("",))[0]].admit(transport):
-                return transport.close()
-            transport.set_protocol(protocol := handler())
-            return protocol.connection_made(transport)
+            peer = transport.get_extra_info("peername")
+            if callers[peer[0] if peer else ""].admit(transport):
+                protocol = handler()
+                transport.set_protocol(protocol)
+                protocol.connection_made(transport)
+            else:
+                transport.close()
 
     return LimitedProtocol

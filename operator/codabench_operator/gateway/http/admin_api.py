@@ -15,14 +15,15 @@ from codabench_operator.gateway.http.files import inside, send_file
 def admin_app(archive: Archive) -> web.Application:
     async def runs(request: web.Request) -> web.Response:
         name = request.query.get("name", "")
-        inside(archive.root, name)
+        inside(archive.root, name)  # raises for a name that would leave the archive
         return web.json_response(await asyncio.to_thread(_summaries, archive, name))
 
     async def files(request: web.Request) -> web.StreamResponse:
         relative = f"submissions/{request.match_info['path']}"
         if not relative.endswith("/"):
             return await send_file(request, archive.root, relative)
-        if not (run := inside(archive.root, relative)).is_dir() or relative.count("/") != 3:
+        run = inside(archive.root, relative)
+        if not run.is_dir() or relative.count("/") != 3:
             raise web.HTTPNotFound(text="The archive has no such run.")
         found = sorted(path for path in run.rglob("[!.]*") if path.is_file())
         return web.json_response([{"path": str(it.relative_to(run)), "size": file_size(it)} for it in found])

@@ -11,7 +11,7 @@ from aiohttp import web
 from pydantic import Field
 
 from codabench_operator.api.base import Model, Sha256, now
-from codabench_operator.api.status import Outcome, Report, StageResult, StageState, Status
+from codabench_operator.api.status import Report, StageResult, StageState, Status
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway import downloads, metrics
 from codabench_operator.gateway.context import Context
@@ -190,7 +190,8 @@ class RunApi:
             raise web.HTTPNotFound(text="That is not the name of a log.")
         if call.stage is Stage.INGESTION and log.stage is not Stage.INGESTION:
             raise web.HTTPForbidden(text="That is another stage's log.")
-        if not (latest := call.submission.status.stages.get(log.stage)) or log.attempt > latest.attempt:
+        latest = call.submission.status.stages.get(log.stage)
+        if not latest or log.attempt > latest.attempt:
             raise web.HTTPForbidden(text="There has been no such attempt.")
         if not 0 <= offset <= amount(self._context.settings.limits.log_size) + CUT_NOTICE - size:
             raise web.HTTPForbidden(text="The log is longer than limits.logSize.")
@@ -238,7 +239,8 @@ class RunApi:
             await record_withheld_logs(self._context, call.submission, call.stage, final=False)
 
         def change(status: Status, report: Report) -> None:
-            report.result, report.result_time = report.result or result, report.result_time or now()
+            report.result = report.result or result
+            report.result_time = report.result_time or now()
             report.logs_saved = progress.logs_saved
             status.gateway.submission_md5 = progress.submission_md5 or status.gateway.submission_md5
 
@@ -255,9 +257,7 @@ class RunApi:
         for stage in call.submission.stages_with_outputs():
             for name in OUTPUTS[stage]:
                 artifact = output_artifact(self._context, call.submission, name)
-                if not artifact.path.exists() and not (
-                    artifact.latest and artifact.latest.outcome is Outcome.SENT
-                ):
+                if not artifact.path.exists() and not artifact.sent:
                     unsaved.append(name)
         return unsaved
 
