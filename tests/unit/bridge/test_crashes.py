@@ -16,7 +16,7 @@ from codabench_operator.api.settings import Settings
 from codabench_operator.bridge.codabench import Codabench
 from codabench_operator.bridge.gateway_client import GatewayError
 from codabench_operator.bridge.progress import PROGRESS, UNREPORTED
-from codabench_operator.bridge.report import reporter, tracker
+from codabench_operator.bridge.report import calls, reporter, tracker
 from codabench_operator.kube.client import SECRETS, SUBMISSIONS, Conflict, NotFound
 from tests.support.codabench_api import Api, Fault, Row
 from tests.unit.bridge.builders import SECRET, submission
@@ -122,8 +122,8 @@ def api():
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(reporter, "SCORES_GRACE", timedelta(seconds=2))
-    monkeypatch.setattr(reporter, "FINAL_PAUSE", timedelta(seconds=0.05))
+    monkeypatch.setattr(calls, "SCORES_GRACE", timedelta(seconds=2))
+    monkeypatch.setattr(calls, "FINAL_PAUSE", timedelta(seconds=0.05))
     monkeypatch.setattr(tracker, "GATHER_SECONDS", 0.05)
     monkeypatch.setattr(tracker, "RETRY_SECONDS", 0.05)
 

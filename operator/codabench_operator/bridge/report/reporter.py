@@ -6,29 +6,20 @@ import math
 import random
 import time
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import assert_never
 
-from codabench_operator.api import names
 from codabench_operator.api.base import now
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.queues import Queue
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.status import Phase
-from codabench_operator.bridge import codabench, manifests, metrics
-from codabench_operator.bridge.codabench import (
-    CallFailed,
-    Codabench,
-    Declined,
-    NotSent,
-    RemoteSubmission,
-    State,
-)
+from codabench_operator.bridge import manifests, metrics
+from codabench_operator.bridge.codabench import CallFailed, Codabench, Declined, RemoteSubmission
 from codabench_operator.bridge.intake.celery_control import worker_name
 from codabench_operator.bridge.message import Address
-from codabench_operator.bridge.progress import STOPPED, TASKS, ScoresState, StopCause
+from codabench_operator.bridge.progress import STOPPED, TASKS, StopCause
 from codabench_operator.bridge.rate_limit import Lane
-from codabench_operator.bridge.report import decide, status_text
+from codabench_operator.bridge.report import calls, decide
 from codabench_operator.bridge.report.decide import (
     Close,
     Idle,
@@ -39,7 +30,7 @@ from codabench_operator.bridge.report.decide import (
     Situation,
     Stop,
 )
-from codabench_operator.bridge.report.report_state import ProgressConflict, ReportState, unconfirmed
+from codabench_operator.bridge.report.report_state import ProgressConflict, ReportState
 from codabench_operator.bridge.report.tracker import ReportTracker
 from codabench_operator.kube.client import Kube
 from codabench_operator.kube.events import post_event
@@ -48,10 +39,6 @@ from codabench_operator.service.workqueue import WorkQueue, waiting_on_server
 
 log = logging.getLogger(__name__)
 
-SCORING_GRACE = timedelta(seconds=20)
-SCORES_GRACE = timedelta(seconds=codabench.REQUEST_SECONDS + 10)
-FINAL_PAUSE = timedelta(seconds=2)
-MAX_SCORE_ERRORS = 10
 MAX_BACKOFF = 30.0
 MAX_SERVER_ERROR_BACKOFF = 3600.0  # each HTTP 500 costs Codabench's operators an error report
 FAILURES_BEFORE_EVENT = 5
@@ -242,11 +229,11 @@ class Reporter:
             async with waiting_on_server():
                 match step:
                     case ReadStatus():
-                        return await self._read(report, address)
+                        return await calls.read_status(self._api, report, address)
                     case SendStatus():
-                        return await self._send_status(report, address, step)
+                        return await calls.send_status(self._api, report, address, step)
                     case PostScores():
-                        await self._post_scores(report, address, step.scores)
+                        await calls.post_scores(self._api, report, address, step.scores)
                         return None
                 assert_never(step)
         except Exception:
@@ -258,7 +245,8 @@ class Reporter:
             case Stop(cause):
                 await self._stop(report, cause)
             case Pause(until):
-                report.progress.settled, report.progress.resume_time = True, until or now() + FINAL_PAUSE
+                report.progress.settled = True
+                report.progress.resume_time = until or now() + calls.FINAL_PAUSE
             case Close(gave_up):
                 if gave_up:
                     await self._event(report, "NotReported", "Gave up on telling Codabench.", warning=True)
@@ -276,84 +264,3 @@ class Reporter:
         log.log(logging.WARNING if warning else logging.INFO, "%s: %s", report.name, message)
         about = report.submission.reference
         await post_event(self._kube, about, reason, message, component="bridge", warning=warning)
-
-    async def _read(self, report: ReportState, address: Address) -> RemoteSubmission:
-        body = codabench.form(address)
-        async with report.sending(unconfirmed(address, Output.STATUS, "check", body)):
-            remote = await self._api.update(address, body)
-        if remote.state == State.SCORING and report.progress.ask_again_time:
-            report.progress.scoring_asked = True
-        return remote
-
-    async def _send_status(
-        self, report: ReportState, address: Address, step: SendStatus
-    ) -> RemoteSubmission | None:
-        progress, md5 = report.progress, report.submission.status.gateway.submission_md5
-        fields = {"status": step.state.value, "status_details": step.text.words}
-        if md5 and not progress.md5_told:
-            fields["md5"] = md5
-        if step.text.remark:
-            await report.patch({"metadata": {"annotations": {names.REMARK_ANNOTATION: step.text.remark}}})
-        if step.text.shortened:
-            report.withhold(Output.MESSAGE_DETAIL)
-        if step.state is State.SCORING:
-            progress.ask_again_time = now() + SCORING_GRACE
-        progress.finishing |= step.state is State.FINISHED
-        body = codabench.form(address, **fields)
-        entry = unconfirmed(address, Output.STATUS, step.state, body)
-        try:
-            async with report.sending(entry):
-                remote = await self._update_status(address, step.state, body)
-        except (NotSent, Declined) as error:
-            had_no_effect = not isinstance(error, Declined) or error.status != 500
-            if step.state is State.SCORING and had_no_effect:
-                report.progress.ask_again_time = None
-            raise
-        if remote is None:
-            report.progress.lacks_review_status = True
-            entry.why = "It arrived, but this Codabench has no such status."
-            return None
-        if remote.state not in (step.state, State.GONE):
-            raise CallFailed("the reply shows another status")
-        log.info("Told Codabench: %s", step.state)
-        progress = report.progress
-        progress.told = step.state
-        progress.review_told = step.text.words == status_text.IN_REVIEW
-        progress.md5_told |= "md5" in fields
-        progress.scoring_asked |= step.state is State.SCORING
-        if step.state is State.RUNNING:
-            progress.running = step.stage
-        return remote
-
-    async def _update_status(self, address: Address, state: State, body: bytes) -> RemoteSubmission | None:
-        """Returns None if the server is too old to know the status `Awaiting validation`."""
-        try:
-            return await self._api.update(address, body)
-        except Declined as error:
-            if state is State.IN_REVIEW and error.status == 400:
-                return None
-            raise
-
-    async def _post_scores(self, report: ReportState, address: Address, scores: dict[str, float]) -> None:
-        """Posts the scores. After a crash or a lost reply, a retry needs `repost_time` and a new read."""
-        body = codabench.scores_body(address, scores)
-        report.progress.repost_time = now() + SCORES_GRACE
-        try:
-            async with report.sending(unconfirmed(address, Output.SCORES, "scores", body)):
-                await self._api.post_scores(address, body)
-        except NotSent:
-            report.progress.repost_time = None
-            raise
-        except Declined as error:
-            report.progress.repost_time = None
-            if error.status == 500:
-                report.progress.score_errors += 1
-            if error.status in (400, 413) or report.progress.score_errors >= MAX_SCORE_ERRORS:
-                report.progress.scores = ScoresState.REFUSED
-            raise
-        except CallFailed:
-            report.progress.repost_time = now() + SCORES_GRACE
-            raise
-        log.info("Posted the scores")
-        report.progress.scores, report.progress.settled = ScoresState.ACCEPTED, True
-        report.progress.resume_time = now() + FINAL_PAUSE

@@ -1,0 +1,118 @@
+"""The reporter's three calls to Codabench. Each updates the progress before and after it sends."""
+
+import logging
+from datetime import timedelta
+
+from codabench_operator.api import names
+from codabench_operator.api.base import now
+from codabench_operator.api.policy import Output
+from codabench_operator.bridge import codabench
+from codabench_operator.bridge.codabench import (
+    CallFailed,
+    Codabench,
+    Declined,
+    NotSent,
+    RemoteSubmission,
+    State,
+)
+from codabench_operator.bridge.message import Address
+from codabench_operator.bridge.progress import ScoresState
+from codabench_operator.bridge.report import status_text
+from codabench_operator.bridge.report.decide import SendStatus
+from codabench_operator.bridge.report.report_state import ReportState, unconfirmed
+
+log = logging.getLogger(__name__)
+
+SCORING_GRACE = timedelta(seconds=20)
+SCORES_GRACE = timedelta(seconds=codabench.REQUEST_SECONDS + 10)
+FINAL_PAUSE = timedelta(seconds=2)
+MAX_SCORE_ERRORS = 10
+
+
+async def read_status(api: Codabench, report: ReportState, address: Address) -> RemoteSubmission:
+    body = codabench.form(address)
+    async with report.sending(unconfirmed(address, Output.STATUS, "check", body)):
+        remote = await api.update(address, body)
+    if remote.state == State.SCORING and report.progress.ask_again_time:
+        report.progress.scoring_asked = True
+    return remote
+
+
+async def send_status(
+    api: Codabench, report: ReportState, address: Address, step: SendStatus
+) -> RemoteSubmission | None:
+    progress, md5 = report.progress, report.submission.status.gateway.submission_md5
+    fields = {"status": step.state.value, "status_details": step.text.words}
+    if md5 and not progress.md5_told:
+        fields["md5"] = md5
+    if step.text.remark:
+        await report.patch({"metadata": {"annotations": {names.REMARK_ANNOTATION: step.text.remark}}})
+    if step.text.shortened:
+        report.withhold(Output.MESSAGE_DETAIL)
+    if step.state is State.SCORING:
+        progress.ask_again_time = now() + SCORING_GRACE
+    progress.finishing |= step.state is State.FINISHED
+    body = codabench.form(address, **fields)
+    entry = unconfirmed(address, Output.STATUS, step.state, body)
+    try:
+        async with report.sending(entry):
+            remote = await _update_status(api, address, step.state, body)
+    except (NotSent, Declined) as error:
+        had_no_effect = not isinstance(error, Declined) or error.status != 500
+        if step.state is State.SCORING and had_no_effect:
+            report.progress.ask_again_time = None
+        raise
+    if remote is None:
+        report.progress.lacks_review_status = True
+        entry.why = "It arrived, but this Codabench has no such status."
+        return None
+    if remote.state not in (step.state, State.GONE):
+        raise CallFailed("the reply shows another status")
+    log.info("Told Codabench: %s", step.state)
+    progress = report.progress
+    progress.told = step.state
+    progress.review_told = step.text.words == status_text.IN_REVIEW
+    progress.md5_told |= "md5" in fields
+    progress.scoring_asked |= step.state is State.SCORING
+    if step.state is State.RUNNING:
+        progress.running = step.stage
+    return remote
+
+
+async def _update_status(
+    api: Codabench, address: Address, state: State, body: bytes
+) -> RemoteSubmission | None:
+    """Returns None if the server is too old to know the status `Awaiting validation`."""
+    try:
+        return await api.update(address, body)
+    except Declined as error:
+        if state is State.IN_REVIEW and error.status == 400:
+            return None
+        raise
+
+
+async def post_scores(
+    api: Codabench, report: ReportState, address: Address, scores: dict[str, float]
+) -> None:
+    """Posts the scores. After a crash or a lost reply, a retry needs `repost_time` and a new read."""
+    body = codabench.scores_body(address, scores)
+    report.progress.repost_time = now() + SCORES_GRACE
+    try:
+        async with report.sending(unconfirmed(address, Output.SCORES, "scores", body)):
+            await api.post_scores(address, body)
+    except NotSent:
+        report.progress.repost_time = None
+        raise
+    except Declined as error:
+        report.progress.repost_time = None
+        if error.status == 500:
+            report.progress.score_errors += 1
+        if error.status in (400, 413) or report.progress.score_errors >= MAX_SCORE_ERRORS:
+            report.progress.scores = ScoresState.REFUSED
+        raise
+    except CallFailed:
+        report.progress.repost_time = now() + SCORES_GRACE
+        raise
+    log.info("Posted the scores")
+    report.progress.scores, report.progress.settled = ScoresState.ACCEPTED, True
+    report.progress.resume_time = now() + FINAL_PAUSE
