@@ -20,7 +20,7 @@ from codabench_operator.reasons import Failure, Reason, quoted
 from codabench_operator.safefs.paths import MACOS_NAMES, BadArchive
 
 _LEFT_OUT = {".git", *MACOS_NAMES}
-_LONGEST_YAML = 4 << 20
+_MAX_YAML_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ class Bundle:
         self._zips: dict[Path, Zip] = {}
         self._root = _find_root(_unpacked(given, scratch), given).resolve()
         file = self._root / competition.FILE
-        if file.stat().st_size > _LONGEST_YAML:
-            raise CliError(f"{competition.FILE} is larger than {_LONGEST_YAML >> 20} MiB")
+        if file.stat().st_size > _MAX_YAML_BYTES:
+            raise CliError(f"{competition.FILE} is larger than {_MAX_YAML_BYTES >> 20} MiB")
         self.competition = competition.parse(file.read_bytes())
 
     def components(self, task: competition.Task) -> dict[str, Zip]:
@@ -56,9 +56,9 @@ class Bundle:
         if not path.is_relative_to(self._root):
             raise CliError(f"{what} leads outside the bundle. Move it into the bundle.")
         if not os.path.exists(path):
-            if _is_key(name):
+            if _is_uuid(name):
                 raise CliError(f"{what} is a dataset on a Codabench server. Download it into the bundle.")
-            raise CliError(f"{what} is not in the bundle.{_near_miss(path)}")
+            raise CliError(f"{what} is not in the bundle.{_similar_name_hint(path)}")
         if path not in self._zips:
             self._zips[path] = as_zip(path, name, self._scratch, boundary=self._root)
         return self._zips[path]
@@ -140,20 +140,23 @@ def _find_root(folder: Path, given: Path) -> Path:
     while not (folder / competition.FILE).is_file():
         entries = [e for e in folder.iterdir() if not e.name.startswith(".") and e.name not in _LEFT_OUT]
         if len(entries) != 1 or not entries[0].is_dir() or entries[0].is_symlink():
-            hint = _near_miss(folder / competition.FILE) or " The bundle comes first, then the submission."
+            hint = (
+                _similar_name_hint(folder / competition.FILE)
+                or " The bundle comes first, then the submission."
+            )
             raise CliError(f"{given} has no {competition.FILE}.{hint}")
         folder = entries[0]
     return folder
 
 
-def _near_miss(missing: Path) -> str:
+def _similar_name_hint(missing: Path) -> str:
     stem = missing.name.lower().partition(".")[0]
     others = sorted(missing.parent.iterdir()) if os.path.isdir(missing.parent) else []
     found = next((other.name for other in others if other.name.lower().partition(".")[0] == stem), None)
     return f" There is {quoted(found)}: the name must match exactly." if found else ""
 
 
-def _is_key(name: str) -> bool:
+def _is_uuid(name: str) -> bool:
     try:
         uuid.UUID(name)
     except ValueError:

@@ -221,7 +221,7 @@ def rerun(
     from codabench_operator.cli.rerun import start
 
     submission = start(kubectl(context), name, run, new_name=new_name, image=image)
-    _exit_unless(follow.conclude(kubectl(context), [submission], wait=wait, output=output))
+    _exit_unless(follow.report_outcome(kubectl(context), [submission], wait=wait, output=output))
 
 
 @app.command()

@@ -25,36 +25,36 @@ def answer(words: Sequence[str]) -> list[str]:
     """The lines to print for a command line whose last word is being typed."""
     *before, typed = words or [""]
     group: Any = typer.main.get_group(app)
-    command, awaited, position = group, None, 0
+    command, pending_option, position = group, None, 0
     flags = {"request-timeout": "5s"}
     for word in before:
-        if not awaited and word.startswith("-"):
-            awaited, word = _option(command, word)
+        if not pending_option and word.startswith("-"):
+            pending_option, word = _option(command, word)
             if not word:
                 continue
-        if awaited:
-            if (flag := awaited.opts[0].removeprefix("--")) in _KUBECTL_FLAGS:
+        if pending_option:
+            if (flag := pending_option.opts[0].removeprefix("--")) in _KUBECTL_FLAGS:
                 flags[flag] = word
-            awaited = None
+            pending_option = None
         elif command is group:
             command = group.commands.get(word, group)
         else:
             position += 1
 
-    if not awaited and typed.startswith("--") and "=" in typed:
-        awaited, typed = _option(command, typed)
-    elif not awaited and typed.startswith("-"):
+    if not pending_option and typed.startswith("--") and "=" in typed:
+        pending_option, typed = _option(command, typed)
+    elif not pending_option and typed.startswith("-"):
         offers = [
             f"{name}\t{each.help}" for each in command.params for name in each.opts if name.startswith("--")
         ]
         return [*(offer for offer in offers if offer.startswith(typed)), NO_FILES]
-    if not awaited and command is group:
+    if not pending_option and command is group:
         offers = [f"{name}\t{each.get_short_help_str(80)}" for name, each in group.commands.items()]
         return [*(offer for offer in offers if offer.startswith(typed)), NO_FILES]
 
     arguments = [each for each in command.params if not each.opts[0].startswith("-")]
     repeated = arguments[-1:] if arguments and arguments[-1].nargs < 0 else []
-    wanted = awaited or next(iter(arguments[position:] or repeated), None)
+    wanted = pending_option or next(iter(arguments[position:] or repeated), None)
     if wanted and wanted.metavar in _PATHS:
         return [WITH_FILES]
     values = _values(wanted, Kubectl(flags)) if wanted else []

@@ -11,7 +11,7 @@ from codabench_operator.cli.kubectl import Kubectl
 from codabench_operator.cli.watch import Watch
 
 
-def conclude(
+def report_outcome(
     kubectl: Kubectl,
     submissions: Sequence[Submission],
     columns: Sequence[Column] = (),
@@ -40,7 +40,7 @@ def conclude(
     )
 
 
-def at_rest(submission: Submission) -> bool:
+def is_idle(submission: Submission) -> bool:
     """Whether nothing more happens unless a person acts."""
     phase, spec = submission.status.phase, submission.spec
     return (
@@ -51,7 +51,7 @@ def at_rest(submission: Submission) -> bool:
 
 
 def _follow(kubectl: Kubectl, submissions: Sequence[Submission]) -> tuple[list[Submission], set[str]]:
-    told: dict[str, str | None] = {}
+    printed: dict[str, str | None] = {}
     with Watch(kubectl, submissions) as watch:
         try:
             while True:
@@ -59,10 +59,10 @@ def _follow(kubectl: Kubectl, submissions: Sequence[Submission]) -> tuple[list[S
                     status = submission.status
                     gone = uid in watch.deleted and not status.phase.final
                     state = "Deleted" if gone else status.reason
-                    if told.get(uid) != state:
-                        told[uid] = state
+                    if printed.get(uid) != state:
+                        printed[uid] = state
                         terminal.note(f"{submission.name}: {'Deleted' if gone else _progress(submission)}")
-                if all(uid in watch.deleted or at_rest(each) for uid, each in watch.latest.items()):
+                if all(uid in watch.deleted or is_idle(each) for uid, each in watch.latest.items()):
                     return list(watch.latest.values()), watch.deleted
                 watch.advance(1)
         except KeyboardInterrupt:

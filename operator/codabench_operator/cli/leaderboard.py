@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from codabench_operator.cli import terminal
 from codabench_operator.cli.competition import COMPUTATIONS, Column
 
-MOST_DECIMALS = 17
+MAX_DECIMALS = 17
 
 
 def row(columns: Sequence[Column], scores: Mapping[str, float]) -> dict[str, float | None]:
@@ -44,4 +44,4 @@ def remarks(columns: Sequence[Column], scores: Mapping[str, float]) -> list[str]
 
 
 def _cell(value: float | None, precision: int) -> str:
-    return "-" if value is None else f"{value:.{min(precision, MOST_DECIMALS)}f}"
+    return "-" if value is None else f"{value:.{min(precision, MAX_DECIMALS)}f}"

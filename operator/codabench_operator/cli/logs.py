@@ -44,10 +44,10 @@ class Choice:
 
     def _wants_stage(self, file: LogPath) -> bool:
         # An ingestion that runs during scoring logs into scoring's folder, but is still the ingestion.
-        guest = file.stage is Stage.SCORING and file.program == "ingestion"
-        if guest and self.stage is Stage.SCORING:
+        during_scoring = file.stage is Stage.SCORING and file.program == "ingestion"
+        if during_scoring and self.stage is Stage.SCORING:
             return not self.stream or self.program is not None
-        return guest or self.stage in (None, file.stage)
+        return during_scoring or self.stage in (None, file.stage)
 
 
 def _order(file: LogPath) -> tuple[bool, int, bool, bool, bool]:
@@ -94,7 +94,7 @@ def show(kubectl: Kubectl, name: str, run_id: str | None, choice: Choice, *, fol
         else:
             submission = runs.once_saved(kubectl, run).submission
             _check_attempt(submission, choice)
-            _print_news(archive, submission, choice, printer)
+            _print_new_output(archive, submission, choice, printer)
     printer.finish()
     if not printer.offsets and not choice.stream:
         status = submission.status
@@ -107,13 +107,15 @@ def _follow(
     with Watch(kubectl, [submission]) as watch:
         while True:
             submission = watch.latest[submission.metadata.uid]
-            _print_news(archive, submission, choice, printer)
+            _print_new_output(archive, submission, choice, printer)
             if watch.deleted or _is_complete(submission, choice):
                 return submission
             watch.advance(POLL_SECONDS)
 
 
-def _print_news(archive: ArchiveClient, submission: Submission, choice: Choice, printer: Printer) -> None:
+def _print_new_output(
+    archive: ArchiveClient, submission: Submission, choice: Choice, printer: Printer
+) -> None:
     sizes = archive.files(submission.archive_path)
     attempts = {stage: status.attempt for stage, status in submission.status.stages.items()}
     for file in choice.pick(sizes, attempts):

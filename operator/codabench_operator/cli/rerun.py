@@ -31,7 +31,7 @@ def start(
     if image:
         draft.spec.image = image
     secret_name = names.child(new_name, "urls")
-    urls = _take_urls(kubectl, draft, secret_name)
+    urls = _repoint_url_secrets(kubectl, draft, secret_name)
     metadata = draft.metadata
     document = manifest(new_name, draft.spec, labels=metadata.labels, annotations=metadata.annotations)
     if not urls:
@@ -59,17 +59,20 @@ def detached(original: Submission) -> Submission:
     for stage in (draft.spec.ingestion, draft.spec.scoring):
         if stage:
             stage.destinations_from = None
-    draft.metadata.labels = _foreign(draft.metadata.labels)
-    draft.metadata.annotations = {**_foreign(draft.metadata.annotations), ORIGIN: original.archive_path}
+    draft.metadata.labels = _without_managed_keys(draft.metadata.labels)
+    draft.metadata.annotations = {
+        **_without_managed_keys(draft.metadata.annotations),
+        ORIGIN: original.archive_path,
+    }
     return draft
 
 
-def _foreign(marks: dict[str, str]) -> dict[str, str]:
+def _without_managed_keys(entries: dict[str, str]) -> dict[str, str]:
     ours = (f"{names.GROUP}/", "kubectl.kubernetes.io/")
-    return {key: value for key, value in marks.items() if not key.startswith(ours)}
+    return {key: value for key, value in entries.items() if not key.startswith(ours)}
 
 
-def _take_urls(kubectl: Kubectl, draft: Submission, secret_name: str) -> dict[str, str]:
+def _repoint_url_secrets(kubectl: Kubectl, draft: Submission, secret_name: str) -> dict[str, str]:
     """Points the sources whose Secret dies with the old Submission at a new one, and returns its data."""
     urls: dict[str, str] = {}
     read = cache(partial(kubectl.get, "secret"))

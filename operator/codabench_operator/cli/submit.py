@@ -133,7 +133,7 @@ def submit(
         )
         return True
     submissions = [Submission.model_validate(kubectl.create(manifest)) for manifest in manifests]
-    return follow.conclude(kubectl, submissions, plan.columns, wait=wait, output=output)
+    return follow.report_outcome(kubectl, submissions, plan.columns, wait=wait, output=output)
 
 
 def _upload(kubectl: Kubectl, plan: PlannedRun, *, fresh_names: bool) -> list[Json]:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 
 # Control characters but tab and newline, line separators, overrides of text direction, lone surrogates.
-_ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class Format(StrEnum):
@@ -18,7 +18,9 @@ class Format(StrEnum):
 
 def plain(text: str, *, keep: str = "") -> str:
     """`text`, with every character that a terminal would act on spelled out."""
-    return _ACTIVE.sub(lambda match: match[0] if match[0] in keep else ascii(match[0])[1:-1], text)
+    return _CONTROL_CHARACTERS.sub(
+        lambda match: match[0] if match[0] in keep else ascii(match[0])[1:-1], text
+    )
 
 
 def one_line(text: str) -> str:
@@ -80,6 +82,6 @@ def moment(time: datetime) -> str:
     return f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
-def scores(values: dict[str, float] | None, most: int | None = None) -> str:
+def scores(values: dict[str, float] | None, limit: int | None = None) -> str:
     pairs = [f"{key}={value:g}" for key, value in (values or {}).items()]
-    return " ".join(pairs if most is None or len(pairs) <= most else [*pairs[:most], "..."])
+    return " ".join(pairs if limit is None or len(pairs) <= limit else [*pairs[:limit], "..."])

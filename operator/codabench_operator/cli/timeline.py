@@ -19,14 +19,14 @@ class Step:
 
 def steps(submission: Submission, end: datetime) -> list[Step]:
     """From creation to `end` without gaps. Marks come from several clocks, so none may go back in time."""
-    marks: list[tuple[datetime, str]] = []
-    for time, label in _marks(submission):
+    starts: list[tuple[datetime, str]] = []
+    for time, label in _step_starts(submission):
         if time:
-            marks.append((max(min(time, end), marks[-1][0]) if marks else time, label))
-    ends = [time for time, _ in marks[1:]] + [end]
+            starts.append((max(min(time, end), starts[-1][0]) if starts else time, label))
+    ends = [time for time, _ in starts[1:]] + [end]
     return [
         Step(label, start, (stop - start).total_seconds())
-        for (start, label), stop in zip(marks, ends, strict=True)
+        for (start, label), stop in zip(starts, ends, strict=True)
         if stop > start
     ]
 
@@ -40,12 +40,12 @@ def table(found: list[Step], indent: int) -> str:
     return terminal.table([*rows, ["total", terminal.duration(total).rjust(6), ""]], indent)
 
 
-def _marks(submission: Submission) -> list[tuple[datetime | None, str]]:
+def _step_starts(submission: Submission) -> list[tuple[datetime | None, str]]:
     """The moment at which each step began, if it did."""
     status = submission.status
     retried = {stage for stage, current in status.stages.items() if current.attempt > 1}
     held = submission.spec.require_approval or (status.policy and status.policy.require_approval)
-    marks: list[tuple[datetime | None, str]] = [
+    starts: list[tuple[datetime | None, str]] = [
         (submission.metadata.creation_timestamp, "waiting for a turn"),
         (status.start_time, "earlier attempts" if Stage.INGESTION in retried else "setting up"),
     ]
@@ -58,11 +58,11 @@ def _marks(submission: Submission) -> list[tuple[datetime | None, str]]:
     for stage in Stage:
         if current := status.stages.get(stage):
             report = status.report(stage)
-            marks += [
+            starts += [
                 (current.create_time, f"{stage}: waiting for a node"),
                 (current.schedule_time, f"{stage}: pulling and downloading"),
                 (report.prepared_time if report else None, f"{stage}: starting"),
                 (current.start_time, f"{stage}: running"),
                 (current.finish_time, "stopping" if current.failure else after[stage]),
             ]
-    return marks
+    return starts

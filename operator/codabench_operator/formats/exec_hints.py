@@ -30,8 +30,8 @@ _PYTHON3 = "Many images have python3 but no python: if this is one of them, writ
 def restore_execute_bits(folder: Path) -> None:
     """Of every script and binary, since zip tools lose them."""
     for node in islice(walk(folder), MAX_ENTRIES_SEARCHED):
-        wanting = stat.S_ISREG(node.info.st_mode) and node.info.st_mode & 0o111 != 0o111
-        if wanting and (opened := open_file(node.folder, node.name)):
+        lacks_bits = stat.S_ISREG(node.info.st_mode) and node.info.st_mode & 0o111 != 0o111
+        if lacks_bits and (opened := open_file(node.folder, node.name)):
             with closing(opened[0]) as fd:
                 if node.name.endswith(".sh") or os.read(fd, len(_ELF)).startswith((b"#!", _ELF)):
                     _allow_execution(fd)

@@ -41,10 +41,10 @@ def read_command(folder: Path, *, what: str, role: Role, sees_results: bool = Fa
             return _Metadata(name, data, what, role, sees_results).command()
     if role == "submission":
         return None
-    raise _missing(folder, what)
+    raise _missing_file_failure(folder, what)
 
 
-def _missing(folder: Path, what: str) -> Failure:
+def _missing_file_failure(folder: Path, what: str) -> Failure:
     similar = Names()
     for node in islice(walk(folder, max_depth=4), MAX_ENTRIES_SEARCHED):
         if re.match(r"\W*meta[\W_]?dat", node.name, re.IGNORECASE):

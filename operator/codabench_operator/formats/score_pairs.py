@@ -90,7 +90,7 @@ def _line_pairs(text: str) -> Iterator[Pair]:
         if line in ("", "---", "..."):
             continue
         if unclosed > 0 or (takes_more and (indent > key_indent or line.startswith("- "))):
-            unclosed += _balance(line) if unclosed > 0 else 0
+            unclosed += _bracket_balance(line) if unclosed > 0 else 0
             part = f"[{line[2:]}]" if line.startswith("- ") else line
             value = f"{value} {part}"[: MAX_VALUE_LENGTH + 1]
             continue
@@ -98,7 +98,9 @@ def _line_pairs(text: str) -> Iterator[Pair]:
             yield key, value
         key, value = _split(line.removeprefix("- "))
         key_indent, key_line = indent, number
-        unclosed = _balance(value) if value and value.startswith(("[", "{", "array(", "tensor(")) else 0
+        unclosed = (
+            _bracket_balance(value) if value and value.startswith(("[", "{", "array(", "tensor(")) else 0
+        )
         # A stray indent after a number starts a new key; it cannot be the rest of that number.
         takes_more = value is not None and (not value or read_number(value) is Unusable.NOT_A_NUMBER)
     if unclosed > 0:
@@ -107,7 +109,7 @@ def _line_pairs(text: str) -> Iterator[Pair]:
         yield key, value
 
 
-def _balance(text: str) -> int:
+def _bracket_balance(text: str) -> int:
     return sum(map(text.count, "[{(")) - sum(map(text.count, "]})"))
 
 

@@ -53,7 +53,7 @@ def read_number(text: str) -> float | Unusable:
     while not _NUMBER.fullmatch(text):
         match = next(filter(None, (wrapper.fullmatch(text) for wrapper in _WRAPPERS)), None)
         if match is None:
-            found = _other(text)
+            found = _read_non_numeric(text)
             # `[1,2]` is a list of two, and `[]` of none.
             is_list = in_list and (not text or found is Unusable.COMMA)
             return Unusable.NOT_A_NUMBER if is_list else found
@@ -63,7 +63,7 @@ def read_number(text: str) -> float | Unusable:
     return value if abs(value) < MAX_MAGNITUDE else Unusable.TOO_LARGE
 
 
-def _other(text: str) -> float | Unusable:
+def _read_non_numeric(text: str) -> float | Unusable:
     if text in _BOOLEANS:
         return _BOOLEANS[text]
     if _NOT_FINITE.fullmatch(text):

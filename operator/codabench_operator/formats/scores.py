@@ -39,11 +39,11 @@ def read_scores(folder: Path, *, max_keys: int, max_key_length: int) -> Scores:
             continue
         try:
             pairs = object_pairs(text) if name.endswith(".json") else text_pairs(text)
-            return _choose(name, pairs, max_keys, max_key_length)
+            return _usable_scores(name, pairs, max_keys, max_key_length)
         except BadSyntax as bad:
             line = text.split("\n")[bad.line - 1]
             raise _failure(name, bad.problem, f"Line {bad.line} reads {quoted(line)}.") from None
-    raise _missing(folder)
+    raise _missing_file_failure(folder)
 
 
 def _failure(name: str, problem: str, detail: str = "") -> Failure:
@@ -69,7 +69,7 @@ def _read(folder: Path, name: str) -> str | None:
     return text
 
 
-def _choose(name: str, pairs: Iterable[Pair], max_keys: int, max_key_length: int) -> Scores:
+def _usable_scores(name: str, pairs: Iterable[Pair], max_keys: int, max_key_length: int) -> Scores:
     found: dict[str, float | Unusable] = {}
     left_out = Remarks()
     for count, (key, text) in enumerate(pairs, 1):
@@ -102,7 +102,7 @@ def _choose(name: str, pairs: Iterable[Pair], max_keys: int, max_key_length: int
     return Scores(values, [Note(f"In {name}, {cause}.", f"Left out: {names}.") for cause, names in left_out])
 
 
-def _missing(folder: Path) -> Failure:
+def _missing_file_failure(folder: Path) -> Failure:
     similar, others = Names(), Names()
     misplaced = irregular = False
     for node in islice(walk(folder, max_depth=5), MAX_ENTRIES_SEARCHED):

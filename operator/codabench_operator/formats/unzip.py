@@ -56,9 +56,9 @@ def unpack(
     With `program`, folders that enclose all the files are stepped into.
     """
     try:
-        with _ONE_AT_A_TIME, _explained(what, limits), zip_path.open("rb") as file:
+        with _ONE_AT_A_TIME, _errors_as_failures(what, limits), zip_path.open("rb") as file:
             with suppress(MemoryError):
-                return _Unpacking(open_zip(file), what, limits).run(target, program, zip_path.stat().st_size)
+                return _Extractor(open_zip(file), what, limits).run(target, program, zip_path.stat().st_size)
             # The MemoryError's traceback held the entries, so only here is there memory to go on with.
             raise BadArchive(_TOO_MUCH_MEMORY)
     except BaseException:
@@ -68,7 +68,7 @@ def unpack(
 
 
 def write_files(files: Mapping[str, str], target: Path, *, what: str) -> None:
-    with _explained(what, None), Builder(target) as builder:
+    with _errors_as_failures(what, None), Builder(target) as builder:
         for name, text in files.items():
             try:
                 name.encode()
@@ -87,7 +87,7 @@ def write_files(files: Mapping[str, str], target: Path, *, what: str) -> None:
 
 
 @contextmanager
-def _explained(what: str, limits: UnzipLimits | None) -> Iterator[None]:
+def _errors_as_failures(what: str, limits: UnzipLimits | None) -> Iterator[None]:
     try:
         yield
     except BadArchive as bad:
@@ -100,7 +100,7 @@ def _explained(what: str, limits: UnzipLimits | None) -> Iterator[None]:
         raise Failure(Reason.DISK_LIMIT_EXCEEDED, message) from error
 
 
-class _Unpacking:
+class _Extractor:
     def __init__(self, archive: ZipFile, what: str, limits: UnzipLimits) -> None:
         self._archive = archive
         self._what = what
@@ -109,7 +109,7 @@ class _Unpacking:
         self._enclosing: list[str] = []
 
     def run(self, target: Path, program: bool, zip_size: int) -> Unpacked:
-        size = self._survey(zip_size)
+        size = self._validate_directory(zip_size)
         notes = []
         if program and (enclosing := self._find_enclosing()):
             self._enclosing = enclosing
@@ -119,11 +119,11 @@ class _Unpacking:
             # Links come last, so that nothing is written through one and each can be checked as it really is.
             if self._write_files(builder):
                 self._write_links(builder)
-                self._settle_links(builder)
+                self._normalize_links(builder)
         notes += [Note(f"About {self._what}: {note.message}", note.detail) for note in self._remarks.notes()]
         return Unpacked(size, notes)
 
-    def _survey(self, zip_size: int) -> int:
+    def _validate_directory(self, zip_size: int) -> int:
         """Refuses what the directory alone shows to be wrong, before anything is written."""
         self._check_count(len(self._archive.infolist()))
         size = packed_size = 0
@@ -235,7 +235,7 @@ class _Unpacking:
                 self._remarks.add(_REPEATED, entry.name)
             os.symlink(text, parts[-1], dir_fd=folder)
 
-    def _settle_links(self, builder: Builder) -> None:
+    def _normalize_links(self, builder: Builder) -> None:
         mounted_at = "/".join([NOWHERE, *self._enclosing])
         for entry, parts in self._links():
             destination = resolve(builder.root, "/".join(parts), mounted_at)

@@ -48,7 +48,7 @@ def pack(
         with ZipFile(zip_path, "w") as archive:
             for name, data in extra.items():
                 archive.writestr(_entry(name, stat.S_IFREG | 0o644, time.time()), data)
-            return _Packing(archive, folder, mounted_at, extra).run()
+            return _Packer(archive, folder, mounted_at, extra).run()
     except OSError as error:
         zip_path.unlink(missing_ok=True)
         if error.errno in descriptors.DISK_FULL:
@@ -57,7 +57,7 @@ def pack(
         raise
 
 
-class _Packing:
+class _Packer:
     def __init__(self, archive: ZipFile, folder: Path, mounted_at: str, replaced: Container[str]) -> None:
         self._archive = archive
         self._folder = folder
@@ -117,7 +117,7 @@ class _Packing:
             return
         fd, info = opened
         with closing(fd):
-            if refusal := self._charge(info, is_link):
+            if refusal := self._reserve_space(info, is_link):
                 self._remarks.add(refusal, name)
                 return
             mode = stat.S_IFREG | (descriptors.shared_mode(info.st_mode) & 0o755)
@@ -132,7 +132,7 @@ class _Packing:
                 while data := os.read(fd, min(left, CHUNK_BYTES)):
                     left -= stream.write(data)
 
-    def _charge(self, info: os.stat_result, is_link: bool) -> str | None:
+    def _reserve_space(self, info: os.stat_result, is_link: bool) -> str | None:
         """Counts a file against the allowances, or says why it does not fit."""
         size = info.st_size
         if is_link or info.st_ino in self._seen:

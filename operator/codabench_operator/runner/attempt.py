@@ -60,7 +60,7 @@ class Attempt:
             self.stop()
         if self._has_outputs:
             for name in self._plan["uploads"]:
-                self.outputs.hand_over(name)
+                self.outputs.upload(name)
 
     @property
     def _has_outputs(self) -> bool:
@@ -139,10 +139,10 @@ class Attempt:
                 may_fail=self._stage is Stage.INGESTION and not plan["fail_on_error"],
             )
 
-        over = threading.Event()
-        repeat(disk.measure, over)
+        finished = threading.Event()
+        repeat(disk.measure, finished)
         if "detailedResults" in plan["uploads"]:
-            repeat(self.outputs.send_live_page, over)
+            repeat(self.outputs.send_live_page, finished)
         try:
             supervise(self._programs, plan, disk, self._changed)
             disk.measure()  # a program can outgrow its allowance between two looks
@@ -150,10 +150,10 @@ class Attempt:
                 [program for program in self._programs if not program.running], plan, disk, self._changed
             )
         finally:
-            over.set()
+            finished.set()
             self.stop()
             last = self._programs[-1]
-            self.outputs.scorer = last.exit_code, last.seconds
+            self.outputs.scorer_result = last.exit_code, last.seconds
             for launch in launches:
                 launch.check_started()
 
@@ -183,12 +183,12 @@ class Attempt:
         if program and program.exit_code == 0 and not any(trees.top_level(self._folder / "output")):
             # Many ingestion programs catch the participant's exception, print it and exit with 0.
             message = f"{TITLES[program.role]} wrote no predictions to {APP_OUTPUT}: its log may say why."
-            said = f"{TITLES[program.role]}'s stderr ends with {quoted(program.stderr_tail, 300)}."
+            detail = f"{TITLES[program.role]}'s stderr ends with {quoted(program.stderr_tail, 300)}."
             self._hints.append(
-                FailureHint(message, said if program.stderr_tail else "", fault=blame(program.role))
+                FailureHint(message, detail if program.stderr_tail else "", fault=blame(program.role))
             )
         (self._folder / scoring_input.DONE).touch()
-        self.outputs.earlier = {
+        self.outputs.ingestion_result = {
             "attempt": self._number,
             "role": program.role if program else None,
             "exit_code": program.exit_code if program else None,

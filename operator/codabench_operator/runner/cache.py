@@ -14,7 +14,7 @@ from pathlib import Path
 from codabench_operator.safefs import trees
 
 
-def _boot() -> str:
+def _boot_id() -> str:
     return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 
 
@@ -32,7 +32,7 @@ class CacheEntry:
             ready = json.loads(self._ready.read_bytes())
         except (FileNotFoundError, ValueError):
             return None
-        return int(ready["size"]) if ready["boot"] == _boot() else None
+        return int(ready["size"]) if ready["boot"] == _boot_id() else None
 
     @property
     def last_used(self) -> float:
@@ -53,7 +53,7 @@ class CacheEntry:
                 self._empty()
                 raise
             self.download.unlink(missing_ok=True)
-            self._ready.write_text(json.dumps({"size": size, "boot": _boot()}))
+            self._ready.write_text(json.dumps({"size": size, "boot": _boot_id()}))
             return False
         finally:
             os.close(filling)

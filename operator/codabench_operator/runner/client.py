@@ -51,8 +51,10 @@ class Gateway:
         headers = {**self._headers, **headers, "Content-Length": str(size)}
         delay, internal_errors = 0.05, 0
         while True:
-            with closing(HTTPConnection(self.host, self._port, CONNECT_TIMEOUT, blocksize=BLOCK)) as peer:
-                reply = _exchange(peer, method, f"{self._prefix}/{path}", body, headers)
+            with closing(
+                HTTPConnection(self.host, self._port, CONNECT_TIMEOUT, blocksize=BLOCK)
+            ) as connection:
+                reply = _send_request(connection, method, f"{self._prefix}/{path}", body, headers)
                 if reply and reply.status < 300:
                     yield reply
                     return
@@ -64,16 +66,16 @@ class Gateway:
             delay = min(delay * 2, 1)
 
 
-def _exchange(
-    peer: HTTPConnection, method: str, url: str, body: bytes | Path | None, headers: Mapping[str, str]
+def _send_request(
+    connection: HTTPConnection, method: str, url: str, body: bytes | Path | None, headers: Mapping[str, str]
 ) -> HTTPResponse | None:
     """Sends one request. Returns None if there was no answer."""
     with body.open("rb") if isinstance(body, Path) else nullcontext(body) as content:
         try:
-            peer.connect()
-            peer.sock.settimeout(TIMEOUT)
-            peer.request(method, url, content, headers)
-            reply = peer.getresponse()
+            connection.connect()
+            connection.sock.settimeout(TIMEOUT)
+            connection.request(method, url, content, headers)
+            reply = connection.getresponse()
         except (OSError, HTTPException):
             return None
     # `http.client` takes headers that were cut short for those of a body with no stated length.

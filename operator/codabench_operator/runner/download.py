@@ -13,7 +13,7 @@ from codabench_operator.protocol import DownloadError, SourceName
 from codabench_operator.reasons import Failure, Fault, Reason, size_text
 from codabench_operator.runner.client import BLOCK, Gateway, Refused
 
-_WHOLE, _BAD_GATEWAY = 200, 502
+_OK, _BAD_GATEWAY = 200, 502
 
 
 class TransientFailure(Failure):
@@ -99,7 +99,7 @@ class _Transfer:
         return None
 
     def _receive(self, reply: HTTPResponse) -> None:
-        if reply.status == _WHOLE:
+        if reply.status == _OK:
             self._file.seek(0)
             self._file.truncate()
             self._validator = reply.headers.get("validator", "")

@@ -12,7 +12,7 @@ from codabench_operator.quantities import amount
 from codabench_operator.runner.cache import CacheEntry
 
 INTERVAL = 5
-FORGET_AFTER = 30 * 24 * 3600
+REMOVE_EMPTY_AFTER = 30 * 24 * 3600
 
 
 def sweep(root: Path, cap: int) -> list[str]:
@@ -30,7 +30,7 @@ def sweep(root: Path, cap: int) -> list[str]:
                 evicted.append(entry.folder.name)
         elif entry.download.exists() or any(entry.data.glob("*")):
             entry.evict()  # its pod died while filling it, or the node has restarted
-        elif time.time() - entry.last_used > FORGET_AFTER and entry.evict():
+        elif time.time() - entry.last_used > REMOVE_EMPTY_AFTER and entry.evict():
             shutil.rmtree(entry.folder)
     return evicted
 

@@ -9,7 +9,7 @@ from codabench_operator.runner.client import Gateway
 
 # Two tries, since one lost packet looks just like a firewall.
 TRIES = 2
-SILENCE = 0.5
+CONNECT_TIMEOUT = 0.5
 
 
 def check_isolation(gateway: Gateway, timeout: float) -> None:
@@ -34,7 +34,7 @@ def check_isolation(gateway: Gateway, timeout: float) -> None:
 
 def _reachable(host: str) -> bool:
     try:
-        socket.create_connection((host, PROBE_PORT), timeout=SILENCE).close()
+        socket.create_connection((host, PROBE_PORT), timeout=CONNECT_TIMEOUT).close()
     except OSError:
         return False
     return True

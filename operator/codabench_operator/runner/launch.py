@@ -15,7 +15,7 @@ def read_command(role: Role, folder: Path, plan: Plan) -> Command | None:
             folder, what=TITLES[role].lower(), role=role, sees_results=plan["sees_scoring_files"]
         )
     except Failure as failure:
-        failure.fault = _author(role)
+        failure.fault = _command_fault(role)
         raise
 
 
@@ -30,16 +30,16 @@ class Launch:
         self.notes = command.notes
         # Replacing the ENTRYPOINT is all that `[env]` is for, and the shim has done that.
         self._entrypoint = [] if plan["entrypoint"] == ["env"] else plan["entrypoint"]
-        self._folder, self._fault = folder, _author(role)
-        self._own = exec_hints.make_startable(folder, command.words)
-        self.words = [*self._entrypoint, *self._own]
-        if (first := self._own[0]).startswith(f"{APP_SUBMISSION}/"):
+        self._folder, self._fault = folder, _command_fault(role)
+        self._own_words = exec_hints.make_startable(folder, command.words)
+        self.words = [*self._entrypoint, *self._own_words]
+        if (first := self._own_words[0]).startswith(f"{APP_SUBMISSION}/"):
             self._folder, self._fault = submission, Fault.PARTICIPANT
-            self._own = [first.replace(APP_SUBMISSION, APP_PROGRAM, 1), *self._own[1:]]
+            self._own_words = [first.replace(APP_SUBMISSION, APP_PROGRAM, 1), *self._own_words[1:]]
         # Both are read now, since the participant's code can change the script once it runs.
         direct = not self._entrypoint  # an ENTRYPOINT may read the script in a way of its own
-        self._cannot_run = direct and exec_hints.cannot_run(self._folder, self._own)
-        self.interpreter = exec_hints.env_interpreter(self._folder, self._own) if direct else ""
+        self._cannot_run = direct and exec_hints.cannot_run(self._folder, self._own_words)
+        self.interpreter = exec_hints.env_interpreter(self._folder, self._own_words) if direct else ""
         if role == "ingestion":  # which may well start one of the participant's scripts
             exec_hints.restore_execute_bits(submission)
 
@@ -62,12 +62,12 @@ class Launch:
             hint = (
                 "Check spec.entrypoint."
                 if self._entrypoint
-                else exec_hints.start_hint(self._folder, self._own)
+                else exec_hints.start_hint(self._folder, self._own_words)
             )
             message = f"{TITLES[program.role]} could not be started in the image {self._plan['image']}."
             detail = f"Its command starts with {quoted(self.words[0])}."
             raise Failure(Reason.PROGRAM_NOT_STARTED, f"{message} {hint}".strip(), detail, fault=self._fault)
 
 
-def _author(role: Role) -> Fault:
+def _command_fault(role: Role) -> Fault:
     return Fault.PARTICIPANT if role == "submission" else Fault.ORGANIZER

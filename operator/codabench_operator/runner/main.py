@@ -18,7 +18,7 @@ from codabench_operator.runner.attempt import Attempt
 from codabench_operator.runner.client import INTERNAL_ERROR, Gateway, Refused
 from codabench_operator.runner.download import TransientFailure
 from codabench_operator.runner.outputs import Outputs
-from codabench_operator.runner.shipper import Shipper, earlier_attempts
+from codabench_operator.runner.shipper import Shipper, sealed_attempt_folders
 from codabench_operator.safefs import trees
 
 
@@ -29,7 +29,7 @@ class Terminated(BaseException):
 def main() -> None:
     os.umask(0)  # programs run as any user
     signal.signal(signal.SIGTERM, _terminate)
-    threading.excepthook = _report_thread
+    threading.excepthook = _report_thread_error
     warnings.simplefilter("ignore")  # The warnings of `zipfile` quote file names.
     env = os.environ
     if "CODABENCH_MEMORY_LIMIT" in env:  # A Job of an earlier release does not say.
@@ -46,7 +46,7 @@ def main() -> None:
     try:
         if "CODABENCH_SAVE" in env:
             plan: Plan = gateway.call("GET", "plan?saving=true")
-            shipper = Shipper(gateway, earlier_attempts(Path(WORKSPACE), stage))
+            shipper = Shipper(gateway, sealed_attempt_folders(Path(WORKSPACE), stage))
             _save(gateway, shipper, Outputs(gateway, plan, folder))
         else:
             _run(gateway, stage, number, folder)
@@ -55,7 +55,7 @@ def main() -> None:
         code = 128 + signal.SIGTERM
     except Exception as error:
         # Only our own words: a traceback can hold a file's name, and pod logs are shipped off-site.
-        why = str(error) if isinstance(error, Refused) else _kind(error)
+        why = str(error) if isinstance(error, Refused) else _describe_error(error)
         print(f"The runner stopped. {why}", file=sys.stderr)
     finally:
         for control in Path(CONTROL).glob("*"):
@@ -74,9 +74,11 @@ def _terminate(number: int, frame: FrameType | None) -> None:
     raise Terminated
 
 
-def _report_thread(crash: threading.ExceptHookArgs) -> None:
+def _report_thread_error(crash: threading.ExceptHookArgs) -> None:
     """Instead of a traceback, which can hold a file's name."""
-    print(f"A thread of the runner stopped. {_kind(crash.exc_value or Exception())}", file=sys.stderr)
+    print(
+        f"A thread of the runner stopped. {_describe_error(crash.exc_value or Exception())}", file=sys.stderr
+    )
 
 
 def _run(gateway: Gateway, stage: Stage, number: int, folder: Path) -> None:
@@ -84,7 +86,7 @@ def _run(gateway: Gateway, stage: Stage, number: int, folder: Path) -> None:
     while not (folder / f"prepared-{os.environ['CODABENCH_POD_UID']}").exists():  # by prepare.sh
         time.sleep(0.005)
     (folder / "logs").mkdir()  # fails if another pod has had this attempt
-    folders = earlier_attempts(Path(WORKSPACE), stage)
+    folders = sealed_attempt_folders(Path(WORKSPACE), stage)
     for earlier in folders:
         if earlier != folder and earlier.name.startswith(stage):
             _discard_all_but_logs(earlier)
@@ -104,7 +106,7 @@ def _run(gateway: Gateway, stage: Stage, number: int, folder: Path) -> None:
         message = "The gateway kept meeting an error of its own, which its log describes."
         attempt.failure = TransientFailure(Reason.INTERNAL_ERROR, message, fault=Fault.CLUSTER)
     except Exception as error:
-        message = f"The runner met an error of its own. {_kind(error)}"
+        message = f"The runner met an error of its own. {_describe_error(error)}"
         attempt.failure = TransientFailure(
             Reason.INTERNAL_ERROR, message, traceback.format_exc()[-900:], fault=Fault.CLUSTER
         )
@@ -115,8 +117,8 @@ def _run(gateway: Gateway, stage: Stage, number: int, folder: Path) -> None:
 
 
 def _save(gateway: Gateway, shipper: Shipper, outputs: Outputs) -> None:
-    handed = [outputs.hand_over(name) for name in gateway.call("GET", "unsaved")]
-    gateway.call("POST", "saved", {"logs": shipper.finish(), "outputs": all(handed)})
+    uploaded = [outputs.upload(name) for name in gateway.call("GET", "unsaved")]
+    gateway.call("POST", "saved", {"logs": shipper.finish(), "outputs": all(uploaded)})
 
 
 def _discard_all_but_logs(folder: Path) -> None:
@@ -138,6 +140,6 @@ def _write_log(folder: Path, problems: list[Problem], plan: Plan) -> None:
             return  # the disk is full, which the result says
 
 
-def _kind(error: BaseException) -> str:
+def _describe_error(error: BaseException) -> str:
     strerror = error.strerror if isinstance(error, OSError) else None
     return f"{type(error).__name__}: {strerror}." if strerror else f"{type(error).__name__}."

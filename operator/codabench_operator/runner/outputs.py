@@ -44,11 +44,11 @@ class Outputs:
         self._gateway, self._plan, self._folder = gateway, plan, folder
         self._page_lock = threading.Lock()
         self._page_seen: tuple[str, int, int] | None = None
-        self.earlier = plan["ingestion"]
-        self.scorer: tuple[int | None, float | None] = (None, None)
+        self.ingestion_result = plan["ingestion"]
+        self.scorer_result: tuple[int | None, float | None] = (None, None)
         self.notes: list[Note] = []
 
-    def hand_over(self, name: OutputName) -> bool:
+    def upload(self, name: OutputName) -> bool:
         """Returns whether the output is safe outside the workspace, as one that does not exist is."""
         if name == "detailedResults":
             return self._send_page(live=False)
@@ -70,14 +70,22 @@ class Outputs:
         self._send_page(live=True)
 
     def _predictions(self) -> tuple[Path, dict[str, bytes]]:
-        assert self.earlier
-        extra = {} if self.earlier["made_elsewhere"] else {"metadata": metadata_file(self.earlier)}
+        assert self.ingestion_result
+        extra = (
+            {}
+            if self.ingestion_result["made_elsewhere"]
+            else {"metadata": metadata_file(self.ingestion_result)}
+        )
         if len(self._plan["programs"]) > 1:
             return self._folder / "res", extra
-        return Path(WORKSPACE, attempt_folder(Stage.INGESTION, self.earlier["attempt"]), "output"), extra
+        return Path(
+            WORKSPACE, attempt_folder(Stage.INGESTION, self.ingestion_result["attempt"]), "output"
+        ), extra
 
     def _scoring_output(self) -> tuple[Path, dict[str, bytes]]:
-        return self._folder / "output", {"metadata": metadata_file(self.earlier, *self.scorer)}
+        return self._folder / "output", {
+            "metadata": metadata_file(self.ingestion_result, *self.scorer_result)
+        }
 
     def _send_page(self, *, live: bool) -> bool:
         output, staged = self._folder / "output", Path(STAGING, "detailedResults")

@@ -40,22 +40,22 @@ class Program:
         self.exit_code: int | None = None
         self.stopped = self.unstartable = self.out_of_memory = self.disk_full = False
         self._changed = changed
-        self._stderr_end = self._said = self._greeting = b""
+        self._stderr_end = self._partial_event = self._first_event = b""
         self._key = os.urandom(16).hex().encode()
         self._abandoned = threading.Event()
         self._events = os.open(self.control / "events", os.O_RDONLY | os.O_NONBLOCK)
-        self._pump: threading.Thread | None = None
+        self._capture_thread: threading.Thread | None = None
 
     def ready(self, timeout: float | None) -> bool:
         """Whether the shim is waiting for its command."""
-        if not self._greeting and select.select([self._events], [], [], timeout)[0]:
-            self._greeting = os.read(self._events, 64) or b"gone"
-        return bool(self._greeting)
+        if not self._first_event and select.select([self._events], [], [], timeout)[0]:
+            self._first_event = os.read(self._events, 64) or b"gone"
+        return bool(self._first_event)
 
     @property
     def exposes_pod_log(self) -> bool:
         """Said before any program ran, so it can be believed."""
-        return self._greeting.startswith(b"exposed")
+        return self._first_event.startswith(b"exposed")
 
     def start(
         self,
@@ -91,8 +91,8 @@ class Program:
         self.started = time.monotonic()
         draft.rename(self.control / "command")
         _wake(self.control)
-        self._pump = threading.Thread(target=self._capture, args=(streams, mirror), daemon=True)
-        self._pump.start()
+        self._capture_thread = threading.Thread(target=self._capture, args=(streams, mirror), daemon=True)
+        self._capture_thread.start()
 
     @property
     def running(self) -> bool:
@@ -106,10 +106,10 @@ class Program:
         """Ends the capture even if the program resists, which then is the controller's business."""
         self.stopped = self.stopped or self.running
         stop(self.control)
-        if self._pump:
-            self._pump.join(1)
+        if self._capture_thread:
+            self._capture_thread.join(1)
             self._abandoned.set()
-            self._pump.join()
+            self._capture_thread.join()
 
     @property
     def stderr_tail(self) -> str:
@@ -127,11 +127,11 @@ class Program:
         }
 
     def _capture(self, streams: dict[int, tuple[int, Spool]], mirror: bool) -> None:
-        over = False
-        while not over and not self._abandoned.is_set():
+        finished = False
+        while not finished and not self._abandoned.is_set():
             for descriptor in select.select([self._events, *streams], [], [], 0.5)[0]:
                 if descriptor == self._events:
-                    over = self._listen()
+                    finished = self._read_events()
                 else:
                     self._copy(descriptor, *streams[descriptor], mirror)
         ended = time.monotonic()
@@ -144,13 +144,13 @@ class Program:
         self.ended = ended
         self._changed.set()
 
-    def _listen(self) -> bool:
+    def _read_events(self) -> bool:
         """Reads the shim's word, and returns whether the program is over."""
         try:
             data = os.read(self._events, 4096)
         except BlockingIOError:
             return False
-        *lines, self._said = (self._said[-64:] + data).split(b"\n")
+        *lines, self._partial_event = (self._partial_event[-64:] + data).split(b"\n")
         for line in lines:
             self.unstartable |= line == b"unstartable " + self._key
             self.out_of_memory |= line == b"oom"

@@ -57,7 +57,7 @@ class Shipper:
         return True
 
 
-def earlier_attempts(workspace: Path, stage: Stage) -> list[Path]:
+def sealed_attempt_folders(workspace: Path, stage: Stage) -> list[Path]:
     """The folders whose logs a runner of `stage` answers for, sealed in case their own runner died."""
     folders = sorted(workspace.glob("ingestion-*"))
     if stage is Stage.SCORING:

@@ -36,13 +36,16 @@ class DiskWatch:
         if not self.exceeded:
             return
         patterns = ("*/submission*", "*/output", "*/res")
-        theirs = trees.disk_usage(path for it in patterns for path in self._workspace.glob(it))
-        half = theirs.size > self._plan["disk_limit"] / 2 or theirs.entries > self._plan["entry_limit"] / 2
+        participant_usage = trees.disk_usage(path for it in patterns for path in self._workspace.glob(it))
+        mostly_participant = (
+            participant_usage.size > self._plan["disk_limit"] / 2
+            or participant_usage.entries > self._plan["entry_limit"] / 2
+        )
         raise Failure(
             Reason.DISK_LIMIT_EXCEEDED,
             f"The programs, data, submission and predictions together exceed the disk allowance of "
             f"{self.exceeded}. The submission counts twice once it has been copied for the scorer.",
-            fault=Fault.PARTICIPANT if half else Fault.ORGANIZER,
+            fault=Fault.PARTICIPANT if mostly_participant else Fault.ORGANIZER,
         )
 
 
@@ -65,13 +68,13 @@ def supervise(programs: list[Program], plan: Plan, disk: DiskWatch, changed: thr
         changed.clear()
         running = [program for program in programs if program.running]
         for program in programs:
-            _check(program, plan, disk)
-        if not running or (len(running) < len(programs) and _alone_too_long(*programs, plan=plan)):
+            _check_limits(program, plan, disk)
+        if not running or (len(running) < len(programs) and _should_stop_remaining(*programs, plan=plan)):
             return
         changed.wait(min(0.5, *(program.time_limit - program.seconds for program in running)))
 
 
-def _check(program: Program, plan: Plan, disk: DiskWatch) -> None:
+def _check_limits(program: Program, plan: Plan, disk: DiskWatch) -> None:
     title, fault = TITLES[program.role], blame(program.role)
     if program.running and program.seconds >= program.time_limit:
         message = f"{title} ran past its time limit of {program.time_limit} s."
@@ -81,7 +84,7 @@ def _check(program: Program, plan: Plan, disk: DiskWatch) -> None:
         raise Failure(Reason.DISK_LIMIT_EXCEEDED, message, fault=fault)
 
 
-def _alone_too_long(ingestion: Program, scorer: Program, *, plan: Plan) -> bool:
+def _should_stop_remaining(ingestion: Program, scorer: Program, *, plan: Plan) -> bool:
     if scorer.ended:
         return scorer.exit_code != 0 or time.monotonic() - scorer.ended > AFTER_SCORER_ENDED
     if not ingestion.ended or ingestion.exit_code == 0:

@@ -91,17 +91,17 @@ def clear(folder: Path) -> None:
     with closing(root):
         rounds = 0
         while rounds < MAX_CLEAR_ROUNDS:
-            lifted = False
+            moved = False
             for node in walk(folder, owner_bits=0o700, on_leaving=_remove_folder):
                 with suppress(OSError):
                     if node.too_deep:
-                        _lift(node, root)
-                        lifted = True
+                        _move_to_top(node, root)
+                        moved = True
                     elif not node.enter:
                         os.unlink(node.name, dir_fd=node.folder)
             if next(top_level(folder), None) is None:
                 return
-            rounds += not lifted
+            rounds += not moved
     raise OSError(errno.ENOTEMPTY, os.strerror(errno.ENOTEMPTY), os.fspath(folder))
 
 
@@ -110,7 +110,7 @@ def _remove_folder(parent: int, name: str) -> None:
         os.rmdir(name, dir_fd=parent)
 
 
-def _lift(node: TreeEntry, root: int) -> None:
+def _move_to_top(node: TreeEntry, root: int) -> None:
     """Moves a deep folder to the top for the next round, so that no depth needs more memory."""
     # Moving a folder takes the right to write to it.
     if (fd := open_folder(node.folder, node.name, 0o700)) is not None:

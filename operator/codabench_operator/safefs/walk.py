@@ -72,14 +72,14 @@ def walk(
                 del waiting[start:]
                 child = open_folder(fd, name, owner_bits)
                 if child is not None:
-                    fd = _move(fd, child)
+                    fd = _replace_fd(fd, child)
                     parents.append(name)
                 elif on_unreadable:
                     on_unreadable("/".join([*parents, name]))
             elif parents:
                 name = parents.pop()
                 levels.pop()
-                fd = _move(fd, _climb(fd, top, parents, levels))
+                fd = _replace_fd(fd, _open_parent(fd, top, parents, levels))
                 if on_leaving:
                     on_leaving(fd, name)
             else:
@@ -89,7 +89,7 @@ def walk(
         os.close(top)
 
 
-def _move(old: int, new: int) -> int:
+def _replace_fd(old: int, new: int) -> int:
     os.close(old)
     return new
 
@@ -107,7 +107,7 @@ def _scan(
                     waiting += b"/" + os.fsencode(entry.name)
 
 
-def _climb(fd: int, top: int, parents: list[str], levels: list[_Level]) -> int:
+def _open_parent(fd: int, top: int, parents: list[str], levels: list[_Level]) -> int:
     """Opens the folder that we came from, or else its nearest ancestor that is still in place."""
     above = open_folder(fd, "..")
     if above is not None:
@@ -120,5 +120,5 @@ def _climb(fd: int, top: int, parents: list[str], levels: list[_Level]) -> int:
         if child is None:
             del parents[depth:], levels[depth + 1 :]
             break
-        above = _move(above, child)
+        above = _replace_fd(above, child)
     return above

@@ -30,7 +30,7 @@ def report(
     """False if a check failed. Without `timeout` there are no trial runs."""
     console = Console(soft_wrap=True, highlight=False)
     findings = []
-    for finding in _examine(kubectl, image, timeout):
+    for finding in _check_cluster(kubectl, image, timeout):
         findings.append(finding)
         if not output:
             text = finding.message + (f"\nFix: {finding.fix}" if finding.fix else "")
@@ -54,7 +54,7 @@ def _as_json(finding: Finding) -> Json:
     }
 
 
-def _examine(kubectl: Kubectl, image: str | None, timeout: int | None) -> Iterator[Finding]:
+def _check_cluster(kubectl: Kubectl, image: str | None, timeout: int | None) -> Iterator[Finding]:
     try:
         groups = json.loads(kubectl.run("get", "--raw=/apis"))["groups"]
     except CliError as error:
@@ -64,10 +64,10 @@ def _examine(kubectl: Kubectl, image: str | None, timeout: int | None) -> Iterat
         yield fail("crd", f"{names.API_VERSION} is not served", "Install the chart with crds.install=true.")
         return
     yield ok("crd", f"{names.API_VERSION} is served")
-    yield from _attempt("release", lambda: _examine_release(kubectl, image, timeout), needed=True)
+    yield from _run_check("release", lambda: _check_release(kubectl, image, timeout), needed=True)
 
 
-def _examine_release(kubectl: Kubectl, image: str | None, timeout: int | None) -> Iterator[Finding]:
+def _check_release(kubectl: Kubectl, image: str | None, timeout: int | None) -> Iterator[Finding]:
     maps = kubectl.items("configmaps", f"--selector={selector('settings')}")
     if len(maps) != 1:
         yield fail(
@@ -87,12 +87,12 @@ def _examine_release(kubectl: Kubectl, image: str | None, timeout: int | None) -
             ready[component] = pod
         yield site.service(kubectl, component, pods)
 
-    yield from _attempt("workspaces", lambda: [site.workspaces(settings, kubectl.items("storageclasses"))])
-    yield from _attempt("archive", lambda: [_archive(kubectl, settings, reachable="gateway" in ready)])
-    yield from _attempt("gpus", lambda: site.gpus(settings, kubectl.items("nodes")))
+    yield from _run_check("workspaces", lambda: [site.workspaces(settings, kubectl.items("storageclasses"))])
+    yield from _run_check("archive", lambda: [_archive(kubectl, settings, reachable="gateway" in ready)])
+    yield from _run_check("gpus", lambda: site.gpus(settings, kubectl.items("nodes")))
     yield from site.confidential_claims(settings)
     if "bridge" in ready:
-        yield from _attempt("queues", lambda: site.queues(settings, _queue_states(kubectl)))
+        yield from _run_check("queues", lambda: site.queues(settings, _queue_states(kubectl)))
     else:
         yield skip("queues", "needs the bridge" if settings.queues else "none is configured")
 
@@ -101,10 +101,10 @@ def _examine_release(kubectl: Kubectl, image: str | None, timeout: int | None) -
         yield from (skip("trial run", why), skip("network", why))
         return
     trial_image = image or ready["gateway"]["spec"]["containers"][0]["image"]
-    yield from _attempt("trial run", lambda: trials.run(kubectl, settings, trial_image, timeout))
+    yield from _run_check("trial run", lambda: trials.run(kubectl, settings, trial_image, timeout))
 
 
-def _attempt(
+def _run_check(
     check: str, findings: Callable[[], Iterable[Finding]], *, needed: bool = False
 ) -> Iterator[Finding]:
     """One check's trouble does not stop the others."""

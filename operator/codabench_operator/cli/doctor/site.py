@@ -103,15 +103,15 @@ def archive_space(space: Space) -> Finding:
 
 def gpus(settings: Settings, nodes: Sequence[Json]) -> Iterator[Finding]:
     usable = [node for node in nodes if is_ready(node) and not node["spec"].get("unschedulable")]
-    demands = list(_gpu_demands(settings))
-    for value, resource, count, placement in demands:
+    gpu_requests = list(_gpu_requests(settings))
+    for value, resource, count, placement in gpu_requests:
         asked = f"{value} asks for {count} {resource}"
         large = [
             node for node in usable if _gpus_of(node["status"].get("allocatable")).get(resource, 0) >= count
         ]
         wanted_labels = (placement.node_selector or {}).items()
         selected = [node for node in large if wanted_labels <= node["metadata"].get("labels", {}).items()]
-        taints = [_barring_taint(node, resource, placement.tolerations or []) for node in selected]
+        taints = [_untolerated_taint(node, resource, placement.tolerations or []) for node in selected]
         if not large:
             fix = "Install the vendor's device plugin on the GPU nodes, or ask for fewer."
             yield fail("gpus", f"{asked}, and no ready node has that many", fix)
@@ -123,7 +123,7 @@ def gpus(settings: Settings, nodes: Sequence[Json]) -> Iterator[Finding]:
             yield fail("gpus", f"{asked}, and every node that has them is tainted", fix)
         else:
             yield ok("gpus", f"{asked}; nodes that fit: {taints.count(None)}")
-    if not demands:
+    if not gpu_requests:
         total = sum(sum(_gpus_of(node["status"].get("allocatable")).values()) for node in usable)
         yield ok("gpus", f"the nodes offer {total or 'none'}, and the chart asks for none")
 
@@ -175,7 +175,7 @@ def confidential_claims(settings: Settings) -> Iterator[Finding]:
             yield ok("claims", f"only confidential Submissions may mount those of queue {name}")
 
 
-def _gpu_demands(settings: Settings) -> Iterator[tuple[str, str, int, Placement]]:
+def _gpu_requests(settings: Settings) -> Iterator[tuple[str, str, int, Placement]]:
     default = settings.defaults.placement
     asks: list[tuple[str, Resources | None, Placement]] = [
         ("defaults.ingestion", settings.defaults.ingestion.resources, default),
@@ -200,7 +200,7 @@ def _gpus_of(resources: Json | None) -> dict[str, int]:
     return {name: count for name, count in counts.items() if count}
 
 
-def _barring_taint(node: Json, resource: str, tolerations: Sequence[Toleration]) -> str | None:
+def _untolerated_taint(node: Json, resource: str, tolerations: Sequence[Toleration]) -> str | None:
     for taint in node["spec"].get("taints", []):
         # Managed clusters add the toleration for a taint that is named after the resource.
         if taint["effect"] == "PreferNoSchedule" or taint["key"] == resource:

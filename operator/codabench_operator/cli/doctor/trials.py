@@ -43,7 +43,7 @@ def run(kubectl: Kubectl, settings: Settings, image: str, timeout: float) -> lis
             )
             cleanup.callback(_delete, kubectl, name)
         with Watch(kubectl, created) as watch:
-            watch.until(follow.at_rest, timeout)
+            watch.until(follow.is_idle, timeout)
             plain, isolated = watch.latest.values()
     return [judge_trial(kubectl, plain), judge_isolation(kubectl, settings, isolated, plain)]
 
@@ -52,16 +52,18 @@ def judge_trial(kubectl: Kubectl, trial: Submission, check: str = "trial run") -
     status = trial.status
     if trial.status.scores == SCORES:
         return ok(check, f"ingested and scored on node {status.node}")
-    story = f"{runs.state(status)}. {status.message or ''}".strip()
-    if not follow.at_rest(trial):
-        story = f"did not end in time: {story}"
+    message = f"{runs.state(status)}. {status.message or ''}".strip()
+    if not follow.is_idle(trial):
+        message = f"did not end in time: {message}"
         fix = "Allow a longer --timeout if the cluster is busy."
         if not status.reason:
             logs = kubectl.hint("logs", f"--selector={selector('controller')}")
             fix = f"Nothing took it up. Read the controller's log: {logs}"
     else:
         fix = f"Read its logs: {kubectl.hint('codabench', 'logs', trial.name)}"
-    return fail(check, story, next((text for reason, text in FIXES.items() if reason == status.reason), fix))
+    return fail(
+        check, message, next((text for reason, text in FIXES.items() if reason == status.reason), fix)
+    )
 
 
 def judge_isolation(kubectl: Kubectl, settings: Settings, isolated: Submission, plain: Submission) -> Finding:
