@@ -65,7 +65,8 @@ class Competition:
         """The named phase, else the first that has the named tasks. Naming no task means all."""
         phases = [_choose("phase", self.phases, phase)] if phase else self.phases
         offered = list({task.number: task for each in phases for task in each.tasks}.values())
-        wanted = list({task.number: task for task in (_choose("task", offered, n) for n in tasks)}.values())
+        named = [_choose("task", offered, name) for name in tasks]
+        wanted = list({task.number: task for task in named}.values())
         for each in phases:
             if all(task in each.tasks for task in wanted):
                 return each, wanted or each.tasks

@@ -63,9 +63,10 @@ def answer(words: Sequence[str]) -> list[str]:
 
 def _option(command: Any, word: str) -> tuple[Any, str]:
     """The option that `word` names if it takes a value, and the value if it is attached."""
-    name, value = (
-        word.partition("=")[::2] if word.startswith("--") else (word[:2], word[2:].removeprefix("="))
-    )
+    if word.startswith("--"):
+        name, _, value = word.partition("=")
+    else:
+        name, value = word[:2], word[2:].removeprefix("=")
     found = next((each for each in command.params if name in each.opts and not each.is_flag), None)
     return found, value if found else ""
 

@@ -72,7 +72,8 @@ def _expiry(status: Status) -> str | None:
     if not (expiry := status.gateway.urls_expire_time):
         return None
     left = (expiry - now()).total_seconds()
-    return f"{terminal.moment(expiry)} ({f'in {terminal.age(left)}' if left > 0 else 'expired'})"
+    when = f"in {terminal.age(left)}" if left > 0 else "expired"
+    return f"{terminal.moment(expiry)} ({when})"
 
 
 def _policy(policy: Policy) -> str:

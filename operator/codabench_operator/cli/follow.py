@@ -27,7 +27,7 @@ def report_outcome(
         terminal.dump([_result(submission, columns) for submission in submissions], output)
     elif not wait:
         terminal.say("\n".join(submission.name for submission in submissions))
-    elif scored := {each.name: scores for each in submissions if (scores := each.status.scores)}:
+    elif scored := {each.name: each.status.scores for each in submissions if each.status.scores}:
         terminal.say(leaderboard.table(columns, scored))
     if wait:
         for submission in submissions:

@@ -140,9 +140,9 @@ def _discard(lines: Iterator[bytes]) -> None:
 def _failure(stderr: bytes) -> CliError:
     lines = stderr.decode(errors="replace").strip().splitlines()
     # client-go logs each of its own attempts before kubectl states the error.
-    message = "\n".join(line for line in lines if not re.match(r"[EWI]\d{4} \d\d:", line)) or "".join(
-        lines[-1:]
-    )
+    message = "\n".join(line for line in lines if not re.match(r"[EWI]\d{4} \d\d:", line))
+    if lines and not message:
+        message = lines[-1]
     if f'doesn\'t have a resource type "{names.PLURAL}"' in message or f'kind "{names.KIND}"' in message:
         return CliError("this cluster has no Submission CRD. Install the codabench-operator chart first.")
     kind = Forbidden if " is forbidden: User " in message else CliError

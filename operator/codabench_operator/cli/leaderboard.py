@@ -38,7 +38,8 @@ def remarks(columns: Sequence[Column], scores: Mapping[str, float]) -> list[str]
     found = []
     if empty := [key for key, value in values.items() if value is None]:
         found.append(f"the leaderboard has columns that the scorer did not fill: {', '.join(empty)}")
-    if columns and (extra := {key: value for key, value in scores.items() if key not in values}):
+    extra = {key: value for key, value in scores.items() if key not in values}
+    if columns and extra:
         found.append(f"scores without a leaderboard column: {terminal.scores(extra, 10)}")
     return found
 

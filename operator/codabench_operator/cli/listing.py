@@ -82,9 +82,8 @@ def merge(live: Sequence[Submission], archived: Sequence[ArchivedRun]) -> list[L
 
 
 def table(entries: Sequence[ListedRun], *, wide: bool) -> str:
-    rows = [["NAME", "RUN", "PHASE", "REASON", "AGE", "WHERE", "SCORES"]]
-    if wide:
-        rows[0][-1:-1] = ["TOOK", "NODE", "QUEUE", "PARTICIPANT"]
+    extra_titles = ["TOOK", "NODE", "QUEUE", "PARTICIPANT"] if wide else []
+    rows = [["NAME", "RUN", "PHASE", "REASON", "AGE", "WHERE", *extra_titles, "SCORES"]]
     for entry in entries:
         labels = entry.labels or {}
         took = entry.completed and terminal.duration((entry.completed - entry.created).total_seconds())

@@ -68,7 +68,9 @@ class Printer:
     def write(self, path: str, chunk: bytes) -> None:
         self.offsets[path] = self.offsets.get(path, 0) + len(chunk)
         if self._headers and path != self._current:
-            gap = "\n" * (self._line_open + (self._current is not None))
+            gap = "\n" if self._line_open else ""
+            if self._current is not None:
+                gap += "\n"
             self._sink.write(f"{gap}==> {path} <==\n".encode())
         self._current, self._line_open = path, not chunk.endswith(b"\n")
         if self._tty:

@@ -84,4 +84,6 @@ def moment(time: datetime) -> str:
 
 def scores(values: dict[str, float] | None, limit: int | None = None) -> str:
     pairs = [f"{key}={value:g}" for key, value in (values or {}).items()]
-    return " ".join(pairs if limit is None or len(pairs) <= limit else [*pairs[:limit], "..."])
+    if limit is not None and len(pairs) > limit:
+        pairs = [*pairs[:limit], "..."]
+    return " ".join(pairs)

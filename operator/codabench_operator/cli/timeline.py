@@ -21,8 +21,12 @@ def steps(submission: Submission, end: datetime) -> list[Step]:
     """From creation to `end` without gaps. Marks come from several clocks, so none may go back in time."""
     starts: list[tuple[datetime, str]] = []
     for time, label in _step_starts(submission):
-        if time:
-            starts.append((max(min(time, end), starts[-1][0]) if starts else time, label))
+        if not time:
+            continue
+        if starts:
+            previous = starts[-1][0]
+            time = max(min(time, end), previous)
+        starts.append((time, label))
     ends = [time for time, _ in starts[1:]] + [end]
     return [
         Step(label, start, (stop - start).total_seconds())
@@ -49,10 +53,9 @@ def _step_starts(submission: Submission) -> list[tuple[datetime | None, str]]:
         (submission.metadata.creation_timestamp, "waiting for a turn"),
         (status.start_time, "earlier attempts" if Stage.INGESTION in retried else "setting up"),
     ]
+    before_scoring = "earlier attempts at scoring" if Stage.SCORING in retried else "handing over to scoring"
     after = {
-        Stage.INGESTION: "earlier attempts at scoring"
-        if Stage.SCORING in retried
-        else "handing over to scoring",
+        Stage.INGESTION: before_scoring,
         Stage.SCORING: "waiting for approval, uploading" if held else "collecting and uploading",
     }
     for stage in Stage:

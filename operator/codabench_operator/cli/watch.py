@@ -47,7 +47,10 @@ class Watch:
             return
         try:
             line = self._lines.get(timeout=timeout)
-            while line and line.endswith(b"\n") and (event := json.loads(line))["type"] != "ERROR":
+            while line and line.endswith(b"\n"):
+                event = json.loads(line)
+                if event["type"] == "ERROR":
+                    break
                 self._record(event["object"], deleted=event["type"] == "DELETED")
                 line = self._lines.get_nowait()
         except queue.Empty:
@@ -61,7 +64,8 @@ class Watch:
         """Waits for each Submission to meet the condition or be deleted, and says whether they did."""
         deadline = time.monotonic() + timeout
         while not all(uid in self.deleted or condition(found) for uid, found in self.latest.items()):
-            if (left := deadline - time.monotonic()) <= 0:
+            left = deadline - time.monotonic()
+            if left <= 0:
                 return False
             self.advance(min(left, 1))
         return True

@@ -39,7 +39,11 @@ class Command(NamedTuple):
 def parse_command(text: str, *, what: str, role: Role, sees_results: bool = False) -> Command:
     """Raises ValueError if a quote is left open or the text ends in a backslash."""
     text = _QUOTED.sub(lambda match: "" if match[0] == "\\\n" else match[0], text.strip())
-    folders = _SCORING_FOLDERS if role == "scoring" else _BESIDE_SCORER_FOLDERS if sees_results else _FOLDERS
+    folders = _FOLDERS
+    if role == "scoring":
+        folders = _SCORING_FOLDERS
+    elif sees_results:
+        folders = _BESIDE_SCORER_FOLDERS
     words: list[str] = []
     for word in shlex.split(text):
         # Codabench leaves `${output}` alone, so a script may be using it for a variable of its own.

@@ -82,7 +82,9 @@ def env_interpreter(folder: Path, words: list[str]) -> str:
     If that program is missing, `exec` succeeds all the same.
     """
     line = (_head(folder, words[0]) or b"").partition(b"\n")[0]
-    match os.fsdecode(line[2:]).split() if line.startswith(b"#!") and b"\0" not in line else []:
+    if not line.startswith(b"#!") or b"\0" in line:
+        return ""
+    match os.fsdecode(line[2:]).split():
         case ["/usr/bin/env" | "/bin/env", "-S", name, *_] | ["/usr/bin/env" | "/bin/env", name]:
             return name if re.fullmatch(r"\w[\w.+-]*", name) else ""
     return ""
@@ -94,9 +96,9 @@ def cannot_run(folder: Path, words: list[str]) -> bool:
     `exec` itself succeeds when a file that the kernel refuses is read as a shell script instead.
     """
     head = _head(folder, words[0])
-    line = (head or b"").partition(b"\n")[0]
     if head is None or head.startswith(_ELF):
         return False
+    line = head.partition(b"\n")[0]
     if line.startswith(b"#!"):
         return b"\r" in line
     is_for_a_shell = Path(words[0]).suffix in ("", ".sh", ".bash")

@@ -90,7 +90,8 @@ def _line_pairs(text: str) -> Iterator[Pair]:
         if line in ("", "---", "..."):
             continue
         if unclosed > 0 or (takes_more and (indent > key_indent or line.startswith("- "))):
-            unclosed += _bracket_balance(line) if unclosed > 0 else 0
+            if unclosed > 0:
+                unclosed += _bracket_balance(line)
             part = f"[{line[2:]}]" if line.startswith("- ") else line
             value = f"{value} {part}"[: MAX_VALUE_LENGTH + 1]
             continue

@@ -106,10 +106,12 @@ def _missing_file_failure(folder: Path) -> Failure:
     similar, others = Names(), Names()
     misplaced = irregular = False
     for node in islice(walk(folder, max_depth=5), MAX_ENTRIES_SEARCHED):
-        if node.name in FILE_NAMES:
-            misplaced |= bool(node.parents)
-            irregular |= not node.parents
-        (similar if _SIMILAR_NAME.search(node.name) else others).add(node.path)
+        if node.name in FILE_NAMES and node.parents:
+            misplaced = True
+        elif node.name in FILE_NAMES:
+            irregular = True
+        names = similar if _SIMILAR_NAME.search(node.name) else others
+        names.add(node.path)
     if irregular:
         seen = (
             "Something there has that name, but it is a folder, a pipe, or a link to no file in that folder."

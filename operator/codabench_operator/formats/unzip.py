@@ -192,8 +192,9 @@ class _Extractor:
                 self._remarks.add(_ABSOLUTE, entry.name)
             try:
                 folder = builder.folder(parts if entry.is_folder else parts[:-1])
+                if not entry.is_folder:
+                    files += 1
                 # Folders that the archive only implies count too.
-                files += not entry.is_folder
                 self._check_count(files + builder.folders_made)
                 if entry.is_folder:
                     continue
@@ -222,9 +223,8 @@ class _Extractor:
 
     def _write_links(self, builder: Builder) -> None:
         for entry, parts in self._links():
-            text = (
-                b"".join(contents(self._archive, entry)) if entry.size <= descriptors.MAX_PATH_BYTES else b""
-            )
+            too_long = entry.size > descriptors.MAX_PATH_BYTES
+            text = b"" if too_long else b"".join(contents(self._archive, entry))
             if not text or b"\0" in text:
                 raise BadArchive("holds a link whose destination is not a path. Remove it.", entry.name)
             folder = builder.folder(parts[:-1])

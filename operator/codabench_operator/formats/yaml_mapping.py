@@ -36,7 +36,10 @@ def top_level(text: str) -> list[tuple[yaml.Node, yaml.Node]]:
 def _check_limits(text: str) -> None:
     depth = 0
     for count, event in enumerate(yaml.parse(text, yaml.CSafeLoader)):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
         line = event.start_mark.line + 1 if event.start_mark else 1
         if depth > MAX_NESTING:
             raise BadYaml(f"is nested more than {MAX_NESTING} levels deep", line)

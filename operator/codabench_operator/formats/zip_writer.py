@@ -86,7 +86,8 @@ class _Packer:
         if has_links and (root := descriptors.open_root(self._folder)) is not None:
             with closing(root):
                 for node in walk(self._folder):
-                    if (name := self._name(node, Remarks())) and stat.S_ISLNK(node.info.st_mode):
+                    name = self._name(node, Remarks())
+                    if name and stat.S_ISLNK(node.info.st_mode):
                         self._add_link(name, root, node.path)
         return self._remarks.notes()
 

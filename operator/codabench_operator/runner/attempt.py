@@ -146,9 +146,8 @@ class Attempt:
         try:
             supervise(self._programs, plan, disk, self._changed)
             disk.measure()  # a program can outgrow its allowance between two looks
-            supervise(
-                [program for program in self._programs if not program.running], plan, disk, self._changed
-            )
+            ended = [program for program in self._programs if not program.running]
+            supervise(ended, plan, disk, self._changed)
         finally:
             finished.set()
             self.stop()

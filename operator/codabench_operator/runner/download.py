@@ -41,7 +41,10 @@ def download(
     for _ in range(2):  # a second try tells a damaged transfer from a wrong digest
         with target.open("wb", buffering=0) as file:
             _Transfer(gateway, source, file, what, limits.size).complete(timeout)
-        if not sha256 or (actual := digest(target, "sha256")) == sha256.lower():
+        if not sha256:
+            return
+        actual = digest(target, "sha256")
+        if actual == sha256.lower():
             return
     raise Failure(
         Reason.DOWNLOAD_FAILED,

@@ -33,7 +33,8 @@ class Launch:
         self._folder, self._fault = folder, _command_fault(role)
         self._own_words = exec_hints.make_startable(folder, command.words)
         self.words = [*self._entrypoint, *self._own_words]
-        if (first := self._own_words[0]).startswith(f"{APP_SUBMISSION}/"):
+        first = self._own_words[0]
+        if first.startswith(f"{APP_SUBMISSION}/"):
             self._folder, self._fault = submission, Fault.PARTICIPANT
             self._own_words = [first.replace(APP_SUBMISSION, APP_PROGRAM, 1), *self._own_words[1:]]
         # Both are read now, since the participant's code can change the script once it runs.

@@ -110,7 +110,10 @@ def _run(gateway: Gateway, stage: Stage, number: int, folder: Path) -> None:
         attempt.failure = TransientFailure(
             Reason.INTERNAL_ERROR, message, traceback.format_exc()[-900:], fault=Fault.CLUSTER
         )
-    _write_log(folder, [*attempt.notes, *filter(None, [attempt.failure])], plan)
+    problems: list[Problem] = [*attempt.notes]
+    if attempt.failure:
+        problems.append(attempt.failure)
+    _write_log(folder, problems, plan)
     gateway.call("POST", "result", attempt.result(logs_saved=shipper.finish()))
     if stage is Stage.SCORING and not isinstance(attempt.failure, TransientFailure):
         _save(gateway, shipper, attempt.outputs)

@@ -27,15 +27,14 @@ def metadata_file(
     earlier: Earlier | None, exit_code: int | None = None, seconds: float | None = None
 ) -> bytes:
     """Codabench's `metadata`, which some scorers read. Without `seconds` it describes the predictions."""
-    before = (earlier["exit_code"], earlier["seconds"]) if earlier else (None, None)
-    by_ingestion = before if earlier and earlier["role"] == "ingestion" else (None, None)
     if seconds is None:
-        exit_code, seconds = before
+        exit_code, seconds = (earlier["exit_code"], earlier["seconds"]) if earlier else (None, None)
+    ingestion = earlier if earlier and earlier["role"] == "ingestion" else None
     return metadata.result_metadata(
         exit_code=exit_code or 0,
         elapsed=seconds or 0.0,
-        ingestion_exit_code=by_ingestion[0],
-        ingestion_elapsed=by_ingestion[1],
+        ingestion_exit_code=ingestion["exit_code"] if ingestion else None,
+        ingestion_elapsed=ingestion["seconds"] if ingestion else None,
     )
 
 

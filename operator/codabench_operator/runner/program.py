@@ -100,7 +100,9 @@ class Program:
 
     @property
     def seconds(self) -> float:
-        return (self.ended or time.monotonic()) - self.started if self.started else 0
+        if not self.started:
+            return 0
+        return (self.ended or time.monotonic()) - self.started
 
     def stop(self) -> None:
         """Ends the capture even if the program resists, which then is the controller's business."""
@@ -114,7 +116,8 @@ class Program:
     @property
     def stderr_tail(self) -> str:
         """The last line of its standard error."""
-        return "".join(self._stderr_end.decode(errors="replace").strip().splitlines()[-1:])
+        lines = self._stderr_end.decode(errors="replace").strip().splitlines()
+        return lines[-1] if lines else ""
 
     def summary(self) -> ProgramRunBody:
         failed = not self.stopped and self.exit_code != 0
@@ -152,9 +155,11 @@ class Program:
             return False
         *lines, self._partial_event = (self._partial_event[-64:] + data).split(b"\n")
         for line in lines:
-            self.unstartable |= line == b"unstartable " + self._key
-            self.out_of_memory |= line == b"oom"
-            if line.startswith(b"exit ") and line[5:].isdigit() and len(line) <= 8:
+            if line == b"unstartable " + self._key:
+                self.unstartable = True
+            elif line == b"oom":
+                self.out_of_memory = True
+            elif line.startswith(b"exit ") and line[5:].isdigit() and len(line) <= 8:
                 self.exit_code = int(line[5:]) % 256
                 (self.control / f"recorded-{self.exit_code}").touch()
                 return True
@@ -167,7 +172,8 @@ class Program:
             return
         if number == 2:
             self._stderr_end = (self._stderr_end + data[-STDERR_TAIL_BYTES:])[-STDERR_TAIL_BYTES:]
-        if mirror and (room := MIRROR_LIMIT - spool.written) > 0:
+        room = MIRROR_LIMIT - spool.written
+        if mirror and room > 0:
             rest = b"\n[... the rest is in `kubectl codabench logs` ...]\n" if len(data) >= room else b""
             with open(number, "wb", closefd=False) as pod_log:
                 pod_log.write(data[:room] + rest)

@@ -1,6 +1,7 @@
 """Copies the workspace's logs to the archive by offset, so that repeating a step changes nothing."""
 
 import threading
+import time
 from pathlib import Path
 
 from codabench_operator.protocol import Stage
@@ -20,7 +21,8 @@ class Shipper:
 
     def start(self) -> None:
         def keep_shipping() -> None:
-            while not threading.Event().wait(INTERVAL):
+            while True:
+                time.sleep(INTERVAL)
                 self.flush()
 
         threading.Thread(target=keep_shipping, daemon=True).start()

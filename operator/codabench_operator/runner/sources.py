@@ -39,7 +39,9 @@ class Sources:
         source = self._plan["sources"].get(name)
         if source and source["cached"]:
             return CacheEntry(Path(CACHE, name)).data
-        return Path(CLAIMS, name) if source and not source["copy"] else self._folder / FOLDERS[name]
+        if source and not source["copy"]:
+            return Path(CLAIMS, name)
+        return self._folder / FOLDERS[name]
 
     def fetch_all(self) -> None:
         """Fetches side by side, and raises the first failure without waiting for the rest."""
@@ -87,13 +89,7 @@ class Sources:
         deadline = time.monotonic() + timeout
         while True:
             download(
-                self._gateway,
-                name,
-                zip_path,
-                what=what,
-                sha256=sha256,
-                limits=self._limits,
-                timeout=timeout,
+                self._gateway, name, zip_path, what=what, sha256=sha256, limits=self._limits, timeout=timeout
             )
             if name != "predictions" or zip_path.stat().st_size:
                 break

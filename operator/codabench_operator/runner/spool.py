@@ -51,7 +51,8 @@ def seal(path: Path) -> None:
     if not segments:
         return
     with path.open("ab") as log:
-        if (cut := min(segments) - log.tell()) > 0:
+        cut = min(segments) - log.tell()
+        if cut > 0:
             log.write(f"\n[... this log was too long: {cut} bytes were cut here ...]\n".encode())
         for offset in sorted(segments):
             with segments[offset].open("rb") as segment:

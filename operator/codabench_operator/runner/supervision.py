@@ -69,7 +69,9 @@ def supervise(programs: list[Program], plan: Plan, disk: DiskWatch, changed: thr
         running = [program for program in programs if program.running]
         for program in programs:
             _check_limits(program, plan, disk)
-        if not running or (len(running) < len(programs) and _should_stop_remaining(*programs, plan=plan)):
+        if not running:
+            return
+        if len(running) < len(programs) and _should_stop_remaining(*programs, plan=plan):
             return
         changed.wait(min(0.5, *(program.time_limit - program.seconds for program in running)))
 

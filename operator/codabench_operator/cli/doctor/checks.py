@@ -70,13 +70,11 @@ def _check_cluster(kubectl: Kubectl, image: str | None, timeout: int | None) -> 
 def _check_release(kubectl: Kubectl, image: str | None, timeout: int | None) -> Iterator[Finding]:
     maps = kubectl.items("configmaps", f"--selector={selector('settings')}")
     if len(maps) != 1:
-        yield fail(
-            "release",
-            f"namespace {kubectl.namespace()} has {len(maps) or 'no'} releases of codabench-operator",
-            "Keep one release per namespace."
-            if maps
-            else "Name its namespace with -n, or install the chart.",
-        )
+        message = f"namespace {kubectl.namespace()} has {len(maps) or 'no'} releases of codabench-operator"
+        if maps:
+            yield fail("release", message, "Keep one release per namespace.")
+        else:
+            yield fail("release", message, "Name its namespace with -n, or install the chart.")
         return
     settings = Settings.model_validate_json(maps[0]["data"]["settings.json"])
 

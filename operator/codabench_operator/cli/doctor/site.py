@@ -39,24 +39,18 @@ def service(kubectl: Kubectl, component: str, pods: Sequence[Json]) -> Finding:
 def workspaces(settings: Settings, classes: Sequence[Json]) -> Finding:
     wanted = settings.workspace.storage_class_name
     default = "storageclass.kubernetes.io/is-default-class"
-    found = [
-        each
-        for each in classes
-        if (
-            each["metadata"]["name"] == wanted
-            if wanted
-            else each["metadata"].get("annotations", {}).get(default) == "true"
-        )
-    ]
+    if wanted:
+        found = [each for each in classes if each["metadata"]["name"] == wanted]
+    else:
+        found = [each for each in classes if each["metadata"].get("annotations", {}).get(default) == "true"]
     if not found:
         known = ", ".join(each["metadata"]["name"] for each in classes)
-        return fail(
-            "workspaces",
-            f"there is no StorageClass {wanted}" if wanted else "the cluster has no default StorageClass",
-            f"Set workspace.storageClassName to one of: {known}."
-            if known
-            else "Install a volume provisioner.",
+        message = (
+            f"there is no StorageClass {wanted}" if wanted else "the cluster has no default StorageClass"
         )
+        if not known:
+            return fail("workspaces", message, "Install a volume provisioner.")
+        return fail("workspaces", message, f"Set workspace.storageClassName to one of: {known}.")
     chosen = max(found, key=lambda each: str(each["metadata"].get("creationTimestamp")))
     name = chosen["metadata"]["name"]
     if chosen.get("volumeBindingMode") != "WaitForFirstConsumer":

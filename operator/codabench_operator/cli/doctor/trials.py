@@ -15,7 +15,7 @@ from codabench_operator.cli.watch import Watch
 from codabench_operator.reasons import Reason
 
 _ENFORCE = "Use a network plugin that enforces NetworkPolicy, such as Calico or Cilium."
-FIXES = {
+FIXES: dict[str, str] = {
     Reason.IMAGE_PULL_FAILED: "Let every node pull the image, with imagePullSecrets if it is private.",
     Reason.NOT_ALLOWED: "Run doctor with an --image that allow.images lists and that has a shell.",
     Reason.PROGRAM_NOT_STARTED: "Run doctor with an --image that has env and sh.",
@@ -61,9 +61,7 @@ def judge_trial(kubectl: Kubectl, trial: Submission, check: str = "trial run") -
             fix = f"Nothing took it up. Read the controller's log: {logs}"
     else:
         fix = f"Read its logs: {kubectl.hint('codabench', 'logs', trial.name)}"
-    return fail(
-        check, message, next((text for reason, text in FIXES.items() if reason == status.reason), fix)
-    )
+    return fail(check, message, FIXES.get(status.reason or "", fix))
 
 
 def judge_isolation(kubectl: Kubectl, settings: Settings, isolated: Submission, plain: Submission) -> Finding:
