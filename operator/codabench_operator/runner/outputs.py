@@ -23,6 +23,10 @@ from codabench_operator.runner.offer import offer
 from codabench_operator.safefs import trees
 
 
+def ingestion_folder(earlier: Earlier) -> Path:
+    return Path(WORKSPACE, attempt_folder(Stage.INGESTION, earlier["attempt"]))
+
+
 def metadata_file(
     earlier: Earlier | None, exit_code: int | None = None, seconds: float | None = None
 ) -> bytes:
@@ -77,9 +81,7 @@ class Outputs:
         )
         if len(self._plan["programs"]) > 1:
             return self._folder / "res", extra
-        return Path(
-            WORKSPACE, attempt_folder(Stage.INGESTION, self.ingestion_result["attempt"]), "output"
-        ), extra
+        return ingestion_folder(self.ingestion_result) / "output", extra
 
     def _scoring_output(self) -> tuple[Path, dict[str, bytes]]:
         return self._folder / "output", {

@@ -2,18 +2,10 @@
 
 from pathlib import Path
 
-from codabench_operator.protocol import (
-    APP_OUTPUT,
-    APP_SUBMISSION,
-    CLAIMS,
-    WORKSPACE,
-    Plan,
-    Stage,
-    attempt_folder,
-)
+from codabench_operator.protocol import APP_OUTPUT, APP_SUBMISSION, CLAIMS, Plan
 from codabench_operator.reasons import Failure, Fault, Note, Reason
 from codabench_operator.runner.download import TransientFailure
-from codabench_operator.runner.outputs import metadata_file
+from codabench_operator.runner.outputs import ingestion_folder, metadata_file
 from codabench_operator.safefs import trees
 from codabench_operator.safefs.mirror import mirror
 
@@ -25,7 +17,7 @@ def build_results(plan: Plan, results: Path) -> list[Note]:
     """Hard links, so no prediction is copied. Mirroring leaves out every link that could lead elsewhere."""
     earlier = plan["ingestion"]
     assert earlier
-    ingestion = Path(WORKSPACE, attempt_folder(Stage.INGESTION, earlier["attempt"]))
+    ingestion = ingestion_folder(earlier)
     if not (ingestion / DONE).exists():
         message = "The predictions are no longer in the workspace: its volume was emptied or replaced."
         raise Failure(Reason.PREDICTIONS_LOST, message, fault=Fault.CLUSTER)
@@ -46,8 +38,7 @@ def submission_folder(plan: Plan) -> Path:
     """Where the ingestion stage left it."""
     earlier = plan["ingestion"]
     assert earlier
-    ingestion = Path(WORKSPACE, attempt_folder(Stage.INGESTION, earlier["attempt"]))
-    return Path(CLAIMS if earlier["submission_on_claim"] else ingestion, "submission")
+    return Path(CLAIMS if earlier["submission_on_claim"] else ingestion_folder(earlier), "submission")
 
 
 def _check_untouched(ingestion: Path) -> None:
