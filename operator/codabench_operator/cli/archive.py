@@ -1,4 +1,4 @@
-"""The gateway's archive, over a port-forward that is opened on first use and again if it breaks."""
+"""The client for the gateway's archive, which stores the logs and outputs of runs."""
 
 import json
 import time
@@ -18,12 +18,14 @@ from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import Kubectl
 from codabench_operator.protocol import ADMIN_PORT
 
-RECONNECT_TIMEOUT = 90  # seconds for a gateway that went away in the middle of a command to come back
+RECONNECT_TIMEOUT = 90  # A gateway that drops out during a command gets this many seconds to come back.
 _TIMEOUT = (30, 120)
 _CHUNK = 1 << 18
 
 
 class ArchivedRun(Model):
+    """The archive's summary of one run."""
+
     path: str
     name: str
     uid: str
@@ -37,6 +39,8 @@ class ArchivedRun(Model):
 
 
 class Space(Model):
+    """The archive's disk space and output quota, in bytes."""
+
     size: int
     free: int
     output_bytes: int
@@ -44,6 +48,8 @@ class Space(Model):
 
 
 class ArchiveClient:
+    """An HTTP client for the archive. Its port-forward opens on first use, and reopens if it breaks."""
+
     def __init__(self, kubectl: Kubectl) -> None:
         self._kubectl = kubectl
         self._tunnel = ExitStack()
@@ -58,7 +64,7 @@ class ArchiveClient:
         self._disconnect()
 
     def runs(self, name: str | None = None) -> list[ArchivedRun]:
-        """Oldest first."""
+        """Lists the archived runs, oldest first."""
         query = "" if name is None else f"?name={quote(name, safe='')}"
         runs = []
         for run in self._json(f"/v1/runs{query}") or []:
@@ -69,11 +75,11 @@ class ArchiveClient:
         return runs
 
     def files(self, run: str) -> dict[str, int]:
-        """The size of each file of a run."""
+        """Returns the size of each file of a run."""
         return {file["path"]: file["size"] for file in self._json(f"/v1/files/{quote(run)}/") or []}
 
     def read(self, run: str, file: str, offset: int = 0) -> Iterator[bytes]:
-        """From `offset` to the present end. A file that does not exist is empty."""
+        """Yields a file's bytes from `offset` to its current end. A missing file reads as empty."""
         while True:
             with self._request("GET", f"/v1/files/{quote(run)}/{quote(file)}?offset={offset}") as response:
                 try:
@@ -106,7 +112,7 @@ class ArchiveClient:
     def _request(
         self, method: str, path: str, *, body: "_Upload | None" = None, stream: bool = True
     ) -> requests.Response:
-        """The gateway's answer, which is a success or a 404."""
+        """Sends a request, and reconnects as needed. Raises CliError for any error status except 404."""
         while True:
             try:
                 url = self._connect() + path
@@ -144,7 +150,7 @@ class ArchiveClient:
 
 
 class _Upload:
-    """A body of known length that starts from the top each time it is sent."""
+    """A request body of known length that restarts from the beginning each time it is sent."""
 
     def __init__(self, stream: IO[bytes], length: int, progress: Callable[[int], None]) -> None:
         self._stream, self._length, self._progress = stream, length, progress
@@ -161,7 +167,7 @@ class _Upload:
 
 def loopback_session() -> requests.Session:
     session = requests.Session()
-    session.trust_env = False  # a proxy from the environment could not reach our port-forward
+    session.trust_env = False  # A proxy from the environment could not reach the port-forward.
     return session
 
 

@@ -1,4 +1,4 @@
-"""A competition bundle on the user's disk, and the zips that are made from it."""
+"""Reading a competition bundle from the user's disk, and zipping its parts for upload."""
 
 import hashlib
 import os
@@ -25,13 +25,15 @@ _MAX_YAML_BYTES = 4 << 20
 
 @dataclass(frozen=True)
 class Zip:
+    """A zip file to upload, with the label that messages use for it."""
+
     label: str
     path: Path
     sha256: str
 
 
 class Bundle:
-    """Keeps what it unpacks and zips in `scratch`."""
+    """A competition bundle, given as a zip or a folder. Its temporary files go in `scratch`."""
 
     def __init__(self, given: Path, scratch: Path) -> None:
         self._scratch = scratch
@@ -65,7 +67,7 @@ class Bundle:
 
 
 def as_zip(path: Path, label: str, scratch: Path, *, boundary: Path) -> Zip:
-    """A zip as it is, or a folder's contents. The same contents give the same digest, so they upload once."""
+    """Checks a zip file or zips a folder. Equal contents give an equal digest, so they upload only once."""
     if path.is_dir():
         with tempfile.NamedTemporaryFile(dir=scratch, suffix=".zip", delete=False) as file:
             with zipfile.ZipFile(file, "w") as writer:
@@ -84,7 +86,7 @@ def as_zip(path: Path, label: str, scratch: Path, *, boundary: Path) -> Zip:
 
 
 def _walk(folder: Path, prefix: str, boundary: Path, above: tuple[Path, ...]) -> Iterator[tuple[str, Path]]:
-    """Links count as what they lead to. Files may be a stranger's, so none may lead past `boundary`."""
+    """Yields zip names and real paths. The files are untrusted, so no link may lead outside `boundary`."""
     for entry in sorted(folder.iterdir()):
         if entry.name in _LEFT_OUT:
             continue

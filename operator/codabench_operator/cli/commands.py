@@ -1,4 +1,4 @@
-"""The command line. Each command imports its module when it runs, so that help and completion are quick."""
+"""The plugin's commands and flags. Each command imports its module late, to keep help and completion fast."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -245,7 +245,7 @@ def doctor(
 
 
 def _for_each(names: list[str], action: Callable[[str], None]) -> None:
-    """As kubectl does, goes on to the other names after an error."""
+    """Runs `action` for each name and, as kubectl does, continues after an error."""
     failed = False
     for name in names:
         try:

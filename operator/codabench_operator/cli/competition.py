@@ -1,6 +1,6 @@
-"""What `competition.yaml` says about running a submission, read as Codabench reads it.
+"""A parser for a bundle's `competition.yaml` that follows Codabench's rules.
 
-Pages, dates and the logo do not bear on a run, so they are not checked.
+Pages, dates and the logo do not affect a run, so they are not checked.
 """
 
 import statistics
@@ -29,15 +29,19 @@ Section = dict[Any, Any]
 
 @dataclass(frozen=True)
 class Task:
+    """A task of a competition: the programs and data that evaluate a submission."""
+
     number: int
     name: str
-    components: dict[str, str]  # paths in the bundle
+    components: dict[str, str]  # The values are paths in the bundle.
     during_scoring: bool
-    key: str = ""  # set for a task that lives on a Codabench server
+    key: str = ""  # Only a task that is stored on a Codabench server has a key.
 
 
 @dataclass(frozen=True)
 class CompetitionPhase:
+    """A phase of a competition, with its tasks and its time limit."""
+
     number: int
     name: str
     time_limit: int
@@ -46,23 +50,27 @@ class CompetitionPhase:
 
 @dataclass(frozen=True)
 class Column:
+    """A leaderboard column."""
+
     index: int
     key: str
     title: str
     precision: int
     computation: str = ""
-    operands: tuple[int, ...] = ()  # the indexes of the columns that it is computed from
+    operands: tuple[int, ...] = ()  # These are the indexes of the columns that it is computed from.
 
 
 @dataclass(frozen=True)
 class Competition:
+    """The parts of `competition.yaml` that are needed to run a submission and show its scores."""
+
     title: str
     image: str
     phases: list[CompetitionPhase]
     columns: list[Column]
 
     def choose(self, phase: str | None, tasks: Sequence[str]) -> tuple[CompetitionPhase, list[Task]]:
-        """The named phase, else the first that has the named tasks. Naming no task means all."""
+        """Selects the named phase, or else the first with the named tasks. No task name selects all tasks."""
         phases = [_choose("phase", self.phases, phase)] if phase else self.phases
         offered = list({task.number: task for each in phases for task in each.tasks}.values())
         named = [_choose("task", offered, name) for name in tasks]
@@ -156,7 +164,7 @@ def _time_limit(entry: Section, where: str) -> int:
 def _columns(document: Section) -> list[Column]:
     if not document.get("leaderboards"):
         return []
-    _, board = _entries(document, "leaderboards")[0]  # Codabench gives every phase the first
+    _, board = _entries(document, "leaderboards")[0]  # Codabench uses the first one for every phase.
     columns = []
     for position, (where, entry) in enumerate(_entries(board, "columns", "leaderboards[0].")):
         if not (key := _text(entry, "key", where)):
@@ -211,7 +219,7 @@ def _load(content: bytes) -> object:
             f"{line} has a character that YAML forbids, or the file is not saved as UTF-8"
         ) from None
     except (ValueError, LookupError, AttributeError, TypeError, RecursionError) as error:
-        # What PyYAML lets through for a date such as 2024-13-01, a mistyped tag or endless nesting.
+        # PyYAML raises these for a date such as 2024-13-01, a mistyped tag or endless nesting.
         raise _invalid(f"a value cannot be read: {error}") from None
 
 
@@ -226,7 +234,7 @@ def _section(value: object, where: str) -> Section:
 
 
 def _entries(section: Section, key: str, prefix: str = "") -> list[tuple[str, Section]]:
-    """A list's items, each with its address for messages."""
+    """Returns a list's items, each with its location (such as `tasks[0]`) for error messages."""
     value = section.get(key)
     if not isinstance(value, list):
         raise _invalid(f"{prefix}{key} must be a list, with `- ` before each item")
@@ -261,7 +269,7 @@ Named = TypeVar("Named", CompetitionPhase, Task)
 
 
 def _choose(kind: str, options: list[Named], wanted: str) -> Named:
-    """By number, by name, or by a part of the name that only one has."""
+    """Finds a phase or a task by number, by name, or by a unique part of its name."""
     word = wanted.strip().casefold()
     found = (
         [each for each in options if str(each.number) == word]

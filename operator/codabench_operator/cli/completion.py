@@ -22,7 +22,7 @@ _PATHS = ("BUNDLE", "SUBMISSION", "FILE", "FOLDER")
 
 
 def answer(words: Sequence[str]) -> list[str]:
-    """The lines to print for a command line whose last word is being typed."""
+    """Returns the completions for a command line whose last word is being typed."""
     *before, typed = words or [""]
     group: Any = typer.main.get_group(app)
     command, pending_option, position = group, None, 0
@@ -62,7 +62,7 @@ def answer(words: Sequence[str]) -> list[str]:
 
 
 def _option(command: Any, word: str) -> tuple[Any, str]:
-    """The option that `word` names if it takes a value, and the value if it is attached."""
+    """Returns the option that `word` names, if it takes a value, and any value that is attached."""
     if word.startswith("--"):
         name, _, value = word.partition("=")
     else:

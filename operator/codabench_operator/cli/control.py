@@ -1,4 +1,4 @@
-"""`cancel`, `approve` and `reject`."""
+"""The `cancel`, `approve` and `reject` commands, which patch a Submission's spec."""
 
 from codabench_operator.api.base import Json
 from codabench_operator.api.spec import Approval
@@ -34,5 +34,5 @@ def decide(kubectl: Kubectl, name: str, verdict: Approval) -> None:
 
 
 def _change(kubectl: Kubectl, submission: Submission, spec: Json) -> None:
-    # With the uid, the patch fails if the name has meanwhile passed to another Submission.
+    # The uid makes the patch fail if another Submission has taken the name since.
     kubectl.patch(SUBMISSIONS, submission.name, {"metadata": {"uid": submission.metadata.uid}, "spec": spec})

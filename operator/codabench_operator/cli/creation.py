@@ -11,7 +11,7 @@ from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
 
 
 def slug(text: str, limit: int = 30) -> str:
-    """The words of `text` that fit, as the start of a name. Empty if it has no Latin letter or digit."""
+    """Turns `text` into a name prefix, cut between words. It is empty without a Latin letter or digit."""
     latin = "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
     whole = "-".join(re.findall("[a-z0-9]+", latin))
     return whole if len(whole) <= limit else whole[: limit + 1].rsplit("-", 1)[0][:limit]
@@ -26,7 +26,7 @@ def used_names(kubectl: Kubectl, archive: ArchiveClient) -> set[str]:
 
 
 def free_names(stem: str, used: Collection[str], endings: Sequence[str] = ("",)) -> list[str]:
-    """`STEM-N` with each ending, for the lowest N that no name has yet."""
+    """Returns `STEM-N` with each ending, for the lowest N that is not in use."""
     stem = stem[: names.MAX_LENGTH - len("-999999") - max(map(len, endings))].rstrip("-.")
     taken = {name.removeprefix(f"{stem}-").partition("-")[0] for name in used if name.startswith(f"{stem}-")}
     number = next(number for number in itertools.count(1) if str(number) not in taken)

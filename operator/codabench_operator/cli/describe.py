@@ -1,4 +1,4 @@
-"""`describe`: one run at a glance."""
+"""The `describe` command, which summarises one run."""
 
 from codabench_operator.api.base import now
 from codabench_operator.api.policy import Policy

@@ -1,13 +1,13 @@
-"""The one exception that the plugin shows to its user."""
+"""The exceptions that the plugin shows to its user."""
 
 
 class CliError(Exception):
-    """What went wrong and, where we know it, what to do about it. Shown as text, with exit code 1."""
+    """An error that is shown as text, with exit code 1. Its message includes the fix where one is known."""
 
 
 class Forbidden(CliError):
-    """The user's RBAC roles do not allow it."""
+    """A request that the user's RBAC roles do not allow."""
 
 
 class UnreadableSubmission(CliError):
-    """The Submission exists, but this release's models refuse it."""
+    """A Submission that exists but fails this release's validation."""

@@ -1,4 +1,4 @@
-"""Staying with new Submissions to their end, and reporting their scores."""
+"""Waiting for new Submissions to finish, and printing their progress and scores."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,7 @@ def report_outcome(
     wait: bool,
     output: terminal.Format | None,
 ) -> bool:
-    """Prints the outcome, or only the names when not waiting. False if any run ended without scores."""
+    """Prints the outcome, or only the names if not waiting. Returns False if a run ended without scores."""
     deleted: set[str] = set()
     if wait:
         submissions, deleted = _follow(kubectl, submissions)
@@ -41,7 +41,7 @@ def report_outcome(
 
 
 def is_idle(submission: Submission) -> bool:
-    """Whether nothing more happens unless a person acts."""
+    """Whether the Submission has ended or is waiting for a person to act."""
     phase, spec = submission.status.phase, submission.spec
     return (
         phase.final

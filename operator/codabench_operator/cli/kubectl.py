@@ -1,4 +1,4 @@
-"""The cluster, through the user's own kubectl, so that every kind of kubeconfig and login works."""
+"""Cluster access through the user's own kubectl, so that every kind of kubeconfig and login works."""
 
 import json
 import re
@@ -18,7 +18,7 @@ SUBMISSIONS = f"{names.PLURAL}.{names.GROUP}"
 
 
 class NotRunning(CliError):
-    """One of the operator's services has no pod to talk to."""
+    """An error because one of the operator's services has no ready pod."""
 
 
 def selector(component: str) -> str:
@@ -26,7 +26,7 @@ def selector(component: str) -> str:
 
 
 def is_ready(item: dict[str, Any]) -> bool:
-    """Of a pod or a node."""
+    """Whether a pod or a node is Ready and is not being deleted."""
     conditions = item.get("status", {}).get("conditions", [])
     return not item["metadata"].get("deletionTimestamp") and any(
         condition["type"] == "Ready" and condition["status"] == "True" for condition in conditions
@@ -35,6 +35,8 @@ def is_ready(item: dict[str, Any]) -> bool:
 
 @dataclass(frozen=True)
 class Kubectl:
+    """A wrapper that runs kubectl with the user's global flags, such as the namespace and the context."""
+
     flags: dict[str, str] = field(default_factory=dict)
 
     def hint(self, *words: str) -> str:
@@ -84,7 +86,7 @@ class Kubectl:
 
     @contextmanager
     def stream(self, *words: str) -> Iterator[Iterator[bytes]]:
-        """The lines of a command that runs until the block ends. Reading past a failure raises it."""
+        """Runs a command until the block ends, and yields its lines. The iterator raises if it fails."""
         with tempfile.TemporaryFile() as errors:
             process = self._start(words, stdin=None, stderr=errors)
 
@@ -105,7 +107,7 @@ class Kubectl:
 
     @contextmanager
     def forward(self, component: str, port: int) -> Iterator[str]:
-        """A URL on loopback that leads to a port of the component's pod."""
+        """Port-forwards to the component's pod, and yields the loopback URL."""
         pod = self.ready_pod(component)
         with self.stream("port-forward", f"pod/{pod}", f":{port}", "--address=127.0.0.1") as lines:
             for line in lines:
@@ -134,7 +136,7 @@ def _discard(lines: Iterator[bytes]) -> None:
         for _ in lines:
             pass
     except (CliError, ValueError):
-        return  # whoever uses the tunnel finds out that it has closed
+        return  # The next request through the tunnel reports that it has closed.
 
 
 def _failure(stderr: bytes) -> CliError:

@@ -1,4 +1,4 @@
-"""Scores as the competition's leaderboard would show them."""
+"""Formatting scores as the competition's leaderboard would show them."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,7 +9,7 @@ MAX_DECIMALS = 17
 
 
 def row(columns: Sequence[Column], scores: Mapping[str, float]) -> dict[str, float | None]:
-    """Each column's value by key. As on Codabench, a computed column uses the operands that have one."""
+    """Returns each column's value by key. As on Codabench, a computed column ignores missing operands."""
     values = {column.key: scores.get(column.key) for column in columns}
     for column in columns:
         if column.computation:
@@ -20,7 +20,7 @@ def row(columns: Sequence[Column], scores: Mapping[str, float]) -> dict[str, flo
 
 
 def table(columns: Sequence[Column], results: Mapping[str, Mapping[str, float]]) -> str:
-    """One line per run. Without columns, every score is shown, unrounded."""
+    """Formats one line per run. Without columns, every score is shown, unrounded."""
     if not columns:
         keys = list(dict.fromkeys(key for scores in results.values() for key in scores))
         lines = [[name, *(str(scores.get(key, "-")) for key in keys)] for name, scores in results.items()]
@@ -33,7 +33,7 @@ def table(columns: Sequence[Column], results: Mapping[str, Mapping[str, float]])
 
 
 def remarks(columns: Sequence[Column], scores: Mapping[str, float]) -> list[str]:
-    """Where scorer and leaderboard disagree, which Codabench passes over in silence."""
+    """Lists the mismatches between score keys and columns, which Codabench silently ignores."""
     values = row(columns, scores)
     found = []
     if empty := [key for key, value in values.items() if value is None]:

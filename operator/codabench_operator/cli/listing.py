@@ -1,4 +1,4 @@
-"""`list`: live Submissions and archived runs in one table."""
+"""The `list` command, which shows live Submissions and archived runs in one table."""
 
 from collections.abc import Sequence
 
@@ -16,6 +16,8 @@ from codabench_operator.reasons import Wait
 
 
 class ListedRun(ArchivedRun):
+    """A row of the list. `live` is True if its Submission still exists."""
+
     live: bool
 
 
@@ -48,7 +50,7 @@ def show(
 
 
 def _read(item: Json) -> Submission:
-    """One that cannot be read is still listed, with only its metadata and its phase."""
+    """Parses a Submission. An invalid one is still listed, with only its metadata and its phase."""
     try:
         return Submission.model_validate(item)
     except ValidationError as error:
@@ -61,7 +63,7 @@ def _read(item: Json) -> Submission:
 
 
 def merge(live: Sequence[Submission], archived: Sequence[ArchivedRun]) -> list[ListedRun]:
-    """Oldest first. The API server's word on a run is newer than the archive's."""
+    """Returns all runs, oldest first. A live Submission replaces its archived record, which may be stale."""
     entries = {run.uid: ListedRun(**dict(run), live=False) for run in archived}
     for submission in live:
         metadata, status = submission.metadata, submission.status

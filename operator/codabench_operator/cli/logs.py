@@ -1,4 +1,4 @@
-"""`logs`: what the programs printed, from the archive."""
+"""The `logs` command, which prints the programs' output from the archive."""
 
 import codecs
 import sys
@@ -20,13 +20,15 @@ POLL_SECONDS = 0.4
 
 @dataclass(frozen=True)
 class Choice:
+    """The filter flags of `logs`."""
+
     stage: Stage | None = None
     stream: str | None = None
     program: str | None = None
     attempt: int | None = None
 
     def pick(self, paths: Iterable[str], attempts: dict[Stage, int]) -> list[LogPath]:
-        """The chosen logs, in the run's order. `attempts` has each stage's latest, which may be silent."""
+        """Returns the chosen logs in order. `attempts` has each stage's latest, which may have no logs."""
         files = list(filter(None, map(LogPath.parse, paths)))
         latest = dict(attempts)
         for file in files:
@@ -43,7 +45,7 @@ class Choice:
         )
 
     def _wants_stage(self, file: LogPath) -> bool:
-        # An ingestion that runs during scoring logs into scoring's folder, but is still the ingestion.
+        # An ingestion that runs during scoring logs into scoring's folder, but counts as ingestion.
         during_scoring = file.stage is Stage.SCORING and file.program == "ingestion"
         if during_scoring and self.stage is Stage.SCORING:
             return not self.stream or self.program is not None
@@ -56,7 +58,7 @@ def _order(file: LogPath) -> tuple[bool, int, bool, bool, bool]:
 
 
 class Printer:
-    """Exact bytes into a pipe. On a terminal, text with its escape sequences spelled out."""
+    """A writer of log chunks. A pipe gets the exact bytes, and a terminal gets control characters escaped."""
 
     def __init__(self, sink: BinaryIO, *, headers: bool, tty: bool) -> None:
         self.offsets: dict[str, int] = {}

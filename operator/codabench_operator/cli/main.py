@@ -11,7 +11,7 @@ from codabench_operator.cli.errors import CliError
 
 
 def main() -> None:
-    # Unwinding ends our port-forward and removes our temporary files.
+    # SystemExit unwinds the stack, which ends the port-forward and removes temporary files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

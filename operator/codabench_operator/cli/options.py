@@ -18,7 +18,7 @@ def _valid_name(name: str | None) -> str | None:
 
 
 def _without_kind(name: str) -> str:
-    """Takes `submission/NAME` too, as `kubectl get -o name` prints it."""
+    """Strips the kind from `submission/NAME`, which is how `kubectl get -o name` prints a name."""
     kind, _, rest = name.rpartition("/")
     if not rest or kind.partition(".")[0].lower() not in ("", "submission", "submissions"):
         raise typer.BadParameter(f"{name!r} is not the name of a Submission")
@@ -26,7 +26,7 @@ def _without_kind(name: str) -> str:
 
 
 def choice(*spellings: str, among: type[StrEnum], help: str) -> Any:
-    """Help and completion both read the values from the metavar."""
+    """Declares an option with fixed values. Help and completion both read them from the metavar."""
     return typer.Option(*spellings, metavar="|".join(among), help=help)
 
 
@@ -35,17 +35,23 @@ def _each_without_kind(names: list[str]) -> list[str]:
 
 
 class Stream(StrEnum):
+    """The values of `logs --stream`."""
+
     STDOUT = "stdout"
     STDERR = "stderr"
 
 
 class ProgramChoice(StrEnum):
+    """The values of `logs --program`."""
+
     INGESTION = "ingestion"
     SUBMISSION = "submission"
     SCORING = "scoring"
 
 
 class ListFormat(StrEnum):
+    """The values of `list --output`."""
+
     WIDE = "wide"
     NAME = "name"
     JSON = "json"
@@ -82,7 +88,7 @@ def kubectl(context: typer.Context) -> Kubectl:
 
 
 def kubectl_flag(*spellings: str, metavar: str, help: str) -> Any:
-    """An option that no command receives: `kubectl` collects it."""
+    """Declares a flag that is passed to kubectl. Commands get it through `kubectl()`, not as an argument."""
 
     def remember(context: typer.Context, value: str | None) -> None:
         if value is not None:
@@ -92,7 +98,7 @@ def kubectl_flag(*spellings: str, metavar: str, help: str) -> Any:
 
 
 class Group(TyperGroup):
-    """Lends its options to every command."""
+    """A command group that adds its own options to every command."""
 
     def __init__(self, **keywords: Any) -> None:
         super().__init__(**keywords)

@@ -1,4 +1,4 @@
-"""`get`: downloading what the archive kept."""
+"""The `get` command, which downloads a run's outputs from the archive."""
 
 from pathlib import Path, PurePosixPath
 
@@ -35,7 +35,7 @@ def download(
 
 
 def absences(status: Status) -> list[str]:
-    """Why the archive lacks some of the outputs."""
+    """Returns the reasons why the archive lacks some of the outputs."""
     sent = {e.output: e.host for e in status.receipt if e.output in KINDS and e.outcome is Outcome.SENT}
     reasons = [f"Uploaded to {host} instead of kept: {output}." for output, host in sent.items()]
     if status.gateway.outputs == "InWorkspace" and status.workspace:

@@ -1,4 +1,4 @@
-"""`receipt`: what left the cluster, and what was withheld."""
+"""The `receipt` command, which shows what left the cluster and what was withheld."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,7 @@ def show(
         entries = run.submission.status.receipt
         if each or not run.live:
             recorded = _recorded(archive, run)
-            # What was sent after the Submission's deletion is in no status.
+            # The status lacks anything that was sent after the Submission was deleted.
             if each or len(recorded) > sum(entry.count for entry in entries):
                 entries = recorded
     if output:

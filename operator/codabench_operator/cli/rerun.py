@@ -1,4 +1,4 @@
-"""`rerun`: a new Submission like an earlier one, which reports to nobody."""
+"""The `rerun` command, which copies a run into a new Submission that uploads nothing."""
 
 import re
 from contextlib import suppress
@@ -51,9 +51,10 @@ def start(
 
 
 def detached(original: Submission) -> Submission:
-    """A copy without the verdict, the upload URLs and whatever ties it to a queue."""
+    """Returns a copy without the approval, the upload URLs and the metadata that ties it to a queue."""
     draft = original.model_copy(deep=True)
-    if original.queue and original.status.policy:  # it keeps the queue's data, so it keeps the queue's policy
+    # The copy uses the queue's data, so it keeps the queue's policy.
+    if original.queue and original.status.policy:
         draft.spec = draft.spec.model_copy(update=dict(strictest(draft.spec, original.status.policy)))
     draft.spec.approval, draft.spec.cancelled = None, False
     for stage in (draft.spec.ingestion, draft.spec.scoring):
@@ -73,7 +74,7 @@ def _without_managed_keys(entries: dict[str, str]) -> dict[str, str]:
 
 
 def _repoint_url_secrets(kubectl: Kubectl, draft: Submission, secret_name: str) -> dict[str, str]:
-    """Points the sources whose Secret dies with the old Submission at a new one, and returns its data."""
+    """Points sources at a new Secret if the old Submission owns theirs, and returns the new Secret's data."""
     urls: dict[str, str] = {}
     read = cache(partial(kubectl.get, "secret"))
     for label, source in draft.all_sources().items():

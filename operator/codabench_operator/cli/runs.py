@@ -1,4 +1,4 @@
-"""Finding a run by name, whether its Submission still exists or only the archive remembers it."""
+"""Finding a run by name, either as a live Submission or in the archive."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,6 +18,8 @@ SAVING_TIMEOUT = 30
 
 @dataclass(frozen=True)
 class Run:
+    """A run's Submission, read from the API server if `live` and otherwise from the archive."""
+
     submission: Submission
     live: bool
 
@@ -27,12 +29,12 @@ class Run:
 
 
 def run_id(uid: str) -> str:
-    """What tells apart the runs that had the same name."""
+    """Returns the short ID that distinguishes runs of the same name."""
     return uid[:8]
 
 
 def state(status: Status) -> str:
-    """Such as `Failed (OutOfMemory, fault: Participant)`."""
+    """Formats a status, such as `Failed (OutOfMemory, fault: Participant)`."""
     parts = [status.reason] if status.reason and status.reason != status.phase else []
     if status.fault:
         parts.append(f"fault: {status.fault}")
@@ -56,7 +58,7 @@ def require_live(kubectl: Kubectl, name: str) -> Submission:
 
 
 def find(kubectl: Kubectl, archive: ArchiveClient, name: str, chosen: str | None) -> Run:
-    """The chosen run, else the live Submission, else the newest run of that name."""
+    """Returns the chosen run, or else the live Submission, or else the newest run of that name."""
     try:
         live = find_live(kubectl, name)
     except UnreadableSubmission as error:
@@ -84,7 +86,7 @@ def find(kubectl: Kubectl, archive: ArchiveClient, name: str, chosen: str | None
 def once_saved(
     kubectl: Kubectl, run: Run, saved: Callable[[Status], bool] = lambda status: status.settled
 ) -> Run:
-    """The last logs and the outputs reach the archive just after the end: waits out that moment."""
+    """Waits for a finished run's last logs and outputs, which reach the archive shortly after it ends."""
     submission = run.submission
     if not run.live or not submission.status.phase.final or saved(submission.status):
         return run

@@ -1,4 +1,4 @@
-"""`submit`: a competition bundle and a submission become one Submission per task."""
+"""The `submit` command, which creates one Submission per task from a bundle and a submission."""
 
 import tempfile
 from collections.abc import Iterable, Sequence
@@ -28,6 +28,8 @@ GPU = "nvidia.com/gpu"
 
 @dataclass(frozen=True)
 class Request:
+    """The arguments of `submit` that say what to run."""
+
     bundle: Path
     submission: Path
     phase: str | None = None
@@ -41,7 +43,7 @@ class Request:
 
 
 class PlannedRun:
-    """What a request comes to, worked out without the cluster."""
+    """The zips and Submission specs for a request, computed without the cluster."""
 
     def __init__(self, request: Request, scratch: Path) -> None:
         bundle = Bundle(request.bundle, scratch)
@@ -117,7 +119,7 @@ def submit(
     wait: bool,
     output: terminal.Format | None,
 ) -> bool:
-    """False if a run ended without scores."""
+    """Plans, uploads and creates the Submissions. Returns False if a run ended without scores."""
     with tempfile.TemporaryDirectory(prefix="codabench-") as scratch:
         plan = PlannedRun(request, Path(scratch))
         tasks = ", ".join(f"{task.number} ({task.name})" for task in plan.tasks)

@@ -1,4 +1,4 @@
-"""Printing. Names, messages and score keys come from strangers, so all text passes through `plain`."""
+"""Terminal output. Names, messages and score keys are untrusted, so all text passes through `plain`."""
 
 import json
 import re
@@ -7,17 +7,19 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from enum import StrEnum
 
-# Control characters but tab and newline, line separators, overrides of text direction, lone surrogates.
+# This matches control characters except tab and newline, line separators, bidi overrides and surrogates.
 _CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class Format(StrEnum):
+    """A machine-readable output format."""
+
     JSON = "json"
     YAML = "yaml"
 
 
 def plain(text: str, *, keep: str = "") -> str:
-    """`text`, with every character that a terminal would act on spelled out."""
+    """Escapes every character that a terminal would act on, except those in `keep`."""
     return _CONTROL_CHARACTERS.sub(
         lambda match: match[0] if match[0] in keep else ascii(match[0])[1:-1], text
     )
@@ -32,7 +34,7 @@ def say(text: str = "") -> None:
 
 
 def note(text: str) -> None:
-    """For the person, not for the pipe."""
+    """Prints to stderr, so that the text stays out of piped output."""
     print(plain(text), file=sys.stderr, flush=True)
 
 
@@ -41,12 +43,12 @@ def complain(text: str) -> None:
 
 
 def hanging(text: str, indent: int = 2) -> str:
-    """Indents all lines but the first, so that a quoted program cannot pass for a line of ours."""
+    """Indents all lines but the first, so that quoted program output cannot imitate the plugin's own."""
     return text.rstrip().replace("\n", "\n" + " " * indent)
 
 
 def table(rows: Iterable[Sequence[str]], indent: int = 0) -> str:
-    """Columns as kubectl prints them: no borders, and never wrapped."""
+    """Formats columns as kubectl does, with no borders and no wrapping."""
     from rich.cells import cell_len, set_cell_size
 
     cells = [[one_line(cell) for cell in row] for row in rows]

@@ -1,4 +1,4 @@
-"""Where a run's time went."""
+"""The timeline in `describe`, which shows how long each step of a run took."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,13 +12,15 @@ BAR_WIDTH = 30
 
 @dataclass(frozen=True)
 class Step:
+    """One interval of a run's timeline."""
+
     label: str
     start: datetime
     seconds: float
 
 
 def steps(submission: Submission, end: datetime) -> list[Step]:
-    """From creation to `end` without gaps. Marks come from several clocks, so none may go back in time."""
+    """Splits the time from creation to `end` into steps. Times from different clocks are put in order."""
     starts: list[tuple[datetime, str]] = []
     for time, label in _step_starts(submission):
         if not time:
@@ -45,7 +47,7 @@ def table(found: list[Step], indent: int) -> str:
 
 
 def _step_starts(submission: Submission) -> list[tuple[datetime | None, str]]:
-    """The moment at which each step began, if it did."""
+    """Returns each step's start time and label. The time is None if the step never began."""
     status = submission.status
     retried = {stage for stage, current in status.stages.items() if current.attempt > 1}
     held = submission.spec.require_approval or (status.policy and status.policy.require_approval)

@@ -1,4 +1,4 @@
-"""A progress bar, drawn only where a person is watching."""
+"""A progress bar for uploads and downloads, drawn only if stderr is a terminal."""
 
 import sys
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-"""Following Submissions as they change."""
+"""Watching Submissions through `kubectl get --raw`."""
 
 import json
 import queue
@@ -14,11 +14,11 @@ from codabench_operator.api.submission import Submission
 from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import Kubectl
 
-RECONNECT_TIMEOUT = 60  # seconds for an API server that went away to come back
+RECONNECT_TIMEOUT = 60  # An unreachable API server gets this many seconds to come back.
 
 
 class Watch:
-    """The latest state of some Submissions of one namespace, by uid. A deleted one keeps its last."""
+    """A list-and-watch cache of some Submissions of one namespace. A deleted one keeps its last state."""
 
     def __init__(self, kubectl: Kubectl, submissions: Sequence[Submission]) -> None:
         self.latest = {submission.metadata.uid: submission for submission in submissions}
@@ -55,7 +55,7 @@ class Watch:
                 line = self._lines.get_nowait()
         except queue.Empty:
             return
-        # The watch has ended. The pause paces one that is refused, as for a user who may only list.
+        # The watch has ended. The pause avoids a busy loop if the user may list but not watch.
         self._process.close()
         self._lines = None
         time.sleep(0.5)
@@ -103,6 +103,6 @@ def _relay(lines: Iterator[bytes], sink: "queue.SimpleQueue[bytes | None]") -> N
         for line in lines:
             sink.put(line)
     except (CliError, ValueError):
-        return  # listing again shows whether the trouble lasts
+        return  # The next list request shows whether the error persists.
     finally:
         sink.put(None)

@@ -1,1 +1,1 @@
-"""Readers and writers of files that strangers made: zips, metadata, commands and scores."""
+"""Readers and writers of untrusted files: zips, metadata, commands and scores."""

@@ -1,4 +1,4 @@
-"""Turning the text of a `command` into the words that are run."""
+"""Parsing the `command` of a metadata file into arguments, with variables such as `$output` expanded."""
 
 import re
 import shlex
@@ -23,7 +23,7 @@ _FOLDERS = {
 _BESIDE_SCORER_FOLDERS = _FOLDERS | {"predictions": protocol.APP_INPUT_RES}
 _SCORING_FOLDERS = _BESIDE_SCORER_FOLDERS | {"input": protocol.APP_INPUT}
 
-# Whole names only, so that a script's own `$output_file` reaches its shell.
+# Only whole names are replaced, so that a script's own `$output_file` reaches its shell.
 _NAME = re.compile(r"\$(\w+)", re.ASCII)
 _NAME_OR_BRACED = re.compile(r"\$(\w+)|\$\{(\w+)\}", re.ASCII)
 _SCRIPT_OPTION = re.compile(r"-[a-z]*c")
@@ -32,6 +32,8 @@ _SHELL_SYNTAX = re.compile(r"[|&;<>`\n]|\$\(")
 
 
 class Command(NamedTuple):
+    """A parsed command line, with notes about likely mistakes in it."""
+
     words: list[str]
     notes: list[Note]
 

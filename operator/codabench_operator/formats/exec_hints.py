@@ -1,4 +1,4 @@
-"""Helping a command to start, and explaining why it did not."""
+"""Making a program's command executable, and diagnosing why it did not start."""
 
 import os
 import re
@@ -15,7 +15,7 @@ from codabench_operator.safefs.walk import walk
 
 # A bundle may hold a whole dataset. Looking at this many entries for scripts takes about 40 ms.
 MAX_ENTRIES_SEARCHED = 2000
-# As much of a first line as Linux reads.
+# Linux reads this much of a script's first line.
 _HEAD_BYTES = 256
 
 _ELF = b"\x7fELF"
@@ -28,7 +28,7 @@ _PYTHON3 = "Many images have python3 but no python: if this is one of them, writ
 
 
 def restore_execute_bits(folder: Path) -> None:
-    """Of every script and binary, since zip tools lose them."""
+    """Makes every script and binary executable, because zip tools lose that permission."""
     for node in islice(walk(folder), MAX_ENTRIES_SEARCHED):
         lacks_bits = stat.S_ISREG(node.info.st_mode) and node.info.st_mode & 0o111 != 0o111
         if lacks_bits and (opened := open_file(node.folder, node.name)):
@@ -38,7 +38,7 @@ def restore_execute_bits(folder: Path) -> None:
 
 
 def make_startable(folder: Path, words: list[str]) -> list[str]:
-    """The words to run. `folder` is what the program sees as /app/program."""
+    """Restores execute bits and returns the arguments to run. The program sees `folder` as /app/program."""
     restore_execute_bits(folder)
     file = open_inside(folder, words[0], mounted_at=APP_PROGRAM) if words else None
     if file is None:
@@ -48,7 +48,7 @@ def make_startable(folder: Path, words: list[str]) -> list[str]:
         # A bare name is looked up on the PATH first, so it may not mean this file at all.
         if _allow_execution(file.fileno()) or not head.startswith(b"#!") or "/" not in words[0]:
             return words
-    # The folder is read-only, so do what the kernel would have done.
+    # The folder is read-only, so the interpreter from the #! line is run explicitly.
     interpreter = head[2:].partition(b"\n")[0].partition(b"\0")[0].strip(b" \t")
     return [*(part for part in re.split(r"[ \t]+", os.fsdecode(interpreter), maxsplit=1) if part), *words]
 
@@ -91,7 +91,7 @@ def env_interpreter(folder: Path, words: list[str]) -> str:
 
 
 def cannot_run(folder: Path, words: list[str]) -> bool:
-    """Whether a command that exits with an error will have failed before its first line.
+    """Whether the command's file is unrunnable, so that an error exit means that it never started.
 
     `exec` itself succeeds when a file that the kernel refuses is read as a shell script instead.
     """
@@ -111,7 +111,7 @@ def gives_shell_a_crlf_script(folder: Path, words: list[str]) -> bool:
 
 
 def start_hint(folder: Path, words: list[str]) -> str:
-    """Why this command might not start, in fixed words that quote nothing; "" if there is no clue."""
+    """Returns a likely reason why the command did not start, or "". The text quotes no user input."""
     if not words:
         return ""
     first = words[0]

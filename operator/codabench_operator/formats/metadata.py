@@ -15,11 +15,11 @@ from codabench_operator.reasons import Failure, Note, Reason, quoted, size_text
 from codabench_operator.safefs.trees import open_inside
 from codabench_operator.safefs.walk import walk
 
-# In order of preference.
+# The names are in order of preference.
 FILE_NAMES = ("metadata.yaml", "metadata")
 # Real files have a few lines. Linux takes no argument longer than this either.
 MAX_METADATA_BYTES = 128 * 1024
-# How far to look for a file that was meant to be the metadata.
+# This bounds the search for a misnamed or misplaced metadata file.
 MAX_ENTRIES_SEARCHED = 5000
 
 _FORM = "It needs a line of the form 'command: python3 program.py', with a space after the colon."
@@ -30,7 +30,7 @@ _NULL_TAG = "tag:yaml.org,2002:null"
 
 
 def read_command(folder: Path, *, what: str, role: Role, sees_results: bool = False) -> Command | None:
-    """The command of the bundle in `folder`. None only for a submission that has none of its own.
+    """Returns the command of the program in `folder`, or None for a submission that has no command.
 
     With `sees_results`, an ingestion program has the scorer's /app/input/res.
     """
@@ -60,6 +60,8 @@ def _missing_file_failure(folder: Path, what: str) -> Failure:
 
 
 class _Metadata:
+    """A parser for one program's metadata file."""
+
     def __init__(self, name: str, data: bytes, what: str, role: Role, sees_results: bool) -> None:
         self._title = f"The file '{name}' of {what}"
         self._too_large = len(data) > MAX_METADATA_BYTES
@@ -94,7 +96,7 @@ class _Metadata:
         return command
 
     def _values(self) -> list[tuple[int, yaml.Node]]:
-        """Each command with its line. In YAML the last one counts."""
+        """Returns each `command` value with its line number. In YAML the last one counts."""
         if self._too_large:
             raise self._failure(f"is larger than the limit of {size_text(MAX_METADATA_BYTES)}")
         if self._text.startswith("{\\rtf"):
@@ -150,7 +152,7 @@ def result_metadata(
     ingestion_exit_code: int | None,
     ingestion_elapsed: float | None,
 ) -> bytes:
-    """The `metadata` file of a result. As on Codabench, `elapsedTime` falls back to the ingestion's."""
+    """Builds a result's `metadata` file. As on Codabench, `elapsedTime` falls back to the ingestion's."""
     fields = {
         "elapsedTime": ingestion_elapsed if elapsed is None else elapsed,
         "exitCode": exit_code,

@@ -15,7 +15,7 @@ _QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+')"""
 # The group is a quoted key, in which a `#` starts no comment.
 _COMMENT = re.compile(rf"^({_QUOTED})|(?<!\S)#.*")
 _QUOTED_KEY_LINE = re.compile(rf"({_QUOTED})\s*[:=\uff1a\t](.*)")
-# The other forms of a line, of which the first that matches counts. Each gives a key and a value.
+# These are the other forms of a line. The first that matches gives the key and the value.
 _LINE_FORMS = (
     re.compile(r"(.*?):(\s.*|)"),
     # An equals sign in parentheses belongs to the value, as in `accuracy:tensor(0.9, device='cuda:0')`.
@@ -34,7 +34,7 @@ Pair = tuple[str, str | None]
 
 
 class BadSyntax(Exception):
-    """A scores file that cannot be split into pairs. `problem` goes on from the file's name."""
+    """A syntax error in a scores file. `problem` completes a sentence that starts with the file's name."""
 
     def __init__(self, problem: str, line: int) -> None:
         super().__init__(problem)
@@ -47,7 +47,7 @@ def text_pairs(text: str) -> Iterable[Pair]:
 
 
 def object_pairs(text: str) -> list[Pair]:
-    """The members of one object, written as JSON, as a Python dict or in YAML's flow style."""
+    """Returns the members of one object, written as JSON, as a Python dict or in YAML's flow style."""
     if not _OBJECT_START.match(text):
         raise BadSyntax(_NOT_AN_OBJECT, 1)
     try:
@@ -80,7 +80,7 @@ def _flow_pairs(text: str) -> list[Pair]:
 
 
 def _line_pairs(text: str) -> Iterator[Pair]:
-    """One pair to a line. Lines that belong to the key above them, as in YAML, become part of its value."""
+    """Yields one pair per line. Continuation lines, as in YAML, join the value of the key above them."""
     key, value = "", None
     key_indent = key_line = unclosed = 0
     takes_more = False

@@ -1,4 +1,4 @@
-"""Reading one score the way Python, NumPy, PyTorch, TensorFlow or R print it."""
+"""Parsing one score as Python, NumPy, PyTorch, TensorFlow or R prints it."""
 
 import re
 from enum import Enum
@@ -10,7 +10,7 @@ MAX_VALUE_LENGTH = 500
 
 
 class Unusable(Enum):
-    """Each value completes "A key was left out because ..."."""
+    """The reason why a score is dropped. Each value completes "A key was left out because ..."."""
 
     NOT_FINITE = "its value is NaN, infinite, NA, null or missing; write a finite number"
     TOO_LARGE = "its value is too large for Codabench; keep it between -1e10 and 1e10"
@@ -36,7 +36,7 @@ _WRAPPERS = tuple(
         r"\[(.*)\]",
         r"\((.*)\)",
         r"(.*),",
-        # Only calls that keep their argument's value: `log(2)` is not 2.
+        # Only calls that keep their argument's value are unwrapped: `log(2)` is not 2.
         r"(?:\w+\.)*(?:(?:b?float|u?int)\d*|bool_?|double|longdouble|decimal|(?:device|nd)?array|\w*tensor)"
         r"\((.*?)(?:,\s*[a-z_]+=.*)?\)",
         r"<tf\.tensor:[^>]*numpy=(.*)>",
@@ -54,7 +54,7 @@ def read_number(text: str) -> float | Unusable:
         match = next(filter(None, (wrapper.fullmatch(text) for wrapper in _WRAPPERS)), None)
         if match is None:
             found = _read_non_numeric(text)
-            # `[1,2]` is a list of two, and `[]` of none.
+            # `[1,2]` and `[]` are lists, and not a decimal comma or a missing value.
             is_list = in_list and (not text or found is Unusable.COMMA)
             return Unusable.NOT_A_NUMBER if is_list else found
         in_list = text[0] in "[(" or (in_list and text[0] not in "'\"")

@@ -15,25 +15,27 @@ from codabench_operator.reasons import Failure, Note, Reason, quoted, size_text
 from codabench_operator.safefs.trees import open_inside
 from codabench_operator.safefs.walk import walk
 
-# In order of preference, each with what it should look like.
+# The names are in order of preference. Each maps to an example for error messages.
 FILE_NAMES = {"scores.json": '{"accuracy": 0.91}', "scores.txt": "accuracy: 0.91"}
 # Scores take a few hundred bytes. This leaves room for lists of per-sample results beside them.
 MAX_SCORES_BYTES = 4 * 1024 * 1024
-# Top-level keys and lines of any kind, usable or not.
+# This limit counts all top-level keys and lines, usable or not.
 MAX_ITEMS = 20_000
-# How far to look for a file that was meant to hold the scores.
+# This bounds the search for a misnamed or misplaced scores file.
 MAX_ENTRIES_SEARCHED = 5000
 
 _SIMILAR_NAME = re.compile(r"scor|^(?:results?|metrics?)\.(?:json|txt)$", re.IGNORECASE)
 
 
 class Scores(NamedTuple):
+    """The usable scores of a file, with notes about what was left out."""
+
     values: dict[str, float]
     notes: list[Note]
 
 
 def read_scores(folder: Path, *, max_keys: int, max_key_length: int) -> Scores:
-    """At least one score that Codabench can store. `folder` is the scorer's /app/output."""
+    """Reads the scorer's /app/output from `folder`. Fails unless Codabench can store at least one score."""
     for name in FILE_NAMES:
         if (text := _read(folder, name)) is None:
             continue

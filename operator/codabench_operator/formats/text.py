@@ -1,9 +1,9 @@
-"""Reading a small text file, whichever editor or shell saved it."""
+"""Decoding a small text file, whichever editor or shell saved it."""
 
 import io
 import json
 
-# This stands in the text for bytes that could not be decoded.
+# This character replaces bytes that could not be decoded.
 UNDECODED = "\ufffd"
 
 

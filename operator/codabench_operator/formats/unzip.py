@@ -1,4 +1,4 @@
-"""Filling a folder from a stranger's zip file, or from files given inline."""
+"""Safe extraction of an untrusted zip file, or of inline files, into a folder."""
 
 import os
 import stat
@@ -39,11 +39,15 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 class UnzipLimits(NamedTuple):
+    """The most bytes and entries that an archive may unpack to."""
+
     size: int
     entries: int
 
 
 class Unpacked(NamedTuple):
+    """The result of `unpack`: the size in bytes, and notes for the user."""
+
     size: int
     notes: list[Note]
 
@@ -53,13 +57,13 @@ def unpack(
 ) -> Unpacked:
     """Fills the empty folder `target`, and leaves it empty on failure.
 
-    With `program`, folders that enclose all the files are stepped into.
+    With `program`, leading folders that enclose all the files are stripped from the paths.
     """
     try:
         with _ONE_AT_A_TIME, _errors_as_failures(what, limits), zip_path.open("rb") as file:
             with suppress(MemoryError):
                 return _Extractor(open_zip(file), what, limits).run(target, program, zip_path.stat().st_size)
-            # The MemoryError's traceback held the entries, so only here is there memory to go on with.
+            # The MemoryError's traceback holds the entries, so their memory is free only after the block.
             raise BadArchive(_TOO_MUCH_MEMORY)
     except BaseException:
         with suppress(OSError):
@@ -101,6 +105,8 @@ def _errors_as_failures(what: str, limits: UnzipLimits | None) -> Iterator[None]
 
 
 class _Extractor:
+    """The state of one `unpack` call."""
+
     def __init__(self, archive: ZipFile, what: str, limits: UnzipLimits) -> None:
         self._archive = archive
         self._what = what
@@ -116,7 +122,7 @@ class _Extractor:
             message = f"{capital(self._what)} was zipped with its enclosing folder, which was stepped into."
             notes.append(Note(message, f"The folder is {quoted('/'.join(enclosing))}."))
         with Builder(target) as builder:
-            # Links come last, so that nothing is written through one and each can be checked as it really is.
+            # Links come last, so that nothing is written through one and each is checked in the full tree.
             if self._write_files(builder):
                 self._write_links(builder)
                 self._normalize_links(builder)
@@ -124,7 +130,7 @@ class _Extractor:
         return Unpacked(size, notes)
 
     def _validate_directory(self, zip_size: int) -> int:
-        """Refuses what the directory alone shows to be wrong, before anything is written."""
+        """Checks the zip's central directory before anything is written, and returns the unpacked size."""
         self._check_count(len(self._archive.infolist()))
         size = packed_size = 0
         for entry in map(Entry, self._archive.infolist()):
@@ -141,7 +147,7 @@ class _Extractor:
                 f"{size_text(self._limits.size)}. Leave out files that the run does not need.",
                 f"It holds {size_text(size)}.",
             )
-        # Entries that share their bytes could keep us busy for hours while yielding nothing.
+        # Overlapping entries could take hours to read while yielding nothing.
         if packed_size > zip_size:
             raise BadArchive(DAMAGED)
         if next(self._entries(), None) is None:
@@ -157,7 +163,7 @@ class _Extractor:
             )
 
     def _entries(self) -> Iterator[tuple[Entry, list[str]]]:
-        """What belongs in the target, and where."""
+        """Yields each entry to extract, with the parts of its path in the target."""
         depth = len(self._enclosing)
         for entry in map(Entry, self._archive.infolist()):
             parts = split_path(entry.name)
@@ -169,7 +175,7 @@ class _Extractor:
                 yield entry, parts[depth:]
 
     def _is_apple_double(self, entry: Entry) -> bool:
-        """Files that have been on a USB stick have their macOS side files next to them, as `._name`."""
+        """Whether this is a `._name` side file, which macOS writes beside files on a USB stick."""
         return not entry.is_folder and next(contents(self._archive, entry), b"")[:4] == _APPLE_DOUBLE_MAGIC
 
     def _find_enclosing(self) -> list[str]:

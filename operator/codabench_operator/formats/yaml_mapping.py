@@ -1,4 +1,4 @@
-"""Listing the top-level keys of a stranger's YAML. Only PyYAML's nodes are built, so no alias is expanded."""
+"""Listing the top-level keys of untrusted YAML. Only PyYAML's nodes are built, so no alias is expanded."""
 
 import yaml
 
@@ -9,7 +9,7 @@ MAX_VALUES = 10_000
 
 
 class BadYaml(Exception):
-    """Text that cannot be read as YAML. `problem` goes on from the file's name."""
+    """An error in YAML text. `problem` completes a sentence that starts with the file's name."""
 
     def __init__(self, problem: str, line: int) -> None:
         super().__init__(problem)
@@ -18,7 +18,7 @@ class BadYaml(Exception):
 
 
 def top_level(text: str) -> list[tuple[yaml.Node, yaml.Node]]:
-    """Each key with its value, in the order written. A repeated key is listed each time."""
+    """Returns each key with its value, in the order written. A repeated key is listed each time."""
     try:
         _check_limits(text)
         documents = list(yaml.compose_all(text, yaml.CSafeLoader))

@@ -1,4 +1,4 @@
-"""Reading a stranger's zip file with `zipfile`, and saying what is wrong with one that cannot be read."""
+"""Reading an untrusted zip file with `zipfile`, and explaining why one cannot be read."""
 
 import copy
 import lzma
@@ -50,7 +50,7 @@ class Entry:
 
 
 def _unicode_path(info: ZipInfo) -> str:
-    """The name in the Unicode Path field, which `zipfile` reads only from Python 3.12 on."""
+    """Returns the name in the Unicode Path field, which `zipfile` reads only from Python 3.12 on."""
     # The field has a length, the version 1, the checksum of the entry's other name, and then the name.
     mark = struct.pack("<BI", 1, zlib.crc32(info.orig_filename.encode("cp437")))
     before, _, after = info.extra.partition(mark)
@@ -70,7 +70,7 @@ def open_zip(file: BinaryIO) -> ZipFile:
     except _DAMAGE as error:
         raise BadArchive(_why_no_directory(head) if "not a zip file" in str(error) else DAMAGED) from None
     if starts_as_zip and all(info.header_offset > 0 for info in archive.infolist()):
-        # The directory is that of a zip file inside ours, such as a model, near where ours was cut.
+        # The file was truncated, and `zipfile` found the directory of a nested zip, such as a model.
         raise BadArchive(_CUT_SHORT)
     return archive
 
@@ -101,7 +101,7 @@ def check_readable(entry: Entry) -> None:
 
 
 def contents(archive: ZipFile, entry: Entry) -> Iterator[bytes]:
-    """Never yields more than `entry.size` bytes, so limits checked on stated sizes hold for real ones."""
+    """Yields an entry's data, but at most `entry.size` bytes, so that checks of stated sizes hold."""
     method = entry.info.compress_type
     # With bzip2 and LZMA, `zipfile` inflates all that it reads at once, so it is asked for little.
     step = 4096 if method in (ZIP_BZIP2, ZIP_LZMA) else CHUNK_BYTES
@@ -113,7 +113,7 @@ def contents(archive: ZipFile, entry: Entry) -> Iterator[bytes]:
             while piece := stream.read(step):
                 yield piece
     except (*_DAMAGE, OSError) as error:
-        # bzip2 reports damage as an OSError with no number.
+        # bzip2 reports damage as an OSError with no errno.
         if isinstance(error, OSError) and error.errno:
             raise
         raise BadArchive(DAMAGED, entry.name) from None
@@ -124,8 +124,8 @@ def _deflate64_contents(archive: ZipFile, info: ZipInfo) -> Iterator[bytes]:
     stored = copy.copy(info)
     stored.compress_type, stored.file_size = ZIP_STORED, info.compress_size
     del stored.CRC
-    # inflate64 never frees an object that it is given, and a byte can inflate to 29,000. So it gets the
-    # same small buffer each time.
+    # inflate64 never frees an object that it is given, and one byte can inflate to 29,000 bytes. So it gets
+    # the same small buffer each time.
     inflater, buffer, size, crc = inflate64.Inflater(), bytearray(256), 0, 0
     with archive.open(stored) as stream:
         while not inflater.eof and (count := stream.readinto(buffer)):  # type: ignore[attr-defined]

@@ -1,4 +1,4 @@
-"""Zipping what a program left behind."""
+"""Zipping a program's untrusted output folder."""
 
 import os
 import re
@@ -18,10 +18,10 @@ from codabench_operator.safefs.links import Lost, open_resolved, resolve
 from codabench_operator.safefs.mirror import DANGLING, OUTSIDE, SPECIAL, TOO_DEEP, UNREADABLE
 from codabench_operator.safefs.walk import TreeEntry, walk
 
-# A link costs a program no disk, but its contents cost us some. Links may add this much, plus as much again
-# as the files themselves hold.
+# A link takes no disk space, but the zip stores a copy of its file. Such copies may add this many bytes,
+# plus the total size of the files themselves.
 MAX_REPEATED_BYTES = 256 * 1024 * 1024
-# The same goes for the holes in sparse files. Zeros compress well, so this bounds time more than space.
+# This caps the holes in sparse files. Zeros compress well, so it bounds time more than space.
 MAX_HOLE_BYTES = 8 * 1024 * 1024 * 1024
 # Hard links to a file smaller than one block are not worth the memory to track.
 TRACKED_BYTES = 4096
@@ -58,6 +58,8 @@ def pack(
 
 
 class _Packer:
+    """The state of one `pack` call, including what remains of the allowances for links and holes."""
+
     def __init__(self, archive: ZipFile, folder: Path, mounted_at: str, replaced: Container[str]) -> None:
         self._archive = archive
         self._folder = folder
@@ -82,7 +84,7 @@ class _Packer:
                 has_links = True
             else:
                 self._remarks.add(SPECIAL, name)
-        # Links get a walk of their own, once it is known how much they may add.
+        # Links are added in a second walk, when their allowance is known.
         if has_links and (root := descriptors.open_root(self._folder)) is not None:
             with closing(root):
                 for node in walk(self._folder):
@@ -92,7 +94,7 @@ class _Packer:
         return self._remarks.notes()
 
     def _name(self, node: TreeEntry, remarks: Remarks) -> str | None:
-        """None for what stays out of the archive, along with everything below it."""
+        """Returns the entry's name in the zip, or None if it is left out along with everything below it."""
         path = node.path
         name = _UNPORTABLE.sub(lambda match: f"%{ord(match[0]) & 0xFF:02X}", path)
         if node.too_deep or not descriptors.fits(name.split("/")):
@@ -129,12 +131,12 @@ class _Packer:
                 # This attribute has a public name only from Python 3.13 on.
                 entry._compresslevel = 1  # type: ignore[attr-defined]
             with self._archive.open(entry, "w") as stream:
-                # A file that keeps growing is cut at the size that was charged.
+                # A file that keeps growing is cut at the size that was reserved.
                 while data := os.read(fd, min(left, CHUNK_BYTES)):
                     left -= stream.write(data)
 
     def _reserve_space(self, info: os.stat_result, is_link: bool) -> str | None:
-        """Counts a file against the allowances, or says why it does not fit."""
+        """Counts a file against the allowances. Returns the note to report if it does not fit."""
         size = info.st_size
         if is_link or info.st_ino in self._seen:
             if size > self._repeats_left:

@@ -1,1 +1,1 @@
-"""Our container in each run pod. It fetches, releases the programs, keeps time and collects."""
+"""The runner container of each run pod. It fetches inputs, starts the programs and collects their results."""

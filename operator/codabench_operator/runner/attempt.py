@@ -1,4 +1,4 @@
-"""One attempt at one stage: prepare, release, supervise, collect."""
+"""The steps that the runner takes for one attempt at ingestion or scoring."""
 
 import threading
 from pathlib import Path
@@ -36,6 +36,8 @@ MAX_REMARK_LENGTH = 1000
 
 
 class Attempt:
+    """One attempt at a stage. It fetches the sources, runs the programs and collects their results."""
+
     def __init__(self, gateway: Gateway, plan: Plan, stage: Stage, number: int, folder: Path) -> None:
         self._gateway, self._plan, self._stage, self._number = gateway, plan, stage, number
         self._folder = folder
@@ -64,7 +66,7 @@ class Attempt:
 
     @property
     def _has_outputs(self) -> bool:
-        """A scorer's output is worth having even if it failed. Predictions are not."""
+        """Whether to upload outputs. A failed scorer's output is uploaded, but failed predictions are not."""
         if self._stage is Stage.SCORING:
             return self.has_started
         return not self.failure and not self._has_command
@@ -145,7 +147,7 @@ class Attempt:
             repeat(self.outputs.send_live_page, finished)
         try:
             supervise(self._programs, plan, disk, self._changed)
-            disk.measure()  # a program can outgrow its allowance between two looks
+            disk.measure()  # A program can exceed its allowance between two measurements.
             ended = [program for program in self._programs if not program.running]
             supervise(ended, plan, disk, self._changed)
         finally:
@@ -171,7 +173,7 @@ class Attempt:
                 failure.fault = blame("scoring")
                 raise
             self._scores = found.values
-            self._notes[:0] = found.notes  # first, as only a few notes are reported
+            self._notes[:0] = found.notes  # These go first, because only MAX_REMARKS notes are reported.
 
     def _collect_predictions(self) -> None:
         program = self._programs[0] if self.has_started else None
@@ -212,7 +214,7 @@ def _hint(hint: Note) -> HintBody:
 
 
 def _remark(problem: Problem) -> RemarkBody:
-    def text(value: str) -> str:  # a file name can hold bytes that JSON cannot
+    def text(value: str) -> str:  # A file name can hold bytes that JSON cannot.
         return value[:MAX_REMARK_LENGTH].encode(errors="replace").decode()
 
     return {"message": text(problem.message), "detail": text(problem.detail)}

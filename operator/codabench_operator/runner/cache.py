@@ -1,8 +1,8 @@
-"""One dataset in a node's cache.
+"""The node-local dataset cache.
 
 An entry is a folder named by the content's key. Programs mount its `data`, which is filled in place because
 a mount does not follow a rename. A pod holds a shared lock on `use` for as long as it lives, and the evictor
-needs that lock alone. `fill` lets one pod download while the others wait. `ready` is written last.
+needs an exclusive one. The lock on `fill` lets one pod download while others wait. `ready` is written last.
 """
 
 import fcntl
@@ -19,6 +19,8 @@ def _boot_id() -> str:
 
 
 class CacheEntry:
+    """One dataset's folder in the cache."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.data = folder / "data"
@@ -27,7 +29,7 @@ class CacheEntry:
 
     @property
     def size(self) -> int | None:
-        """None unless it is whole. Nothing is synced to disk, so an earlier boot's work is not trusted."""
+        """The size, or None if the entry is incomplete or predates this boot (nothing is synced to disk)."""
         try:
             ready = json.loads(self._ready.read_bytes())
         except (FileNotFoundError, ValueError):

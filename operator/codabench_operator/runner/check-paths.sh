@@ -1,4 +1,4 @@
-# An init container. It looks for the folders that the pod mounts from claims, before the kubelet can make them.
+# This init container checks that the folders mounted from claims exist, before the kubelet can create them.
 # usage: check-paths.sh CODE PATH...
 # It exits with CODE if the first path is missing, with CODE + 1 if the second is, and so on.
 code=$1

@@ -1,4 +1,4 @@
-"""The runner's only peer. Calls are retried for as long as the gateway is away: the controller keeps time."""
+"""The runner's HTTP client for the gateway, which is the only service that it talks to."""
 
 import json
 import time
@@ -13,13 +13,15 @@ from codabench_operator.protocol import RUN_PORT
 BLOCK = 1 << 20
 CONNECT_TIMEOUT = 2
 TIMEOUT = 120
-# 401 too, since a gateway that has just lost the API server may not have heard of this Submission yet.
+# 401 is included because a gateway that has lost the API server may not know this Submission yet.
 _TRANSIENT_STATUSES = {401, 408, 429, 503}
-# An error of the gateway's own is likely to come back, so it gets only so many tries.
+# An internal error is likely to recur, so it is retried only a few times.
 INTERNAL_ERROR, INTERNAL_ERROR_TRIES = 500, 10
 
 
 class Refused(Exception):
+    """An HTTP error from the gateway that the client does not retry."""
+
     def __init__(self, status: int, body: bytes) -> None:
         super().__init__(f"The gateway answered {status}: {body.decode(errors='replace')}")
         self.status = status
@@ -27,8 +29,12 @@ class Refused(Exception):
 
 
 class Gateway:
+    """A client for the gateway at the IP address `host`.
+
+    It retries for as long as the gateway is unreachable, because the controller enforces the deadline.
+    """
+
     def __init__(self, host: str, prefix: str, *, token: str, pod_uid: str, port: int = RUN_PORT) -> None:
-        """`host` is an IP address."""
         self.host = host
         self._port = port
         self._prefix = prefix
@@ -78,5 +84,5 @@ def _send_request(
             reply = connection.getresponse()
         except (OSError, HTTPException):
             return None
-    # `http.client` takes headers that were cut short for those of a body with no stated length.
+    # `http.client` mistakes truncated headers for a response that has no Content-Length.
     return reply if reply.length is not None or reply.chunked else None

@@ -1,4 +1,4 @@
-"""One zip from the gateway to the disk, resumed where it broke off."""
+"""Resumable download of a source's zip file from the gateway."""
 
 import errno
 import hashlib
@@ -17,11 +17,11 @@ _OK, _BAD_GATEWAY = 200, 502
 
 
 class TransientFailure(Failure):
-    """A new attempt may go better."""
+    """A failure that a new attempt may not repeat."""
 
 
 class MissingSource(Failure):
-    """The server has no file at a source's URL."""
+    """A failure because the server has no file at a source's URL."""
 
     def __init__(self, source: SourceName, reason: Reason, message: str, *, fault: Fault) -> None:
         super().__init__(reason, message, fault=fault)
@@ -38,7 +38,7 @@ def download(
     limits: UnzipLimits,
     timeout: float,
 ) -> None:
-    for _ in range(2):  # a second try tells a damaged transfer from a wrong digest
+    for _ in range(2):  # A second try distinguishes a damaged transfer from a wrong digest.
         with target.open("wb", buffering=0) as file:
             _Transfer(gateway, source, file, what, limits.size).complete(timeout)
         if not sha256:
@@ -59,6 +59,8 @@ def digest(path: Path, algorithm: str) -> str:
 
 
 class _Transfer:
+    """One download into an open file. It retries until it has made no progress for `timeout` seconds."""
+
     def __init__(self, gateway: Gateway, source: SourceName, file: BinaryIO, what: str, limit: int) -> None:
         self._gateway, self._source, self._file, self._what, self._limit = gateway, source, file, what, limit
         self._validator = ""
@@ -75,7 +77,7 @@ class _Transfer:
             delay = min(delay * 2, 4)
 
     def _try(self) -> str | None:
-        """Returns why it should be tried again, if it should."""
+        """Makes one request. Returns the cause of a transient error, or None when the file is complete."""
         # Without a validator, the rest might belong to another version of the file.
         resume = (
             {"Range": f"bytes={self._file.tell()}-", "If-Range": self._validator} if self._validator else {}
@@ -91,7 +93,7 @@ class _Transfer:
                 return refusal["message"]
             reason, fault = Reason(refusal["reason"]), Fault(refusal["fault"])
             message = f"Could not download {self._what}: {refusal['message']}"
-            if refusal.get("missing"):  # a gateway of an earlier release does not say
+            if refusal.get("missing"):  # A gateway of an earlier release omits this key.
                 raise MissingSource(self._source, reason, message, fault=fault) from None
             kind = TransientFailure if refusal["retry"] == "attempt" else Failure
             raise kind(reason, message, fault=fault) from None

@@ -1,4 +1,4 @@
-"""Keeps a node's cache under its cap, from a pod of its own: a run pod sees only its own entries."""
+"""The process that caps a node's cache. It has its own pod, because a run pod sees only its own entries."""
 
 import os
 import shutil
@@ -16,7 +16,7 @@ REMOVE_EMPTY_AFTER = 30 * 24 * 3600
 
 
 def sweep(root: Path, cap: int) -> list[str]:
-    """Evicts, least recently used first, and returns the keys."""
+    """Evicts the least recently used entries until the cache fits in `cap`, and returns their keys."""
     entries = sorted(
         (CacheEntry(folder) for folder in root.iterdir() if folder.is_dir()), key=lambda e: e.last_used
     )
@@ -29,7 +29,7 @@ def sweep(root: Path, cap: int) -> list[str]:
                 total -= size
                 evicted.append(entry.folder.name)
         elif entry.download.exists() or any(entry.data.glob("*")):
-            entry.evict()  # its pod died while filling it, or the node has restarted
+            entry.evict()  # Its pod died while filling it, or the node has restarted.
         elif time.time() - entry.last_used > REMOVE_EMPTY_AFTER and entry.evict():
             shutil.rmtree(entry.folder)
     return evicted

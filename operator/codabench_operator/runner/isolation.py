@@ -1,4 +1,4 @@
-"""Proves that the pod's NetworkPolicy is in force. Many clusters accept one and enforce nothing."""
+"""The check that the pod's NetworkPolicy is enforced. Many clusters accept a policy and ignore it."""
 
 import socket
 import time
@@ -7,13 +7,13 @@ from codabench_operator.protocol import PROBE_PORT
 from codabench_operator.reasons import Failure, Fault, Reason
 from codabench_operator.runner.client import Gateway
 
-# Two tries, since one lost packet looks just like a firewall.
+# The probe is made twice, because one lost packet looks the same as a firewall.
 TRIES = 2
 CONNECT_TIMEOUT = 0.5
 
 
 def check_isolation(gateway: Gateway, timeout: float) -> None:
-    """The forbidden port must be unreachable while one gateway process answers before and after."""
+    """Waits until the forbidden port is unreachable while the same gateway process keeps answering."""
     deadline = None
     while True:
         before = gateway.call("GET", "process")

@@ -1,4 +1,4 @@
-"""A program's command: reading it, helping it to start, and saying why it did not."""
+"""Reading a program's command, preparing it to run, and explaining a failure to start."""
 
 from pathlib import Path
 
@@ -20,15 +20,15 @@ def read_command(role: Role, folder: Path, plan: Plan) -> Command | None:
 
 
 class Launch:
-    """`hints` are told only if the Submission fails."""
+    """The prepared command line of one program. Its `hints` are reported only if the Submission fails."""
 
     def __init__(self, program: Program, plan: Plan, folder: Path, submission: Path) -> None:
         self.program, self._plan = program, plan
         role, title = program.role, TITLES[program.role].lower()
         command = read_command(role, folder, plan)
-        assert command  # a submission gets a container only once it is known to have one
+        assert command  # A submission gets a container only if it is known to have a command.
         self.notes = command.notes
-        # Replacing the ENTRYPOINT is all that `[env]` is for, and the shim has done that.
+        # `[env]` only serves to replace the image's ENTRYPOINT, which the shim has already done.
         self._entrypoint = [] if plan["entrypoint"] == ["env"] else plan["entrypoint"]
         self._folder, self._fault = folder, _command_fault(role)
         self._own_words = exec_hints.make_startable(folder, command.words)
@@ -38,10 +38,10 @@ class Launch:
             self._folder, self._fault = submission, Fault.PARTICIPANT
             self._own_words = [first.replace(APP_SUBMISSION, APP_PROGRAM, 1), *self._own_words[1:]]
         # Both are read now, since the participant's code can change the script once it runs.
-        direct = not self._entrypoint  # an ENTRYPOINT may read the script in a way of its own
+        direct = not self._entrypoint  # An ENTRYPOINT may interpret the script differently.
         self._cannot_run = direct and exec_hints.cannot_run(self._folder, self._own_words)
         self.interpreter = exec_hints.env_interpreter(self._folder, self._own_words) if direct else ""
-        if role == "ingestion":  # which may well start one of the participant's scripts
+        if role == "ingestion":  # An ingestion program may start one of the participant's scripts.
             exec_hints.restore_execute_bits(submission)
 
         self.hints = list(command.notes)

@@ -1,4 +1,4 @@
-"""The runner's entry point: one attempt, or with CODABENCH_SAVE, only the saving of what was left behind."""
+"""The runner's entry point. It runs one attempt or, with CODABENCH_SAVE, only saves leftover files."""
 
 import os
 import resource
@@ -23,16 +23,16 @@ from codabench_operator.safefs import trees
 
 
 class Terminated(BaseException):
-    pass
+    """Raised in the main thread when the pod receives SIGTERM."""
 
 
 def main() -> None:
-    os.umask(0)  # programs run as any user
+    os.umask(0)  # Programs may run as any user.
     signal.signal(signal.SIGTERM, _terminate)
     threading.excepthook = _report_thread_error
     warnings.simplefilter("ignore")  # The warnings of `zipfile` quote file names.
     env = os.environ
-    if "CODABENCH_MEMORY_LIMIT" in env:  # A Job of an earlier release does not say.
+    if "CODABENCH_MEMORY_LIMIT" in env:  # A Job of an earlier release does not set it.
         limit_memory(int(env["CODABENCH_MEMORY_LIMIT"]))
     stage, number = Stage(env["CODABENCH_STAGE"]), int(env["CODABENCH_ATTEMPT"])
     gateway = Gateway(
@@ -54,13 +54,13 @@ def main() -> None:
     except Terminated:
         code = 128 + signal.SIGTERM
     except Exception as error:
-        # Only our own words: a traceback can hold a file's name, and pod logs are shipped off-site.
+        # A traceback can hold a file's name, and pod logs are shipped off-site, so none is printed.
         why = str(error) if isinstance(error, Refused) else _describe_error(error)
         print(f"The runner stopped. {why}", file=sys.stderr)
     finally:
         for control in Path(CONTROL).glob("*"):
             program.stop(control)
-    os._exit(code)  # without waiting for a download that no longer matters
+    os._exit(code)  # Unlike sys.exit, this does not wait for download threads.
 
 
 def limit_memory(container_limit: int) -> None:
@@ -75,7 +75,7 @@ def _terminate(number: int, frame: FrameType | None) -> None:
 
 
 def _report_thread_error(crash: threading.ExceptHookArgs) -> None:
-    """Instead of a traceback, which can hold a file's name."""
+    """Prints a thread's exception without its traceback, which can hold a file's name."""
     print(
         f"A thread of the runner stopped. {_describe_error(crash.exc_value or Exception())}", file=sys.stderr
     )
@@ -83,9 +83,10 @@ def _report_thread_error(crash: threading.ExceptHookArgs) -> None:
 
 def _run(gateway: Gateway, stage: Stage, number: int, folder: Path) -> None:
     plan: Plan = gateway.call("GET", "plan")
-    while not (folder / f"prepared-{os.environ['CODABENCH_POD_UID']}").exists():  # by prepare.sh
+    # The postStart hook, prepare.sh, writes this file.
+    while not (folder / f"prepared-{os.environ['CODABENCH_POD_UID']}").exists():
         time.sleep(0.005)
-    (folder / "logs").mkdir()  # fails if another pod has had this attempt
+    (folder / "logs").mkdir()  # This fails if another pod has already run this attempt.
     folders = sealed_attempt_folders(Path(WORKSPACE), stage)
     for earlier in folders:
         if earlier != folder and earlier.name.startswith(stage):
@@ -140,7 +141,7 @@ def _write_log(folder: Path, problems: list[Problem], plan: Plan) -> None:
             with (folder / "logs" / RUNNER_LOG).open("a", errors="replace") as log:
                 log.write(f"{prefix}{problem}\n")
         except OSError:
-            return  # the disk is full, which the result says
+            return  # The disk is full, which the result already reports.
 
 
 def _describe_error(error: BaseException) -> str:

@@ -1,4 +1,4 @@
-"""Offers the gateway a file. The gateway says first whether it wants the bytes."""
+"""The two-step upload of a file: the runner announces it, and sends it only if the gateway wants it."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Hands outputs to the gateway, which sends or keeps each as the policy says."""
+"""Uploading a stage's outputs to the gateway, which forwards or archives each as the policy says."""
 
 import os
 import shutil
@@ -30,7 +30,7 @@ def ingestion_folder(earlier: Earlier) -> Path:
 def metadata_file(
     earlier: Earlier | None, exit_code: int | None = None, seconds: float | None = None
 ) -> bytes:
-    """Codabench's `metadata`, which some scorers read. Without `seconds` it describes the predictions."""
+    """Builds Codabench's `metadata` file for scorers to read. Without `seconds` it describes ingestion."""
     if seconds is None:
         exit_code, seconds = (earlier["exit_code"], earlier["seconds"]) if earlier else (None, None)
     ingestion = earlier if earlier and earlier["role"] == "ingestion" else None
@@ -43,6 +43,8 @@ def metadata_file(
 
 
 class Outputs:
+    """The uploader of an attempt's predictions, scoring output and detailed results page."""
+
     def __init__(self, gateway: Gateway, plan: Plan, folder: Path) -> None:
         self._gateway, self._plan, self._folder = gateway, plan, folder
         self._page_lock = threading.Lock()
@@ -52,7 +54,7 @@ class Outputs:
         self.notes: list[Note] = []
 
     def upload(self, name: OutputName) -> bool:
-        """Returns whether the output is safe outside the workspace, as one that does not exist is."""
+        """Returns True if the gateway has accepted the output, or if there is no such output."""
         if name == "detailedResults":
             return self._send_page(live=False)
         source, extra = self._predictions() if name == "predictions" else self._scoring_output()
@@ -100,12 +102,12 @@ class Outputs:
                 seen = name, stat.st_size, stat.st_mtime_ns
                 if live and seen == self._page_seen:
                     return True
-                if stat.st_size > self._plan["disk_limit"]:  # a sparse file
+                if stat.st_size > self._plan["disk_limit"]:  # Only a sparse file can be this long.
                     return False
                 self._page_seen = seen
                 try:
                     staged.parent.mkdir(exist_ok=True)
-                    with staged.open("wb") as copy:  # so that its length holds while it is sent
+                    with staged.open("wb") as copy:  # A copy cannot change its length during the upload.
                         shutil.copyfileobj(page, copy)
                 except OSError:
                     staged.unlink(missing_ok=True)

@@ -1,7 +1,7 @@
 # The runner's postStart hook. The kubelet starts the programs' containers only once it has returned.
 # usage: prepare.sh FOLDER...
-# A folder under /control becomes a program's shim. Any other is one that a program will mount: left to the
-# kubelet, it would belong to root.
+# A folder under /control receives a program's shim. Any other folder is one that a program will mount.
+# It is created here because it would belong to root if the kubelet created it.
 set -eu
 umask 0
 mkdir -p "$@"

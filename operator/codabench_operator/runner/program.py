@@ -1,4 +1,4 @@
-"""A program in the next container, seen through its shim (`shim.sh`)."""
+"""Starting, stopping and capturing the output of a program that runs in another container of the pod."""
 
 import contextlib
 import fcntl
@@ -13,24 +13,26 @@ from codabench_operator.protocol import CONTROL, STREAMS, ProgramRunBody, Role, 
 from codabench_operator.runner.spool import Spool
 
 PIPE_SIZE = 1 << 20
-MIRROR_LIMIT = 4 << 20  # of each stream: the kubelet keeps only 10 MiB of a container's log
+MIRROR_LIMIT = 4 << 20  # This applies to each stream. The kubelet keeps only 10 MiB of a container's log.
 STDERR_TAIL_BYTES = 400
 
 
 def stop(control: Path) -> None:
-    """Kills the program, or lets its container end without one."""
+    """Tells the shim to kill the program, or to exit if it has not started one."""
     (control / "stop").touch()
     _wake(control)
 
 
 def _wake(control: Path) -> None:
-    with contextlib.suppress(OSError):  # no reader: the shim has not begun, or has ended
+    with contextlib.suppress(OSError):  # The FIFO has no reader before the shim starts or after it ends.
         descriptor = os.open(control / "wake", os.O_WRONLY | os.O_NONBLOCK)
         os.write(descriptor, b"\n")
         os.close(descriptor)
 
 
 class Program:
+    """A handle on one program. It talks to the program's shim (`shim.sh`) through files and FIFOs."""
+
     def __init__(self, role: Role, time_limit: int, changed: threading.Event) -> None:
         self.role = role
         self.time_limit = time_limit
@@ -54,7 +56,7 @@ class Program:
 
     @property
     def exposes_pod_log(self) -> bool:
-        """Said before any program ran, so it can be believed."""
+        """Whether a program could write to the pod's log. The shim reports it before any program runs."""
         return self._first_event.startswith(b"exposed")
 
     def start(
@@ -74,7 +76,7 @@ class Program:
         """
         streams = {}
         for number, stream in enumerate(STREAMS, 1):
-            # Opened for writing too, so that it never reads as ended: the shim's word marks the end.
+            # The FIFO is opened for writing too, so it never gives EOF. The shim's exit event ends it.
             descriptor = os.open(self.control / stream, os.O_RDWR | os.O_NONBLOCK)
             with contextlib.suppress(OSError):
                 fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, PIPE_SIZE)
@@ -105,7 +107,7 @@ class Program:
         return (self.ended or time.monotonic()) - self.started
 
     def stop(self) -> None:
-        """Ends the capture even if the program resists, which then is the controller's business."""
+        """Stops the program and the capture. If the program survives, the controller deals with it."""
         self.stopped = self.stopped or self.running
         stop(self.control)
         if self._capture_thread:
@@ -139,7 +141,7 @@ class Program:
                     self._copy(descriptor, *streams[descriptor], mirror)
         ended = time.monotonic()
         for descriptor, (number, spool) in streams.items():
-            self._copy(descriptor, number, spool, mirror)  # one read empties a pipe
+            self._copy(descriptor, number, spool, mirror)  # One read empties a pipe.
             try:
                 spool.close()
             except OSError:
@@ -148,7 +150,7 @@ class Program:
         self._changed.set()
 
     def _read_events(self) -> bool:
-        """Reads the shim's word, and returns whether the program is over."""
+        """Reads the shim's events, and returns whether the program has ended."""
         try:
             data = os.read(self._events, 4096)
         except BlockingIOError:

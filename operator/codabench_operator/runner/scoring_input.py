@@ -14,7 +14,7 @@ _FINGERPRINT = "fingerprint"
 
 
 def build_results(plan: Plan, results: Path) -> list[Note]:
-    """Hard links, so no prediction is copied. Mirroring leaves out every link that could lead elsewhere."""
+    """Fills `results` with hard links to the predictions. Symlinks that could lead outside are left out."""
     earlier = plan["ingestion"]
     assert earlier
     ingestion = ingestion_folder(earlier)
@@ -26,7 +26,7 @@ def build_results(plan: Plan, results: Path) -> list[Note]:
     if not earlier["made_elsewhere"]:
         (results / "metadata").write_bytes(metadata_file(earlier))
     notes = []
-    # When ingestion is yet to run beside the scorer, the first stage's output is only the submission again.
+    # If ingestion will run beside the scorer, the first stage's output is only a copy of the submission.
     if len(plan["programs"]) == 1 or earlier["made_elsewhere"]:
         notes += mirror(ingestion / "output", results, mounted_at=APP_OUTPUT, link=True)
     if plan["submission_in_results"]:
@@ -35,14 +35,14 @@ def build_results(plan: Plan, results: Path) -> list[Note]:
 
 
 def submission_folder(plan: Plan) -> Path:
-    """Where the ingestion stage left it."""
+    """Returns the folder in which the ingestion stage left the submission."""
     earlier = plan["ingestion"]
     assert earlier
     return Path(CLAIMS if earlier["submission_on_claim"] else ingestion_folder(earlier), "submission")
 
 
 def _check_untouched(ingestion: Path) -> None:
-    """An earlier attempt's scorer could have rewritten a prediction through its hard link."""
+    """Fails if an earlier attempt's scorer has changed a prediction through its hard link."""
     record, current = ingestion / _FINGERPRINT, trees.fingerprint(ingestion / "output")
     if not record.exists():
         record.write_text(current)

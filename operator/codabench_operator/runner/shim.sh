@@ -1,6 +1,6 @@
-# Runs in the program's container, after the image's ENTRYPOINT, under a static busybox.
-# It waits for the runner's command, runs it with its two streams sent to the runner, and says how it ended.
-# The program can forge how it ended, so the controller checks that against the kubelet.
+# The wrapper that starts a program in its container, after the image's ENTRYPOINT, under a static busybox.
+# It waits for the runner's command, runs it with stdout and stderr sent to the runner, and reports the exit.
+# The program can forge that report, so the controller checks it against the kubelet's.
 # Variables carry a prefix because assigning to one that the image exports would change it for the program.
 _shim=${0%/*}
 exec 3<>"$_shim/events" 4<>"$_shim/wake"
@@ -35,7 +35,7 @@ locate() {
 
 await command
 [ -e "$_shim/stop" ] && exit 0
-_shim_interpreter='' _shim_may_fail='' # the command's file may set these too
+_shim_interpreter='' _shim_may_fail='' # The command file may set these too.
 # shellcheck source=/dev/null
 . "$_shim/command"
 _shim_lacks_interpreter=
@@ -47,7 +47,7 @@ locate "$1"
 shift
 cd /app/program || exit
 
-# A user that the image gave no home would fail at the first cache or `pip install`.
+# A user without a home folder would fail at the first cache write or `pip install`.
 if [ ! -d "$HOME" ] || { [ "$HOME" = / ] && [ ! -w / ]; }; then
     "$_shim/busybox" mkdir -p "$HOME" && [ -w "$HOME" ] || export HOME=/tmp
 fi
@@ -55,7 +55,7 @@ fi
 (exec 3>&-; await stop; kill -9 -1) &
 _shim_killer=$!
 (
-    # Only this process has the key, and an exec that succeeds takes both the key and the trap with it.
+    # Only this process knows the key, and a successful exec discards both the key and the trap.
     # So a program that runs cannot claim that it never started.
     read -r _shim_key <"$_shim/key"
     trap 'echo "unstartable $_shim_key" >"$_shim/events"' EXIT
@@ -63,7 +63,8 @@ _shim_killer=$!
     exec "$_shim_program" "$@"
 ) </dev/null >"$_shim/stdout" 2>"$_shim/stderr" 3>&- 4>&-
 _shim_code=$?
-kill -9 $_shim_killer # or it would kill an ENTRYPOINT that is tidying up, and so change the exit code
+# Left running, the killer could kill an ENTRYPOINT that is cleaning up, which would change the exit code.
+kill -9 $_shim_killer
 
 for _shim_file in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; do
     [ -r "$_shim_file" ] && while read -r _shim_line; do
@@ -73,7 +74,7 @@ done
 echo "exit $_shim_code" >&3
 
 # A failed container makes Kubernetes warn of a failed Job, although the run goes on. So the code is dropped,
-# but only once the runner has recorded this very code.
+# but only after the runner has recorded the same code.
 if [ -n "$_shim_may_fail" ] && [ "$_shim_code" -gt 0 ] && [ "$_shim_code" -lt 126 ]; then
     await stop
     [ -e "$_shim/recorded-$_shim_code" ] && exit 0

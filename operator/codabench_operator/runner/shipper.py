@@ -1,4 +1,4 @@
-"""Copies the workspace's logs to the archive by offset, so that repeating a step changes nothing."""
+"""Log shipping from the workspace to the gateway's archive."""
 
 import threading
 import time
@@ -13,6 +13,8 @@ INTERVAL = 0.25
 
 
 class Shipper:
+    """A background uploader of logs. Each block is sent with its offset, so a retry changes nothing."""
+
     def __init__(self, gateway: Gateway, folders: list[Path]) -> None:
         self._gateway = gateway
         self._folders = folders
@@ -34,7 +36,7 @@ class Shipper:
             return all(shipped)
 
     def finish(self) -> bool:
-        """As `flush`, once the programs have ended. Logs that the archive lacks can still be uploaded."""
+        """Flushes for the last time. If the archive refuses a log, all logs are offered as whole files."""
         if self.flush():
             return True
         for path in self._logs():
@@ -60,7 +62,7 @@ class Shipper:
 
 
 def sealed_attempt_folders(workspace: Path, stage: Stage) -> list[Path]:
-    """The folders whose logs a runner of `stage` answers for, sealed in case their own runner died."""
+    """Returns the folders whose logs this stage ships, after sealing logs that a dead runner left."""
     folders = sorted(workspace.glob("ingestion-*"))
     if stage is Stage.SCORING:
         folders += sorted(workspace.glob("scoring-*"))

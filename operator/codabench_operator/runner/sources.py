@@ -1,4 +1,4 @@
-"""Puts each source where its programs will see it."""
+"""Fetching a stage's sources (programs, data and the submission) into the folders that programs mount."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -21,12 +21,14 @@ WHAT: dict[SourceName, str] = {
     "scoringProgram": "the scoring program",
     "referenceData": "the reference data",
 }
-# Input data and predictions often have one folder on purpose, so there it points at nobody.
+# Input data and predictions often have a single top folder on purpose, so nobody is blamed for theirs.
 _OWNERS: dict[SourceName, Fault] = {"submission": Fault.PARTICIPANT, "referenceData": Fault.ORGANIZER}
 _PROGRAMS = ("ingestionProgram", "scoringProgram")
 
 
 class Sources:
+    """The fetcher of one attempt's sources. It also collects the notes and hints about them."""
+
     def __init__(self, gateway: Gateway, plan: Plan, folder: Path) -> None:
         self._gateway, self._plan, self._folder = gateway, plan, folder
         self._limits = unzip.UnzipLimits(size=plan["disk_limit"], entries=plan["entry_limit"])
@@ -44,7 +46,7 @@ class Sources:
         return self._folder / FOLDERS[name]
 
     def fetch_all(self) -> None:
-        """Fetches side by side, and raises the first failure without waiting for the rest."""
+        """Fetches all sources in parallel, and raises the first failure without waiting for the rest."""
         pool = ThreadPoolExecutor(max_workers=len(WHAT))
         fetches = {pool.submit(self._fetch, name): name for name in self._plan["sources"]}
         pool.shutdown(wait=False)
@@ -52,7 +54,7 @@ class Sources:
             error = fetch.exception()
             if isinstance(error, Failure) and not error.fault:
                 error.fault = Fault.PARTICIPANT if fetches[fetch] == "submission" else Fault.ORGANIZER
-            # A download may meet the shortage that another source's zip caused and is about to report.
+            # A download may run out of memory because of another source's zip, which then reports it.
             if not isinstance(error, MemoryError):
                 fetch.result()
         for fetch in fetches:
@@ -76,7 +78,7 @@ class Sources:
         elif name == "submission":
             trees.check_links(target, what=what)
         else:
-            return  # a site's own data, which only its program mounts
+            return  # This is the site's own data, which only its program mounts.
         if name not in _PROGRAMS and (folder := trees.sole_folder(target)):
             message = f"All of {what} is inside one folder: if that was not meant, zip the folder's contents."
             self.hints.append(
@@ -96,7 +98,7 @@ class Sources:
             if time.monotonic() > deadline:
                 message = "The predictions were made elsewhere and never uploaded."
                 raise Failure(Reason.PREDICTIONS_LOST, message, fault=Fault.CLUSTER)
-            time.sleep(1)  # the stock worker asks for scoring first, and uploads after
+            time.sleep(1)  # Codabench's own worker requests scoring before it uploads the predictions.
         if name == "submission":
             self.submission_md5 = digest(zip_path, "md5")
         unpacked = unzip.unpack(zip_path, target, what=what, limits=self._limits, program=name in _PROGRAMS)

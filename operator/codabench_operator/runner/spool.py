@@ -1,4 +1,4 @@
-"""A log in the workspace. Its start is written as it comes; of the rest, only the end is kept."""
+"""Size-limited log files in the workspace."""
 
 import shutil
 from pathlib import Path
@@ -8,6 +8,11 @@ _TAIL = ".from-"
 
 
 class Spool:
+    """A log writer that keeps the start and the end of a stream, within `limit` bytes.
+
+    The start goes to `path`. The rest goes to segment files, of which only the last two are kept.
+    """
+
     def __init__(self, path: Path, limit: int) -> None:
         self._path = path
         self._segment = max(limit // 8, 1)
@@ -44,7 +49,7 @@ def is_log(path: Path) -> bool:
 
 
 def seal(path: Path) -> None:
-    """Joins the kept end to the start. It needs only the files, so it also serves a runner that died."""
+    """Appends the kept segments to the log. It needs only the files, so it also works after a runner died."""
     segments = {
         int(part.name.rpartition(_TAIL)[2]): part for part in path.parent.glob(f"{path.name}{_TAIL}*")
     }

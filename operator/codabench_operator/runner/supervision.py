@@ -1,4 +1,4 @@
-"""Watches released programs until they end, or until one of them must be stopped."""
+"""Enforcing the time and disk limits on running programs."""
 
 import threading
 import time
@@ -10,20 +10,20 @@ from codabench_operator.reasons import Failure, Fault, Reason, size_text
 from codabench_operator.runner.program import Program
 from codabench_operator.safefs import trees
 
-# When both programs run together, how long one may go on alone.
+# When both programs run together, one may outlive the other by this many seconds.
 AFTER_SCORER_ENDED = 5
 AFTER_INGESTION_CRASHED = 60
 
 
 class DiskWatch:
-    """Most node-local storage does not enforce a claim's size."""
+    """A monitor of the workspace's disk usage. Most node-local storage does not enforce a claim's size."""
 
     def __init__(self, workspace: Path, plan: Plan) -> None:
         self._workspace, self._plan = workspace, plan
         self.exceeded: str | None = None
 
     def measure(self) -> None:
-        """Counts the attempts' folders, and so not the runner's own copies of outputs."""
+        """Measures the attempts' folders, which excludes the runner's own copies of outputs."""
         usage = trees.disk_usage(it for stage in Stage for it in self._workspace.glob(f"{stage}-*"))
         if usage.size > self._plan["disk_limit"]:
             self.exceeded = size_text(self._plan["disk_limit"])
@@ -31,7 +31,7 @@ class DiskWatch:
             self.exceeded = f"{self._plan['entry_limit']:,} files"
 
     def check_room_to_start(self) -> None:
-        """Sources that fit one by one may not fit together, and that is no program's doing."""
+        """Fails if the sources together exceed the allowance, so that no program is blamed for it later."""
         self.measure()
         if not self.exceeded:
             return
@@ -50,7 +50,7 @@ class DiskWatch:
 
 
 def repeat(action: Callable[[], None], until: threading.Event) -> None:
-    """About once a second, but for no more than a tenth of the time: a workspace can hold many files."""
+    """Runs `action` in a thread every 1 to 30 s, so that a slow one takes about a tenth of the time."""
 
     def loop() -> None:
         pause = 1.0

@@ -7,19 +7,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-# Linux's limit on one name.
+# This is Linux's limit on one name.
 MAX_NAME_BYTES = 255
 # Linux takes paths of 4,096 bytes; the rest is room for a tree's mount point or a link's leading `..`.
 MAX_PATH_BYTES = 3700
-# Far deeper than real trees. Each level costs one open descriptor while it is resolved.
+# Real trees are far shallower. Each level costs one open descriptor while a path is resolved.
 MAX_DEPTH = 100
-# Half of the descriptors that macOS allows by default.
+# This is half of the descriptors that macOS allows by default.
 MAX_OPEN_FOLDERS = 128
-# What is read or written at a time. It is large enough to hide Python's overhead.
+# Reads and writes of this size are large enough to hide Python's overhead.
 CHUNK_BYTES = 256 * 1024
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-# What a name gives once it has been removed, replaced or locked. Other errors are the machine's own.
+# These errors mean that a name was removed, replaced or locked. Any other is a fault of the machine.
 _UNAVAILABLE = (
     errno.ENOENT,
     errno.ENOTDIR,
@@ -45,6 +45,7 @@ def closing(fd: int) -> Iterator[int]:
 
 
 def look(folder: int, name: str) -> os.stat_result | None:
+    """Returns the `lstat` of `name`, or None if it is unavailable."""
     try:
         return os.stat(name, dir_fd=folder, follow_symlinks=False)
     except OSError as error:
@@ -75,7 +76,7 @@ def _unlock(folder: int | None, name: str, owner_bits: int) -> None:
 
 
 def open_folder(parent: int | None, name: str, owner_bits: int = 0o500) -> int | None:
-    """None if `name` is not a real folder that we can read."""
+    """Opens a folder. Returns None if `name` is not a real folder that we can read."""
     fd = _open(parent, name, _FOLDER, owner_bits)
     if fd is not None:
         info = os.fstat(fd)
@@ -86,12 +87,12 @@ def open_folder(parent: int | None, name: str, owner_bits: int = 0o500) -> int |
 
 
 def open_root(root: Path, owner_bits: int = 0o500) -> int | None:
-    """The top of a tree. The folders above it are ours, so links among them are followed."""
+    """Opens the top of a tree. The folders above it are trusted, so links among them are followed."""
     return open_folder(None, os.fspath(root), owner_bits)
 
 
 def open_file(folder: int, name: str) -> tuple[int, os.stat_result] | None:
-    """None if `name` is not a regular file that we can read. A named pipe does not block this."""
+    """Opens a regular file, or returns None if `name` is not a readable one. A FIFO does not block this."""
     fd = _open(folder, name, _FILE, 0o400)
     if fd is None:
         return None
@@ -103,7 +104,7 @@ def open_file(folder: int, name: str) -> tuple[int, os.stat_result] | None:
 
 
 def shared_mode(mode: int) -> int:
-    """Programs run as any uid, so all that a file keeps of its mode is whether it can be executed."""
+    """Returns a mode that is open to any uid, since programs run as any. Only executability is kept."""
     return 0o777 if mode & 0o111 else 0o666
 
 
@@ -122,7 +123,7 @@ def fits(parts: Sequence[str]) -> bool:
     """Whether a program could open this path."""
     if len(parts) > MAX_DEPTH:
         return False
-    # No character takes more than four bytes, which settles nearly every path without encoding it.
+    # No character takes more than four bytes, so nearly every path passes without being encoded.
     if sum(map(len, parts)) * 4 <= MAX_NAME_BYTES:
         return True
     lengths = [len(os.fsencode(part)) for part in parts]
@@ -130,12 +131,12 @@ def fits(parts: Sequence[str]) -> bool:
 
 
 class Builder:
-    """Makes the folders of a tree on demand. The latest stay open, since archives come back to them."""
+    """A creator of a tree's folders. It keeps the latest ones open, because archives return to them."""
 
     def __init__(self, root: Path) -> None:
         self.root = os.open(root, _FOLDER)
         self.folders_made = 0
-        self._open: dict[tuple[str, ...], int] = {}  # the oldest first
+        self._open: dict[tuple[str, ...], int] = {}  # The oldest comes first.
         # A mount point may belong to someone else, who has then chosen its mode.
         with suppress(PermissionError):
             os.fchmod(self.root, 0o777)
@@ -148,7 +149,10 @@ class Builder:
             os.close(fd)
 
     def folder(self, parts: Sequence[str]) -> int:
-        """Valid until the next call. Raises NotADirectoryError where a file or a link is in the way."""
+        """Creates and opens a folder. The descriptor is valid until the next call.
+
+        Raises NotADirectoryError if a file or a link is in the way.
+        """
         if not (path := tuple(parts)):
             return self.root
         if path not in self._open:

@@ -1,4 +1,4 @@
-"""Where a link really leads, worked out one name at a time so that the kernel never follows it for us."""
+"""Symlink resolution inside a tree, one name at a time, so that the kernel never follows a link for us."""
 
 import os
 import stat
@@ -7,15 +7,17 @@ from enum import Enum, auto
 
 from codabench_operator.safefs.descriptors import MAX_DEPTH, closing, look, open_file, open_folder
 
-# Linux gives up after as many.
+# Linux has the same limit.
 MAX_LINK_HOPS = 40
-# Bounds the work that one link padded with `a/../` can cause.
+# This bounds the work that one link padded with `a/../` can cause.
 MAX_STEPS = 4 * MAX_DEPTH
-# A mount point for a tree that has none. No link can name it, so every absolute link leads outside.
+# This is the mount point of an unmounted tree. No link can name it, so every absolute link leads outside.
 NOWHERE = "/\0"
 
 
 class Lost(Enum):
+    """The reason why a path did not resolve. TANGLED covers loops, unreadable links and too many steps."""
+
     OUTSIDE = auto()
     MISSING = auto()
     TANGLED = auto()
@@ -26,12 +28,12 @@ def _names(path: str) -> list[str]:
 
 
 def resolve(root: int, path: str, mounted_at: str) -> list[str] | Lost:
-    """The link-free path below `root` that a program which sees the tree at `mounted_at` would reach."""
+    """Returns the link-free path below `root` that a program reaches if it sees the tree at `mounted_at`."""
     mount = _names(mounted_at)
     ahead = _names(path)[::-1]
     parts: list[str] = []
     fds = [root]
-    # How many levels above the tree we are. From there, only the way straight back in is known.
+    # This counts the levels above the tree. From there, only the mount point's own path leads back in.
     above = len(mount) if path.startswith("/") else 0
     hops = 0
     try:
@@ -89,7 +91,7 @@ def shared_depth(one: Sequence[str], other: Sequence[str]) -> int:
 
 
 def canonical(parents: Sequence[str], destination: Sequence[str]) -> str:
-    """The text for a link in the folder `parents`, with `..` at its start only.
+    """Returns the target text for a link in the folder `parents`, with `..` at its start only.
 
     Such a link climbs through real folders, no higher than the top, and then only descends. If every link in
     a tree has this form, none leads out, whichever of the names on its way are later taken by other links.
@@ -99,7 +101,7 @@ def canonical(parents: Sequence[str], destination: Sequence[str]) -> str:
 
 
 def open_resolved(root: int, path: str, mounted_at: str) -> tuple[int, os.stat_result] | None:
-    """The regular file that `path` leads to, if it stays inside."""
+    """Opens the regular file that `path` leads to, if the path stays inside the tree."""
     parts = resolve(root, path, mounted_at)
     if isinstance(parts, Lost) or not parts:
         return None

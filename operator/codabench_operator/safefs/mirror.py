@@ -1,4 +1,4 @@
-"""Merging a hostile tree into a folder that another program will be given."""
+"""Copying or hard-linking an untrusted tree into a folder that another program will mount."""
 
 import errno
 import os
@@ -20,14 +20,14 @@ DANGLING = "Links that lead to no file or folder were left out."
 TOO_DEEP = f"Paths that are too long, or more than {descriptors.MAX_DEPTH} levels deep, were left out."
 UNREADABLE = "Files or folders that could not be read were left out."
 
-# A file of this size is copied once however many names it has, so that hard links cannot fill the disk.
+# A file this large is copied once however many names it has, so that hard links cannot fill the disk.
 SHARED_COPY_BYTES = 64 * 1024
 
 
 def mirror(source: Path, target: Path, *, mounted_at: str, link: bool) -> list[Note]:
     """Adds the contents of `source`, which its program saw at `mounted_at`, to `target`.
 
-    What is already in `target` wins, and any links there must come from `mirror` or `unpack`. With `link`,
+    Existing entries of `target` are kept, and its links must come from `mirror` or `unpack`. With `link`,
     files are hard-linked where possible: they then share their contents and their new mode with `source`.
     """
     root = descriptors.open_root(source)
@@ -47,6 +47,8 @@ def mirror(source: Path, target: Path, *, mounted_at: str, link: bool) -> list[N
 
 
 class _Merge:
+    """The state of one `mirror` call."""
+
     def __init__(self, root: int, builder: Builder, mounted_at: str, link: bool) -> None:
         self.remarks = Remarks()
         self._root = root
@@ -109,7 +111,7 @@ class _Merge:
 
 
 def _hard_link(fd: int, info: os.stat_result, folder: int, name: str) -> bool:
-    """Links the open file itself: by now its name may belong to something else."""
+    """Hard-links the open file by its descriptor, because its name may have been replaced since."""
     mode = descriptors.shared_mode(info.st_mode)
     try:
         if stat.S_IMODE(info.st_mode) != mode:
@@ -123,7 +125,7 @@ def _hard_link(fd: int, info: os.stat_result, folder: int, name: str) -> bool:
 
 
 def _copy(source: int, target: BinaryIO, size: int) -> None:
-    """Holes stay holes: a sparse file may be far longer than the disk."""
+    """Copies a file and keeps its holes, because a sparse file may be far longer than the disk."""
     position = 0
     while position < size:
         try:

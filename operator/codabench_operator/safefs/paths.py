@@ -8,7 +8,7 @@ _SYSTEM_NAMES = MACOS_NAMES | {"Thumbs.db", "desktop.ini", "lost+found"}
 
 
 class BadArchive(Exception):
-    """`problem` goes on from a phrase that says which archive, as in "The submission ..."."""
+    """An archive that is refused. `problem` completes a sentence such as "The submission ..."."""
 
     def __init__(self, problem: str, entry: str | None = None) -> None:
         super().__init__(problem)
@@ -22,7 +22,7 @@ def is_clutter(name: str) -> bool:
 
 
 def split_path(name: str) -> list[str]:
-    """Either kind of slash separates folders, and leading ones are dropped."""
+    """Splits a path at either kind of slash and drops leading ones. Raises BadArchive if it is unsafe."""
     parts = name.replace("\\", "/").split("/")
     if "" in parts or "." in parts:
         parts = [part for part in parts if part not in ("", ".")]

@@ -1,4 +1,4 @@
-"""What the runner asks of, and does to, a folder that a stranger has filled."""
+"""Operations on a whole untrusted folder: checking, measuring, emptying and finding files in it."""
 
 import errno
 import os
@@ -22,17 +22,19 @@ DETAILED_RESULTS = "detailed_results.html"
 # Each level takes memory to walk. Nothing may hide below this depth, so a deeper tree counts as UNMEASURABLE.
 MAX_MEASURED_DEPTH = 20_000
 UNMEASURABLE = 1 << 60
-# How often `clear` starts again because something is still writing.
+# `clear` starts again at most this many times while something is still writing.
 MAX_CLEAR_ROUNDS = 10
 
 
 class Usage(NamedTuple):
+    """The disk usage of some folders, in bytes and in directory entries."""
+
     size: int
     entries: int
 
 
 def check_links(folder: Path, *, what: str) -> None:
-    """Refuses a tree that we cannot rewrite if one of its links leads, or may lead, outside."""
+    """Fails if a link leads, or may lead, outside the tree. It is for trees that cannot be rewritten."""
     root = open_root(folder)
     if root is None:
         return
@@ -73,11 +75,11 @@ def disk_usage(folders: Iterable[Path]) -> Usage:
 
 
 def fingerprint(folder: Path) -> str:
-    """Changes when a file is added, removed, renamed or written. It does not read contents."""
+    """Returns a hash that changes when a file is added, removed, renamed or written. No file is read."""
     total = 0
     for node in walk(folder):
         info = node.info
-        # A folder's own size and time tell of its history, and its entries are counted anyway.
+        # A folder's size and time depend on past changes, so they are ignored. Its entries are hashed anyway.
         facts = "" if node.enter else f"{stat.S_IFMT(info.st_mode)} {info.st_size} {info.st_mtime_ns}"
         total += int.from_bytes(blake2b(os.fsencode(f"{node.path}\0{facts}"), digest_size=32).digest())
     return f"{total % (1 << 256):064x}"
@@ -111,8 +113,8 @@ def _remove_folder(parent: int, name: str) -> None:
 
 
 def _move_to_top(node: TreeEntry, root: int) -> None:
-    """Moves a deep folder to the top for the next round, so that no depth needs more memory."""
-    # Moving a folder takes the right to write to it.
+    """Moves a deep folder to the top for the next round, so that memory use does not grow with depth."""
+    # Moving a folder needs write permission on it.
     if (fd := open_folder(node.folder, node.name, 0o700)) is not None:
         os.close(fd)
     os.rename(node.name, os.urandom(12).hex(), src_dir_fd=node.folder, dst_dir_fd=root)
@@ -139,7 +141,7 @@ def sole_folder(folder: Path) -> str | None:
 
 
 def detailed_results(folder: Path) -> str | None:
-    """The page to show from a scorer's output: the usual name, else the first that is not empty."""
+    """Returns the name of a scorer's HTML page: the usual one, or else the first that is not empty."""
     if _has_content(folder, DETAILED_RESULTS):
         return DETAILED_RESULTS
     first = None

@@ -1,4 +1,4 @@
-"""Visiting every entry of a hostile tree.
+"""A directory walk that is safe on an untrusted tree.
 
 `os.walk` follows a folder that is swapped for a link, and `os.fwalk` recurses and holds a descriptor for each
 level. This walk holds three at any depth, and remembers only the names of folders that it has yet to enter.
@@ -15,7 +15,7 @@ from codabench_operator.safefs.descriptors import MAX_DEPTH, look, open_folder, 
 
 
 class TreeEntry:
-    """One entry, valid until the walk goes on. Set `enter` to False to stay out of a folder."""
+    """A directory entry, valid until the walk continues. Set `enter` to False to skip a folder's contents."""
 
     __slots__ = ("enter", "folder", "info", "name", "parents", "too_deep")
 
@@ -37,6 +37,8 @@ class TreeEntry:
 
 
 class _Level(NamedTuple):
+    """A folder on the walk's current path, with the subfolders that it has yet to enter."""
+
     inode: int
     # Each name follows a slash. A list of strings would take five times the memory.
     waiting: bytearray
@@ -50,9 +52,9 @@ def walk(
     on_unreadable: Callable[[str], None] | None = None,
     on_leaving: Callable[[int, str], None] | None = None,
 ) -> Generator[TreeEntry, None, None]:
-    """Yields all of a folder's entries before any of its subfolders'. What vanishes meanwhile is passed over.
+    """Yields all of a folder's entries before any of its subfolders'. Entries that vanish are skipped.
 
-    `on_leaving` gets the parent's descriptor and the name of each folder that is done with.
+    `on_leaving` gets the parent's descriptor and the name of each folder that the walk has finished.
     """
     top = open_root(root, owner_bits)
     if top is None:

@@ -1,1 +1,1 @@
-"""`doctor`: checking a site before its first participant does."""
+"""The `doctor` command, which checks that an installation can run submissions."""

@@ -1,4 +1,4 @@
-"""Asking the cluster, one check after another, and printing the findings."""
+"""The sequence of `doctor` checks. This module queries the cluster and prints the findings."""
 
 import json
 import time
@@ -21,13 +21,13 @@ from codabench_operator.protocol import METRICS_PORT
 
 _COLOURS = {Verdict.OK: "green", Verdict.WARN: "yellow", Verdict.FAIL: "bold red", Verdict.SKIP: "dim"}
 _INDENT = 20
-CONNECT_SECONDS = 20  # for a bridge that has just started to make its first try
+CONNECT_SECONDS = 20  # A bridge that has just started gets this long to try its first connection.
 
 
 def report(
     kubectl: Kubectl, *, image: str | None, timeout: int | None, output: terminal.Format | None
 ) -> bool:
-    """False if a check failed. Without `timeout` there are no trial runs."""
+    """Prints the findings, and returns False if a check failed. Without `timeout` there are no trial runs."""
     console = Console(soft_wrap=True, highlight=False)
     findings = []
     for finding in _check_cluster(kubectl, image, timeout):
@@ -44,7 +44,7 @@ def report(
 
 
 def _as_json(finding: Finding) -> Json:
-    """The keys `verdict` and `mend` are released names."""
+    """Returns a finding as JSON. The keys `verdict` and `mend` are released names, so they must stay."""
     return {
         "check": finding.check,
         "verdict": finding.verdict.value,
@@ -105,7 +105,7 @@ def _check_release(kubectl: Kubectl, image: str | None, timeout: int | None) -> 
 def _run_check(
     check: str, findings: Callable[[], Iterable[Finding]], *, needed: bool = False
 ) -> Iterator[Finding]:
-    """One check's trouble does not stop the others."""
+    """Turns an error in one check into a finding, so that the other checks still run."""
     try:
         yield from findings()
     except Forbidden as error:

@@ -1,10 +1,12 @@
-"""What a check found."""
+"""The result types of the `doctor` checks."""
 
 from dataclasses import dataclass
 from enum import StrEnum
 
 
 class Verdict(StrEnum):
+    """The outcome of a check."""
+
     OK = "ok"
     WARN = "warn"
     FAIL = "fail"
@@ -13,6 +15,8 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Finding:
+    """The result of one check, with a suggested fix if there is a problem."""
+
     check: str
     verdict: Verdict
     message: str

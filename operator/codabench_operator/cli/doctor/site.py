@@ -1,4 +1,4 @@
-"""Judging what the cluster says about itself: services, storage, GPUs and queues."""
+"""The `doctor` checks that evaluate cluster objects and settings: services, storage, GPUs and queues."""
 
 from collections.abc import Iterator, Sequence
 
@@ -146,7 +146,7 @@ def queues(settings: Settings, states: dict[str, Json]) -> Iterator[Finding]:
 
 
 def confidential_claims(settings: Settings) -> Iterator[Finding]:
-    """Unless the whole site is confidential, any Submission could name a confidential queue's claims."""
+    """Checks that only confidential Submissions can mount a confidential queue's claims."""
     for name, queue in settings.queues.items():
         volumes = settings.defaults.volumes.overridden_by(queue.volumes)
         claims = sorted({claim.name for claim in (volumes.data, volumes.reference) if claim})

@@ -1,4 +1,4 @@
-"""Two real runs: one as the site is set up, and one that must be cut off from the network."""
+"""The trial runs of `doctor`: one with the site's settings, and one that must have no network."""
 
 from contextlib import ExitStack, suppress
 
