@@ -57,9 +57,8 @@ class Gateway:
         headers = {**self._headers, **headers, "Content-Length": str(size)}
         delay, internal_errors = 0.05, 0
         while True:
-            with closing(
-                HTTPConnection(self.host, self._port, CONNECT_TIMEOUT, blocksize=BLOCK)
-            ) as connection:
+            connection = HTTPConnection(self.host, self._port, CONNECT_TIMEOUT, blocksize=BLOCK)
+            with closing(connection):
                 reply = _send_request(connection, method, f"{self._prefix}/{path}", body, headers)
                 if reply and reply.status < 300:
                     yield reply

@@ -76,9 +76,8 @@ def _terminate(number: int, frame: FrameType | None) -> None:
 
 def _report_thread_error(crash: threading.ExceptHookArgs) -> None:
     """Prints a thread's exception without its traceback, which can hold a file's name."""
-    print(
-        f"A thread of the runner stopped. {_describe_error(crash.exc_value or Exception())}", file=sys.stderr
-    )
+    why = _describe_error(crash.exc_value or Exception())
+    print(f"A thread of the runner stopped. {why}", file=sys.stderr)
 
 
 def _run(gateway: Gateway, stage: Stage, number: int, folder: Path) -> None:

@@ -75,20 +75,16 @@ class Outputs:
         self._send_page(live=True)
 
     def _predictions(self) -> tuple[Path, dict[str, bytes]]:
-        assert self.ingestion_result
-        extra = (
-            {}
-            if self.ingestion_result["made_elsewhere"]
-            else {"metadata": metadata_file(self.ingestion_result)}
-        )
+        ingestion = self.ingestion_result
+        assert ingestion
+        extra = {} if ingestion["made_elsewhere"] else {"metadata": metadata_file(ingestion)}
         if len(self._plan["programs"]) > 1:
             return self._folder / "res", extra
-        return ingestion_folder(self.ingestion_result) / "output", extra
+        return ingestion_folder(ingestion) / "output", extra
 
     def _scoring_output(self) -> tuple[Path, dict[str, bytes]]:
-        return self._folder / "output", {
-            "metadata": metadata_file(self.ingestion_result, *self.scorer_result)
-        }
+        extra = {"metadata": metadata_file(self.ingestion_result, *self.scorer_result)}
+        return self._folder / "output", extra
 
     def _send_page(self, *, live: bool) -> bool:
         output, staged = self._folder / "output", Path(STAGING, "detailedResults")
