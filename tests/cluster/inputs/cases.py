@@ -2,6 +2,7 @@
 
 import json
 
+from tests.support.outcomes import assert_failed, has_note
 from tests.support.release import Run, merged
 from tests.support.specs import program_files
 from tests.support.waiting import eventually
@@ -57,20 +58,11 @@ class Case(Run):
 
     def fails(self, reason, fault, *words, detail=()):
         """`words` must be in the public message, `detail` in the full one alone."""
-        message, status = self.failure(reason, fault), self.status
-        public = status["publicMessage"]
-        assert "scores" not in status
-        assert [word for word in words if word not in public] == [], public
-        assert [word for word in detail if word not in message or word in public] == [], message
-        assert "private" not in public.replace(self.release.cluster.private_registry, "")
-        assert not status.get("retries")
-        return public
+        registry = self.release.cluster.private_registry
+        return assert_failed(self.finished(), reason, fault, *words, detail=detail, registry=registry)
 
     def noted(self, words, detail=""):
-        self.finished()
-        notes = self.status.get("notes", ())
-        assert not any("private" in note["message"] for note in notes)
-        return any(words in note["message"] and detail in note.get("detail", "") for note in notes)
+        return has_note(self.finished(), words, detail)
 
 
 def submit_all(release, storage, specs):

@@ -52,7 +52,11 @@ def images(cluster):
         name: cluster.build_image(f"inputs-{name}", f"FROM {cluster.base_image}\n{steps}\n", SCRIPTS)
         for name, steps in IMAGES.items()
     }
-    private = {name: cluster.publish_private(cluster.base_image) for name in ("no login", "login")}
+    # The wrapper is pulled with a login, so that one Submission shows both.
+    private = {
+        "no login": cluster.publish_private(cluster.base_image),
+        "wrapper": cluster.publish_private(built["wrapper"]),
+    }
     return built | private | {"typo": f"{built['bare'].partition(':')[0]}:lastest"}
 
 
@@ -66,11 +70,10 @@ def runs(cluster, release, storage, images):
     specs = {
         "bare": spec(writer(), writer(LOCKS)),
         "exec": spec(writer(), writer(LOCKS + READS_SETUP)),
-        "wrapper": spec("", READS_SETUP),
+        "wrapper": spec("", READS_SETUP, imagePullSecrets=[{"name": login(release, cluster)}]),
         "deaf": spec(),
         "typo": spec(),
         "no login": spec(),
-        "login": spec(None, imagePullSecrets=[{"name": login(release, cluster)}]),
     }
     specs = {name: it | {"image": images[name]} for name, it in specs.items()} | {
         "python": spec(program(command="python private.py"), image=images["bare"]),
@@ -115,4 +118,4 @@ def test_the_image_and_the_registrys_reason_are_named(runs, images, name, reason
 
 
 def test_a_private_image_with_a_login(runs):
-    assert runs["login"].scores() == {"ok": 1}
+    assert runs["wrapper"].scores() == {"setup": 2}

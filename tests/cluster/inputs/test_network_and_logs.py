@@ -1,4 +1,4 @@
-"""Rows that need a release of their own: one whose NetworkPolicy is enforced, with a small log limit."""
+"""Cases that need a release of their own: one whose NetworkPolicy is enforced, with a small log limit."""
 
 import re
 
@@ -23,7 +23,6 @@ for _ in range(200):
     out.write(b"x" * (1 << 20))
 out.write(b"last")
 sys.stderr.buffer.write(b"10%\r50%\r\x1b[2K\xff\xfe\0 done")
-score(ok=1)
 """
 
 
@@ -34,14 +33,12 @@ def runs(cluster, install_for_module, storage):
         "import tiny; score(value=tiny.VALUE)", f"sh -c '{PIP} {WHEEL} && python main.py'"
     )
     model = storage.url(storage.add(b"6")).replace(cluster.host_address, cluster.public_address)
+    downloads = f"from urllib.request import urlopen; score(value=int(urlopen({model!r}).read()))"
     closed = {"mode": "None"}
     specs = {
         "wheel": spec(None, storage.source(installs | {WHEEL: zip_bytes(WHEEL_FILES)}), network=closed),
         "closed": spec(None, program(command=f"{PIP} private-package"), network=closed),
-        "open": spec(
-            None, f"from urllib.request import urlopen; score(value=int(urlopen({model!r}).read()))"
-        ),
-        "noisy": spec(None, NOISY),
+        "noisy": spec(None, NOISY + downloads),
     }
     return submit_all(release, storage, specs)
 
@@ -51,7 +48,7 @@ def test_a_local_wheel_installs_without_a_network(runs):
 
 
 def test_a_download_over_an_allowed_network(runs):
-    assert runs["open"].scores() == {"value": 6}
+    assert runs["noisy"].scores() == {"value": 6}
 
 
 def test_a_closed_network_is_named_and_not_retried(runs):
@@ -60,7 +57,7 @@ def test_a_closed_network_is_named_and_not_retried(runs):
 
 
 def test_a_long_log_keeps_its_start_and_end(runs):
-    assert runs["noisy"].scores() == {"ok": 1}
+    assert runs["noisy"].scores() == {"value": 6}
     log = runs["noisy"].uploaded("scoring.stdout")
     start, cut, end = re.split(
         rb"\n\[\.\.\. this log was too long: (\d+) bytes were cut here \.\.\.\]\n", log

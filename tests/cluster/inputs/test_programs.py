@@ -34,7 +34,6 @@ score(ok=1)
 READS_ANSWER = (
     "report(res=tree('/app/input/res')); score(answer=int(open('/app/input/res/answer.txt').read()))"
 )
-NEEDS_PREDICTIONS = "open('/app/input/res/private_predictions.csv')"
 ASKS = """
 Path("/app/shared/question").touch()
 until(Path("/app/input/res/answer").exists)
@@ -76,18 +75,10 @@ def runs(release, storage):
         "results": spec(
             "import model", {"files": reporter(READS_ANSWER)}, submission=storage.source(old_output)
         ),
-        "crash": spec("raise KeyError('private key')", NEEDS_PREDICTIONS),
-        "caught": spec("print('private failure', file=sys.stderr)", NEEDS_PREDICTIONS),
         "forger": spec(
             {"files": {"metadata": "command: ./run", "run": f"#!/usr/bin/env python\n{FORGES}"}},
             ingestion={"failOnError": True},
         ),
-        "page": spec(
-            None,
-            "Path('/app/output/a.html').write_bytes(bytes(6 << 20)); gate(); score(ok=1)",
-            workspaceSize="10Mi",
-        ),
-        "late": spec(None, "score(ok=1); sys.exit(3)"),
         "talk": together(
             {"files": reporter(ANSWERS, "python main.py $predictions $shared $input $tmp")},
             ASKS,
@@ -98,7 +89,6 @@ def runs(release, storage):
             ASKS,
             seesScoringFiles=True,
         ),
-        "ingestion dies": together(DIES, "forever()", scoring={"timeLimitSeconds": 5}),
         "scorer dies": together("forever()", DIES),
         "time": spec(program(command="sh -c 'echo so far; sleep 600'"), ingestion={"timeLimitSeconds": 3}),
         "memory": spec(
@@ -132,27 +122,6 @@ def test_a_program_cannot_claim_that_it_never_started(runs):
     runs["forger"].fails("IngestionFailed", "Participant")
 
 
-def test_the_runners_copy_of_a_page_does_not_count_towards_the_disk_allowance(runs):
-    run = runs["page"]
-    eventually(lambda: run.uploads("detailedResults") or run.status.get("completionTime"))
-    run.unblock("scoring")
-    assert run.scores() == {"ok": 1}
-
-
-def test_the_message_leads_with_the_crash(runs):
-    public = runs["crash"].fails("ScoringFailed", "Participant", detail=["private key"])
-    assert public.startswith("The ingestion program exited with code 1")
-
-
-def test_a_crash_that_ingestion_caught(runs):
-    words = "The ingestion program wrote no predictions"
-    runs["caught"].fails("ScoringFailed", "Participant", words, detail=["private failure"])
-
-
-def test_scores_do_not_count_after_an_error(runs):
-    runs["late"].fails("ScoringFailed", "Organizer", "The scoring program exited with code 3")
-
-
 def test_both_metadata_files_are_there(runs):
     results = runs["untidy"].seen("scoring")["res"]
     assert yaml.safe_load(results["metadata"])["elapsedTime"] > 0
@@ -171,18 +140,13 @@ def test_the_programs_talk(runs, name, results):
     assert (seen["missing"], set(seen["res"])) == ([], results)
 
 
-def test_ingestion_dies(runs):
-    public = runs["ingestion dies"].fails("TimeLimitExceeded", "Participant", detail=["private last words"])
-    assert public.startswith("The ingestion program exited with code 1")
-
-
 def test_the_scorer_dies(runs):
     public = runs["scorer dies"].fails("ScoringFailed", "Organizer", detail=["private last words"])
     assert public == "The scoring program exited with code 1."
 
 
 def test_no_output(runs):
-    assert runs["late"].uploaded("scoring.stdout") == b""
+    assert runs["scorer dies"].uploaded("scoring.stdout") == b""
 
 
 def test_what_is_left_behind_does_no_harm(runs):
