@@ -84,7 +84,7 @@ def runs(cluster, release, storage, images):
 
 
 @pytest.mark.parametrize(("name", "first"), [("python", "'python'"), ("env python", "./private.py")])
-def test_an_image_with_python3_alone(runs, images, name, first):
+def test_a_program_that_needs_python_is_told_to_write_python3(runs, images, name, first):
     runs[name].fails("ProgramNotStarted", "Organizer", images["bare"], "write python3", detail=[first])
 
 
@@ -96,7 +96,7 @@ def test_a_program_writes_and_locks_and_leaves_no_trace(runs, name, home):
         assert (seen["home"], seen["soiled"]) == (home, [])
 
 
-def test_no_shell_and_not_root(runs):
+def test_an_image_needs_neither_a_shell_nor_root(runs):
     assert runs["bare"].scores() == {"ok": 1}
     assert runs["bare"].seen("scoring")["uid"] == 1234
 
@@ -107,7 +107,7 @@ def test_an_entrypoint_sets_up_the_environment(runs, name, setup):
     assert runs[name].status["stages"]["ingestion"]["exitCodes"] == {"ingestion": 0}
 
 
-def test_an_entrypoint_that_ignores_its_arguments(runs, images):
+def test_an_entrypoint_that_ignores_its_arguments_is_named_and_can_be_replaced(runs, images):
     runs["deaf"].fails("ProgramNotStarted", "Organizer", images["deaf"], "spec.entrypoint")
     assert runs["replaced"].scores() == {"ok": 1}
 
@@ -117,5 +117,5 @@ def test_the_image_and_the_registrys_reason_are_named(runs, images, name, reason
     runs[name].fails("ImagePullFailed", "Organizer", images[name], reason)
 
 
-def test_a_private_image_with_a_login(runs):
+def test_a_private_image_is_pulled_with_a_login(runs):
     assert runs["wrapper"].scores() == {"setup": 2}

@@ -47,7 +47,7 @@ def test_a_local_wheel_installs_without_a_network(runs):
     assert runs["wheel"].scores() == {"value": 5}
 
 
-def test_a_download_over_an_allowed_network(runs):
+def test_a_program_downloads_over_an_allowed_network(runs):
     assert runs["noisy"].scores() == {"value": 6}
 
 

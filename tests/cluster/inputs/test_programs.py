@@ -122,7 +122,7 @@ def test_a_program_cannot_claim_that_it_never_started(runs):
     runs["forger"].fails("IngestionFailed", "Participant")
 
 
-def test_both_metadata_files_are_there(runs):
+def test_the_scorer_finds_the_elapsed_time_and_ingestions_own_metadata(runs):
     results = runs["untidy"].seen("scoring")["res"]
     assert yaml.safe_load(results["metadata"])["elapsedTime"] > 0
     assert results["metadata.json"] == '{"duration": 5}'
@@ -134,18 +134,18 @@ def test_an_old_metadata_file_is_replaced(runs):
 
 
 @pytest.mark.parametrize(("name", "results"), [("talk", {"metadata"}), ("trusted", {"metadata", "model.py"})])
-def test_the_programs_talk(runs, name, results):
+def test_programs_that_run_together_talk_through_the_shared_folder(runs, name, results):
     assert runs[name].scores() == {"ok": 1}
     seen = runs[name].seen("ingestion")
     assert (seen["missing"], set(seen["res"])) == ([], results)
 
 
-def test_the_scorer_dies(runs):
+def test_a_scorer_that_dies_beside_ingestion_is_named(runs):
     public = runs["scorer dies"].fails("ScoringFailed", "Organizer", detail=["private last words"])
     assert public == "The scoring program exited with code 1."
 
 
-def test_no_output(runs):
+def test_a_program_that_prints_nothing_has_an_empty_log(runs):
     assert runs["scorer dies"].uploaded("scoring.stdout") == b""
 
 
@@ -156,7 +156,7 @@ def test_what_is_left_behind_does_no_harm(runs):
         assert sorted(predictions.namelist()) == ["metadata", "metadata.json"]
 
 
-def test_much_shared_memory(runs):
+def test_a_program_may_use_more_than_64_mib_of_shared_memory(runs):
     assert runs["untidy"].seen("ingestion")["shared"] == 100 << 20
 
 

@@ -29,7 +29,7 @@ def growth(folder, *lines):
     return float(run_python(MEASURED.format("\n".join(lines)), folder))
 
 
-def test_more_entries_than_a_plain_zip_can_count(tmp_path):
+def test_more_entries_than_a_plain_zip_can_count_take_little_memory(tmp_path):
     with zipfile.ZipFile(tmp_path / "in.zip", "w") as archive:
         for number in range(66_000):
             archive.writestr(f"image_{number:06}.png", b"")

@@ -35,7 +35,7 @@ def test_the_file_that_is_started_becomes_executable(tmp_path, words):
     assert (mode_of(tmp_path / "run"), mode_of(tmp_path / "data")) == (0o755, 0o666)
 
 
-def test_so_does_what_a_script_starts(tmp_path):
+def test_what_a_script_starts_becomes_executable(tmp_path):
     tree(tmp_path, {"bin/inner": SCRIPT, "bin/tool": b"\x7fELF"})
     words = make_startable(tmp_path, ["sh", "-c", "bin/inner"])
     assert subprocess.check_output(words, cwd=tmp_path) == b"ran\n"
@@ -73,7 +73,7 @@ def test_nothing_outside_becomes_executable(tmp_path):
         "base: &base python3 score.py\ncommand: *base\nwhen: 2024-99-99\nx: !unknown 1\n---\n",
     ],
 )
-def test_ordinary_spellings(tmp_path, name, text):
+def test_ordinary_spellings_give_the_same_command(tmp_path, name, text):
     assert command(tmp_path, {name: text}) == (WORDS, [])
 
 
@@ -89,7 +89,7 @@ def test_the_last_of_two_commands_is_run_with_a_note(tmp_path):
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
 @pytest.mark.parametrize("end", LINE_ENDS)
-def test_encodings_and_line_ends(tmp_path, encoding, end):
+def test_metadata_is_read_in_any_unicode_encoding_and_with_any_line_end(tmp_path, encoding, end):
     text = f"command: python3 évaluer.py{end}description: Évalue{end}"
     assert command(tmp_path, text.encode(encoding)) == (["python3", "évaluer.py"], [])
 
@@ -110,7 +110,7 @@ def test_a_near_miss_is_named(tmp_path, name):
     assert failure.detail == f"Found '{name}'."
 
 
-def test_no_metadata(tmp_path):
+def test_a_program_without_metadata_is_refused(tmp_path):
     assert "no metadata file" in refused(tmp_path, {"score.py": ""}, "ingestion").message
 
 
@@ -173,7 +173,7 @@ def test_aliases_are_never_expanded(tmp_path):
     ],
     ids=lambda value: ascii(value)[:30],
 )
-def test_a_submission_without_a_command(tmp_path, content):
+def test_a_submissions_unrelated_metadata_gives_no_command(tmp_path, content):
     tree(tmp_path, {"metadata": "command: outside"})
     assert command(tmp_path / "submission", content, "submission") is None
 
@@ -191,7 +191,7 @@ def test_a_submissions_broken_command_is_not_ignored(tmp_path, text):
         ("scoring", "/app/input", "/app/input/res"),
     ],
 )
-def test_the_older_names(tmp_path, role, inputs, predictions):
+def test_the_older_names_are_replaced_by_their_folders(tmp_path, role, inputs, predictions):
     expected = {
         "run.py": "run.py",
         "$program/a.py": "/app/program/a.py",
@@ -236,11 +236,11 @@ def test_shell_syntax_stays_literal_with_a_note(tmp_path, rest):
         ("SEED=1", "", "env"),
     ],
 )
-def test_hints(tmp_path, first, content, words):
+def test_the_hint_says_why_a_command_may_not_start(tmp_path, first, content, words):
     assert words in start_hint(tree(tmp_path, {"run": content}), [first, "a"])
 
 
-def test_no_hint_without_a_clue(tmp_path):
+def test_there_is_no_hint_without_a_clue(tmp_path):
     assert start_hint(tmp_path, ["Rscript", "a.R"]) == start_hint(tmp_path, ["/usr/bin/java"]) == ""
 
 

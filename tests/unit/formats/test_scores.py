@@ -23,7 +23,7 @@ def refused(folder, entries):
 
 @pytest.mark.parametrize("name", [JSON, TEXT])
 @pytest.mark.parametrize("indent", [None, 2, "\t"])
-def test_flat_json(tmp_path, name, indent):
+def test_flat_json_is_read_under_either_file_name(tmp_path, name, indent):
     text = json.dumps({"a": 1, "b, c: #": -0.5, "é": " 0.25", 'q"': True, "e": 1e-7}, indent=indent)
     assert scores(tmp_path, {name: text}) == ({"a": 1, "b, c: #": -0.5, "é": 0.25, 'q"': 1, "e": 1e-7}, [])
 
@@ -31,18 +31,18 @@ def test_flat_json(tmp_path, name, indent):
 @pytest.mark.parametrize("encoding", ENCODINGS)
 @pytest.mark.parametrize("end", LINE_ENDS)
 @pytest.mark.parametrize(("name", "text"), [(JSON, '{\n"é": 0.5,\n"b": 1\n}'), (TEXT, "é: 0.5\n\nb=1\n")])
-def test_encodings_and_line_ends(tmp_path, encoding, end, name, text):
+def test_scores_are_read_in_any_unicode_encoding_and_with_any_line_end(tmp_path, encoding, end, name, text):
     assert scores(tmp_path, {name: text.replace("\n", end).encode(encoding)}) == ({"é": 0.5, "b": 1}, [])
 
 
 @pytest.mark.parametrize("separator", [": ", " : ", ":\t", "\t", "\t:\t", ":\xa0", "\uff1a"])
-def test_separators(tmp_path, separator):
+def test_a_colon_or_a_tab_separates_a_key_from_its_value(tmp_path, separator):
     text = f"---\n# scores\n\n  top 1{separator}1e-05  \n   'b'{separator}+.5 # best\nc{separator}\u22122"
     assert scores(tmp_path, {TEXT: text}) == ({"top 1": 1e-05, "b": 0.5, "c": -2}, [])
 
 
 @pytest.mark.parametrize("separator", [":", "=", " = ", " :"])
-def test_tight_separators(tmp_path, separator):
+def test_a_colon_or_an_equals_sign_needs_no_space_after_it(tmp_path, separator):
     text = f"f1{separator}0.5\nb{separator}tensor(-2., device='cuda:0')\nc: 3\n"
     assert scores(tmp_path, {TEXT: text}) == ({"f1": 0.5, "b": -2, "c": 3}, [])
 
@@ -51,7 +51,7 @@ def test_tight_separators(tmp_path, separator):
     ("line", "key"),
     [("mAP@.5:.95: 1", "mAP@.5:.95"), ("mAP@.5:.95=1", "mAP@.5:.95"), ("k=5: 1", "k=5"), ("1:1", "1")],
 )
-def test_unusual_keys(tmp_path, line, key):
+def test_a_key_may_be_a_number_or_hold_a_separator(tmp_path, line, key):
     assert scores(tmp_path, {TEXT: line}) == ({key: 1}, [])
 
 
@@ -66,7 +66,7 @@ def test_unusual_keys(tmp_path, line, key):
 @pytest.mark.parametrize(
     ("name", "form"), [(TEXT, "a: %s"), (TEXT, "a=%s"), (TEXT, "{'a': %s}"), (JSON, '{"a": "%s"}')]
 )
-def test_a_wrapped_number(tmp_path, value, name, form):
+def test_a_wrapped_number_is_unwrapped(tmp_path, value, name, form):
     assert scores(tmp_path, {name: form % value}) == ({"a": 0.91}, [])
 
 
@@ -77,7 +77,7 @@ def test_a_wrapped_list_is_read_on_a_line_but_not_in_a_printed_dict(tmp_path, va
 
 
 @pytest.mark.parametrize("value", ["\n- 0.91", "\n  - 0.91", "\n  0.91", " [\n0.91\n]", " [1] 0.91"])
-def test_a_list_of_one_in_yaml_or_r(tmp_path, value):
+def test_a_list_of_one_in_yaml_or_r_gives_its_number(tmp_path, value):
     assert scores(tmp_path, {TEXT: f"a:{value}\nb: 1"}) == ({"a": 0.91, "b": 1}, [])
 
 
@@ -144,7 +144,7 @@ def test_nothing_else_becomes_a_score(tmp_path, extra):
         ({JSON: Link("../secret")}, "a link", ""),
     ],
 )
-def test_a_missing_file(tmp_path, entries, words, detail):
+def test_a_missing_file_is_reported_with_what_was_found_instead(tmp_path, entries, words, detail):
     tree(tmp_path, {"secret": '{"a": 1}'})
     failure = refused(tmp_path, entries)
     assert "scores.json or scores.txt in /app/output" in failure.message
@@ -177,7 +177,7 @@ def test_a_missing_file(tmp_path, entries, words, detail):
     ],
     ids=lambda value: ascii(value[:20]),
 )
-def test_a_broken_file(tmp_path, name, content, words):
+def test_a_broken_file_is_named_with_what_is_wrong(tmp_path, name, content, words):
     message = refused(tmp_path, {name: content}).message
     assert name in message
     assert words in message

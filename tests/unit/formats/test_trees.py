@@ -247,6 +247,6 @@ def test_open_inside_opens_only_regular_files_of_the_tree(tmp_path):
         ({"a.html": PIPE, "b.html/c.html": "1", "detailed_results.html": Link("../page")}, None),
     ],
 )
-def test_the_page_to_show(tmp_path, entries, expected):
+def test_the_page_to_show_is_a_regular_html_file_that_is_not_empty(tmp_path, entries, expected):
     tree(tmp_path, {"page": "1"})
     assert trees.detailed_results(tree(tmp_path / "out", entries)) == expected

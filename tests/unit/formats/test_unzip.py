@@ -159,7 +159,7 @@ def test_dangling_and_looping_links_are_left_out(tmp_path):
     assert "'gone', 'p', 'q'" in said(result.notes)
 
 
-def test_a_zip_written_as_a_stream(tmp_path):
+def test_a_zip_that_was_written_as_a_stream_is_read(tmp_path):
     class Pipe(io.BytesIO):
         def seek(self, *_):
             raise OSError
@@ -174,7 +174,7 @@ def test_a_zip_written_as_a_stream(tmp_path):
     assert listing(tmp_path / "out") == {"a": NOISE}
 
 
-def test_zip64(tmp_path, monkeypatch):
+def test_zip64_is_read(tmp_path, monkeypatch):
     monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 1)
     data = zipped({"a": "111", "b": "222"})
     assert b"PK\6\6" in data
@@ -182,13 +182,13 @@ def test_zip64(tmp_path, monkeypatch):
     assert listing(tmp_path / "out") == {"a": b"111", "b": b"222"}
 
 
-def test_a_launcher_in_front_and_a_comment_behind(tmp_path):
+def test_a_launcher_in_front_and_a_comment_behind_are_ignored(tmp_path):
     comment = b"Made by a tool that signs its work"
     unpacked(tmp_path, b"#!/bin/sh\n" + zipped({"a": "1"})[:-2] + struct.pack("<H", len(comment)) + comment)
     assert listing(tmp_path / "out") == {"a": b"1"}
 
 
-def test_many_large_files(tmp_path):
+def test_many_large_files_are_unpacked_whole(tmp_path):
     entries = {f"{number}": bytes([number]) * 300_000 for number in range(50)}
     unpacked(tmp_path, entries)
     assert listing(tmp_path / "out") == entries
@@ -263,7 +263,7 @@ def test_no_more_is_written_than_was_declared(tmp_path, method):
 
 
 @pytest.mark.parametrize("size", [2000, 700_000])
-def test_a_full_disk(tmp_path, size):
+def test_a_full_disk_is_reported_with_the_allowance(tmp_path, size):
     with file_size_limit(1000):
         assert "1 GiB" in refused(tmp_path, {"a": bytes(size)}, Reason.DISK_LIMIT_EXCEEDED).message
 

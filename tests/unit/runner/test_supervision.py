@@ -75,7 +75,7 @@ def test_a_program_that_ends_at_its_limit_is_in_time(watch):
 
 
 @pytest.mark.parametrize(("role", "fault"), [("ingestion", Fault.PARTICIPANT), ("scoring", Fault.ORGANIZER)])
-def test_the_time_limit(watch, role, fault):
+def test_a_program_is_stopped_at_its_time_limit(watch, role, fault):
     assert watch(**{role: {"time_limit": 7}}) == (7, (Reason.TIME_LIMIT_EXCEEDED, fault))
 
 
