@@ -1426,7 +1426,7 @@ spec:
             - message: a cancelled Submission cannot be resumed
               rule: self.cancelled || !oldSelf.cancelled
           status:
-            description: What happened.
+            description: The observed state of a Submission.
             properties:
               phase:
                 description: The phase is the step of its life cycle that the Submission has reached.

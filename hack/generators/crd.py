@@ -57,7 +57,6 @@ def schema() -> Json:
     for part in status["properties"].values():
         if part["type"] == "object":  # tracking an owner for each field inside is a fifth of a write's cost
             part["x-kubernetes-map-type"] = "atomic"
-    status["description"] = "What happened."
     status["properties"]["phase"]["default"] = "Pending"
     return {
         "type": "object",

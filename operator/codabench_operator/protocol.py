@@ -129,7 +129,7 @@ class ProgramPlan(TypedDict):
     time_limit: int
 
 
-class Earlier(TypedDict):
+class IngestionSummary(TypedDict):
     """The part of a `Plan` that tells scoring's runner how the ingestion stage went."""
 
     attempt: int
@@ -147,7 +147,7 @@ class Plan(TypedDict):
     entrypoint: list[str]
     sources: dict[SourceName, SourcePlan]
     programs: list[ProgramPlan]
-    ingestion: Earlier | None
+    ingestion: IngestionSummary | None
     looks_for_command: bool
     submission_in_results: bool
     fail_on_error: bool

@@ -80,7 +80,7 @@ async def _serve() -> None:
     for task in (health, work):
         task.add_done_callback(lambda _: stop.set())
     try:
-        # kopf's peering is off, since it is not a lock and two controllers at once do no harm.
+        # kopf's peering is off, since it is not a lock. Two controllers can at worst exceed `maxRunning`.
         await kopf.operator(
             registry=registry, settings=settings, standalone=True, namespaces=[kube.namespace], stop_flag=stop
         )

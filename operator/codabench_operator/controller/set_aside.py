@@ -27,7 +27,7 @@ class SetAside:
         metadata, status = body["metadata"], body.get("status", {})
         await self._announce(metadata["name"], metadata["uid"], Wait.UNREADABLE, why)
         if metadata.get("deletionTimestamp"):
-            await self._remove_finalizer(metadata["name"], metadata.get("finalizers", []))
+            await self._remove_finalizer(metadata)
         elif not status.get("completionTime") and status.get("message") != why:
             shown = {"reason": Wait.UNREADABLE, "message": why, "publicMessage": why}
             await self._patch_status(metadata["name"], shown)
@@ -38,7 +38,7 @@ class SetAside:
         why = f"Kubernetes has no room for the status. {TOO_LARGE}"
         await self._announce(metadata.name, metadata.uid, Reason.INVALID_SPEC, why)
         if metadata.deletion_timestamp:
-            await self._remove_finalizer(metadata.name, metadata.finalizers)
+            await self._remove_finalizer(metadata.dump())
         elif not submission.status.phase.final:
             ending = Status(
                 phase=Phase.FAILED,
@@ -63,8 +63,9 @@ class SetAside:
         with suppress(NotFound, TooLarge):  # The Event gives the reason too.
             await self._kube.patch(SUBMISSIONS, name, {"status": status}, subresource="status")
 
-    async def _remove_finalizer(self, name: str, finalizers: list[str]) -> None:
-        others = [finalizer for finalizer in finalizers if finalizer != names.FINALIZER]
-        if others != finalizers:
-            with suppress(Conflict, NotFound):
-                await self._kube.patch(SUBMISSIONS, name, {"metadata": {"finalizers": others}})
+    async def _remove_finalizer(self, metadata: Json) -> None:
+        if names.FINALIZER in metadata.get("finalizers", ()):
+            others = [finalizer for finalizer in metadata["finalizers"] if finalizer != names.FINALIZER]
+            change = {"finalizers": others, "resourceVersion": metadata["resourceVersion"]}
+            with suppress(Conflict, NotFound):  # The newer version is reconciled in its turn.
+                await self._kube.patch(SUBMISSIONS, metadata["name"], {"metadata": change})

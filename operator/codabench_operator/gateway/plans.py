@@ -4,7 +4,7 @@ from codabench_operator.api.policy import NetworkMode, Output, Permission
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway.uploads import OUTPUTS
-from codabench_operator.protocol import Earlier, OutputName, Plan, Stage
+from codabench_operator.protocol import IngestionSummary, OutputName, Plan, Stage
 from codabench_operator.quantities import amount
 
 # Each pair limits the number of scores and a key's length. Codabench's keys have at most 36 characters.
@@ -62,7 +62,7 @@ def _offered_immediately(submission: Submission, stage: Stage, name: OutputName,
     return has_destinations and submission.permission(Output(name), settings) is not Permission.WITHHOLD
 
 
-def _ingestion_summary(submission: Submission) -> Earlier | None:
+def _ingestion_summary(submission: Submission) -> IngestionSummary | None:
     status, result = submission.status, submission.status.result(Stage.INGESTION)
     if not result:
         return None

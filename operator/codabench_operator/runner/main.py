@@ -8,6 +8,7 @@ import threading
 import time
 import traceback
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from types import FrameType
 
@@ -136,11 +137,9 @@ def _write_log(folder: Path, problems: list[Problem], plan: Plan) -> None:
     for problem in problems:
         prefix = f"{problem.reason}: " if isinstance(problem, Failure) else "Note: "
         print(prefix + (str(problem) if plan["mirror_logs"] else problem.message), file=sys.stderr)
-        try:
-            with (folder / "logs" / RUNNER_LOG).open("a", errors="replace") as log:
-                log.write(f"{prefix}{problem}\n")
-        except OSError:
-            return  # The disk is full, which the result already reports.
+        # If the disk is full, the result already reports that.
+        with suppress(OSError), (folder / "logs" / RUNNER_LOG).open("a", errors="replace") as log:
+            log.write(f"{prefix}{problem}\n")
 
 
 def _describe_error(error: BaseException) -> str:

@@ -11,7 +11,7 @@ from codabench_operator.protocol import (
     APP_OUTPUT,
     STAGING,
     WORKSPACE,
-    Earlier,
+    IngestionSummary,
     OutputName,
     Plan,
     Stage,
@@ -23,12 +23,12 @@ from codabench_operator.runner.offer import offer
 from codabench_operator.safefs import trees
 
 
-def ingestion_folder(earlier: Earlier) -> Path:
+def ingestion_folder(earlier: IngestionSummary) -> Path:
     return Path(WORKSPACE, attempt_folder(Stage.INGESTION, earlier["attempt"]))
 
 
 def metadata_file(
-    earlier: Earlier | None, exit_code: int | None = None, seconds: float | None = None
+    earlier: IngestionSummary | None, exit_code: int | None = None, seconds: float | None = None
 ) -> bytes:
     """Builds Codabench's `metadata` file for scorers to read. Without `seconds` it describes ingestion."""
     if seconds is None:
