@@ -45,9 +45,16 @@ class ArchiveReconciler:
         self._deleted: dict[str, list[Submission]] = {}  # by name, until their last state is recorded
 
     async def reconcile(self, name: str) -> float | None:
-        context = self._context
         for deleted in self._deleted.pop(name, ()):
-            await self._record_deleted(deleted)
+            if not await self._record_deleted(deleted):
+                self.deleted(deleted)
+        delay = await self._reconcile_live(name)
+        if name in self._deleted:
+            return min(delay or RECORD_AGAIN_SECONDS, RECORD_AGAIN_SECONDS)
+        return delay
+
+    async def _reconcile_live(self, name: str) -> float | None:
+        context = self._context
         submission = context.store.get(name)
         if not submission or not submission.status.archive_path:
             return None
@@ -73,7 +80,7 @@ class ArchiveReconciler:
     def deleted(self, submission: Submission) -> None:
         self._deleted.setdefault(submission.name, []).append(submission)
 
-    async def _record_deleted(self, submission: Submission) -> None:
+    async def _record_deleted(self, submission: Submission) -> bool:
         for stage in Stage:
             self._retry_at.pop((submission.metadata.uid, stage), None)
         self._context.overflow.discard_run(submission)
@@ -81,7 +88,7 @@ class ArchiveReconciler:
             status = submission.status
             status.phase, status.reason, status.completion_time = Phase.CANCELLED, Reason.CANCELLED, now()
             status.message = status.public_message = "The Submission was deleted."
-        await self._record(submission)
+        return await self._record(submission)
 
     async def _record(self, submission: Submission) -> bool:
         """Archives each new phase or attempt, and every change after the end. Returns False on failure."""
