@@ -320,6 +320,22 @@ spec:
                     given)'
                 - message: sha256 goes with url or urlFrom
                   rule: '!has(self.sha256) || has(self.url) || has(self.urlFrom)'
+              dialect:
+                description: 'The run''s files are laid out as by this generation of Codabench''s own worker: `older`
+                  is up to v1.26, and `newer` is from v1.27. A queue and `kubectl codabench submit` set it.'
+                enum:
+                - older
+                - newer
+                type: string
+              writableDatasets:
+                description: This says which datasets programs get a writable copy of. `Auto` copies those whose
+                  zip is at most 1 GiB, and `Always` also copies the submission. A claim is never copied. The default
+                  is the chart's if there is a `dialect`, and otherwise `Never`.
+                enum:
+                - Auto
+                - Always
+                - Never
+                type: string
               runSubmissionCommand:
                 default: false
                 description: If true and there is no ingestion program, any command in the submission's own metadata
@@ -1360,6 +1376,11 @@ spec:
             - message: 'predictions cannot change: create a new Submission'
               rule: has(self.predictions) == has(oldSelf.predictions) && (!has(self.predictions) || self.predictions
                 == oldSelf.predictions)
+            - message: 'dialect cannot change: create a new Submission'
+              rule: has(self.dialect) == has(oldSelf.dialect) && (!has(self.dialect) || self.dialect == oldSelf.dialect)
+            - message: 'writableDatasets cannot change: create a new Submission'
+              rule: has(self.writableDatasets) == has(oldSelf.writableDatasets) && (!has(self.writableDatasets)
+                || self.writableDatasets == oldSelf.writableDatasets)
             - message: 'runSubmissionCommand cannot change: create a new Submission'
               rule: has(self.runSubmissionCommand) == has(oldSelf.runSubmissionCommand) && (!has(self.runSubmissionCommand)
                 || self.runSubmissionCommand == oldSelf.runSubmissionCommand)
@@ -1469,8 +1490,12 @@ spec:
                 additionalProperties:
                   type: number
                 type: object
-                description: The scoring program wrote these scores.
+                description: The scoring program wrote these scores. Of more than 500, only 100 stand here.
                 x-kubernetes-map-type: atomic
+              scoreCount:
+                type: integer
+                description: There are this many scores. It is set only if `scores` has just some of them, and the
+                  archive then has them all.
               summary:
                 type: string
                 description: This shows the first few scores in one line, for `kubectl get`.
@@ -1656,6 +1681,13 @@ spec:
                       format: date-time
                       type: string
                       description: The attempt and all of its programs had ended at this time.
+                    refreshesImage:
+                      description: If true, the attempt pulls the image although no pull policy asks for it, in
+                        case its tag has moved.
+                      type: boolean
+                    imageDigest:
+                      type: string
+                      description: The attempt's programs ran in the image with this digest.
                     exitCodes:
                       additionalProperties:
                         type: integer
@@ -1745,6 +1777,18 @@ spec:
                   - time
                   type: object
                 type: array
+              writableDatasets:
+                description: This rule for writable copies was in force when the Submission started, and holds until
+                  its end.
+                enum:
+                - Auto
+                - Always
+                - Never
+                type: string
+              refreshFailed:
+                description: If true, the image could not be pulled afresh, so the node's own copy is used if there
+                  is one.
+                type: boolean
               runsCommand:
                 description: If true, the submission has its own command, which runs in place of an ingestion program.
                 type: boolean
@@ -1829,6 +1873,12 @@ spec:
                             type: string
                           type: object
                           description: This maps each dataset that can be cached to its cache key.
+                        datasetSizes:
+                          additionalProperties:
+                            type: integer
+                          type: object
+                          description: This maps each of `datasets` to the size of its zip in bytes, if its server
+                            gave one.
                         podUid:
                           type: string
                           description: Only the pod with this uid may run the attempt.
@@ -1941,6 +1991,10 @@ spec:
                                     - Organizer
                                     - Cluster
                                     type: string
+                                  decisive:
+                                    description: If true, the program met this obstacle, so `fault` applies however
+                                      the program then failed.
+                                    type: boolean
                                 required:
                                 - message
                                 type: object
@@ -1950,6 +2004,10 @@ spec:
                                 type: number
                               type: object
                               description: The runner read these scores from the scoring program's output.
+                            scoreCount:
+                              type: integer
+                              description: There are this many scores. It is set only if `scores` has just some
+                                of them.
                             hasCommand:
                               description: If true, the submission has its own command, so it needs a pod with the
                                 competition's image.

@@ -215,7 +215,8 @@ data:
           },
           "timeLimitSeconds": 600
         },
-        "volumes": {}
+        "volumes": {},
+        "writableDatasets": "Auto"
       },
       "image": {
         "pullPolicy": "IfNotPresent",
@@ -589,7 +590,7 @@ spec:
         app.kubernetes.io/component: controller
         app.kubernetes.io/version: "0.1.0"
       annotations:
-        codabench.org/settings-checksum: "f31d8dd9dc590c5ef2121d095053538e4feed0da3c8d2c98b283406275e2559c"
+        codabench.org/settings-checksum: "c10c91bde456039ce9193bb79d45f2375968e4bd63746a8f0e478e1ce31ea205"
     spec:
       serviceAccountName: codabench-controller
       enableServiceLinks: false
@@ -671,7 +672,7 @@ spec:
         app.kubernetes.io/component: gateway
         app.kubernetes.io/version: "0.1.0"
       annotations:
-        codabench.org/settings-checksum: "f31d8dd9dc590c5ef2121d095053538e4feed0da3c8d2c98b283406275e2559c"
+        codabench.org/settings-checksum: "c10c91bde456039ce9193bb79d45f2375968e4bd63746a8f0e478e1ce31ea205"
     spec:
       serviceAccountName: codabench-gateway
       enableServiceLinks: false

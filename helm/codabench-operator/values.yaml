@@ -85,8 +85,12 @@ defaults:
   placement: {}
   # These claims are mounted at `/app/data` and `/app/reference` unless a Submission names others.
   volumes: {}
-  # This sets when competition images are pulled. If it is empty, Kubernetes always pulls `latest`.
+  # This sets when competition images are pulled. If it is empty, a run from a queue or from `submit` pulls,
+  # and uses the node's copy if that fails. Any other run gets the default of Kubernetes.
   imagePullPolicy: ''
+  # This says which datasets a run from a queue or from `submit` gets a writable copy of. `Auto` copies those
+  # whose zip is at most 1 GiB, and mounts larger ones read-only. `Always` also copies the submission.
+  writableDatasets: Auto
   # Run pods get this PriorityClass unless their Submission names another.
   priorityClassName: ''
 

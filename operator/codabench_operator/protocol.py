@@ -82,6 +82,11 @@ def attempt_folder(stage: Stage, attempt: int) -> str:
     return f"{stage}-{attempt}"
 
 
+def scores_path(attempt: int) -> str:
+    """Returns the path, within a run's folder in the archive, of scores that are too many for a status."""
+    return f"{attempt_folder(Stage.SCORING, attempt)}/scores.json"
+
+
 def log_name(role: Role, stream: str) -> str:
     """Returns the name of a log file, which is also its key in a Secret of destinations."""
     return f"{role}.{stream}"

@@ -5,7 +5,7 @@ from pydantic import Field
 from codabench_operator.api.base import Model, Quantity
 from codabench_operator.api.policy import Policy
 from codabench_operator.api.sources import ValueFrom
-from codabench_operator.api.spec import Placement, Resources, Volumes
+from codabench_operator.api.spec import Placement, Resources, Volumes, WritableDatasets
 
 
 class QueueIngestion(Model):
@@ -63,3 +63,5 @@ class Queue(Model):
     """These claims are mounted into the queue's Submissions, as `spec.volumes` are."""
     workspace_size: Quantity | None = None
     """Each of the queue's Submissions gets this disk allowance instead of `workspace.size`."""
+    writable_datasets: WritableDatasets | None = None
+    """This replaces `defaults.writableDatasets` for the queue's Submissions."""

@@ -9,7 +9,15 @@ from codabench_operator.api.base import Model, Quantity
 from codabench_operator.api.policy import Policy, strictest
 from codabench_operator.api.queues import Queue
 from codabench_operator.api.sources import Claim
-from codabench_operator.api.spec import Placement, PullPolicy, Reference, Resources, TimeLimit, Volumes
+from codabench_operator.api.spec import (
+    Placement,
+    PullPolicy,
+    Reference,
+    Resources,
+    TimeLimit,
+    Volumes,
+    WritableDatasets,
+)
 from codabench_operator.api.submission import Submission
 from codabench_operator.protocol import Role
 from codabench_operator.quantities import amount
@@ -71,7 +79,12 @@ class Defaults(Model):
     volumes: Volumes = Field(default_factory=Volumes)
     """These claims are mounted at `/app/data` and `/app/reference` unless a Submission names others."""
     image_pull_policy: PullPolicy | Literal[""] = ""
-    """This sets when competition images are pulled. If it is empty, Kubernetes always pulls `latest`."""
+    """This sets when competition images are pulled. If it is empty, a run from a queue or from `submit`
+    pulls, and uses the node's copy if that fails. Any other run gets the default of Kubernetes."""
+    writable_datasets: WritableDatasets = WritableDatasets.AUTO
+    """This says which datasets a run from a queue or from `submit` gets a writable copy of. `Auto` copies
+    those whose zip is at most 1 GiB, and mounts larger ones read-only. `Always` also copies the
+    submission."""
     priority_class_name: str = ""
     """Run pods get this PriorityClass unless their Submission names another."""
 
@@ -246,6 +259,15 @@ class Settings(Model):
             and not self.runs.runtime_class_name
             and not submission.policy(self).confidential
         )
+
+    def writable_datasets(self, submission: Submission) -> WritableDatasets | None:
+        spec = submission.spec
+        return spec.writable_datasets or (self.defaults.writable_datasets if spec.dialect else None)
+
+    def submission_in_results(self, submission: Submission) -> bool:
+        """Returns the setting. Before a queue's scoring message has come, only the queue has it."""
+        scoring = submission.spec.scoring or self.queues.get(submission.queue, Queue()).scoring
+        return scoring.submission_in_results
 
     def role_defaults(self, role: Role) -> StageDefaults:
         return self.defaults.scoring if role == "scoring" else self.defaults.ingestion

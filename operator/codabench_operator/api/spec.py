@@ -124,6 +124,21 @@ class Scoring(StageSpec):
     """If true, `/app/input/res` also holds the submission's files. On a name clash the prediction wins."""
 
 
+class Dialect(StrEnum):
+    """A generation of Codabench's own worker, and of the messages that its server sends."""
+
+    OLDER = "older"  # up to v1.26
+    NEWER = "newer"
+
+
+class WritableDatasets(StrEnum):
+    """The rule for which datasets a run gets a writable copy of."""
+
+    AUTO = "Auto"
+    ALWAYS = "Always"
+    NEVER = "Never"
+
+
 class Approval(StrEnum):
     """A reviewer's decision on a Submission's results."""
 
@@ -161,6 +176,7 @@ _SPEC_RULES = rules(
         "predictions replace the ingestion program: give one of the two",
     ),
     *_immutable("image", "entrypoint", "imagePullPolicy", "imagePullSecrets", "submission", "predictions"),
+    *_immutable("dialect", "writableDatasets"),
     *_immutable("runSubmissionCommand", "placement", "priorityClassName", "volumes", "workspaceSize"),
     *_immutable("confidential", "upload", "network", "mirrorLogs"),
     ("has(self.ingestion) == has(oldSelf.ingestion)", "ingestion cannot change: create a new Submission"),
@@ -193,6 +209,13 @@ class Spec(Policy):
     """These are the participant's files, which are mounted at `/app/ingested_program`."""
     predictions: Source | None = None
     """These predictions were made elsewhere, and are scored without running ingestion."""
+    dialect: Dialect | None = None
+    """The run's files are laid out as by this generation of Codabench's own worker: `older` is up to v1.26,
+    and `newer` is from v1.27. A queue and `kubectl codabench submit` set it."""
+    writable_datasets: WritableDatasets | None = None
+    """This says which datasets programs get a writable copy of. `Auto` copies those whose zip is at most
+    1 GiB, and `Always` also copies the submission. A claim is never copied. The default is the chart's if
+    there is a `dialect`, and otherwise `Never`."""
     run_submission_command: bool = False
     """If true and there is no ingestion program, any command in the submission's own metadata is run."""
     ingestion: Ingestion | None = None

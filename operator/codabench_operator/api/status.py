@@ -8,7 +8,8 @@ from pydantic import Field
 
 from codabench_operator.api.base import Json, Model, rules
 from codabench_operator.api.policy import Output, Policy
-from codabench_operator.protocol import Stage
+from codabench_operator.api.spec import WritableDatasets
+from codabench_operator.protocol import Stage, scores_path
 from codabench_operator.reasons import Fault, Wait
 
 # A CRD cannot list the keys of a map, so a rule does.
@@ -65,6 +66,8 @@ class Hint(Remark):
 
     fault: Fault | None = None
     """This party is at fault if the scoring program then fails."""
+    decisive: bool = False
+    """If true, the program met this obstacle, so `fault` applies however the program then failed."""
 
 
 class Cause(Remark):
@@ -109,6 +112,8 @@ class StageResult(Model):
     """These likely causes are shown only if the Submission fails."""
     scores: dict[str, float] | None = None
     """The runner read these scores from the scoring program's output."""
+    score_count: int | None = None
+    """There are this many scores. It is set only if `scores` has just some of them."""
     has_command: bool = False
     """If true, the submission has its own command, so it needs a pod with the competition's image."""
     cache_hits: int = 0
@@ -122,6 +127,8 @@ class Report(Model):
     """The report is about the attempt with this number."""
     datasets: dict[str, str] | None = None
     """This maps each dataset that can be cached to its cache key."""
+    dataset_sizes: dict[str, int] | None = None
+    """This maps each of `datasets` to the size of its zip in bytes, if its server gave one."""
     pod_uid: str | None = None
     """Only the pod with this uid may run the attempt."""
     prepared_time: datetime | None = None
@@ -192,6 +199,10 @@ class StageStatus(Model):
     """The attempt's programs started at this time."""
     finish_time: datetime | None = None
     """The attempt and all of its programs had ended at this time."""
+    refreshes_image: bool = False
+    """If true, the attempt pulls the image although no pull policy asks for it, in case its tag has moved."""
+    image_digest: str | None = None
+    """The attempt's programs ran in the image with this digest."""
     exit_codes: dict[str, int] = Field(default_factory=dict)
     """This maps each program to the exit code that the kubelet reported."""
     failure: Cause | None = None
@@ -297,7 +308,10 @@ class Status(Model):
     node: str | None = None
     """This node holds the workspace and runs both stages."""
     scores: dict[str, float] | None = None
-    """The scoring program wrote these scores."""
+    """The scoring program wrote these scores. Of more than 500, only 100 stand here."""
+    score_count: int | None = None
+    """There are this many scores. It is set only if `scores` has just some of them, and the archive then
+    has them all."""
     summary: str | None = None
     """This shows the first few scores in one line, for `kubectl get`."""
     notes: list[Remark] = Field(default_factory=list)
@@ -321,6 +335,10 @@ class Status(Model):
     """This holds the latest attempt of `ingestion` and of `scoring`."""
     retries: list[Retry] = Field(default_factory=list)
     """This lists the attempts that a transient fault interrupted."""
+    writable_datasets: WritableDatasets | None = None
+    """This rule for writable copies was in force when the Submission started, and holds until its end."""
+    refresh_failed: bool = False
+    """If true, the image could not be pulled afresh, so the node's own copy is used if there is one."""
     runs_command: bool = False
     """If true, the submission has its own command, which runs in place of an ingestion program."""
     receipt: list[ReceiptEntry] = Field(default_factory=list)
@@ -336,6 +354,11 @@ class Status(Model):
     def result(self, stage: Stage) -> StageResult | None:
         report = self.report(stage)
         return report.result if report else None
+
+    @property
+    def scores_path(self) -> str | None:
+        """The path of all the scores within the run's folder in the archive, if `scores` has only some."""
+        return scores_path(self.stages[Stage.SCORING].attempt) if self.score_count else None
 
     def delivery(self, stage: Stage) -> Delivery | None:
         delivery, current = self.gateway.deliveries.get(stage), self.stages.get(stage)

@@ -9,10 +9,10 @@ from codabench_operator.api.base import Json
 from codabench_operator.api.manifest import manifest
 from codabench_operator.api.queues import Queue, UrlRewrite
 from codabench_operator.api.sources import SecretKey, Source, ValueFrom
-from codabench_operator.api.spec import Destinations, Ingestion, Scoring, Spec
+from codabench_operator.api.spec import Destinations, Dialect, Ingestion, Scoring, Spec
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge import progress
-from codabench_operator.bridge.message import Address, Dialect, RunMessage
+from codabench_operator.bridge.message import Address, RunMessage
 from codabench_operator.protocol import SourceName, Stage
 
 
@@ -49,6 +49,8 @@ def submission(name: str, queue_name: str, queue: Queue, run: RunMessage) -> Jso
         image=run.image,
         submission=_source(name, run, "submission"),
         predictions=_source(name, run, "predictions"),
+        dialect=run.dialect,
+        writable_datasets=queue.writable_datasets,
         run_submission_command=run.dialect is Dialect.OLDER and not scores,
         ingestion=ingestion,
         scoring=_scoring(name, queue, run) if scores else None,

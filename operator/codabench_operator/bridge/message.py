@@ -7,11 +7,11 @@ import uuid
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import TypeVar
 from urllib.parse import urlsplit
 
 from codabench_operator.api.base import Json
+from codabench_operator.api.spec import Dialect
 from codabench_operator.protocol import STREAMS, SourceName, Stage, log_name
 
 TASK = "compute_worker_run"
@@ -19,13 +19,6 @@ MAX_BYTES = 256 * 1024
 MAX_TIME_LIMIT = 366 * 24 * 3600
 
 Name = TypeVar("Name", bound=str)
-
-
-class Dialect(StrEnum):
-    """The version of Codabench's message format."""
-
-    OLDER = "older"  # up to v1.26
-    NEWER = "newer"
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,10 @@ from datetime import datetime, timedelta
 from codabench_operator.api import footer
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.settings import Settings
-from codabench_operator.api.spec import Approval
+from codabench_operator.api.spec import Approval, Dialect
 from codabench_operator.api.status import Phase, StageState
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge.codabench import RemoteSubmission, State
-from codabench_operator.bridge.message import Dialect
 from codabench_operator.bridge.progress import DIALECT, REFUSAL, STOPPED, Progress, ScoresState, StopCause
 from codabench_operator.bridge.rate_limit import Lane
 from codabench_operator.bridge.report import status_text

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 
 from codabench_operator.api import names
 from codabench_operator.api.policy import Output, Permission
+from codabench_operator.api.spec import Dialect
 from codabench_operator.api.status import Outcome, Phase, StageState
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge.codabench import CallFailed, Codabench
 from codabench_operator.bridge.gateway_client import GatewayClient, GatewayError
-from codabench_operator.bridge.message import Address, Dialect
+from codabench_operator.bridge.message import Address
 from codabench_operator.bridge.progress import DIALECT
 from codabench_operator.bridge.rate_limit import Lane
 from codabench_operator.bridge.report.report_state import ProgressConflict, ReportState, unconfirmed
