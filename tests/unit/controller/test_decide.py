@@ -1,79 +1,12 @@
 """Deadlines of hours, and orders of events that a cluster test cannot arrange."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import pytest
 
 from codabench_operator.api.settings import Settings
-from codabench_operator.api.status import Report, StageResult
-from codabench_operator.api.submission import Submission
-from codabench_operator.controller.decide.decision import CreateError, Observed
-from codabench_operator.controller.decide.phases import decide
-from codabench_operator.controller.views import Container, Job, Node, Pod, WorkspaceClaim
-from codabench_operator.protocol import Stage
-from tests.support.specs import spec
-
-START = datetime(2030, 1, 1, tzinfo=UTC)
-RUNNING, EXITED = Container(START), Container(START, 0)
-FINE = {"programs": {"ingestion": {"exitCode": 0}}}
-
-
-def identity(name):
-    return name, f"{name}-uid", "s", "uid", None
-
-
-class Scene:
-    def __init__(self, **changes):
-        metadata = {"name": "s", "namespace": "n", "uid": "uid", "creationTimestamp": START}
-        self.submission = Submission.model_validate({"metadata": metadata, "spec": spec(**changes)})
-        node = Node(*identity("node"), None, False, {}, [], {})
-        self.seen, self.settings = Observed(START, nodes={"node": node}, has_turn=True), Settings()
-
-    def step(self, seconds=0):
-        """Also checks that deciding again changes nothing."""
-        self.seen.now += timedelta(seconds=seconds)
-        self.decision = decide(self.submission, self.seen, self.settings)
-        self.submission = self.decision.submission
-        assert decide(self.submission, self.seen, self.settings).status == self.submission.status
-        return self.submission.status
-
-    def pod(self, runner=RUNNING, ingestion=RUNNING, disruption=""):
-        self.step()
-        self.seen.claims = {"s-workspace": WorkspaceClaim(*identity("s-workspace"), True)}
-        self.seen.jobs = {"s-ingestion": Job(*identity("s-ingestion"), False, False)}
-        containers = {"runner": runner, "ingestion": ingestion}
-        self.seen.pods = [
-            Pod(*identity("pod"), "s-ingestion", "node", START, False, "", False, disruption, containers)
-        ]
-        return self
-
-    def report(self, result=None):
-        report = Report(attempt=1, pod_uid="pod-uid", start_time=START, logs_saved=True)
-        if result:
-            report.result, report.result_time = StageResult.model_validate(result), START
-        self.submission.status.gateway.reports[Stage.INGESTION] = report
-        return self
-
-    def run_out_the_clock(self):
-        self.step()
-        for _ in range(1000):
-            if self.submission.status.phase.final:
-                return self.submission.status
-            assert self.decision.requeue_at, f"{self.submission.status.reason} has no deadline"
-            self.step((self.decision.requeue_at - self.seen.now).total_seconds())
-        raise AssertionError("It never ends")
-
-
-def queued():
-    scene = Scene()
-    scene.seen.has_turn = False
-    return scene
-
-
-def over_quota():
-    scene = Scene()
-    scene.seen.create_error = CreateError(403, "exceeded quota: small")
-    return scene
+from codabench_operator.controller.views import Container
+from tests.unit.controller.builders import EXITED, FINE, START, Scene, over_quota, queued
 
 
 @pytest.mark.parametrize(
@@ -83,11 +16,11 @@ def over_quota():
         (over_quota, "QuotaExceeded", "QuotaExceeded"),
         (lambda: Scene().pod(), "Preparing", "WaitExpired"),
         (
-            lambda: Scene().pod(ingestion=Container(reason="ErrImagePull", message="i/o timeout")),
+            lambda: Scene().pod(program=Container(reason="ErrImagePull", message="i/o timeout")),
             "ImagePullFailed",
             "ImagePullFailed",
         ),
-        (lambda: Scene().pod(ingestion=EXITED).report(), "Collecting", "WaitExpired"),
+        (lambda: Scene().pod(program=EXITED).report(), "Collecting", "WaitExpired"),
         (lambda: Scene(score=None).pod(EXITED, EXITED).report(FINE), "AwaitingScoring", "WaitExpired"),
     ],
 )
@@ -126,12 +59,7 @@ def test_a_runner_that_is_killed_for_memory_before_the_start_blames_the_zip():
 
 
 def test_in_the_scoring_stage_that_zip_is_the_organizers():
-    scene = Scene().pod(EXITED, EXITED).report(FINE)
-    job = scene.step().stages["scoring"].job
-    scene.seen.jobs[job] = Job(*identity(job), False, False)
-    containers = {"runner": Container(START, 137, "OOMKilled"), "scoring": RUNNING}
-    scene.seen.pods.append(Pod(*identity("second"), job, "node", START, False, "", False, "", containers))
-    status = scene.step()
+    status = Scene().ingested().pod(runner=Container(START, 137, "OOMKilled")).step()
     assert (status.reason, status.fault, status.retries) == ("InvalidArchive", "Organizer", [])
 
 
@@ -214,7 +142,7 @@ def test_the_finalizer_waits_for_the_report_while_a_bridge_can_still_make_it(que
 
 
 def test_a_run_whose_image_cannot_be_pulled_gives_up_its_turn():
-    scene = Scene().pod(ingestion=Container(reason="ErrImagePull", message="i/o timeout"))
+    scene = Scene().pod(program=Container(reason="ErrImagePull", message="i/o timeout"))
     assert scene.step().stages["ingestion"].blocked
 
 

@@ -4,9 +4,9 @@ import pytest
 
 from codabench_operator.api.settings import Settings
 from codabench_operator.controller.specs.resources import resources_of
-from tests.unit.controller.test_decide import EXITED, FINE, Scene
+from tests.unit.controller.builders import EXITED, FINE, GPU, Scene
 
-GPU, DISK = "nvidia.com/gpu", "ephemeral-storage"
+DISK = "ephemeral-storage"
 GUARDED = {"allow": {"confidentialClaims": ["mri-*"]}}
 
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from codabench_operator.controller import status_debounce
-from tests.unit.controller.test_decide import EXITED, FINE, Scene
+from tests.unit.controller.builders import EXITED, FINE, Scene
 
 
 @pytest.fixture
