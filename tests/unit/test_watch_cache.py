@@ -72,6 +72,16 @@ def test_a_deletion_hands_over_the_last_state():
     assert ([it.spec.image for it in listener.deleted], "s" in listener.store) == (["last"], False)
 
 
+def test_a_late_reply_does_not_bring_a_deleted_object_back():
+    store = Listener().store
+    store.apply("ADDED", body(1))
+    store.apply("DELETED", body(3))
+    store.put(body(2))
+    assert "s" not in store
+    store.put(body(4))
+    assert "s" in store
+
+
 def test_a_reader_cannot_change_what_the_next_one_gets():
     store = Listener().store
     store.put(body(1))

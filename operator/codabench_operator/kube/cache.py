@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Collection
 from typing import Generic, TypeVar
 
@@ -13,6 +14,8 @@ log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 
+MAX_TOMBSTONES = 256
+
 
 class Cache(ABC, Generic[Item]):
     """An informer-style cache of the objects that match a label selector. It keeps the newest versions."""
@@ -22,6 +25,8 @@ class Cache(ABC, Generic[Item]):
         self.by_name: dict[str, Item] = {}
         self.synced = asyncio.Event()
         self._versions: dict[str, int] = {}
+        # The reply to a write can arrive after the watch has reported the object's deletion.
+        self._tombstones: deque[tuple[str, int]] = deque(maxlen=MAX_TOMBSTONES)
 
     @abstractmethod
     def _convert(self, body: Json) -> Item:
@@ -33,7 +38,8 @@ class Cache(ABC, Generic[Item]):
 
     def put(self, body: Json) -> None:
         name, version = body["metadata"]["name"], int(body["metadata"]["resourceVersion"])
-        if version > self._versions.get(name, 0):
+        deleted_at = (last for removed, last in self._tombstones if removed == name)
+        if version > (self._versions.get(name) or max(deleted_at, default=0)):
             old, new = self.by_name.get(name), self._convert(body)
             self.by_name[name], self._versions[name] = new, version
             if new != old:
@@ -42,7 +48,7 @@ class Cache(ABC, Generic[Item]):
     def remove(self, name: str, *, as_of: int | None = None) -> None:
         """Removes an item, unless it is newer than the version `as_of` at which it was seen to be gone."""
         if name in self.by_name and (as_of is None or self._versions[name] <= as_of):
-            del self._versions[name]
+            self._tombstones.append((name, self._versions.pop(name)))
             self._on_change(name, self.by_name.pop(name), None)
 
     def apply(self, event_type: str | None, body: Json) -> None:

@@ -91,6 +91,7 @@ def test_a_workspace_on_a_node_that_stays_not_ready_is_kept():
     scene = unsaved().after().nodes(node(ready=False))
     workspace = scene.step(60).workspace
     assert (workspace.state, "not ready" in workspace.message, scene.decision.create) == ("Kept", True, None)
+    assert (scene.step(86_400).workspace, scene.decision.create) == (workspace, None)
 
 
 def test_saving_is_tried_again_at_growing_intervals_until_it_works():

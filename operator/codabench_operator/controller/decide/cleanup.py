@@ -129,7 +129,7 @@ def _save(decision: Decision, workspace: Workspace) -> None:
     if workspace.state is WorkspaceState.KEPT:
         assert workspace.since
         pause = max((workspace.since - status.completion_time).total_seconds(), MIN_KEPT_SECONDS)
-        if not decision.elapsed_or_requeue(workspace.since, pause):
+        if node_down or not decision.elapsed_or_requeue(workspace.since, pause):
             decision.needs_live_read = False
             return None
     elif node_down:
