@@ -8,7 +8,7 @@ from contextlib import suppress
 import yaml
 
 from codabench_operator.formats.score_values import MAX_VALUE_LENGTH, Unusable, read_number
-from codabench_operator.formats.yaml_mapping import BadYaml, top_level
+from codabench_operator.formats.yaml_mapping import BadYaml, mappings, members, top_level
 
 _OBJECT_START = re.compile(r"(?:\s++|#.*+|//.*+|---)*+\{")
 _QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+')"""
@@ -24,6 +24,10 @@ _LINE_FORMS = (
     # Without a letter before it, a tab is more likely part of a row of numbers.
     re.compile(r"(?=[^\t]*[^\W\d])(.*?)\t(.*)"),
 )
+
+_NUMBER_TAGS = tuple(f"tag:yaml.org,2002:{kind}" for kind in ("int", "float", "bool"))
+# A list can contain itself through an alias, so lists of one item are unwrapped only this deep.
+MAX_WRAPPING_LISTS = 10
 
 _CUT_SHORT = "is cut short: a bracket or a quote is never closed. Make sure that the program closes the file."
 _NOT_AN_OBJECT = 'is not a JSON object. Write one object of names and numbers, like {"accuracy": 0.91}.'
@@ -43,7 +47,15 @@ class BadSyntax(Exception):
 
 
 def text_pairs(text: str) -> Iterable[Pair]:
-    return object_pairs(text) if _OBJECT_START.match(text) else _line_pairs(text)
+    """Reads the text as YAML, as Codabench's worker does. What is not YAML is read line by line."""
+    if _OBJECT_START.match(text):
+        return object_pairs(text)
+    with suppress(BadYaml):
+        documents = mappings(text)
+        if all(documents):
+            found = (member for mapping in filter(None, documents) for member in members(mapping))
+            return ((_key_text(key), _value_text(value)) for key, value in found)
+    return _line_pairs(text)
 
 
 def object_pairs(text: str) -> list[Pair]:
@@ -51,8 +63,8 @@ def object_pairs(text: str) -> list[Pair]:
     if not _OBJECT_START.match(text):
         raise BadSyntax(_NOT_AN_OBJECT, 1)
     try:
-        members = json.loads(text, object_pairs_hook=list, parse_int=str, parse_float=str)
-        return [(key, str(value)) for key, value in members]
+        found = json.loads(text, object_pairs_hook=list, parse_int=str, parse_float=str)
+        return [(key, str(value)) for key, value in found]
     except RecursionError:
         raise BadSyntax("is nested too deeply. Write flat scores.", 1) from None
     except json.JSONDecodeError as error:
@@ -71,12 +83,28 @@ def _flow_pairs(text: str) -> list[Pair]:
     for key, value in top_level(text):
         if pairs and value.value == "" and not text.startswith(":", key.end_mark.index):
             # YAML ends a value at any comma, so the rest of `0,91` or `tensor(1, dtype=int)` is a bare key.
-            name, end = pairs.pop()[0], key.end_mark.index
+            end = min(key.end_mark.index, start + MAX_VALUE_LENGTH + 1)
+            pairs[-1] = pairs[-1][0], text[start:end]
         else:
-            name = key.value if isinstance(key.value, str) else ""
-            start, end = value.start_mark.index, value.end_mark.index
-        pairs.append((name, text[start : min(end, start + MAX_VALUE_LENGTH + 1)]))
+            start = value.start_mark.index
+            pairs.append((_key_text(key), _value_text(value)))
     return pairs
+
+
+def _key_text(node: yaml.Node) -> str:
+    return node.value if isinstance(node, yaml.ScalarNode) else ""
+
+
+def _value_text(node: yaml.Node, depth: int = 0) -> str:
+    """Returns a value as text, in which a number that YAML spells its own way, such as 0x10, is decimal."""
+    if isinstance(node, yaml.SequenceNode) and len(node.value) == 1 and depth < MAX_WRAPPING_LISTS:
+        return f"[{_value_text(node.value[0], depth + 1)}]"
+    if not isinstance(node, yaml.ScalarNode):
+        return "{}"
+    if node.tag in _NUMBER_TAGS and len(node.value) <= MAX_VALUE_LENGTH:
+        with suppress(ValueError, LookupError, OverflowError):  # An explicit tag can be wrong.
+            return str(yaml.constructor.SafeConstructor().construct_object(node))
+    return str(node.value)
 
 
 def _line_pairs(text: str) -> Iterator[Pair]:

@@ -20,7 +20,6 @@ class Unusable(Enum):
     )
     PERCENT = "its number has a percent sign, so its scale is unclear; write it like 0.91 or 91"
     NOT_A_NUMBER = "it holds text, a list or a nested object, not one number"
-    CONFLICT = "it is given more than once with different values; write each key once"
     BAD_KEY = "it is empty or is not printable text in UTF-8"
 
 

@@ -18,12 +18,13 @@ from codabench_operator.safefs.walk import walk
 # The names are in order of preference. Each maps to an example for error messages.
 FILE_NAMES = {"scores.json": '{"accuracy": 0.91}', "scores.txt": "accuracy: 0.91"}
 # Scores take a few hundred bytes. This leaves room for lists of per-sample results beside them.
-MAX_SCORES_BYTES = 4 * 1024 * 1024
+MAX_SCORES_BYTES = 32 * 1024 * 1024
 # This limit counts all top-level keys and lines, usable or not.
-MAX_ITEMS = 20_000
+MAX_ITEMS = 100_000
 # This bounds the search for a misnamed or misplaced scores file.
 MAX_ENTRIES_SEARCHED = 5000
 
+_REPEATED = "In {}, a key is given more than once. As on Codabench, its last value counts."
 _SIMILAR_NAME = re.compile(r"scor|^(?:results?|metrics?)\.(?:json|txt)$", re.IGNORECASE)
 
 
@@ -45,6 +46,10 @@ def read_scores(folder: Path, *, max_keys: int, max_key_length: int) -> Scores:
         except BadSyntax as bad:
             line = text.split("\n")[bad.line - 1]
             raise _failure(name, bad.problem, f"Line {bad.line} reads {quoted(line)}.") from None
+        except MemoryError:
+            raise _failure(
+                name, "takes too much memory to read. Put everything but scores in other files."
+            ) from None
     raise _missing_file_failure(folder)
 
 
@@ -73,18 +78,19 @@ def _read(folder: Path, name: str) -> str | None:
 
 def _usable_scores(name: str, pairs: Iterable[Pair], max_keys: int, max_key_length: int) -> Scores:
     found: dict[str, float | Unusable] = {}
-    left_out = Remarks()
+    left_out, repeated = Remarks(), Remarks()
     for count, (key, text) in enumerate(pairs, 1):
         if count > MAX_ITEMS:
-            raise _failure(name, f"has more than {MAX_ITEMS:,} entries. Write at most {max_keys} scores.")
+            raise _failure(name, f"has more than {MAX_ITEMS:,} entries. Write at most {max_keys:,} scores.")
         if text is None:
             left_out.add("a line was left out because it is not of the form 'name: 0.91'", key)
         elif len(key) > max_key_length:
             left_out.add(f"a key was left out because it is longer than {max_key_length} characters", key)
         else:
             is_text = key.strip() and key.isprintable() and UNDECODED not in key
-            value = read_number(text) if is_text else Unusable.BAD_KEY
-            found[key] = value if found.get(key, value) == value else Unusable.CONFLICT
+            if key in found:
+                repeated.add(_REPEATED.format(name), key)
+            found[key] = read_number(text) if is_text else Unusable.BAD_KEY
 
     values = {}
     for key, value in found.items():
@@ -94,14 +100,15 @@ def _usable_scores(name: str, pairs: Iterable[Pair], max_keys: int, max_key_leng
             values[key] = value
     if len(values) > max_keys:
         problem = (
-            f"has more than the limit of {max_keys} scores. Write only those that the leaderboard shows."
+            f"has more than the limit of {max_keys:,} scores. Write only those that the leaderboard shows."
         )
         raise _failure(name, problem, f"It has {len(values)}.")
     if not values:
         causes = "".join(f" In it, {cause}." for cause, _ in left_out)
         detail = " ".join(f"Left out: {names}." for _, names in left_out)
         raise _failure(name, f"has no usable score, like {FILE_NAMES[name]}.{causes}", detail)
-    return Scores(values, [Note(f"In {name}, {cause}.", f"Left out: {names}.") for cause, names in left_out])
+    notes = [Note(f"In {name}, {cause}.", f"Left out: {names}.") for cause, names in left_out]
+    return Scores(values, notes + repeated.notes())
 
 
 def _missing_file_failure(folder: Path) -> Failure:

@@ -120,7 +120,7 @@ def test_extra_keys_are_listed(tmp_path, name):
     "extra",
     [
         *("x: [[1 2]\n [3 4]]", "x: {\n'b': 1\n}", "x:\n- 1\n- 2", "x: |\n  b: 2", "x:\n- b: 1\n  c: 2"),
-        *("x: 12:30", "x:12:30", "x: 0.5 0.6", "x: log(2)", "x: - 1", "x: []", "x=1, b=2", "x: 1 b: 2"),
+        *("x:12:30", "x: 0.5 0.6", "x: log(2)", "x: - 1", "x: []", "x=1, b=2", "x: 1 b: 2"),
         *("All done", "0.5", "0,5", "=====", "x: [0, 1)", "x: [" + "1, " * 5000 + "1]", "Finished epoch 3"),
         *("Epoch 3", "x,0.5", "x;0.5", "0.5\t0.6", "x: best: yes", '"\\ud83d": 1'),
     ],
@@ -171,8 +171,8 @@ def test_a_missing_file_is_reported_with_what_was_found_instead(tmp_path, entrie
         (JSON, '{"a": 1}\n{"a": 2}', "one object"),
         (JSON, b"\x80\x04\x95\x0f\0\0\0\0\0\0\0}\x94\x8c\x01a\x94G?\xe0" + bytes(range(32, 127)), "binary"),
         (JSON, '{"a": ' + "[" * 100_000, "nested too deeply"),
-        (TEXT, "a: 1" + " " * MAX_SCORES_BYTES, "4 MiB"),
-        (TEXT, "a: 1\n" * 20_001, "20,000 entries"),
+        (TEXT, "a: 1" + " " * MAX_SCORES_BYTES, "32 MiB"),
+        (TEXT, "a: 1\n" * 100_001, "100,000 entries"),
         (TEXT, "".join(f"a{number}: 1\n" for number in range(11)), "limit of 10 scores"),
     ],
     ids=lambda value: ascii(value[:20]),
@@ -189,12 +189,18 @@ def test_json_is_preferred_even_when_broken(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "text"), [(JSON, '{"a":1,"b":1,"a":2,"b":1.0,"a":1}'), (TEXT, "a: 1\nb: 1\na: 2\nb=1.0\na: 1")]
+    ("name", "text"),
+    [
+        (JSON, '{"a":1,"b":1,"a":2}'),
+        (TEXT, "a: 1\nb: 1\na: 2"),
+        (TEXT, "a=x\nb=1\na=2"),
+        (TEXT, "{a: 1, b: 1, a: 2}"),
+    ],
 )
-def test_a_key_with_two_values_is_not_guessed(tmp_path, name, text):
+def test_the_last_value_of_a_repeated_key_counts_with_a_note(tmp_path, name, text):
     result = scores(tmp_path, {name: text})
-    assert result.values == {"b": 1}
-    assert "different values" in said(result.notes)
+    assert result.values == {"a": 2, "b": 1}
+    assert said(result.notes).endswith("its last value counts. This applies to 'a'.")
 
 
 @pytest.mark.parametrize("key", ["", " ", "a\nb", "\x1b[0m", "\0", "\ud800", "k" * 31], ids=ascii)
@@ -233,6 +239,5 @@ def test_aliases_are_never_expanded(tmp_path):
     assert scores(tmp_path, {TEXT: f"{{a0: &a0 [1, 2], {levels}b: 1}}"}).values == {"b": 1}
 
 
-@pytest.mark.parametrize("extra", ["[" * 100_000, "[" + "1, " * 100_000 + "1]"], ids=["deep", "long"])
-def test_a_printed_dict_has_the_limits_of_yaml(tmp_path, extra):
-    refused(tmp_path, {TEXT: f"{{'a': 1, 'b': {extra}}}"})
+def test_endless_nesting_is_refused(tmp_path):
+    refused(tmp_path, {TEXT: "{'a': 1, 'b': " + "[" * 100_000})
