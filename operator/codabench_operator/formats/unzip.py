@@ -15,7 +15,7 @@ from codabench_operator.reasons import Failure, Note, Reason, quoted, size_text
 from codabench_operator.safefs import descriptors
 from codabench_operator.safefs.descriptors import Builder
 from codabench_operator.safefs.links import NOWHERE, Lost, canonical, resolve, shared_depth
-from codabench_operator.safefs.mirror import DANGLING, SPECIAL
+from codabench_operator.safefs.mirror import DANGLING, OUTSIDE, SPECIAL
 from codabench_operator.safefs.paths import MACOS_NAMES, BadArchive, is_clutter, split_path
 from codabench_operator.safefs.trees import clear
 
@@ -28,6 +28,7 @@ _TOO_MUCH_MEMORY = (
 )
 _REPEATED = "Some names occur more than once. As on Codabench, the last file of each name was kept."
 _ABSOLUTE = "Some paths begin with a slash. As on Codabench, it was dropped."
+_PARENT = "Some paths have '..' in them. As on Codabench, that part was dropped."
 _UNMARKED = (
     "Some names are not marked as UTF-8. As on Codabench, they were read as code page 437, "
     "so programs may see other letters than you do."
@@ -53,7 +54,13 @@ class Unpacked(NamedTuple):
 
 
 def unpack(
-    zip_path: Path, target: Path, *, what: str, limits: UnzipLimits, program: bool = False
+    zip_path: Path,
+    target: Path,
+    *,
+    what: str,
+    limits: UnzipLimits,
+    program: bool = False,
+    may_be_empty: bool = False,
 ) -> Unpacked:
     """Fills the empty folder `target`, and leaves it empty on failure.
 
@@ -62,7 +69,8 @@ def unpack(
     try:
         with _ONE_AT_A_TIME, _errors_as_failures(what, limits), zip_path.open("rb") as file:
             with suppress(MemoryError):
-                return _Extractor(open_zip(file), what, limits).run(target, program, zip_path.stat().st_size)
+                size = zip_path.stat().st_size
+                return _Extractor(open_zip(file), what, limits).run(target, size, program, may_be_empty)
             # The MemoryError's traceback holds the entries, so their memory is free only after the block.
             raise BadArchive(_TOO_MUCH_MEMORY)
     except BaseException:
@@ -114,8 +122,10 @@ class _Extractor:
         self._remarks = Remarks()
         self._enclosing: list[str] = []
 
-    def run(self, target: Path, program: bool, zip_size: int) -> Unpacked:
+    def run(self, target: Path, zip_size: int, program: bool, may_be_empty: bool) -> Unpacked:
         size = self._validate_directory(zip_size)
+        if not may_be_empty and next(self._entries(), None) is None:
+            raise BadArchive("is a zip file with no files in it. Zip the files again and upload the result.")
         notes = []
         if program and (enclosing := self._find_enclosing()):
             self._enclosing = enclosing
@@ -150,8 +160,6 @@ class _Extractor:
         # Overlapping entries could take hours to read while yielding nothing.
         if packed_size > zip_size:
             raise BadArchive(DAMAGED)
-        if next(self._entries(), None) is None:
-            raise BadArchive("is a zip file with no files in it. Zip the files again and upload the result.")
         return size
 
     def _check_count(self, count: int) -> None:
@@ -166,7 +174,7 @@ class _Extractor:
         """Yields each entry to extract, with the parts of its path in the target."""
         depth = len(self._enclosing)
         for entry in map(Entry, self._archive.infolist()):
-            parts = split_path(entry.name)
+            parts = split_path(entry.name, drop_parents=True)
             if not parts and entry.size and not entry.is_folder:
                 raise BadArchive("holds a file that has no name. Zip the files again.")
             if len(parts) <= depth or parts[:depth] != self._enclosing or not MACOS_NAMES.isdisjoint(parts):
@@ -194,6 +202,8 @@ class _Extractor:
             kind = stat.S_IFMT(entry.mode)
             if entry.unmarked:
                 self._remarks.add(_UNMARKED, entry.name)
+            if ".." in entry.name and ".." in entry.name.replace("\\", "/").split("/"):
+                self._remarks.add(_PARENT, entry.name)
             if entry.name[0] in "/\\":
                 self._remarks.add(_ABSOLUTE, entry.name)
             try:
@@ -231,29 +241,23 @@ class _Extractor:
         for entry, parts in self._links():
             too_long = entry.size > descriptors.MAX_PATH_BYTES
             text = b"" if too_long else b"".join(contents(self._archive, entry))
-            if not text or b"\0" in text:
-                raise BadArchive("holds a link whose destination is not a path. Remove it.", entry.name)
             folder = builder.folder(parts[:-1])
             if existing := descriptors.look(folder, parts[-1]):
                 if not stat.S_ISLNK(existing.st_mode):
                     raise BadArchive(_CLASH, entry.name)
                 os.unlink(parts[-1], dir_fd=folder)
                 self._remarks.add(_REPEATED, entry.name)
-            os.symlink(text, parts[-1], dir_fd=folder)
+            if text and b"\0" not in text:  # Any other link is reported as leading nowhere.
+                os.symlink(text, parts[-1], dir_fd=folder)
 
     def _normalize_links(self, builder: Builder) -> None:
         mounted_at = "/".join([NOWHERE, *self._enclosing])
         for entry, parts in self._links():
             destination = resolve(builder.root, "/".join(parts), mounted_at)
-            if destination is Lost.OUTSIDE:
-                problem = (
-                    "holds a link that leads outside the archive. Replace the link with the file itself."
-                )
-                raise BadArchive(problem, entry.name)
             folder = builder.folder(parts[:-1])
             with suppress(FileNotFoundError):
                 os.unlink(parts[-1], dir_fd=folder)
             if isinstance(destination, Lost):
-                self._remarks.add(DANGLING, entry.name)
+                self._remarks.add(OUTSIDE if destination is Lost.OUTSIDE else DANGLING, entry.name)
             else:
                 os.symlink(canonical(parts[:-1], destination), parts[-1], dir_fd=folder)

@@ -40,7 +40,7 @@ class Entry:
     def __init__(self, info: ZipInfo) -> None:
         self.info = info
         self.size = info.file_size
-        self.name = info.orig_filename
+        self.name = info.orig_filename.partition("\0")[0]
         self.unmarked = not (self.name.isascii() or info.flag_bits & _UTF8_FLAG)
         if self.unmarked and (name := _unicode_path(info)):
             self.name, self.unmarked = name, False
@@ -55,7 +55,7 @@ def _unicode_path(info: ZipInfo) -> str:
     mark = struct.pack("<BI", 1, zlib.crc32(info.orig_filename.encode("cp437")))
     before, _, after = info.extra.partition(mark)
     length = int.from_bytes(before[-2:], "little") - len(mark)
-    return after[:length].decode(errors="replace")
+    return after[:length].decode(errors="replace").partition("\0")[0]
 
 
 def open_zip(file: BinaryIO) -> ZipFile:

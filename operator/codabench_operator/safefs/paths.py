@@ -21,11 +21,10 @@ def is_clutter(name: str) -> bool:
     return name in _SYSTEM_NAMES or name.startswith("._")
 
 
-def split_path(name: str) -> list[str]:
+def split_path(name: str, *, drop_parents: bool = False) -> list[str]:
     """Splits a path at either kind of slash and drops leading ones. Raises BadArchive if it is unsafe."""
-    parts = name.replace("\\", "/").split("/")
-    if "" in parts or "." in parts:
-        parts = [part for part in parts if part not in ("", ".")]
+    dropped = ("", ".", "..") if drop_parents else ("", ".")
+    parts = [part for part in name.replace("\\", "/").split("/") if part not in dropped]
     if ".." in parts:
         raise BadArchive(
             "has a path with '..' in it, which could lead outside its folder. "

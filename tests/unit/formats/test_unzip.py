@@ -145,12 +145,22 @@ def test_a_link_to_an_unmarked_name_is_left_out_with_both_notes(tmp_path):
         {"d/e/up": Link("../.."), "bad": Link("d/e/up/..")},
     ],
 )
-def test_a_link_that_leads_outside_is_named(tmp_path, entries):
-    assert "'bad'" in refused(tmp_path, entries).detail
+def test_a_link_that_leads_outside_is_left_out_and_named(tmp_path, entries):
+    notes = said(unpacked(tmp_path, entries).notes)
+    assert not os.path.lexists(tmp_path / "out/bad")
+    assert "outside their own folder tree were left out. This applies to 'bad'" in notes
 
 
 def test_stepping_into_a_folder_does_not_let_a_link_out(tmp_path):
-    refused(tmp_path, {"p/metadata": "m", "p/bad": Link("..")}, program=True)
+    unpacked(tmp_path, {"p/metadata": "m", "p/bad": Link("..")}, program=True)
+    assert os.listdir(tmp_path / "out") == ["metadata"]
+
+
+def test_a_zipped_virtual_environment_loses_only_its_interpreter(tmp_path):
+    links = {"bin/python": Link("python3"), "bin/python3": Link("/usr/bin/python3"), "lib64": Link("lib")}
+    unpacked(tmp_path, links | {"bin/activate": "a", "lib/module.py": "m"})
+    assert os.listdir(tmp_path / "out/bin") == ["activate"]
+    assert (tmp_path / "out/lib64/module.py").read_text() == "m"
 
 
 def test_dangling_and_looping_links_are_left_out(tmp_path):
