@@ -19,6 +19,8 @@ SourceName = Literal[
     "submission", "predictions", "ingestionProgram", "inputData", "scoringProgram", "referenceData"
 ]
 OutputName = Literal["predictions", "scoringOutput", "detailedResults"]
+# What a program has at APP_SUBMISSION: the read-only original, a copy of its own, or APP_INPUT_RES.
+SubmissionView = Literal["original", "copy", "results"]
 
 RUN_PORT = 8080
 PROBE_PORT = 8081  # The gateway listens here, and a run pod's NetworkPolicy must block it.
@@ -61,8 +63,9 @@ FOLDERS: dict[SourceName, str] = {
     "ingestionProgram": "ingestion-program",
     "inputData": "input-data",
     "scoringProgram": "scoring-program",
-    "referenceData": "ref",
+    "referenceData": "input/ref",
 }
+RESULTS_FOLDER = "input/res"
 
 
 TITLES: dict[Role, str] = {
@@ -80,6 +83,11 @@ def blame(role: Role) -> Fault:
 def attempt_folder(stage: Stage, attempt: int) -> str:
     """Returns the name of an attempt's folder, in the workspace and in the archive."""
     return f"{stage}-{attempt}"
+
+
+def submission_copy_folder(role: Role) -> str:
+    """Returns the name of a program's own copy of the submission, within the attempt's folder."""
+    return f"{role}-submission"
 
 
 def scores_path(attempt: int) -> str:
@@ -125,6 +133,7 @@ class SourcePlan(TypedDict):
     sha256: str | None
     copy: bool  # The program gets a copy in the workspace, not the claim itself.
     cached: bool
+    writable: bool  # If it is cached too, the program gets a copy of the cache's entry.
 
 
 class ProgramPlan(TypedDict):
@@ -132,6 +141,8 @@ class ProgramPlan(TypedDict):
 
     role: Role
     time_limit: int
+    submission_view: SubmissionView
+    read_only: dict[str, str]  # This maps each read-only folder to what to say if the program trips on it.
 
 
 class IngestionSummary(TypedDict):
@@ -155,6 +166,8 @@ class Plan(TypedDict):
     ingestion: IngestionSummary | None
     looks_for_command: bool
     submission_in_results: bool
+    submission_via_output: bool  # Its files reach the scorer through ingestion's output folder.
+    uploads_only_metadata: bool  # The predictions are the submission itself, which the server has already.
     fail_on_error: bool
     sees_scoring_files: bool
     confidential: bool
@@ -181,12 +194,14 @@ class HintBody(RemarkBody):
     """A likely cause of a failure."""
 
     fault: Fault | None
+    decisive: bool
 
 
-class CauseBody(HintBody):
+class CauseBody(RemarkBody):
     """The failure that ended a stage early."""
 
     reason: str
+    fault: Fault | None
     passing: bool
     missingSource: SourceName | None
 

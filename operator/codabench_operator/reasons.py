@@ -88,9 +88,12 @@ class Note(Problem):
 class FailureHint(Note):
     """A likely cause, which is shown only if the Submission fails. `fault` says who would be at fault."""
 
-    def __init__(self, message: str, detail: str = "", *, fault: Fault | None = None) -> None:
+    def __init__(
+        self, message: str, detail: str = "", *, fault: Fault | None = None, decisive: bool = False
+    ) -> None:
         super().__init__(message, detail)
         self.fault = fault
+        self.decisive = decisive
 
 
 class Failure(Problem):

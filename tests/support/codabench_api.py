@@ -45,6 +45,8 @@ class Row:
     md5: str | None = None
     hostnames: dict[str, str] = field(default_factory=dict)
     scores: list[tuple[str, float]] = field(default_factory=list)
+    appended: list[tuple[str, str]] = field(default_factory=list)
+    """Each text that a status call had the server add to a log, with that log's name."""
     deleted: bool = False
     soft_deleted: bool = False
     """A participant deleted it. The row stays and takes writes, but every reply about it is a 500."""
@@ -156,6 +158,12 @@ def _update(row: Row, fields: dict[str, str]) -> web.Response:
             if len(name := details.replace(f"{stage}_hostname-", "")) > 255:
                 return _server_error()
             row.hostnames[stage] = name
+    if fields.get("type") in ("Docker_Image_Pull_Fail", "Execution_Time_Limit_Exceeded"):
+        is_scoring = fields.get("is_scoring") == "True"
+        if is_scoring and row.history.count("Scoring") > 1:  # Two logs then have the same name.
+            return _server_error()
+        log = "scoring_stderr" if is_scoring else "prediction_ingestion_stderr"
+        row.appended.append((log, fields["error_message"]))
     known = (*STATUSES, IN_REVIEW) if row.knows_review else STATUSES
     if fields.get("status", "Running") not in known or "\0" in details or len(fields.get("md5", "")) > 32:
         return web.json_response({"status": ["Invalid."]}, status=400)

@@ -14,11 +14,12 @@ from codabench_operator.protocol import LogPath
         (protocol.HintBody, status.Hint, set()),
         (protocol.CauseBody, status.Cause, set()),
         (protocol.ProgramRunBody, status.ProgramRun, set()),
-        (protocol.StageResultBody, status.StageResult, {"submissionMd5", "logsSaved"}),
+        # The runner sends two keys that go elsewhere, and it is the gateway that counts the scores.
+        (protocol.StageResultBody, status.StageResult, {"submissionMd5", "logsSaved", "scoreCount"}),
     ],
 )
 def test_a_runner_sends_the_keys_that_the_model_reads(body, model, extra):
-    assert set(body.__annotations__) == {field.alias for field in model.model_fields.values()} | extra
+    assert set(body.__annotations__) == {field.alias for field in model.model_fields.values()} ^ extra
 
 
 @pytest.mark.parametrize(

@@ -27,10 +27,11 @@ class GatewayError(Exception):
 
 
 _LISTING = TypeAdapter(list[LogListing])
+_SCORES = TypeAdapter(dict[str, float])
 
 
 class GatewayClient:
-    """Reads logs from the gateway, and sends it receipt entries."""
+    """Reads logs and scores from the gateway, and sends it receipt entries."""
 
     def __init__(self, url: str, token: str) -> None:
         self._url = url.rstrip("/")
@@ -46,6 +47,9 @@ class GatewayClient:
 
     async def read(self, name: str, path: str, offset: int, limit: int) -> bytes:
         return await self._call("GET", f"{name}/logs/{quote(path)}?offset={offset}&limit={limit}")
+
+    async def scores(self, name: str) -> dict[str, float]:
+        return _SCORES.validate_json(await self._call("GET", f"{name}/scores"))
 
     async def record(self, name: str, entries: list[ReceiptEntry]) -> None:
         await self._call("POST", f"{name}/receipt", [entry.dump() for entry in entries])

@@ -1,5 +1,6 @@
 """Small read-only views of Kubernetes objects, with only the fields that the controller's decisions need."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -77,6 +78,7 @@ class Container:
     exit_code: int | None = None
     reason: str = ""
     message: str = ""
+    image_id: str = ""
 
     @property
     def ended(self) -> bool:
@@ -90,7 +92,9 @@ class Container:
         # Once a container has run, its message is whatever its program wrote to the termination log.
         trusted = "waiting" in state or reason == "StartError"
         message = facts.get("message", "") if trusted else ""
-        return cls(_time(facts.get("startedAt")), facts.get("exitCode"), reason, message)
+        return cls(
+            _time(facts.get("startedAt")), facts.get("exitCode"), reason, message, status.get("imageID", "")
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,6 +114,13 @@ class Pod(Object):
 
     def container(self, name: str) -> Container:
         return self.containers.get(name, Container())
+
+    @property
+    def image_digest(self) -> str | None:
+        """The digest of the programs' image. Runtimes put the repository or a scheme before it."""
+        ids = " ".join(it.image_id for name, it in self.containers.items() if name != RUNNER)
+        digest = re.search("sha256:[0-9a-f]{64}", ids)
+        return digest[0] if digest else None
 
     @property
     def programs_exited(self) -> bool:

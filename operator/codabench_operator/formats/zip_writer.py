@@ -38,7 +38,7 @@ _UNPORTABLE = re.compile("[\\\\\udc80-\udcff]")
 
 
 def pack(
-    folder: Path, zip_path: Path, *, mounted_at: str, extra: Mapping[str, bytes] = MappingProxyType({})
+    folder: Path | None, zip_path: Path, *, mounted_at: str, extra: Mapping[str, bytes] = MappingProxyType({})
 ) -> list[Note]:
     """Zips `folder`, which its program saw at `mounted_at`. `extra` adds or replaces top-level files.
 
@@ -48,7 +48,7 @@ def pack(
         with ZipFile(zip_path, "w") as archive:
             for name, data in extra.items():
                 archive.writestr(_entry(name, stat.S_IFREG | 0o644, time.time()), data)
-            return _Packer(archive, folder, mounted_at, extra).run()
+            return _Packer(archive, folder, mounted_at, extra).run() if folder else []
     except OSError as error:
         zip_path.unlink(missing_ok=True)
         if error.errno in descriptors.DISK_FULL:

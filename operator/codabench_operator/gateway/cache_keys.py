@@ -48,8 +48,12 @@ def content_key(url: URL, headers: Mapping[str, str], sha256: str | None) -> str
     version = validator(headers)
     if not version and not sha256:
         return None
-    size = headers.get("Content-Range", "").rpartition("/")[2] or headers.get("Content-Length", "")
-    return key(unsigned(url), version, size, (sha256 or "").lower())
+    return key(unsigned(url), version, total_size(headers), (sha256 or "").lower())
+
+
+def total_size(headers: Mapping[str, str]) -> str:
+    """Returns the size of the whole content as the server states it, which need not be a number."""
+    return headers.get("Content-Range", "").rpartition("/")[2] or headers.get("Content-Length", "")
 
 
 def key(*parts: object) -> str:

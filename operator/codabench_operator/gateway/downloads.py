@@ -1,7 +1,9 @@
 """Source downloads: resolves the datasets' cache keys, and proxies sources to runners."""
 
 import asyncio
+import re
 from contextlib import suppress
+from typing import NamedTuple
 
 import aiohttp
 from aiohttp import web
@@ -11,6 +13,7 @@ from codabench_operator.api.sources import Source
 from codabench_operator.api.status import StageState, Status
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway import cache_keys, metrics
+from codabench_operator.gateway.archive import file_size
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.status_writer import AttemptSuperseded, report_of
 from codabench_operator.gateway.transfer_errors import TransferError
@@ -25,8 +28,15 @@ class _SourceChanged(TransferError):
     """The source's content changed after its cache key or its first bytes were fetched."""
 
 
+class _Probe(NamedTuple):
+    """What is learnt of a dataset without downloading it."""
+
+    key: str | None = None
+    size: int | None = None
+
+
 async def resolve(context: Context, name: str) -> None:
-    """Finds the datasets' cache keys, which the controller needs before it makes a Job.
+    """Finds the datasets' cache keys and sizes, which the controller needs before it makes a Job.
 
     Asking the server each time also proves that the URL still grants access. A dataset that gets no key is
     downloaded privately, which is where its error, if any, is reported.
@@ -41,32 +51,37 @@ async def resolve(context: Context, name: str) -> None:
         # Scoring's datasets are included, so that the first pod can prefer a node that has cached them.
         sources = submission.cacheable(Stage.SCORING) | submission.cacheable(stage)
         async with waiting_on_server():
-            keys = await asyncio.gather(*(_key(context, submission, source) for source in sources.values()))
-        datasets = {str(name): key for name, key in zip(sources, keys, strict=True) if key}
+            probes = await asyncio.gather(*(_probe(context, submission, it) for it in sources.values()))
+        datasets = {str(name): probe for name, probe in zip(sources, probes, strict=True) if probe.key}
         with suppress(AttemptSuperseded):
-            await _write_keys(context, submission, stage, datasets)
+            await _write_probes(context, submission, stage, datasets)
 
 
-async def _write_keys(context: Context, submission: Submission, stage: Stage, keys: dict[str, str]) -> None:
+async def _write_probes(
+    context: Context, submission: Submission, stage: Stage, probes: dict[str, _Probe]
+) -> None:
     def change(status: Status) -> None:
         report = report_of(status, stage, submission.status.stages[stage].attempt)
         if status.stages[stage].state is not StageState.RESOLVING or report.datasets is not None:
             raise AttemptSuperseded  # the Job was made without them
-        report.datasets = keys
+        report.datasets = {name: probe.key for name, probe in probes.items() if probe.key}
+        report.dataset_sizes = {name: probe.size for name, probe in probes.items() if probe.size}
 
     await context.status_writer.write(submission, change)
 
 
-async def _key(context: Context, submission: Submission, source: Source) -> str | None:
+async def _probe(context: Context, submission: Submission, source: Source) -> _Probe:
     if source.stored:
-        is_stored = context.archive.stored(source.stored.sha256).exists()
-        return cache_keys.key(source.stored.sha256.lower()) if is_stored else None
+        size = file_size(context.archive.stored(source.stored.sha256))
+        return _Probe(cache_keys.key(source.stored.sha256.lower()), size) if size else _Probe()
     with suppress(TransferError, TimeoutError):
         async with asyncio.timeout(RESOLVE_SECONDS):
             url = await context.secrets.source_url(submission, source)
             async with context.egress.get(url, {"Range": "bytes=0-0"}) as reply:  # a signed URL refuses HEAD
-                return cache_keys.content_key(url, reply.headers, source.sha256)
-    return None
+                stated = re.fullmatch("[0-9]{1,18}", cache_keys.total_size(reply.headers))
+                key = cache_keys.content_key(url, reply.headers, source.sha256)
+                return _Probe(key, int(stated[0]) if stated else None)
+    return _Probe()
 
 
 async def stream(

@@ -1,14 +1,16 @@
 """Builds the plan that tells a runner what to do in a stage. A plan holds no URL."""
 
+from codabench_operator.api import writability
 from codabench_operator.api.policy import NetworkMode, Output, Permission
 from codabench_operator.api.settings import Settings
+from codabench_operator.api.spec import Dialect
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway.uploads import OUTPUTS
 from codabench_operator.protocol import IngestionSummary, OutputName, Plan, Stage
 from codabench_operator.quantities import amount
 
 # Each pair limits the number of scores and a key's length. Codabench's keys have at most 36 characters.
-SCORE_LIMITS = 500, 128
+SCORE_LIMITS = 100_000, 128
 CONFIDENTIAL_SCORE_LIMITS = 64, 36
 
 
@@ -18,6 +20,7 @@ def plan(submission: Submission, stage: Stage, settings: Settings) -> Plan:
     cached = (report.datasets or {}) if report else {}
     score_count, score_key = CONFIDENTIAL_SCORE_LIMITS if policy.confidential else SCORE_LIMITS
     roles = submission.roles(stage)
+    uploads = [name for name in OUTPUTS[stage] if _offered_immediately(submission, stage, name, settings)]
     return {
         "image": spec.image,
         "entrypoint": spec.entrypoint or [],
@@ -28,21 +31,30 @@ def plan(submission: Submission, stage: Stage, settings: Settings) -> Plan:
                 "sha256": source.sha256,
                 "copy": submission.copies(name),
                 "cached": name in cached,
+                "writable": writability.dataset_is_writable(submission, stage, name),
             }
             for name, source in submission.sources(stage).items()
         },
-        "programs": [{"role": role, "time_limit": settings.time_limit(submission, role)} for role in roles],
+        "programs": [
+            {
+                "role": role,
+                "time_limit": settings.time_limit(submission, role),
+                "submission_view": writability.submission_view(submission, stage, role, settings),
+                "read_only": writability.read_only_folders(submission, stage, role, settings),
+            }
+            for role in roles
+        ],
         "ingestion": _ingestion_summary(submission),
         "looks_for_command": submission.may_have_command and not roles,
-        "submission_in_results": not spec.scoring or spec.scoring.submission_in_results,
+        "submission_in_results": settings.submission_in_results(submission),
+        "submission_via_output": spec.dialect is Dialect.OLDER,
+        "uploads_only_metadata": spec.dialect is Dialect.NEWER and not roles and "predictions" in uploads,
         "fail_on_error": submission.ingestion.fail_on_error,
         "sees_scoring_files": submission.ingestion.sees_scoring_files,
         "confidential": policy.confidential,
         "isolated": policy.network.mode is NetworkMode.NONE,
         "mirror_logs": submission.permission(Output.POD_LOG, settings) is Permission.SEND,
-        "uploads": [
-            name for name in OUTPUTS[stage] if _offered_immediately(submission, stage, name, settings)
-        ],
+        "uploads": uploads,
         "disk_limit": settings.disk_limit(submission),
         "entry_limit": settings.limits.entries,
         "log_limit": int(amount(settings.limits.log_size)),

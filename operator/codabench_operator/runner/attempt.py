@@ -1,25 +1,30 @@
 """The steps that the runner takes for one attempt at ingestion or scoring."""
 
+import os
 import threading
 from pathlib import Path
 
+from codabench_operator.formats import metadata
 from codabench_operator.formats.scores import read_scores
 from codabench_operator.protocol import (
     APP_OUTPUT,
     APP_PROGRAM,
     APP_SUBMISSION,
+    RESULTS_FOLDER,
     TITLES,
     WORKSPACE,
     CauseBody,
     HintBody,
     Plan,
+    ProgramPlan,
     RemarkBody,
     Stage,
     StageResultBody,
     blame,
+    submission_copy_folder,
 )
 from codabench_operator.reasons import Failure, FailureHint, Fault, Note, Problem, Reason, quoted
-from codabench_operator.runner import scoring_input
+from codabench_operator.runner import read_only, scoring_input
 from codabench_operator.runner.client import Gateway
 from codabench_operator.runner.download import MissingSource, TransientFailure
 from codabench_operator.runner.isolation import check_isolation
@@ -31,7 +36,7 @@ from codabench_operator.runner.supervision import DiskWatch, repeat, supervise
 from codabench_operator.safefs import trees
 from codabench_operator.safefs.mirror import mirror
 
-MAX_REMARKS = 10
+MAX_REMARKS = 30
 MAX_REMARK_LENGTH = 1000
 
 
@@ -47,6 +52,7 @@ class Attempt:
         self._notes: list[Note] = []
         self._hints: list[Note] = []
         self._has_command = False
+        self._prefilled: str | None = None  # This is the fingerprint of an output folder that began full.
         self._scores: dict[str, float] | None = None
         self.outputs = Outputs(gateway, plan, folder)
         self.failure: Failure | None = None
@@ -99,23 +105,45 @@ class Attempt:
     def _prepare(self) -> list[Launch]:
         self._sources.fetch_all()
         plan, submission = self._plan, self._sources.path("submission")
+        roles = [program.role for program in self._programs]
         if self._stage is Stage.SCORING:
-            self._notes += scoring_input.build_results(plan, self._folder / "res")
+            self._notes += scoring_input.build_results(plan, self._folder / RESULTS_FOLDER)
             submission = scoring_input.submission_folder(plan)
-        elif any(program.role == "submission" for program in self._programs):
+        elif "submission" in roles:
             mirror(submission, self._folder / "submission-program", mounted_at=APP_PROGRAM, link=False)
+        elif "ingestion" in roles:
+            self._prefill_output(submission)
         elif plan["looks_for_command"]:
             self._has_command = read_command("submission", submission, plan) is not None
         launches = [
-            Launch(it, plan, self._folder / f"{it.role}-program", submission) for it in self._programs
+            Launch(program, plan, self._folder / f"{program.role}-program", self._view(entry, submission))
+            for program, entry in zip(self._programs, plan["programs"], strict=True)
         ]
         for launch in launches:
             self._notes += launch.notes
             self._hints += launch.hints
         return launches
 
+    def _prefill_output(self, submission: Path) -> None:
+        """Starts /app/output with a submission that has no metadata file, as the older worker does."""
+        plan, output = self._plan, self._folder / "output"
+        has_metadata = any(os.path.lexists(submission / name) for name in metadata.FILE_NAMES)
+        if plan["submission_via_output"] and plan["submission_in_results"] and not has_metadata:
+            mirror(submission, output, mounted_at=APP_SUBMISSION, link=False)
+            self._prefilled = trees.fingerprint(output)
+
+    def _view(self, program: ProgramPlan, submission: Path) -> Path:
+        """Returns the folder that a program has at /app/ingested_program, and fills it if it is a copy."""
+        if program["submission_view"] == "results":
+            return self._folder / RESULTS_FOLDER
+        if program["submission_view"] == "original":
+            return submission
+        copy = self._folder / submission_copy_folder(program["role"])
+        self._sources.copy("submission", submission, copy)
+        return copy
+
     def _execute(self, launches: list[Launch]) -> None:
-        plan, disk = self._plan, DiskWatch(Path(WORKSPACE), self._plan)
+        plan, disk = self._plan, DiskWatch(Path(WORKSPACE), self._plan, self._sources.copies)
         disk.check_room_to_start()
         if plan["isolated"]:
             check_isolation(self._gateway, plan["isolation_timeout"])
@@ -155,8 +183,16 @@ class Attempt:
             self.stop()
             last = self._programs[-1]
             self.outputs.scorer_result = last.exit_code, last.seconds
+            self._note_read_only_errors()
             for launch in launches:
                 launch.check_started()
+
+    def _note_read_only_errors(self) -> None:
+        for program, entry in zip(self._programs, self._plan["programs"], strict=True):
+            if hint := read_only.hint(program.role, program.output_tail, entry["read_only"]):
+                self._hints.append(hint)
+                if program.role != "scoring":  # The scorer may go on to score what little was predicted.
+                    self._notes.append(hint)
 
     def _collect(self) -> None:
         if self._stage is Stage.INGESTION:
@@ -181,7 +217,7 @@ class Attempt:
         submission = self._sources.path("submission")
         if not (program or made_elsewhere or self._has_command):
             mirror(submission, self._folder / "output", mounted_at=APP_SUBMISSION, link=False)
-        if program and program.exit_code == 0 and not any(trees.top_level(self._folder / "output")):
+        if program and program.exit_code == 0 and self._predicted_nothing():
             # Many ingestion programs catch the participant's exception, print it and exit with 0.
             message = f"{TITLES[program.role]} wrote no predictions to {APP_OUTPUT}: its log may say why."
             detail = f"{TITLES[program.role]}'s stderr ends with {quoted(program.stderr_tail, 300)}."
@@ -198,6 +234,12 @@ class Attempt:
             "made_elsewhere": made_elsewhere,
         }
 
+    def _predicted_nothing(self) -> bool:
+        output = self._folder / "output"
+        if self._prefilled:
+            return trees.fingerprint(output) == self._prefilled
+        return not any(trees.top_level(output))
+
 
 def _cause(failure: Failure) -> CauseBody:
     return {
@@ -210,7 +252,9 @@ def _cause(failure: Failure) -> CauseBody:
 
 
 def _hint(hint: Note) -> HintBody:
-    return {**_remark(hint), "fault": hint.fault if isinstance(hint, FailureHint) else None}
+    if isinstance(hint, FailureHint):
+        return {**_remark(hint), "fault": hint.fault, "decisive": hint.decisive}
+    return {**_remark(hint), "fault": None, "decisive": False}
 
 
 def _remark(problem: Problem) -> RemarkBody:

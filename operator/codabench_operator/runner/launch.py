@@ -4,7 +4,17 @@ from pathlib import Path
 
 from codabench_operator.formats import exec_hints, metadata
 from codabench_operator.formats.commands import Command
-from codabench_operator.protocol import APP_INPUT, APP_PROGRAM, APP_SUBMISSION, TITLES, Plan, Role
+from codabench_operator.protocol import (
+    APP_INPUT,
+    APP_INPUT_REF,
+    APP_INPUT_RES,
+    APP_OUTPUT,
+    APP_PROGRAM,
+    APP_SUBMISSION,
+    TITLES,
+    Plan,
+    Role,
+)
 from codabench_operator.reasons import Failure, Fault, Note, Reason, quoted
 from codabench_operator.runner.program import Program
 
@@ -48,8 +58,15 @@ class Launch:
         if exec_hints.gives_shell_a_crlf_script(folder, command.words):
             message = f"The shell script of {title} has Windows (CRLF) line endings. Save it with LF endings."
             self.hints.append(Note(message))
-        wants_reference = any(f"{APP_INPUT}/" in word for word in command.words)
-        if wants_reference and role != "scoring" and not plan["sees_scoring_files"]:
+        if role == "scoring" or plan["sees_scoring_files"]:
+            return
+        if len(plan["programs"]) > 1:
+            message = (
+                f"The {APP_OUTPUT} of {title} is the scorer's {APP_INPUT_RES}. It shares the scorer's own "
+                f"{APP_OUTPUT} and {APP_INPUT_REF} only if ingestion.seesScoringFiles is set."
+            )
+            self.hints.append(Note(message))
+        elif any(f"{APP_INPUT}/" in word for word in command.words):
             message = (
                 f"The command of {title} names $hidden or another path in {APP_INPUT}, which only the scorer "
                 "has unless ingestion.duringScoring and ingestion.seesScoringFiles are set."

@@ -9,6 +9,7 @@ from codabench_operator.formats import metadata
 from codabench_operator.formats.zip_writer import pack
 from codabench_operator.protocol import (
     APP_OUTPUT,
+    RESULTS_FOLDER,
     STAGING,
     WORKSPACE,
     IngestionSummary,
@@ -58,7 +59,7 @@ class Outputs:
         if name == "detailedResults":
             return self._send_page(live=False)
         source, extra = self._predictions() if name == "predictions" else self._scoring_output()
-        if not source.is_dir():
+        if source and not source.is_dir():
             return True
         staged = Path(STAGING, name)
         try:
@@ -74,12 +75,15 @@ class Outputs:
     def send_live_page(self) -> None:
         self._send_page(live=True)
 
-    def _predictions(self) -> tuple[Path, dict[str, bytes]]:
+    def _predictions(self) -> tuple[Path | None, dict[str, bytes]]:
         ingestion = self.ingestion_result
         assert ingestion
         extra = {} if ingestion["made_elsewhere"] else {"metadata": metadata_file(ingestion)}
+        if self._plan["uploads_only_metadata"]:
+            return None, extra
         if len(self._plan["programs"]) > 1:
-            return self._folder / "res", extra
+            earlier_layout = self._folder / "res"  # A pod of an earlier release made this workspace.
+            return earlier_layout if earlier_layout.is_dir() else self._folder / RESULTS_FOLDER, extra
         return ingestion_folder(ingestion) / "output", extra
 
     def _scoring_output(self) -> tuple[Path, dict[str, bytes]]:

@@ -14,6 +14,7 @@ from codabench_operator.runner.spool import Spool
 
 PIPE_SIZE = 1 << 20
 MIRROR_LIMIT = 4 << 20  # This applies to each stream. The kubelet keeps only 10 MiB of a container's log.
+TAIL_BYTES = 4096
 STDERR_TAIL_BYTES = 400
 
 
@@ -42,7 +43,8 @@ class Program:
         self.exit_code: int | None = None
         self.stopped = self.unstartable = self.out_of_memory = self.disk_full = False
         self._changed = changed
-        self._stderr_end = self._partial_event = self._first_event = b""
+        self._tails = {1: b"", 2: b""}  # These are the ends of stdout and stderr.
+        self._partial_event = self._first_event = b""
         self._key = os.urandom(16).hex().encode()
         self._abandoned = threading.Event()
         self._events = os.open(self.control / "events", os.O_RDONLY | os.O_NONBLOCK)
@@ -118,8 +120,13 @@ class Program:
     @property
     def stderr_tail(self) -> str:
         """The last line of its standard error."""
-        lines = self._stderr_end.decode(errors="replace").strip().splitlines()
+        lines = self._tails[2][-STDERR_TAIL_BYTES:].decode(errors="replace").strip().splitlines()
         return lines[-1] if lines else ""
+
+    @property
+    def output_tail(self) -> str:
+        """The end of its standard output, and then that of its standard error."""
+        return b"\n".join(self._tails.values()).decode(errors="replace")
 
     def summary(self) -> ProgramRunBody:
         failed = not self.stopped and self.exit_code != 0
@@ -172,8 +179,7 @@ class Program:
             data = os.read(descriptor, PIPE_SIZE)
         except BlockingIOError:
             return
-        if number == 2:
-            self._stderr_end = (self._stderr_end + data[-STDERR_TAIL_BYTES:])[-STDERR_TAIL_BYTES:]
+        self._tails[number] = (self._tails[number] + data[-TAIL_BYTES:])[-TAIL_BYTES:]
         room = MIRROR_LIMIT - spool.written
         if mirror and room > 0:
             rest = b"\n[... the rest is in `kubectl codabench logs` ...]\n" if len(data) >= room else b""

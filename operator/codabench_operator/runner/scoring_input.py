@@ -2,7 +2,14 @@
 
 from pathlib import Path
 
-from codabench_operator.protocol import APP_OUTPUT, APP_SUBMISSION, CLAIMS, Plan
+from codabench_operator.protocol import (
+    APP_OUTPUT,
+    APP_SUBMISSION,
+    CLAIMS,
+    FOLDERS,
+    Plan,
+    submission_copy_folder,
+)
 from codabench_operator.reasons import Failure, Fault, Note, Reason
 from codabench_operator.runner.download import TransientFailure
 from codabench_operator.runner.outputs import ingestion_folder, metadata_file
@@ -22,6 +29,8 @@ def build_results(plan: Plan, results: Path) -> list[Note]:
         message = "The predictions are no longer in the workspace: its volume was emptied or replaced."
         raise Failure(Reason.PREDICTIONS_LOST, message, fault=Fault.CLUSTER)
     _check_untouched(ingestion)
+    for name in (FOLDERS["inputData"], submission_copy_folder("ingestion")):
+        trees.clear(ingestion / name)  # Nothing reads these again, and they would use up the allowance.
 
     if not earlier["made_elsewhere"]:
         (results / "metadata").write_bytes(metadata_file(earlier))
@@ -29,7 +38,9 @@ def build_results(plan: Plan, results: Path) -> list[Note]:
     # If ingestion will run beside the scorer, the first stage's output is only a copy of the submission.
     if len(plan["programs"]) == 1 or earlier["made_elsewhere"]:
         notes += mirror(ingestion / "output", results, mounted_at=APP_OUTPUT, link=True)
-    if plan["submission_in_results"]:
+    # The older worker adds nothing here. A submission that ingestion left no trace of is still scored.
+    has_predictions = any(entry.name != "metadata" for entry in trees.top_level(results))
+    if plan["submission_in_results"] and not (plan["submission_via_output"] and has_predictions):
         notes += mirror(submission_folder(plan), results, mounted_at=APP_SUBMISSION, link=False)
     return notes
 

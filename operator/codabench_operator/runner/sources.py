@@ -24,6 +24,7 @@ WHAT: dict[SourceName, str] = {
 # Input data and predictions often have a single top folder on purpose, so nobody is blamed for theirs.
 _OWNERS: dict[SourceName, Fault] = {"submission": Fault.PARTICIPANT, "referenceData": Fault.ORGANIZER}
 _PROGRAMS = ("ingestionProgram", "scoringProgram")
+_DATASETS = ("inputData", "referenceData")
 
 
 class Sources:
@@ -36,10 +37,11 @@ class Sources:
         self.hints: list[Note] = []
         self.cache_hits: list[SourceName] = []
         self.submission_md5: str | None = None
+        self.copies: list[Path] = []
 
     def path(self, name: SourceName) -> Path:
         source = self._plan["sources"].get(name)
-        if source and source["cached"]:
+        if source and source["cached"] and not source["writable"]:
             return CacheEntry(Path(CACHE, name)).data
         if source and not source["copy"]:
             return Path(CLAIMS, name)
@@ -60,12 +62,26 @@ class Sources:
         for fetch in fetches:
             fetch.result()
 
+    def copy(self, name: SourceName, original: Path, target: Path) -> None:
+        """Makes a writable copy, whose size is not held against the disk allowance."""
+        try:
+            mirror(original, target, mounted_at=str(original), link=False)
+        except Failure as failure:
+            message = (
+                f"The workspace has no room for a writable copy of {WHAT[name]}. Raise workspaceSize, or "
+                "set writableDatasets: Never."
+            )
+            raise Failure(failure.reason, message, fault=Fault.CLUSTER) from None
+        self.copies.append(target)
+
     def _fetch(self, name: SourceName) -> None:
         source, target, what = self._plan["sources"][name], self.path(name), WHAT[name]
         if source["cached"]:
             entry = CacheEntry(Path(CACHE, name))
-            if entry.use(lambda: self._unpack(name, entry.download, target)):
+            if entry.use(lambda: self._unpack(name, entry.download, entry.data)):
                 self.cache_hits.append(name)
+            if source["writable"]:
+                self.copy(name, entry.data, target)
         elif source["copy"]:
             target.mkdir(exist_ok=True)
             if source["files"] is not None:
@@ -79,6 +95,8 @@ class Sources:
             trees.check_links(target, what=what)
         else:
             return  # This is the site's own data, which only its program mounts.
+        if name in _DATASETS and not any(trees.top_level(target)):
+            self.hints.append(FailureHint(f"There are no files in {what}.", fault=Fault.ORGANIZER))
         if name not in _PROGRAMS and (folder := trees.sole_folder(target)):
             message = f"All of {what} is inside one folder: if that was not meant, zip the folder's contents."
             self.hints.append(
@@ -101,7 +119,14 @@ class Sources:
             time.sleep(1)  # Codabench's own worker requests scoring before it uploads the predictions.
         if name == "submission":
             self.submission_md5 = digest(zip_path, "md5")
-        unpacked = unzip.unpack(zip_path, target, what=what, limits=self._limits, program=name in _PROGRAMS)
+        unpacked = unzip.unpack(
+            zip_path,
+            target,
+            what=what,
+            limits=self._limits,
+            program=name in _PROGRAMS,
+            may_be_empty=name in _DATASETS,
+        )
         zip_path.unlink()
         self.notes += unpacked.notes
         return unpacked.size

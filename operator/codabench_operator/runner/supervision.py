@@ -2,10 +2,10 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from codabench_operator.protocol import TITLES, Plan, Stage, blame
+from codabench_operator.protocol import RESULTS_FOLDER, TITLES, Plan, Stage, blame
 from codabench_operator.reasons import Failure, Fault, Reason, size_text
 from codabench_operator.runner.program import Program
 from codabench_operator.safefs import trees
@@ -18,16 +18,17 @@ AFTER_INGESTION_CRASHED = 60
 class DiskWatch:
     """A monitor of the workspace's disk usage. Most node-local storage does not enforce a claim's size."""
 
-    def __init__(self, workspace: Path, plan: Plan) -> None:
+    def __init__(self, workspace: Path, plan: Plan, copies: Iterable[Path] = ()) -> None:
         self._workspace, self._plan = workspace, plan
+        self._exempt = trees.disk_usage(copies)
         self.exceeded: str | None = None
 
     def measure(self) -> None:
         """Measures the attempts' folders, which excludes the runner's own copies of outputs."""
         usage = trees.disk_usage(it for stage in Stage for it in self._workspace.glob(f"{stage}-*"))
-        if usage.size > self._plan["disk_limit"]:
+        if usage.size - self._exempt.size > self._plan["disk_limit"]:
             self.exceeded = size_text(self._plan["disk_limit"])
-        elif usage.entries > self._plan["entry_limit"]:
+        elif usage.entries - self._exempt.entries > self._plan["entry_limit"]:
             self.exceeded = f"{self._plan['entry_limit']:,} files"
 
     def check_room_to_start(self) -> None:
@@ -35,7 +36,7 @@ class DiskWatch:
         self.measure()
         if not self.exceeded:
             return
-        patterns = ("*/submission*", "*/output", "*/res")
+        patterns = ("*/submission*", "*/output", f"*/{RESULTS_FOLDER}")
         participant_usage = trees.disk_usage(path for it in patterns for path in self._workspace.glob(it))
         mostly_participant = (
             participant_usage.size > self._plan["disk_limit"] / 2

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tests.cluster.inputs.cases import reporter, submit_all
-from tests.support.specs import program, spec
+from tests.support.specs import IMAGE, program, spec
 
 # Each run finds every place clean, and then soils it.
 WRITES = """
@@ -119,3 +119,27 @@ def test_the_image_and_the_registrys_reason_are_named(runs, images, name, reason
 
 def test_a_private_image_is_pulled_with_a_login(runs):
     assert runs["wrapper"].scores() == {"setup": 2}
+
+
+def run_with_node_copy(cluster, release, image):
+    """Runs on a node that has the plain Python image under this name, as a queue's Submission would."""
+    node = cluster.node_names[0]
+    on_node = {"placement": {"nodeSelector": {"kubernetes.io/hostname": node}}}
+    base = f"docker.io/library/{IMAGE}"
+    listing = ["ctr", "-n", "k8s.io", "images", "list", "--quiet"]
+    if base not in cluster.node_run(node, listing):
+        release.submit(spec(None, **on_node)).scores()
+    cluster.node_run(node, ["ctr", "-n", "k8s.io", "images", "tag", "--force", base, image])
+    scorer = "score(pushed=int('PUSHED' in os.environ))"
+    return release.submit(spec(None, scorer, image=image, dialect="newer", **on_node))
+
+
+def test_a_tag_that_was_pushed_again_is_pulled_again(cluster, release):
+    image = cluster.build_image("pushed-again", f"FROM {cluster.base_image}\nENV PUSHED=1\n")
+    assert run_with_node_copy(cluster, release, image).scores() == {"pushed": 1}
+
+
+def test_a_preloaded_image_needs_no_registry_and_costs_no_retry(cluster, release):
+    run = run_with_node_copy(cluster, release, "127.0.0.1:1/preloaded:v1")
+    assert run.scores() == {"pushed": 0}
+    assert (run.status["refreshFailed"], run.status["retries"]) == (True, [])

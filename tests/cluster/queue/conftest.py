@@ -41,6 +41,10 @@ def lab(servers, open_lab):
             "shared": UPLOADS_OFF,
             "reviewed": {"policy": {"requireApproval": True}},
             "hospital": {"policy": {"confidential": True}},
+            "one-node": {
+                "placement": {"nodeSelector": {"kubernetes.io/hostname": servers.cluster.node_names[0]}}
+            },
+            "frugal": {**UPLOADS_OFF, "writableDatasets": "Never"},
             "tuned": {
                 "urlRewrite": {"prefix": UNREACHABLE_STORAGE, "replacement": site.storage_origin},
                 "ingestion": {"resources": {"limits": {"memory": "345Mi"}}},

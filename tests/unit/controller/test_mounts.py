@@ -19,23 +19,27 @@ INGESTION = {
     "/dev/shm": "memory:shm rw",
     "/app/program": "s-workspace/ingestion-1/ingestion-program rw",
     "/app/ingested_program": "s-workspace/ingestion-1/submission ro",
-    "/app/input_data": "s-workspace/ingestion-1/input-data ro",
+    "/app/input_data": "s-workspace/ingestion-1/input-data rw",
     "/app/output": "s-workspace/ingestion-1/output rw",
+    "/app/data": "s-workspace/ingestion-1/data ro",
 }
 SCORING = {
     "/.codabench": "memory:control-scoring ro",
     "/dev/shm": "memory:shm-scoring rw",
     "/app/program": "s-workspace/scoring-1/scoring-program rw",
     "/app/ingested_program": "s-workspace/ingestion-1/submission ro",
-    "/app/input/ref": "s-workspace/scoring-1/ref ro",
-    "/app/input/res": "s-workspace/scoring-1/res rw",
+    "/app/input": "s-workspace/scoring-1/input rw",
+    "/app/data": "s-workspace/scoring-1/data ro",
     "/app/output": "s-workspace/scoring-1/output rw",
     "/app/shared": "s-workspace/scoring-1/shared rw",
 }
+RESULTS = "s-workspace/scoring-1/input/res rw"
 BESIDE_SCORER = INGESTION | {
     "/app/program": "s-workspace/scoring-1/ingestion-program rw",
-    "/app/input_data": "s-workspace/scoring-1/input-data ro",
-    "/app/output": SCORING["/app/input/res"],
+    "/app/input_data": "s-workspace/scoring-1/input-data rw",
+    "/app/output": RESULTS,
+    "/app/input/res": RESULTS,
+    "/app/data": SCORING["/app/data"],
     "/app/shared": SCORING["/app/shared"],
 }
 SCORER_BESIDE_INGESTION = SCORING | {"/app/input_data": BESIDE_SCORER["/app/input_data"]}
@@ -56,6 +60,43 @@ LAYOUTS = {
         {"volumes": SITE_VOLUMES},
         {"scoring": SCORING | {"/app/data": "site/public ro", "/app/reference": "truth ro"}},
     ),
+    "the older worker lets ingestion change a copy of the submission": (
+        "ingestion",
+        {"dialect": "older", "ingestion": {"inputData": URL}},
+        {
+            "ingestion": INGESTION
+            | {"/app/ingested_program": "s-workspace/ingestion-1/ingestion-submission rw"}
+        },
+    ),
+    "but its scorer has the original": ("scoring", {"dialect": "older"}, {"scoring": SCORING}),
+    "beside its scorer, ingestion has the results in place of the submission": (
+        "scoring",
+        {"dialect": "older", "ingestion": {"duringScoring": True, "inputData": URL}},
+        {"ingestion": BESIDE_SCORER | {"/app/ingested_program": RESULTS}, "scoring": SCORER_BESIDE_INGESTION},
+    ),
+    "the newer worker's submission is read-only": (
+        "ingestion",
+        {"dialect": "newer", "ingestion": {"inputData": URL}},
+        {"ingestion": INGESTION},
+    ),
+    "unless everything is to be writable": (
+        "ingestion",
+        {"dialect": "newer", "ingestion": {"inputData": URL}, "writableDatasets": "Always"},
+        {
+            "ingestion": INGESTION
+            | {"/app/ingested_program": "s-workspace/ingestion-1/ingestion-submission rw"}
+        },
+    ),
+    "neither worker has a folder for input data that the task lacks": (
+        "ingestion",
+        {"dialect": "newer"},
+        {"ingestion": {path: mount for path, mount in INGESTION.items() if path != "/app/input_data"}},
+    ),
+    "a writable submission is copied for the scorer too": (
+        "scoring",
+        {"submission": URL | {"writable": True}},
+        {"scoring": SCORING | {"/app/ingested_program": "s-workspace/scoring-1/scoring-submission rw"}},
+    ),
     "duringScoring runs no program first": ("ingestion", {"ingestion": {"duringScoring": True}}, {}),
     "duringScoring": (
         "scoring",
@@ -69,11 +110,8 @@ LAYOUTS = {
             "volumes": {"reference": {"name": "truth"}},
         },
         {
-            "ingestion": BESIDE_SCORER
-            | {
-                path: SCORING[path]
-                for path in ("/app/input/ref", "/app/input/res", "/app/output", "/dev/shm")
-            },
+            "ingestion": {path: mount for path, mount in BESIDE_SCORER.items() if path != "/app/input/res"}
+            | {path: SCORING[path] for path in ("/app/input", "/app/output", "/dev/shm")},
             "scoring": SCORER_BESIDE_INGESTION | {"/app/reference": "truth ro"},
         },
     ),
@@ -128,9 +166,10 @@ def runners_sources(job):
     return found
 
 
-def with_dataset(stage, name, source, key):
-    scene = at_stage(stage, **{stage: {name: source}})
-    return scene.report(start_time=None, datasets={name: key} if key else {}).built_job()
+def with_dataset(stage, name, source, key, *, size=1, **changes):
+    scene = at_stage(stage, **{stage: {name: source}}, **changes)
+    datasets = {"datasets": {name: key}, "dataset_sizes": {name: size}} if key else {}
+    return scene.report(start_time=None, **datasets).built_job()
 
 
 @table(("stage", "changes", "expected"), LAYOUTS)
@@ -150,18 +189,60 @@ def test_the_runner_makes_each_mounted_folder_before_the_kubelet_would_make_it_a
     assert folders | {f"/workspace/{stage}-1/output"} <= set(hook["exec"]["command"])
 
 
+PLACES = {
+    "inputData": ("ingestion", "inputData", INGESTION, "/app/input_data", "ingestion-1/input-data"),
+    "referenceData": ("scoring", "referenceData", SCORING, "/app/input/ref", "scoring-1/input/ref"),
+}
+
+
+def layout_with(layout, path, folder, seen):
+    """A writable /app/input/ref is no mount of its own, so that files can be moved and linked out of it."""
+    if path == "/app/input/ref" and seen == "{own} rw":
+        return layout
+    return layout | {path: seen.format(own=f"s-workspace/{folder}")}
+
+
 @table(("source", "key", "seen", "runner"), DATASETS)
+@table(("stage", "name", "layout", "path", "folder"), PLACES)
+def test_a_dataset_is_mounted_according_to_its_kind(
+    stage, name, layout, path, folder, source, key, seen, runner
+):
+    job = with_dataset(stage, name, source, key)
+    assert programs(job) == {stage: layout_with(layout, path, folder, seen)}
+    assert runners_sources(job) == {where.format(name=name): what for where, what in runner.items()}
+
+
+GIB, OLDER = 1 << 30, {"dialect": "older"}
+
+
 @table(
-    ("stage", "name", "layout", "path"),
+    ("changes", "source", "key", "size", "seen"),
     {
-        "inputData": ("ingestion", "inputData", INGESTION, "/app/input_data"),
-        "referenceData": ("scoring", "referenceData", SCORING, "/app/input/ref"),
+        "a zip of 1 GiB": (OLDER, URL, "KEY", GIB, "{own} rw"),
+        "a larger zip": (OLDER, URL, "KEY", GIB + 1, "cache/KEY/data ro"),
+        "a larger zip that is not cached": (OLDER, URL, None, GIB + 1, "{own} rw"),
+        "always": ({"writableDatasets": "Always", "submission": CLAIM}, URL, "KEY", 9 * GIB, "{own} rw"),
+        "never": (OLDER | {"writableDatasets": "Never"}, URL, "KEY", 1, "cache/KEY/data ro"),
+        "never, for the site": (
+            OLDER | {"site": {"defaults": {"writableDatasets": "Never"}}},
+            URL,
+            "KEY",
+            1,
+            "cache/KEY/data ro",
+        ),
+        "a claim": (OLDER | {"writableDatasets": "Always"}, CLAIM, None, 1, "lab/folder ro"),
     },
 )
-def test_a_dataset_is_mounted_according_to_its_kind(stage, name, layout, path, source, key, seen, runner):
-    job = with_dataset(stage, name, source, key)
-    assert programs(job) == {stage: layout | {path: seen.format(own=layout[path].split()[0])}}
-    assert runners_sources(job) == {where.format(name=name): what for where, what in runner.items()}
+@table(("stage", "name", "layout", "path", "folder"), PLACES)
+def test_which_datasets_are_copied(stage, name, layout, path, folder, changes, source, key, size, seen):
+    job = with_dataset(stage, name, source, key, size=size, **changes)
+    assert mounts(job, stage).get(path) == layout_with(layout, path, folder, seen).get(path)
+
+
+def test_a_later_change_of_the_sites_rule_does_not_reach_a_run_that_has_started():
+    scene = at_stage("scoring", dialect="older", scoring={"referenceData": URL})
+    scene.settings.defaults.writable_datasets = "Never"
+    assert programs(scene.after().built_job()) == {"scoring": SCORING}
 
 
 @table(("source", "key"), {kind: row[:2] for kind, row in DATASETS.items()})
@@ -205,7 +286,7 @@ def test_a_submissions_own_command_sees_no_more_than_an_ingestion_program():
             "/dev/shm": "memory:shm rw",
             "/app/program": "s-workspace-2/ingestion-2/submission-program rw",
             "/app/ingested_program": "s-workspace-2/ingestion-2/submission ro",
-            "/app/input_data": "s-workspace-2/ingestion-2/input-data ro",
+            "/app/input_data": "s-workspace-2/ingestion-2/input-data rw",
             "/app/output": "s-workspace-2/ingestion-2/output rw",
             "/app/data": "site/public ro",
         }

@@ -16,8 +16,8 @@ from codabench_operator.controller.decide.phases import decide
 from codabench_operator.controller.specs.mounts import Layout
 from codabench_operator.controller.views import RUNNER, Container, Job, Node, Pod, WorkspaceClaim
 from codabench_operator.gateway.plans import plan
-from codabench_operator.protocol import APP_OUTPUT, WORKSPACE, Stage, attempt_folder
-from codabench_operator.runner import attempt, outputs, scoring_input, sources
+from codabench_operator.protocol import APP_INPUT, APP_OUTPUT, WORKSPACE, Stage, attempt_folder
+from codabench_operator.runner import attempt, outputs, sources
 from codabench_operator.runner.program import Program
 from tests.support.outcomes import assert_failed, has_note
 from tests.unit.formats.builders import listing, tree, zipped
@@ -44,7 +44,7 @@ class _ScriptedProgram:
 
     started = exit_code = ended = None
     running = stopped = unstartable = out_of_memory = disk_full = False
-    seconds, stderr_tail = 0, ""
+    seconds, stderr_tail, output_tail = 0, "", ""
     summary = Program.summary
 
     def __init__(self, role, time_limit, act):
@@ -56,6 +56,7 @@ class _ScriptedProgram:
     def start(self, words, logs, **options):
         script = self._act(self.role, words)
         self.started, self.stderr_tail, self.unstartable = 1, script.stderr, script.unstartable
+        self.output_tail = script.stderr
         if script.hangs:
             self.running, self.seconds = True, self.time_limit
         else:
@@ -91,7 +92,7 @@ class Podless:
         self._submission = None
         node = Node(*_identity("node"), None, False, {}, [], {})
         self._seen = Observed(START, nodes={"node": node}, has_turn=True)
-        for module in (attempt, outputs, scoring_input):
+        for module in (attempt, outputs):
             monkeypatch.setattr(module, "WORKSPACE", str(workspace))
         monkeypatch.setattr(outputs, "STAGING", str(workspace / "staging"))
         monkeypatch.setattr(sources, "download", self._download)
@@ -161,6 +162,8 @@ class Podless:
         for role in self._submission.roles(stage):
             mounts = [mount for mount in layout.program(role) if mount["name"] == "workspace"]
             self._mounts[role] = {mount["mountPath"]: self._workspace / mount["subPath"] for mount in mounts}
+            if inputs := self._mounts[role].get(APP_INPUT):
+                self._mounts[role] |= {f"{APP_INPUT}/{name}": inputs / name for name in ("ref", "res")}
         for folder in map(Path, layout.folders):
             if folder.is_relative_to(WORKSPACE):
                 (self._workspace / folder.relative_to(WORKSPACE)).mkdir(parents=True, exist_ok=True)

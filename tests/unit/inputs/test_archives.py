@@ -86,9 +86,18 @@ def test_each_programs_enclosing_folder_is_stepped_into_with_a_note(podless):
         assert podless.noted(f"The {role} program was zipped with its enclosing", "private folder")
 
 
-def test_a_link_that_leads_outside_is_named(podless):
-    podless.run(spec(None, submission=podless.source({"private.txt": Link("/app/input/ref/truth")})))
-    podless.fails("InvalidArchive", "Participant", "link that leads outside", detail=["private.txt"])
+def test_a_link_that_leads_outside_is_left_out_and_named(podless):
+    podless.run(
+        spec(None, submission=podless.source({"private.txt": Link("/app/input/ref/truth"), "a": "1"}))
+    )
+    assert podless.scores()
+    assert sorted(podless.files["scoring"]["/app/input/res"]) == ["a", "metadata"]
+    assert podless.noted("Links that lead outside", "private.txt")
+
+
+def test_an_empty_dataset_is_accepted_and_pointed_out_if_the_run_fails(podless):
+    podless.run(spec(None, scoring={"referenceData": podless.source({})}), scoring=Script(exit_code=1))
+    podless.fails("ScoringFailed", "Organizer", "There are no files in the reference data")
 
 
 def test_a_renamed_tar_is_called_a_tar(podless):

@@ -3,9 +3,9 @@
 import logging
 from datetime import timedelta
 
-from codabench_operator.api import names
+from codabench_operator.api import footer, names
 from codabench_operator.api.base import now
-from codabench_operator.api.policy import Output
+from codabench_operator.api.policy import Output, Permission
 from codabench_operator.bridge import codabench
 from codabench_operator.bridge.codabench import (
     CallFailed,
@@ -15,11 +15,13 @@ from codabench_operator.bridge.codabench import (
     RemoteSubmission,
     State,
 )
+from codabench_operator.bridge.gateway_client import GatewayClient, GatewayError
 from codabench_operator.bridge.message import Address
 from codabench_operator.bridge.progress import ScoresState
 from codabench_operator.bridge.report import status_text
-from codabench_operator.bridge.report.decide import SendStatus
+from codabench_operator.bridge.report.decide import PostScores, SendStatus
 from codabench_operator.bridge.report.report_state import ReportState, unconfirmed
+from codabench_operator.protocol import Stage
 
 log = logging.getLogger(__name__)
 
@@ -39,12 +41,14 @@ async def read_status(api: Codabench, report: ReportState, address: Address) -> 
 
 
 async def send_status(
-    api: Codabench, report: ReportState, address: Address, step: SendStatus
+    api: Codabench, report: ReportState, address: Address, step: SendStatus, *, may_append: bool
 ) -> RemoteSubmission | None:
     progress, md5 = report.progress, report.submission.status.gateway.submission_md5
     fields = {"status": step.state.value, "status_details": step.text.words}
     if md5 and not progress.md5_told:
         fields["md5"] = md5
+    if may_append and step.state in (State.FINISHED, State.FAILED) and step.text.words:
+        fields |= _append_to_log(report, step.text.words)
     if step.text.remark:
         await report.patch({"metadata": {"annotations": {names.REMARK_ANNOTATION: step.text.remark}}})
     if step.text.shortened:
@@ -79,6 +83,23 @@ async def send_status(
     return remote
 
 
+def _append_to_log(report: ReportState, words: str) -> dict[str, str]:
+    """Returns the fields that make Codabench add the status text to a log, if no footer will be uploaded.
+
+    With several tasks, Codabench shows the logs alone. It appends only for two kinds of failure, and stores
+    nothing of the kind. It answers HTTP 500 if a repeated `Scoring` has given it two logs of one name.
+    """
+    stage, _ = footer.log(report.submission)
+    has_destinations = report.submission.stage_spec(stage).destinations_from is not None
+    if has_destinations and report.permission(Output.LOG) is Permission.SEND:
+        return {}
+    return {
+        "type": "Execution_Time_Limit_Exceeded",
+        "error_message": f"{footer.HEADING}\n{words}\n",
+        "is_scoring": str(has_destinations and stage is Stage.SCORING),
+    }
+
+
 async def _update_status(
     api: Codabench, address: Address, state: State, body: bytes
 ) -> RemoteSubmission | None:
@@ -89,6 +110,20 @@ async def _update_status(
         if state is State.IN_REVIEW and error.status == 400:
             return None
         raise
+
+
+async def all_scores(gateway: GatewayClient, report: ReportState, step: PostScores) -> dict[str, float]:
+    """Returns the scores to post. Where the status has only some of them, the archive has the rest."""
+    if not report.submission.status.score_count:
+        return step.scores
+    try:
+        scores = await gateway.scores(report.name)
+    except GatewayError as error:
+        if error.status != 404:
+            raise NotSent(str(error)) from None
+        log.warning("The archive has lost the scores, so only those in the status are posted")
+        return step.scores
+    return {key: value for key, value in scores.items() if key not in step.stored_keys}
 
 
 async def post_scores(

@@ -45,6 +45,8 @@ class PostScores:
     """Post the scores to Codabench."""
 
     scores: dict[str, float]
+    stored_keys: frozenset[str] = frozenset()
+    """Codabench has these already. They matter where the archive holds more scores than the status."""
 
 
 @dataclass(frozen=True)
@@ -278,11 +280,13 @@ def _finish(at: Situation, remote: RemoteSubmission) -> Step:
         return SendStatus(State.FINISHED, status_text.notes(at.submission, at.site))
     if progress.scores is ScoresState.UNSENT:
         # Posting a key twice would store it twice.
-        missing = {key: value for key, value in scores.items() if key not in (remote.score_keys or ())}
-        if missing and progress.repost_time and at.now < progress.repost_time:
+        stored = remote.score_keys or frozenset()
+        missing = {key: value for key, value in scores.items() if key not in stored}
+        has_more = at.submission.status.score_count is not None
+        if (missing or has_more) and progress.repost_time and at.now < progress.repost_time:
             return Pause(progress.repost_time)
-        if missing:
-            return PostScores(missing)
+        if missing or has_more:
+            return PostScores(missing, stored if has_more else frozenset())
     elif progress.settled and remote.score_keys == frozenset():
         return SendStatus(State.FAILED, status_text.no_column(at.submission, at.site))
     return _done(progress)

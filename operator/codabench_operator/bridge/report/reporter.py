@@ -231,9 +231,12 @@ class Reporter:
                     case ReadStatus():
                         return await calls.read_status(self._api, report, address)
                     case SendStatus():
-                        return await calls.send_status(self._api, report, address, step)
+                        return await calls.send_status(
+                            self._api, report, address, step, may_append=not schedule.server_errors
+                        )
                     case PostScores():
-                        await calls.post_scores(self._api, report, address, step.scores)
+                        scores = await calls.all_scores(self._tracker.gateway, report, step)
+                        await calls.post_scores(self._api, report, address, scores)
                         return None
                 assert_never(step)
         except Exception:

@@ -27,7 +27,7 @@ class ReportTracker:
         self.reports: dict[str, ReportState] = {}
         self.store = SubmissionStore(self._changed, selector=ID_LABEL)
         self._kube = kube
-        self._gateway = gateway
+        self.gateway = gateway
         self._site = site
         self._listeners: list[Callable[[str], None]] = []
         self._receipts = WorkQueue("receipts", self._flush)
@@ -91,7 +91,7 @@ class ReportTracker:
     async def _deliver(self, report: ReportState) -> bool:
         if entries := await report.final_entries():
             try:
-                await self._gateway.record(report.name, entries)
+                await self.gateway.record(report.name, entries)
             except GatewayError as error:
                 if not (report.deleted and error.status == 404):
                     log.warning("Keeping %d receipt entries: %s", len(entries), error)

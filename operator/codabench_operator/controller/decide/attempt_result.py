@@ -191,6 +191,8 @@ def _with_likely_causes(decision: Decision, stage: Stage, cause: Cause, exit_cod
     parts += hints
     if cause.reason in (Reason.SCORING_FAILED, Reason.INVALID_SCORES) and _point_at_participant(hints):
         fault = Fault.PARTICIPANT
+    if cause.reason != Reason.TIME_LIMIT_EXCEEDED:
+        fault = next((hint.fault for hint in hints if hint.decisive), fault)
     isolated = status.policy is not None and status.policy.network.mode is NetworkMode.NONE
     if isolated and any(_NO_NETWORK.search(part.detail) for part in parts):
         parts.append(

@@ -3,7 +3,7 @@
 from codabench_operator.api import names
 from codabench_operator.api.policy import Policy
 from codabench_operator.api.status import Cause, Phase, Retry, StageState, StageStatus, Workspace
-from codabench_operator.controller.decide import attempt_result, placement, startup, validation
+from codabench_operator.controller.decide import attempt_result, images, placement, startup, validation
 from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, Decision, Event
 from codabench_operator.controller.views import RUNNER, Pod
 from codabench_operator.protocol import TITLES, Stage
@@ -26,6 +26,10 @@ def reconcile_stage(decision: Decision, stage: Stage) -> None:
             return _end(decision, stage, outcome, pod)
     if active and _waited_too_long_on_node(decision, active):
         _withdraw(decision, active, "No turn has come free")
+        active, pod = None, None
+    if active and pod and images.refresh_failed(active, pod):
+        status.refresh_failed = True
+        _withdraw(decision, active, "The image could not be pulled, and the node may have it already")
         active, pod = None, None
     if not active or active.state is not StageState.RUNNING:
         violation = validation.validate(decision.submission, decision.seen, decision.settings)
@@ -82,6 +86,7 @@ def _note_progress(decision: Decision, stage: Stage, current: StageStatus, pod: 
         scheduled = max(pod.scheduled or seen.now, current.create_time)
         status.node, current.schedule_time = pod.node, current.schedule_time or scheduled
         status.phase = Phase.INGESTING if stage is Stage.INGESTION else Phase.SCORING
+        current.image_digest = pod.image_digest or current.image_digest
     if (report := status.report(stage)) and report.start_time:
         current.state, current.start_time, current.blocked = StageState.RUNNING, report.start_time, False
 
@@ -144,6 +149,8 @@ def _begin(decision: Decision, stage: Stage) -> StageStatus | None:
         decision.wait_for_turn(stage)
         return None
 
+    if not status.start_time:
+        status.writable_datasets = decision.settings.writable_datasets(submission)
     # Clearing `since` makes the next reason post a new Event.
     status.start_time, status.since = status.start_time or seen.now, None
     status.workspace = status.workspace or Workspace(number=1, claim_name=names.workspace(submission.name, 1))
@@ -156,6 +163,7 @@ def _begin(decision: Decision, stage: Stage) -> StageStatus | None:
         state=StageState.RESOLVING if uses_cache else StageState.STARTING,
         job=names.job(submission.name, stage, attempt),
         create_time=seen.now,
+        refreshes_image=images.should_refresh(submission, stage, decision.settings),
     )
     return current
 

@@ -96,6 +96,7 @@ def _finish_with_scores(decision: Decision) -> None:
     assert result
     assert status.policy
     status.scores = scores = result.scores or {}
+    status.score_count = result.score_count
     shown = [f"{key}={value:.6g}" for key, value in sorted(scores.items())[:SUMMARY_SCORES]]
     if len(scores) > SUMMARY_SCORES:
         shown.append("...")

@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 
 from codabench_operator.api.status import Cause, StageStatus
-from codabench_operator.controller.decide import placement
+from codabench_operator.controller.decide import images, placement
 from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, CreateError, Decision
 from codabench_operator.controller.views import RUNNER, Container, Pod
 from codabench_operator.protocol import Stage
@@ -15,13 +15,7 @@ from codabench_operator.service.logs import without_urls
 STARTUP_GRACE_SECONDS = 4
 BAD_CONFIGURATION_SECONDS = 15
 
-_PULL_ERRORS = (
-    "ErrImagePull",
-    "ImagePullBackOff",
-    "InvalidImageName",
-    "ErrImageNeverPull",
-    "RegistryUnavailable",
-)
+_PULL_ERRORS = (*images.PULL_ERRORS, "InvalidImageName", "ErrImageNeverPull")
 _CONTAINER_ERRORS = (*_PULL_ERRORS, "CreateContainerConfigError", "CreateContainerError")
 _PERMANENT_PULL_ERROR = re.compile(
     "not found|manifest unknown|denied|unauthorized|authorization failed|no basic auth|no match for platform",

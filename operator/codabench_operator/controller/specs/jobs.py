@@ -10,6 +10,7 @@ from codabench_operator.api.base import Json
 from codabench_operator.api.policy import NetworkMode
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.submission import Submission
+from codabench_operator.controller.decide.images import pull_policy
 from codabench_operator.controller.decide.placement import REQUIRED, affinity_of
 from codabench_operator.controller.specs.mounts import Layout, folders_to_check
 from codabench_operator.controller.specs.resources import resources_of
@@ -68,7 +69,7 @@ def stage_job(
     settings, roles = release.settings, submission.roles(stage)
     layout = Layout(submission, stage, settings, release.cache_claim)
     runner = _runner(submission, stage, release, layout.runner())
-    programs = [_program(submission, role, settings, layout.program(role)) for role in roles]
+    programs = [_program(submission, stage, role, settings, layout.program(role)) for role in roles]
     checks = _path_check(submission, stage, runner, layout)
     layout.list_every_claim()
     runner["lifecycle"] = {
@@ -191,9 +192,13 @@ def _path_check(submission: Submission, stage: Stage, runner: Json, layout: Layo
     return [container]
 
 
-def _program(submission: Submission, role: Role, settings: Settings, mounts: list[Json]) -> Json:
+def _program(
+    submission: Submission, stage: Stage, role: Role, settings: Settings, mounts: list[Json]
+) -> Json:
     spec, proxy = submission.spec, settings.runs.proxy
     resources, env = resources_of(submission, role, settings), {"PYTHONUNBUFFERED": "1"}
+    if spec.dialect:  # Codabench's own worker sets these even when it has no proxy.
+        env |= {"http_proxy": "", "https_proxy": ""}
     if submission.policy(settings).network.mode is NetworkMode.INTERNET:
         proxies = {"http_proxy": proxy.http, "https_proxy": proxy.https, "no_proxy": proxy.no_proxy}
         for name, value in proxies.items():
@@ -209,7 +214,7 @@ def _program(submission: Submission, role: Role, settings: Settings, mounts: lis
     return {
         "name": role,
         "image": spec.image,
-        "imagePullPolicy": spec.image_pull_policy or settings.defaults.image_pull_policy or None,
+        "imagePullPolicy": pull_policy(submission, stage, settings),
         "command" if spec.entrypoint else "args": SHIM,
         "workingDir": protocol.APP_PROGRAM,
         "env": _env(env),

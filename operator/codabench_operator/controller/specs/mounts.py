@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 
 from codabench_operator import protocol
+from codabench_operator.api import writability
 from codabench_operator.api.base import Json
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.sources import Claim
 from codabench_operator.api.submission import Submission
-from codabench_operator.protocol import FOLDERS, Role, SourceName, Stage, attempt_folder
+from codabench_operator.protocol import FOLDERS, RESULTS_FOLDER, Role, SourceName, Stage, attempt_folder
 
 
 def folders_to_check(submission: Submission, stage: Stage, settings: Settings) -> dict[str, Claim]:
@@ -38,7 +39,7 @@ class Layout:
         if saving:
             return mounts
         folder = self._folder(self.stage)
-        made = ("output", "submission") if self.stage is Stage.INGESTION else ("output", "res")
+        made = ("output", "submission") if self.stage is Stage.INGESTION else ("output", RESULTS_FOLDER)
         self.folders |= dict.fromkeys(f"{protocol.WORKSPACE}/{folder}/{name}" for name in made)
 
         for role in self.submission.roles(self.stage):
@@ -57,27 +58,28 @@ class Layout:
 
     def program(self, role: Role) -> list[Json]:
         submission, site = self.submission, self.settings.volumes(self.submission)
-        together = self.stage is Stage.SCORING and len(submission.roles(self.stage)) > 1
-        sees_scoring = role == "scoring" or (together and submission.ingestion.sees_scoring_files)
+        sees_scoring = writability.sees_scoring_files(submission, self.stage, role)
+        # Beside a scorer, ingestion writes its predictions straight to where the scorer reads them.
+        writes_results = self.stage is Stage.SCORING and not sees_scoring
         mounts = [
             _mount(f"control-{role}", protocol.SHIM, read_only=True),  # A FIFO in it is still writable.
             self._memory("shm-scoring" if sees_scoring else "shm", "/dev/shm"),
             self._workspace(f"{role}-program", protocol.APP_PROGRAM),
-            self._source("submission", protocol.APP_SUBMISSION),
-            # Beside a scorer, ingestion writes its predictions straight to where the scorer reads them.
-            self._workspace("res" if together and not sees_scoring else "output", protocol.APP_OUTPUT),
+            self._submission(role),
+            self._workspace(RESULTS_FOLDER if writes_results else "output", protocol.APP_OUTPUT),
         ]
-        if role != "scoring" or submission.ingestion.during_scoring:
-            mounts.append(self._source("inputData", protocol.APP_INPUT_DATA))
         if self.stage is Stage.SCORING:
             mounts.append(self._workspace("shared", protocol.APP_SHARED))
         if sees_scoring:
-            mounts += [
-                self._source("referenceData", protocol.APP_INPUT_REF),
-                self._workspace("res", protocol.APP_INPUT_RES),
-            ]
+            mounts.append(self._workspace("input", protocol.APP_INPUT))
+        elif writes_results:
+            mounts.append(self._workspace(RESULTS_FOLDER, protocol.APP_INPUT_RES))
+        for path, name in writability.datasets(submission, self.stage, role).items():
+            mounts += self._dataset(name, path)
         if site.data:
             mounts.append(self._claim(site.data, protocol.APP_DATA))
+        else:
+            mounts.append(self._workspace("data", protocol.APP_DATA, read_only=True))
         if site.reference and role == "scoring":
             mounts.append(self._claim(site.reference, protocol.APP_REFERENCE))
         return mounts
@@ -91,15 +93,28 @@ class Layout:
         """Returns a mount of a claim's root, which is never given to a program."""
         return self._claim(Claim(name=claim.name), f"{protocol.CLAIMS}/{claim.name}")
 
-    def _source(self, name: SourceName, path: str) -> Json:
-        source = self.submission.all_sources().get(name)
-        if source and source.claim and not self.submission.copies(name):
+    def _submission(self, role: Role) -> Json:
+        source, path = self.submission.spec.submission, protocol.APP_SUBMISSION
+        view = writability.submission_view(self.submission, self.stage, role, self.settings)
+        if view == "results":
+            return self._workspace(RESULTS_FOLDER, path)
+        if view == "copy":
+            return self._workspace(protocol.submission_copy_folder(role), path)
+        if source and source.claim and not self.submission.copies("submission"):
             return self._claim(source.claim, path)
+        return self._workspace(FOLDERS["submission"], path, Stage.INGESTION, read_only=True)
+
+    def _dataset(self, name: SourceName, path: str) -> list[Json]:
+        source = self.submission.all_sources().get(name)
+        if writability.dataset_is_writable(self.submission, self.stage, name):
+            mount = self._workspace(FOLDERS[name], path)
+            # As a plain folder of /app/input, the reference data can be moved and linked within it.
+            return [] if name == "referenceData" else [mount]
+        if source and source.claim:
+            return [self._claim(source.claim, path)]
         if key := self._cache_key(name):
-            return _mount("cache", path, f"{key}/data", read_only=True)
-        if name == "submission":
-            return self._workspace(FOLDERS[name], path, Stage.INGESTION, read_only=True)
-        return self._workspace(FOLDERS[name], path, read_only=not (source and source.writable))
+            return [_mount("cache", path, f"{key}/data", read_only=True)]
+        return [self._workspace(FOLDERS[name], path, read_only=True)]
 
     def _cache_key(self, name: SourceName) -> str | None:
         report = self.submission.status.report(self.stage)

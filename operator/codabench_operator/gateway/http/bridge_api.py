@@ -51,6 +51,14 @@ def bridge_app(context: Context, token: str) -> web.Application:
             raise web.HTTPNotFound(text="That is not a program's log.")
         return await send_file(request, folder, log.path)
 
+    async def scores(request: web.Request) -> web.StreamResponse:
+        submission = await submission_of(request)
+        if submission.permission(Output.SCORES, context.settings) is not Permission.SEND:
+            raise web.HTTPForbidden(text="The policy keeps this Submission's scores in the cluster.")
+        if not submission.status.scores_path:
+            raise web.HTTPServiceUnavailable(text="The gateway has not heard of these scores yet.")
+        return await send_file(request, context.archive.folder(submission), submission.status.scores_path)
+
     async def receipt(request: web.Request) -> web.Response:
         submission = await submission_of(request)
         for entry in entries.validate_json(await request.read()):
@@ -62,5 +70,6 @@ def bridge_app(context: Context, token: str) -> web.Application:
     prefix = "/v1/submissions/{name:[a-z0-9][-a-z0-9.]*}"
     app.router.add_get(f"{prefix}/logs", logs)
     app.router.add_get(prefix + "/logs/{path:.+}", log)
+    app.router.add_get(f"{prefix}/scores", scores)
     app.router.add_post(f"{prefix}/receipt", receipt)
     return app

@@ -13,7 +13,7 @@ from pydantic import Field
 from codabench_operator.api.base import Model, Sha256, now
 from codabench_operator.api.status import Report, StageResult, StageState, Status
 from codabench_operator.api.submission import Submission
-from codabench_operator.gateway import downloads, metrics
+from codabench_operator.gateway import downloads, many_scores, metrics
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.http.access import Tokens, one_request_only
 from codabench_operator.gateway.http.errors import translate_errors
@@ -28,6 +28,7 @@ from codabench_operator.quantities import amount
 from codabench_operator.service.logs import current_submission
 
 MAX_BODY = 2 << 20
+MAX_SCORING_RESULT = 100 << 20  # JSON can take three times the 32 MiB of a scores file.
 CUT_NOTICE = 1024
 
 
@@ -231,10 +232,12 @@ class RunApi:
             return {"taken": await offer.take(call.request.content.iter_any())}
 
     async def _result(self, call: _Call) -> None:
-        body = await call.request.read()
+        limit = MAX_SCORING_RESULT if call.stage is Stage.SCORING else MAX_BODY
+        body = await call.request.clone(client_max_size=limit).read()
         result, progress = StageResult.model_validate_json(body), _Progress.model_validate_json(body)
         first = not call.submission.status.result(call.stage)
         call.require_current(running=False)
+        await many_scores.move_to_archive(self._context.archive, call.submission, call.attempt, result)
         if progress.logs_saved and result.programs:
             await record_withheld_logs(self._context, call.submission, call.stage, final=False)
 
