@@ -19,7 +19,7 @@ from codabench_operator.cli.kubectl import Kubectl
 from codabench_operator.protocol import ADMIN_PORT
 
 RECONNECT_TIMEOUT = 90  # A gateway that drops out during a command gets this many seconds to come back.
-_TIMEOUT = (30, 120)
+_CONNECT_TIMEOUT, _TIMEOUT, _COPY_TIMEOUT = 30, 120, 1800
 _CHUNK = 1 << 18
 
 
@@ -35,6 +35,7 @@ class ArchivedRun(Model):
     reason: str | None = None
     node: str | None = None
     scores: dict[str, float] | None = None
+    score_count: int | None = None
     completed: datetime | None = None
 
 
@@ -105,18 +106,32 @@ class ArchiveClient:
             body = _Upload(stream, file.stat().st_size, progress)
             _check(self._request("PUT", f"/v1/stored/{sha256}", body=body, stream=False))
 
+    def store_predictions(self, run: str) -> str | None:
+        """Has the gateway store a run's kept predictions as a zip. Returns its digest, if they were kept."""
+        path = f"/v1/predictions/{quote(run)}"
+        response = self._request("POST", path, stream=False, timeout=_COPY_TIMEOUT)
+        return str(response.json()["sha256"]) if response.ok else None
+
     def _json(self, path: str) -> Any:
         response = self._request("GET", path, stream=False)
         return json.loads(response.content) if response.ok else None
 
     def _request(
-        self, method: str, path: str, *, body: "_Upload | None" = None, stream: bool = True
+        self,
+        method: str,
+        path: str,
+        *,
+        body: "_Upload | None" = None,
+        stream: bool = True,
+        timeout: int = _TIMEOUT,
     ) -> requests.Response:
         """Sends a request, and reconnects as needed. Raises CliError for any error status except 404."""
         while True:
             try:
                 url = self._connect() + path
-                response = self._session.request(method, url, data=body, stream=stream, timeout=_TIMEOUT)
+                response = self._session.request(
+                    method, url, data=body, stream=stream, timeout=(_CONNECT_TIMEOUT, timeout)
+                )
             except requests.RequestException:
                 self._recover()
                 continue

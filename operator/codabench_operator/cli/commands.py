@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from codabench_operator.cli import options, terminal
+from codabench_operator.cli import bundle_commands, options, terminal
 from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.options import Image, Name, Names, NewName, Output, RunId, Wait, choice, kubectl
 from codabench_operator.protocol import Stage
@@ -41,64 +41,16 @@ def codabench(
     """Run Codabench submissions on this cluster, and see what became of them."""
 
 
-@app.command()
-def submit(
-    context: typer.Context,
-    bundle: Annotated[
-        Path, typer.Argument(metavar="BUNDLE", exists=True, help="A competition: zip or folder.")
-    ],
-    submission: Annotated[Path, typer.Argument(metavar="SUBMISSION", exists=True, help="A zip or a folder.")],
-    phase: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Name or number. The default is the first.")
-    ] = None,
-    task: Annotated[
-        list[str] | None,
-        typer.Option(metavar="TEXT", help="Name or index, repeatable. The default is all of the phase's."),
-    ] = None,
-    image: Image = None,
-    name: NewName = None,
-    time_limit: Annotated[
-        int | None, typer.Option(min=1, metavar="SECONDS", help="Instead of the phase's.")
-    ] = None,
-    gpus: Annotated[
-        int, typer.Option(min=0, metavar="N", show_default=False, help="NVIDIA GPUs for ingestion.")
-    ] = 0,
-    memory: Annotated[
-        str | None, typer.Option(metavar="SIZE", help="Each program's limit, such as 16Gi.")
-    ] = None,
-    sees_scoring_files: Annotated[
-        bool,
-        typer.Option("--sees-scoring-files", help="Show the reference data to an ingestion during scoring."),
-    ] = False,
-    wait: Wait = True,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Only print the Submissions. Needs no cluster.")
-    ] = False,
-    upload_only: Annotated[
-        bool,
-        typer.Option("--upload-only", help="Upload, and print the Submissions for you to edit and apply."),
-    ] = False,
-    output: Output = None,
-) -> None:
-    """Score a submission with a competition bundle."""
-    from codabench_operator.cli.submit import Request, submit
-
-    request = Request(
-        bundle, submission, phase, task or (), name, image, time_limit, gpus, memory, sees_scoring_files
-    )
-    create = not dry_run and not upload_only
-    _exit_unless(
-        submit(kubectl(context), request, upload=not dry_run, create=create, wait=wait, output=output)
-    )
+app.command()(bundle_commands.submit)
+app.command()(bundle_commands.check)
+app.command()(bundle_commands.rescore)
 
 
 @app.command("list")
 def list_runs(
     context: typer.Context,
     name: Annotated[str | None, typer.Argument(metavar="NAME", help="Only the runs of this name.")] = None,
-    selector: Annotated[
-        str, typer.Option("--selector", "-l", metavar="KEY=VALUE,...", help="Only runs with these labels.")
-    ] = "",
+    selector: options.Selector = "",
     live: Annotated[
         bool, typer.Option("--live", help="Leave out the runs that only the archive has.")
     ] = False,
@@ -221,7 +173,7 @@ def rerun(
     from codabench_operator.cli.rerun import start
 
     submission = start(kubectl(context), name, run, new_name=new_name, image=image)
-    _exit_unless(follow.report_outcome(kubectl(context), [submission], wait=wait, output=output))
+    options.exit_unless(follow.report_outcome(kubectl(context), submission, wait=wait, output=output))
 
 
 @app.command()
@@ -241,7 +193,7 @@ def doctor(
     from codabench_operator.cli.doctor import checks
 
     healthy = checks.report(kubectl(context), image=image, timeout=timeout if trial else None, output=output)
-    _exit_unless(healthy)
+    options.exit_unless(healthy)
 
 
 def _for_each(names: list[str], action: Callable[[str], None]) -> None:
@@ -253,9 +205,4 @@ def _for_each(names: list[str], action: Callable[[str], None]) -> None:
         except CliError as error:
             terminal.complain(str(error))
             failed = True
-    _exit_unless(not failed)
-
-
-def _exit_unless(good: bool) -> None:
-    if not good:
-        raise typer.Exit(1)
+    options.exit_unless(not failed)

@@ -1,40 +1,30 @@
-"""A parser for a bundle's `competition.yaml` that follows Codabench's rules.
+"""The parts of `competition.yaml` that a run and its leaderboard need, read by Codabench's rules.
 
-Pages, dates and the logo do not affect a run, so they are not checked.
+This accepts all that Codabench does, and some that it refuses. `cli/check/` names the latter.
 """
 
-import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-import yaml
-
+from codabench_operator.cli.document import Section, scalar, whole_number
 from codabench_operator.cli.errors import CliError
 from codabench_operator.reasons import quoted
 
-FILE = "competition.yaml"
 DEFAULT_IMAGE = "codalab/codalab-legacy:py37"
 DEFAULT_TIME_LIMIT = 600
 COMPONENTS = ("ingestion_program", "input_data", "scoring_program", "reference_data")
-COMPUTATIONS: dict[str, Callable[[list[float]], float]] = {
-    "avg": statistics.mean,
-    "sum": sum,
-    "min": min,
-    "max": max,
-}
-
-Section = dict[Any, Any]
 
 
 @dataclass(frozen=True)
 class Task:
     """A task of a competition: the programs and data that evaluate a submission."""
 
-    number: int
+    number: int | str  # Codabench takes any value as a task's index.
     name: str
-    components: dict[str, str]  # The values are paths in the bundle.
+    components: dict[str, str]  # The values are paths in the bundle, or keys of datasets.
     during_scoring: bool
+    where: str  # This is its location in the file, such as `tasks[0]`.
     key: str = ""  # Only a task that is stored on a Codabench server has a key.
 
 
@@ -55,7 +45,10 @@ class Column:
     index: int
     key: str
     title: str
-    precision: int
+    precision: int = 2
+    ascending: bool = False
+    hidden: bool = False
+    primary: bool = False
     computation: str = ""
     operands: tuple[int, ...] = ()  # These are the indexes of the columns that it is computed from.
 
@@ -66,203 +59,206 @@ class Competition:
 
     title: str
     image: str
+    tasks: dict[Any, Task]  # The keys are the indexes as written.
     phases: list[CompetitionPhase]
     columns: list[Column]
 
     def choose(self, phase: str | None, tasks: Sequence[str]) -> tuple[CompetitionPhase, list[Task]]:
         """Selects the named phase, or else the first with the named tasks. No task name selects all tasks."""
         phases = [_choose("phase", self.phases, phase)] if phase else self.phases
-        offered = list({task.number: task for each in phases for task in each.tasks}.values())
-        named = [_choose("task", offered, name) for name in tasks]
-        wanted = list({task.number: task for task in named}.values())
+        offered = _distinct(task for each in phases for task in each.tasks)
+        if not offered:
+            raise CliError(f"phase {phases[0].number} has no task")
+        wanted = _distinct(_choose("task", offered, name) for name in tasks)
         for each in phases:
-            if all(task in each.tasks for task in wanted):
+            if each.tasks and all(task in each.tasks for task in wanted):
                 return each, wanted or each.tasks
         raise CliError("no phase has all of these tasks. Submit them one phase at a time.")
 
 
-def parse(content: bytes) -> Competition:
-    document = _section(_load(content), "the top level")
-    version = _text(document, "version", "the top level") or "1"
-    title = _text(document, "title", "the top level")
-    if version == "2":
-        image = _text(document, "docker_image", "the top level")
-        phases, columns = _phases(document), _columns(document)
-    elif version in ("1", "1.5"):
-        image = _text(document, "competition_docker_image", "the top level")
+def read(document: Section) -> Competition:
+    """Reads as much as it can, and leaves the problems in `document`."""
+    version = document.text("version") or "1"
+    if version not in ("1", "1.5", "2"):
+        document.report("version", f"is {quoted(version)}, and Codabench knows 1, 1.5 and 2")
+    elif version != "2" and not is_legacy(document):
+        document.report("phases", "is a list, as in version 2, but the line `version: 2` is missing")
+    if is_legacy(document):
         phases, columns = _legacy_phases(document), _legacy_columns(document)
+        tasks = {phase.number: phase.tasks[0] for phase in phases}
     else:
-        raise _invalid(f"version is {quoted(version)}, and Codabench knows 1, 1.5 and 2")
+        tasks = _tasks(document)
+        phases, columns = _phases(document, tasks), _columns(document)
     if not phases:
-        raise _invalid("there is no phase")
-    return Competition(title, image or DEFAULT_IMAGE, phases, columns)
+        document.report("phases", "has no phase")
+    image = document.text("competition_docker_image" if is_legacy(document) else "docker_image")
+    return Competition(document.text("title"), image or DEFAULT_IMAGE, tasks, phases, columns)
 
 
-def _phases(document: Section) -> list[CompetitionPhase]:
-    tasks: dict[int, Task] = {}
-    for where, entry in _entries(document, "tasks"):
-        number = _integer(entry.get("index"), f"{where}.index")
-        if number in tasks:
-            raise _invalid(f"two tasks have the index {number}")
-        name, key = _text(entry, "name", where), _text(entry, "key", where)
-        during = _flag(entry, "ingestion_only_during_scoring", where)
-        tasks[number] = Task(number, name, {} if key else _components(entry, where), during, key)
+def is_legacy(document: Section) -> bool:
+    """Whether the file has the form of CodaLab's versions 1.5 and 1.8."""
+    values = document.values
+    return scalar(values.get("version")) != "2" and not isinstance(values.get("phases"), list)
 
-    entries = _entries(document, "phases")
-    entries.sort(key=lambda pair: _integer(pair[1].get("index"), f"{pair[0]}.index", 0))
-    indexed = all(entry.get("index") is not None for _, entry in entries)
-    phases = []
-    for position, (where, entry) in enumerate(entries):
-        listed = entry.get("tasks")
-        if not isinstance(listed, list) or not listed:
-            raise _invalid(f"{where}.tasks must be a list of task indexes, such as [0]")
-        numbers = dict.fromkeys(_integer(number, f"each of {where}.tasks") for number in listed)
-        if unknown := numbers.keys() - tasks.keys():
-            raise _invalid(f"{where}.tasks names {min(unknown)}, and no task has that index")
-        number = _integer(entry["index"], f"{where}.index") if indexed else position
-        name = _text(entry, "name", where)
-        phases.append(
-            CompetitionPhase(number, name, _time_limit(entry, where), [tasks[each] for each in numbers])
-        )
-    return phases
+
+def phase_sections(document: Section) -> list[Section]:
+    """Returns the phases in Codabench's order."""
+    if not is_legacy(document):
+        return _ordered(document.entries("phases"), "index", 0)
+    phases = document.section("phases")
+    entries = _ordered([entry for _, entry in phases.sections()] if phases else [], "phasenumber", 0)
+    # Version 1.8 begins with a phase that only groups the others.
+    grouped = any(
+        it.values.get("is_parallel_parent") or it.values.get("parent_phasenumber") for it in entries
+    )
+    return entries[1:] if grouped else entries
+
+
+def listed_tasks(entry: Section, tasks: dict[Any, Task]) -> list[Task]:
+    """Returns the tasks that a phase or a solution names."""
+    listed = entry.values.get("tasks")
+    if not isinstance(listed, list | set | dict | str) or not all(isinstance(it, Hashable) for it in listed):
+        entry.report("tasks", "must be a list of task indexes, such as [0]")
+        return []
+    by_text = {str(task.number): task for task in tasks.values()}
+    found = {index: tasks.get(index) or by_text.get(scalar(index)) for index in listed}
+    if unknown := [scalar(index) for index, task in found.items() if not task]:
+        entry.report("tasks", f"names {', '.join(unknown)}, and no task has that index")
+    return _distinct(filter(None, found.values()))
+
+
+def _tasks(document: Section) -> dict[Any, Task]:
+    tasks: dict[Any, Task] = {}
+    for entry in document.entries("tasks"):
+        index, key = entry.values.get("index"), entry.text("key")
+        if "index" not in entry.values or not isinstance(index, Hashable):
+            entry.report("index", "must be given, as a number")
+            index = entry.where
+        elif index in tasks:
+            entry.report("index", f"is repeated: two tasks have the index {scalar(index)}")
+            index = entry.where
+        whole = whole_number(index)
+        number = scalar(index) if whole is None else whole
+        if key:
+            tasks[index] = Task(number, scalar(entry.values.get("name")), {}, False, entry.where, key)
+            continue
+        during = entry.flag("ingestion_only_during_scoring")
+        tasks[index] = Task(number, entry.text("name"), _components(entry), during, entry.where)
+    return tasks
+
+
+def _phases(document: Section, tasks: dict[Any, Task]) -> list[CompetitionPhase]:
+    entries = phase_sections(document)
+    return [
+        CompetitionPhase(number, entry.text("name"), _time_limit(entry), listed_tasks(entry, tasks))
+        for number, entry in zip(_numbers(entries, "index"), entries, strict=True)
+    ]
 
 
 def _legacy_phases(document: Section) -> list[CompetitionPhase]:
-    if isinstance(document.get("phases"), list):
-        raise _invalid("phases is a list, as in version 2, but the line `version: 2` is missing")
-    entries = []
-    for label, value in _section(document.get("phases"), "phases").items():
-        where = f"phases.{label}"
-        entry = _section(value, where)
-        entries.append((_integer(entry.get("phasenumber"), f"{where}.phasenumber"), where, entry))
-    entries.sort(key=lambda found: found[0])
-    # Version 1.8 begins with a phase that only groups the others.
-    if any(entry.get("is_parallel_parent") or entry.get("parent_phasenumber") for *_, entry in entries):
-        del entries[0]
-    phases = []
-    for number, where, entry in entries:
-        name = _text(entry, "label", where)
-        during = _flag(entry, "ingestion_program_only_during_scoring", where)
-        task = Task(number, name, _components(entry, where), during)
-        phases.append(CompetitionPhase(number, name, _time_limit(entry, where), [task]))
+    entries, phases = phase_sections(document), []
+    for number, entry in zip(_numbers(entries, "phasenumber"), entries, strict=True):
+        name, during = entry.text("label"), entry.flag("ingestion_program_only_during_scoring")
+        task = Task(number, name, _components(entry), during, entry.where)
+        phases.append(CompetitionPhase(number, name, _time_limit(entry), [task]))
     return phases
 
 
-def _components(entry: Section, where: str) -> dict[str, str]:
-    paths = {component: path for component in COMPONENTS if (path := _text(entry, component, where))}
-    if "scoring_program" not in paths:
-        raise _invalid(f"{where} has no scoring_program")
-    return paths
+def _ordered(entries: list[Section], key: str, default: int) -> list[Section]:
+    """Sorts by the values as written, as Codabench does, or else as numbers."""
+    try:
+        return sorted(entries, key=lambda entry: entry.values.get(key, default))
+    except (TypeError, RecursionError):
+        return sorted(entries, key=lambda entry: entry.integer(key, default, signed=True))
 
 
-def _time_limit(entry: Section, where: str) -> int:
-    return (
-        _integer(entry.get("execution_time_limit"), f"{where}.execution_time_limit", 0) or DEFAULT_TIME_LIMIT
-    )
+def _numbers(entries: list[Section], key: str) -> Sequence[int]:
+    """Returns the phases' own numbers if these tell them apart, and otherwise their positions."""
+    numbers = [number for it in entries if (number := whole_number(it.values.get(key))) is not None]
+    return numbers if len(set(numbers)) == len(entries) else range(len(entries))
+
+
+def _components(entry: Section) -> dict[str, str]:
+    return {component: path for component in COMPONENTS if (path := entry.text(component))}
+
+
+def _time_limit(entry: Section) -> int:
+    given = entry.values.get("execution_time_limit")
+    return (entry.integer("execution_time_limit", 0) if given else 0) or DEFAULT_TIME_LIMIT
 
 
 def _columns(document: Section) -> list[Column]:
-    if not document.get("leaderboards"):
+    if not document.values.get("leaderboards") or not (boards := document.entries("leaderboards")):
         return []
-    _, board = _entries(document, "leaderboards")[0]  # Codabench uses the first one for every phase.
-    columns = []
-    for position, (where, entry) in enumerate(_entries(board, "columns", "leaderboards[0].")):
-        if not (key := _text(entry, "key", where)):
-            raise _invalid(f"{where} has no key")
-        computation, operands = _text(entry, "computation", where), entry.get("computation_indexes")
-        if computation and computation not in COMPUTATIONS:
-            raise _invalid(f"{where}.computation must be one of {', '.join(COMPUTATIONS)}")
-        if not isinstance(operands, list):
-            operands = _text(entry, "computation_indexes", where).replace(",", " ").split()
+    board, columns = boards[0], []  # Codabench uses the first one for every phase.
+    primary = board.integer("primary_index", 0)
+    for position, entry in enumerate(board.entries("columns")):
+        index, key = entry.integer("index", position), entry.text("key")
+        if not key:
+            entry.report("key", "is missing")
+            continue
         columns.append(
             Column(
-                _integer(entry.get("index"), f"{where}.index", position),
+                index,
                 key,
-                _text(entry, "title", where) or key,
-                _integer(entry.get("precision"), f"{where}.precision", 2),
-                computation,
-                tuple(_integer(each, f"each of {where}.computation_indexes") for each in operands),
+                entry.text("title") or key,
+                entry.integer("precision", 2, signed=True),
+                ascending=entry.text("sorting").lower().startswith("asc"),
+                hidden=entry.flag("hidden"),
+                primary=index == primary,
+                computation=entry.text("computation"),
+                operands=operands(entry),
             )
         )
     return sorted(columns, key=lambda column: column.index)
 
 
+def operands(column: Section) -> tuple[int, ...]:
+    """Returns the indexes that a column is computed from. Codabench reads the text `'01'` as 0 and 1."""
+    listed = column.values.get("computation_indexes")
+    if not isinstance(listed, list | set | dict):
+        text = scalar(listed)
+        listed = list(text) if isinstance(listed, str) and text.isdigit() else [text]
+    words = [word for item in listed for word in scalar(item).replace(",", " ").split()]
+    numbers = [number for word in words if (number := whole_number(word)) is not None]
+    if len(numbers) < len(words):
+        column.report("computation_indexes", "must be a list of column indexes, such as [0, 1]")
+    return tuple(numbers)
+
+
 def _legacy_columns(document: Section) -> list[Column]:
-    leaderboard = _section(document.get("leaderboard") or {}, "leaderboard")
-    boards = _section(leaderboard.get("leaderboards") or {}, "leaderboard.leaderboards")
-    first = _board_label(next(iter(boards.values()), None), "leaderboard.leaderboards")
+    if not document.values.get("leaderboard") or not (leaderboard := document.section("leaderboard")):
+        return []
+    boards, listed = leaderboard.section("leaderboards"), leaderboard.section("columns")
+    if not boards or not listed:
+        return []
+    first = _board_label(next(iter(boards.values.values()), None))
+    keys = {entry.where: scalar(key) for key, entry in listed.sections()}
+    entries = _ordered([entry for _, entry in listed.sections()], "rank", 1)
     columns = []
-    for key, value in _section(leaderboard.get("columns") or {}, "leaderboard.columns").items():
-        where = f"leaderboard.columns.{key}"
-        entry = _section(value, where)
-        if _board_label(entry.get("leaderboard"), f"{where}.leaderboard") == first:
-            rank = _integer(entry.get("rank"), f"{where}.rank", 1)
-            precision = _integer(entry.get("numeric_format"), f"{where}.numeric_format", 2)
-            columns.append(Column(rank, str(key), _text(entry, "label", where) or str(key), precision))
-    return sorted(columns, key=lambda column: column.index)
+    for index, entry in enumerate(entries):
+        if _board_label(entry.values.get("leaderboard")) == first:
+            key = entry.text("title") or keys[entry.where]  # On Codabench, a `title` replaces the key.
+            columns.append(
+                Column(
+                    index,
+                    key,
+                    entry.text("label") or key,
+                    entry.integer("numeric_format", 2, signed=True),
+                    ascending=scalar(entry.values.get("sort")).lower().startswith("asc"),
+                    hidden=entry.flag("hidden"),
+                    primary=index == 0,
+                )
+            )
+    return columns
 
 
-def _board_label(board: object, where: str) -> str:
-    return _text(_section(board or {}, where), "label", where).lower()
+def _board_label(board: object) -> str:
+    return scalar(board.get("label")).lower() if isinstance(board, dict) else ""
 
 
-def _load(content: bytes) -> object:
-    try:
-        return yaml.safe_load(content)
-    except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}" if error.problem_mark else "it"
-        hint = ". The file has no-break spaces: retype them" if ":\xa0".encode() in content else ""
-        raise _invalid(f"{line} is not valid YAML: {error.problem}{hint}") from None
-    except yaml.reader.ReaderError as error:
-        line = f"line {len(content[: error.position + 1].splitlines())}"
-        raise _invalid(
-            f"{line} has a character that YAML forbids, or the file is not saved as UTF-8"
-        ) from None
-    except (ValueError, LookupError, AttributeError, TypeError, RecursionError) as error:
-        # PyYAML raises these for a date such as 2024-13-01, a mistyped tag or endless nesting.
-        raise _invalid(f"a value cannot be read: {error}") from None
-
-
-def _invalid(problem: str) -> CliError:
-    return CliError(f"{FILE}: {problem}")
-
-
-def _section(value: object, where: str) -> Section:
-    if not isinstance(value, dict):
-        raise _invalid(f"{where} must hold `key: value` lines")
-    return value
-
-
-def _entries(section: Section, key: str, prefix: str = "") -> list[tuple[str, Section]]:
-    """Returns a list's items, each with its location (such as `tasks[0]`) for error messages."""
-    value = section.get(key)
-    if not isinstance(value, list):
-        raise _invalid(f"{prefix}{key} must be a list, with `- ` before each item")
-    addresses = [f"{prefix}{key}[{position}]" for position in range(len(value))]
-    return [(where, _section(item, where)) for where, item in zip(addresses, value, strict=True)]
-
-
-def _text(section: Section, key: str, where: str) -> str:
-    value = section.get(key)
-    if isinstance(value, dict | list | set | bytes):
-        raise _invalid(f"{key} in {where} must be a single value")
-    return "" if value is None else str(value).strip()
-
-
-def _integer(value: object, what: str, default: int | None = None) -> int:
-    if value is None and default is not None:
-        return default
-    text = str(value).strip().removesuffix(".0") if isinstance(value, int | float | str) else ""
-    if not (text.isascii() and text.isdigit() and len(text) < 10):
-        raise _invalid(f"{what} must be a whole number" + (f", not {quoted(text)}" if text else ""))
-    return int(text)
-
-
-def _flag(section: Section, key: str, where: str) -> bool:
-    word = _text(section, key, where).lower()
-    if word not in ("", "false", "no", "0", "true", "yes", "1"):
-        raise _invalid(f"{where}.{key} must be true or false, not {quoted(word)}")
-    return word in ("true", "yes", "1")
+def _distinct(tasks: Iterable[Task]) -> list[Task]:
+    return list({task.where: task for task in tasks}.values())
 
 
 Named = TypeVar("Named", CompetitionPhase, Task)
@@ -272,7 +268,7 @@ def _choose(kind: str, options: list[Named], wanted: str) -> Named:
     """Finds a phase or a task by number, by name, or by a unique part of its name."""
     word = wanted.strip().casefold()
     found = (
-        [each for each in options if str(each.number) == word]
+        [each for each in options if str(each.number).casefold() == word]
         or [each for each in options if each.name.casefold() == word]
         or [each for each in options if word in each.name.casefold() and not word.isdigit()]
     )

@@ -31,3 +31,13 @@ def free_names(stem: str, used: Collection[str], endings: Sequence[str] = ("",))
     taken = {name.removeprefix(f"{stem}-").partition("-")[0] for name in used if name.startswith(f"{stem}-")}
     number = next(number for number in itertools.count(1) if str(number) not in taken)
     return [f"{stem}-{number}{ending}" for ending in endings]
+
+
+def endings(labels: Sequence[str], prefix: str = "") -> list[str]:
+    """Returns a name ending for each label. Labels that do not tell the names apart give way to positions."""
+    if len(labels) == 1:
+        return [""]
+    words = [slug(label, 16) for label in labels]
+    if len(set(filter(None, words))) < len(words):
+        words = [f"{position}-{word}".rstrip("-") for position, word in enumerate(words, 1)]
+    return [f"{prefix}-{word}" for word in words]

@@ -3,8 +3,9 @@
 from codabench_operator.api.base import now
 from codabench_operator.api.policy import Policy
 from codabench_operator.api.status import Status
-from codabench_operator.cli import runs, terminal, timeline
+from codabench_operator.cli import outputs, runs, terminal, timeline
 from codabench_operator.cli.archive import ArchiveClient
+from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import Kubectl
 from codabench_operator.protocol import Stage
 
@@ -14,6 +15,11 @@ _LABEL_WIDTH = 12
 def show(kubectl: Kubectl, name: str, run_id: str | None, output: terminal.Format | None) -> None:
     with ArchiveClient(kubectl) as archive:
         run = runs.find(kubectl, archive, name, run_id)
+        if output and run.submission.status.score_count:
+            try:
+                run.submission.status.scores = runs.all_scores(archive, run.submission)
+            except CliError as error:
+                terminal.note(f"Only some of the scores are shown: {error}")
     if output:
         steps = [
             {"step": step.label, "start": step.start.isoformat(), "seconds": step.seconds}
@@ -34,6 +40,9 @@ def text(run: runs.Run) -> str:
         "Labels": "\n".join(f"{key}={value}" for key, value in metadata.labels.items()),
         "Created": terminal.moment(metadata.creation_timestamp),
         "Image": submission.spec.image,
+        "Digests": "\n".join(
+            f"{stage}: {it.image_digest}" for stage, it in status.stages.items() if it.image_digest
+        ),
         "Node": status.node,
         "Policy": status.policy and _policy(status.policy),
         "Workspace": workspace and f"{workspace.claim_name} ({workspace.state}) {workspace.message or ''}",
@@ -50,7 +59,7 @@ def text(run: runs.Run) -> str:
     ]
     steps = _steps(run)
     sections = {
-        "Scores": terminal.table([[key, str(value)] for key, value in (status.scores or {}).items()], 2),
+        "Scores": _scores(run),
         "Programs": terminal.table(_programs(status), 2),
         "Notes": "\n".join(f"  {terminal.hanging(note.full, 4)}" for note in status.notes),
         "Retries": terminal.table(
@@ -59,6 +68,18 @@ def text(run: runs.Run) -> str:
         "Timeline": timeline.table(steps, 2) if steps else "",
     }
     return "\n".join([*lines, *(f"\n{title}:\n{body}" for title, body in sections.items() if body)])
+
+
+def _scores(run: runs.Run) -> str:
+    status, scores = run.submission.status, run.submission.status.scores or {}
+    table = terminal.table([[key, str(value)] for key, value in scores.items()], 2)
+    if not status.score_count:
+        return table
+    older = "" if run.live else f" --run {runs.run_id(run.submission.metadata.uid)}"
+    return (
+        f"{table}\n  These are {len(scores):,} of {status.score_count:,} scores. "
+        f"`kubectl codabench get {run.submission.name}{older}` saves them all as {outputs.SCORES}."
+    )
 
 
 def _steps(run: runs.Run) -> list[timeline.Step]:

@@ -1,43 +1,73 @@
 """Waiting for new Submissions to finish, and printing their progress and scores."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from codabench_operator.api.base import Json
 from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Submission
 from codabench_operator.cli import leaderboard, runs, terminal
+from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.competition import Column
 from codabench_operator.cli.kubectl import Kubectl
 from codabench_operator.cli.watch import Watch
 
 
-def report_outcome(
-    kubectl: Kubectl,
-    submissions: Sequence[Submission],
-    columns: Sequence[Column] = (),
-    *,
-    wait: bool,
-    output: terminal.Format | None,
-) -> bool:
-    """Prints the outcome, or only the names if not waiting. Returns False if a run ended without scores."""
+@dataclass(frozen=True)
+class Result:
+    """A Submission as it was last seen, with all of its scores."""
+
+    submission: Submission
+    scores: dict[str, float]
+    deleted: bool = False
+
+    @property
+    def failed(self) -> bool:
+        phase = self.submission.status.phase
+        return phase in (Phase.FAILED, Phase.CANCELLED) or (self.deleted and phase is not Phase.SUCCEEDED)
+
+    def dump(self, row: leaderboard.Row) -> Json:
+        status = self.submission.status
+        return {
+            "name": self.submission.name,
+            "phase": status.phase.value,
+            "reason": status.reason,
+            "fault": status.fault and status.fault.value,
+            "message": status.message,
+            "scores": self.scores,
+            "leaderboard": row,
+        }
+
+
+def results(kubectl: Kubectl, submissions: Sequence[Submission], *, wait: bool) -> list[Result]:
+    """Returns a result for each Submission, in their order. With `wait`, it first follows them to the end."""
     deleted: set[str] = set()
     if wait:
         submissions, deleted = _follow(kubectl, submissions)
+    with ArchiveClient(kubectl) as archive:
+        return [Result(it, runs.all_scores(archive, it), it.metadata.uid in deleted) for it in submissions]
+
+
+def conclude(kubectl: Kubectl, results: Sequence[Result], columns: Sequence[Column] = ()) -> bool:
+    """Prints notes and advice. Returns False if a run failed, or if none of its scores fills a column."""
+    for result in results:
+        for line in _advice(kubectl, result, columns):
+            terminal.note(terminal.hanging(f"{result.submission.name}: {line}"))
+    return not any(it.failed or (it.scores and leaderboard.fills_none(columns, it.scores)) for it in results)
+
+
+def report_outcome(
+    kubectl: Kubectl, submission: Submission, *, wait: bool, output: terminal.Format | None
+) -> bool:
+    """Prints the outcome of a run that has no leaderboard, or only its name if not waiting."""
+    (result,) = results(kubectl, [submission], wait=wait)
     if output:
-        terminal.dump([_result(submission, columns) for submission in submissions], output)
+        terminal.dump([result.dump({})], output)
     elif not wait:
-        terminal.say("\n".join(submission.name for submission in submissions))
-    elif scored := {each.name: each.status.scores for each in submissions if each.status.scores}:
-        terminal.say(leaderboard.table(columns, scored))
-    if wait:
-        for submission in submissions:
-            for line in _advice(kubectl, submission, columns):
-                terminal.note(terminal.hanging(f"{submission.name}: {line}"))
-    return not any(
-        each.status.phase in (Phase.FAILED, Phase.CANCELLED)
-        or (each.metadata.uid in deleted and each.status.phase is not Phase.SUCCEEDED)
-        for each in submissions
-    )
+        terminal.say(submission.name)
+    elif result.scores:
+        terminal.say(leaderboard.table((), {submission.name: result.scores}))
+    return conclude(kubectl, [result])
 
 
 def is_idle(submission: Submission) -> bool:
@@ -78,8 +108,9 @@ def _progress(submission: Submission) -> str:
     return terminal.hanging(f"{runs.state(status)}. {status.message or ''}")
 
 
-def _advice(kubectl: Kubectl, submission: Submission, columns: Sequence[Column]) -> list[str]:
-    status, scores = submission.status, submission.status.scores or {}
+def _advice(kubectl: Kubectl, result: Result, columns: Sequence[Column]) -> list[str]:
+    submission, scores = result.submission, result.scores
+    status = submission.status
     lines = [note.full for note in status.notes if note.message not in (status.message or "")]
     if scores:
         lines += leaderboard.remarks(columns, scores)
@@ -88,16 +119,3 @@ def _advice(kubectl: Kubectl, submission: Submission, columns: Sequence[Column])
     if status.phase is Phase.FAILED:
         lines.append(f"for the logs: {kubectl.hint('codabench', 'logs', submission.name)}")
     return lines
-
-
-def _result(submission: Submission, columns: Sequence[Column]) -> Json:
-    status, scores = submission.status, submission.status.scores or {}
-    return {
-        "name": submission.name,
-        "phase": status.phase.value,
-        "reason": status.reason,
-        "fault": status.fault and status.fault.value,
-        "message": status.message,
-        "scores": scores,
-        "leaderboard": leaderboard.row(columns, scores),
-    }

@@ -20,11 +20,14 @@ class ListedRun(ArchivedRun):
 
     live: bool
 
+    def has(self, labels: dict[str, str]) -> bool:
+        return labels.items() <= (self.labels or {}).items()
+
 
 def show(
     kubectl: Kubectl, name: str | None, labels: dict[str, str], *, live_only: bool, output: str | None
 ) -> None:
-    live = [_read(item) for item in kubectl.items(SUBMISSIONS)]
+    live = live_submissions(kubectl)
     archived: list[ArchivedRun] = []
     if not live_only:
         try:
@@ -34,11 +37,7 @@ def show(
             if not live:
                 raise
             terminal.note(f"Archived runs are left out: {error}")
-    entries = [
-        entry
-        for entry in merge(live, archived)
-        if name in (None, entry.name) and labels.items() <= (entry.labels or {}).items()
-    ]
+    entries = [entry for entry in merge(live, archived) if name in (None, entry.name) and entry.has(labels)]
     if output in tuple(terminal.Format):
         terminal.dump([entry.dump() for entry in entries], terminal.Format(output))
     elif not entries:
@@ -47,6 +46,10 @@ def show(
         terminal.say("\n".join(dict.fromkeys(entry.name for entry in entries)))
     else:
         terminal.say(table(entries, wide=output == "wide"))
+
+
+def live_submissions(kubectl: Kubectl) -> list[Submission]:
+    return [_read(item) for item in kubectl.items(SUBMISSIONS)]
 
 
 def _read(item: Json) -> Submission:
@@ -77,6 +80,7 @@ def merge(live: Sequence[Submission], archived: Sequence[ArchivedRun]) -> list[L
             reason=status.reason,
             node=status.node,
             scores=status.scores,
+            score_count=status.score_count,
             completed=status.completion_time,
             live=True,
         )

@@ -30,8 +30,8 @@ def choice(*spellings: str, among: type[StrEnum], help: str) -> Any:
     return typer.Option(*spellings, metavar="|".join(among), help=help)
 
 
-def _each_without_kind(names: list[str]) -> list[str]:
-    return list(map(_without_kind, names))
+def each_without_kind(names: list[str] | None) -> list[str]:
+    return list(map(_without_kind, names or ()))
 
 
 class Stream(StrEnum):
@@ -49,6 +49,21 @@ class ProgramChoice(StrEnum):
     SCORING = "scoring"
 
 
+class DialectChoice(StrEnum):
+    """The values of `--dialect`."""
+
+    OLDER = "older"
+    NEWER = "newer"
+
+
+class WritableChoice(StrEnum):
+    """The values of `--writable-datasets`."""
+
+    AUTO = "auto"
+    ALWAYS = "always"
+    NEVER = "never"
+
+
 class ListFormat(StrEnum):
     """The values of `list --output`."""
 
@@ -60,7 +75,7 @@ class ListFormat(StrEnum):
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The Submission.", callback=_without_kind)]
 Names = Annotated[
-    list[str], typer.Argument(metavar="NAME", help="One or more Submissions.", callback=_each_without_kind)
+    list[str], typer.Argument(metavar="NAME", help="One or more Submissions.", callback=each_without_kind)
 ]
 RunId = Annotated[
     str | None,
@@ -72,6 +87,9 @@ NewName = Annotated[
 ]
 Image = Annotated[str | None, typer.Option("--image", metavar="IMAGE", help="Run in this image instead.")]
 Wait = Annotated[bool, typer.Option("--wait/--no-wait", help="Follow the run and print its scores.")]
+Selector = Annotated[
+    str, typer.Option("--selector", "-l", metavar="KEY=VALUE,...", help="Only runs with these labels.")
+]
 
 
 def labels(selector: str) -> dict[str, str]:
@@ -81,6 +99,11 @@ def labels(selector: str) -> dict[str, str]:
     if not all(pairs):
         raise typer.BadParameter("give KEY=VALUE pairs, separated by commas", param_hint="--selector")
     return {pair[1]: pair[2] for pair in pairs if pair}
+
+
+def exit_unless(good: bool) -> None:
+    if not good:
+        raise typer.Exit(1)
 
 
 def kubectl(context: typer.Context) -> Kubectl:

@@ -10,6 +10,7 @@ from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import Kubectl
 
 FOLDER = "outputs/"
+SCORES = "scores.json"
 KINDS = (Output.PREDICTIONS, Output.SCORING_OUTPUT, Output.DETAILED_RESULTS)
 
 
@@ -22,6 +23,8 @@ def download(
         targets = {
             file: _target(folder, file) for file in sorted(sizes) if everything or file.startswith(FOLDER)
         }
+        if (scores := run.submission.status.scores_path) and scores in sizes:
+            targets[scores] = folder / SCORES
         reasons = absences(run.submission.status)
         if not targets:
             raise CliError("\n".join([f"the archive has no outputs of {name}.", *reasons]))

@@ -9,12 +9,13 @@ from codabench_operator.api.manifest import manifest
 from codabench_operator.api.policy import strictest
 from codabench_operator.api.sources import SecretKey
 from codabench_operator.api.submission import Submission
-from codabench_operator.cli import creation, runs, terminal
+from codabench_operator.cli import creation, plan, runs, terminal
 from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.errors import CliError, Forbidden
 from codabench_operator.cli.kubectl import Kubectl
 
 ORIGIN = f"{names.GROUP}/rerun-of"
+_KEPT = (plan.TASK_NAMES, plan.TASK_NUMBERS)  # `rescore` finds a run's task by these.
 
 
 def start(
@@ -30,6 +31,11 @@ def start(
 
     if image:
         draft.spec.image = image
+    return create(kubectl, draft, new_name)
+
+
+def create(kubectl: Kubectl, draft: Submission, new_name: str) -> Submission:
+    """Creates a Submission from a `detached` copy, with a Secret of its own for the original's URLs."""
     secret_name = names.child(new_name, "urls")
     urls = _repoint_url_secrets(kubectl, draft, secret_name)
     metadata = draft.metadata
@@ -70,7 +76,7 @@ def detached(original: Submission) -> Submission:
 
 def _without_managed_keys(entries: dict[str, str]) -> dict[str, str]:
     ours = (f"{names.GROUP}/", "kubectl.kubernetes.io/")
-    return {key: value for key, value in entries.items() if not key.startswith(ours)}
+    return {key: value for key, value in entries.items() if key in _KEPT or not key.startswith(ours)}
 
 
 def _repoint_url_secrets(kubectl: Kubectl, draft: Submission, secret_name: str) -> dict[str, str]:

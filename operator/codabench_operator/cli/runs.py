@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from codabench_operator.api.status import Status
 from codabench_operator.api.submission import Submission, why_unreadable
@@ -68,19 +68,36 @@ def find(kubectl: Kubectl, archive: ArchiveClient, name: str, chosen: str | None
         live = None
     if live and (not chosen or live.metadata.uid.startswith(chosen)):
         return Run(live, live=True)
-    archived = archive.runs(name)
-    matching = [run for run in archived if run.uid.startswith(chosen or "")]
+    known = archive.runs(name)
+    matching = [run for run in known if run.uid.startswith(chosen or "")]
     if matching:
-        document = b"".join(archive.read(matching[-1].path, "submission.json"))
-        return Run(Submission.model_validate_json(document), live=False)
-    if archived:
-        raise CliError(
-            f"{name} has no run {chosen}. It has: {', '.join(run_id(run.uid) for run in archived)}"
-        )
+        return archived(archive, matching[-1].path)
+    if known:
+        raise CliError(f"{name} has no run {chosen}. It has: {', '.join(run_id(run.uid) for run in known)}")
     raise CliError(
         f"{name} was not found, neither in namespace {kubectl.namespace()} nor in its archive. "
         f"See what is there: {kubectl.hint('codabench', 'list')}"
     )
+
+
+def archived(archive: ArchiveClient, path: str) -> Run:
+    document = b"".join(archive.read(path, "submission.json"))
+    return Run(Submission.model_validate_json(document), live=False)
+
+
+def all_scores(archive: ArchiveClient, submission: Submission) -> dict[str, float]:
+    """Returns a run's scores, from the archive if the status has only some of them."""
+    status = submission.status
+    if not status.scores_path:
+        return status.scores or {}
+    content = b"".join(archive.read(submission.archive_path, status.scores_path))
+    try:
+        return TypeAdapter(dict[str, float]).validate_json(content)
+    except ValidationError:
+        raise CliError(
+            f"{submission.name} has {status.score_count:,} scores, and the archive's {status.scores_path}, "
+            "which should hold them, is missing or damaged."
+        ) from None
 
 
 def once_saved(

@@ -203,6 +203,23 @@ class Archive:
         finally:
             self._reserved -= size
 
+    async def store_copy(self, output: Path) -> str:
+        """Makes an output a stored zip, which outlives its run's folder, and returns the digest."""
+        with output.open("rb") as file:
+            sha256 = (await asyncio.to_thread(hashlib.file_digest, file, "sha256")).hexdigest()
+            size, target = file.tell(), self.stored(sha256)
+
+            async def blocks() -> AsyncIterator[bytes]:
+                file.seek(0)
+                while block := await asyncio.to_thread(file.read, 1 << 20):
+                    yield block
+
+            try:
+                os.utime(target)  # Pruning spares a recent zip, which leaves time to create its Submission.
+            except FileNotFoundError:
+                await self.keep(target, blocks(), size, sha256)
+        return sha256
+
     def discard(self, output: Path) -> None:
         self._add_usage(-file_size(output))
         output.unlink(missing_ok=True)

@@ -5,6 +5,9 @@ from pathlib import Path
 
 from codabench_operator.api.submission import Submission
 
+STARTER = Path(__file__).resolve().parents[3] / "examples/starter"
+KEY = "7b1c6d0e-3f5a-4c2b-9d8e-1a2b3c4d5e6f"
+
 V2 = """\
 version: 2
 title: Größte Zahl

@@ -6,7 +6,8 @@ import pytest
 
 from codabench_operator.cli import creation
 from codabench_operator.cli.errors import CliError
-from codabench_operator.cli.submit import PlannedRun, Request
+from codabench_operator.cli.plan import RunOptions
+from codabench_operator.cli.submit import Batch, Request
 from tests.unit.cli import samples
 
 
@@ -14,9 +15,13 @@ from tests.unit.cli import samples
 def plan(tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     submission = samples.doubler(tmp_path)
-    return lambda bundle, **options: PlannedRun(
-        Request(bundle, **{"submission": submission, **options}), scratch
+    return lambda bundle, submissions=(submission,), **request: Batch(
+        Request(bundle, submissions, **request), scratch
     )
+
+
+def zips(plan):
+    return {each.sha256: each for run in plan.runs for each in run.zips}
 
 
 def specs(plan):
@@ -24,8 +29,7 @@ def specs(plan):
 
 
 def contents(plan, source):
-    (found,) = (each for each in plan.zips if each.sha256 == source["stored"]["sha256"])
-    with zipfile.ZipFile(found.path) as reader:
+    with zipfile.ZipFile(zips(plan)[source["stored"]["sha256"]].path) as reader:
         return {name: reader.read(name) for name in reader.namelist()}
 
 
@@ -39,8 +43,8 @@ def test_each_task_becomes_a_submission_and_shared_files_are_zipped_once(plan, t
     assert contents(found, small["submission"]).keys() == {"model.sh"}
     assert small["scoring"]["timeLimitSeconds"] == small["ingestion"]["timeLimitSeconds"] == 90
     assert "runSubmissionCommand" not in small
-    assert len(found.zips) == 6
-    assert bundle / "scoring.zip" in [each.path for each in found.zips]
+    assert len(zips(found)) == 6
+    assert bundle / "scoring.zip" in [each.path for each in zips(found).values()]
 
 
 @pytest.mark.parametrize("prefix", ["", "My bundle/", "outer/inner/"])
@@ -54,9 +58,9 @@ def test_a_zipped_bundle_gives_the_same_submissions_as_its_folder(plan, tmp_path
 
 
 def test_options_override_the_bundle(plan, tmp_path):
-    options = {"name": "mine", "image": "other:2", "time_limit": 7, "gpus": 2, "memory": "1Gi"}
+    options = RunOptions("other:2", time_limit=7, gpus=2, memory="1Gi", sees_scoring_files=True)
     bundle = samples.bundle(tmp_path, samples.LEGACY)
-    spec = specs(plan(bundle, phase="final", sees_scoring_files=True, **options))["mine"]
+    spec = specs(plan(bundle, phase="final", name="mine", options=options))["mine"]
     assert (spec["image"], spec["scoring"]["timeLimitSeconds"]) == ("other:2", 7)
     assert spec["ingestion"]["resources"] == {"limits": {"memory": "1Gi", "nvidia.com/gpu": 2}}
     assert spec["scoring"]["resources"] == {"limits": {"memory": "1Gi"}}
@@ -76,6 +80,7 @@ def test_options_override_the_bundle(plan, tmp_path):
         ),
         ("input_data: small", "input_data: small/number", "small/number is .* not a zip"),
         ("name: Small numbers", "key: 7b1c6d0e", "task 0 is only the key"),
+        ("small\n    scoring_program: scoring.zip", "small", r"tasks\[0\] has no scoring_program"),
         ("numbers:1", "numbers 1", "cannot be a run's image"),
     ],
 )
@@ -87,7 +92,7 @@ def test_what_cannot_run_is_named(plan, tmp_path, old, new, message):
 def test_a_bundle_without_its_yaml(plan, tmp_path):
     bundle = samples.bundle(tmp_path)
     with pytest.raises(CliError, match="The bundle comes first"):
-        plan(tmp_path / "doubler", submission=bundle)
+        plan(tmp_path / "doubler", submissions=[bundle])
     (bundle / "competition.yaml").rename(bundle / "competition.yml")
     with pytest.raises(CliError, match=r"There is 'competition\.yml'"):
         plan(bundle)
@@ -99,7 +104,7 @@ def test_a_truncated_zip(plan, tmp_path):
     with pytest.raises(CliError, match=r"cut\.zip is a zip file whose end is missing"):
         plan(cut)
     with pytest.raises(CliError, match=r"cut\.zip is a zip file whose end is missing"):
-        plan(bundle, submission=cut)
+        plan(bundle, submissions=[cut])
 
 
 def test_links_within_a_bundle_are_followed_and_its_history_is_left_out(plan, tmp_path):
@@ -121,6 +126,62 @@ def test_a_link_in_a_submission_never_takes_the_users_other_files_along(plan, tm
     (tmp_path / "doubler/link").symlink_to(target)
     with pytest.raises(CliError, match=message):
         plan(samples.bundle(tmp_path))
+
+
+def test_a_folder_serves_for_a_zip_and_a_dataset_may_be_empty(plan, tmp_path):
+    text = samples.V2.replace("input_data: small", "input_data: small.zip").replace("a: large", "a: none/")
+    (bundle := samples.bundle(tmp_path, text)).joinpath("none").mkdir()
+    found = plan(bundle)
+    inputs = [contents(found, spec["ingestion"]["inputData"]) for spec in specs(found).values()]
+    assert inputs == [{"number": b"3\n"}, {}]
+    with pytest.raises(CliError, match="none has no files in it"):
+        plan(bundle, submissions=[bundle / "none"])
+
+
+def test_a_local_folder_stands_for_a_dataset_key(plan, tmp_path):
+    bundle = samples.bundle(tmp_path, samples.V2.replace("input_data: small", f"input_data: {samples.KEY}"))
+    local = samples.write(tmp_path / "local", {"number": "8"})
+    found = plan(bundle, tasks=["0"], datasets={samples.KEY.upper(): local})
+    (spec,) = specs(found).values()
+    assert contents(found, spec["ingestion"]["inputData"]) == {"number": b"8"}
+    with pytest.raises(CliError, match="is not the key of a dataset"):
+        plan(bundle, datasets={samples.KEY.replace("7", "8"): local})
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        (RunOptions(), ["older", True, None]),
+        (RunOptions(dialect="newer", writable_datasets="never"), ["newer", None, "Never"]),
+    ],
+)
+def test_only_the_older_dialect_runs_a_submissions_command(plan, tmp_path, options, expected):
+    (spec,) = specs(plan(samples.bundle(tmp_path), phase="final", options=options)).values()
+    assert [spec.get(key) for key in ("dialect", "runSubmissionCommand", "writableDatasets")] == expected
+
+
+def test_every_missing_or_bad_metadata_file_is_named(plan, tmp_path):
+    bundle = samples.bundle(tmp_path, samples.V2.replace("tasks: [0, 1]", "tasks: [0, 2]"))
+    (bundle / "ingestion/metadata.yaml").unlink()
+    samples.write(tmp_path / "doubler", {"metadata": "command:sh model.sh"})
+    with pytest.raises(CliError, match=r"'ingestion/' has no metadata file.*\n.*doubler' lacks the space"):
+        plan(bundle).check_metadata(of_submissions=True)
+
+
+def test_several_submissions_get_distinct_names(plan, tmp_path):
+    bundle = samples.bundle(tmp_path)
+    first, twin, other = (
+        samples.write(tmp_path / name, {"a": name}) for name in ("a/Mine", "b/mine", "other")
+    )
+    assert plan(bundle, [first, other], name="x").names(()) == [
+        f"x-{word}-task-{number}" for word in ("mine", "other") for number in (0, 1)
+    ]
+    assert plan(bundle, [first, twin], tasks=["0"]).names({"grosste-zahl-1-2-mine"}) == [
+        "grosste-zahl-2-1-mine",
+        "grosste-zahl-2-2-mine",
+    ]
+    with pytest.raises(CliError, match="shorter --name"):
+        plan(bundle, [first, other], name="x" * 60).names(())
 
 
 def test_names_are_valid_and_count_up():

@@ -43,6 +43,13 @@ def test_help_loads_nothing_heavy():
         (["rerun", "a", "--name", "Upper"], 2, "lower-case"),
         (["submit", "missing.zip", "."], 2, "missing.zip"),
         (["submit", __file__, "."], 1, "not a zip file"),
+        (["submit", ".", ".", "--dataset", "key"], 2, "is not KEY=PATH"),
+        (["submit", ".", ".", "--dataset", "key=absent"], 2, "does not exist"),
+        (["submit", ".", ".", "--memory", "lots"], 2, "--memory"),
+        (["submit", ".", ".", "--dry-run", "-o", "csv"], 2, "json or yaml"),
+        (["rescore", "."], 2, "either names or --selector"),
+        (["rescore", ".", "a", "-l", "team=a"], 2, "either names or --selector"),
+        (["rescore", ".", "a", "b", "--run", "0123"], 2, "exactly one name"),
     ],
 )
 def test_mistakes_get_a_message_and_an_exit_code(argv, code, words):
@@ -61,13 +68,15 @@ def test_kubectls_flags_go_on_either_side_of_the_command(argv):
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
-        (["re"], ["receipt", "reject", "rerun", ":4"]),
+        (["re"], ["rescore", "receipt", "reject", "rerun", ":4"]),
         (["-n", "logs", "l"], ["list", "logs", ":4"]),
         (["logs", "--st"], ["--stage", "--stream", ":4"]),
         (["logs", "-f", "a", "--stage", ""], ["ingestion", "scoring", ":4"]),
         (["list", "--output=j"], ["json", ":4"]),
         (["logs", "a", ""], [":4"]),
         (["submit", "--phase", "1", "bundle.zip", ""], [":0"]),
+        (["submit", "bundle.zip", "first.zip", ""], [":0"]),
+        (["check", "--dialect", ""], ["older", "newer", ":4"]),
     ],
 )
 def test_completion(words, expected):

@@ -1,16 +1,22 @@
-import copy
 from contextlib import suppress
 
 import pytest
-import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from codabench_operator.cli import leaderboard
-from codabench_operator.cli.competition import Competition, parse
+from codabench_operator.cli import competition, document, leaderboard, ranking
+from codabench_operator.cli.competition import Competition
 from codabench_operator.cli.errors import CliError
+from tests.unit.cli.mutations import with_any_value
 from tests.unit.cli.samples import LEGACY, V2
 from tests.unit.formats.builders import SEEDED
+
+
+def parse(content):
+    section = document.load(content)
+    found = competition.read(section)
+    section.raise_problems()
+    return found
 
 
 def test_version_2():
@@ -65,9 +71,21 @@ def test_phases_go_by_their_index():
         V2.encode("utf-16"),
         V2.replace("version: 2", "version: '2'").replace("limit: 90", "limit: '90'").encode(),
         V2.replace("computation_indexes: [0, 1]", "computation_indexes: '0,1'").encode(),
+        V2.replace("computation_indexes: [0, 1]", "computation_indexes: '01'").encode(),
+        V2.replace("name: Results only", "name: Results only\n    ingestion_only_during_scoring: n").encode(),
+        V2.replace("tasks: [2]", "tasks: [2]\n    execution_time_limit: false").encode(),
         V2.replace("name: Results only", "name: Results only\n    input_data:").encode(),
     ],
-    ids=["notepad", "utf-16", "quoted-numbers", "indexes-as-text", "blank-component"],
+    ids=[
+        "notepad",
+        "utf-16",
+        "quoted-numbers",
+        "indexes-as-text",
+        "digits",
+        "n",
+        "no-limit",
+        "blank-component",
+    ],
 )
 def test_other_spellings_mean_the_same(content):
     assert parse(content) == parse(V2.encode())
@@ -83,16 +101,27 @@ def test_other_spellings_mean_the_same(content):
         ("- index: 1", "- index: 0", "two tasks have the index 0"),
         ("tasks: [2]", "tasks: [9]", r"phases\[1\].tasks names 9"),
         ("tasks: [2]", "tasks: 2", r"phases\[1\].tasks must be a list"),
-        ("only\n    scoring_program: scoring.zip", "only", r"tasks\[2\] has no scoring_program"),
         ("limit: 90", "limit: 5 min", "execution_time_limit must be a whole number, not '5 min'"),
         ("2030-06-01", "2030-13-01", "month must be in 1..12"),
-        ("computation: avg", "computation: median", "must be one of avg, sum, min, max"),
+        ("indexes: [0, 1]", "indexes: [answer]", "must be a list of column indexes"),
         ("Results only", "Results only\n    ingestion_only_during_scoring: maybe", "must be true or false"),
     ],
 )
 def test_a_mistake_is_named(old, new, message):
     with pytest.raises(CliError, match=message):
         parse(V2.replace(old, new).encode())
+
+
+def test_indexes_and_columns_that_only_codabench_would_think_of():
+    text = V2.replace("- index: 2", "- index: last").replace("tasks: [2]", "tasks: [last]")
+    text = text.replace("tasks: [0, 1]", "tasks: []\n    index: -1").replace("precision: 0", "precision: -1")
+    found = parse(text.replace("computation: avg", "computation: median").encode())
+    phase, (task,) = found.choose(None, [])
+    assert (phase.name, task.number) == ("Final", "last")
+    row = leaderboard.row(found.columns, {"answer": 26, "error": 1})
+    assert leaderboard.cells(found.columns, row, exact=False) == ["30", "1.00", None]
+    with pytest.raises(CliError, match="phase 0 has no task"):
+        found.choose("dev", [])
 
 
 def test_a_file_in_another_encoding_is_named_as_such():
@@ -131,7 +160,9 @@ def test_a_wrong_choice_shows_the_right_ones(phase, tasks, message):
 def test_the_leaderboard_computes_rounds_and_points_out_mismatches():
     columns = parse(V2.encode()).columns
     results = {"a": {"answer": 6, "error": 1.004}, "b": {"answer": 3, "Error": 1}}
-    assert leaderboard.table(columns, results).splitlines() == [
+    assert leaderboard.table(
+        columns, {name: leaderboard.row(columns, it) for name, it in results.items()}
+    ).splitlines() == [
         "NAME   Answer   Error   Mean",
         "a      6        1.00    3.5",
         "b      3        -       3.0",
@@ -142,11 +173,6 @@ def test_the_leaderboard_computes_rounds_and_points_out_mismatches():
     assert unused.endswith("column: Error=1")
 
 
-def places(node, path=()):
-    children = node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ()
-    return [found for key, child in children for found in [(*path, key), *places(child, (*path, key))]]
-
-
 def check_usable(content):
     """Either a message, or a competition that can be run and shown."""
     with suppress(CliError):
@@ -155,33 +181,14 @@ def check_usable(content):
         phase, tasks = found.choose(None, [])
         assert phase.time_limit > 0
         assert tasks
-        assert all(task.key or task.components["scoring_program"] for task in tasks)
-        assert "run" in leaderboard.table(found.columns, {"run": {"answer": 1.0}})
-
-
-DOCUMENTS = [yaml.safe_load(text) for text in (V2, LEGACY)]
-values = st.recursive(
-    st.none()
-    | st.booleans()
-    | st.integers()
-    | st.floats()
-    | st.text(max_size=4)
-    | st.dates()
-    | st.binary(max_size=2),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["index", "key", 1]), inner),
-    max_leaves=4,
-)
+        (standing,) = ranking.rank(found.columns, [[{"answer": 1.0}]])
+        assert "run" in leaderboard.table(found.columns, {"run": standing.rows[0]})
 
 
 @SEEDED
-@given(st.sampled_from([(document, path) for document in DOCUMENTS for path in places(document)]), values)
-def test_any_value_in_any_place(place, value):
-    node = document = copy.deepcopy(place[0])
-    *parents, last = place[1]
-    for key in parents:
-        node = node[key]
-    node[last] = value
-    check_usable(yaml.safe_dump(document, sort_keys=False).encode())
+@given(with_any_value(V2, LEGACY))
+def test_any_value_in_any_place(text):
+    check_usable(text.encode())
 
 
 @SEEDED

@@ -7,7 +7,7 @@ from pathlib import Path
 from aiohttp import web
 
 from codabench_operator.api.base import Json
-from codabench_operator.gateway.archive import FORMAT, Archive, file_size
+from codabench_operator.gateway.archive import FORMAT, OUTPUT_FILES, Archive, file_size
 from codabench_operator.gateway.http.errors import translate_errors
 from codabench_operator.gateway.http.files import inside, send_file
 
@@ -40,6 +40,13 @@ def admin_app(archive: Archive) -> web.Application:
         path.touch()  # pruning spares a recent zip, which leaves time to create its Submission
         return web.Response()
 
+    async def predictions(request: web.Request) -> web.Response:
+        run = inside(archive.root, "submissions/{name}/{run}".format_map(request.match_info))
+        kept = run / OUTPUT_FILES["predictions"]
+        if not kept.is_file():
+            raise web.HTTPNotFound(text="The archive has no predictions of that run.")
+        return web.json_response({"sha256": await archive.store_copy(kept)})
+
     async def space(_: web.Request) -> web.Response:
         outputs = {"outputBytes": archive.output_bytes, "outputQuota": archive.output_quota}
         return web.json_response({"format": FORMAT, "size": archive.size, "free": archive.free, **outputs})
@@ -49,6 +56,7 @@ def admin_app(archive: Archive) -> web.Application:
     app.router.add_get("/v1/files/submissions/{path:.+}", files)
     app.router.add_head("/v1/stored/{sha256:[0-9a-fA-F]{64}}", stored)
     app.router.add_put("/v1/stored/{sha256:[0-9a-fA-F]{64}}", stored)
+    app.router.add_post("/v1/predictions/submissions/{name}/{run}", predictions)
     app.router.add_get("/v1/archive", space)
     return app
 
@@ -70,5 +78,5 @@ def _summary(archive: Archive, run: Path) -> Json:
         "created": metadata["creationTimestamp"],
         "completed": status.get("completionTime"),
         **{key: metadata[key] for key in ("name", "uid", "labels")},
-        **{key: status.get(key) for key in ("phase", "reason", "node", "scores")},
+        **{key: status.get(key) for key in ("phase", "reason", "node", "scores", "scoreCount")},
     }

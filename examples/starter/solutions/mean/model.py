@@ -1,0 +1,7 @@
+"""A baseline that ignores the distance."""
+
+from statistics import mean
+
+
+def fit(distances, minutes):
+    return lambda distance: mean(minutes)

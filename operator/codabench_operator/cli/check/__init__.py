@@ -1,0 +1,1 @@
+"""The `check` command, which tests a bundle before it goes to Codabench."""

@@ -1,0 +1,1 @@
+"""The `rescore` command, which scores kept predictions with a corrected scorer."""

@@ -1,0 +1,105 @@
+"""A site without a cluster: the gateway's real archive on loopback, and runs that end as they are created."""
+
+import asyncio
+import json
+import threading
+import uuid
+from contextlib import nullcontext
+
+import pytest
+from aiohttp import web
+from typer.testing import CliRunner
+
+from codabench_operator.api.base import now
+from codabench_operator.api.settings import ArchiveSettings
+from codabench_operator.api.submission import Submission
+from codabench_operator.cli import options
+from codabench_operator.cli.commands import app
+from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
+from codabench_operator.gateway.archive import RECORD, Archive
+from codabench_operator.gateway.http.admin_api import admin_app
+
+
+class Site:
+    """A stand-in for `Kubectl`. Each new run takes the next of `outcomes`: its scores, or None to fail."""
+
+    hint = Kubectl().hint
+
+    def __init__(self, archive, url):
+        self.archive, self._url = archive, url
+        self.live, self.secrets, self.outcomes = {}, {}, []
+
+    def cli(self, *argv):
+        return CliRunner().invoke(app, list(map(str, argv)), catch_exceptions=False)
+
+    def data(self, *argv):
+        return json.loads(self.cli(*argv, "-o", "json").stdout)
+
+    def create(self, document):
+        name, scores = document["metadata"]["name"], self.outcomes.pop(0)
+        assert name not in self.live
+        stage = {
+            "attempt": 1,
+            "state": "Ended",
+            "job": "job",
+            "createTime": now(),
+            "imageDigest": "sha256:ab",
+        }
+        status = {"phase": "Failed", "reason": "TimeLimitExceeded", "message": "Too slow."}
+        if scores:
+            status = {
+                "phase": "Succeeded",
+                "scores": scores,
+                "stages": {"ingestion": stage, "scoring": stage},
+            }
+            status["gateway"] = {"reports": {"ingestion": {"attempt": 1, "result": {}}}}
+        if scores and len(scores) > 500:
+            status |= {"scores": dict(list(scores.items())[:100]), "scoreCount": len(scores)}
+        identity = {"namespace": "lab", "uid": str(uuid.uuid4()), "creationTimestamp": now()}
+        run = self.live[name] = Submission.model_validate(
+            document | {"metadata": document["metadata"] | identity, "status": status}
+        )
+        files = {RECORD: json.dumps(run.dump())}
+        if scores and not run.spec.predictions:
+            files["outputs/predictions.zip"] = f"the predictions of {name}"
+        if run.status.scores_path:
+            files[run.status.scores_path] = json.dumps(scores)
+        for file, text in files.items():
+            (path := self.archive.folder(run) / file).parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+        return run.dump()
+
+    def get(self, kind, name):
+        if kind == "secret":
+            return self.secrets.get(name)
+        return self.live[name].dump() if name in self.live else None
+
+    def items(self, kind):
+        return [run.dump() for run in self.live.values()]
+
+    def run(self, *words):
+        assert words == ("get", SUBMISSIONS, "--output=name")
+        return "\n".join(self.live)
+
+    def forward(self, component, port):
+        return nullcontext(self._url)
+
+    def namespace(self):
+        return "lab"
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    (root := tmp_path / "archive").mkdir()
+    archive, loop = Archive(root, ArchiveSettings()), asyncio.new_event_loop()
+    runner = web.AppRunner(admin_app(archive))
+    loop.run_until_complete(runner.setup())
+    loop.run_until_complete(web.TCPSite(runner, "127.0.0.1", 0).start())
+    (thread := threading.Thread(target=loop.run_forever)).start()
+    site = Site(archive, f"http://127.0.0.1:{runner.addresses[0][1]}")
+    monkeypatch.setattr(options, "Kubectl", lambda flags: site)
+    yield site
+    loop.call_soon_threadsafe(loop.stop)
+    thread.join()
+    loop.run_until_complete(runner.cleanup())
+    loop.close()
