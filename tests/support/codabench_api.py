@@ -77,7 +77,7 @@ class Api(Server):
         self.gates: dict[str, threading.Event] = {}
 
     def app(self) -> web.Application:
-        app = web.Application()
+        app = web.Application(client_max_size=1 << 26)
         app.router.add_patch(r"/api/submissions/{id:\d+}/", self._patch)
         app.router.add_post(r"/api/upload_submission_scores/{id:\d+}/", self._post_scores)
         app.router.add_get(r"/submission_input/{participant:\d+}/{id:\d+}/{secret}/", self._websocket)

@@ -1,6 +1,7 @@
 """Keeps each node's nftables in step with the NetworkPolicies of the namespaces that opted in."""
 
 import json
+import os
 import threading
 import time
 from contextlib import suppress
@@ -40,14 +41,15 @@ class Attachment:
     address: str
 
 
-def _read_attachments(known: dict[Path, Attachment]) -> dict[Path, Attachment]:
+def _read_attachments(folders: list[str], known: dict[str, Attachment]) -> dict[str, Attachment]:
+    """This runs forty times a second, so it uses plain strings, which cost far less than `Path`."""
     found = {}
-    for node in NODES.values():
+    for folder in folders:
         # A record may be half written or vanish while it is read; the next tick sees the outcome.
         with suppress(FileNotFoundError):
-            for path in node.on_disk("/var/lib/cni/results").glob("*-eth0"):
+            for path in (f"{folder}/{name}" for name in os.listdir(folder) if name.endswith("-eth0")):
                 with suppress(FileNotFoundError, ValueError):
-                    found[path] = known.get(path) or _parse(json.loads(path.read_text()))
+                    found[path] = known.get(path) or _parse(json.loads(Path(path).read_text()))
     return found
 
 
@@ -91,16 +93,21 @@ class Enforcer:
         """Pods are watched only here, so a cluster with no labelled namespace pays nothing for them."""
         pods = Mirror(self._api, "/api/v1/pods", self._changed.set)
         policies = Mirror(self._api, "/apis/networking.k8s.io/v1/networkpolicies", self._changed.set)
-        attachments: dict[Path, Attachment] = {}
+        folders = [str(node.on_disk("/var/lib/cni/results")) for node in NODES.values()]
+        attachments: dict[str, Attachment] = {}
+        compiled = None
         while self._is_wanted():
-            previous, attachments = attachments, _read_attachments(attachments)
+            previous, attachments = attachments, _read_attachments(folders, attachments)
             if pods.synced and policies.synced and (self._changed.is_set() or attachments != previous):
                 self._changed.clear()
                 by_uid = {pod["metadata"]["uid"]: pod for pod in pods.objects()}
                 by_address = {
                     item.address: _endpoint(item, by_uid.get(item.uid)) for item in attachments.values()
                 }
-                self._apply(compile_rules(self._labels(), [_DNS, *by_address.values()], policies.objects()))
+                inputs = self._labels(), [_DNS, *by_address.values()], policies.objects()
+                if inputs != compiled:  # Most changes are to a pod's status, which no rule depends on.
+                    self._apply(compile_rules(*inputs))
+                    compiled = inputs
             time.sleep(_TICK)
         pods.close()
         policies.close()

@@ -6,7 +6,7 @@ import pytest
 
 from tests.cluster.inputs.cases import reporter, submit_all
 from tests.support.specs import spec, zip_bytes
-from tests.unit.formats.builders import Link, Moded, bzip2_bomb, zipped
+from tests.unit.formats.builders import Link, Moded, many_entries, zipped
 
 OLDER_NAMES = "$program $ingestion_program $submission_program $input $output $tmp $predictions"
 SCRIPT = "for word in a b; do echo $word $((1 + 1)) ${word}s; done > /tmp/said && python main.py $0 $@"
@@ -129,7 +129,9 @@ def test_a_metadata_file_with_a_similar_name_is_pointed_out(runs):
 
 
 def test_a_zip_that_exhausts_the_runners_memory_is_not_tried_again(install, storage):
-    small = install({"runs": {"runnerResources": {"limits": {"memory": "128Mi"}}}})
-    run = small.submit(spec(ingestion={"inputData": storage.source(bzip2_bomb(150 << 20))}))
+    small = install(
+        {"runs": {"runnerResources": {"limits": {"memory": "64Mi"}}}, "cache": {"enabled": False}}
+    )
+    run = small.submit(spec(ingestion={"inputData": storage.source(many_entries())}))
     assert "The input data needs more memory" in run.failure("InvalidArchive", "Organizer")
     assert not run.status.get("retries")

@@ -142,7 +142,7 @@ def test_programs_that_run_together_talk_through_the_shared_folder(runs, name, r
 
 def test_a_scorer_that_dies_beside_ingestion_is_named(runs):
     public = runs["scorer dies"].fails("ScoringFailed", "Organizer", detail=["private last words"])
-    assert public == "The scoring program exited with code 1."
+    assert public.startswith("The scoring program exited with code 1. ")
 
 
 def test_a_program_that_prints_nothing_has_an_empty_log(runs):

@@ -17,7 +17,7 @@ from tests.cluster.security.hostile import (
 )
 from tests.support.api import Refused
 from tests.support.release import ENFORCED, merged
-from tests.support.specs import IMAGE, link, spec
+from tests.support.specs import IMAGE, spec
 from tests.support.waiting import eventually
 
 LEAK = r"""
@@ -101,7 +101,9 @@ def leaks(hospital, site, storage):
 def runs(hospital, leaks, storage, cluster):
     runs = {
         "many": hospital.submit(spec(None, "score(**{f'key{n}': n for n in range(65)})")),
-        "archive": hospital.submit(spec(None, submission=storage.source({link(SECRET): "/etc/passwd"}))),
+        "archive": hospital.submit(
+            spec(None, submission=storage.source({SECRET: "a file", f"{SECRET}/a": "and a folder"}))
+        ),
         "together": hospital.submit(spec(ingestion={"duringScoring": True})),
     }
     for name, script in ENTRYPOINTS.items():

@@ -50,6 +50,10 @@ os.symlink('/app/input/ref/labels', '/app/output/labels')
 Path('/app/output/late').touch()
 """
 LOOK = "score(**{name: os.path.lexists(f'/app/input/res/{name}') for name in ('late', 'labels')})"
+LOOK_AROUND = """
+report(labels=Path('/app/input/ref/labels').read_text(), link=os.path.lexists('/app/input/res/answer'))
+score(ok=1)
+"""
 FLOOD = """
 print('first words')
 for _ in range(20_000):
@@ -68,6 +72,7 @@ def destinations(site, storage):
 def runs(site, storage, destinations):
     reference = {"scoring": {"referenceData": {"files": {"labels": SECRET, "scores.json": '{"stolen": 1}'}}}}
     submission = storage.source({"model": "weights", link("alias"): "model"})
+    escaping = {"../scoring-1/input/ref/labels": "forged", link("answer"): "../ref/labels"}
     small = {"workspaceSize": "8Mi"}
     stolen_scores = """
         os.symlink('../ref/scores.json', '/app/output/scores.json')
@@ -83,8 +88,7 @@ def runs(site, storage, destinations):
         "flood": spec(FLOOD, None),
         "output": spec(code(FILL, FOLDER="/app/output"), **small),
         "entries": spec("for n in range(600): Path('/app/output', str(n)).touch()\nforever()"),
-        "escape": spec(None, submission=storage.source({"../scoring-1/ref/labels": "forged"})),
-        "link": spec(None, submission=storage.source({link("answer"): "../ref/labels"})),
+        "escape": spec(None, code(LOOK_AROUND), submission=storage.source(escaping), **reference),
         "bomb": spec(None, submission=storage.source({"zeros": bytes(16 << 20)}), **small),
     }
     return {name: site.submit(it) for name, it in specs.items()}
@@ -124,9 +128,10 @@ def test_scores_are_not_read_through_a_link_or_from_a_pipe(runs):
     assert "a pipe, or a link" in runs["scores"].failure("InvalidScores", "Organizer")
 
 
-@pytest.mark.parametrize(("name", "words"), [("escape", "../scoring-1"), ("link", "answer")])
-def test_an_archive_that_reaches_outside_is_refused(runs, name, words):
-    assert words in runs[name].failure("InvalidArchive", "Participant")
+def test_an_archive_that_reaches_outside_is_made_harmless(runs):
+    runs["escape"].scores()
+    assert findings(runs["escape"], "scoring") == {"labels": SECRET, "link": False}
+    assert "Links that lead outside" in runs["escape"].notes()
 
 
 def test_an_archive_that_unpacks_to_more_than_the_allowance_is_refused(runs):

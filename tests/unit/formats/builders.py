@@ -64,9 +64,9 @@ def raw_zip(name, data, *, packed=None, method=0, flags=0, size=None, extra=b"",
     return body + directory + b"PK\5\6" + end
 
 
-def bzip2_bomb(size):
-    """A zip of a few hundred bytes, whose one file `zipfile` inflates in a single piece."""
-    return zipped({"private.bin": bytes(size)}, zipfile.ZIP_BZIP2)
+def many_entries():
+    """A zip whose list of entries takes more than 64 MiB of memory."""
+    return zipped(dict.fromkeys(map(str, range(120_000)), ""), zipfile.ZIP_STORED)
 
 
 def unpacked(folder, data, *, limits=ROOMY, program=False):

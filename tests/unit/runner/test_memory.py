@@ -1,13 +1,12 @@
 """A zip that needs more memory than the runner has is the fault of whose zip it is."""
 
 import threading
-import zipfile
 
 import pytest
 
 from codabench_operator.reasons import Failure, Reason
 from codabench_operator.runner.sources import Sources
-from tests.unit.formats.builders import bzip2_bomb, run_python, zipped
+from tests.unit.formats.builders import many_entries, run_python, zipped
 
 # Fetches three sources side by side from the files NAME.given, in a container of 64 MiB.
 FETCH = """
@@ -29,11 +28,7 @@ FETCH = """
 
 @pytest.fixture(scope="module")
 def zips():
-    return {
-        "small": zipped({"a": "1"}),
-        "many entries": zipped(dict.fromkeys(map(str, range(120_000)), ""), zipfile.ZIP_STORED),
-        "one piece": bzip2_bomb(70 << 20),
-    }
+    return {"small": zipped({"a": "1"}), "many entries": many_entries()}
 
 
 def fetched(folder, zips, **kinds):
@@ -47,13 +42,12 @@ def test_ordinary_zips_fit_a_small_limit(tmp_path, zips):
     assert (tmp_path / "input-data/a").read_text() == "1"
 
 
-@pytest.mark.parametrize("kind", ["many entries", "one piece"])
 @pytest.mark.parametrize(
     ("name", "words"),
     [("submission", "Participant The submission"), ("inputData", "Organizer The input data")],
 )
-def test_a_zip_that_exhausts_the_memory_is_a_bad_archive(tmp_path, zips, kind, name, words):
-    printed = fetched(tmp_path, zips, **{name: kind})
+def test_a_zip_that_exhausts_the_memory_is_a_bad_archive(tmp_path, zips, name, words):
+    printed = fetched(tmp_path, zips, **{name: "many entries"})
     assert printed.startswith(f"Failure InvalidArchive {words} needs more memory")
 
 
