@@ -2,7 +2,7 @@
 BIN := .venv/bin
 WORKERS ?= 3
 
-.PHONY: demo test lint unit cluster-test generate bench chaos down environment
+.PHONY: demo test test-all lint unit cluster-test generate bench chaos down environment
 
 demo: environment
 	$(BIN)/python hack/demo.py
@@ -10,6 +10,9 @@ demo: environment
 # The cluster tests take down the cluster only if they started it.
 test: lint
 	$(BIN)/python hack/run_tests.py --workers $(WORKERS) tests
+
+test-all: lint
+	$(BIN)/python hack/run_tests.py --workers $(WORKERS) --long tests
 
 lint: environment
 	$(BIN)/ruff check .

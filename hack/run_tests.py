@@ -35,6 +35,7 @@ def pytest(*arguments: str, counts: Counter[str]) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", required=True)
+    parser.add_argument("--long", action="store_true", help="also run the tests marked `long`")
     parser.add_argument("paths", nargs="+")
     options, cluster, began = parser.parse_args(), Cluster(), time.monotonic()
     counts: Counter[str] = Counter()
@@ -45,16 +46,10 @@ def main() -> None:
             downloads = pool.map(tools.require, ("queue", "helm3"))
             cluster.ensure_images()
             list(downloads)
-        side_by_side = (
-            "-n",
-            options.workers,
-            "--dist=loadgroup",
-            "--no-loadscope-reorder",
-            "-m",
-            "not disruptive",
-        )
-        passed = pytest(*side_by_side, *options.paths, counts=counts)
-        passed &= pytest("-m", "disruptive", *options.paths, counts=counts)
+        side_by_side = ("-n", options.workers, "--dist=loadgroup", "--no-loadscope-reorder")
+        length = "" if options.long else " and not long"
+        passed = pytest(*side_by_side, "-m", f"not disruptive{length}", *options.paths, counts=counts)
+        passed &= pytest("-m", f"disruptive{length}", *options.paths, counts=counts)
     finally:
         if not was_up:
             cluster.down()

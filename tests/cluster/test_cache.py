@@ -56,6 +56,7 @@ def test_first_uses_download_once_and_a_new_signature_is_a_hit_that_still_needs_
     assert "403" in submit(storage.url(path)).failure("DownloadFailed", "Cluster")
 
 
+@pytest.mark.long
 def test_changed_content_and_a_meaningful_parameter_are_misses_and_writable_is_private(storage, submit):
     path = storage.add(dataset(2))
     assert submit(storage.url(path)).scores() == {"version": 2}
@@ -70,6 +71,7 @@ def test_changed_content_and_a_meaningful_parameter_are_misses_and_writable_is_p
     assert downloads(storage, path) == 4
 
 
+@pytest.mark.long
 def test_a_half_filled_entry_is_never_served(storage, submit):
     path = storage.add(dataset(4), None, "stall")  # the first request only asks for the key
     interrupted = submit(storage.url(path))
@@ -79,6 +81,7 @@ def test_a_half_filled_entry_is_never_served(storage, submit):
     assert submit(storage.url(path), whole).scores() == interrupted.scores() == {"version": 4}
 
 
+@pytest.mark.long
 def test_the_least_recently_used_entry_that_no_pod_uses_is_evicted(own, cluster, storage, submit):
     node = cluster.node_names[1]
     in_use, idle, newest = (storage.add(dataset(version)) for version in (5, 6, 7))

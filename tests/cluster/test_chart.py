@@ -51,6 +51,7 @@ def test_each_account_has_only_its_own_rights(release, account, verb, resource, 
     assert answer.stdout.strip() == (b"yes" if allowed else b"no")
 
 
+@pytest.mark.long
 def test_helm_3_from_a_private_registry_with_the_sites_own_settings(cluster, image, release):
     """Beside another release, whose Submissions it must leave alone."""
     repository, _, tag = cluster.publish_private(":".join(image)).rpartition(":")
@@ -100,6 +101,7 @@ def test_helm_3_from_a_private_registry_with_the_sites_own_settings(cluster, ima
         own.remove()
 
 
+@pytest.mark.long
 def test_uninstalling_stops_programs_keeps_logs_and_blocks_nothing(install):
     release = install()
     run = release.submit(spec("print('so far'); forever()"))

@@ -124,6 +124,7 @@ def test_an_upload_shows_progress_and_keeps_to_the_quota(site, tmp_path):
     assert "archive.outputQuota" in refusal(site, "submit", bundle, doubler)
 
 
+@pytest.mark.long
 def test_following_logs_through_a_gateway_crash_loses_and_repeats_nothing(site):
     code = r"""
         sys.stdout.buffer.write(b"first \xff\x1b]0;title\x07\n"); sys.stdout.flush()
@@ -146,6 +147,7 @@ def test_following_logs_through_a_gateway_crash_loses_and_repeats_nothing(site):
     assert b"\x1b" not in shown
 
 
+@pytest.mark.long
 def test_runs_outlive_their_submissions_and_their_names(site):
     site.submit(spec(None, "print('old'); score(n=1)"), "again", labels={"team": "a"}).archived()
     delete(site, "again")
@@ -167,6 +169,7 @@ def test_runs_outlive_their_submissions_and_their_names(site):
     assert offers.split() == [b"again", b"again-rerun-1", b":4"]
 
 
+@pytest.mark.long
 def test_review_receipt_and_a_rerun_that_outlives_the_originals_secret(site, storage, tmp_path):
     secret = site.secret({"scorer": storage.url(storage.add(program_files("score(n=3)"))), "password": "p"})
     destinations, paths = storage.destinations(site, "scoringOutput")
@@ -219,6 +222,7 @@ def test_interrupting_leaves_a_run_going_and_cancel_stops_it(site, tmp_path):
     assert run.finished()["phase"] == "Cancelled"
 
 
+@pytest.mark.long
 def test_the_archive_takes_the_right_to_port_forward(site):
     run = site.submit(spec(None, None))
     site.kubectl("create", "role", "reader", "--verb=get,list,watch", "--resource=pods,submissions")

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support.release import ENFORCED
 
 
@@ -22,6 +24,7 @@ def test_the_strictest_site_passes_and_keeps_no_trial(install):
     assert all("deletionTimestamp" in each["metadata"] for each in release.api.items("submissions"))
 
 
+@pytest.mark.long
 def test_each_fault_of_a_site_comes_with_its_fix(install):
     queue = {
         "brokerUrl": "pyamqp://user:password@127.0.0.1:1/lab",  # the bridge's own pod, where nothing listens

@@ -54,5 +54,5 @@ def test_it_feels_native(applied):
     header, row = applied.kubectl("get", "submission", "hello").splitlines()
     assert header.split() == ["NAME", "PHASE", "REASON", "NODE", "SCORES", "AGE"]
     assert row.split()[:5] == ["hello", "Succeeded", "Succeeded", run.status["node"], "accuracy=0.75"]
-    assert "program's start" in applied.kubectl("explain", "submission.spec.scoring.timeLimitSeconds")
+    assert "after it starts" in applied.kubectl("explain", "submission.spec.scoring.timeLimitSeconds")
     assert "unchanged" in applied.kubectl("apply", "-f", EXAMPLES / "hello.yaml")

@@ -66,6 +66,7 @@ def test_cancelled_predictions_are_kept_before_the_workspace_goes(tidy):
     assert [row["outcome"] for row in run.status["receipt"] if row["output"] == "predictions"] == ["Withheld"]
 
 
+@pytest.mark.long
 def test_submissions_take_turns_and_waiting_ones_hold_nothing(install):
     release = install({"limits": {"maxRunning": 1}, "cache": {"enabled": False}})
 

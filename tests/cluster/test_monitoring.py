@@ -19,6 +19,8 @@ from tests.support.specs import spec
 from tests.support.waiting import eventually
 from tests.unit.monitoring import assets
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def site(cluster, install_for_module, tmp_path_factory):

@@ -67,6 +67,7 @@ def test_a_transient_fault_gets_a_new_attempt_on_clean_folders(own, stage, fault
     eventually(lambda: not any(map(run.children, kinds)), own.describe)
 
 
+@pytest.mark.long
 def test_retries_are_bounded_and_the_cluster_takes_the_blame(own):
     run = own.submit(spec(WAITS))
     for attempt in (1, 2, 3):
@@ -75,6 +76,7 @@ def test_retries_are_bounded_and_the_cluster_takes_the_blame(own):
     assert "No retries are left" in run.failure("PodLost", "Cluster")
 
 
+@pytest.mark.long
 def test_predictions_that_an_interrupted_scorer_changed_are_made_again(own):
     spoil = (
         "print('clean'); was = Path('/app/input/res/p').read_text(); open('/app/input/res/p', 'a').write('0')"
@@ -129,6 +131,7 @@ def test_an_exhausted_quota_is_waited_out(own, resource):
     assert run.scores() == {"ok": 1}
 
 
+@pytest.mark.long
 def test_a_missing_storage_class_is_named(install):
     values = {"workspace": {"storageClassName": "absent"}, "timeouts": TIMEOUTS, "cache": {"enabled": False}}
     run = install(values).submit(spec())
@@ -151,6 +154,7 @@ def test_a_suspended_job_is_waiting_and_its_clock_is_not_running(own):
     assert run.scores() == {"ok": 1}
 
 
+@pytest.mark.long
 def test_gpus_are_waited_for_and_preemption_is_a_transient_fault(own, cluster):
     """The GPU is only a number on the node: nothing here drives a real one."""
     node = cluster.node_names[1]
@@ -169,6 +173,7 @@ def test_gpus_are_waited_for_and_preemption_is_a_transient_fault(own, cluster):
         assert first.scores() == urgent.scores() == {"ok": 1}
 
 
+@pytest.mark.long
 def test_finished_jobs_make_room_in_a_quota_on_jobs(own):
     eventually(lambda: not own.api.items("jobs"))
     with quota(own, {"count/jobs.batch": 2}):
@@ -179,6 +184,7 @@ def test_finished_jobs_make_room_in_a_quota_on_jobs(own):
     parked.patch(cancelled=True)
 
 
+@pytest.mark.long
 def test_a_full_quota_on_secrets_does_not_stop_a_run_that_has_its_own(own):
     run = own.submit(spec(None, None))
     run.reaches("AwaitingScoring")
@@ -187,6 +193,7 @@ def test_a_full_quota_on_secrets_does_not_stop_a_run_that_has_its_own(own):
         assert run.scores() == {"ok": 1}
 
 
+@pytest.mark.long
 def test_an_injected_container_that_never_ends_does_not_keep_the_device(own, cluster, tmp_path):
     with one_device(own, cluster.node_names[1]) as device, injecting_sidecars(own, tmp_path):
         wants_it = {"resources": {"limits": {device: 1}}}

@@ -10,6 +10,8 @@ from tests.support.storage import serve_storage
 from tests.support.volumes import on_volume
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.long
+
 ARCHIVE = "codabench-archive"
 LONG_AGO = "2020-01-01T00:00:00Z"
 

@@ -7,7 +7,7 @@ import pytest
 from tests.support.specs import program, spec
 from tests.support.waiting import eventually
 
-pytestmark = pytest.mark.disruptive
+pytestmark = [pytest.mark.disruptive, pytest.mark.long]
 
 HOSTNAME = "kubernetes.io/hostname"
 

@@ -36,6 +36,7 @@ def test_a_download_resumes_after_each_kind_of_fault(release, storage, stalled):
     assert sum(request.sent for request in storage.asked(path)) < 1.5 * len(ZIP)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("faults", "more", "fault", "words"),
     [
@@ -52,6 +53,7 @@ def test_a_download_that_cannot_work_says_why(impatient, storage, faults, more, 
     assert "the submission" in message
 
 
+@pytest.mark.long
 def test_a_missing_secret_is_named(impatient):
     source = {"urlFrom": {"secretKeyRef": {"name": "absent", "key": "url"}}}
     assert "Secret absent" in impatient.submit(spec(None, submission=source)).finished()["message"]
@@ -109,6 +111,7 @@ def test_a_stalled_download_resumes(storage, stalled):
     assert [request.status for request in storage.asked(path)] == [200, 206]
 
 
+@pytest.mark.long
 def test_what_a_full_archive_cannot_take_stays_in_its_workspace_until_there_is_room(install, storage):
     values = {"archive": {"size": "2Mi", "outputQuota": "100Ki"}, "cleanup": {"afterSeconds": 0}}
     release = install({**values, "cache": {"enabled": False}})
@@ -133,6 +136,7 @@ def test_what_a_full_archive_cannot_take_stays_in_its_workspace_until_there_is_r
     assert len(long_log.log("ingestion")) == 3_000_001
 
 
+@pytest.mark.long
 def test_only_a_retention_prunes_the_archive_and_never_a_live_submission(install):
     release = install({"archive": {"retentionDays": 2 / 86400}, "cache": {"enabled": False}})
     live, gone = (release.submit(spec(None, "print('judged'); score(ok=1)")) for _ in range(2))

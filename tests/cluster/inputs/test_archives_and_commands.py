@@ -128,6 +128,7 @@ def test_a_metadata_file_with_a_similar_name_is_pointed_out(runs):
     runs["yml"].fails("InvalidMetadata", "Organizer", *words, detail=["metadata.yml"])
 
 
+@pytest.mark.long
 def test_a_zip_that_exhausts_the_runners_memory_is_not_tried_again(install, storage):
     small = install(
         {"runs": {"runnerResources": {"limits": {"memory": "64Mi"}}}, "cache": {"enabled": False}}

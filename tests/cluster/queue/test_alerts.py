@@ -14,6 +14,8 @@ from tests.support.volumes import on_volume
 from tests.support.waiting import eventually
 from tests.unit.monitoring import assets
 
+pytestmark = pytest.mark.long
+
 SERVICES = ("controller", "gateway", "bridge")
 MINUTES = 25 * 60  # longer than any rule waits
 

@@ -12,6 +12,8 @@ from tests.support.codabench_lab import task
 from tests.support.release import CHART, ROOT
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.long
+
 SECRET_SOURCE = {"secretKeyRef": {"name": "brokers", "key": "url"}}
 
 

@@ -6,6 +6,8 @@ from tests.support.codabench import PREDICT, RESULT, program
 from tests.support.codabench_lab import task
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def lab(servers, open_lab):

@@ -7,6 +7,8 @@ from tests.support.codabench_api import Fault
 from tests.support.codabench_lab import task
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.long
+
 QUICK = task(ingestion=None)
 
 

@@ -1,9 +1,13 @@
 """A site with a private certificate authority, reached through a proxy."""
 
+import pytest
+
 from tests.support.codabench import PREDICT, program
 from tests.support.codabench_lab import task
 from tests.support.codabench_wire import Proxy
 from tests.support.waiting import eventually
+
+pytestmark = pytest.mark.long
 
 
 def test_one_authority_and_one_proxy_serve_every_connection(cluster, servers, open_lab, lab):
