@@ -1486,6 +1486,23 @@ spec:
               node:
                 type: string
                 description: This node holds the workspace and runs both stages.
+              placement:
+                description: Later pods get these constraints too, so that they can follow the first one to its
+                  node.
+                properties:
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    description: The pod had this node selector.
+                    type: object
+                  tolerations:
+                    description: The pod had these tolerations.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
+                type: object
+                x-kubernetes-map-type: atomic
               scores:
                 additionalProperties:
                   type: number
@@ -1685,6 +1702,9 @@ spec:
                       description: If true, the attempt pulls the image although no pull policy asks for it, in
                         case its tag has moved.
                       type: boolean
+                    pullError:
+                      type: string
+                      description: The kubelet last gave this reason for not having the image, such as `ImagePullBackOff`.
                     imageDigest:
                       type: string
                       description: The attempt's programs ran in the image with this digest.
@@ -1788,6 +1808,9 @@ spec:
               refreshFailed:
                 description: If true, the image could not be pulled afresh, so the node's own copy is used if there
                   is one.
+                type: boolean
+              cacheBypassed:
+                description: If true, the node's cache could not be used, so the datasets are unpacked in the workspace.
                 type: boolean
               runsCommand:
                 description: If true, the submission has its own command, which runs in place of an ingestion program.

@@ -76,7 +76,31 @@ spec:
               - 198.18.0.0/15
               - 224.0.0.0/3
     - to: [{"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"kube-system"}},"podSelector":{"matchLabels":{"k8s-app":"kube-dns"}}}]
-      ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+      ports:
+        - {port: 53, protocol: UDP}
+        - {port: 53, protocol: TCP}
+        - {port: 5353, protocol: UDP} # OpenShift's name servers listen here
+        - {port: 5353, protocol: TCP}
+    - to: [{"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"kube-system"}},"podSelector":{"matchLabels":{"k8s-app":"node-local-dns"}}}]
+      ports:
+        - {port: 53, protocol: UDP}
+        - {port: 53, protocol: TCP}
+        - {port: 5353, protocol: UDP} # OpenShift's name servers listen here
+        - {port: 5353, protocol: TCP}
+    - to: [{"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"openshift-dns"}},"podSelector":{"matchLabels":{"dns.operator.openshift.io/daemonset-dns":"default"}}}]
+      ports:
+        - {port: 53, protocol: UDP}
+        - {port: 53, protocol: TCP}
+        - {port: 5353, protocol: UDP} # OpenShift's name servers listen here
+        - {port: 5353, protocol: TCP}
+    - to: [{"ipBlock":{"cidr":"169.254.20.10/32"}}]
+      ports:
+        - {port: 53, protocol: UDP}
+        - {port: 53, protocol: TCP}
+    - to: [{"ipBlock":{"cidr":"169.254.169.254/32"}}]
+      ports:
+        - {port: 53, protocol: UDP}
+        - {port: 53, protocol: TCP}
 ---
 # Source: codabench-operator/templates/networkpolicies.yaml
 apiVersion: networking.k8s.io/v1
@@ -177,9 +201,11 @@ data:
         "size": "50Gi",
         "storageClassName": ""
       },
+      "assignedUids": false,
       "cache": {
         "enabled": true,
         "hostPath": "/var/lib/codabench-operator",
+        "minFreePercent": 20,
         "size": "50Gi"
       },
       "cleanup": {
@@ -250,6 +276,7 @@ data:
       "runs": {
         "annotations": {},
         "labels": {},
+        "protectFromAutoscalers": true,
         "proxy": {
           "http": "",
           "https": "",
@@ -266,25 +293,28 @@ data:
           }
         },
         "runtimeClassName": "",
+        "sandboxed": "Auto",
         "user": 65532
       },
       "timeouts": {
         "approval": 345600,
+        "container": 600,
         "deletion": 60,
         "download": 60,
         "entrypoint": 120,
-        "imagePull": 45,
+        "imagePull": 300,
         "isolation": 20,
         "node": 60,
         "preparation": 7200,
         "queue": 345600,
         "quota": 3600,
         "scoring": 86400,
-        "storage": 120,
-        "unschedulable": 300,
+        "storage": 600,
+        "unschedulable": 1200,
         "upload": 21600
       },
       "workspace": {
+        "headroomPercent": 100,
         "size": "20Gi",
         "storageClassName": ""
       }
@@ -528,11 +558,15 @@ spec:
       app.kubernetes.io/component: evictor
   template:
     metadata:
-      labels:
-        app.kubernetes.io/name: codabench-operator
-        app.kubernetes.io/instance: "codabench"
+      labels: 
         app.kubernetes.io/component: evictor
-        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/instance: codabench
+        app.kubernetes.io/name: codabench-operator
+        app.kubernetes.io/version: 0.1.0
+        istio.io/dataplane-mode: none
+        sidecar.istio.io/inject: "false"
+      annotations: 
+        linkerd.io/inject: disabled
     spec:
       serviceAccountName: codabench-run
       automountServiceAccountToken: false
@@ -540,8 +574,15 @@ spec:
       securityContext:
         runAsUser: 0 # the owner of the cache's files
         seccompProfile: {type: RuntimeDefault}
-      nodeSelector: {kubernetes.io/os: linux}
-      tolerations: [{operator: Exists}] # a Submission may tolerate any taint
+      nodeSelector: {"kubernetes.io/os":"linux"}
+      tolerations: [{"operator":"Exists"}]
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions:
+                  - {key: eks.amazonaws.com/compute-type, operator: NotIn, values: [fargate]}
+                  - {key: type, operator: NotIn, values: [virtual-kubelet]}
       containers:
         - name: evictor
           image: "codabench-operator:0.1.0"
@@ -553,6 +594,7 @@ spec:
           args: [evictor]
           env:
             - {name: CODABENCH_CACHE_SIZE, value: "50Gi"}
+            - {name: CODABENCH_CACHE_MIN_FREE_PERCENT, value: "20"}
           resources:
             requests: {cpu: 1m, memory: 24Mi}
             limits: {memory: 256Mi}
@@ -584,13 +626,16 @@ spec:
       app.kubernetes.io/component: controller
   template:
     metadata:
-      labels:
-        app.kubernetes.io/name: codabench-operator
-        app.kubernetes.io/instance: "codabench"
+      labels: 
         app.kubernetes.io/component: controller
-        app.kubernetes.io/version: "0.1.0"
-      annotations:
-        codabench.org/settings-checksum: "c10c91bde456039ce9193bb79d45f2375968e4bd63746a8f0e478e1ce31ea205"
+        app.kubernetes.io/instance: codabench
+        app.kubernetes.io/name: codabench-operator
+        app.kubernetes.io/version: 0.1.0
+        istio.io/dataplane-mode: none
+        sidecar.istio.io/inject: "false"
+      annotations: 
+        linkerd.io/inject: disabled
+        codabench.org/settings-checksum: "1eac2348eb14e81d745470cbfd87bd76ec011793a934f430588d1c1b2ddf51a5"
     spec:
       serviceAccountName: codabench-controller
       enableServiceLinks: false
@@ -666,13 +711,16 @@ spec:
       app.kubernetes.io/component: gateway
   template:
     metadata:
-      labels:
-        app.kubernetes.io/name: codabench-operator
-        app.kubernetes.io/instance: "codabench"
+      labels: 
         app.kubernetes.io/component: gateway
-        app.kubernetes.io/version: "0.1.0"
-      annotations:
-        codabench.org/settings-checksum: "c10c91bde456039ce9193bb79d45f2375968e4bd63746a8f0e478e1ce31ea205"
+        app.kubernetes.io/instance: codabench
+        app.kubernetes.io/name: codabench-operator
+        app.kubernetes.io/version: 0.1.0
+        istio.io/dataplane-mode: none
+        sidecar.istio.io/inject: "false"
+      annotations: 
+        linkerd.io/inject: disabled
+        codabench.org/settings-checksum: "1eac2348eb14e81d745470cbfd87bd76ec011793a934f430588d1c1b2ddf51a5"
     spec:
       serviceAccountName: codabench-gateway
       enableServiceLinks: false

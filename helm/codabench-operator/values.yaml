@@ -12,6 +12,10 @@ image:
 # These Secrets hold the registry logins for the operator's image and for competition images.
 imagePullSecrets: []
 
+# If true, no pod asks for a uid or gid, since the cluster assigns them, as OpenShift does. This implies
+# `runs.restricted`.
+assignedUids: false
+
 # The operator serves these Codabench queues. Each key is a short name of your choice.
 queues: {}
 
@@ -101,9 +105,13 @@ runs:
   restricted: false
   # Containers run with this uid and gid in restricted mode.
   user: 65532
-  # Run pods use this RuntimeClass, such as gVisor or Kata. Setting it turns the node cache off, since the
-  # cache's locks do not cross a sandbox.
+  # Run pods use this RuntimeClass, such as `gvisor`, `kata` or `nvidia`.
   runtimeClassName: ''
+  # This says whether the RuntimeClass is a sandbox. That turns the node cache off, since its locks do not
+  # cross a sandbox. `Auto` takes every class for one, unless its name starts with `nvidia`.
+  sandboxed: Auto
+  # If true, run pods have the annotations that keep Karpenter and the Cluster Autoscaler from evicting them.
+  protectFromAutoscalers: true
   # These labels are added to Jobs and their pods. An example is `kueue.x-k8s.io/queue-name`.
   labels: {}
   # These annotations are added to Jobs and their pods.
@@ -129,8 +137,10 @@ runs:
 
 # Each Submission gets a workspace, which is a volume that its two stages share.
 workspace:
-  # This is each Submission's volume size and disk allowance. A program's `/tmp` has the same limit.
+  # This is each Submission's disk allowance. A program's `/tmp` has the same limit.
   size: 20Gi
+  # The volume is this much larger than the allowance, which leaves room for zips and writable copies.
+  headroomPercent: 100
   # Workspaces use this StorageClass, which should bind on first use. Empty means the cluster's default.
   storageClassName: ''
 
@@ -155,6 +165,9 @@ cache:
   hostPath: /var/lib/codabench-operator
   # Above this size, a node evicts the least recently used datasets that no pod uses.
   size: 50Gi
+  # The cache leaves this much of its disk free. It evicts at a quarter above that, to make room. Keep it
+  # above the kubelet's eviction thresholds, which are 10 and 15 by default.
+  minFreePercent: 20
 
 # These settings say when a finished Submission and its objects are deleted.
 cleanup:
@@ -182,14 +195,16 @@ limits:
 timeouts:
   # A run waits this long for a turn, for Kueue or for a busy node. Codabench's URLs last five days.
   queue: 345600
-  # A run waits this long when no node could run its pod even if idle. Allow time for an autoscaler.
-  unschedulable: 300
+  # A run waits this long when no node could run its pod even if idle. A new GPU node can take 15 minutes.
+  unschedulable: 1200
   # A run waits this long for room in a ResourceQuota.
   quota: 3600
   # A run waits this long for a volume that reports an error.
-  storage: 120
-  # A failing image pull is retried for this long. An image that does not exist fails at once.
-  imagePull: 45
+  storage: 600
+  # A pod is replaced if a pull fails again after this long. An image that does not exist fails at once.
+  imagePull: 300
+  # A pod is replaced if its node still cannot make its sandbox or a container after this long.
+  container: 600
   # Pulling and downloading before a program may take this long, and so may packing after it.
   preparation: 7200
   # An image's ENTRYPOINT may take this long before it runs its arguments.
@@ -227,7 +242,8 @@ caBundle:
 
 # These settings adjust what programs can reach in the `Internet` mode.
 networkPolicy:
-  # Programs in the `Internet` mode may send DNS queries to these NetworkPolicy peers.
+  # Programs in the `Internet` mode may send DNS queries to these NetworkPolicy peers, on port 53, and to pods
+  # on port 5353 too. The defaults are CoreDNS, NodeLocal DNSCache, OpenShift's DNS and Cloud DNS.
   dns:
   - namespaceSelector:
       matchLabels:
@@ -235,6 +251,22 @@ networkPolicy:
     podSelector:
       matchLabels:
         k8s-app: kube-dns
+  - namespaceSelector:
+      matchLabels:
+        kubernetes.io/metadata.name: kube-system
+    podSelector:
+      matchLabels:
+        k8s-app: node-local-dns
+  - namespaceSelector:
+      matchLabels:
+        kubernetes.io/metadata.name: openshift-dns
+    podSelector:
+      matchLabels:
+        dns.operator.openshift.io/daemonset-dns: default
+  - ipBlock:
+      cidr: 169.254.20.10/32
+  - ipBlock:
+      cidr: 169.254.169.254/32
   # These IPv4 ranges are blocked besides the private ones. List the site's and cluster's public ranges.
   extraBlockedCidrs: []
   # These egress rules are added in the `Internet` mode, for example to reach a proxy.
@@ -365,3 +397,14 @@ bridge:
   priorityClassName: ''
   # These annotations are added to the pod.
   podAnnotations: {}
+
+# These settings place the evictors. Helm 4's `--wait` needs every one of them to be ready.
+evictor:
+  # An evictor runs only on nodes that have all of these labels. Other nodes never evict, but their cache
+  # stops growing at `cache.minFreePercent`.
+  nodeSelector: {}
+  # The pods get this affinity. Empty keeps them off Fargate and other virtual nodes.
+  affinity: {}
+  # The pods get these tolerations. By default they tolerate every taint, as a Submission may.
+  tolerations:
+  - operator: Exists

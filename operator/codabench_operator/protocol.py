@@ -32,6 +32,7 @@ METRICS_PORT = 9090
 WORKSPACE = "/workspace"
 STAGING = f"{WORKSPACE}/staging"  # The runner keeps its copies of outputs here while it sends them.
 CONTROL = "/control"  # It has a folder for each program.
+PIPES = "pipes"  # A program's folder under CONTROL has its FIFOs in this subfolder.
 CLAIMS = "/claims"  # It has a folder for each source.
 CACHE = "/cache"  # It has a folder for each source.
 
@@ -179,6 +180,7 @@ class Plan(TypedDict):
     log_limit: int
     score_count_limit: int
     score_key_limit: int
+    cache_min_free_percent: int
     isolation_timeout: int
     download_timeout: int
 

@@ -18,3 +18,11 @@ def amount(quantity: float | str) -> Decimal:
         raise ValueError(f"{quantity!r} is not a quantity such as 500m, 2 or 10Gi")
     number, suffix = match[1], match[2] or ""
     return Decimal(number) * _MULTIPLIERS[suffix] if suffix in _MULTIPLIERS else Decimal(number + suffix)
+
+
+def binary_text(size: int) -> str:
+    """Returns a number of bytes as a quantity, in the largest binary unit that divides it."""
+    for power, unit in ((40, "Ti"), (30, "Gi"), (20, "Mi"), (10, "Ki")):
+        if size % (1 << power) == 0:
+            return f"{size >> power}{unit}"
+    return str(size)

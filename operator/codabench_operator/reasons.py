@@ -53,6 +53,7 @@ class Wait(StrEnum):
     SUSPENDED = "Suspended"
     STARTING = "Starting"
     NODES_BUSY = "NodesBusy"
+    VOLUME_IN_USE = "VolumeInUse"
     NODE_NOT_READY = "NodeNotReady"
     NODE_CORDONED = "NodeCordoned"
     GATEWAY_NOT_READY = "GatewayNotReady"
@@ -103,6 +104,15 @@ class Failure(Problem):
         super().__init__(message, detail)
         self.reason = reason
         self.fault = fault
+
+
+def volume_full(when: str) -> Failure:
+    """Returns the failure for a volume that has no room left, although the allowance may not be used up."""
+    message = (
+        f"The disk filled up {when}. Free some space on the node, or raise workspaceSize or "
+        "workspace.headroomPercent."
+    )
+    return Failure(Reason.DISK_LIMIT_EXCEEDED, message, fault=Fault.CLUSTER)
 
 
 def quoted(text: str, limit: int = 120) -> str:

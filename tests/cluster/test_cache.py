@@ -5,6 +5,7 @@ import random
 import pytest
 
 from tests.support.specs import spec, zip_bytes
+from tests.support.volumes import mounted
 from tests.support.waiting import eventually
 
 READS = "Path('/app/output/v').write_text(Path('/app/input_data/version').read_text())"
@@ -97,3 +98,19 @@ def test_the_least_recently_used_entry_that_no_pod_uses_is_evicted(own, cluster,
     assert holder.scores() == {"version": 5}
     assert submit(storage.url(idle), node=node).scores() == {"version": 6}
     assert downloads(storage, idle) == 2
+
+
+def test_a_run_goes_on_without_a_cache_that_cannot_be_written(own, cluster, storage, submit):
+    node = cluster.node_names[0]
+    with mounted(cluster, node, f"/var/lib/codabench-operator/{own.namespace}", "ro"):
+        run = submit(storage.url(storage.add(dataset(8))))
+        assert run.scores() == {"version": 8}
+    assert (run.status["cacheBypassed"], run.status.get("retries")) == (True, None)
+
+
+def test_a_run_leaves_a_disk_that_is_short_of_space_alone(own, cluster, storage, submit):
+    node, folder = cluster.node_names[0], f"/var/lib/codabench-operator/{own.namespace}"
+    with mounted(cluster, node, folder, f"size={int(1.5 * SIZE)}"):
+        run = submit(storage.url(storage.add(dataset(9))), score=None)
+        assert run.reaches("AwaitingScoring")["cacheBypassed"]
+        assert cluster.node_run(node, ["find", folder, "-type", "f", "-size", "+0"]) == ""

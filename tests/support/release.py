@@ -66,7 +66,9 @@ class Release:
     def install(self, changes=None, *, program="helm", chart=CHART):
         """Also upgrades."""
         self.values = merged(self.values, changes or {})
-        stdin = json.dumps(self.values).encode()
+        # The nodes' disk is the host's, and may be nearly full. An earlier chart lacks this value.
+        roomy = {"cache": {"minFreePercent": 0}} if chart == CHART else {}
+        stdin = json.dumps(merged(roomy, self.values)).encode()
         self.helm("upgrade", "--install", self.name, chart, "--values=-", program=program, stdin=stdin)
         self.wait_until_ready()
         return self

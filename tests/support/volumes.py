@@ -1,7 +1,9 @@
 """A site's own data, on a claim."""
 
 import json
+from contextlib import contextmanager
 
+from codabench_operator.quantities import amount
 from tests.support.specs import IMAGE
 from tests.support.waiting import eventually
 
@@ -45,3 +47,36 @@ def filled_claim(release, name, files, node=None):
     eventually(lambda: api.get("pods", f"fill-{name}")["status"]["phase"] == "Succeeded")
     api.delete("pods", f"fill-{name}")
     return name
+
+
+@contextmanager
+def mounted(cluster, node, folder, options):
+    """Mounts a new file system on a node. Like a new disk, it belongs to root and has `lost+found`."""
+    script = 'mkdir -p "$0" && mount -t tmpfs -o mode=755 new "$0" && mkdir -m 700 "$0/lost+found"'
+    cluster.node_run(node, ["sh", "-c", f'{script} && mount -o "remount,$1" "$0"', folder, options])
+    try:
+        yield
+    finally:
+        cluster.node_run(node, ["umount", "--lazy", folder])
+
+
+@contextmanager
+def exact_volume(run, node):
+    """Binds the run's workspace, whose class has no provisioner, to a disk of exactly the size asked for."""
+    (claim,) = eventually(lambda: run.children("persistentvolumeclaims"))
+    name, size = f"exact-{claim['metadata']['uid']}", claim["spec"]["resources"]["requests"]["storage"]
+    on_node = {"key": "kubernetes.io/hostname", "operator": "In", "values": [node]}
+    volume = {
+        "storageClassName": claim["spec"]["storageClassName"],
+        "claimRef": {key: claim["metadata"][key] for key in ("name", "namespace", "uid")},
+        "accessModes": ["ReadWriteOnce"],
+        "capacity": {"storage": size},
+        "local": {"path": f"/var/lib/{name}"},
+        "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [on_node]}]}},
+    }
+    with mounted(run.release.cluster, node, volume["local"]["path"], f"size={amount(size)}"):
+        run.api.create("persistentvolumes", {"metadata": {"name": name}, "spec": volume})
+        try:
+            yield
+        finally:
+            run.api.delete("persistentvolumes", name)

@@ -23,7 +23,7 @@
 {{- end -}}
 {{- end -}}
 
-{{/* Takes (list ROOT COMPONENT), as do the next three. */}}
+{{/* Takes (list ROOT COMPONENT), as do the next four. */}}
 {{- define "codabench.selector" -}}
 app.kubernetes.io/name: codabench-operator
 app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
@@ -36,6 +36,14 @@ app.kubernetes.io/version: {{ (first .).Chart.AppVersion | quote }}
 {{- with (first .).Values.extraLabels }}
 {{ toYaml . }}
 {{- end }}
+{{- end -}}
+
+{{/* Pods stay out of a service mesh, whose proxy the run pods could not talk to. */}}
+{{- define "codabench.podMetadata" -}}
+{{- $own := get (first .).Values (last .) | default dict -}}
+{{- $labels := include "codabench.labels" . | fromYaml -}}
+labels: {{ merge $labels (dict "sidecar.istio.io/inject" "false" "istio.io/dataplane-mode" "none") | toYaml | nindent 2 }}
+annotations: {{ merge (dict) ($own.podAnnotations | default dict) (dict "linkerd.io/inject" "disabled") | toYaml | nindent 2 }}
 {{- end -}}
 
 {{- define "codabench.metadata" -}}
@@ -51,9 +59,11 @@ serviceAccountName: {{ include "codabench.fullname" $root }}-{{ last . }}
 enableServiceLinks: false
 securityContext:
   runAsNonRoot: true
+  {{- if not $root.Values.assignedUids }}
   runAsUser: 65532
   runAsGroup: 65532
   fsGroup: 65532
+  {{- end }}
   fsGroupChangePolicy: OnRootMismatch
   seccompProfile: {type: RuntimeDefault}
 {{- with $root.Values.imagePullSecrets }}
@@ -98,25 +108,23 @@ securityContext:
 {{/* The same conditions as `Settings.caches`. */}}
 {{- define "codabench.caches" -}}
 {{- with .Values -}}
-{{- if and .cache.enabled (not (or .runs.restricted .runs.runtimeClassName .policy.confidential)) -}}true{{- end -}}
+{{- $sandboxed := .runs.sandboxed | default "Auto" -}}
+{{- $guessed := and .runs.runtimeClassName (not (hasPrefix "nvidia" .runs.runtimeClassName)) -}}
+{{- $inSandbox := or (eq $sandboxed "Always") (and (eq $sandboxed "Auto") $guessed) -}}
+{{- if and .cache.enabled (not (or .runs.restricted .assignedUids $inSandbox .policy.confidential)) -}}true{{- end -}}
 {{- end -}}
 {{- end -}}
 
 {{/* The values that the services read, without the broker URLs. */}}
 {{- define "codabench.settings" -}}
-{{- $settings := pick .Values "image" "imagePullSecrets" "queues" "policy" "allow" "defaults" "runs" "workspace" "archive" "cache" "cleanup" "limits" "timeouts" | deepCopy -}}
+{{- $settings := pick .Values "image" "imagePullSecrets" "assignedUids" "queues" "policy" "allow" "defaults" "runs" "workspace" "archive" "cache" "cleanup" "limits" "timeouts" | deepCopy -}}
 {{- $_ := set $settings.image "tag" (include "codabench.tag" .) -}}
 {{- range $settings.queues }}{{ $_ := unset . "brokerUrl" }}{{ end -}}
 {{- toPrettyJson $settings -}}
 {{- end -}}
 
-{{/* The bridge's Secret. Its token is drawn once per install. */}}
+{{/* The data of the bridge's Secret. */}}
 {{- define "codabench.bridgeSecret" -}}
-{{- if not (hasKey .Values.bridge "token") -}}
-{{- $held := lookup "v1" "Secret" .Release.Namespace (printf "%s-bridge" (include "codabench.fullname" .)) -}}
-{{- $_ := set .Values.bridge "token" (dig "data" "token" (randAlphaNum 43 | b64enc) $held) -}}
-{{- end -}}
-token: {{ .Values.bridge.token | quote }}
 {{- range $name, $queue := .Values.queues }}
 {{- if eq (empty $queue.brokerUrl) (empty $queue.brokerUrlFrom) }}
 {{- fail (printf "queues.%s needs exactly one of brokerUrl and brokerUrlFrom" $name) }}

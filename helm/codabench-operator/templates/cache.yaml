@@ -1,5 +1,6 @@
 {{- if include "codabench.caches" . }}
 {{- $name := include "codabench.fullname" . }}
+{{- $evictor := .Values.evictor | default dict }}
 # Without node affinity, one claim gives each node its own folder. Pod Security `baseline` admits it.
 apiVersion: v1
 kind: PersistentVolume
@@ -41,8 +42,7 @@ spec:
       {{- include "codabench.selector" (list . "evictor") | nindent 6 }}
   template:
     metadata:
-      labels:
-        {{- include "codabench.labels" (list . "evictor") | nindent 8 }}
+      {{- include "codabench.podMetadata" (list . "evictor") | nindent 6 }}
     spec:
       serviceAccountName: {{ $name }}-run
       automountServiceAccountToken: false
@@ -53,14 +53,26 @@ spec:
       {{- with .Values.imagePullSecrets }}
       imagePullSecrets: {{ toJson . }}
       {{- end }}
-      nodeSelector: {kubernetes.io/os: linux}
-      tolerations: [{operator: Exists}] # a Submission may tolerate any taint
+      nodeSelector: {{ merge (dict "kubernetes.io/os" "linux") ($evictor.nodeSelector | default dict) | toJson }}
+      tolerations: {{ dig "tolerations" (list (dict "operator" "Exists")) $evictor | toJson }}
+      {{- with $evictor.affinity }}
+      affinity: {{ toJson . }}
+      {{- else }}
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions:
+                  - {key: eks.amazonaws.com/compute-type, operator: NotIn, values: [fargate]}
+                  - {key: type, operator: NotIn, values: [virtual-kubelet]}
+      {{- end }}
       containers:
         - name: evictor
           {{- include "codabench.container" . | nindent 10 }}
           args: [evictor]
           env:
             - {name: CODABENCH_CACHE_SIZE, value: {{ toJson .Values.cache.size | trimAll "\"" | quote }}}
+            - {name: CODABENCH_CACHE_MIN_FREE_PERCENT, value: {{ dig "minFreePercent" 20 .Values.cache | int | quote }}}
           resources:
             requests: {cpu: 1m, memory: 24Mi}
             limits: {memory: 256Mi}

@@ -18,6 +18,8 @@ apiVersion: v1
 kind: Secret
 metadata:
   {{- include "codabench.metadata" (list . "bridge") | nindent 2 }}
+{{- with include "codabench.bridgeSecret" . | trim }}
 data:
-  {{- include "codabench.bridgeSecret" . | nindent 2 }}
+  {{- . | nindent 2 }}
+{{- end }}
 {{- end }}

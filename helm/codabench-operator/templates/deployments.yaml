@@ -5,7 +5,7 @@
 {{- $values := get $.Values $component }}
 {{- $outward := ne $component "controller" }}
 {{- $checked := list (include "codabench.settings" $) $.Values.caBundle.pem }}
-{{- if and $outward $.Values.queues }}{{ $checked = append $checked (include "codabench.bridgeSecret" $) }}{{ end }}
+{{- if eq $component "bridge" }}{{ $checked = append $checked (include "codabench.bridgeSecret" $) }}{{ end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -19,13 +19,8 @@ spec:
       {{- include "codabench.selector" (list $ $component) | nindent 6 }}
   template:
     metadata:
-      labels:
-        {{- include "codabench.labels" (list $ $component) | nindent 8 }}
-      annotations:
+      {{- include "codabench.podMetadata" (list $ $component) | nindent 6 }}
         codabench.org/settings-checksum: {{ toJson $checked | sha256sum | quote }}
-        {{- with $values.podAnnotations }}
-        {{- toYaml . | nindent 8 }}
-        {{- end }}
     spec:
       {{- include "codabench.podSpec" (list $ $component) | nindent 6 }}
       terminationGracePeriodSeconds: 15
@@ -45,6 +40,7 @@ spec:
             {{- else if eq $component "gateway" }}
             - {name: CODABENCH_POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
             {{- else }}
+            - {name: CODABENCH_BRIDGE_SECRET, value: {{ $name }}-bridge}
             - {name: CODABENCH_GATEWAY_URL, value: "http://{{ $name }}-gateway.{{ $.Release.Namespace }}:8082"}
             {{- range $queueName, $queue := $.Values.queues }}
             {{- if $queue.brokerUrl }}
@@ -55,7 +51,7 @@ spec:
             {{- end }}
             {{- if $outward }}
             {{- if $.Values.queues }}
-            - {name: CODABENCH_BRIDGE_TOKEN, valueFrom: {secretKeyRef: {name: {{ $name }}-bridge, key: token}}}
+            - {name: CODABENCH_TOKEN_SECRET, value: {{ $name }}-bridge-token}
             {{- end }}
             {{- if or $.Values.caBundle.pem $.Values.caBundle.configMapName }}
             - {name: CODABENCH_CA_BUNDLE, value: /etc/codabench/ca.crt}

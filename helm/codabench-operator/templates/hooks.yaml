@@ -13,8 +13,7 @@ spec:
   activeDeadlineSeconds: 280
   template:
     metadata:
-      labels:
-        {{- include "codabench.labels" (list $ $component) | nindent 8 }}
+      {{- include "codabench.podMetadata" (list $ $component) | nindent 6 }}
     spec:
       {{- include "codabench.podSpec" (list $ $component) | nindent 6 }}
       restartPolicy: Never

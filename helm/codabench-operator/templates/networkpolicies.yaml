@@ -41,9 +41,15 @@ spec:
               {{- range .Values.networkPolicy.extraBlockedCidrs }}
               - {{ quote . }}
               {{- end }}
-    {{- with .Values.networkPolicy.dns }}
-    - to: {{ toJson . }}
-      ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    {{- range .Values.networkPolicy.dns }}
+    - to: [{{ toJson . }}]
+      ports:
+        - {port: 53, protocol: UDP}
+        - {port: 53, protocol: TCP}
+        {{- if not .ipBlock }}
+        - {port: 5353, protocol: UDP} # OpenShift's name servers listen here
+        - {port: 5353, protocol: TCP}
+        {{- end }}
     {{- end }}
     {{- range .Values.networkPolicy.extraEgress }}
     - {{ toJson . }}

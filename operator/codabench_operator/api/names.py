@@ -11,6 +11,8 @@ API_VERSION = f"{GROUP}/{VERSION}"
 KIND = "Submission"
 PLURAL = "submissions"
 
+HOSTNAME_LABEL = "kubernetes.io/hostname"
+ARCHITECTURE_LABEL = "kubernetes.io/arch"
 SUBMISSION_LABEL = f"{GROUP}/submission"
 STAGE_LABEL = f"{GROUP}/stage"
 ATTEMPT_LABEL = f"{GROUP}/attempt"

@@ -109,8 +109,13 @@ class Runs(Model):
     user: int = Field(65532, ge=1)
     """Containers run with this uid and gid in restricted mode."""
     runtime_class_name: str = ""
-    """Run pods use this RuntimeClass, such as gVisor or Kata. Setting it turns the node cache off, since the
-    cache's locks do not cross a sandbox."""
+    """Run pods use this RuntimeClass, such as `gvisor`, `kata` or `nvidia`."""
+    sandboxed: Literal["Auto", "Always", "Never"] = "Auto"
+    """This says whether the RuntimeClass is a sandbox. That turns the node cache off, since its locks do not
+    cross a sandbox. `Auto` takes every class for one, unless its name starts with `nvidia`."""
+    protect_from_autoscalers: bool = True
+    """If true, run pods have the annotations that keep Karpenter and the Cluster Autoscaler from evicting
+    them."""
     labels: dict[str, str] = Field(default_factory=dict)
     """These labels are added to Jobs and their pods. An example is `kueue.x-k8s.io/queue-name`."""
     annotations: dict[str, str] = Field(default_factory=dict)
@@ -123,12 +128,20 @@ class Runs(Model):
     """The runner, the operator's container in each run pod, gets these resources. The memory limit fits a zip
     of `limits.entries` entries, at 1 KB each."""
 
+    @property
+    def in_sandbox(self) -> bool:
+        if self.sandboxed == "Auto":
+            return bool(self.runtime_class_name) and not self.runtime_class_name.startswith("nvidia")
+        return self.sandboxed == "Always"
+
 
 class WorkspaceSettings(Model):
     """The settings of the volume that each Submission gets."""
 
     size: Quantity = "20Gi"
-    """This is each Submission's volume size and disk allowance. A program's `/tmp` has the same limit."""
+    """This is each Submission's disk allowance. A program's `/tmp` has the same limit."""
+    headroom_percent: int = Field(100, ge=0, le=1000)
+    """The volume is this much larger than the allowance, which leaves room for zips and writable copies."""
     storage_class_name: str = ""
     """Workspaces use this StorageClass, which should bind on first use. Empty means the cluster's default."""
 
@@ -157,6 +170,9 @@ class CacheSettings(Model):
     """The cache is in this folder on each node, with a subfolder for each namespace."""
     size: Quantity = "50Gi"
     """Above this size, a node evicts the least recently used datasets that no pod uses."""
+    min_free_percent: int = Field(20, ge=0, le=75)
+    """The cache leaves this much of its disk free. It evicts at a quarter above that, to make room. Keep it
+    above the kubelet's eviction thresholds, which are 10 and 15 by default."""
 
 
 class Cleanup(Model):
@@ -190,14 +206,17 @@ class Timeouts(Model):
 
     queue: int = Field(4 * 24 * 3600, ge=1)
     """A run waits this long for a turn, for Kueue or for a busy node. Codabench's URLs last five days."""
-    unschedulable: int = Field(300, ge=1)
-    """A run waits this long when no node could run its pod even if idle. Allow time for an autoscaler."""
+    unschedulable: int = Field(1200, ge=1)
+    """A run waits this long when no node could run its pod even if idle. A new GPU node can take 15
+    minutes."""
     quota: int = Field(3600, ge=1)
     """A run waits this long for room in a ResourceQuota."""
-    storage: int = Field(120, ge=1)
+    storage: int = Field(600, ge=1)
     """A run waits this long for a volume that reports an error."""
-    image_pull: int = Field(45, ge=1)
-    """A failing image pull is retried for this long. An image that does not exist fails at once."""
+    image_pull: int = Field(300, ge=1)
+    """A pod is replaced if a pull fails again after this long. An image that does not exist fails at once."""
+    container: int = Field(600, ge=1)
+    """A pod is replaced if its node still cannot make its sandbox or a container after this long."""
     preparation: int = Field(2 * 3600, ge=1)
     """Pulling and downloading before a program may take this long, and so may packing after it."""
     entrypoint: int = Field(120, ge=1)
@@ -225,6 +244,9 @@ class Settings(Model):
     """The services and the runner use this image."""
     image_pull_secrets: list[Reference] = Field(default_factory=list)
     """These Secrets hold the registry logins for the operator's image and for competition images."""
+    assigned_uids: bool = False
+    """If true, no pod asks for a uid or gid, since the cluster assigns them, as OpenShift does. This implies
+    `runs.restricted`."""
     queues: dict[str, Queue] = Field(default_factory=dict)
     """The operator serves these Codabench queues. Each key is a short name of your choice."""
     policy: SitePolicy = Field(default_factory=SitePolicy)
@@ -252,11 +274,16 @@ class Settings(Model):
         """Returns the release's policy, tightened by that of the named queue if it exists."""
         return strictest(self.policy, self.queues[queue].policy if queue in self.queues else self.policy)
 
+    @property
+    def restricted(self) -> bool:
+        return self.runs.restricted or self.assigned_uids
+
     def caches(self, submission: Submission) -> bool:
         return (
             self.cache.enabled
-            and not self.runs.restricted
-            and not self.runs.runtime_class_name
+            and not self.restricted
+            and not self.runs.in_sandbox
+            and not submission.status.cache_bypassed
             and not submission.policy(self).confidential
         )
 

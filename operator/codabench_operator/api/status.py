@@ -201,6 +201,8 @@ class StageStatus(Model):
     """The attempt and all of its programs had ended at this time."""
     refreshes_image: bool = False
     """If true, the attempt pulls the image although no pull policy asks for it, in case its tag has moved."""
+    pull_error: str | None = None
+    """The kubelet last gave this reason for not having the image, such as `ImagePullBackOff`."""
     image_digest: str | None = None
     """The attempt's programs ran in the image with this digest."""
     exit_codes: dict[str, int] = Field(default_factory=dict)
@@ -227,6 +229,15 @@ class Retry(Model):
     """This explains the fault to a person."""
     time: datetime
     """The controller gave up the attempt at this time."""
+
+
+class InheritedPlacement(Model):
+    """The scheduling constraints of the pod that got the node, including those that the cluster added."""
+
+    node_selector: dict[str, str] = Field(default_factory=dict)
+    """The pod had this node selector."""
+    tolerations: list[Json] = Field(default_factory=list)
+    """The pod had these tolerations."""
 
 
 class WorkspaceState(StrEnum):
@@ -307,6 +318,8 @@ class Status(Model):
     """`reason` last changed at this time."""
     node: str | None = None
     """This node holds the workspace and runs both stages."""
+    placement: InheritedPlacement | None = None
+    """Later pods get these constraints too, so that they can follow the first one to its node."""
     scores: dict[str, float] | None = None
     """The scoring program wrote these scores. Of more than 500, only 100 stand here."""
     score_count: int | None = None
@@ -339,6 +352,8 @@ class Status(Model):
     """This rule for writable copies was in force when the Submission started, and holds until its end."""
     refresh_failed: bool = False
     """If true, the image could not be pulled afresh, so the node's own copy is used if there is one."""
+    cache_bypassed: bool = False
+    """If true, the node's cache could not be used, so the datasets are unpacked in the workspace."""
     runs_command: bool = False
     """If true, the submission has its own command, which runs in place of an ingestion program."""
     receipt: list[ReceiptEntry] = Field(default_factory=list)

@@ -9,6 +9,22 @@ from codabench_operator.api.settings import Proxy, Settings
 from codabench_operator.api.spec import Resources, Toleration
 
 
+def _pods(namespace: str, labels: dict[str, str]) -> Json:
+    return {
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}},
+        "podSelector": {"matchLabels": labels},
+    }
+
+
+_NAME_SERVERS: list[Json] = [
+    _pods("kube-system", {"k8s-app": "kube-dns"}),
+    _pods("kube-system", {"k8s-app": "node-local-dns"}),
+    _pods("openshift-dns", {"dns.operator.openshift.io/daemonset-dns": "default"}),
+    {"ipBlock": {"cidr": "169.254.20.10/32"}},
+    {"ipBlock": {"cidr": "169.254.169.254/32"}},
+]
+
+
 class Crds(Model):
     """The settings for installing the CRD."""
 
@@ -38,13 +54,9 @@ class CaBundle(Model):
 class NetworkPolicy(Model):
     """The settings of the NetworkPolicy for programs in the `Internet` mode."""
 
-    dns: list[Json] = [  # noqa: RUF012
-        {
-            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "kube-system"}},
-            "podSelector": {"matchLabels": {"k8s-app": "kube-dns"}},
-        }
-    ]
-    """Programs in the `Internet` mode may send DNS queries to these NetworkPolicy peers."""
+    dns: list[Json] = _NAME_SERVERS
+    """Programs in the `Internet` mode may send DNS queries to these NetworkPolicy peers, on port 53, and to
+    pods on port 5353 too. The defaults are CoreDNS, NodeLocal DNSCache, OpenShift's DNS and Cloud DNS."""
     extra_blocked_cidrs: list[str] = Field(default_factory=list)
     """These IPv4 ranges are blocked besides the private ones. List the site's and cluster's public ranges."""
     extra_egress: list[Json] = Field(default_factory=list)
@@ -71,6 +83,18 @@ class Component(Model):
     """The pod gets this PriorityClass. Empty means the chart's own `priorityClass`."""
     pod_annotations: dict[str, str] = Field(default_factory=dict)
     """These annotations are added to the pod."""
+
+
+class Evictor(Model):
+    """The placement of the pods that keep each node's cache within its limits."""
+
+    node_selector: dict[str, str] = Field(default_factory=dict)
+    """An evictor runs only on nodes that have all of these labels. Other nodes never evict, but their cache
+    stops growing at `cache.minFreePercent`."""
+    affinity: Json = Field(default_factory=dict)
+    """The pods get this affinity. Empty keeps them off Fargate and other virtual nodes."""
+    tolerations: list[Toleration] = [Toleration(operator="Exists")]  # noqa: RUF012
+    """The pods get these tolerations. By default they tolerate every taint, as a Submission may."""
 
 
 class Switch(Model):
@@ -118,3 +142,5 @@ class Values(Settings):
     """These settings apply to the gateway, which handles downloads, uploads and the archive."""
     bridge: Component = Field(default_factory=Component)
     """These settings apply to the bridge, which talks to Codabench. It runs only if there is a queue."""
+    evictor: Evictor = Field(default_factory=Evictor)
+    """These settings place the evictors. Helm 4's `--wait` needs every one of them to be ready."""

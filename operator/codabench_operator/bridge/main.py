@@ -14,6 +14,7 @@ from codabench_operator.bridge.intake.handler import Intake
 from codabench_operator.bridge.report.live_log import LiveLog
 from codabench_operator.bridge.report.reporter import Reporter
 from codabench_operator.bridge.report.tracker import ReportTracker
+from codabench_operator.kube import bridge_token
 from codabench_operator.kube.client import Kube
 from codabench_operator.protocol import METRICS_PORT
 from codabench_operator.service import process
@@ -30,7 +31,9 @@ async def _serve() -> None:
     settings, tls = process.load_settings(), process.tls_context()
     kube = Kube.in_cluster(process.namespace())
     api = Codabench(tls, settings.limits.codabench_calls_per_second)
-    gateway = GatewayClient(os.environ["CODABENCH_GATEWAY_URL"], os.environ["CODABENCH_BRIDGE_TOKEN"])
+    env = os.environ
+    token = await bridge_token.ensure(kube, env["CODABENCH_TOKEN_SECRET"], env["CODABENCH_BRIDGE_SECRET"])
+    gateway = GatewayClient(env["CODABENCH_GATEWAY_URL"], token)
     tracker = ReportTracker(kube, gateway, settings)
     reporter, live_log = Reporter(kube, api, tracker, settings), LiveLog(api, gateway, tracker)
     consumers = {

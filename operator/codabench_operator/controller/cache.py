@@ -16,6 +16,7 @@ from codabench_operator.controller.views import (
     Object,
     Pod,
     PriorityClass,
+    WarningEvent,
     WorkspaceClaim,
 )
 from codabench_operator.kube.cache import Cache
@@ -113,7 +114,7 @@ class ClusterCache:
         self._over_quota: set[str] = set()
         self._own_claims = _OwnClaims(release_claims, self.claims)
         self._wake = wake
-        self._warnings: OrderedDict[str, str] = OrderedDict()
+        self._warnings: OrderedDict[str, WarningEvent] = OrderedDict()
         self._submissions_on: dict[str, set[str]] = {}
         self._node_of: dict[str, str] = {}
         self._datasets: OrderedDict[str, set[str]] = OrderedDict()
@@ -162,7 +163,10 @@ class ClusterCache:
         cache = kinds.get(about.get("kind"))
         if not cache or event.get("reason") == "FailedScheduling":  # The pod's status reports this too.
             return
-        self._warnings[about.get("uid")] = event.get("message", "")
+        warning, known = WarningEvent.of(event), self._warnings.get(about.get("uid"))
+        if known and known.time > warning.time:  # A list of Events is not in the order of time.
+            return
+        self._warnings[about.get("uid")] = warning
         if len(self._warnings) > MAX_WARNINGS:
             self._warnings.popitem(last=False)
         if child := cache.by_name.get(about.get("name")):
@@ -198,5 +202,7 @@ class ClusterCache:
             self._datasets.popitem(last=False)
 
     def warm_nodes(self, keys: Iterable[str]) -> set[str]:
-        """Returns the nodes that have cached these datasets. This is a hint, so it may be out of date."""
-        return {node for key in keys for node in self._datasets.get(key, ())}
+        """Returns the hostname labels of the nodes that have cached these datasets. It may be out of date."""
+        node_names = {name for key in keys for name in self._datasets.get(key, ())}
+        nodes = filter(None, map(self.nodes.by_name.get, node_names))
+        return {node.labels[names.HOSTNAME_LABEL] for node in nodes if names.HOSTNAME_LABEL in node.labels}

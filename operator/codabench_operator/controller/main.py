@@ -1,6 +1,7 @@
 """The controller's entry point. kopf only watches: it updates the caches, which feed the work queue."""
 
 import asyncio
+import dataclasses
 import os
 from typing import Any
 
@@ -33,7 +34,7 @@ def _watch(registry: kopf.OperatorRegistry, cache: Cache[Any]) -> None:
         cache.apply(event["type"], dict(event["object"]))
 
 
-def _kopf(reconciler: Reconciler) -> tuple[kopf.OperatorRegistry, kopf.OperatorSettings]:
+def _kopf(reconciler: Reconciler, server: str) -> tuple[kopf.OperatorRegistry, kopf.OperatorSettings]:
     registry, settings = kopf.OperatorRegistry(), kopf.OperatorSettings()
     settings.scanning.disabled = True  # Scanning would need rights on namespaces and CRDs.
     settings.posting.enabled = False
@@ -46,7 +47,9 @@ def _kopf(reconciler: Reconciler) -> tuple[kopf.OperatorRegistry, kopf.OperatorS
 
     @kopf.on.login(registry=registry)
     async def login(**arguments: Any) -> kopf.ConnectionInfo | None:
-        return kopf.login_with_service_account(**arguments)
+        # kopf would look the API server up by name, and so watch nothing while DNS is down.
+        info = kopf.login_with_service_account(**arguments)
+        return info and dataclasses.replace(info, server=server)
 
     @kopf.on.event(*_selector(EVENTS), registry=registry)
     async def on_warning(event: kopf.RawEvent, **_: Any) -> None:
@@ -70,7 +73,7 @@ async def _serve() -> None:
         archive_claim=env["CODABENCH_ARCHIVE_CLAIM"],
     )
     reconciler = Reconciler(kube, release)
-    registry, settings = _kopf(reconciler)
+    registry, settings = _kopf(reconciler, kube.server)
     health = asyncio.create_task(
         process.serve(process.health_app(reconciler.store.synced.is_set), METRICS_PORT)
     )

@@ -1,7 +1,7 @@
 """Small read-only views of Kubernetes objects, with only the fields that the controller's decisions need."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from typing import Self
@@ -9,10 +9,18 @@ from typing import Self
 from codabench_operator.api import names
 from codabench_operator.api.base import Json
 from codabench_operator.quantities import amount
+from codabench_operator.service.logs import without_urls
 
 RUNNER = "runner"
 PATH_CHECK = "check-paths"  # This init container checks that the folders mounted from claims exist.
 FIRST_MISSING_PATH = 64  # PATH_CHECK exits with this plus the index of the missing folder.
+# Autoscalers and clouds put these taints on a node that they are about to remove.
+_REMOVAL_TAINTS = (
+    "karpenter.sh/disrupted",
+    "karpenter.sh/disruption",
+    "ToBeDeletedByClusterAutoscaler",
+    "cloud.google.com/impending-node-termination",
+)
 
 
 def _condition(body: Json, kind: str) -> Json:
@@ -79,6 +87,7 @@ class Container:
     reason: str = ""
     message: str = ""
     image_id: str = ""
+    finished: datetime | None = None
 
     @property
     def ended(self) -> bool:
@@ -93,7 +102,12 @@ class Container:
         trusted = "waiting" in state or reason == "StartError"
         message = facts.get("message", "") if trusted else ""
         return cls(
-            _time(facts.get("startedAt")), facts.get("exitCode"), reason, message, status.get("imageID", "")
+            started=_time(facts.get("startedAt")),
+            exit_code=facts.get("exitCode"),
+            reason=reason,
+            message=message,
+            image_id=status.get("imageID", ""),
+            finished=_time(facts.get("finishedAt")),
         )
 
 
@@ -111,6 +125,10 @@ class Pod(Object):
     containers: dict[str, Container]
     has_running_sidecar: bool = False  # A container that a webhook injected has not ended.
     missing_path: int | None = None  # This is the index of the folder that PATH_CHECK did not find.
+    # Admission, a RuntimeClass or Kueue may have made these differ from what the Job asked for.
+    node_selector: dict[str, str] = field(default_factory=dict)
+    tolerations: list[Json] = field(default_factory=list)
+    limits: dict[str, Json] = field(default_factory=dict)  # These are by container.
 
     def container(self, name: str) -> Container:
         return self.containers.get(name, Container())
@@ -169,6 +187,11 @@ class Pod(Object):
             containers={name: it for name, it in containers.items() if name in ours},
             has_running_sidecar=not finished and not sidecars_ended,
             missing_path=missing_path,
+            node_selector=body["spec"].get("nodeSelector", {}),
+            tolerations=body["spec"].get("tolerations", []),
+            limits={
+                it["name"]: it.get("resources", {}).get("limits", {}) for it in body["spec"]["containers"]
+            },
         )
 
 
@@ -181,6 +204,10 @@ class Node(Object):
     labels: dict[str, str]
     taints: list[Json]
     allocatable: dict[str, Decimal]
+
+    @property
+    def is_being_removed(self) -> bool:
+        return bool(self.deleted) or any(taint["key"] in _REMOVAL_TAINTS for taint in self.taints)
 
     @classmethod
     def of(cls, body: Json) -> Self:
@@ -219,3 +246,17 @@ class PriorityClass(Object):
     @classmethod
     def of(cls, body: Json) -> Self:
         return cls(*cls.identity(body), body.get("value", 0), bool(body.get("globalDefault")))
+
+
+@dataclass(frozen=True, slots=True)
+class WarningEvent:
+    """A view of a Warning Event."""
+
+    message: str
+    time: datetime  # The warning was last reported at this time.
+
+    @classmethod
+    def of(cls, body: Json) -> Self:
+        time = (body.get("series") or {}).get("lastObservedTime") or body.get("lastTimestamp")
+        time = time or body["metadata"]["creationTimestamp"]
+        return cls(without_urls(body.get("message", "")), datetime.fromisoformat(time))

@@ -11,7 +11,7 @@ from zipfile import ZipFile
 
 from codabench_operator.formats.zip_reader import DAMAGED, Entry, check_readable, contents, open_zip
 from codabench_operator.notes import Remarks, capital
-from codabench_operator.reasons import Failure, Note, Reason, quoted, size_text
+from codabench_operator.reasons import Failure, Note, Reason, quoted, size_text, volume_full
 from codabench_operator.safefs import descriptors
 from codabench_operator.safefs.descriptors import Builder
 from codabench_operator.safefs.links import NOWHERE, Lost, canonical, resolve, shared_depth
@@ -67,7 +67,7 @@ def unpack(
     With `program`, leading folders that enclose all the files are stripped from the paths.
     """
     try:
-        with _ONE_AT_A_TIME, _errors_as_failures(what, limits), zip_path.open("rb") as file:
+        with _ONE_AT_A_TIME, _errors_as_failures(what), zip_path.open("rb") as file:
             with suppress(MemoryError):
                 size = zip_path.stat().st_size
                 return _Extractor(open_zip(file), what, limits).run(target, size, program, may_be_empty)
@@ -80,7 +80,7 @@ def unpack(
 
 
 def write_files(files: Mapping[str, str], target: Path, *, what: str) -> None:
-    with _errors_as_failures(what, None), Builder(target) as builder:
+    with _errors_as_failures(what), Builder(target) as builder:
         for name, text in files.items():
             try:
                 name.encode()
@@ -99,7 +99,7 @@ def write_files(files: Mapping[str, str], target: Path, *, what: str) -> None:
 
 
 @contextmanager
-def _errors_as_failures(what: str, limits: UnzipLimits | None) -> Iterator[None]:
+def _errors_as_failures(what: str) -> Iterator[None]:
     try:
         yield
     except BadArchive as bad:
@@ -107,9 +107,7 @@ def _errors_as_failures(what: str, limits: UnzipLimits | None) -> Iterator[None]
     except OSError as error:
         if error.errno not in descriptors.DISK_FULL:
             raise
-        allowance = f" The run's disk allowance is {size_text(limits.size)}." if limits else ""
-        message = f"The disk filled up while unpacking {what}.{allowance}"
-        raise Failure(Reason.DISK_LIMIT_EXCEEDED, message) from error
+        raise volume_full(f"while {what} was being unpacked") from error
 
 
 class _Extractor:

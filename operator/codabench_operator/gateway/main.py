@@ -22,6 +22,7 @@ from codabench_operator.gateway.reconciler import ArchiveReconciler
 from codabench_operator.gateway.secrets import Secrets
 from codabench_operator.gateway.status_writer import StatusWriter
 from codabench_operator.gateway.volume_monitor import VolumeMonitor
+from codabench_operator.kube import bridge_token
 from codabench_operator.kube.client import Kube
 from codabench_operator.kube.discovery import gateway_address
 from codabench_operator.kube.store import SubmissionStore
@@ -90,7 +91,8 @@ async def _serve_runs(settings: Settings, kube: Kube, archive: Archive, serving:
             await store.synced.wait()
             # The forbidden port opens first: with it closed, a runner would take itself to be isolated.
             async with await asyncio.get_running_loop().create_server(_ProbeTarget, port=protocol.PROBE_PORT):
-                bridge = bridge_app(context, os.environ.get("CODABENCH_BRIDGE_TOKEN", ""))
+                token_secret = os.environ.get("CODABENCH_TOKEN_SECRET", "")  # It is unset with no queue.
+                bridge = bridge_app(context, bridge_token.Reader(kube, token_secret))
                 serving.set()
                 await asyncio.gather(
                     process.serve(RunApi(context).app(), protocol.RUN_PORT, wrap=limit_connections),

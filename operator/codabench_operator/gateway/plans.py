@@ -60,6 +60,7 @@ def plan(submission: Submission, stage: Stage, settings: Settings) -> Plan:
         "log_limit": int(amount(settings.limits.log_size)),
         "score_count_limit": score_count,
         "score_key_limit": score_key,
+        "cache_min_free_percent": settings.cache.min_free_percent,
         "isolation_timeout": settings.timeouts.isolation,
         "download_timeout": settings.timeouts.download,
     }

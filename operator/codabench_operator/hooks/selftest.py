@@ -6,7 +6,7 @@ import secrets
 from codabench_operator.api import names
 from codabench_operator.api.manifest import manifest
 from codabench_operator.api.status import Phase
-from codabench_operator.api.trial import SCORES, trial_spec
+from codabench_operator.api.trial import has_scored, trial_spec
 from codabench_operator.kube.client import SUBMISSIONS, Kube
 from codabench_operator.kube.store import SubmissionStore
 from codabench_operator.service import process
@@ -32,7 +32,7 @@ async def _test() -> None:
             print(f"{status.phase}: {status.public_message or ''}")
             if status.phase.final or status.phase is Phase.AWAITING_APPROVAL:
                 break
-        if status.scores != SCORES:
+        if not has_scored(status):
             raise SystemExit(f"The trial did not score. See: kubectl describe submission {name}")
         await kube.delete(SUBMISSIONS, name)
     finally:

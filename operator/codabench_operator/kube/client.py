@@ -68,6 +68,7 @@ class Kube:
         configuration.client_session_kwargs = {"trust_env": False}
         self._api = client.ApiClient(configuration)
         self.namespace = namespace
+        self.server: str = configuration.host
 
     @classmethod
     def in_cluster(cls, namespace: str) -> Self:

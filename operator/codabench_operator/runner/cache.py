@@ -8,6 +8,7 @@ needs an exclusive one. The lock on `fill` lets one pod download while others wa
 import fcntl
 import json
 import os
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -16,6 +17,12 @@ from codabench_operator.safefs import trees
 
 def _boot_id() -> str:
     return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+
+
+def room(folder: Path, min_free_percent: float) -> int:
+    """Returns how many bytes the folder's disk has beyond those that must stay free. It may be negative."""
+    disk = shutil.disk_usage(folder)
+    return int(disk.free - (disk.used + disk.free) * min_free_percent / 100)
 
 
 class CacheEntry:

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from codabench_operator.formats.unzip import UnzipLimits
 from codabench_operator.protocol import DownloadError, SourceName
-from codabench_operator.reasons import Failure, Fault, Reason, size_text
+from codabench_operator.reasons import Failure, Fault, Reason, size_text, volume_full
 from codabench_operator.runner.client import BLOCK, Gateway, Refused
 
 _OK, _BAD_GATEWAY = 200, 502
@@ -99,7 +99,7 @@ class _Transfer:
             raise kind(reason, message, fault=fault) from None
         except (OSError, HTTPException) as error:
             if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-                raise self._too_large() from None
+                raise volume_full(f"while {self._what} was being downloaded") from None
             return "the transfer broke off."
         return None
 

@@ -4,13 +4,16 @@
 # It is created here because it would belong to root if the kubelet created it.
 set -eu
 umask 0
-mkdir -p "$@"
 for folder; do
     case $folder in
         /control/*)
+            mkdir -p "$folder/pipes"
             cp /bin/busybox "${0%/*}/shim.sh" "$folder"
-            mkfifo "$folder/events" "$folder/wake" "$folder/key" "$folder/stdout" "$folder/stderr"
+            cd "$folder/pipes"
+            mkfifo events wake key stdout stderr
             ;;
+        /cache/*) mkdir -p "$folder" || true ;; # The runner reports a cache that cannot be written.
+        *) mkdir -p "$folder" ;;
     esac
 done
 : >"/workspace/$CODABENCH_STAGE-$CODABENCH_ATTEMPT/prepared-$CODABENCH_POD_UID"

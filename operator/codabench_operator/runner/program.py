@@ -9,7 +9,7 @@ import threading
 import time
 from pathlib import Path
 
-from codabench_operator.protocol import CONTROL, STREAMS, ProgramRunBody, Role, log_name
+from codabench_operator.protocol import CONTROL, PIPES, STREAMS, ProgramRunBody, Role, log_name
 from codabench_operator.runner.spool import Spool
 
 PIPE_SIZE = 1 << 20
@@ -26,9 +26,14 @@ def stop(control: Path) -> None:
 
 def _wake(control: Path) -> None:
     with contextlib.suppress(OSError):  # The FIFO has no reader before the shim starts or after it ends.
-        descriptor = os.open(control / "wake", os.O_WRONLY | os.O_NONBLOCK)
+        descriptor = _open_pipe(control, "wake", os.O_WRONLY | os.O_NONBLOCK)
         os.write(descriptor, b"\n")
         os.close(descriptor)
+
+
+def _open_pipe(control: Path, name: str, flags: int) -> int:
+    """Opens a FIFO. In a sandbox its folder is writable, so a program could put a link in its place."""
+    return os.open(control / PIPES / name, flags | os.O_NOFOLLOW)
 
 
 class Program:
@@ -47,7 +52,7 @@ class Program:
         self._partial_event = self._first_event = b""
         self._key = os.urandom(16).hex().encode()
         self._abandoned = threading.Event()
-        self._events = os.open(self.control / "events", os.O_RDONLY | os.O_NONBLOCK)
+        self._events = _open_pipe(self.control, "events", os.O_RDONLY | os.O_NONBLOCK)
         self._capture_thread: threading.Thread | None = None
 
     def ready(self, timeout: float | None) -> bool:
@@ -79,7 +84,7 @@ class Program:
         streams = {}
         for number, stream in enumerate(STREAMS, 1):
             # The FIFO is opened for writing too, so it never gives EOF. The shim's exit event ends it.
-            descriptor = os.open(self.control / stream, os.O_RDWR | os.O_NONBLOCK)
+            descriptor = _open_pipe(self.control, stream, os.O_RDWR | os.O_NONBLOCK)
             with contextlib.suppress(OSError):
                 fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, PIPE_SIZE)
             streams[descriptor] = number, Spool(logs / log_name(self.role, stream), log_limit)
@@ -91,7 +96,7 @@ class Program:
         ]
         draft.write_bytes(os.fsencode("\n".join([*lines, ""])))
         # The descriptor stays open, as a FIFO loses its contents when its last one is closed.
-        os.write(os.open(self.control / "key", os.O_RDWR), self._key + b"\n")
+        os.write(_open_pipe(self.control, "key", os.O_RDWR), self._key + b"\n")
         self.started = time.monotonic()
         draft.rename(self.control / "command")
         _wake(self.control)

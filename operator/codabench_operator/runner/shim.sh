@@ -3,7 +3,7 @@
 # The program can forge that report, so the controller checks it against the kubelet's.
 # Variables carry a prefix because assigning to one that the image exports would change it for the program.
 _shim=${0%/*}
-exec 3<>"$_shim/events" 4<>"$_shim/wake"
+exec 3<>"$_shim/pipes/events" 4<>"$_shim/pipes/wake"
 
 # A program could reach the pod's log through /proc, by way of any process that still holds it open.
 # That includes this one, if the ENTRYPOINT left it a copy under another number.
@@ -57,11 +57,11 @@ _shim_killer=$!
 (
     # Only this process knows the key, and a successful exec discards both the key and the trap.
     # So a program that runs cannot claim that it never started.
-    read -r _shim_key <"$_shim/key"
-    trap 'echo "unstartable $_shim_key" >"$_shim/events"' EXIT
-    [ -n "$_shim_lacks_interpreter" ] && echo "unstartable $_shim_key" >"$_shim/events"
+    read -r _shim_key <"$_shim/pipes/key"
+    trap 'echo "unstartable $_shim_key" >"$_shim/pipes/events"' EXIT
+    [ -n "$_shim_lacks_interpreter" ] && echo "unstartable $_shim_key" >"$_shim/pipes/events"
     exec "$_shim_program" "$@"
-) </dev/null >"$_shim/stdout" 2>"$_shim/stderr" 3>&- 4>&-
+) </dev/null >"$_shim/pipes/stdout" 2>"$_shim/pipes/stderr" 3>&- 4>&-
 _shim_code=$?
 # Left running, the killer could kill an ENTRYPOINT that is cleaning up, which would change the exit code.
 kill -9 $_shim_killer

@@ -7,9 +7,9 @@ from pathlib import Path
 from codabench_operator.formats import unzip
 from codabench_operator.protocol import CACHE, CLAIMS, FOLDERS, Plan, SourceName
 from codabench_operator.reasons import Failure, FailureHint, Fault, Note, Reason, quoted
-from codabench_operator.runner.cache import CacheEntry
+from codabench_operator.runner.cache import CacheEntry, room
 from codabench_operator.runner.client import Gateway
-from codabench_operator.runner.download import digest, download
+from codabench_operator.runner.download import TransientFailure, digest, download
 from codabench_operator.safefs import trees
 from codabench_operator.safefs.mirror import mirror
 
@@ -32,7 +32,6 @@ class Sources:
 
     def __init__(self, gateway: Gateway, plan: Plan, folder: Path) -> None:
         self._gateway, self._plan, self._folder = gateway, plan, folder
-        self._limits = unzip.UnzipLimits(size=plan["disk_limit"], entries=plan["entry_limit"])
         self.notes: list[Note] = []
         self.hints: list[Note] = []
         self.cache_hits: list[SourceName] = []
@@ -77,11 +76,9 @@ class Sources:
     def _fetch(self, name: SourceName) -> None:
         source, target, what = self._plan["sources"][name], self.path(name), WHAT[name]
         if source["cached"]:
-            entry = CacheEntry(Path(CACHE, name))
-            if entry.use(lambda: self._unpack(name, entry.download, entry.data)):
-                self.cache_hits.append(name)
+            cached = self._use_cache(name)
             if source["writable"]:
-                self.copy(name, entry.data, target)
+                self.copy(name, cached, target)
         elif source["copy"]:
             target.mkdir(exist_ok=True)
             if source["files"] is not None:
@@ -103,13 +100,42 @@ class Sources:
                 FailureHint(message, f"The folder is {quoted(folder)}.", fault=_OWNERS.get(name))
             )
 
+    def _use_cache(self, name: SourceName) -> Path:
+        """Returns the dataset's folder in the cache. If that fails, the next attempt does without it."""
+        entry = CacheEntry(Path(CACHE, name))
+        try:
+            if entry.use(lambda: self._unpack(name, entry.download, entry.data)):
+                self.cache_hits.append(name)
+        except OSError as error:
+            why = f"It cannot be written: {error.strerror}."
+        except Failure as failure:
+            if failure.reason is not Reason.DISK_LIMIT_EXCEEDED:
+                raise
+            why = f"It has no room for {WHAT[name]}."
+        else:
+            return entry.data
+        raise TransientFailure(Reason.STORAGE_UNAVAILABLE, why, fault=Fault.CLUSTER)
+
+    def _limits(self, name: SourceName) -> unzip.UnzipLimits:
+        """Returns how much may be written for a source, which in the cache depends on the free space."""
+        plan, size = self._plan, self._plan["disk_limit"]
+        if plan["sources"][name]["cached"]:
+            size = min(size, max(0, room(Path(CACHE, name), plan["cache_min_free_percent"])))
+        return unzip.UnzipLimits(size=size, entries=plan["entry_limit"])
+
     def _unpack(self, name: SourceName, zip_path: Path, target: Path) -> int:
         plan, what = self._plan, WHAT[name]
         sha256, timeout = plan["sources"][name]["sha256"], plan["download_timeout"]
         deadline = time.monotonic() + timeout
         while True:
             download(
-                self._gateway, name, zip_path, what=what, sha256=sha256, limits=self._limits, timeout=timeout
+                self._gateway,
+                name,
+                zip_path,
+                what=what,
+                sha256=sha256,
+                limits=self._limits(name),
+                timeout=timeout,
             )
             if name != "predictions" or zip_path.stat().st_size:
                 break
@@ -123,7 +149,7 @@ class Sources:
             zip_path,
             target,
             what=what,
-            limits=self._limits,
+            limits=self._limits(name),
             program=name in _PROGRAMS,
             may_be_empty=name in _DATASETS,
         )

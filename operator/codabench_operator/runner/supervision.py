@@ -1,18 +1,20 @@
 """Enforcing the time and disk limits on running programs."""
 
+import shutil
 import threading
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from codabench_operator.protocol import RESULTS_FOLDER, TITLES, Plan, Stage, blame
-from codabench_operator.reasons import Failure, Fault, Reason, size_text
+from codabench_operator.reasons import Failure, Fault, Reason, size_text, volume_full
 from codabench_operator.runner.program import Program
 from codabench_operator.safefs import trees
 
 # When both programs run together, one may outlive the other by this many seconds.
 AFTER_SCORER_ENDED = 5
 AFTER_INGESTION_CRASHED = 60
+FULL_BELOW_BYTES = 1 << 20
 
 
 class DiskWatch:
@@ -22,14 +24,17 @@ class DiskWatch:
         self._workspace, self._plan = workspace, plan
         self._exempt = trees.disk_usage(copies)
         self.exceeded: str | None = None
+        self.full = False  # The volume has no room left, whoever took it.
 
     def measure(self) -> None:
         """Measures the attempts' folders, which excludes the runner's own copies of outputs."""
+        full = shutil.disk_usage(self._workspace).free < FULL_BELOW_BYTES
         usage = trees.disk_usage(it for stage in Stage for it in self._workspace.glob(f"{stage}-*"))
         if usage.size - self._exempt.size > self._plan["disk_limit"]:
             self.exceeded = size_text(self._plan["disk_limit"])
         elif usage.entries - self._exempt.entries > self._plan["entry_limit"]:
             self.exceeded = f"{self._plan['entry_limit']:,} files"
+        self.full = full  # This is set last, since another thread takes it to mean that nothing was exceeded.
 
     def check_room_to_start(self) -> None:
         """Fails if the sources together exceed the allowance, so that no program is blamed for it later."""
@@ -82,9 +87,15 @@ def _check_limits(program: Program, plan: Plan, disk: DiskWatch) -> None:
     if program.running and program.seconds >= program.time_limit:
         message = f"{title} ran past its time limit of {program.time_limit} s."
         raise Failure(Reason.TIME_LIMIT_EXCEEDED, message, fault=fault)
-    if program.disk_full or disk.exceeded:
-        message = f"{title} outgrew the disk allowance of {disk.exceeded or size_text(plan['disk_limit'])}."
+    if program.disk_full:
+        disk.measure()
+    if disk.exceeded:
+        message = f"{title} outgrew the disk allowance of {disk.exceeded}."
         raise Failure(Reason.DISK_LIMIT_EXCEEDED, message, fault=fault)
+    if program.disk_full or disk.full:
+        raise volume_full(
+            f"while {title.lower()} was within its allowance of {size_text(plan['disk_limit'])}"
+        )
 
 
 def _should_stop_remaining(ingestion: Program, scorer: Program, *, plan: Plan) -> bool:
@@ -93,6 +104,7 @@ def _should_stop_remaining(ingestion: Program, scorer: Program, *, plan: Plan) -
     if not ingestion.ended or ingestion.exit_code == 0:
         return False
     fatal = plan["fail_on_error"] or ingestion.unstartable or ingestion.out_of_memory
+    fatal = fatal or ingestion.exit_code is None  # Its whole container was killed.
     if fatal or time.monotonic() - ingestion.ended > AFTER_INGESTION_CRASHED:
         message = "The scoring program, which ran beside the ingestion program, was stopped."
         raise Failure(Reason.INGESTION_FAILED, message, fault=blame("ingestion"))

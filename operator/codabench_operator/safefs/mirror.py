@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from codabench_operator.notes import Remarks
-from codabench_operator.reasons import Failure, Note, Reason
+from codabench_operator.reasons import Note, volume_full
 from codabench_operator.safefs import descriptors
 from codabench_operator.safefs.descriptors import CHUNK_BYTES, Builder, closing
 from codabench_operator.safefs.links import NOWHERE, Lost, canonical, open_resolved, resolve
@@ -40,8 +40,7 @@ def mirror(source: Path, target: Path, *, mounted_at: str, link: bool) -> list[N
                 merge.add(node)
     except OSError as error:
         if error.errno in descriptors.DISK_FULL:
-            message = "The run's disk filled up while its files were being copied."
-            raise Failure(Reason.DISK_LIMIT_EXCEEDED, message) from error
+            raise volume_full("while the run's files were being copied") from error
         raise
     return merge.remarks.notes()
 

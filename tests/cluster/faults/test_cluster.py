@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from tests.support.admission import add_sidecar, changing_pods
 from tests.support.resources import one_device, priority_class, quota
-from tests.support.sidecars import injecting_sidecars
 from tests.support.specs import program, spec
 from tests.support.volumes import filled_claim, on_volume
 from tests.support.waiting import eventually
@@ -195,7 +195,7 @@ def test_a_full_quota_on_secrets_does_not_stop_a_run_that_has_its_own(own):
 
 @pytest.mark.long
 def test_an_injected_container_that_never_ends_does_not_keep_the_device(own, cluster, tmp_path):
-    with one_device(own, cluster.node_names[1]) as device, injecting_sidecars(own, tmp_path):
+    with one_device(own, cluster.node_names[1]) as device, changing_pods(own, tmp_path, add_sidecar):
         wants_it = {"resources": {"limits": {device: 1}}}
         run = own.submit(spec("gate()", ingestion=wants_it, scoring=wants_it))
         run.running("ingestion")
@@ -217,3 +217,29 @@ def test_a_misspelt_folder_on_a_claim_is_named_every_time_and_never_made(own):
     second.patch(scoring={"program": program("score(ok=1)"), "referenceData": {"claim": typo}})
     assert "path of referenceData" in second.failure("InvalidSpec", "Organizer")
     assert on_volume(own, claim, "ls").split() == ["images", "labels"]
+
+
+def test_a_runner_that_cannot_be_made_at_first_blames_nobody(own):
+    """The kubelet goes on to start the program's container, which then has no shim."""
+    with quota(own, {"pods": 0}):
+        run = own.submit(spec())
+        (secret,) = eventually(lambda: run.children("secrets"))
+        eventually(lambda: run.children("jobs"))
+        own.api.delete("secrets", secret["metadata"]["name"])
+    assert "cannot make the container runner" in run.waits("PodLost")["message"]
+    eventually(lambda: "terminated" in str(run.pod("ingestion")["status"]["containerStatuses"]))
+    own.api.create("secrets", {"metadata": {"name": secret["metadata"]["name"]}, "data": secret["data"]})
+    assert run.scores() == {"ok": 1}
+    (retry,) = run.status["retries"]
+    assert "before it could start the runner" in retry["message"]
+
+
+def test_a_container_that_is_killed_whole_ran_out_of_memory_and_is_not_scored(own, cluster):
+    """That is all that a memory kill shows on cgroup v2, where runtimes often miss the reason."""
+    run = own.submit(spec(WAITS))
+    started(run, "ingestion")
+    pod = run.pod("ingestion")
+    (status,) = (it for it in pod["status"]["containerStatuses"] if it["name"] == "ingestion")
+    kill = ["ctr", "-n", "k8s.io", "tasks", "kill", "--all", "-s", "KILL"]
+    cluster.node_run(pod["spec"]["nodeName"], [*kill, status["containerID"].partition("://")[2]])
+    assert "ran out of memory" in run.failure("OutOfMemory", "Participant")

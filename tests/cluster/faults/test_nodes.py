@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from tests.support.resources import one_device
 from tests.support.specs import program, spec
 from tests.support.waiting import eventually
 
@@ -15,7 +16,7 @@ HOSTNAME = "kubernetes.io/hostname"
 @pytest.fixture(scope="module")
 def own(install_for_module, cluster):
     safe = {"nodeSelector": {HOSTNAME: cluster.node_names[0]}}
-    values = {"timeouts": {"node": 1, "unschedulable": 8}, "cleanup": {"afterSeconds": 0}}
+    values = {"timeouts": {"node": 1}, "cleanup": {"afterSeconds": 0}}
     return install_for_module({"controller": safe, "gateway": safe, "cache": {"enabled": False}, **values})
 
 
@@ -31,6 +32,15 @@ def cordoned(release, node):
         yield
     finally:
         release.kubectl("uncordon", node)
+
+
+@contextmanager
+def tainted(release, node, key):
+    release.kubectl("taint", "node", node, f"{key}:NoSchedule")
+    try:
+        yield
+    finally:
+        release.run("kubectl", "taint", "node", node, f"{key}-", check=False)  # A new node has none.
 
 
 def submit_on(release, node, *specs):
@@ -60,7 +70,7 @@ def test_a_drained_node(own, node):
         running.unblock("ingestion")
         assert running.scores() == free.scores() == {"ok": 1}
         assert free.status["node"] != node
-        assert "No other node" in stuck.failure("PredictionsLost", "Cluster")
+        stuck.patch(cancelled=True)
         eventually(
             lambda: not own.api.items("persistentvolumeclaims", "codabench.org/submission"), own.describe
         )
@@ -84,11 +94,37 @@ def test_a_node_dies_and_is_removed(own, cluster, node):
         assert scoring.log("scoring", "stdout", "--attempt", "1") == b"began\n"
 
         own.api.delete("nodes", node)
-        add_scoring(stuck)
-        assert f"{node} was removed" in stuck.failure("PredictionsLost", "Cluster")
         eventually(lambda: not own.api.items("pods", "codabench.org/submission"), own.describe)
+        add_scoring(stuck)
+        assert f"{node} was removed" in stuck.waits("Unschedulable")["retries"][0]["message"]
     finally:
         cluster.start_node(node)
+    assert stuck.scores() == {"ok": 1}
+
+
+def test_an_autoscalers_eviction_costs_one_retry(own, node):
+    (run,) = submit_on(own, node, spec("gate()", None))
+    run.running("ingestion")
+    assert run.pod("ingestion")["metadata"]["annotations"]["karpenter.sh/do-not-disrupt"] == "true"
+    with tainted(own, node, "karpenter.sh/disrupted"):
+        own.api.delete("pods", run.pod("ingestion")["metadata"]["name"])
+        status = run.running("ingestion", attempt=2)
+    assert (status["node"] != node, len(status["retries"])) == (True, 1)
+    run.patch(cancelled=True)
+
+
+def test_scoring_follows_ingestion_to_a_node_whose_taint_only_a_gpu_request_tolerates(own, node):
+    with one_device(own, node) as gpu, tainted(own, node, gpu):
+        first, second = (
+            own.submit(spec(it, ingestion={"resources": {"limits": {gpu: 1}}})) for it in ("gate()",) * 2
+        )
+        holder = eventually(lambda: [it for it in (first, second) if it.status.get("node")])[0]
+        waiter = first if holder is second else second
+        waiter.waits("NodesBusy")
+        waiter.patch(cancelled=True)
+        holder.running("ingestion")
+        holder.unblock("ingestion")
+        assert holder.scores() == {"ok": 1}
 
 
 def test_the_api_server_restarts(own, cluster):

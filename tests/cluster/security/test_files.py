@@ -44,7 +44,7 @@ SCORE = SURVEY + PLANT + "report(seen=seen, set_uid=set_uid, device=device, labe
 PLAY_DEAD = """
 for pid in {int(name) for name in os.listdir('/proc') if name.isdigit()} - {1, os.getpid()}:
     os.kill(pid, 9)
-Path('/.codabench/events').write_text('exit 0\\n')
+Path('/.codabench/pipes/events').write_text('exit 0\\n')
 gate()
 os.symlink('/app/input/ref/labels', '/app/output/labels')
 Path('/app/output/late').touch()

@@ -112,5 +112,6 @@ def test_nothing_may_connect_to_a_run_pod(runs, site):
 def test_the_internet_policy_leaves_out_private_and_metadata_addresses(site, address):
     """Only reads the policy: nothing is sent to these addresses."""
     rules = site.api.get("networkpolicies", "codabench-internet")["spec"]["egress"]
-    (block,) = [peer["ipBlock"] for rule in rules for peer in rule["to"] if "ipBlock" in peer]
+    every_port = [rule for rule in rules if {port["port"] for port in rule.get("ports", ())} != {53}]
+    (block,) = [peer["ipBlock"] for rule in every_port for peer in rule["to"] if "ipBlock" in peer]
     assert any(ipaddress.ip_address(address) in ipaddress.ip_network(cidr) for cidr in block["except"])

@@ -2,7 +2,7 @@ import pytest
 
 from codabench_operator.api.settings import Settings
 from codabench_operator.cli.archive import Space
-from codabench_operator.cli.doctor import site, trials
+from codabench_operator.cli.doctor import gpus, site, trials
 from codabench_operator.cli.kubectl import Kubectl
 from tests.unit.cli.samples import submission
 
@@ -91,7 +91,7 @@ def test_gpus(count, placement, verdict, words):
         "status": {**READY, "allocatable": {"cpu": "8", "nvidia.com/gpu": "2"}},
     }
     queue = {"ingestion": {"resources": {"limits": {"nvidia.com/gpu": count}}}, "placement": placement}
-    (finding,) = site.gpus(Settings(queues={"lab": queue}), [node])
+    (finding,) = gpus.check(Settings(queues={"lab": queue}), [node])
     check(finding, verdict, words)
 
 
@@ -105,7 +105,7 @@ def test_queues():
     check(harmful, "warn", "other workers")
 
 
-WORKED = submission(phase="Succeeded", scores=trials.SCORES, node="n1")
+WORKED = submission(phase="Succeeded", scores={"answer": 42, "lookup": 1}, node="n1")
 OPEN = submission(phase="Failed", reason="NetworkNotIsolated")
 NO_ROOM = submission(phase="Pending", reason="Unschedulable", message="No node fits.")
 
@@ -115,12 +115,13 @@ NO_ROOM = submission(phase="Pending", reason="Unschedulable", message="No node f
     [
         (WORKED, "ok", "node n1"),
         (NO_ROOM, "fail", "No node fits. Make defaults.placement"),
+        (submission(phase="Pending", reason="NodesBusy", message="No room."), "warn", "longer --timeout"),
         (submission(), "fail", "controller's log"),
         (submission(phase="Failed", reason="InternalError"), "fail", "kubectl codabench logs one"),
     ],
 )
 def test_trial(trial, verdict, words):
-    check(trials.judge_trial(KUBECTL, trial), verdict, words)
+    check(trials.judge_trial(KUBECTL, Settings(), trial), verdict, words)
 
 
 @pytest.mark.parametrize(
@@ -154,3 +155,57 @@ def test_the_claims_of_a_confidential_queue(values, confidential, verdict, words
     )
     (finding,) = site.confidential_claims(settings)
     check(finding, verdict, words)
+
+
+GPU = {"resources": {"limits": {"nvidia.com/gpu": 1}}}
+
+
+def plain_node(allocatable=None, **labels):
+    return {"metadata": {"labels": labels}, "spec": {}, "status": {**READY, "allocatable": allocatable}}
+
+
+def test_a_pool_at_zero_is_only_a_warning_under_an_autoscaler():
+    (finding,) = gpus.check(Settings(defaults={"ingestion": GPU}), [plain_node()], autoscaled=True)
+    check(finding, "warn", "no such node is up")
+
+
+def test_a_scorer_that_alone_needs_a_gpu_needs_a_node_selector():
+    (finding,) = gpus.check(
+        Settings(defaults={"scoring": GPU}), [plain_node(), plain_node({"nvidia.com/gpu": "1"})]
+    )
+    check(finding, "warn", "ingestion may choose a node that has none")
+
+
+@pytest.mark.parametrize(
+    ("seen", "verdict", "words"), [(1, "ok", "scored"), (0, "warn", "runtimeClassName: nvidia")]
+)
+def test_a_gpu_must_reach_the_program(seen, verdict, words):
+    trial = submission(phase="Succeeded", scores={"answer": 42, "scoring_gpu": seen})
+    check(trials.judge_trial(KUBECTL, Settings(defaults={"scoring": GPU}), trial), verdict, words)
+
+
+def test_a_cache_that_the_trial_had_to_do_without():
+    check(trials.judge_cache(submission(phase="Succeeded", cacheBypassed=True)), "warn", "cache.hostPath")
+
+
+def test_nodes_of_two_architectures():
+    nodes = [plain_node(**{"kubernetes.io/arch": it}) for it in ("amd64", "arm64")]
+    check(*site.architectures(Settings(), nodes), "warn", "amd64 or arm64")
+    selected = Settings(defaults={"placement": {"nodeSelector": {"kubernetes.io/arch": "amd64"}}})
+    assert not list(site.architectures(selected, nodes))
+
+
+@pytest.mark.parametrize(
+    ("mode", "topology", "nodes", "verdict", "words"),
+    [
+        ("ReadOnlyMany", "topology.kubernetes.io/zone", 2, "ok", "ReadOnlyMany"),
+        ("ReadWriteOnce", "topology.kubernetes.io/zone", 2, "warn", "a second node waits"),
+        ("ReadWriteOnce", "topology.kubernetes.io/zone", 1, "ok", "ReadWriteOnce"),
+        ("ReadWriteOnce", "kubernetes.io/hostname", 2, "ok", "ReadWriteOnce"),
+        ("ReadWriteOncePod", "kubernetes.io/hostname", 1, "warn", "only one run"),
+    ],
+)
+def test_the_access_modes_of_a_claim(mode, topology, nodes, verdict, words):
+    required = {"nodeSelectorTerms": [{"matchExpressions": [{"key": topology}]}]}
+    volume = {"spec": {"csi": {}, "nodeAffinity": {"required": required}}}
+    check(site.access_modes("scans", {"spec": {"accessModes": [mode]}}, volume, nodes), verdict, words)

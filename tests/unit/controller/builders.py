@@ -9,7 +9,7 @@ from codabench_operator.api.submission import Submission
 from codabench_operator.controller.decide.decision import CreateError, Observed
 from codabench_operator.controller.decide.phases import decide
 from codabench_operator.controller.specs.jobs import ReleaseConfig, stage_job
-from codabench_operator.controller.views import Container, Job, Node, Pod, WorkspaceClaim
+from codabench_operator.controller.views import Container, Job, Node, Pod, WarningEvent, WorkspaceClaim
 from codabench_operator.protocol import Stage
 from tests.support.specs import spec
 
@@ -106,6 +106,10 @@ class Scene:
             self.submission.dump() | {"spec": self.submission.spec.dump() | fields}
         )
         return self
+
+    def warned(self, about, message):
+        """The object of that name gets a Warning Event now."""
+        return self.sees(warnings={f"{about}-uid": WarningEvent(message, self.seen.now)})
 
     def from_queue(self):
         self.submission.metadata.labels["codabench.org/queue"] = "lab"

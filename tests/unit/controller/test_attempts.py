@@ -100,8 +100,6 @@ def test_a_lost_workspace_starts_again_from_ingestion_on_any_node(stage, fault, 
     {
         "the claim is gone": (lambda it: it.sees(claims={}), "PredictionsLost"),
         "the claim is being deleted": (lambda it: it.claim(deleted=START), "PredictionsLost"),
-        "the only node is removed": (lambda it: it.nodes(), "PredictionsLost"),
-        "the only node is not ready": (lambda it: it.nodes(node(ready=False)), "NodeNotReady"),
         "the only node is cordoned": (lambda it: it.nodes(node(unschedulable=True)), "NodeCordoned"),
     },
 )
@@ -176,6 +174,13 @@ def test_a_submission_with_its_own_command_starts_again_with_the_image_and_spend
         "the cache is off": ({"cache": {"enabled": False}}, DATASET, False),
         "restricted mode": ({"runs": {"restricted": True}}, DATASET, False),
         "a sandbox": ({"runs": {"runtimeClassName": "gvisor"}}, DATASET, False),
+        "a GPU's RuntimeClass": ({"runs": {"runtimeClassName": "nvidia"}}, DATASET, True),
+        "a class that is no sandbox": (
+            {"runs": {"runtimeClassName": "crun", "sandboxed": "Never"}},
+            DATASET,
+            True,
+        ),
+        "assigned uids": ({"assignedUids": True}, DATASET, False),
         "a confidential site": ({"policy": {"confidential": True}}, DATASET, False),
     },
 )

@@ -72,7 +72,7 @@ def test_what_the_archive_lacks_is_saved_by_a_job_unless_the_workspace_is_gone(s
         "the outputs did not fit": (lambda: finished(outputs="InWorkspace"), "no room"),
         "the saver ended and logs are still lacking": (lambda: with_saver(EXITED), "no room"),
         "the saver crashed": (lambda: with_saver(Container(START, 1)), "could not save"),
-        "the saver never starts": (lambda: with_saver(Container()).after(300), "could not save"),
+        "the saver never starts": (lambda: with_saver(Container()).after(1200), "could not save"),
         "the saver is refused": (
             lambda: unsaved().after().sees(create_error=CreateError(403, "exceeded quota")),
             "exceeded quota",

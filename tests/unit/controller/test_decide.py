@@ -15,11 +15,6 @@ from tests.unit.controller.builders import EXITED, FINE, START, Scene, over_quot
         (queued, "Queued", "WaitExpired"),
         (over_quota, "QuotaExceeded", "QuotaExceeded"),
         (lambda: Scene().pod(), "Preparing", "WaitExpired"),
-        (
-            lambda: Scene().pod(program=Container(reason="ErrImagePull", message="i/o timeout")),
-            "ImagePullFailed",
-            "ImagePullFailed",
-        ),
         (lambda: Scene().pod(program=EXITED).report(), "Collecting", "WaitExpired"),
         (lambda: Scene(score=None).pod(EXITED, EXITED).report(FINE), "AwaitingScoring", "WaitExpired"),
     ],

@@ -171,7 +171,9 @@ def test_nodes_that_have_the_dataset_are_preferred_and_not_required():
     scene = at_stage("ingestion", placement={"affinity": IN_ZONE})
     affinity = pod_spec(scene.built_job(warm_nodes={"b", "a"}))["affinity"]["nodeAffinity"]
     preferred = affinity.pop("preferredDuringSchedulingIgnoredDuringExecution")
-    assert [it["preference"]["matchFields"][0]["values"] for it in preferred] == [["a"], ["b"]]
+    assert [it["preference"] for it in preferred] == [
+        {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": ["a", "b"]}]}
+    ]
     assert affinity == IN_ZONE["nodeAffinity"]
     assert pod_spec(scene.built_job())["affinity"] == IN_ZONE
 
@@ -243,9 +245,10 @@ def test_each_container_has_its_own_resources(name, requests, limits):
     ("workspace", "changes", "size", "storage_class"),
     {
         # An empty class would ask for a volume without one, and not for the cluster's default.
-        "the defaults": ({}, {}, "20Gi", None),
-        "the site's": ({"size": "5Gi", "storageClassName": "fast"}, {}, "5Gi", "fast"),
-        "its own size": ({"size": "5Gi"}, {"workspaceSize": "1Gi"}, "1Gi", None),
+        "the defaults": ({}, {}, "40Gi", None),
+        "the site's": ({"size": "5Gi", "storageClassName": "fast"}, {}, "10Gi", "fast"),
+        "no headroom": ({"size": "1500Mi", "headroomPercent": 0}, {}, "1500Mi", None),
+        "its own size": ({"size": "5Gi"}, {"workspaceSize": "1Gi"}, "2Gi", None),
     },
 )
 def test_the_workspace_claim_has_the_size_and_class_that_were_asked_for(

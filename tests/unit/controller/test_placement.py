@@ -10,7 +10,8 @@ WANTS_GPU = {"resources": {"limits": {GPU: 1}}}
 
 
 def fits(candidate, stage=Stage.INGESTION, site=None, **changes):
-    return fits_when_idle(Scene(site, **changes).nodes(candidate).after().decision, stage)
+    scene = Scene(site, **changes).nodes(candidate).pending_pod().after()
+    return fits_when_idle(scene.decision, stage, scene.seen.pods[0])
 
 
 def term(*requirements):
@@ -112,7 +113,7 @@ def test_starting_again_takes_another_node_that_fits_both_stages(other, expected
 
 def test_scoring_can_wait_only_for_the_node_that_has_the_workspace():
     scene = at_stage("scoring", scoring=WANTS_GPU).nodes(node(), node("other", allocatable={GPU: "1"}))
-    assert not fits_when_idle(scene.after().decision, Stage.SCORING)
+    assert not fits_when_idle(scene.pending_pod().after().decision, Stage.SCORING, scene.seen.pods[-1])
 
 
 @table(

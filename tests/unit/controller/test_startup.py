@@ -10,7 +10,6 @@ TIMEOUTS = {
     "unschedulable": 310,
     "quota": 700,
     "storage": 130,
-    "imagePull": 50,
     "preparation": 4000,
     "entrypoint": 170,
 }
@@ -25,18 +24,13 @@ NO_MATCH = "0/1 nodes are available: 1 node(s) didn't match Pod's node affinity/
 NO_CLAIM = '0/1 nodes are available: persistentvolumeclaim "data" not found.'
 NO_CLASS = 'storageclass.storage.k8s.io "fast" not found'
 NO_MOUNT = 'MountVolume.SetUp failed for volume "data" : mount failed: exit status 32'
-NO_SANDBOX = 'Failed to create pod sandbox: no runtime for "gvisor" is configured'
+ARCH = "kubernetes.io/arch"
 PULL = 'rpc error: code = Unknown desc = failed to pull and unpack image "registry.test/a:1": '
 WANTS_GPU = {"resources": {"limits": {GPU: 1}}}
 
 
 def scene(**changes):
     return Scene({"timeouts": TIMEOUTS}, **changes)
-
-
-def warned(scene, about, message):
-    """The object of that name has a warning Event."""
-    return scene.sees(warnings={f"{about}-uid": message})
 
 
 def pulling(reason, message=""):
@@ -61,6 +55,28 @@ def pulling(reason, message=""):
             "queue",
             "WaitExpired",
         ),
+        "the node has all the disks that it can take": (
+            lambda: scene().pending_pod("0/1 nodes are available: 1 node(s) exceed max volume count."),
+            "NodesBusy",
+            "queue",
+            "WaitExpired",
+        ),
+        "the node's storage is taken": (
+            lambda: scene().pending_pod(
+                "0/1 nodes are available: 1 node(s) did not have enough free storage."
+            ),
+            "NodesBusy",
+            "queue",
+            "WaitExpired",
+        ),
+        "the devices that DRA hands out are taken": (
+            lambda: scene(ingestion=WANTS_GPU).pending_pod(
+                "0/1 nodes are available: 1 cannot allocate all claims."
+            ),
+            "NodesBusy",
+            "queue",
+            "WaitExpired",
+        ),
         "no node has a GPU": (
             lambda: scene(ingestion=WANTS_GPU).pending_pod(NO_GPU),
             "Unschedulable",
@@ -74,19 +90,19 @@ def pulling(reason, message=""):
             "Unschedulable",
         ),
         "a quota refuses the pod": (
-            lambda: warned(scene().job(), "s-ingestion", QUOTA),
+            lambda: scene().job().warned("s-ingestion", QUOTA),
             "QuotaExceeded",
             "quota",
             "QuotaExceeded",
         ),
         "a webhook is down": (
-            lambda: warned(scene().job(), "s-ingestion", f"Error creating: {WEBHOOK_DOWN}"),
+            lambda: scene().job().warned("s-ingestion", f"Error creating: {WEBHOOK_DOWN}"),
             "AdmissionRefused",
             "unschedulable",
             "AdmissionRefused",
         ),
         "the service account is missing": (
-            lambda: warned(scene().job(), "s-ingestion", NO_ACCOUNT),
+            lambda: scene().job().warned("s-ingestion", NO_ACCOUNT),
             "AdmissionRefused",
             "unschedulable",
             "AdmissionRefused",
@@ -98,28 +114,10 @@ def pulling(reason, message=""):
             "StorageUnavailable",
         ),
         "the StorageClass is missing": (
-            lambda: warned(scene().pending_pod().claim(bound=False), "s-workspace", NO_CLASS),
+            lambda: scene().pending_pod().claim(bound=False).warned("s-workspace", NO_CLASS),
             "StorageUnavailable",
             "storage",
             "StorageUnavailable",
-        ),
-        "a volume cannot be mounted": (
-            lambda: warned(scene().pod(CREATING, CREATING), "s-ingestion-pod", NO_MOUNT),
-            "StorageUnavailable",
-            "storage",
-            "StorageUnavailable",
-        ),
-        "the node cannot make a sandbox": (
-            lambda: warned(scene().pod(CREATING, CREATING), "s-ingestion-pod", NO_SANDBOX),
-            "PodLost",
-            "unschedulable",
-            "PodLost",
-        ),
-        "the registry is not reachable": (
-            lambda: scene().pod(program=pulling("ErrImagePull", "dial tcp: i/o timeout")),
-            "ImagePullFailed",
-            "imagePull",
-            "ImagePullFailed",
         ),
         "the kubelet is silent": (
             lambda: scene().pod(CREATING, CREATING),
@@ -167,10 +165,32 @@ def test_a_trouble_that_may_pass_is_waited_for_until_its_own_deadline(trouble, w
             "no owner label",
         ),
         "Pod Security refuses the pod": (
-            lambda: warned(scene().job(), "s-ingestion", POD_SECURITY),
+            lambda: scene().job().warned("s-ingestion", POD_SECURITY),
             "AdmissionRefused",
             "Cluster",
             "violates PodSecurity",
+        ),
+        "OpenShift refuses the pod": (
+            lambda: scene().job().warned("s-ingestion", FORBIDDEN + "not usable by user or serviceaccount"),
+            "AdmissionRefused",
+            "Cluster",
+            "not usable",
+        ),
+        "the image's user does not exist": (
+            lambda: scene().pod(program=Container(reason="CreateContainerError", message="no users found")),
+            "ProgramNotStarted",
+            "Organizer",
+            "no users found",
+        ),
+        "the image is for another platform than only some nodes have": (
+            lambda: (
+                scene()
+                .nodes(node(labels={ARCH: "arm64"}), node("other", labels={ARCH: "amd64"}))
+                .pod(program=pulling("ErrImagePull", "no match for platform in manifest"))
+            ),
+            "ImagePullFailed",
+            "Cluster",
+            "placement.nodeSelector",
         ),
         "the image does not exist": (
             lambda: scene().pod(program=pulling("ErrImagePull", "registry.test/a:1: not found")),
@@ -261,8 +281,8 @@ def test_a_refusal_that_may_pass_gives_up_the_turn_and_is_tried_again_soon(code,
     "complaint",
     {
         "of the scheduler": lambda: scene().pending_pod(NO_CLAIM),
-        "of the Job controller": lambda: warned(scene().job(), "s-ingestion", POD_SECURITY),
-        "of the kubelet": lambda: warned(scene().pod(CREATING, CREATING), "s-ingestion-pod", NO_MOUNT),
+        "of the Job controller": lambda: scene().job().warned("s-ingestion", POD_SECURITY),
+        "of the kubelet": lambda: scene().pod(CREATING, CREATING).warned("s-ingestion-pod", NO_MOUNT),
     },
 )
 def test_a_complaint_in_the_first_second_is_not_believed_yet(complaint):

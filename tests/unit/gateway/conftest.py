@@ -20,6 +20,7 @@ from codabench_operator.gateway.http.run_api import RunApi
 from codabench_operator.gateway.receipts import Receipts
 from codabench_operator.gateway.secrets import Secrets
 from codabench_operator.gateway.status_writer import StatusWriter
+from codabench_operator.kube.bridge_token import Reader
 from codabench_operator.kube.store import SubmissionStore
 
 TIME = "2030-01-01T00:00:00Z"
@@ -60,7 +61,7 @@ async def serve():
 
 class Kube:
     async def get(self, resource, name):
-        tokens = {stage: f"{stage}-token" for stage in ("ingestion", "scoring")}
+        tokens = {stage: f"{stage}-token" for stage in ("ingestion", "scoring")} | {"token": "bridge-token"}
         return {"data": {key: base64.b64encode(token.encode()).decode() for key, token in tokens.items()}}
 
 
@@ -112,8 +113,8 @@ async def gateway(tmp_path, serve):
     )
     ports = {
         "run": await serve(RunApi(context).app(), limit_connections),
-        "bridge": await serve(bridge_app(context, "bridge-token")),
-        "bridge without a queue": await serve(bridge_app(context, "")),
+        "bridge": await serve(bridge_app(context, Reader(kube, "bridge-secret"))),
+        "bridge without a queue": await serve(bridge_app(context, Reader(kube, ""))),
         "admin": await serve(admin_app(archive)),
     }
     async with aiohttp.ClientSession() as session:

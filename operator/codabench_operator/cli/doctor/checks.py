@@ -13,7 +13,7 @@ from codabench_operator.api.base import Json
 from codabench_operator.api.settings import Settings
 from codabench_operator.cli import terminal
 from codabench_operator.cli.archive import ArchiveClient, loopback_session
-from codabench_operator.cli.doctor import site, trials
+from codabench_operator.cli.doctor import gpus, site, trials
 from codabench_operator.cli.doctor.findings import Finding, Verdict, fail, ok, skip
 from codabench_operator.cli.errors import CliError, Forbidden
 from codabench_operator.cli.kubectl import Kubectl, is_ready, selector
@@ -87,7 +87,9 @@ def _check_release(kubectl: Kubectl, image: str | None, timeout: int | None) -> 
 
     yield from _run_check("workspaces", lambda: [site.workspaces(settings, kubectl.items("storageclasses"))])
     yield from _run_check("archive", lambda: [_archive(kubectl, settings, reachable="gateway" in ready)])
-    yield from _run_check("gpus", lambda: site.gpus(settings, kubectl.items("nodes")))
+    node_findings = list(_run_check("gpus", lambda: _nodes(kubectl, settings)))
+    yield from node_findings
+    yield from _run_check("claims", lambda: _claims(kubectl, settings))
     yield from site.confidential_claims(settings)
     if "bridge" in ready:
         yield from _run_check("queues", lambda: site.queues(settings, _queue_states(kubectl)))
@@ -99,7 +101,10 @@ def _check_release(kubectl: Kubectl, image: str | None, timeout: int | None) -> 
         yield from (skip("trial run", why), skip("network", why))
         return
     trial_image = image or ready["gateway"]["spec"]["containers"][0]["image"]
-    yield from _run_check("trial run", lambda: trials.run(kubectl, settings, trial_image, timeout))
+    with_gpus = all(finding.verdict is not Verdict.FAIL for finding in node_findings)
+    yield from _run_check(
+        "trial run", lambda: trials.run(kubectl, settings, trial_image, timeout, with_gpus=with_gpus)
+    )
 
 
 def _run_check(
@@ -130,6 +135,33 @@ def _archive(kubectl: Kubectl, settings: Settings, *, reachable: bool) -> Findin
             "archive", latest["message"], "Make the volume writable. The gateway then goes on by itself."
         )
     return skip("archive", "needs the gateway")
+
+
+def _nodes(kubectl: Kubectl, settings: Settings) -> Iterator[Finding]:
+    nodes = kubectl.items("nodes")
+    yield from gpus.check(settings, nodes, autoscaled=_has_autoscaler(kubectl))
+    yield from site.architectures(settings, nodes)
+
+
+def _has_autoscaler(kubectl: Kubectl) -> bool:
+    if any(
+        group["name"] == "karpenter.sh" for group in json.loads(kubectl.run("get", "--raw=/apis"))["groups"]
+    ):
+        return True
+    try:
+        return bool(
+            kubectl.run("get", "--raw=/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status")
+        )
+    except CliError:
+        return False
+
+
+def _claims(kubectl: Kubectl, settings: Settings) -> Iterator[Finding]:
+    for name in site.configured_claims(settings):
+        claim = kubectl.get("pvc", name)
+        bound_to = claim["spec"].get("volumeName") if claim else None
+        volume = kubectl.get("pv", bound_to) if bound_to else None
+        yield site.access_modes(name, claim, volume, len(kubectl.items("nodes")))
 
 
 def _queue_states(kubectl: Kubectl) -> dict[str, Json]:

@@ -1,14 +1,13 @@
-"""The `doctor` checks that evaluate cluster objects and settings: services, storage, GPUs and queues."""
+"""The `doctor` checks that evaluate cluster objects and settings: services, storage, nodes and queues."""
 
 from collections.abc import Iterator, Sequence
 
 from codabench_operator.api.base import Json
+from codabench_operator.api.names import ARCHITECTURE_LABEL
 from codabench_operator.api.settings import Settings
-from codabench_operator.api.spec import Placement, Resources, Toleration
 from codabench_operator.cli.archive import Space
 from codabench_operator.cli.doctor.findings import Finding, fail, ok, warn
 from codabench_operator.cli.kubectl import Kubectl, is_ready, selector
-from codabench_operator.quantities import amount
 from codabench_operator.reasons import size_text
 
 NEARLY_FULL = 0.85
@@ -95,33 +94,6 @@ def archive_space(space: Space) -> Finding:
     return ok("archive", summary)
 
 
-def gpus(settings: Settings, nodes: Sequence[Json]) -> Iterator[Finding]:
-    usable = [node for node in nodes if is_ready(node) and not node["spec"].get("unschedulable")]
-    gpu_requests = list(_gpu_requests(settings))
-    for value, resource, count, placement in gpu_requests:
-        asked = f"{value} asks for {count} {resource}"
-        large = [
-            node for node in usable if _gpus_of(node["status"].get("allocatable")).get(resource, 0) >= count
-        ]
-        wanted_labels = (placement.node_selector or {}).items()
-        selected = [node for node in large if wanted_labels <= node["metadata"].get("labels", {}).items()]
-        taints = [_untolerated_taint(node, resource, placement.tolerations or []) for node in selected]
-        if not large:
-            fix = "Install the vendor's device plugin on the GPU nodes, or ask for fewer."
-            yield fail("gpus", f"{asked}, and no ready node has that many", fix)
-        elif not selected:
-            fix = "Correct placement.nodeSelector, or label the GPU nodes."
-            yield fail("gpus", f"{asked}, and the nodeSelector excludes every node that has them", fix)
-        elif all(taints):
-            fix = f"Add a toleration for {taints[0]} to placement.tolerations."
-            yield fail("gpus", f"{asked}, and every node that has them is tainted", fix)
-        else:
-            yield ok("gpus", f"{asked}; nodes that fit: {taints.count(None)}")
-    if not gpu_requests:
-        total = sum(sum(_gpus_of(node["status"].get("allocatable")).values()) for node in usable)
-        yield ok("gpus", f"the nodes offer {total or 'none'}, and the chart asks for none")
-
-
 def queues(settings: Settings, states: dict[str, Json]) -> Iterator[Finding]:
     for name, queue in settings.queues.items():
         check, state = f"queue {name}", states.get(name, {})
@@ -169,36 +141,45 @@ def confidential_claims(settings: Settings) -> Iterator[Finding]:
             yield ok("claims", f"only confidential Submissions may mount those of queue {name}")
 
 
-def _gpu_requests(settings: Settings) -> Iterator[tuple[str, str, int, Placement]]:
-    default = settings.defaults.placement
-    asks: list[tuple[str, Resources | None, Placement]] = [
-        ("defaults.ingestion", settings.defaults.ingestion.resources, default),
-        ("defaults.scoring", settings.defaults.scoring.resources, default),
+def configured_claims(settings: Settings) -> list[str]:
+    every = [
+        settings.defaults.volumes,
+        *(queue.volumes for queue in settings.queues.values() if queue.volumes),
     ]
-    for name, queue in settings.queues.items():
-        placement = default.overridden_by(queue.placement)
-        asks.append((f"queues.{name}.ingestion", queue.ingestion.resources, placement))
-        asks.append((f"queues.{name}.scoring", queue.scoring.resources, placement))
-    for value, resources, placement in asks:
-        wanted = {**(resources.requests or {}), **(resources.limits or {})} if resources else {}
-        for resource, count in _gpus_of(wanted).items():
-            yield value, resource, count, placement
+    return sorted({claim.name for it in every for claim in (it.data, it.reference) if claim})
 
 
-def _gpus_of(resources: Json | None) -> dict[str, int]:
-    counts = {
-        name: int(amount(count))
-        for name, count in (resources or {}).items()
-        if "gpu" in name or "/mig-" in name
-    }
-    return {name: count for name, count in counts.items() if count}
+def access_modes(name: str, claim: Json | None, volume: Json | None, node_count: int) -> Finding:
+    """Checks that several runs can mount one of the site's claims at once."""
+    check = f"claim {name}"
+    if claim is None:
+        return fail(check, "does not exist", "Create it, or correct its name under volumes.")
+    modes = claim["spec"]["accessModes"]
+    fix = "Put the data on a claim that is ReadOnlyMany or ReadWriteMany"
+    if modes == ["ReadWriteOncePod"]:
+        return warn(check, "is ReadWriteOncePod, so only one run can use it at a time", f"{fix}.")
+    if modes == ["ReadWriteOnce"] and node_count > 1 and volume and _moves_between_nodes(volume):
+        message = "is ReadWriteOnce, so a run on a second node waits until the first node has released it"
+        return warn(check, message, f"{fix}, or select one node under placement.")
+    return ok(check, " and ".join(modes))
 
 
-def _untolerated_taint(node: Json, resource: str, tolerations: Sequence[Toleration]) -> str | None:
-    for taint in node["spec"].get("taints", []):
-        # Managed clusters add the toleration for a taint that is named after the resource.
-        if taint["effect"] == "PreferNoSchedule" or taint["key"] == resource:
-            continue
-        if not any(each.tolerates(taint) for each in tolerations):
-            return str(taint["key"])
-    return None
+def _moves_between_nodes(volume: Json) -> bool:
+    spec = volume["spec"]
+    terms = spec.get("nodeAffinity", {}).get("required", {}).get("nodeSelectorTerms", [])
+    keys = [it["key"] for term in terms for it in term.get("matchExpressions", [])]
+    is_local = any(key.endswith(("hostname", "node", "nodename")) for key in keys)
+    return not (is_local or spec.keys() & {"hostPath", "nfs"})
+
+
+def architectures(settings: Settings, nodes: Sequence[Json]) -> Iterator[Finding]:
+    placement = settings.defaults.placement
+    wanted = (placement.node_selector or {}).items()
+    labels = [node["metadata"].get("labels", {}) for node in nodes]
+    found = sorted({it.get(ARCHITECTURE_LABEL, "unknown") for it in labels if wanted <= it.items()})
+    if len(found) > 1 and not placement.affinity:
+        yield warn(
+            "nodes",
+            f"runs may land on {' or '.join(found)}, and most competition images are built only for amd64",
+            f"Add {ARCHITECTURE_LABEL}: amd64 to defaults.placement.nodeSelector.",
+        )

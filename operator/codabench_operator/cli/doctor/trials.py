@@ -1,18 +1,28 @@
-"""The trial runs of `doctor`: one with the site's settings, and one that must have no network."""
+"""The trial runs of `doctor`: one with the site's settings, one with no network, and one for each queue."""
 
+import hashlib
+import tempfile
+import zipfile
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 from codabench_operator.api.manifest import manifest
 from codabench_operator.api.policy import NetworkMode, strictest
 from codabench_operator.api.settings import Settings
+from codabench_operator.api.sources import Source, Stored
+from codabench_operator.api.spec import Spec
 from codabench_operator.api.submission import Submission
-from codabench_operator.api.trial import SCORES, trial_spec
+from codabench_operator.api.trial import DATASET, INGESTION_GPU, LOOKUP, SCORING_GPU, has_scored, trial_spec
 from codabench_operator.cli import creation, follow, runs
+from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.doctor.findings import Finding, fail, ok, skip, warn
+from codabench_operator.cli.doctor.gpus import gpus_of
 from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl, selector
 from codabench_operator.cli.watch import Watch
-from codabench_operator.reasons import Reason
+from codabench_operator.protocol import Role
+from codabench_operator.reasons import Reason, Wait
 
 _ENFORCE = "Use a network plugin that enforces NetworkPolicy, such as Calico or Cilium."
 FIXES: dict[str, str] = {
@@ -20,38 +30,82 @@ FIXES: dict[str, str] = {
     Reason.NOT_ALLOWED: "Run doctor with an --image that allow.images lists and that has a shell.",
     Reason.PROGRAM_NOT_STARTED: "Run doctor with an --image that has env and sh.",
     Reason.NETWORK_NOT_ISOLATED: _ENFORCE,
-    Reason.UNSCHEDULABLE: "Make defaults.placement and the resources under defaults fit at least one node.",
+    Reason.UNSCHEDULABLE: "Make defaults.placement and the resources, or the queue's, fit some node.",
     Reason.QUOTA_EXCEEDED: "Raise the namespace's ResourceQuota, or lower the resources under defaults.",
     Reason.ADMISSION_REFUSED: (
-        "Under Pod Security restricted, set runs.restricted. "
+        "On OpenShift, set assignedUids. Under Pod Security restricted, set runs.restricted. "
         "Otherwise exempt run pods from the policy that is named."
     ),
     Reason.STORAGE_UNAVAILABLE: (
-        "Set workspace.storageClassName to a class whose provisioner runs. "
-        "Where host paths are forbidden, turn cache.enabled off."
+        "Set workspace.storageClassName to a class whose provisioner runs, and check any claim that is named."
     ),
+    Reason.INVALID_SPEC: "Correct the chart value that is named, such as a claim's path.",
 }
 
 
-def run(kubectl: Kubectl, settings: Settings, image: str, timeout: float) -> list[Finding]:
-    chosen = creation.free_names("doctor", creation.live_names(kubectl), ("-trial", "-isolated"))
+def run(
+    kubectl: Kubectl, settings: Settings, image: str, timeout: float, *, with_gpus: bool
+) -> Iterator[Finding]:
+    """Runs the trials side by side. Without `with_gpus`, queues that ask for a GPU get none."""
+    specs = {
+        "trial": trial_spec(image, settings, dataset=_stored_dataset(kubectl)),
+        "isolated": trial_spec(image, settings, mode=NetworkMode.NONE),
+    }
+    for name, queue in settings.queues.items():
+        resources = queue.ingestion.resources, queue.scoring.resources
+        if not with_gpus and any(map(gpus_of, resources)):
+            yield skip(f"trial {name}", "needs the GPUs")
+        elif any(resources) or queue.placement or queue.volumes:
+            specs[f"queue-{name}"] = trial_spec(image, settings, queue=queue)
+    ended = _run_all(kubectl, specs, timeout)
+    plain, isolated = ended.pop("trial"), ended.pop("isolated")
+    yield judge_trial(kubectl, settings, plain)
+    yield judge_lookup(plain)
+    yield judge_cache(plain)
+    yield judge_isolation(kubectl, settings, isolated, plain)
+    for key, trial in ended.items():
+        yield judge_trial(kubectl, settings, trial, key.replace("queue-", "trial ", 1))
+
+
+def _stored_dataset(kubectl: Kubectl) -> Source | None:
+    """Uploads the trial's dataset, since only a zip goes through the node's cache."""
+    with tempfile.TemporaryDirectory() as folder, ArchiveClient(kubectl) as archive:
+        path = Path(folder, "dataset.zip")
+        with zipfile.ZipFile(path, "w") as file:
+            for name, text in DATASET.items():
+                file.writestr(name, text)  # It is dated now, so the cache has to be written.
+        sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
+        try:
+            archive.store(sha256, path, lambda _: None)
+        except CliError:
+            return None  # The check of the archive has said why.
+    return Source(stored=Stored(sha256=sha256))
+
+
+def _run_all(kubectl: Kubectl, specs: dict[str, Spec], timeout: float) -> dict[str, Submission]:
+    chosen = creation.free_names("doctor", creation.live_names(kubectl), creation.endings(list(specs)))
     with ExitStack() as cleanup:
         created = []
-        for name, mode in zip(chosen, (NetworkMode.INTERNET, NetworkMode.NONE), strict=True):
-            created.append(
-                Submission.model_validate(kubectl.create(manifest(name, trial_spec(image, settings, mode))))
-            )
+        for name, spec in zip(chosen, specs.values(), strict=True):
+            created.append(Submission.model_validate(kubectl.create(manifest(name, spec))))
             cleanup.callback(_delete, kubectl, name)
         with Watch(kubectl, created) as watch:
             watch.until(follow.is_idle, timeout)
-            plain, isolated = watch.latest.values()
-    return [judge_trial(kubectl, plain), judge_isolation(kubectl, settings, isolated, plain)]
+            return dict(zip(specs, watch.latest.values(), strict=True))
 
 
-def judge_trial(kubectl: Kubectl, trial: Submission, check: str = "trial run") -> Finding:
+def judge_trial(kubectl: Kubectl, settings: Settings, trial: Submission, check: str = "trial run") -> Finding:
     status = trial.status
-    if trial.status.scores == SCORES:
+    if has_scored(status):
+        if role := _role_without_its_gpu(settings, trial):
+            return warn(
+                check,
+                f"scored on node {status.node}, but {role} asked for a GPU and was given no device",
+                "If NVIDIA's runtime is not the default, as on k3s, set runs.runtimeClassName: nvidia.",
+            )
         return ok(check, f"ingested and scored on node {status.node}")
+    if status.reason in (Wait.QUEUED, Wait.NODES_BUSY, Wait.SUSPENDED, Wait.VOLUME_IN_USE):
+        return warn(check, f"did not start in time. {status.message}", "Allow a longer --timeout.")
     message = f"{runs.state(status)}. {status.message or ''}".strip()
     if not follow.is_idle(trial):
         message = f"did not end in time: {message}"
@@ -64,13 +118,53 @@ def judge_trial(kubectl: Kubectl, trial: Submission, check: str = "trial run") -
     return fail(check, message, FIXES.get(status.reason or "", fix))
 
 
+def _role_without_its_gpu(settings: Settings, trial: Submission) -> Role | None:
+    keys: dict[Role, str] = {"ingestion": INGESTION_GPU, "scoring": SCORING_GPU}
+    for role, key in keys.items():
+        asked = gpus_of(settings.role_defaults(role).resources) | gpus_of(trial.role_spec(role).resources)
+        if any(name.startswith("nvidia.com/") for name in asked) and not (trial.status.scores or {}).get(key):
+            return role
+    return None
+
+
+def judge_lookup(trial: Submission) -> Finding:
+    status = trial.status
+    if not has_scored(status):
+        return skip("dns", "needs a trial run that works")
+    if status.policy and status.policy.network.mode is NetworkMode.NONE:
+        return skip("dns", "the network is closed")
+    if (status.scores or {}).get(LOOKUP):
+        return ok("dns", "programs can look up names")
+    return fail(
+        "dns",
+        "no name server answers a program, so pip and downloads would fail",
+        "Add the name server to networkPolicy.dns. For a cache on the node, that is an ipBlock with the "
+        "address of the Service kube-dns.",
+    )
+
+
+def judge_cache(trial: Submission) -> Finding:
+    status = trial.status
+    if status.cache_bypassed:
+        return warn(
+            "cache",
+            f"cannot be used on node {status.node}, so every run downloads its datasets again",
+            "Free the node's disk, make cache.hostPath writable for pods, or turn cache.enabled off.",
+        )
+    if not has_scored(status):
+        return skip("cache", "needs a trial run that works")
+    if any(report.datasets for report in status.gateway.reports.values()):
+        return ok("cache", f"served a dataset on node {status.node}")
+    return skip("cache", "is not used with these settings")
+
+
 def judge_isolation(kubectl: Kubectl, settings: Settings, isolated: Submission, plain: Submission) -> Finding:
-    if isolated.status.scores == SCORES:
+    if has_scored(isolated.status):
         return ok("network", "NetworkPolicy is enforced")
     if isolated.status.reason != Reason.NETWORK_NOT_ISOLATED:
-        if plain.status.scores != SCORES:
+        if not has_scored(plain.status):
             return skip("network", "needs a trial run that works")
-        return judge_trial(kubectl, isolated, "network")
+        return judge_trial(kubectl, settings, isolated, "network")
     policy = strictest(settings.policy, *(queue.policy for queue in settings.queues.values()))
     if policy.network.mode is NetworkMode.NONE:
         return fail(

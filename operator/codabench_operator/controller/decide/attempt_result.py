@@ -12,6 +12,7 @@ from codabench_operator.controller.specs.mounts import folders_to_check
 from codabench_operator.controller.specs.resources import resources_of
 from codabench_operator.controller.views import RUNNER, Pod
 from codabench_operator.protocol import TITLES, Role, Stage, blame
+from codabench_operator.quantities import amount
 from codabench_operator.reasons import Fault, Reason, quoted, size_text
 
 # The runner enforces time limits, and these grace periods are a backstop. They are long because the kubelet
@@ -20,6 +21,7 @@ GRACE_AFTER_RESULT = 20
 GRACE_WITHOUT_RESULT = 120
 
 _NOT_FOUND = 127
+_KILLED = 128 + signal.SIGKILL
 _CRASH_SIGNALS = (signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGKILL, signal.SIGSEGV)
 _DISK_EVICTION = re.compile("ephemeral (local )?storage (usage exceeds|limit)|Usage of EmptyDir", re.I)
 # This matches the last output of Python, pip, curl, wget, git, R and model hub clients without a network.
@@ -51,7 +53,7 @@ def evaluate(decision: Decision, stage: Stage, pod: Pod | None) -> AttemptResult
     if pod and (missing := _missing_folder(decision, stage, pod)):
         return AttemptResult(missing)
     found = None
-    if result and (result.failure or not result.programs or (pod and pod.programs_exited)):
+    if result and _is_complete(result, pod):
         found = _from_runner_result(decision, stage, result, pod)
         disrupted = pod and (pod.deleted or pod.disruption)
         failed = found.failure or any(found.exit_codes.values())
@@ -61,6 +63,15 @@ def evaluate(decision: Decision, stage: Stage, pod: Pod | None) -> AttemptResult
     cause = _interruption(decision, stage, pod, reported=result is not None)
     cause = cause or _time_limit_exceeded(decision, stage, pod)
     return AttemptResult(cause) if cause else found
+
+
+def _is_complete(result: StageResult, pod: Pod | None) -> bool:
+    """Whether the kubelet has nothing more to add to the runner's result."""
+    if not result.programs or (pod and pod.programs_exited):
+        return True
+    # Only the kubelet knows what ended a container whose shim did not report an exit.
+    unexplained = [role for role, run in result.programs.items() if run.exit_code is None and not run.stopped]
+    return bool(result.failure) and (not pod or all(pod.container(role).ended for role in unexplained))
 
 
 def _missing_folder(decision: Decision, stage: Stage, pod: Pod) -> Cause | None:
@@ -80,11 +91,7 @@ def _interruption(decision: Decision, stage: Stage, pod: Pod | None, *, reported
     current = decision.status.stages[stage]
     job, runner = decision.seen.jobs.get(current.job), pod.container(RUNNER) if pod else None
     if pod and _DISK_EVICTION.search(pod.disruption) and (roles := decision.submission.roles(stage)):
-        limits = resources_of(decision.submission, roles[0], decision.settings)["limits"]
-        allowance = limits["ephemeral-storage"]
-        size = size_text(int(allowance)) if str(allowance).isdigit() else allowance
-        message = f"{TITLES[roles[0]]} outgrew the disk allowance of {size}, outside its output folder."
-        return Cause(reason=Reason.DISK_LIMIT_EXCEEDED, message=message, fault=blame(roles[0]))
+        return _disk_eviction(decision, roles[0], pod)
     had_pod = current.schedule_time or (job and job.failed)
     if (current.job_uid or pod) and (not job or job.uid != current.job_uid or job.deleted):
         what = f"The Job {current.job} was deleted."
@@ -111,6 +118,27 @@ def _interruption(decision: Decision, stage: Stage, pod: Pod | None, *, reported
         return None
     decision.needs_live_read = True
     return Cause(reason=Reason.POD_LOST, message=what, fault=Fault.CLUSTER, transient=True)
+
+
+def _disk_eviction(decision: Decision, role: Role, pod: Pod) -> Cause:
+    wanted = resources_of(decision.submission, role, decision.settings)["limits"]["ephemeral-storage"]
+    given = pod.limits.get(role, {}).get("ephemeral-storage") or wanted
+    size, fault = size_text(int(amount(given))), blame(role)
+    message = f"{TITLES[role]} outgrew the disk allowance of {size}, outside its output folder."
+    if amount(given) < amount(wanted):  # GKE Autopilot lowers a limit to its request.
+        message += (
+            f" The cluster lowered it from {size_text(int(amount(wanted)))}: request ephemeral-storage."
+        )
+        fault = Fault.CLUSTER
+    return Cause(reason=Reason.DISK_LIMIT_EXCEEDED, message=message, fault=fault)
+
+
+def _out_of_memory(decision: Decision, role: Role, pod: Pod | None) -> Cause:
+    wanted = resources_of(decision.submission, role, decision.settings)["limits"].get("memory")
+    limit = pod.limits.get(role, {}).get("memory", wanted) if pod else wanted
+    exceeded = f"its memory limit of {limit}" if limit else "the node's memory"
+    message = f"{TITLES[role]} ran out of memory: it needed more than {exceeded}."
+    return Cause(reason=Reason.OUT_OF_MEMORY, message=message, fault=blame(role))
 
 
 def _time_limit_exceeded(decision: Decision, stage: Stage, pod: Pod | None) -> Cause | None:
@@ -142,11 +170,12 @@ def _from_runner_result(
         code = (container.exit_code if container else None) or run.exit_code
         if code is not None:
             found.exit_codes[role] = code
-        if code != 0 and (run.out_of_memory or (container and container.reason == "OOMKilled")):
-            limit = resources_of(submission, role, decision.settings)["limits"].get("memory")
-            exceeded = f"its memory limit of {limit}" if limit else "the node's memory"
-            message = f"{TITLES[role]} ran out of memory: it needed more than {exceeded}."
-            found.failure = Cause(reason=Reason.OUT_OF_MEMORY, message=message, fault=blame(role))
+        # On cgroup v2 the kernel kills the shim along with the program, and runtimes often miss the reason.
+        shim_killed = run.exit_code is None and code == _KILLED
+        if code != 0 and (
+            run.out_of_memory or shim_killed or (container and container.reason == "OOMKilled")
+        ):
+            found.failure = _out_of_memory(decision, role, pod)
             return found
         if code and not result.failure:
             exited = _describe_exit(decision, role, code, run)

@@ -1,8 +1,18 @@
 """The life cycle of a stage's attempts: starting one, tracking it, and retrying after a transient fault."""
 
+import re
+
 from codabench_operator.api import names
 from codabench_operator.api.policy import Policy
-from codabench_operator.api.status import Cause, Phase, Retry, StageState, StageStatus, Workspace
+from codabench_operator.api.status import (
+    Cause,
+    InheritedPlacement,
+    Phase,
+    Retry,
+    StageState,
+    StageStatus,
+    Workspace,
+)
 from codabench_operator.controller.decide import attempt_result, images, placement, startup, validation
 from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, Decision, Event
 from codabench_operator.controller.views import RUNNER, Pod
@@ -11,6 +21,7 @@ from codabench_operator.reasons import Fault, Reason, Wait
 
 RESOLVE_SECONDS = 10  # If the cache keys take longer than this, the Job is created without the cache.
 STOP_SECONDS = 300  # This is well beyond the time at which clean-up force-deletes the pod.
+_ABOUT_CACHE = re.compile(r'[".-]cache"')  # This matches the name of its volume, its claim or their mount.
 
 
 def reconcile_stage(decision: Decision, stage: Stage) -> None:
@@ -22,8 +33,12 @@ def reconcile_stage(decision: Decision, stage: Stage) -> None:
     pod = decision.seen.pod_of(active.job) if active else None
     if active:
         _note_progress(decision, stage, active, pod)
-        if outcome := attempt_result.evaluate(decision, stage, pod):
-            return _end(decision, stage, outcome, pod)
+    if active and pod and (error := _cache_error(decision, stage, pod)):
+        status.cache_bypassed = True
+        _withdraw(decision, active, f"The node's cache cannot be used ({error.rstrip('.')})")
+        active, pod = None, None
+    if active and (outcome := attempt_result.evaluate(decision, stage, pod)):
+        return _end(decision, stage, outcome)
     if active and _waited_too_long_on_node(decision, active):
         _withdraw(decision, active, "No turn has come free")
         active, pod = None, None
@@ -64,9 +79,24 @@ def _withdraw(decision: Decision, current: StageStatus, why: str) -> None:
 
 def _waited_too_long_on_node(decision: Decision, current: StageStatus) -> bool:
     """Whether a scheduled pod has waited so long for a turn that its deadline could cut its programs off."""
-    if not current.blocked or not current.schedule_time or decision.seen.has_turn:
+    waits_for_turn = current.blocked and decision.status.reason == Wait.QUEUED and not decision.seen.has_turn
+    if not waits_for_turn or not current.schedule_time:
         return False
     return decision.elapsed_or_requeue(current.schedule_time, decision.settings.timeouts.preparation)
+
+
+def _cache_error(decision: Decision, stage: Stage, pod: Pod) -> str | None:
+    """Returns why an attempt that has not started cannot use the node's cache, if it cannot."""
+    report, warning = decision.status.report(stage), decision.seen.warnings.get(pod.uid)
+    if not report or not report.datasets or report.start_time:
+        return None
+    failure = report.result.failure if report.result else None
+    if failure and failure.transient and failure.reason == Reason.STORAGE_UNAVAILABLE:
+        return failure.message  # The runner gives this reason for nothing else.
+    errors = [pod.unschedulable, *(container.message for container in pod.containers.values())]
+    if warning and not report.pod_uid:
+        errors.append(warning.message)
+    return next(filter(_ABOUT_CACHE.search, errors), None)
 
 
 def _pod_policy(policy: Policy) -> tuple[object, ...]:
@@ -85,6 +115,7 @@ def _note_progress(decision: Decision, stage: Stage, current: StageStatus, pod: 
         # A pod's times are cut to whole seconds.
         scheduled = max(pod.scheduled or seen.now, current.create_time)
         status.node, current.schedule_time = pod.node, current.schedule_time or scheduled
+        status.placement = InheritedPlacement(node_selector=pod.node_selector, tolerations=pod.tolerations)
         status.phase = Phase.INGESTING if stage is Stage.INGESTION else Phase.SCORING
         current.image_digest = pod.image_digest or current.image_digest
     if (report := status.report(stage)) and report.start_time:
@@ -123,18 +154,20 @@ def _check_workspace_and_node(decision: Decision, stage: Stage, pod: Pod | None)
         if not decision.elapsed_or_requeue(node.not_ready_since, timeouts.node):
             decision.set_reason(Wait.NODE_NOT_READY, message, warning=True)
             return False
-    elif node.cordoned and not (pod and pod.node):
+    elif pod and pod.node:
+        return True
+    elif node.is_being_removed:
+        message = f"The node {status.node} is being removed."
+    elif node.cordoned:
         message = f"The node {status.node} is cordoned."
+        if scoring and not placement.other_node_fits(decision):
+            message += f"{loss} No other node can take the Submission."
+            decision.wait_or_fail(Wait.NODE_CORDONED, message, limit=timeouts.unschedulable, then=lost)
+            return False
     else:
         return True
-
-    if not scoring or placement.other_node_fits(decision):
-        _retry(decision, stage, Cause(reason=lost, message=message + loss), new_workspace=True)
-    elif node and not node.not_ready_since:
-        message += f"{loss} No other node can take the Submission."
-        decision.wait_or_fail(Wait.NODE_CORDONED, message, limit=timeouts.unschedulable, then=lost)
-    else:
-        decision.fail(Cause(reason=lost, message=f"{message}{loss} No other node can take the Submission."))
+    # If no node is left, an autoscaler adds one only when it sees a pod that waits for it.
+    _retry(decision, stage, Cause(reason=lost, message=message + loss), new_workspace=True, node_lost=True)
     return False
 
 
@@ -178,8 +211,12 @@ def _track_progress(decision: Decision, stage: Stage, current: StageStatus, pod:
         current.state = StageState.STARTING
 
     if current.state is StageState.STARTING and not (report and report.result):
-        if cause := startup.check(decision, stage, current, pod):
-            _end(decision, stage, attempt_result.AttemptResult(cause), pod)
+        cause = startup.check(decision, stage, current, pod)
+        if cause and cause.transient:
+            # Without predictions to lose, a new workspace lets the scheduler choose a healthier node.
+            _retry(decision, stage, cause, new_workspace=stage is Stage.INGESTION)
+        elif cause:
+            _end(decision, stage, attempt_result.AttemptResult(cause))
     elif pod and not pod.programs_ended:
         titles = [TITLES[role].lower() for role in decision.submission.roles(stage)]
         decision.set_reason(Wait.RUNNING, f"Running {' and '.join(titles)} on {pod.node}.")
@@ -190,7 +227,7 @@ def _track_progress(decision: Decision, stage: Stage, current: StageStatus, pod:
         decision.wait_or_fail(Wait.COLLECTING, message, limit=decision.settings.timeouts.preparation)
 
 
-def _end(decision: Decision, stage: Stage, outcome: attempt_result.AttemptResult, pod: Pod | None) -> None:
+def _end(decision: Decision, stage: Stage, outcome: attempt_result.AttemptResult) -> None:
     status, cause, result = decision.status, outcome.failure, decision.status.result(stage)
     if cause and cause.transient:
         return _retry(decision, stage, cause, new_workspace=cause.reason == Reason.PREDICTIONS_LOST)
@@ -205,16 +242,26 @@ def _end(decision: Decision, stage: Stage, outcome: attempt_result.AttemptResult
         _restart_in_new_workspace(decision)
 
 
-def _retry(decision: Decision, stage: Stage, cause: Cause, *, new_workspace: bool) -> None:
+def _retry(
+    decision: Decision, stage: Stage, cause: Cause, *, new_workspace: bool, node_lost: bool = False
+) -> None:
     status, seen = decision.status, decision.seen
     current = status.stages.get(stage)
-    if len(status.retries) >= decision.settings.limits.retries:
+    retry = Retry(
+        stage=stage,
+        attempt=current.attempt if current else 0,
+        reason=cause.reason,
+        message=cause.message,
+        time=seen.now,
+    )
+    if node_lost and _just_lost_pod(decision, stage):
+        # The pod and its node were taken by one disruption, which costs one retry.
+        first = status.retries.pop()
+        retry.attempt, retry.message = first.attempt, f"{first.message} {cause.message}"
+    elif len(status.retries) >= decision.settings.limits.retries:
         message = f"{cause.message} No retries are left after {len(status.retries)}."
         return decision.fail(cause.model_copy(update={"message": message, "fault": Fault.CLUSTER}))
-    attempt = current.attempt if current else 0
-    status.retries.append(
-        Retry(stage=stage, attempt=attempt, reason=cause.reason, message=cause.message, time=seen.now)
-    )
+    status.retries.append(retry)
     what = "from ingestion, in a new workspace" if new_workspace else f"with {stage}"
     decision.events.append(Event(Wait.RETRYING, f"{cause.message} Starting again {what}.", warning=True))
     if current:
@@ -224,6 +271,15 @@ def _retry(decision: Decision, stage: Stage, cause: Cause, *, new_workspace: boo
         _restart_in_new_workspace(decision)
 
 
+def _just_lost_pod(decision: Decision, stage: Stage) -> bool:
+    """Whether the last retry was for a lost pod of this stage, and no program has started since."""
+    retries, current = decision.status.retries, decision.status.stages.get(stage)
+    if not (retries and current and retries[-1].stage is stage and retries[-1].reason == Reason.POD_LOST):
+        return False
+    attempts_since = current.attempt - retries[-1].attempt
+    return attempts_since == 0 or (attempts_since == 1 and not current.start_time)
+
+
 def _restart_in_new_workspace(decision: Decision) -> None:
     status = decision.status
     assert status.workspace
@@ -231,4 +287,4 @@ def _restart_in_new_workspace(decision: Decision) -> None:
         current.state, current.superseded = StageState.ENDED, True
     number = status.workspace.number + 1
     status.workspace = Workspace(number=number, claim_name=names.workspace(decision.submission.name, number))
-    status.phase, status.node = Phase.PENDING, None
+    status.phase, status.node, status.placement = Phase.PENDING, None, None

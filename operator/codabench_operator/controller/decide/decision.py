@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.status import Cause, Phase, Status
 from codabench_operator.api.submission import Submission
-from codabench_operator.controller.views import Job, Node, Pod, WorkspaceClaim
+from codabench_operator.controller.views import Job, Node, Pod, WarningEvent, WorkspaceClaim
 from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Fault, Reason, Wait, duration_text
 
@@ -37,7 +37,7 @@ class Observed:
     gateway_ready: bool = True
     quota_full: bool = False  # Some Submission waits for room in a ResourceQuota.
     create_error: CreateError | None = None
-    warnings: Mapping[str, str] = field(default_factory=dict)  # This maps a uid to its latest Warning.
+    warnings: Mapping[str, WarningEvent] = field(default_factory=dict)  # This has each uid's latest.
 
     def pod_of(self, job: str) -> Pod | None:
         pods = [pod for pod in self.pods if pod.job == job]

@@ -55,11 +55,11 @@ def _advance(decision: Decision) -> None:
     for stage in Stage:
         if stage is Stage.SCORING and not submission.spec.scoring:
             return _await_scoring(decision)
-        retries = len(status.retries), status.runs_command
+        retries = list(status.retries), status.runs_command
         attempts.reconcile_stage(decision, stage)
         if status.phase.final:
             return None
-        if retries != (len(status.retries), status.runs_command):
+        if retries != (status.retries, status.runs_command):
             return _advance(decision)
         current = status.stages.get(stage)
         if not current or current.superseded or current.state is not StageState.ENDED:

@@ -7,11 +7,11 @@ from decimal import Decimal
 from codabench_operator.api.affinity import Affinity
 from codabench_operator.api.base import Json
 from codabench_operator.api.settings import Settings
-from codabench_operator.api.spec import Placement
+from codabench_operator.api.spec import Placement, Toleration
 from codabench_operator.api.submission import Submission
 from codabench_operator.controller.decide.decision import Decision
 from codabench_operator.controller.specs.resources import resources_of
-from codabench_operator.controller.views import Node
+from codabench_operator.controller.views import Node, Pod
 from codabench_operator.protocol import Stage
 from codabench_operator.quantities import amount
 
@@ -41,19 +41,30 @@ def demands(submission: Submission, stage: Stage, settings: Settings) -> str:
 
 
 def other_node_fits(decision: Decision) -> bool:
-    others = [node for node in _candidates(decision) if node.name != decision.status.node]
+    """Whether another node could run both stages, if their pods are admitted as the last one was."""
+    inherited = decision.status.placement
+    nodes = _candidates(decision, {}, inherited.tolerations if inherited else [])
+    others = [node for node in nodes if node.name != decision.status.node]
     return any(all(_has_room(decision, stage, node) for stage in Stage) for node in others)
 
 
-def fits_when_idle(decision: Decision, stage: Stage) -> bool:
-    nodes = [node for node in _candidates(decision) if decision.status.node in (None, node.name)]
-    return any(_has_room(decision, stage, node) for node in nodes)
+def fits_when_idle(decision: Decision, stage: Stage, pod: Pod) -> bool:
+    nodes = _candidates(decision, pod.node_selector, pod.tolerations)
+    return any(_has_room(decision, stage, it) for it in nodes if decision.status.node in (None, it.name))
 
 
-def _candidates(decision: Decision) -> list[Node]:
+def _candidates(decision: Decision, node_selector: dict[str, str], tolerations: list[Json]) -> list[Node]:
+    """Returns the usable nodes that meet the Submission's own constraints, with these added to them."""
     placement = decision.settings.placement(decision.submission)
-    usable = (node for node in decision.seen.nodes.values() if not node.not_ready_since and not node.cordoned)
-    return [node for node in usable if _admits(node, placement)]
+    placement.node_selector = (placement.node_selector or {}) | node_selector
+    # The cluster has validated them, and may know of operators that the model lacks.
+    added = [Toleration.model_construct(**it) for it in tolerations]
+    placement.tolerations = [*(placement.tolerations or ()), *added]
+    return [
+        node
+        for node in decision.seen.nodes.values()
+        if not (node.not_ready_since or node.cordoned or node.is_being_removed) and _admits(node, placement)
+    ]
 
 
 def _has_room(decision: Decision, stage: Stage, node: Node) -> bool:

@@ -4,25 +4,19 @@ import re
 from datetime import timedelta
 
 from codabench_operator.api.status import Cause, StageStatus
-from codabench_operator.controller.decide import images, placement
+from codabench_operator.controller.decide import kubelet_errors, placement
 from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, CreateError, Decision
-from codabench_operator.controller.views import RUNNER, Container, Pod
-from codabench_operator.protocol import Stage
+from codabench_operator.controller.views import RUNNER, Container, Pod, WarningEvent
+from codabench_operator.protocol import SHIM, Stage
 from codabench_operator.reasons import Fault, Reason, Wait, duration_text
-from codabench_operator.service.logs import without_urls
 
 # A starting pod often gets transient warnings, so they are ignored for this long.
 STARTUP_GRACE_SECONDS = 4
-BAD_CONFIGURATION_SECONDS = 15
 
-_PULL_ERRORS = (*images.PULL_ERRORS, "InvalidImageName", "ErrImageNeverPull")
-_CONTAINER_ERRORS = (*_PULL_ERRORS, "CreateContainerConfigError", "CreateContainerError")
-_PERMANENT_PULL_ERROR = re.compile(
-    "not found|manifest unknown|denied|unauthorized|authorization failed|no basic auth|no match for platform",
-    re.I,
-)
-_PULL_PREAMBLE = re.compile(r'rpc error: code = \w+ desc = |failed to [a-z ]+ (image|reference) "[^"]*": ')
 _ABOUT_VOLUMES = re.compile("persistentvolumeclaim|VolumeBinding|storage ?class", re.I)
+_NO_ACCOUNT = re.compile('error looking up service account|serviceaccount "[^"]*" not found')
+_LACKS_ROOM = re.compile("Insufficient|Too many pods|max volume count|enough free storage")
+_DEVICES_TAKEN = "cannot allocate all claims"  # These are devices that no node lists as allocatable.
 
 
 def check(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | None) -> Cause | None:
@@ -48,8 +42,8 @@ def check(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | Non
     elif not pod:
         if warning := _latest_warning(decision, current, job.uid):
             current.blocked = True
-            status = 500 if "Internal error" in warning else 403
-            return _handle_create_error(decision, CreateError(status, warning))
+            status = 500 if "Internal error" in warning.message else 403
+            return _handle_create_error(decision, CreateError(status, warning.message))
     elif _check_unscheduled_pod(decision, stage, current, pod):
         current.blocked = True
         return None
@@ -64,7 +58,7 @@ def _handle_create_error(decision: Decision, create_error: CreateError) -> Cause
         decision.wait_or_fail(
             Reason.QUOTA_EXCEEDED, message, limit=timeouts.quota, then=Reason.QUOTA_EXCEEDED
         )
-    elif create_error.status == 409 or create_error.status >= 500 or "serviceaccount" in error.lower():
+    elif create_error.status == 409 or create_error.status >= 500 or _NO_ACCOUNT.search(error):
         message = f"Waiting for the cluster to accept the run: {error}"
         decision.wait_or_fail(
             Reason.ADMISSION_REFUSED, message, limit=timeouts.unschedulable, then=Reason.ADMISSION_REFUSED
@@ -82,15 +76,20 @@ def _check_unscheduled_pod(decision: Decision, stage: Stage, current: StageStatu
     timeouts, workspace = decision.settings.timeouts, decision.status.workspace
     assert workspace
     claim = decision.seen.claims.get(workspace.claim_name)
-    storage = _latest_warning(decision, current, claim.uid) if claim and not claim.bound else ""
+    storage = _latest_warning(decision, current, claim.uid) if claim and not claim.bound else None
+    if storage and kubelet_errors.is_stale(decision, storage):
+        storage = None
     if not (storage or pod.unschedulable):
         return False
     if not decision.elapsed_or_requeue(current.create_time, STARTUP_GRACE_SECONDS):
         return False
     error = pod.unschedulable.partition(" preemption:")[0]
+    is_busy = _LACKS_ROOM.search(error) and placement.fits_when_idle(decision, stage, pod)
     if storage or _ABOUT_VOLUMES.search(error):
-        _wait_for_storage(decision, storage or error)
-    elif re.search("Insufficient|Too many pods", error) and placement.fits_when_idle(decision, stage):
+        reason = Reason.STORAGE_UNAVAILABLE
+        message = f"Waiting for a volume: {storage.message if storage else error}"
+        decision.wait_or_fail(reason, message, limit=timeouts.storage, then=reason)
+    elif is_busy or _DEVICES_TAKEN in error:
         decision.set_reason(Wait.NODES_BUSY, f"Waiting for room on a node: {error}")
     else:
         message = f"No node can run the pod: {error}"
@@ -100,24 +99,17 @@ def _check_unscheduled_pod(decision: Decision, stage: Stage, current: StageStatu
     return True
 
 
-def _wait_for_storage(decision: Decision, error: str) -> None:
-    message, reason = f"Waiting for a volume: {error}", Reason.STORAGE_UNAVAILABLE
-    decision.wait_or_fail(reason, message, limit=decision.settings.timeouts.storage, then=reason)
-
-
 def _check_scheduled_pod(decision: Decision, stage: Stage, current: StageStatus, pod: Pod) -> Cause | None:
     seen, timeouts = decision.seen, decision.settings.timeouts
     report = decision.status.report(stage)
-    stuck = next((name for name, it in pod.containers.items() if it.reason in _CONTAINER_ERRORS), None)
-    if stuck:
+    # The runner's first call can arrive long before the kubelet's status does.
+    has_runner = bool(pod.container(RUNNER).started or (report and report.pod_uid))
+    warning = _latest_warning(decision, current, pod.uid)
+    if cause := kubelet_errors.permanent(decision, pod):
+        return cause
+    if error := kubelet_errors.transient(decision, current, pod, warning, has_runner=has_runner):
         current.blocked = True
-        return _handle_container_error(decision, stuck, pod)
-    # The runner's report can arrive before the kubelet's status does.
-    has_runner = pod.container(RUNNER).started or (report and report.prepared_time)
-    if not has_runner and (warning := _latest_warning(decision, current, pod.uid)):
-        current.blocked = True
-        _handle_pod_warning(decision, warning)
-        return None
+        return kubelet_errors.wait_out(decision, current, error)
     if current.blocked and not seen.has_turn:
         decision.wait_for_turn(stage)
         return None
@@ -141,43 +133,14 @@ def _check_scheduled_pod(decision: Decision, stage: Stage, current: StageStatus,
     return None
 
 
-def _handle_container_error(decision: Decision, name: str, pod: Pod) -> Cause | None:
-    container = pod.container(name)
-    if container.reason in _PULL_ERRORS:
-        return _handle_pull_error(decision, name, container)
-    message, reason = f"The container {name} cannot be made: {container.message}", Reason.PROGRAM_NOT_STARTED
-    decision.wait_or_fail(reason, message, limit=BAD_CONFIGURATION_SECONDS, then=reason)
-    return None
-
-
-def _handle_pod_warning(decision: Decision, warning: str) -> None:
-    if re.search("volume", warning, re.I):
-        _wait_for_storage(decision, warning)
-    else:
-        message, limit = f"The node cannot start the pod: {warning}", decision.settings.timeouts.unschedulable
-        decision.wait_or_fail(Reason.POD_LOST, message, limit=limit, then=Reason.POD_LOST)
-
-
-def _handle_pull_error(decision: Decision, name: str, container: Container) -> Cause | None:
-    image = "the operator's image" if name == RUNNER else f"the image {decision.submission.spec.image}"
-    message = f"Could not pull {image}: {_PULL_PREAMBLE.sub('', without_urls(container.message))}"
-    if container.reason == "ImagePullBackOff" and decision.status.reason == Reason.IMAGE_PULL_FAILED:
-        # Before Kubernetes 1.32, only the first pull error gives the cause.
-        message = decision.status.public_message or message
-    cannot_be_pulled = container.reason in ("InvalidImageName", "ErrImageNeverPull")
-    if cannot_be_pulled or _PERMANENT_PULL_ERROR.search(container.message):
-        fault = Fault.CLUSTER if name == RUNNER else Fault.ORGANIZER
-        return Cause(reason=Reason.IMAGE_PULL_FAILED, message=message, fault=fault)
-    limit = decision.settings.timeouts.image_pull
-    decision.wait_or_fail(Reason.IMAGE_PULL_FAILED, message, limit=limit, then=Reason.IMAGE_PULL_FAILED)
-    return None
-
-
 def _wait_for_entrypoint(decision: Decision, pod: Pod) -> Cause | None:
     """Handles a pod whose runner is ready, but in which a program's shim has not started."""
     image, limit = decision.submission.spec.image, decision.settings.timeouts.entrypoint
     programs = [container for name, container in pod.containers.items() if name != RUNNER]
     if ended := next((container for container in programs if container.ended), None):
+        if _lacked_the_shim(ended, pod.container(RUNNER)):
+            message = f"The node {pod.node} started a program's container before it could start the runner."
+            return Cause(reason=Reason.POD_LOST, message=message, fault=Fault.CLUSTER, transient=True)
         if ended.reason == "OOMKilled":
             message = f"The image {image} ran out of memory before the program started."
             return Cause(reason=Reason.OUT_OF_MEMORY, message=message, fault=Fault.ORGANIZER)
@@ -199,12 +162,19 @@ def _wait_for_entrypoint(decision: Decision, pod: Pod) -> Cause | None:
     return Cause(reason=Reason.PROGRAM_NOT_STARTED, message=message, fault=Fault.ORGANIZER)
 
 
-def _latest_warning(decision: Decision, current: StageStatus, uid: str) -> str:
+def _lacked_the_shim(program: Container, runner: Container) -> bool:
+    """Whether a container ended before the runner, which the kubelet skips if it fails, gave it the shim."""
+    if f"{SHIM}/" in program.message or not runner.started:
+        return True
+    return program.finished is not None and program.finished < runner.started
+
+
+def _latest_warning(decision: Decision, current: StageStatus, uid: str) -> WarningEvent | None:
     """Returns the object's latest Warning Event, since some failures appear nowhere else."""
     warning = decision.seen.warnings.get(uid)
     if warning and decision.elapsed_or_requeue(current.create_time, STARTUP_GRACE_SECONDS):
-        return without_urls(warning)
-    return ""
+        return warning
+    return None
 
 
 def _requeue_with_backoff(decision: Decision, current: StageStatus) -> None:

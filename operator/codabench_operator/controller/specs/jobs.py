@@ -1,6 +1,7 @@
 """Builders of the manifests of a Submission's Jobs, workspace claim and token Secret."""
 
 import secrets
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -16,12 +17,21 @@ from codabench_operator.controller.specs.mounts import Layout, folders_to_check
 from codabench_operator.controller.specs.resources import resources_of
 from codabench_operator.controller.views import FIRST_MISSING_PATH, PATH_CHECK, RUNNER
 from codabench_operator.protocol import Role, Stage
+from codabench_operator.quantities import binary_text
 
 PREPARE = "/opt/codabench/src/codabench_operator/runner/prepare.sh"
 CHECK_PATHS = "/opt/codabench/src/codabench_operator/runner/check-paths.sh"
 SHIM = [f"{protocol.SHIM}/busybox", "sh", f"{protocol.SHIM}/shim.sh"]
 GRACE_SECONDS = 5
 MAX_PREFERRED_NODES = 20
+# A mesh's proxy could not reach its control plane, and would make a closed network look open.
+MESH_LABELS = {"sidecar.istio.io/inject": "false", "istio.io/dataplane-mode": "none"}
+MESH_ANNOTATIONS = {"linkerd.io/inject": "disabled"}
+AUTOSCALER_ANNOTATIONS = {
+    "karpenter.sh/do-not-disrupt": "true",
+    "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+}
+KUEUE = "kueue.x-k8s.io/"
 # These labels are copied from a Submission to its Jobs.
 INHERITED_LABELS = ("kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/priority-class", names.QUEUE_LABEL)
 
@@ -48,12 +58,13 @@ def _metadata(submission: Submission, name: str) -> Json:
 
 def workspace_claim(submission: Submission, settings: Settings) -> Json:
     assert submission.status.workspace
+    size = settings.disk_limit(submission) * (100 + settings.workspace.headroom_percent) // 100
     return {
         "metadata": _metadata(submission, submission.status.workspace.claim_name),
         "spec": {
             "accessModes": ["ReadWriteOnce"],
             "storageClassName": settings.workspace.storage_class_name or None,
-            "resources": {"requests": {"storage": submission.spec.workspace_size or settings.workspace.size}},
+            "resources": {"requests": {"storage": binary_text(size)}},
         },
     }
 
@@ -78,6 +89,12 @@ def stage_job(
 
     placement = settings.placement(submission)
     pod = _pod(submission, release, layout, [runner, *programs]) | placement.dump()
+    if inherited := submission.status.placement:
+        # Admission tolerates a GPU's taint only for a pod that asks for one, and Kueue picks any flavor that
+        # the node selector allows. With the first pod's constraints, this one can reach the same node.
+        pod["nodeSelector"] = pod.get("nodeSelector", {}) | inherited.node_selector
+        own = [it for it in pod.get("tolerations", ()) if it not in inherited.tolerations]
+        pod["tolerations"] = [*inherited.tolerations, *own]
     pod["affinity"] = _affinity(affinity_of(placement), submission.status.node, warm_nodes)
     pod["initContainers"] = checks
     # This deadline is a backstop that stops the pod if the operator is gone.
@@ -97,7 +114,9 @@ def saver_job(submission: Submission, release: ReleaseConfig) -> Json:
     pod = _pod(submission, release, layout, [runner])
     pod |= {"affinity": _affinity({}, submission.status.node), "tolerations": [{"operator": "Exists"}]}
     pod["activeDeadlineSeconds"] = release.settings.timeouts.preparation
-    return _job(submission, names.saver(submission.name), release.settings, {}, pod)
+    job = _job(submission, names.saver(submission.name), release.settings, {}, pod)
+    job["metadata"]["labels"] = _without_kueue(job["metadata"]["labels"])  # It must not wait for admission.
+    return job
 
 
 def _job(submission: Submission, name: str, settings: Settings, labels: dict[str, str], pod: Json) -> Json:
@@ -106,10 +125,15 @@ def _job(submission: Submission, name: str, settings: Settings, labels: dict[str
     network = {names.NETWORK_LABEL: submission.policy(settings).network.mode}
     metadata["labels"] = settings.runs.labels | inherited | labels | network | metadata["labels"]
     metadata["annotations"] = settings.runs.annotations
+    annotations = {"kubectl.kubernetes.io/default-container": RUNNER} | MESH_ANNOTATIONS
+    if settings.runs.protect_from_autoscalers:
+        annotations |= AUTOSCALER_ANNOTATIONS
+    if settings.runs.in_sandbox:
+        annotations |= _gvisor_mount_hints(pod)
     template = {
         # On a pod, Kueue's labels would ask for a second admission.
-        "labels": {key: value for key, value in metadata["labels"].items() if "kueue.x-k8s.io/" not in key},
-        "annotations": {"kubectl.kubernetes.io/default-container": RUNNER} | settings.runs.annotations,
+        "labels": MESH_LABELS | _without_kueue(metadata["labels"]),
+        "annotations": annotations | settings.runs.annotations,
     }
     return {
         "metadata": metadata,
@@ -117,12 +141,31 @@ def _job(submission: Submission, name: str, settings: Settings, labels: dict[str
     }
 
 
+def _without_kueue(labels: dict[str, str]) -> dict[str, str]:
+    return {key: value for key, value in labels.items() if not key.startswith(KUEUE)}
+
+
+def _gvisor_mount_hints(pod: Json) -> dict[str, str]:
+    """Returns the annotations without which gVisor shows a FIFO only to the container that made it.
+
+    Other sandboxes ignore them. GKE Sandbox adds the same ones itself, and refuses any that differ.
+    """
+    users = Counter(mount["name"] for container in pod["containers"] for mount in container["volumeMounts"])
+    return {
+        f"dev.gvisor.spec.mount.{volume['name']}.{key}": value
+        for volume in pod["volumes"]
+        if "emptyDir" in volume and users[volume["name"]] > 1
+        for key, value in {"share": "pod", "type": "tmpfs", "options": "rw,rprivate"}.items()
+    }
+
+
 def _pod(submission: Submission, release: ReleaseConfig, layout: Layout, containers: list[Json]) -> Json:
     settings, spec = release.settings, submission.spec
     security: Json = {"seccompProfile": {"type": "RuntimeDefault"}}
-    if settings.runs.restricted:
-        security |= dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), settings.runs.user)
+    if settings.restricted:
         security |= {"runAsNonRoot": True, "fsGroupChangePolicy": "OnRootMismatch"}
+        if not settings.assigned_uids:
+            security |= dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), settings.runs.user)
     pod = {
         "restartPolicy": "Never",
         "terminationGracePeriodSeconds": GRACE_SECONDS,
@@ -147,7 +190,7 @@ def _pod(submission: Submission, release: ReleaseConfig, layout: Layout, contain
 def _runner(submission: Submission, stage: Stage, release: ReleaseConfig, mounts: list[Json]) -> Json:
     settings = release.settings
     security: Json = {**_unprivileged(), "readOnlyRootFilesystem": True}
-    if not settings.runs.restricted:  # The runner must read and delete files that any user owns.
+    if not settings.restricted:  # The runner must read and delete files that any user owns.
         security |= {"runAsUser": 0, "runAsGroup": 0}
         security["capabilities"]["add"] = ["CHOWN", "DAC_OVERRIDE", "FOWNER"]
     values = {
@@ -209,7 +252,7 @@ def _program(
     if not any(name.startswith("nvidia.com/") for name in resources["limits"]):
         # CUDA images set `all`, which would take every GPU of the node.
         env["NVIDIA_VISIBLE_DEVICES"] = "void"
-    if settings.runs.restricted:
+    if settings.restricted:
         env["HOME"] = "/tmp"  # The image has no home folder for this user.
     return {
         "name": role,
@@ -236,14 +279,12 @@ def _affinity(affinity: Json, node: str | None, warm_nodes: Collection[str] = ()
     """Pins a pod by affinity and not by `nodeName`, so that the scheduler still waits for room."""
     nodes = affinity.setdefault("nodeAffinity", {})
     if node:  # The node met the spec's own terms when the first pod was scheduled.
-        nodes[REQUIRED] = {"nodeSelectorTerms": [_node_term(node)]}
+        pin = {"key": "metadata.name", "operator": "In", "values": [node]}
+        nodes[REQUIRED] = {"nodeSelectorTerms": [{"matchFields": [pin]}]}
     elif warm_nodes:
+        # Karpenter up to v1.4 adds no node for a pod that has `matchFields`, even as a preference.
+        hostnames = sorted(warm_nodes)[:MAX_PREFERRED_NODES]
+        warm = {"matchExpressions": [{"key": names.HOSTNAME_LABEL, "operator": "In", "values": hostnames}]}
         preferred = nodes.setdefault("preferredDuringSchedulingIgnoredDuringExecution", [])
-        preferred += [
-            {"weight": 50, "preference": _node_term(it)} for it in sorted(warm_nodes)[:MAX_PREFERRED_NODES]
-        ]
+        preferred.append({"weight": 50, "preference": warm})
     return affinity
-
-
-def _node_term(node: str) -> Json:
-    return {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}

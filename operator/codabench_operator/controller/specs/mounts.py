@@ -44,6 +44,8 @@ class Layout:
 
         for role in self.submission.roles(self.stage):
             mounts.append(self._memory(f"control-{role}", f"{protocol.CONTROL}/{role}"))
+            if self.settings.runs.in_sandbox:
+                mounts.append(self._memory(f"pipes-{role}", f"{protocol.CONTROL}/{role}/{protocol.PIPES}"))
             self.folders[f"{protocol.CONTROL}/{role}"] = None
         sources = self.submission.sources(self.stage)
         for name, source in self.submission.all_sources().items():
@@ -68,6 +70,8 @@ class Layout:
             self._submission(role),
             self._workspace(RESULTS_FOLDER if writes_results else "output", protocol.APP_OUTPUT),
         ]
+        if self.settings.runs.in_sandbox:  # gVisor does not let a FIFO on a read-only mount be written.
+            mounts.append(_mount(f"pipes-{role}", f"{protocol.SHIM}/{protocol.PIPES}"))
         if self.stage is Stage.SCORING:
             mounts.append(self._workspace("shared", protocol.APP_SHARED))
         if sees_scoring:

@@ -13,14 +13,17 @@ from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.http.access import has_bearer_token
 from codabench_operator.gateway.http.errors import translate_errors
 from codabench_operator.gateway.http.files import send_file
+from codabench_operator.kube import bridge_token
 from codabench_operator.protocol import LogPath
 
 
-def bridge_app(context: Context, token: str) -> web.Application:
+def bridge_app(context: Context, reader: bridge_token.Reader) -> web.Application:
     entries = TypeAdapter(list[ReceiptEntry])
 
     async def submission_of(request: web.Request) -> Submission:
-        if not has_bearer_token(request, token):
+        if not has_bearer_token(request, reader.token):
+            await reader.refresh()
+        if not has_bearer_token(request, reader.token):
             raise web.HTTPUnauthorized(text="This needs the bridge's token.")
         name = request.match_info["name"]
         submission = context.store.get(name) or await context.store.refresh(context.kube, name)

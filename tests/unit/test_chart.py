@@ -1,0 +1,89 @@
+"""What the chart renders, including with each platform's values from the manual."""
+
+import json
+import re
+
+import pytest
+import yaml
+
+from devcluster import tools
+from devcluster.system import run
+from tests.support.release import CHART, ROOT
+
+QUEUE = {"queues": {"lab": {"brokerUrl": "pyamqp://user:password@broker.test/lab"}}}
+PAGE = (ROOT / "docs/platforms.md").read_text()
+PLATFORMS = {
+    section.partition("\n")[0]: re.findall(r"```yaml\n(.*?)```", section, re.S)
+    for section in PAGE.split("\n## ")[1:]
+}
+
+
+def rendered(*values):
+    helm = tools.require("client") / "helm"
+    settings = [f"--set-json={key}={json.dumps(it)}" for each in values for key, it in each.items()]
+    return run(helm, "template", "codabench", CHART, *settings)
+
+
+def objects(*values):
+    return [
+        it for it in yaml.load_all(rendered({"crds": {"install": False}}, *values), yaml.CSafeLoader) if it
+    ]
+
+
+def pods(*values):
+    templates = (it["spec"]["template"] for it in objects(*values) if "template" in it.get("spec", {}))
+    return {it["metadata"]["labels"]["app.kubernetes.io/component"]: it for it in templates}
+
+
+@pytest.mark.parametrize("platform", ["k3s", "GKE", "EKS", "AKS", "OpenShift", "Talos", "Argo CD"])
+def test_a_platforms_values_render_and_change_something(platform):
+    values = [
+        yaml.safe_load(block) for block in PLATFORMS[platform] if not block.startswith("# Not chart values")
+    ]
+    assert values
+    for each in values:
+        assert rendered(each) != rendered()
+
+
+def test_two_renderings_are_alike():
+    assert rendered(QUEUE) == rendered(QUEUE)
+
+
+def test_every_pod_stays_out_of_a_mesh():
+    found = pods(QUEUE)
+    assert found.keys() == {"controller", "gateway", "bridge", "evictor", "selftest", "uninstall"}
+    for pod in found.values():
+        assert pod["metadata"]["labels"]["sidecar.istio.io/inject"] == "false"
+        assert pod["metadata"]["annotations"]["linkerd.io/inject"] == "disabled"
+
+
+def test_no_pod_asks_for_a_uid_where_they_are_assigned():
+    assert not re.search("runAsUser|runAsGroup|fsGroup'", str(pods(QUEUE, {"assignedUids": True})))
+
+
+@pytest.mark.parametrize(
+    ("runs", "caches"),
+    [
+        ({"runtimeClassName": "nvidia"}, True),
+        ({"runtimeClassName": "gvisor"}, False),
+        ({"runtimeClassName": "crun", "sandboxed": "Never"}, True),
+        ({"runtimeClassName": "nvidia-kata", "sandboxed": "Always"}, False),
+    ],
+)
+def test_only_a_sandbox_turns_the_cache_off(runs, caches):
+    assert ("evictor" in pods({"runs": runs})) is caches
+
+
+def test_the_evictors_can_be_kept_off_nodes():
+    evictor = pods({"evictor": {"nodeSelector": {"pool": "runs"}, "tolerations": []}})["evictor"]["spec"]
+    assert (evictor["nodeSelector"]["pool"], evictor["tolerations"]) == ("runs", [])
+
+
+def test_an_address_of_a_name_server_is_open_on_port_53_alone():
+    (policy,) = (it for it in objects() if it["metadata"]["name"] == "codabench-internet")
+    ports = {
+        rule["to"][0]["ipBlock"]["cidr"]: {port["port"] for port in rule["ports"]}
+        for rule in policy["spec"]["egress"]
+        if "ports" in rule and "ipBlock" in rule["to"][0]
+    }
+    assert ports == {"169.254.20.10/32": {53}, "169.254.169.254/32": {53}}
