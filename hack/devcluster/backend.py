@@ -20,6 +20,8 @@ SANDBOX_HANDLER = "sandbox"
 POD_PIDS_LIMIT = 2048
 NODE_GRACE_SECONDS = 20
 API_QPS = 500
+# Managed clusters turn this on, so that a pod which asks for a GPU tolerates the GPU nodes' taint.
+ADMISSION_PLUGINS = "ExtendedResourceToleration"
 
 
 def kubeconfig_path() -> Path:

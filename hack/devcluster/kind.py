@@ -33,9 +33,12 @@ def docker_answers() -> bool:
 def _configuration() -> str:
     qps = {"kube-api-qps": str(backend.API_QPS), "kube-api-burst": str(2 * backend.API_QPS)}
     grace = {"node-monitor-grace-period": f"{backend.NODE_GRACE_SECONDS}s"}
+    # This flag replaces kubeadm's own, which names NodeRestriction.
+    admission = {"enable-admission-plugins": f"NodeRestriction,{backend.ADMISSION_PLUGINS}"}
     patches = [
         {
             "kind": "ClusterConfiguration",
+            "apiServer": {"extraArgs": admission},
             "controllerManager": {"extraArgs": qps | grace},
             "scheduler": {"extraArgs": qps},
         },

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from devcluster.backend import API_QPS, NODE_GRACE_SECONDS
+from devcluster.backend import ADMISSION_PLUGINS, API_QPS, NODE_GRACE_SECONDS
 from devcluster.native import layout
 from devcluster.native.credentials import CONTEXT, inner_kubeconfig
 from devcluster.native.layout import state
@@ -35,7 +35,7 @@ def servers() -> dict[str, list[str]]:
             "--service-account-issuer=https://kubernetes.default.svc.cluster.local",
             "--authorization-mode=RBAC",
             # As strict about owner references as the strictest clusters that the operator may meet.
-            "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
+            f"--enable-admission-plugins=OwnerReferencesPermissionEnforcement,{ADMISSION_PLUGINS}",
             "--allow-privileged",
         ],
         "registry": _registry("registry", layout.REGISTRY_PORT, layout.registry_storage(), {}),
