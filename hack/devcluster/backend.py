@@ -32,6 +32,7 @@ class Backend(Protocol):
     name: str
     tool_group: str
     node_names: tuple[str, ...]
+    registry_hosts_folder: str
 
     def check_host(self) -> None:
         """Raise `ClusterError` naming whatever this host lacks."""

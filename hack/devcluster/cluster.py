@@ -50,6 +50,11 @@ class Cluster:
         return self._backend.node_names
 
     @property
+    def registry_hosts_folder(self) -> str:
+        """The folder on a node in which containerd looks for a registry's NAME/hosts.toml."""
+        return self._backend.registry_hosts_folder
+
+    @property
     def host_address(self) -> str:
         """The private address at which pods reach exposed ports."""
         return self._backend.host_address()

@@ -14,9 +14,10 @@ from devcluster.htpasswd import private_registry_users
 from devcluster.system import ClusterError, home, run, state_dir, wait_for
 from devcluster.tools import KUBERNETES_VERSION
 
+_REGISTRY_HOSTS = "/etc/containerd/certs.d"
 _CONTAINERD_PATCH = f"""
 [plugins."io.containerd.grpc.v1.cri".registry]
-config_path = "/etc/containerd/certs.d"
+config_path = "{_REGISTRY_HOSTS}"
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.{backend.SANDBOX_HANDLER}]
 runtime_type = "io.containerd.runc.v2"
 options = {{ SystemdCgroup = true }}
@@ -66,6 +67,7 @@ def _configuration() -> str:
 class Kind:
     name = "kind"
     tool_group = "client"
+    registry_hosts_folder = _REGISTRY_HOSTS
 
     def __init__(self) -> None:
         self._cluster = f"codabench-{hashlib.sha256(bytes(home())).hexdigest()[:6]}"
@@ -89,7 +91,7 @@ class Kind:
         options = [f"--env=REGISTRY_{setting}" for setting in settings]
         options += ["--network=kind", "--publish=127.0.0.1::5000", f"--volume={users}:/htpasswd:ro"]
         run("docker", "run", "--detach", "--name", self._registry, *options, "registry:2")
-        hosts = f"/etc/containerd/certs.d/{backend.PRIVATE_REGISTRY}"
+        hosts = f"{_REGISTRY_HOSTS}/{backend.PRIVATE_REGISTRY}"
         for node in self.node_names:
             script = f"mkdir -p {hosts} && cat >{hosts}/hosts.toml"
             run(

@@ -27,6 +27,7 @@ class Native:
     name = "native"
     tool_group = "cluster"
     node_names: tuple[str, ...] = tuple(NODES)
+    registry_hosts_folder = str(layout.NODE_SETTINGS / "registries")
 
     def check_host(self) -> None:
         can_install = tools.bin_dir(self.tool_group).exists() or shutil.which("micromamba")

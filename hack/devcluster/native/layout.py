@@ -19,6 +19,9 @@ API_PORT = 6443
 REGISTRY_PORT = 5000
 PRIVATE_REGISTRY_PORT = 5001
 
+# Each node has a /run of its own.
+NODE_SETTINGS = Path("/run/node")
+
 
 @dataclass(frozen=True)
 class Node:

@@ -14,7 +14,7 @@ from devcluster.native.layout import NODES, Node, state
 from devcluster.native.supervisor import Supervisor, become_init
 from devcluster.system import run, wait_for
 
-_SETTINGS = Path("/run/node")
+_SETTINGS = layout.NODE_SETTINGS
 _CONTAINERD_SOCKET = Path("/run/containerd/containerd.sock")
 
 # No namespace isolates these, and the kubelet overwrites any that does not have the value given here.
