@@ -16,11 +16,11 @@ from devcluster.system import run
 
 _TICK = 0.025
 
-# CoreDNS runs in the hub, but policies select it as the pod that it is in other clusters.
+# CoreDNS runs in the hub, but policies select it as a pod. Its label is that of GKE's name server.
 _DNS = Endpoint(
     DNS_ADDRESS,
     "kube-system",
-    {"k8s-app": "kube-dns"},
+    {"k8s-app": "node-local-dns"},
     [
         {"name": "dns", "protocol": "UDP", "containerPort": 53},
         {"name": "dns-tcp", "protocol": "TCP", "containerPort": 53},
