@@ -38,7 +38,7 @@ chaos: environment
 	PYTHONPATH=hack $(BIN)/python -m tests.chaos $(ARGS)
 
 down: environment
-	hack/cluster down
+	$(BIN)/python hack/cluster down
 
 environment:
 	@hack/bootstrap
