@@ -1,16 +1,20 @@
 """Pinned programs from conda-forge and Debian, installed a group at a time on first use."""
 
+import os
 import platform
 import shutil
 import tempfile
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from devcluster.system import ClusterError, home, locked, run, say
 
 KUBERNETES_VERSION = "1.34.3"
-# Debian's archive drops superseded revisions, so its packages are pinned by release.
-DEBIAN_RELEASE = "bookworm"
+# Debian's archive drops superseded revisions, so its packages are pinned only by release.
+_DEBIAN_RELEASES = ("bookworm", "trixie")
+# Newer releases of Debian and Ubuntu keep a part of these packages in a second one.
+_SPLIT_PACKAGES = {"prometheus": "promtool"}
 
 
 @dataclass(frozen=True)
@@ -64,59 +68,90 @@ def require(group: str) -> Path:
     if group not in GROUPS:
         raise ClusterError(f"there is no tool group {group!r}; the groups are {', '.join(GROUPS)}")
     wanted, prefix = GROUPS[group], bin_dir(group).parent
-    receipt = prefix / "installed"
     with locked(f"tools-{group}"):
-        if wanted.debian_servers or wanted.debian_utilities:
-            _check_debian(group)
-            _install_utilities(wanted.debian_utilities)
-        if not receipt.exists() or receipt.read_text() != repr(wanted):
+        if needs := missing([group]):
+            raise ClusterError(f"the {group} tools need {'; '.join(needs)}")
+        _install_utilities(wanted.debian_utilities)
+        if not _is_installed(group):
             say(f"installing the {group} tools into {prefix}")
+            shutil.rmtree(prefix, ignore_errors=True)
             _create_environment(prefix, wanted.conda)
             _unpack_servers(prefix, wanted.debian_servers)
-            receipt.write_text(repr(wanted))
+            _receipt(group).write_text(repr(wanted))
     return bin_dir(group)
 
 
-def is_supported_debian() -> bool:
+def missing(groups: Iterable[str]) -> list[str]:
+    """What this host lacks for installing these groups."""
+    absent = {name: GROUPS[name] for name in groups if not _is_installed(name)}
+    from_conda = ", ".join(name for name, group in absent.items() if group.conda)
+    needs = []
+    if from_conda and not shutil.which("micromamba"):
+        needs.append(f"micromamba on PATH (for the tool groups {from_conda})")
+    if any(group.debian_utilities for group in absent.values()) and _release() not in _DEBIAN_RELEASES:
+        needs.append("Debian 12 or 13")
+    elif "monitoring" in absent and not shutil.which("apt-get"):
+        needs.append("apt, or else prometheus and promtool on PATH")
+    return needs
+
+
+def for_tests() -> list[str]:
+    """The groups that the linters and the tests use, besides the cluster's own."""
+    unused = {"cluster", "monitoring"} if host_has_prometheus() else {"cluster"}
+    return [name for name in GROUPS if name not in unused]
+
+
+def host_has_prometheus() -> bool:
+    """The monitoring group needs apt, so the host's own programs serve wherever it has both."""
+    return all(map(shutil.which, ("prometheus", "promtool")))
+
+
+def _receipt(group: str) -> Path:
+    return bin_dir(group).parent / "installed"
+
+
+def _is_installed(group: str) -> bool:
+    return _receipt(group).exists() and _receipt(group).read_text() == repr(GROUPS[group])
+
+
+def _release() -> str | None:
     try:
-        return platform.freedesktop_os_release().get("VERSION_CODENAME") == DEBIAN_RELEASE
+        return platform.freedesktop_os_release().get("VERSION_CODENAME")
     except OSError:
-        return False
-
-
-def _check_debian(group: str) -> None:
-    if not is_supported_debian():
-        raise ClusterError(f"the {group} tools need Debian {DEBIAN_RELEASE}, which this host does not run")
+        return None
 
 
 def _create_environment(prefix: Path, packages: tuple[str, ...]) -> None:
-    if not shutil.which("micromamba"):
-        raise ClusterError(f"installing {', '.join(packages)} needs micromamba, which is not on PATH")
-    shutil.rmtree(prefix, ignore_errors=True)
-    channel = ("--override-channels", "--channel", "conda-forge")
-    run("micromamba", "create", "--quiet", "--yes", "--prefix", prefix, *channel, *packages)
+    if packages:
+        channel = ("--override-channels", "--channel", "conda-forge")
+        run("micromamba", "create", "--quiet", "--yes", "--prefix", prefix, *channel, *packages)
 
 
 def _install_utilities(packages: tuple[str, ...]) -> None:
+    if not packages:
+        return
     listing = run("dpkg-query", "--show", "--showformat", "${Package} ${db:Status-Status}\n").splitlines()
-    missing = [package for package in packages if f"{package} installed" not in listing]
-    if missing:
-        say(f"installing {', '.join(missing)} with apt")
+    if absent := [package for package in packages if f"{package} installed" not in listing]:
+        say(f"installing {', '.join(absent)} with apt")
         _apt("update")
-        _apt("install", "--yes", "--no-install-recommends", *missing)
+        _apt("install", "--yes", "--no-install-recommends", *absent)
 
 
 def _unpack_servers(prefix: Path, packages: tuple[str, ...]) -> None:
     if not packages:
         return
-    _apt("update")
+    # Any user can download a package, but only root can refresh the lists.
+    if os.geteuid() == 0:
+        _apt("update")
+    parts = [part for package, part in _SPLIT_PACKAGES.items() if package in packages]
+    packages += tuple(part for part in parts if part in run("apt-cache", "pkgnames", part).split())
+    (prefix / "bin").mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=prefix) as name:
         scratch = Path(name)
         # apt's unprivileged download user cannot write to a private directory.
         _apt("download", "--option", "APT::Sandbox::User=root", *packages, cwd=scratch)
         for archive in scratch.glob("*.deb"):
             run("dpkg-deb", "--extract", archive, scratch / "tree")
-        (prefix / "bin").mkdir(exist_ok=True)
         for program in (scratch / "tree/usr/bin").iterdir():
             program.replace(prefix / "bin" / program.name)
 

@@ -6,9 +6,10 @@ import ssl
 import tempfile
 from pathlib import Path
 
-from devcluster import tools
 from devcluster.system import Argument, home, locked, run, say
 
+# This release of Debian has Python 3.11, whichever release the host runs.
+_PYTHON_RELEASE = "bookworm"
 _IMAGE_PATH = "/usr/local/bin:/usr/local/sbin:/usr/sbin:/usr/bin:/sbin:/bin"
 _IMAGE_BUNDLE = "/etc/ssl/certs/ca-certificates.crt"
 
@@ -68,7 +69,7 @@ def make_python_stand_in(name: str) -> None:
             # The public image lets pip install outside a virtual environment.
             '--customize-hook=rm "$1"/usr/lib/python3.11/EXTERNALLY-MANAGED',
             '--customize-hook=ln -s /usr/bin/python3 "$1"/usr/local/bin/python',
-            tools.DEBIAN_RELEASE,
+            _PYTHON_RELEASE,
             archive,
         )
         _commit_files(name, archive, "--cmd=python3", "--env=LANG=C.UTF-8", f"--env=PATH={_IMAGE_PATH}")

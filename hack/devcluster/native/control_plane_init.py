@@ -52,7 +52,9 @@ def _wire_network() -> None:
         )
     # The host's name server cannot be reached from here, and lookups should fail at once.
     Path("/run/resolv.conf").write_text(f"nameserver {layout.DNS_ADDRESS}\n")
-    run("mount", "--bind", "/run/resolv.conf", "/etc/resolv.conf")
+    # Under systemd-resolved this is a link into the host's /run, which is hidden, to the same effect.
+    if Path("/etc/resolv.conf").exists():
+        run("mount", "--bind", "/run/resolv.conf", "/etc/resolv.conf")
 
 
 class Hub:

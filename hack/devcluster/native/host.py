@@ -30,17 +30,14 @@ class Native:
     registry_hosts_folder = str(layout.NODE_SETTINGS / "registries")
 
     def check_host(self) -> None:
-        can_install = tools.bin_dir(self.tool_group).exists() or shutil.which("micromamba")
         visible = not any(home().is_relative_to(path) for path in _HIDDEN_FROM_NODES)
         needs = {
             "root": os.geteuid() == 0,
             "cgroup v1 under /sys/fs/cgroup": (cgroups.ROOT / "memory").is_dir(),
-            f"Debian {tools.DEBIAN_RELEASE}": tools.is_supported_debian(),
-            "micromamba on PATH": can_install,
             f"a CODABENCH_DEV_HOME outside {', '.join(_HIDDEN_FROM_NODES)}": visible,
             f"a CODABENCH_DEV_HOME of at most {_LONGEST_HOME} bytes": len(bytes(home())) <= _LONGEST_HOME,
         }
-        if missing := [need for need, met in needs.items() if not met]:
+        if missing := [need for need, met in needs.items() if not met] + tools.missing([self.tool_group]):
             raise ClusterError(f"no Docker engine answers, and a native cluster needs {'; '.join(missing)}")
 
     def is_running(self) -> bool:

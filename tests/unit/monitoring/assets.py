@@ -15,8 +15,7 @@ A_QUEUE = "queues.lab.brokerUrl=pyamqp://user:password@broker.invalid/lab"
 
 
 def program(name):
-    """The tool group needs Debian, so elsewhere the host's own copy serves."""
-    return shutil.which(name) or str(tools.require("monitoring") / name)
+    return shutil.which(name) if tools.host_has_prometheus() else str(tools.require("monitoring") / name)
 
 
 def rendered(namespace, *values):
