@@ -33,7 +33,7 @@ class Native:
         visible = not any(home().is_relative_to(path) for path in _HIDDEN_FROM_NODES)
         needs = {
             "root": os.geteuid() == 0,
-            "cgroup v1 under /sys/fs/cgroup": (cgroups.ROOT / "memory").is_dir(),
+            "cgroup v1, or the root of cgroup v2, under /sys/fs/cgroup": cgroups.are_usable(),
             f"a CODABENCH_DEV_HOME outside {', '.join(_HIDDEN_FROM_NODES)}": visible,
             f"a CODABENCH_DEV_HOME of at most {_LONGEST_HOME} bytes": len(bytes(home())) <= _LONGEST_HOME,
         }
