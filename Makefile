@@ -1,17 +1,17 @@
-# Each target installs what it needs, and can be run again.
+# Each target can be run again. The README lists what the host must have.
 BIN := .venv/bin
 WORKERS ?= 3
 
-.PHONY: demo test test-all lint unit cluster-test generate bench chaos down environment
+.PHONY: demo test test-all lint unit cluster-test generate bench chaos down environment host
 
 demo: environment
 	$(BIN)/python hack/demo.py
 
 # The cluster tests take down the cluster only if they started it.
-test: lint
+test: host lint
 	$(BIN)/python hack/run_tests.py --workers $(WORKERS) tests
 
-test-all: lint
+test-all: host lint
 	$(BIN)/python hack/run_tests.py --workers $(WORKERS) --long tests
 
 lint: environment
@@ -25,7 +25,7 @@ lint: environment
 unit: environment
 	$(BIN)/pytest tests/unit
 
-cluster-test: environment
+cluster-test: host
 	$(BIN)/python hack/run_tests.py --workers $(WORKERS) tests/cluster
 
 generate: environment
@@ -39,6 +39,9 @@ chaos: environment
 
 down: environment
 	$(BIN)/python hack/cluster down
+
+host: environment
+	@$(BIN)/python hack/cluster check
 
 environment:
 	@hack/bootstrap

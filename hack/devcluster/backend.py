@@ -14,6 +14,8 @@ PRIVATE_REGISTRY = "private.registry.test"
 # The registry is reachable from this host alone and guards nothing but test images.
 PRIVATE_USER = "tester"
 PRIVATE_PASSWORD = "pull-secret-test"
+# The same login as the registry reads it. It accepts only bcrypt, which Python's library lacks.
+PRIVATE_HTPASSWD = f"{PRIVATE_USER}:$2b$04$codabenchcodabenchcodO5nM.FqaD6W5PPReHENtCjVUHVEUBmr.\n"
 # From a range reserved for documentation: not private, yet never a real host.
 PUBLIC_ADDRESS = "203.0.113.10"
 SANDBOX_HANDLER = "sandbox"
@@ -30,12 +32,14 @@ def kubeconfig_path() -> Path:
 
 class Backend(Protocol):
     name: str
-    tool_group: str
+    # This says why the backend was chosen, in the message that lists what the host lacks.
+    reason: str
+    tool_groups: tuple[str, ...]
     node_names: tuple[str, ...]
     registry_hosts_folder: str
 
-    def check_host(self) -> None:
-        """Raise `ClusterError` naming whatever this host lacks."""
+    def missing(self) -> list[str]:
+        """What this host lacks, apart from the means to install `tool_groups`."""
 
     def is_running(self) -> bool: ...
 

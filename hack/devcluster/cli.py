@@ -27,6 +27,7 @@ def _parser() -> argparse.ArgumentParser:
         epilog="Tools, images and state live in $CODABENCH_DEV_HOME (default /var/tmp/codabench-dev).",
     )
     add = parser.add_subparsers(dest="action", required=True, metavar="COMMAND").add_parser
+    add("check", help="list what this host lacks for running the linters and the tests")
     add("up", help="start the cluster, or reuse a healthy one")
     add("down", help="remove the cluster, keeping tools and images")
     add("env", help='print exports for eval "$(hack/cluster env)"')
@@ -44,6 +45,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def _dispatch(arguments: argparse.Namespace, cluster: Cluster) -> None:
     match arguments.action:
+        case "check":
+            cluster.check_host(tools.for_tests())
         case "up":
             cluster.up()
             say('ready; point your shell at it with: eval "$(hack/cluster env)"')

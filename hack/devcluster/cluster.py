@@ -63,11 +63,18 @@ class Cluster:
     def dns_address(self) -> str:
         return self._backend.dns_address()
 
+    def check_host(self, tool_groups: Sequence[str] = ()) -> None:
+        """Name, in one error, all that this host lacks for the cluster and for these further tools."""
+        chosen = self._backend
+        if missing := chosen.missing() + tools.missing([*chosen.tool_groups, *tool_groups]):
+            raise ClusterError("\n  - ".join([f"{chosen.reason}. This host lacks:", *missing]))
+
     def up(self) -> Self:
         """Reuse a healthy cluster, starting any node that is down, or else build a new one."""
         with locked("cluster"):
-            self._backend.check_host()
-            tools.require(self._backend.tool_group)
+            self.check_host()
+            for group in self._backend.tool_groups:
+                tools.require(group)
             if not self._is_healthy():
                 say(f"starting a {self.backend} cluster in {state_dir()}")
                 self._remove()
@@ -90,11 +97,11 @@ class Cluster:
 
     def env(self) -> dict[str, str]:
         """The variables that point kubectl and helm at this cluster."""
-        programs = tools.bin_dir(self._backend.tool_group)
+        programs = [str(tools.bin_dir(group)) for group in self._backend.tool_groups]
         return {
             "KUBECONFIG": str(self.kubeconfig),
             "KUBECACHEDIR": str(state_dir() / "kubectl-cache"),
-            "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}",
+            "PATH": os.pathsep.join([*programs, os.environ["PATH"]]),
         }
 
     def kubectl(self, *argv: str, stdin: str = "") -> str:

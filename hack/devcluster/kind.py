@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shutil
 import socket
 import subprocess
@@ -10,10 +11,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from devcluster import backend
-from devcluster.htpasswd import private_registry_users
 from devcluster.system import ClusterError, home, run, state_dir, wait_for
 from devcluster.tools import KUBERNETES_VERSION
 
+# Older releases cannot load an image into containerd 2, which the node image has.
+_OLDEST_KIND = (0, 27)
 _REGISTRY_HOSTS = "/etc/containerd/certs.d"
 _CONTAINERD_PATCH = f"""
 [plugins."io.containerd.grpc.v1.cri".registry]
@@ -29,6 +31,12 @@ def docker_answers() -> bool:
         return subprocess.run(["docker", "info"], capture_output=True, timeout=20).returncode == 0
     except (OSError, subprocess.TimeoutExpired):
         return False
+
+
+def _kind_version() -> tuple[int, int]:
+    """The major and minor version of the kind on PATH, or zeros if there is none."""
+    found = re.search(r"(\d+)\.(\d+)", run("kind", "version")) if shutil.which("kind") else None
+    return (int(found[1]), int(found[2])) if found else (0, 0)
 
 
 def _configuration() -> str:
@@ -66,7 +74,8 @@ def _configuration() -> str:
 
 class Kind:
     name = "kind"
-    tool_group = "client"
+    reason = "a Docker engine answers, so the cluster is kind"
+    tool_groups: tuple[str, ...] = ()
     registry_hosts_folder = _REGISTRY_HOSTS
 
     def __init__(self) -> None:
@@ -76,33 +85,24 @@ class Kind:
         self._selector = ("--name", self._cluster, "--kubeconfig", backend.kubeconfig_path())
         self.node_names: tuple[str, ...] = (f"{self._cluster}-worker", f"{self._cluster}-worker2")
 
-    def check_host(self) -> None:
-        if not shutil.which("kind"):
-            raise ClusterError("a Docker engine answers, so the cluster needs kind, which is not on PATH")
+    def missing(self) -> list[str]:
+        needs = {
+            "kind {}.{} or later on PATH".format(*_OLDEST_KIND): _kind_version() >= _OLDEST_KIND,
+            "kubectl on PATH": shutil.which("kubectl"),
+            "helm on PATH": shutil.which("helm"),
+        }
+        return [need for need, met in needs.items() if not met]
 
     def is_running(self) -> bool:
         return self._control_plane in self._containers()
 
     def create(self) -> None:
         run("kind", "create", "cluster", *self._selector, "--config=-", "--wait=5m", stdin=_configuration())
-        users = state_dir() / "htpasswd"
-        users.write_text(private_registry_users())
-        settings = ("AUTH=htpasswd", "AUTH_HTPASSWD_REALM=private", "AUTH_HTPASSWD_PATH=/htpasswd")
-        options = [f"--env=REGISTRY_{setting}" for setting in settings]
-        options += ["--network=kind", "--publish=127.0.0.1::5000", f"--volume={users}:/htpasswd:ro"]
-        run("docker", "run", "--detach", "--name", self._registry, *options, "registry:2")
-        hosts = f"{_REGISTRY_HOSTS}/{backend.PRIVATE_REGISTRY}"
         for node in self.node_names:
-            script = f"mkdir -p {hosts} && cat >{hosts}/hosts.toml"
-            run(
-                *self.node_command(node, ["sh", "-c", script]),
-                stdin=f'[host."http://{self._registry}:5000"]\n',
-            )
             self._add_public_address(node)
 
     def destroy(self) -> None:
-        if self._registry in self._containers("--all"):
-            run("docker", "rm", "--force", "--volumes", self._registry)
+        self._remove_registry()
         run("kind", "delete", "cluster", *self._selector)
 
     def host_address(self) -> str:
@@ -156,6 +156,8 @@ class Kind:
         run("kind", "load", "docker-image", "--name", self._cluster, reference)
 
     def publish_private(self, reference: str, private_reference: str) -> None:
+        if self._registry not in self._containers():
+            self._start_registry()
         if not run("docker", "images", "--quiet", reference):
             run("docker", "pull", reference)
         server = run("docker", "port", self._registry, "5000").split()[0]
@@ -164,13 +166,32 @@ class Kind:
         engine = run("docker", "context", "inspect", "--format={{.Endpoints.docker.Host}}").strip()
         docker = ("docker", "--config", state_dir() / "docker", "--host", engine)
         login = ("login", "--username", backend.PRIVATE_USER, "--password-stdin", server)
-        run(*docker, *login, stdin=backend.PRIVATE_PASSWORD)
+        wait_for("the private registry", lambda: run(*docker, *login, stdin=backend.PRIVATE_PASSWORD), 30)
         run(*docker, "tag", reference, target)
         run(*docker, "push", target)
         run(*docker, "rmi", target)
 
     def _containers(self, *options: str) -> list[str]:
         return run("docker", "ps", *options, "--format={{.Names}}").split()
+
+    def _start_registry(self) -> None:
+        self._remove_registry()
+        # Without `server`, containerd follows a "not found" by looking the registry's name up in DNS.
+        url = f"http://{self._registry}:5000"
+        folder = f"{_REGISTRY_HOSTS}/{backend.PRIVATE_REGISTRY}"
+        for node in self.node_names:
+            write = self.node_command(node, ["sh", "-c", f"mkdir -p {folder} && cat >{folder}/hosts.toml"])
+            run(*write, stdin=f'server = "{url}"\n[host."{url}"]\n')
+        users = state_dir() / "htpasswd"
+        users.write_text(backend.PRIVATE_HTPASSWD)
+        settings = ("AUTH=htpasswd", "AUTH_HTPASSWD_REALM=private", "AUTH_HTPASSWD_PATH=/htpasswd")
+        options = [f"--env=REGISTRY_{setting}" for setting in settings]
+        options += ["--network=kind", "--publish=127.0.0.1::5000", f"--volume={users}:/htpasswd:ro"]
+        run("docker", "run", "--detach", "--name", self._registry, *options, "registry:2")
+
+    def _remove_registry(self) -> None:
+        if self._registry in self._containers("--all"):
+            run("docker", "rm", "--force", "--volumes", self._registry)
 
     def _add_public_address(self, node: str) -> None:
         rule = f"PREROUTING -d {backend.PUBLIC_ADDRESS} -j DNAT --to-destination {self.host_address()}"

@@ -4,8 +4,7 @@ import json
 import secrets
 from pathlib import Path
 
-from devcluster.backend import kubeconfig_path
-from devcluster.htpasswd import private_registry_users
+from devcluster.backend import PRIVATE_HTPASSWD, kubeconfig_path
 from devcluster.native import layout
 from devcluster.native.layout import state
 from devcluster.system import run
@@ -32,7 +31,7 @@ def write(host_port: int) -> None:
 
     token = secrets.token_urlsafe(24)
     state("tokens.csv").write_text(f"{token},developer,developer,system:masters\n")
-    state("htpasswd").write_text(private_registry_users())
+    state("htpasswd").write_text(PRIVATE_HTPASSWD)
     _write_kubeconfig(kubeconfig_path(), f"127.0.0.1:{host_port}", token)
     _write_kubeconfig(inner_kubeconfig(), f"{layout.CONTROL_ADDRESS}:{layout.API_PORT}", token)
 

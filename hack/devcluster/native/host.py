@@ -25,11 +25,12 @@ _LONGEST_HOME = 80
 
 class Native:
     name = "native"
-    tool_group = "cluster"
+    reason = "no Docker engine answers, so the cluster is native"
+    tool_groups: tuple[str, ...] = ("cluster",)
     node_names: tuple[str, ...] = tuple(NODES)
     registry_hosts_folder = str(layout.NODE_SETTINGS / "registries")
 
-    def check_host(self) -> None:
+    def missing(self) -> list[str]:
         visible = not any(home().is_relative_to(path) for path in _HIDDEN_FROM_NODES)
         needs = {
             "root": os.geteuid() == 0,
@@ -37,8 +38,7 @@ class Native:
             f"a CODABENCH_DEV_HOME outside {', '.join(_HIDDEN_FROM_NODES)}": visible,
             f"a CODABENCH_DEV_HOME of at most {_LONGEST_HOME} bytes": len(bytes(home())) <= _LONGEST_HOME,
         }
-        if missing := [need for need, met in needs.items() if not met] + tools.missing([self.tool_group]):
-            raise ClusterError(f"no Docker engine answers, and a native cluster needs {'; '.join(missing)}")
+        return [need for need, met in needs.items() if not met]
 
     def is_running(self) -> bool:
         return self._hub_pid() is not None
@@ -135,7 +135,7 @@ class Native:
 
     def _launch_hub(self) -> None:
         environment = {
-            "PATH": f"{tools.bin_dir(self.tool_group)}:/usr/sbin:/usr/bin:/sbin:/bin",
+            "PATH": f"{tools.bin_dir('cluster')}:/usr/sbin:/usr/bin:/sbin:/bin",
             "PYTHONPATH": str(state("code")),
             "PYTHONUNBUFFERED": "1",
             "GOGC": "400",  # Kubernetes is in Go, and on a small machine memory is cheaper than CPU
