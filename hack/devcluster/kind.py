@@ -98,8 +98,9 @@ class Kind:
 
     def create(self) -> None:
         run("kind", "create", "cluster", *self._selector, "--config=-", "--wait=5m", stdin=_configuration())
+        self._relay_public_address()
         for node in self.node_names:
-            self._add_public_address(node)
+            self._route_public_address(node)
 
     def destroy(self) -> None:
         self._remove_registry()
@@ -137,7 +138,7 @@ class Kind:
             return False
         run("docker", "start", node)
         wait_for(f"{node} to boot", lambda: run(*self.node_command(node, ["pgrep", "-x", "kubelet"])))
-        self._add_public_address(node)
+        self._route_public_address(node)
         return True
 
     def restart_api_server(self) -> None:
@@ -193,6 +194,19 @@ class Kind:
         if self._registry in self._containers("--all"):
             run("docker", "rm", "--force", "--volumes", self._registry)
 
-    def _add_public_address(self, node: str) -> None:
-        rule = f"PREROUTING -d {backend.PUBLIC_ADDRESS} -j DNAT --to-destination {self.host_address()}"
-        run(*self.node_command(node, ["iptables", "-t", "nat", "-A", *rule.split()]))
+    def _relay_public_address(self) -> None:
+        """Have the control plane's node pass what it gets for the public address on to the host.
+
+        kind judges a pod's packets after its node has rewritten them, so a rewrite on a worker would show
+        NetworkPolicy the host's private address. Masquerading brings the replies back the same way.
+        """
+        for rule in (
+            f"PREROUTING -d {backend.PUBLIC_ADDRESS} -j DNAT --to-destination {self.host_address()}",
+            f"POSTROUTING -m conntrack --ctorigdst {backend.PUBLIC_ADDRESS} -j MASQUERADE",
+        ):
+            run(*self.node_command(self._control_plane, ["iptables", "-w", "-t", "nat", "-A", *rule.split()]))
+
+    def _route_public_address(self, node: str) -> None:
+        address = "--format={{.NetworkSettings.Networks.kind.IPAddress}}"
+        relay = run("docker", "inspect", address, self._control_plane).strip()
+        run(*self.node_command(node, ["ip", "route", "replace", backend.PUBLIC_ADDRESS, "via", relay]))
