@@ -57,7 +57,7 @@ def images(cluster):
         "no login": cluster.publish_private(cluster.base_image),
         "wrapper": cluster.publish_private(built["wrapper"]),
     }
-    return built | private | {"typo": f"{built['bare'].partition(':')[0]}:lastest"}
+    return built | private | {"typo": f"{private['wrapper'].rpartition(':')[0]}:lastest"}
 
 
 @pytest.fixture(scope="module")
@@ -67,12 +67,13 @@ def runs(cluster, release, storage, images):
 
     script = {"metadata": "command: ./private.py", "private.py": "#!/usr/bin/env python\nprint(1)\n"}
     by_name = {"metadata": "command: run", "run": "#!/bin/sh\necho ok: 1 > /app/output/scores.txt\n"}
+    secrets = [{"name": login(release, cluster)}]
     specs = {
         "bare": spec(writer(), writer(LOCKS)),
         "exec": spec(writer(), writer(LOCKS + READS_SETUP)),
-        "wrapper": spec("", READS_SETUP, imagePullSecrets=[{"name": login(release, cluster)}]),
+        "wrapper": spec("", READS_SETUP, imagePullSecrets=secrets),
         "deaf": spec(),
-        "typo": spec(),
+        "typo": spec(imagePullSecrets=secrets),
         "no login": spec(),
     }
     specs = {name: it | {"image": images[name]} for name, it in specs.items()} | {
@@ -121,7 +122,7 @@ def test_a_private_image_is_pulled_with_a_login(runs):
     assert runs["wrapper"].scores() == {"setup": 2}
 
 
-def run_with_node_copy(cluster, release, image):
+def run_with_node_copy(cluster, release, image, **more):
     """Runs on a node that has the plain Python image under this name, as a queue's Submission would."""
     node = cluster.node_names[0]
     on_node = {"placement": {"nodeSelector": {"kubernetes.io/hostname": node}}}
@@ -131,12 +132,14 @@ def run_with_node_copy(cluster, release, image):
         release.submit(spec(None, **on_node)).scores()
     cluster.node_run(node, ["ctr", "-n", "k8s.io", "images", "tag", "--force", base, image])
     scorer = "score(pushed=int('PUSHED' in os.environ))"
-    return release.submit(spec(None, scorer, image=image, dialect="newer", **on_node))
+    return release.submit(spec(None, scorer, image=image, dialect="newer", **on_node, **more))
 
 
 def test_a_tag_that_was_pushed_again_is_pulled_again(cluster, release):
     image = cluster.build_image("pushed-again", f"FROM {cluster.base_image}\nENV PUSHED=1\n")
-    assert run_with_node_copy(cluster, release, image).scores() == {"pushed": 1}
+    secrets = [{"name": login(release, cluster)}]
+    run = run_with_node_copy(cluster, release, cluster.publish_private(image), imagePullSecrets=secrets)
+    assert run.scores() == {"pushed": 1}
 
 
 def test_a_preloaded_image_needs_no_registry_and_costs_no_retry(cluster, release):
