@@ -102,4 +102,16 @@ def _buildah(*argv: Argument, network: Path | None = None) -> str:
     # The private mount namespace keeps buildah's mounts off the host. Its mount counts are shared on disk
     # and would be wrong across two such namespaces, hence the lock.
     with locked("buildah"):
-        return run(*enter, "unshare", "--mount", "buildah", *where, *argv)
+        settings = {"CONTAINERS_HELPER_BINARY_DIR": str(_helpers(storage / "helpers"))}
+        return run(*enter, "unshare", "--mount", "buildah", *where, *argv, env=settings)
+
+
+def _helpers(directory: Path) -> Path:
+    """A directory with an empty netavark in it.
+
+    Debian 13's buildah insists on finding that program, although a build in a chroot never runs it.
+    Installing the real one would start services on the host.
+    """
+    directory.mkdir(parents=True, exist_ok=True)
+    (directory / "netavark").touch(mode=0o755)
+    return directory
