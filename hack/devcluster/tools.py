@@ -52,6 +52,8 @@ GROUPS = {
         ),
     ),
     "helm3": Group(("kubernetes-helm=3.15.1",)),
+    # This is the oldest Kubernetes that the chart accepts.
+    "oldest-api": Group(("kubernetes-server=1.30.3", "kubernetes-client=1.30.3", "etcd=3.4.16")),
     "queue": Group(("rabbitmq-server=4.2.5", "minio-server=2025.01.20.14.49.07")),
     "monitoring": Group((), debian_servers=("prometheus",)),  # conda-forge's build lacks promtool
     "lint": Group(("actionlint=1.7.12", "shellcheck=0.11.0")),
