@@ -12,7 +12,7 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-latest
-    timeout-minutes: 45
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v5
         with:
@@ -26,7 +26,15 @@ jobs:
       - uses: helm/kind-action@v1
         with:
           install_only: true
-      - run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends prometheus
+          version: v0.31.0
+          kubectl_version: v1.34.3
+      - uses: azure/setup-helm@v4
+        with:
+          version: v4.2.0
+      - name: Raise the inotify limits, which three kind nodes can exhaust
+        run: sudo sysctl fs.inotify.max_user_watches=524288 fs.inotify.max_user_instances=512
+      - name: Refresh apt's lists, from which the tests unpack Prometheus
+        run: sudo apt-get update
       # A Docker engine answers here, so the cluster is kind.
       - run: make test
 
