@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import ssl
 import tempfile
 from pathlib import Path
@@ -22,6 +23,9 @@ def exists(name: str) -> bool:
 def build(name: str, context: Path, arguments: dict[str, str]) -> None:
     """Build `context`, lending the host's certificate authorities to RUN steps as mounts."""
     options: list[Argument] = [f"--build-arg={key}={value}" for key, value in arguments.items()]
+    # Debian 13's buildah otherwise raises these limits, which root in a sandbox often may not do.
+    for limit, number in (("nofile", resource.RLIMIT_NOFILE), ("nproc", resource.RLIMIT_NPROC)):
+        options.append("--ulimit={0}={1}:{1}".format(limit, resource.getrlimit(number)[1]))
     system_bundle = ssl.get_default_verify_paths().cafile or _IMAGE_BUNDLE
     with tempfile.TemporaryDirectory() as name_of_scratch:
         scratch = Path(name_of_scratch)
