@@ -36,7 +36,7 @@ jobs:
       - name: Refresh apt's lists, from which the tests unpack Prometheus
         run: sudo apt-get update
       # A Docker engine answers here, so the cluster is kind.
-      - run: make test
+      - run: make test-all
 
   publish:
     if: github.ref_type == 'tag'

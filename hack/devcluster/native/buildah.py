@@ -24,8 +24,12 @@ def build(name: str, context: Path, arguments: dict[str, str]) -> None:
     """Build `context`, lending the host's certificate authorities to RUN steps as mounts."""
     options: list[Argument] = [f"--build-arg={key}={value}" for key, value in arguments.items()]
     # Debian 13's buildah otherwise raises these limits, which root in a sandbox often may not do.
+    # Debian 12's first lowers its own limit on processes to pid_max, and cannot go back above that.
+    ceiling = int(Path("/proc/sys/kernel/pid_max").read_text())
     for limit, number in (("nofile", resource.RLIMIT_NOFILE), ("nproc", resource.RLIMIT_NPROC)):
-        options.append("--ulimit={0}={1}:{1}".format(limit, resource.getrlimit(number)[1]))
+        hard = resource.getrlimit(number)[1]
+        value = ceiling if hard == resource.RLIM_INFINITY else min(hard, ceiling)
+        options.append(f"--ulimit={limit}={value}:{value}")
     system_bundle = ssl.get_default_verify_paths().cafile or _IMAGE_BUNDLE
     with tempfile.TemporaryDirectory() as name_of_scratch:
         scratch = Path(name_of_scratch)
