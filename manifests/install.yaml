@@ -97,10 +97,6 @@ spec:
       ports:
         - {port: 53, protocol: UDP}
         - {port: 53, protocol: TCP}
-    - to: [{"ipBlock":{"cidr":"169.254.169.254/32"}}]
-      ports:
-        - {port: 53, protocol: UDP}
-        - {port: 53, protocol: TCP}
 ---
 # Source: codabench-operator/templates/networkpolicies.yaml
 apiVersion: networking.k8s.io/v1

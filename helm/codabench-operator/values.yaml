@@ -243,7 +243,7 @@ caBundle:
 # These settings adjust what programs can reach in the `Internet` mode.
 networkPolicy:
   # Programs in the `Internet` mode may send DNS queries to these NetworkPolicy peers, on port 53, and to pods
-  # on port 5353 too. The defaults are CoreDNS, NodeLocal DNSCache, OpenShift's DNS and Cloud DNS.
+  # on port 5353 too. The defaults are CoreDNS, NodeLocal DNSCache and OpenShift's DNS.
   dns:
   - namespaceSelector:
       matchLabels:
@@ -265,8 +265,6 @@ networkPolicy:
         dns.operator.openshift.io/daemonset-dns: default
   - ipBlock:
       cidr: 169.254.20.10/32
-  - ipBlock:
-      cidr: 169.254.169.254/32
   # These IPv4 ranges are blocked besides the private ones. List the site's and cluster's public ranges.
   extraBlockedCidrs: []
   # These egress rules are added in the `Internet` mode, for example to reach a proxy.

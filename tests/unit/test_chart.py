@@ -86,4 +86,4 @@ def test_an_address_of_a_name_server_is_open_on_port_53_alone():
         for rule in policy["spec"]["egress"]
         if "ports" in rule and "ipBlock" in rule["to"][0]
     }
-    assert ports == {"169.254.20.10/32": {53}, "169.254.169.254/32": {53}}
+    assert ports == {"169.254.20.10/32": {53}}

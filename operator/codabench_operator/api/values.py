@@ -20,8 +20,8 @@ _NAME_SERVERS: list[Json] = [
     _pods("kube-system", {"k8s-app": "kube-dns"}),
     _pods("kube-system", {"k8s-app": "node-local-dns"}),
     _pods("openshift-dns", {"dns.operator.openshift.io/daemonset-dns": "default"}),
+    # The metadata address is left out, since some network plugins would then open its other ports too.
     {"ipBlock": {"cidr": "169.254.20.10/32"}},
-    {"ipBlock": {"cidr": "169.254.169.254/32"}},
 ]
 
 
@@ -56,7 +56,7 @@ class NetworkPolicy(Model):
 
     dns: list[Json] = _NAME_SERVERS
     """Programs in the `Internet` mode may send DNS queries to these NetworkPolicy peers, on port 53, and to
-    pods on port 5353 too. The defaults are CoreDNS, NodeLocal DNSCache, OpenShift's DNS and Cloud DNS."""
+    pods on port 5353 too. The defaults are CoreDNS, NodeLocal DNSCache and OpenShift's DNS."""
     extra_blocked_cidrs: list[str] = Field(default_factory=list)
     """These IPv4 ranges are blocked besides the private ones. List the site's and cluster's public ranges."""
     extra_egress: list[Json] = Field(default_factory=list)

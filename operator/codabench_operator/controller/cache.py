@@ -161,7 +161,7 @@ class ClusterCache:
             "PersistentVolumeClaim": self.claims,
         }
         cache = kinds.get(about.get("kind"))
-        if not cache or event.get("reason") == "FailedScheduling":  # The pod's status reports this too.
+        if not cache or not WarningEvent.can_block(event.get("reason", "")):
             return
         warning, known = WarningEvent.of(event), self._warnings.get(about.get("uid"))
         if known and known.time > warning.time:  # A list of Events is not in the order of time.

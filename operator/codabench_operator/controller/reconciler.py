@@ -17,6 +17,7 @@ from codabench_operator.controller.cache import ClusterCache, ViewCache
 from codabench_operator.controller.decide import placement
 from codabench_operator.controller.decide.decision import CreateError, Decision, Event
 from codabench_operator.controller.decide.phases import decide
+from codabench_operator.controller.decide.placement import too_small_for_scoring
 from codabench_operator.controller.fair_queue import FairQueue, Line
 from codabench_operator.controller.set_aside import SetAside
 from codabench_operator.controller.specs import jobs
@@ -267,7 +268,8 @@ class Reconciler:
         else:
             report = decision.status.report(decision.create)
             warm_nodes = self.cluster.warm_nodes((report.datasets or {}).values() if report else ())
-            job = jobs.stage_job(submission, decision.create, release, warm_nodes)
+            unfit_nodes = too_small_for_scoring(decision)
+            job = jobs.stage_job(submission, decision.create, release, warm_nodes, unfit_nodes)
         await self._ensure(self.cluster.jobs, job)
 
     async def _ensure_tokens(self, submission: Submission) -> None:

@@ -255,6 +255,14 @@ class WarningEvent:
     message: str
     time: datetime  # The warning was last reported at this time.
 
+    @staticmethod
+    def can_block(reason: str) -> bool:
+        """Whether such a warning can keep a pod from starting, unlike a policy engine's audit, for one."""
+        # The pod's status reports the first of these too, and the kubelet goes on after the second.
+        if reason in ("FailedScheduling", "FailedToRetrieveImagePullSecret"):
+            return False
+        return "Failed" in reason or reason == "NetworkNotReady"
+
     @classmethod
     def of(cls, body: Json) -> Self:
         time = (body.get("series") or {}).get("lastObservedTime") or body.get("lastTimestamp")

@@ -92,7 +92,8 @@ def _check_limits(program: Program, plan: Plan, disk: DiskWatch) -> None:
     if disk.exceeded:
         message = f"{title} outgrew the disk allowance of {disk.exceeded}."
         raise Failure(Reason.DISK_LIMIT_EXCEEDED, message, fault=fault)
-    if program.disk_full or disk.full:
+    # A full disk explains a failure, but does not stop a program that may not need to write.
+    if program.disk_full or (disk.full and not program.running and program.exit_code):
         raise volume_full(
             f"while {title.lower()} was within its allowance of {size_text(plan['disk_limit'])}"
         )

@@ -226,7 +226,7 @@ def test_a_runner_that_cannot_be_made_at_first_blames_nobody(own):
         (secret,) = eventually(lambda: run.children("secrets"))
         eventually(lambda: run.children("jobs"))
         own.api.delete("secrets", secret["metadata"]["name"])
-    assert "cannot make the container runner" in run.waits("PodLost")["message"]
+    eventually(lambda: "cannot make the container runner" in run.waits("PodLost")["message"])
     eventually(lambda: "terminated" in str(run.pod("ingestion")["status"]["containerStatuses"]))
     own.api.create("secrets", {"metadata": {"name": secret["metadata"]["name"]}, "data": secret["data"]})
     assert run.scores() == {"ok": 1}

@@ -8,6 +8,7 @@ from codabench_operator.api.status import GatewayStatus, Report, StageResult
 from codabench_operator.api.submission import Submission
 from codabench_operator.controller.decide.decision import CreateError, Observed
 from codabench_operator.controller.decide.phases import decide
+from codabench_operator.controller.decide.placement import too_small_for_scoring
 from codabench_operator.controller.specs.jobs import ReleaseConfig, stage_job
 from codabench_operator.controller.views import Container, Job, Node, Pod, WarningEvent, WorkspaceClaim
 from codabench_operator.protocol import Stage
@@ -175,7 +176,8 @@ class Scene:
 
     def built_job(self, warm_nodes=()):
         """The Job that the controller would create for the current attempt."""
-        return stage_job(self.submission, self.stage, self.release, warm_nodes)
+        unfit_nodes = too_small_for_scoring(self.decision)
+        return stage_job(self.submission, self.stage, self.release, warm_nodes, unfit_nodes)
 
 
 def at_stage(stage, site=None, **changes):

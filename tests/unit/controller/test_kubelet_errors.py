@@ -1,6 +1,6 @@
 """Errors of a scheduled pod, which stay visible after they have passed."""
 
-from codabench_operator.controller.views import Container
+from codabench_operator.controller.views import Container, WarningEvent
 from tests.unit.controller.builders import CREATING, EXITED, START, Scene, at_stage
 from tests.unit.tables import table
 
@@ -119,6 +119,9 @@ def with_cache():
         "its claim is missing": lambda it: it.pending_pod(
             'persistentvolumeclaim "codabench-cache" not found'
         ),
+        "its claim stays unbound": lambda it: it.pending_pod(
+            "pod has unbound immediate PersistentVolumeClaims"
+        ).after(120),
         "the runner cannot write it": lambda it: it.pod(EXITED, EXITED).report(
             {
                 "failure": {
@@ -140,3 +143,23 @@ def test_a_run_does_without_a_cache_that_it_cannot_use_and_spends_no_retry(troub
         "ingestion",
     )
     assert "'cache'" not in str(scene.built_job())
+
+
+@table(
+    ("message", "final"),
+    {
+        "a tag named snapshot": (
+            'failed to resolve reference "r.test/a:snapshot": r.test/a:snapshot: not found',
+            True,
+        ),
+        "an image named denied": ('failed to resolve reference "r.test/denied:1": i/o timeout', False),
+    },
+)
+def test_an_images_name_is_not_taken_for_the_registrys_answer(message, final):
+    assert Scene().pod(program=Container(reason="ErrImagePull", message=message)).step().phase.final is final
+
+
+def test_only_a_warning_that_can_block_a_pod_counts():
+    blocking = ["FailedMount", "FailedCreate", "ProvisioningFailed", "NetworkNotReady", "Failed"]
+    harmless = ["DNSConfigForming", "PolicyViolation", "FailedToRetrieveImagePullSecret"]
+    assert list(filter(WarningEvent.can_block, blocking + harmless)) == blocking

@@ -1,5 +1,6 @@
 """Autoscalers, admission plugins, Kueue, meshes and sandboxes, which change pods and take nodes away."""
 
+from codabench_operator.controller.decide.placement import REQUIRED
 from codabench_operator.controller.specs.jobs import saver_job
 from codabench_operator.controller.views import Container
 from tests.unit.controller.builders import (
@@ -143,3 +144,38 @@ def test_beside_a_scorer_the_kubelet_is_heard_before_such_a_kill_is_named():
     scene = at_stage("scoring", ingestion={"duringScoring": True}).pod().report(result)
     assert not scene.step().phase.final
     assert scene.pod(EXITED, Container(START, 137, "Error")).step().reason == "OutOfMemory"
+
+
+def test_a_memory_limit_that_the_cluster_lowered_is_its_fault():
+    scene = Scene(ingestion={"resources": {"limits": {"memory": "8Gi"}}})
+    scene.pod(EXITED, Container(START, 137, "OOMKilled"), limits={"ingestion": {"memory": "2Gi"}})
+    status = scene.report({"programs": {"ingestion": {}}}).step()
+    assert (status.reason, status.fault) == ("OutOfMemory", "Cluster")
+    assert "limit of 2Gi" in status.message
+
+
+@table(
+    ("key", "retries"),
+    {
+        "an administrator's": ("maintenance", ["PredictionsLost"]),
+        "one that the first pod tolerated": (GPU, []),
+        "one that passes by itself": ("node.kubernetes.io/disk-pressure", []),
+    },
+)
+def test_a_taint_that_would_keep_scoring_off_its_node_moves_the_run(key, retries):
+    scene = Scene().pod(EXITED, EXITED, tolerations=[TOLERATION]).report(FINE).after()
+    status = scene.nodes(node(taints=[taint(key)]), node("other")).step()
+    assert [it.reason for it in status.retries] == retries
+
+
+@table(
+    ("memory", "excluded"),
+    {"both fit": ("8Gi", []), "one fits": ("32Gi", [["small"]]), "none fits": ("1Ti", [])},
+)
+def test_ingestion_avoids_a_node_that_is_too_small_for_the_scorer(memory, excluded):
+    scene = Scene(scoring={"resources": {"limits": {"memory": memory}}}).nodes(
+        node("small", labels={"kubernetes.io/hostname": "small"}), node("big", allocatable={"memory": "64Gi"})
+    )
+    required = pod_spec(scene.after().built_job())["affinity"]["nodeAffinity"].get(REQUIRED, {})
+    expressions = [it for term in required.get("nodeSelectorTerms", ()) for it in term["matchExpressions"]]
+    assert [it["values"] for it in expressions if it["operator"] == "NotIn"] == excluded

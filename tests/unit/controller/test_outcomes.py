@@ -86,7 +86,7 @@ def test_a_kill_for_memory_fails_the_run_and_names_the_limit(stage, fault, progr
 
 def test_a_program_that_survives_a_kill_of_its_child_is_scored():
     status = ended("scoring", exited(0, "OOMKilled"), SCORED | ran("scoring", outOfMemory=True))
-    assert status.phase == "Succeeded"
+    assert (status.phase, "ran out of memory" in status.notes[0].message) == ("Succeeded", True)
 
 
 @pytest.mark.parametrize(("stage", "fault"), STAGES_AND_FAULTS)

@@ -273,9 +273,10 @@ def test_no_more_is_written_than_was_declared(tmp_path, method):
 
 
 @pytest.mark.parametrize("size", [2000, 700_000])
-def test_a_full_disk_is_reported_with_the_allowance(tmp_path, size):
-    with file_size_limit(1000):
-        assert "1 GiB" in refused(tmp_path, {"a": bytes(size)}, Reason.DISK_LIMIT_EXCEEDED).message
+def test_a_disk_that_is_full_within_the_allowance_is_the_clusters_fault(tmp_path, size):
+    with file_size_limit(1000), pytest.raises(Failure, match="The disk filled up") as caught:
+        unpacked(tmp_path, {"a": bytes(size)})
+    assert (caught.value.reason, caught.value.fault) == (Reason.DISK_LIMIT_EXCEEDED, "Cluster")
 
 
 def test_an_archive_may_go_round_more_folders_than_stay_open(tmp_path, monkeypatch):

@@ -120,3 +120,11 @@ def test_whoever_brought_most_is_blamed_for_a_full_workspace(tmp_path, folder, f
     with pytest.raises(Failure, match="allowance of 1 MiB") as caught:
         DiskWatch(tmp_path, PLAN).check_room_to_start()
     assert caught.value.fault is fault
+
+
+@pytest.mark.parametrize(("code", "failure"), [(0, None), (1, (Reason.DISK_LIMIT_EXCEEDED, Fault.CLUSTER))])
+def test_a_disk_that_others_filled_stops_no_program_but_explains_its_failure(
+    watch, monkeypatch, code, failure
+):
+    monkeypatch.setattr(supervision, "FULL_BELOW_BYTES", 1 << 60)
+    assert watch(ingestion={"ends_at": 9, "exit_code": code}) == (9, failure)

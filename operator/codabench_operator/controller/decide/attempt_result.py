@@ -137,8 +137,11 @@ def _out_of_memory(decision: Decision, role: Role, pod: Pod | None) -> Cause:
     wanted = resources_of(decision.submission, role, decision.settings)["limits"].get("memory")
     limit = pod.limits.get(role, {}).get("memory", wanted) if pod else wanted
     exceeded = f"its memory limit of {limit}" if limit else "the node's memory"
-    message = f"{TITLES[role]} ran out of memory: it needed more than {exceeded}."
-    return Cause(reason=Reason.OUT_OF_MEMORY, message=message, fault=blame(role))
+    message, fault = f"{TITLES[role]} ran out of memory: it needed more than {exceeded}.", blame(role)
+    if wanted and limit and amount(limit) < amount(wanted):
+        message += f" The cluster lowered it from {wanted}: request as much memory as the limit."
+        fault = Fault.CLUSTER
+    return Cause(reason=Reason.OUT_OF_MEMORY, message=message, fault=fault)
 
 
 def _time_limit_exceeded(decision: Decision, stage: Stage, pod: Pod | None) -> Cause | None:
@@ -172,11 +175,12 @@ def _from_runner_result(
             found.exit_codes[role] = code
         # On cgroup v2 the kernel kills the shim along with the program, and runtimes often miss the reason.
         shim_killed = run.exit_code is None and code == _KILLED
-        if code != 0 and (
-            run.out_of_memory or shim_killed or (container and container.reason == "OOMKilled")
-        ):
-            found.failure = _out_of_memory(decision, role, pod)
-            return found
+        if run.out_of_memory or shim_killed or (container and container.reason == "OOMKilled"):
+            if code != 0:
+                found.failure = _out_of_memory(decision, role, pod)
+                return found
+            message = f"{TITLES[role]} succeeded, but one of its processes ran out of memory and was killed."
+            found.notes.append(Remark(message=message))
         if code and not result.failure:
             exited = _describe_exit(decision, role, code, run)
             if role == "scoring" or submission.ingestion.fail_on_error:

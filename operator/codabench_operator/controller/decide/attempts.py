@@ -20,6 +20,7 @@ from codabench_operator.protocol import TITLES, Stage
 from codabench_operator.reasons import Fault, Reason, Wait
 
 RESOLVE_SECONDS = 10  # If the cache keys take longer than this, the Job is created without the cache.
+CACHE_CLAIM_SECONDS = 120  # If a claim is still unbound after this long, it may be the cache's.
 STOP_SECONDS = 300  # This is well beyond the time at which clean-up force-deletes the pod.
 _ABOUT_CACHE = re.compile(r'[".-]cache"')  # This matches the name of its volume, its claim or their mount.
 
@@ -93,6 +94,9 @@ def _cache_error(decision: Decision, stage: Stage, pod: Pod) -> str | None:
     failure = report.result.failure if report.result else None
     if failure and failure.transient and failure.reason == Reason.STORAGE_UNAVAILABLE:
         return failure.message  # The runner gives this reason for nothing else.
+    if "unbound immediate" in pod.unschedulable:  # The scheduler does not say which claim it means.
+        created = decision.status.stages[stage].create_time
+        return pod.unschedulable if decision.elapsed_or_requeue(created, CACHE_CLAIM_SECONDS) else None
     errors = [pod.unschedulable, *(container.message for container in pod.containers.values())]
     if warning and not report.pod_uid:
         errors.append(warning.message)
@@ -158,8 +162,8 @@ def _check_workspace_and_node(decision: Decision, stage: Stage, pod: Pod | None)
         return True
     elif node.is_being_removed:
         message = f"The node {status.node} is being removed."
-    elif node.cordoned:
-        message = f"The node {status.node} is cordoned."
+    elif node.cordoned or placement.has_new_taint(decision, node):
+        message = f"The node {status.node} is {'cordoned' if node.cordoned else 'tainted'}."
         if scoring and not placement.other_node_fits(decision):
             message += f"{loss} No other node can take the Submission."
             decision.wait_or_fail(Wait.NODE_CORDONED, message, limit=timeouts.unschedulable, then=lost)

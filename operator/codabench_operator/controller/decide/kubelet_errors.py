@@ -27,6 +27,7 @@ _NO_SUCH_IMAGE = re.compile(
 )
 # These have the words above, but come from the node's own disk or content store.
 _NODE_PULL_ERROR = re.compile("permission denied|content digest|snapshot", re.I)
+_REFERENCE = re.compile(r'"[^" ]*"|\S+[/:]\S+')
 _BAD_USER = re.compile("runAsNonRoot|no users found|no groups found|unable to find (user|group)")
 _PULL_PREAMBLE = re.compile(r'rpc error: code = \w+ desc = |failed to [a-z ]+ (image|reference) "[^"]*": ')
 
@@ -115,9 +116,8 @@ def is_stale(decision: Decision, warning: WarningEvent) -> bool:
 
 def _cannot_be_pulled(container: Container) -> bool:
     if container.reason in PULL_ERRORS:
-        return bool(
-            _NO_SUCH_IMAGE.search(container.message) and not _NODE_PULL_ERROR.search(container.message)
-        )
+        words = _REFERENCE.sub("", container.message)  # An image can be named `denied` or `app:snapshot`.
+        return bool(_NO_SUCH_IMAGE.search(words) and not _NODE_PULL_ERROR.search(words))
     return container.reason in ("InvalidImageName", "ErrImageNeverPull")
 
 

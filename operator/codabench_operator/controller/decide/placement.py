@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from decimal import Decimal
 
+from codabench_operator.api import names
 from codabench_operator.api.affinity import Affinity
 from codabench_operator.api.base import Json
 from codabench_operator.api.settings import Settings
@@ -48,6 +49,29 @@ def other_node_fits(decision: Decision) -> bool:
     return any(all(_has_room(decision, stage, node) for stage in Stage) for node in others)
 
 
+def too_small_for_scoring(decision: Decision) -> set[str]:
+    """Returns the hostnames of the nodes that only ingestion fits on, provided that another fits both."""
+    if decision.status.node or not decision.submission.spec.scoring:
+        return set()
+    nodes = [node for node in _candidates(decision, {}, []) if _has_room(decision, Stage.INGESTION, node)]
+    small = [node for node in nodes if not _has_room(decision, Stage.SCORING, node)]
+    if len(small) == len(nodes):
+        return set()
+    return {node.labels[names.HOSTNAME_LABEL] for node in small if names.HOSTNAME_LABEL in node.labels}
+
+
+def has_new_taint(decision: Decision, node: Node) -> bool:
+    """Whether the run's node has a taint that its first pod did not tolerate, which acts as a cordon does.
+
+    The taints that Kubernetes sets for a node's conditions do not count, since it also takes them away.
+    """
+    if not decision.status.placement:
+        return False
+    tolerations = _tolerations(decision.status.placement.tolerations)
+    lasting = [taint for taint in node.taints if not taint["key"].startswith("node.kubernetes.io/")]
+    return not _tolerates(tolerations, lasting)
+
+
 def fits_when_idle(decision: Decision, stage: Stage, pod: Pod) -> bool:
     nodes = _candidates(decision, pod.node_selector, pod.tolerations)
     return any(_has_room(decision, stage, it) for it in nodes if decision.status.node in (None, it.name))
@@ -57,14 +81,22 @@ def _candidates(decision: Decision, node_selector: dict[str, str], tolerations: 
     """Returns the usable nodes that meet the Submission's own constraints, with these added to them."""
     placement = decision.settings.placement(decision.submission)
     placement.node_selector = (placement.node_selector or {}) | node_selector
-    # The cluster has validated them, and may know of operators that the model lacks.
-    added = [Toleration.model_construct(**it) for it in tolerations]
-    placement.tolerations = [*(placement.tolerations or ()), *added]
+    placement.tolerations = [*(placement.tolerations or ()), *_tolerations(tolerations)]
     return [
         node
         for node in decision.seen.nodes.values()
         if not (node.not_ready_since or node.cordoned or node.is_being_removed) and _admits(node, placement)
     ]
+
+
+def _tolerations(of_pod: list[Json]) -> list[Toleration]:
+    # The cluster has validated them, and may know of operators that the model lacks.
+    return [Toleration.model_construct(**it) for it in of_pod]
+
+
+def _tolerates(tolerations: list[Toleration], taints: list[Json]) -> bool:
+    blocking = [taint for taint in taints if taint["effect"] != "PreferNoSchedule"]
+    return all(any(it.tolerates(taint) for it in tolerations) for taint in blocking)
 
 
 def _has_room(decision: Decision, stage: Stage, node: Node) -> bool:
@@ -78,11 +110,10 @@ def _has_room(decision: Decision, stage: Stage, node: Node) -> bool:
 
 def _admits(node: Node, placement: Placement) -> bool:
     terms = affinity_of(placement).get("nodeAffinity", {}).get(REQUIRED, {}).get("nodeSelectorTerms")
-    blocking_taints = [taint for taint in node.taints if taint["effect"] != "PreferNoSchedule"]
     return (
         (placement.node_selector or {}).items() <= node.labels.items()
         and (not terms or any(_matches(node, term) for term in terms))
-        and all(any(it.tolerates(taint) for it in placement.tolerations or ()) for taint in blocking_taints)
+        and _tolerates(placement.tolerations or [], node.taints)
     )
 
 

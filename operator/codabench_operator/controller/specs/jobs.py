@@ -75,8 +75,13 @@ def tokens(submission: Submission) -> Json:
 
 
 def stage_job(
-    submission: Submission, stage: Stage, release: ReleaseConfig, warm_nodes: Collection[str] = ()
+    submission: Submission,
+    stage: Stage,
+    release: ReleaseConfig,
+    warm_nodes: Collection[str] = (),
+    unfit_nodes: Collection[str] = (),
 ) -> Json:
+    """Builds a stage's Job. Its pod prefers the hostnames in `warm_nodes` and avoids `unfit_nodes`."""
     settings, roles = release.settings, submission.roles(stage)
     layout = Layout(submission, stage, settings, release.cache_claim)
     runner = _runner(submission, stage, release, layout.runner())
@@ -96,6 +101,8 @@ def stage_job(
         own = [it for it in pod.get("tolerations", ()) if it not in inherited.tolerations]
         pod["tolerations"] = [*inherited.tolerations, *own]
     pod["affinity"] = _affinity(affinity_of(placement), submission.status.node, warm_nodes)
+    if unfit_nodes:
+        _exclude(pod["affinity"]["nodeAffinity"], unfit_nodes)
     pod["initContainers"] = checks
     # This deadline is a backstop that stops the pod if the operator is gone.
     longest = max((settings.time_limit(submission, role) for role in roles), default=0)
@@ -288,3 +295,10 @@ def _affinity(affinity: Json, node: str | None, warm_nodes: Collection[str] = ()
         preferred = nodes.setdefault("preferredDuringSchedulingIgnoredDuringExecution", [])
         preferred.append({"weight": 50, "preference": warm})
     return affinity
+
+
+def _exclude(node_affinity: Json, hostnames: Collection[str]) -> None:
+    exclusion = {"key": names.HOSTNAME_LABEL, "operator": "NotIn", "values": sorted(hostnames)}
+    required = node_affinity.setdefault(REQUIRED, {"nodeSelectorTerms": [{}]})
+    for term in required["nodeSelectorTerms"]:  # A node needs to match only one of the terms.
+        term.setdefault("matchExpressions", []).append(exclusion)
