@@ -13,7 +13,7 @@ import inflate64
 import pytest
 
 from codabench_operator.formats.unzip import UnzipLimits
-from codabench_operator.reasons import Reason
+from codabench_operator.reasons import Failure, Reason
 from codabench_operator.safefs import descriptors
 from codabench_operator.safefs.trees import sole_folder
 from tests.unit.formats.builders import (
