@@ -179,3 +179,11 @@ def test_ingestion_avoids_a_node_that_is_too_small_for_the_scorer(memory, exclud
     required = pod_spec(scene.after().built_job())["affinity"]["nodeAffinity"].get(REQUIRED, {})
     expressions = [it for term in required.get("nodeSelectorTerms", ()) for it in term["matchExpressions"]]
     assert [it["values"] for it in expressions if it["operator"] == "NotIn"] == excluded
+
+
+@table(("stage", "fault"), {"ingestion": ("ingestion", "Participant"), "scoring": ("scoring", "Organizer")})
+def test_a_sandbox_that_is_killed_whole_ran_out_of_memory_and_is_not_tried_again(stage, fault):
+    """These are the states that gVisor's shim reports."""
+    killed = Container(START, 128, "OOMKilled")
+    status = at_stage(stage, {"runs": {"runtimeClassName": "gvisor"}}).pod(killed, killed).report().step()
+    assert (status.reason, status.fault, status.retries) == ("OutOfMemory", fault, [])

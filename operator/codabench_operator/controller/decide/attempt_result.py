@@ -90,7 +90,8 @@ def _missing_folder(decision: Decision, stage: Stage, pod: Pod) -> Cause | None:
 def _interruption(decision: Decision, stage: Stage, pod: Pod | None, *, reported: bool) -> Cause | None:
     current = decision.status.stages[stage]
     job, runner = decision.seen.jobs.get(current.job), pod.container(RUNNER) if pod else None
-    if pod and _DISK_EVICTION.search(pod.disruption) and (roles := decision.submission.roles(stage)):
+    roles = decision.submission.roles(stage)
+    if pod and roles and _DISK_EVICTION.search(pod.disruption):
         return _disk_eviction(decision, roles[0], pod)
     had_pod = current.schedule_time or (job and job.failed)
     if (current.job_uid or pod) and (not job or job.uid != current.job_uid or job.deleted):
@@ -109,6 +110,9 @@ def _interruption(decision: Decision, stage: Stage, pod: Pod | None, *, reported
         decision.needs_live_read = True
         fault = Fault.PARTICIPANT if has_submission else Fault.ORGANIZER
         return Cause(reason=Reason.INVALID_ARCHIVE, message=message, fault=fault)
+    elif pod and roles and current.start_time and not reported and _sandbox_ran_out_of_memory(decision, pod):
+        decision.needs_live_read = True
+        return _out_of_memory(decision, roles[0], pod)
     elif pod and runner and (runner.ended or pod.finished) and not reported:
         how = " ".join(filter(None, [runner.reason, runner.message]))
         what = (
@@ -118,6 +122,12 @@ def _interruption(decision: Decision, stage: Stage, pod: Pod | None, *, reported
         return None
     decision.needs_live_read = True
     return Cause(reason=Reason.POD_LOST, message=what, fault=Fault.CLUSTER, transient=True)
+
+
+def _sandbox_ran_out_of_memory(decision: Decision, pod: Pod) -> bool:
+    """The kernel sees a gVisor pod as one process, so it kills the runner along with the programs."""
+    killed = any(container.reason == "OOMKilled" for container in pod.containers.values())
+    return decision.settings.runs.in_sandbox and killed and pod.container(RUNNER).ended
 
 
 def _disk_eviction(decision: Decision, role: Role, pod: Pod) -> Cause:
