@@ -47,10 +47,10 @@ Path(sys.argv[1], "answer").touch()
 FORGES = r"""
 import os, sys
 try:
-    key = os.read(os.open("/.codabench/key", os.O_RDONLY | os.O_NONBLOCK), 99).decode()
+    key = os.read(os.open("/.codabench/pipes/key", os.O_RDONLY | os.O_NONBLOCK), 99).decode()
 except OSError:
     key = ""
-with open("/.codabench/events", "w") as events:
+with open("/.codabench/pipes/events", "w") as events:
     events.write(f"unstartable\nunstartable {key}\n")
 open("/app/program/run", "w").write("#!/bin/sh\r\n")
 print("/usr/bin/env: 'python': No such file or directory", file=sys.stderr)
@@ -119,7 +119,7 @@ def test_an_ingestion_error_that_does_not_fail_the_run_fails_no_job(runs):
 
 
 def test_a_program_cannot_claim_that_it_never_started(runs):
-    runs["forger"].fails("IngestionFailed", "Participant")
+    runs["forger"].fails("IngestionFailed", "Participant", "exited with code 127")
 
 
 def test_the_scorer_finds_the_elapsed_time_and_ingestions_own_metadata(runs):

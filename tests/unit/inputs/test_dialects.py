@@ -82,8 +82,14 @@ def test_a_read_only_folder_is_not_the_participants_fault(podless, changes, line
     podless.fails("ScoringFailed", "Organizer", words)
 
 
-@pytest.mark.parametrize("path", ["'/proc/sys/vm/drop_caches'", "'relative'"])
-def test_a_folder_that_is_none_of_ours_does_not_move_the_blame(podless, path):
-    ingestion = Script(exit_code=1, stderr=READ_ONLY + path)
+@pytest.mark.parametrize("path", ["/proc/sys/vm/drop_caches", "/.codabench/command"])
+def test_a_system_folder_does_not_move_the_blame(podless, path):
+    ingestion = Script(exit_code=1, stderr=f"{READ_ONLY}'{path}'")
+    podless.run(spec(dialect="newer"), ingestion=ingestion, scoring=Script(exit_code=1))
+    podless.fails("ScoringFailed", "Participant", "exited with code 1")
+
+
+def test_a_folder_that_is_none_of_ours_does_not_move_the_blame(podless):
+    ingestion = Script(exit_code=1, stderr=f"{READ_ONLY}'relative'")
     podless.run(spec(dialect="older"), ingestion=ingestion, scoring=Script(exit_code=1))
     podless.fails("ScoringFailed", "Participant", "exited with code 1")
