@@ -182,6 +182,15 @@ def test_a_deleted_workspace_loses_the_predictions(release):
     assert f"{claim} was deleted" in run.failure("PredictionsLost", "Cluster")
 
 
+def test_a_workspace_that_is_deleted_as_soon_as_it_is_made_is_replaced(release):
+    run = release.submit(spec(placement={"nodeSelector": {"no": "such"}}))
+    eventually(lambda: run.children("jobs"))
+    release.api.delete("persistentvolumeclaims", f"{run.name}-workspace")
+    (retry,) = eventually(lambda: run.status.get("retries"))
+    assert retry["reason"] == "StorageUnavailable"
+    eventually(lambda: any(it["metadata"]["name"].endswith("-2") for it in run.children("jobs")))
+
+
 def test_the_clock_starts_with_the_program(release, storage):
     """The pauses after six refusals add up to more than the limit."""
     slow = storage.source({"model.py": ""}, *[503] * 6)

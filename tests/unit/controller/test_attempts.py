@@ -95,6 +95,15 @@ def test_a_lost_workspace_starts_again_from_ingestion_on_any_node(stage, fault, 
     assert (scene.decision.create, status.stages["ingestion"].job) == ("ingestion", "s-ingestion-2")
 
 
+def test_a_claim_that_goes_before_the_status_has_its_uid_is_replaced():
+    scene = Scene().pending_pod('persistentvolumeclaim "s-workspace" not found').sees(claims={})
+    assert scene.status.workspace.uid is None
+    assert [it.reason for it in scene.step().retries] == ["StorageUnavailable"]
+    assert scene.decision.needs_live_read
+    status = scene.sees(pods=[]).step()
+    assert (scene.decision.create, status.workspace.claim_name) == ("ingestion", "s-workspace-2")
+
+
 @table(
     ("fault", "waits"),
     {

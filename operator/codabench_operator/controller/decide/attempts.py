@@ -135,9 +135,8 @@ def _check_workspace_and_node(decision: Decision, stage: Stage, pod: Pod | None)
     lost = Reason.PREDICTIONS_LOST if scoring else Reason.NODE_LOST
     loss = " The predictions were there." if scoring else ""
 
-    claim = seen.claims.get(workspace.claim_name)
     mounted = scoring and pod and pod.container(RUNNER).started  # A claim outlives the pods that mount it.
-    if workspace.uid and (not claim or claim.uid != workspace.uid or (claim.deleted and not mounted)):
+    if _claim_was_deleted(decision, workspace, is_mounted=bool(mounted)):
         decision.needs_live_read = True
         message = f"The workspace claim {workspace.claim_name} was deleted.{loss}"
         if scoring:
@@ -173,6 +172,15 @@ def _check_workspace_and_node(decision: Decision, stage: Stage, pod: Pod | None)
     # If no node is left, an autoscaler adds one only when it sees a pod that waits for it.
     _retry(decision, stage, Cause(reason=lost, message=message + loss), new_workspace=True, node_lost=True)
     return False
+
+
+def _claim_was_deleted(decision: Decision, workspace: Workspace, *, is_mounted: bool) -> bool:
+    seen = decision.seen
+    if claim := seen.claims.get(workspace.claim_name):
+        return bool(workspace.uid and (claim.uid != workspace.uid or (claim.deleted and not is_mounted)))
+    # A claim can go before the status has its uid. It is made before any Job, so a Job proves that it was.
+    has_job = any(it.job in seen.jobs for it in decision.status.stages.values() if not it.superseded)
+    return bool(workspace.uid) or has_job
 
 
 def _begin(decision: Decision, stage: Stage) -> StageStatus | None:
