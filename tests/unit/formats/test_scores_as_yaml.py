@@ -1,19 +1,17 @@
 """Codabench's worker reads `scores.txt` with PyYAML, so PyYAML gives the right answers here."""
 
 import json
-import tracemalloc
 
 import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from codabench_operator.formats import yaml_mapping
 from codabench_operator.formats.score_pairs import text_pairs
 from codabench_operator.formats.score_values import read_number
 from codabench_operator.formats.scores import read_scores
 from tests.support.seeding import seeded
-from tests.unit.formats.builders import tree
+from tests.unit.formats.builders import run_python, tree
 
 
 def numbers(document):
@@ -64,14 +62,19 @@ def test_mappings_that_merge_each_other_many_times_are_read(tmp_path):
     assert read(tmp_path, "scores.txt", f"m0: &m0 {{a: 1}}\n{levels}<<: *m80").values == {"a": 1}
 
 
-def test_results_for_each_case_are_not_kept_in_memory():
+def test_results_for_each_case_are_not_kept_in_memory(tmp_path):
     text = "cases:\n" + "- {id: 1, dice: 0.5}\n" * 2000 + "a: 1"
-    tracemalloc.start()
-    try:
+    (tmp_path / "scores.txt").write_text(text)
+    # It takes a process of its own, because tracemalloc also counts the threads of other tests' servers.
+    measure = """
+        import json, tracemalloc
+        from codabench_operator.formats import yaml_mapping
+        text = open("scores.txt").read()
+        tracemalloc.start()
         keys = [key.value for key, _ in yaml_mapping.top_level(text)]
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+        print(json.dumps([keys, tracemalloc.get_traced_memory()[1]]))
+    """
+    keys, peak = json.loads(run_python(measure, tmp_path))
     assert keys == ["cases", "a"]
     assert peak < 10 * len(text)
 
