@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from codabench_operator.cli.kubectl import is_ready
 from tests.support.api import Api
 from tests.support.waiting import eventually
 
@@ -77,9 +78,12 @@ class Release:
         def ready(deployment):
             status, wanted = deployment["status"], deployment["spec"]["replicas"]
             counts = [status.get(key, 0) for key in ("replicas", "updatedReplicas", "readyReplicas")]
+            # For a moment after a pod is deleted, its Deployment's status still counts it as ready.
+            pods = self.pods(deployment["spec"]["selector"]["matchLabels"]["app.kubernetes.io/component"])
             return (
                 status.get("observedGeneration") == deployment["metadata"]["generation"]
                 and counts == [wanted] * 3
+                and sum(map(is_ready, pods)) == wanted
             )
 
         eventually(lambda: all(map(ready, self.api.items("deployments"))), self.describe)
