@@ -119,6 +119,7 @@ def test_uninstalling_stops_programs_keeps_logs_and_blocks_nothing(install):
     eventually(lambda: not release.api.get("namespaces", release.namespace))
 
 
+@pytest.mark.long
 def test_the_manifests_install_without_helm(cluster, image):
     own = Release(cluster, image=image)
     try:

@@ -107,6 +107,7 @@ def test_an_organizer_debugs_a_bundle(site, tmp_path):
     assert "exists" in refusal(site, "submit", bundle, empty, "--task", "2", "--name", "grosste-zahl-2")
 
 
+@pytest.mark.long
 def test_uploaded_submissions_can_be_edited_before_they_are_applied(site, tmp_path):
     answer = samples.write(tmp_path / "results", {"answer": "7\n"})
     options = ("--task", "results", "--name", "edited", "--upload-only")
@@ -116,6 +117,7 @@ def test_uploaded_submissions_can_be_edited_before_they_are_applied(site, tmp_pa
     assert Run(site, "edited").scores() == {"answer": 7, "error": 2}
 
 
+@pytest.mark.long
 def test_an_upload_shows_progress_and_keeps_to_the_quota(site, tmp_path):
     bundle, doubler = samples.bundle(tmp_path), samples.doubler(tmp_path)
     (doubler / "weights").write_bytes(os.urandom(1 << 19))
@@ -207,6 +209,7 @@ def test_review_receipt_and_a_rerun_that_outlives_the_originals_secret(site, sto
     assert len(storage.asked(paths["scoringOutput"])) == 1
 
 
+@pytest.mark.long
 def test_interrupting_leaves_a_run_going_and_cancel_stops_it(site, tmp_path):
     endless = samples.write(tmp_path / "endless", {"model.sh": "tail -f /dev/null\n"})
     options = ("--task", "0", "--name", "endless", "--image", IMAGE)

@@ -51,6 +51,7 @@ def test_stopping_keeps_the_logs_so_far(tidy, how):
     assert run.log("ingestion") == b"so far\n"
 
 
+@pytest.mark.long
 def test_a_name_can_be_used_again_while_its_old_children_are_still_going(tidy):
     tidy.submit(spec(TALKS_FOR_EVER), "again").running("ingestion")
     tidy.kubectl("delete", "submission", "again")
@@ -89,6 +90,7 @@ def test_submissions_take_turns_and_waiting_ones_hold_nothing(install):
     assert sorted(ends, key=ends.get) == [holder, later, modest, eager]
 
 
+@pytest.mark.long
 def test_finished_submissions_expire_and_the_switch_keeps_them(install):
     cleanup = {"enabled": False, "afterSeconds": 0, "expireAfterSeconds": 1}
     release = install({"cleanup": cleanup, "cache": {"enabled": False}})

@@ -80,6 +80,7 @@ def name_server(cluster, node):
     api.delete("pods", name, grace=0)
 
 
+@pytest.mark.long
 def test_a_run_that_needs_most_of_its_allowance_scores(own, node, storage, name_server):
     """The zip and its contents together are larger than the allowance."""
     data = storage.source({"blob": random.Random(1).randbytes(6 << 20)})
@@ -95,6 +96,7 @@ def test_a_run_that_needs_most_of_its_allowance_scores(own, node, storage, name_
     assert names == {"controller", "gateway", "runner", "ingestion", "scoring"}
 
 
+@pytest.mark.long
 def test_a_pull_that_fails_once_and_is_then_slow_is_waited_for(own, cluster, node, name_server):
     """The second pull begins after the kubelet's back-off of ten seconds, long after `timeouts.imagePull`."""
     with unreliable_registry(cluster, node) as (registry, image):

@@ -110,6 +110,7 @@ def test_scoring_is_pinned_to_the_node_that_its_claim_drew_ingestion_to(release,
     ] == [node]
 
 
+@pytest.mark.long
 def test_programs_and_submissions_can_come_from_claims(release):
     scorer = program_files("score(files=len(os.listdir('/app/input/res'))); Path('beside').touch()")
     files = {"entry/answer.txt": "1", **{f"scorer/{name}": text for name, text in scorer.items()}}

@@ -48,9 +48,9 @@ def started(run, stage, attempt=1):
     ("stage", "fault", "words"),
     [
         ("ingestion", evict, "EvictionByEvictionAPI"),
-        ("ingestion", delete_workspace, "workspace claim"),
-        ("scoring", delete_job, "was deleted"),
-        ("scoring", delete_pod_by_force, "was deleted"),
+        pytest.param("ingestion", delete_workspace, "workspace claim", marks=pytest.mark.long),
+        pytest.param("scoring", delete_job, "was deleted", marks=pytest.mark.long),
+        pytest.param("scoring", delete_pod_by_force, "was deleted", marks=pytest.mark.long),
     ],
 )
 def test_a_transient_fault_gets_a_new_attempt_on_clean_folders(own, stage, fault, words):
@@ -138,6 +138,7 @@ def test_a_missing_storage_class_is_named(install):
     assert '"absent" not found' in run.failure("StorageUnavailable", "Cluster")
 
 
+@pytest.mark.long
 def test_a_suspended_job_is_waiting_and_its_clock_is_not_running(own):
     """Kueue suspends a labelled Job as it is made. Here a quota holds its pod back meanwhile."""
     with quota(own, {"pods": 0}):
@@ -204,6 +205,7 @@ def test_an_injected_container_that_never_ends_does_not_keep_the_device(own, clu
         assert run.scores() == {"ok": 1}
 
 
+@pytest.mark.long
 def test_a_misspelt_folder_on_a_claim_is_named_every_time_and_never_made(own):
     claim = filled_claim(own, "site-data", {"labels/truth": "1", "images/a": "1"})
     typo, right = {"name": claim, "path": "lables"}, {"name": claim, "path": "images"}
@@ -219,6 +221,7 @@ def test_a_misspelt_folder_on_a_claim_is_named_every_time_and_never_made(own):
     assert on_volume(own, claim, "ls").split() == ["images", "labels"]
 
 
+@pytest.mark.long
 def test_a_runner_that_cannot_be_made_at_first_blames_nobody(own):
     """The kubelet goes on to start the program's container, which then has no shim."""
     with quota(own, {"pods": 0}):

@@ -5,6 +5,8 @@ import pytest
 from tests.support.specs import spec
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.long
+
 PAUSES = "print('before'); gate(); print('after')"
 
 
@@ -25,7 +27,6 @@ def program_ended(run):
     return any("terminated" in it["state"] for it in statuses if it["name"] == "ingestion")
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("component", ["controller", "gateway"])
 def test_a_program_ends_while_a_service_is_away(own, component):
     run = own.submit(spec(PAUSES))
@@ -51,7 +52,6 @@ def test_services_are_killed_while_submissions_are_at_every_step(own, storage):
         assert storage.objects[uploaded] == b"before\nafter\n"
 
 
-@pytest.mark.long
 def test_an_upgrade_in_mid_run(own):
     run = own.submit(spec(PAUSES))
     run.running("ingestion")
@@ -62,7 +62,6 @@ def test_an_upgrade_in_mid_run(own):
     assert_undisturbed(run)
 
 
-@pytest.mark.long
 def test_two_controllers_do_no_harm(own):
     own.scale("controller", 2)
     runs = [own.submit(spec("print('before'); print('after')")) for _ in range(3)]
@@ -72,7 +71,6 @@ def test_two_controllers_do_no_harm(own):
     own.scale("controller", 1)
 
 
-@pytest.mark.long
 def test_logs_that_a_cancelled_runner_could_not_ship_are_saved_later(own):
     run = own.submit(spec(PAUSES + "; forever()"))
     run.running("ingestion")

@@ -28,6 +28,7 @@ def stalled(release, storage):
     return release.submit(spec(None, CHECKS_BLOB, submission={"url": storage.url(path)})), path
 
 
+@pytest.mark.long
 def test_a_download_resumes_after_each_kind_of_fault(release, storage, stalled):
     path = storage.add(ZIP, 503, "reset", "truncate", 500, "truncate")
     source = {"url": storage.url(path), "sha256": hashlib.sha256(ZIP).hexdigest()}
@@ -59,6 +60,7 @@ def test_a_missing_secret_is_named(impatient):
     assert "Secret absent" in impatient.submit(spec(None, submission=source)).finished()["message"]
 
 
+@pytest.mark.long
 def test_results_wait_for_a_storage_that_is_down_and_are_not_computed_again(release, storage):
     destinations, paths = storage.destinations(release, "predictions", "ingestion.stdout")
     storage.fail(paths["predictions"], "reset", *[500] * 99)

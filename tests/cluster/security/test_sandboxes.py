@@ -80,6 +80,7 @@ def runs(hardened):
     }
 
 
+@pytest.mark.long
 def test_helm_test_passes_under_pod_security_restricted(hardened, runs):
     hardened.helm("test", hardened.name)
 
