@@ -251,6 +251,7 @@ data:
         "entries": 2000000,
         "logSize": "64Mi",
         "maxRunning": 20,
+        "maxRunningPerParticipant": 0,
         "retries": 3
       },
       "policy": {
@@ -315,6 +316,19 @@ data:
         "storageClassName": ""
       }
     }
+---
+# Source: codabench-operator/templates/config.yaml
+# The plugin writes pauses and blocks here. The chart sets no key, so an upgrade keeps them.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: codabench-control
+  namespace: "codabench"
+  labels:
+    app.kubernetes.io/name: codabench-operator
+    app.kubernetes.io/instance: "codabench"
+    app.kubernetes.io/component: control
+    app.kubernetes.io/version: "0.1.0"
 
 ---
 # Source: codabench-operator/templates/cache.yaml
@@ -404,6 +418,7 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: codabench.codabench}
 subjects: [{kind: ServiceAccount, name: codabench-controller, namespace: "codabench"}]
+
 ---
 # Source: codabench-operator/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -423,6 +438,7 @@ rules:
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, create, delete]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
   - {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
   - {apiGroups: [""], resources: [secrets], verbs: [create, delete]}
   - {apiGroups: [""], resources: [events], verbs: [list, watch, create]}
   - {apiGroups: [""], resources: [services], resourceNames: [codabench-gateway], verbs: [get]}
@@ -442,12 +458,62 @@ rules:
   - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch]}
   - {apiGroups: [codabench.org], resources: [submissions/status], verbs: [patch]}
   - {apiGroups: [""], resources: [secrets], verbs: [get]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [codabench-control], verbs: [get]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [""], resources: [services], resourceNames: [codabench-gateway], verbs: [get]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], resourceNames: ["codabench-archive"], verbs: [get]}
 ---
-# Source: codabench-operator/templates/rbac.yaml
-# Bound to nobody. It is what `kubectl codabench` needs, and includes reading the whole archive.
+# Source: codabench-operator/templates/roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: codabench-host
+  namespace: "codabench"
+  labels:
+    app.kubernetes.io/name: codabench-operator
+    app.kubernetes.io/instance: "codabench"
+    app.kubernetes.io/component: host
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, create, patch, update, delete]}
+  - {apiGroups: [""], resources: [pods, events], verbs: [get, list]}
+  - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
+  - {apiGroups: [""], resources: [configmaps, persistentvolumeclaims], verbs: [get, list]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [codabench-control], verbs: [patch]}
+---
+# Source: codabench-operator/templates/roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: codabench-reviewer
+  namespace: "codabench"
+  labels:
+    app.kubernetes.io/name: codabench-operator
+    app.kubernetes.io/instance: "codabench"
+    app.kubernetes.io/component: reviewer
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, patch, review]}
+  - {apiGroups: [""], resources: [pods, events], verbs: [get, list]}
+  - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
+---
+# Source: codabench-operator/templates/roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: codabench-submitter
+  namespace: "codabench"
+  labels:
+    app.kubernetes.io/name: codabench-operator
+    app.kubernetes.io/instance: "codabench"
+    app.kubernetes.io/component: submitter
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, create, patch, delete, submit]}
+  - {apiGroups: [""], resources: [pods, events], verbs: [get, list]}
+  - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
+---
+# Source: codabench-operator/templates/roles.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -459,7 +525,23 @@ metadata:
     app.kubernetes.io/component: user
     app.kubernetes.io/version: "0.1.0"
 rules:
-  - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, create, patch, update, delete]}
+  - {apiGroups: [""], resources: [pods, events], verbs: [get, list]}
+  - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
+---
+# Source: codabench-operator/templates/roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: codabench-viewer
+  namespace: "codabench"
+  labels:
+    app.kubernetes.io/name: codabench-operator
+    app.kubernetes.io/instance: "codabench"
+    app.kubernetes.io/component: viewer
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [pods, events], verbs: [get, list]}
   - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
 
@@ -631,7 +713,7 @@ spec:
         sidecar.istio.io/inject: "false"
       annotations: 
         linkerd.io/inject: disabled
-        codabench.org/settings-checksum: "1eac2348eb14e81d745470cbfd87bd76ec011793a934f430588d1c1b2ddf51a5"
+        codabench.org/settings-checksum: "da434c7ab1b239a4f5e90a47356a53c96082253c7feaf417f496134db50e6bb1"
     spec:
       serviceAccountName: codabench-controller
       enableServiceLinks: false
@@ -716,7 +798,7 @@ spec:
         sidecar.istio.io/inject: "false"
       annotations: 
         linkerd.io/inject: disabled
-        codabench.org/settings-checksum: "1eac2348eb14e81d745470cbfd87bd76ec011793a934f430588d1c1b2ddf51a5"
+        codabench.org/settings-checksum: "da434c7ab1b239a4f5e90a47356a53c96082253c7feaf417f496134db50e6bb1"
     spec:
       serviceAccountName: codabench-gateway
       enableServiceLinks: false
@@ -745,6 +827,7 @@ spec:
             - {name: CODABENCH_LOG_LEVEL, value: info}
             - {name: CODABENCH_GATEWAY_SERVICE, value: codabench-gateway}
             - {name: CODABENCH_ARCHIVE_CLAIM, value: "codabench-archive"}
+            - {name: CODABENCH_CONTROL, value: codabench-control}
             - {name: CODABENCH_POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
           ports:
             - {name: metrics, containerPort: 9090}
@@ -778,3 +861,115 @@ spec:
           persistentVolumeClaim: {claimName: "codabench-archive"}
         - name: overflow # for logs on their way out while the archive is full; the gateway bounds its size
           emptyDir: {}
+
+---
+# Source: codabench-operator/templates/admission.yaml
+# Ties recorded names to the request's user, and keeps reviewers and submitters to their own fields.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: codabench.codabench.submissions
+  labels:
+    app.kubernetes.io/name: codabench-operator
+    app.kubernetes.io/instance: "codabench"
+    app.kubernetes.io/component: admission
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [codabench.org], apiVersions: ["*"], resources: [submissions], operations: [CREATE, UPDATE]}
+  variables:
+    - {name: new, expression: "dyn(object.spec)"}
+    - {name: old, expression: "oldObject == null ? dyn({}) : dyn(oldObject.spec)"}
+    - {name: decides, expression: "has(variables.new.approval) && !has(variables.old.approval)"}
+    - {name: reviewer, expression: "authorizer.requestResource.check('review').allowed()"}
+    - {name: submitter, expression: "authorizer.requestResource.check('submit').allowed()"}
+    - name: unrestricted
+      expression: "!(variables.reviewer || variables.submitter) || authorizer.requestResource.check('update').allowed()"
+  validations:
+    - expression: >-
+        !has(variables.new.review) || has(variables.old.review)
+        || (variables.decides && variables.new.review.reviewer == request.userInfo.username)
+      messageExpression: "'spec.review must come with spec.approval, and name you: ' + request.userInfo.username"
+      reason: Forbidden
+    - expression: >-
+        !has(variables.new.cancellation) || has(variables.old.cancellation)
+        || (variables.new.cancelled && variables.new.cancellation.by == request.userInfo.username)
+      messageExpression: "'spec.cancellation must come with spec.cancelled, and name you: ' + request.userInfo.username"
+      reason: Forbidden
+    - expression: "!variables.decides || variables.unrestricted || variables.reviewer"
+      message: a submitter may not approve or reject
+      reason: Forbidden
+    - expression: >-
+        variables.unrestricted || variables.submitter || oldObject == null || (
+          variables.new.all(key, key in ['approval', 'review'] || (key in variables.old && variables.new[key] == variables.old[key]))
+          && variables.old.all(key, key in variables.new)
+          && ['labels', 'annotations', 'finalizers', 'ownerReferences'].all(key,
+            dyn(object.metadata)[?key] == dyn(oldObject.metadata)[?key])
+          && (!variables.decides
+            || 'AwaitingApproval' in [oldObject.?status.?phase.orValue(''), oldObject.?status.?reason.orValue('')])
+        )
+      message: a reviewer may only approve or reject a Submission that awaits approval
+      reason: Forbidden
+---
+# Source: codabench-operator/templates/admission.yaml
+# The gateway takes the value of a grant for the name of whoever erases or restores.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: codabench.codabench.grants
+  labels:
+    app.kubernetes.io/name: codabench-operator
+    app.kubernetes.io/instance: "codabench"
+    app.kubernetes.io/component: admission
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [configmaps]
+        resourceNames: [codabench-control]
+        operations: [UPDATE]
+  validations:
+    - expression: >-
+        !has(object.data) || object.data.all(key, !key.startsWith('grant.')
+          || object.data[key] in [request.userInfo.username, oldObject.?data[?key].orValue(request.userInfo.username)])
+      message: a grant must hold your own user name
+      reason: Forbidden
+---
+# Source: codabench-operator/templates/admission.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: codabench.codabench.submissions
+  labels:
+    app.kubernetes.io/name: codabench-operator
+    app.kubernetes.io/instance: "codabench"
+    app.kubernetes.io/component: admission
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: codabench.codabench.submissions
+  validationActions: [Deny]
+  matchResources:
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: "codabench"}
+---
+# Source: codabench-operator/templates/admission.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: codabench.codabench.grants
+  labels:
+    app.kubernetes.io/name: codabench-operator
+    app.kubernetes.io/instance: "codabench"
+    app.kubernetes.io/component: admission
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: codabench.codabench.grants
+  validationActions: [Deny]
+  matchResources:
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: "codabench"}

@@ -47,8 +47,8 @@ def _page(title: str, intro: str, *sections: list[str]) -> str:
 def api() -> str:
     return _page(
         "Submission",
-        "`codabench.org/v1alpha1`. Once it is made, only `scoring` and `approval` can be added, and only "
-        "`cancelled` and `requireApproval` turned on.",
+        "`codabench.org/v1alpha1`. Once it is made, only `scoring`, `approval`, `review` and `cancellation` "
+        "can be added, and only `cancelled` and `requireApproval` turned on.",
         ["## Spec", "", *HEADER, *_rows(schemas.tree(Spec), "spec.")],
         [
             "## Source",

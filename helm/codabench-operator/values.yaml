@@ -154,8 +154,16 @@ archive:
   existingClaim: ''
   # Kept outputs and stored zips may take this much of the volume, so that they cannot crowd out logs.
   outputQuota: 30Gi
-  # A run is deleted this many days after its last change, once its Submission is gone. 0 keeps all.
+  # A run is deleted this many days after its last change, once its Submission is gone. 0 keeps all. Each of
+  # the next three replaces this for its part of a run.
   retentionDays: 0.0
+  # Logs are deleted this many days after their run ended. 0 keeps them.
+  # logRetentionDays:
+  # Kept outputs are deleted this many days after their run ended. 0 keeps them.
+  # outputRetentionDays:
+  # Receipts and audit records are deleted after this many days, a receipt only once its Submission is gone. 0
+  # keeps them.
+  # receiptRetentionDays:
 
 # The node cache keeps datasets on each node, so that later runs need not download them.
 cache:
@@ -182,6 +190,8 @@ cleanup:
 limits:
   # This many Submissions may run at once. The rest queue by priority and participant. 0 means no limit.
   maxRunning: 20
+  # One participant of a queue may have this many Submissions running at once. 0 means no limit.
+  maxRunningPerParticipant: 0
   # A Submission is retried at most this many times after transient faults.
   retries: 3
   # Each log stream is limited to this size. A longer log keeps its start and its end.
@@ -269,6 +279,16 @@ networkPolicy:
   extraBlockedCidrs: []
   # These egress rules are added in the `Internet` mode, for example to reach a proxy.
   extraEgress: []
+
+# These rules apply when results are approved or rejected.
+reviews:
+  # If true, the API server refuses a `spec.approval` that comes without the reviewer's name.
+  requireNames: false
+
+# Pulling a large image in advance spares the first run on each node the wait.
+prePull:
+  # These images are pulled and kept on every node that `defaults.placement` or a queue's placement allows.
+  images: []
 
 # The chart can create these objects for Prometheus and Grafana.
 monitoring:

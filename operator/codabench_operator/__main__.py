@@ -9,6 +9,8 @@ PARTS = {
     "bridge": "bridge.main",
     "runner": "runner.main",
     "evictor": "runner.evictor",
+    "loader": "loader.idle",
+    "receiver": "loader.receiver",
     "selftest": "hooks.selftest",
     "uninstall": "hooks.uninstall",
 }

@@ -27,6 +27,9 @@ PROBE_PORT = 8081  # The gateway listens here, and a run pod's NetworkPolicy mus
 BRIDGE_PORT = 8082
 ADMIN_PORT = 8090  # It listens on loopback, so only `pods/portforward` reaches it.
 METRICS_PORT = 9090
+GRANT_HEADER = "Codabench-Grant"  # It has the token that a user vouched for in the control ConfigMap.
+
+MAX_NOTE = 1000  # A host's message or a reviewer's comment may have this many characters.
 
 # These paths are in the runner's container.
 WORKSPACE = "/workspace"
@@ -35,6 +38,8 @@ CONTROL = "/control"  # It has a folder for each program.
 PIPES = "pipes"  # A program's folder under CONTROL has its FIFOs in this subfolder.
 CLAIMS = "/claims"  # It has a folder for each source.
 CACHE = "/cache"  # It has a folder for each source.
+
+LOADED_CLAIM = "/claim"  # The pod of `data put` has its claim here.
 
 # These paths are in a program's container. All but the first are those of Codabench's own worker.
 SHIM = "/.codabench"  # The program's folder under CONTROL is mounted here.
@@ -50,6 +55,11 @@ APP_DATA = "/app/data"
 APP_REFERENCE = "/app/reference"
 
 STREAMS = ("stdout", "stderr")
+
+# These files are in a run's folder in the archive.
+RECORD = "submission.json"
+RECEIPT = "receipt.jsonl"
+REMOVED = "removed.json"
 RUNNER_LOG = "runner.log"
 # This matches a log's path in a Submission's archive folder, such as `scoring-1/scoring.stderr`.
 LOG_PATH = (
@@ -230,3 +240,11 @@ class StageResultBody(TypedDict):
     cacheHits: int
     submissionMd5: str | None
     logsSaved: bool
+
+
+class DataFile(TypedDict):
+    """One file or folder that `data put` offers. A folder's path ends with a slash."""
+
+    path: str
+    size: int
+    sha256: str

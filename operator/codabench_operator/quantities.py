@@ -1,6 +1,7 @@
 """A parser of Kubernetes quantities, such as `500m` and `10Gi`."""
 
 import re
+from collections.abc import Mapping
 from decimal import Decimal
 
 PATTERN = r"^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[mkMGTPE]|[eE][-+]?[0-9]{1,2})?$"
@@ -12,7 +13,7 @@ _MULTIPLIERS = {
 }
 
 
-def amount(quantity: float | str) -> Decimal:
+def amount(quantity: float | str | Decimal) -> Decimal:
     match = re.match(PATTERN, str(quantity))
     if not match:
         raise ValueError(f"{quantity!r} is not a quantity such as 500m, 2 or 10Gi")
@@ -26,3 +27,9 @@ def binary_text(size: int) -> str:
         if size % (1 << power) == 0:
             return f"{size >> power}{unit}"
     return str(size)
+
+
+def gpu_counts(resources: Mapping[str, float | str | Decimal]) -> dict[str, int]:
+    """Picks out the GPUs and MIG slices of any vendor. Some plugins also list a GPU's memory or cores."""
+    counts = {name: int(amount(it)) for name, it in resources.items() if "gpu" in name or "/mig-" in name}
+    return {name: count for name, count in counts.items() if count and not re.search("mem|core", name)}

@@ -18,6 +18,7 @@ class Reason(StrEnum):
     SUCCEEDED = "Succeeded"
     CANCELLED = "Cancelled"
     REJECTED = "Rejected"
+    BLOCKED = "Blocked"
 
     INVALID_ARCHIVE = "InvalidArchive"
     INVALID_METADATA = "InvalidMetadata"
@@ -50,6 +51,7 @@ class Wait(StrEnum):
     """The `status.reason` of an unfinished Submission. Some waits show the `Reason` they would fail with."""
 
     QUEUED = "Queued"
+    PAUSED = "Paused"
     SUSPENDED = "Suspended"
     STARTING = "Starting"
     NODES_BUSY = "NodesBusy"

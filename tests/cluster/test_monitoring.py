@@ -10,7 +10,6 @@ import pytest
 import requests
 import yaml
 
-from codabench_operator.cli.archive import loopback_session
 from codabench_operator.cli.kubectl import Kubectl
 from tests.support.broker import Broker
 from tests.support.codabench_wire import free_port
@@ -91,7 +90,8 @@ def ask(site, objects, storage, tmp_path_factory):
         ]
         server = stack.enter_context(subprocess.Popen([assets.program("prometheus"), *options], cwd=folder))
         stack.callback(server.kill)
-        session = stack.enter_context(loopback_session())
+        session = stack.enter_context(requests.Session())
+        session.trust_env = False
 
         def ask(query):
             assert server.poll() is None

@@ -117,11 +117,11 @@ def routes(port, app):
 def freeze_routes(released, release):
     health = routes(protocol.METRICS_PORT, health_app(bool))
     found = {
-        "controller": health,
+        "controller": health | {f"{protocol.ADMIN_PORT} GET /v1/activity"},
         "gateway": health
         | routes(protocol.RUN_PORT, RunApi(Mock()).app())
         | routes(protocol.BRIDGE_PORT, bridge_app(Mock(), ""))
-        | routes(protocol.ADMIN_PORT, admin_app(Mock())),
+        | routes(protocol.ADMIN_PORT, admin_app(Mock(), "")),
         "bridge": health | {f"{protocol.METRICS_PORT} GET /queues"},
     }
     for component, each in found.items():

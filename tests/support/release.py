@@ -45,11 +45,14 @@ class Release:
         labels = {"pod-security.kubernetes.io/enforce": "baseline", **(labels or {})}
         self.api.create("namespaces", {"metadata": {"name": self.namespace, "labels": labels}})
 
-    def run(self, *argv, stdin=b"", check=True):
+    def environment(self):
         env = {**os.environ, **self.cluster.env()}
         env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
+        return env
+
+    def run(self, *argv, stdin=b"", check=True):
         done = subprocess.run(
-            [str(it) for it in argv], input=stdin, env=env, capture_output=True, check=False
+            [str(it) for it in argv], input=stdin, env=self.environment(), capture_output=True, check=False
         )
         assert not check or done.returncode == 0, (done.stdout + done.stderr).decode(errors="replace")
         return done
@@ -108,6 +111,11 @@ class Release:
             f"clusterrolebinding/{name}",
             f"pv/{name}.cache",
             f"priorityclass/{name}.1000000",
+            *(
+                f"validatingadmissionpolicy{kind}/{name}.{policy}"
+                for kind in ("binding", "")
+                for policy in ("submissions", "grants")
+            ),
         )
         self.kubectl("delete", "--ignore-not-found", "--wait=false", *cluster_wide)
 

@@ -6,6 +6,7 @@ import re
 import pytest
 import yaml
 
+from codabench_operator.api.settings import Settings
 from devcluster import tools
 from devcluster.system import run
 from tests.support.release import CHART, ROOT
@@ -43,6 +44,37 @@ def test_a_platforms_values_render_and_change_something(platform):
     assert values
     for each in values:
         assert rendered(each) != rendered()
+
+
+def checksums(*values):
+    return {
+        it["metadata"]["annotations"].get("codabench.org/settings-checksum") for it in pods(*values).values()
+    }
+
+
+def test_only_the_limits_that_the_services_watch_change_without_a_restart():
+    watched = {"maxRunning": 3, "maxRunningPerParticipant": 1}
+    queue = {**QUEUE["queues"]["lab"], **watched, "priority": 2, "shareBacklog": True}
+    assert checksums({"queues": {"lab": queue}, "limits": watched}) == checksums(QUEUE)
+    assert checksums(QUEUE, {"limits": {"retries": 1}}) != checksums(QUEUE)
+
+    settings = Settings.model_validate(QUEUE)
+    settings.adopt_limits(wanted := Settings.model_validate({"queues": {"lab": queue}, "limits": watched}))
+    assert settings == wanted
+
+
+def test_images_are_pulled_wherever_a_queue_may_run():
+    lab = QUEUE["queues"]["lab"]
+    gpu = {
+        "placement": {"nodeSelector": {"pool": "gpu"}},
+        "ingestion": {"resources": {"limits": {"nvidia.com/gpu": 1}}},
+    }
+    found = pods({"queues": {"lab": lab, "gpu": lab | gpu}, "prePull": {"images": ["a:1", "b:2"]}})
+    pullers = [pod["spec"] for component, pod in found.items() if component.startswith("prepull")]
+    placements = [(it.get("nodeSelector"), it.get("tolerations")) for it in pullers]
+    on_gpus = {"pool": "gpu"}, [{"key": "nvidia.com/gpu", "operator": "Exists"}]
+    assert sorted(placements, key=str) == [(None, None), on_gpus]
+    assert [[each["image"] for each in it["containers"]] for it in pullers] == [["a:1", "b:2"]] * 2
 
 
 def test_two_renderings_are_alike():

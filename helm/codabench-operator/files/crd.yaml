@@ -1345,10 +1345,42 @@ spec:
                 - Approved
                 - Rejected
                 type: string
+              review:
+                description: This names whoever set `approval`, and is set with it. Without it, the decision is
+                  unnamed.
+                properties:
+                  reviewer:
+                    description: This is the reviewer's Kubernetes user name. The API server refuses any other.
+                    maxLength: 512
+                    type: string
+                  comment:
+                    default: ''
+                    description: This is the reviewer's comment. It stays in the cluster.
+                    maxLength: 1000
+                    type: string
+                required:
+                - reviewer
+                type: object
               cancelled:
                 default: false
                 description: Setting this to true stops the run for good. The logs so far are kept.
                 type: boolean
+              cancellation:
+                description: This names whoever set `cancelled`, and is set with it.
+                properties:
+                  by:
+                    description: This is the Kubernetes user name of whoever cancelled it. The API server refuses
+                      any other.
+                    maxLength: 512
+                    type: string
+                  message:
+                    default: ''
+                    description: The participant is shown this text.
+                    maxLength: 1000
+                    type: string
+                required:
+                - by
+                type: object
             required:
             - image
             type: object
@@ -1442,6 +1474,16 @@ spec:
             - message: 'approval cannot change: create a new Submission'
               rule: '!has(oldSelf.approval) || (has(self.approval) == has(oldSelf.approval) && (!has(self.approval)
                 || self.approval == oldSelf.approval))'
+            - message: 'review cannot change: create a new Submission'
+              rule: '!has(oldSelf.review) || (has(self.review) == has(oldSelf.review) && (!has(self.review) || self.review
+                == oldSelf.review))'
+            - message: 'cancellation cannot change: create a new Submission'
+              rule: '!has(oldSelf.cancellation) || (has(self.cancellation) == has(oldSelf.cancellation) && (!has(self.cancellation)
+                || self.cancellation == oldSelf.cancellation))'
+            - message: review can only be set together with approval
+              rule: '!has(self.review) || has(oldSelf.review) || (has(self.approval) && !has(oldSelf.approval))'
+            - message: cancellation can only be set together with cancelled
+              rule: '!has(self.cancellation) || has(oldSelf.cancellation) || (self.cancelled && !oldSelf.cancelled)'
             - message: requireApproval cannot be turned off
               rule: self.requireApproval || !oldSelf.requireApproval
             - message: a cancelled Submission cannot be resumed
@@ -1795,6 +1837,47 @@ spec:
                   - reason
                   - message
                   - time
+                  type: object
+                type: array
+              allocations:
+                description: This lists the resources of every attempt that reached a node.
+                items:
+                  description: An allocation records what one attempt's pod held on its node, as the cluster admitted
+                    it.
+                  properties:
+                    stage:
+                      description: The pod belonged to this stage.
+                      enum:
+                      - ingestion
+                      - scoring
+                      type: string
+                    attempt:
+                      description: The pod belonged to the attempt with this number.
+                      type: integer
+                    cpu:
+                      description: The pod reserved this many CPUs.
+                      type: number
+                    memory:
+                      description: The pod reserved this many bytes of memory.
+                      type: integer
+                    gpus:
+                      description: The pod had this many GPUs or MIG slices.
+                      type: integer
+                    startTime:
+                      description: The pod was assigned to a node at this time.
+                      format: date-time
+                      type: string
+                    finishTime:
+                      format: date-time
+                      type: string
+                      description: The attempt ended at this time.
+                  required:
+                  - stage
+                  - attempt
+                  - cpu
+                  - memory
+                  - gpus
+                  - startTime
                   type: object
                 type: array
               writableDatasets:

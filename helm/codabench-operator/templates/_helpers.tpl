@@ -123,6 +123,16 @@ securityContext:
 {{- toPrettyJson $settings -}}
 {{- end -}}
 
+{{/* The settings whose change restarts the services. They watch the rest: see `Settings.adopt_limits`. */}}
+{{- define "codabench.startupSettings" -}}
+{{- $settings := include "codabench.settings" . | fromJson -}}
+{{- $_ := set $settings "limits" (omit $settings.limits "maxRunning" "maxRunningPerParticipant") -}}
+{{- range $name, $queue := $settings.queues -}}
+{{- $_ := set $settings.queues $name (omit $queue "maxRunning" "maxRunningPerParticipant" "priority" "shareBacklog") -}}
+{{- end -}}
+{{- toJson $settings -}}
+{{- end -}}
+
 {{/* The data of the bridge's Secret. */}}
 {{- define "codabench.bridgeSecret" -}}
 {{- range $name, $queue := .Values.queues }}

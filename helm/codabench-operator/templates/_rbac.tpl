@@ -32,6 +32,7 @@ subjects: [{kind: ServiceAccount, name: {{ $name }}, namespace: {{ $root.Release
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, create, delete]}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
 - {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
+- {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
 - {apiGroups: [""], resources: [secrets], verbs: [create, delete]}
 - {apiGroups: [""], resources: [events], verbs: [list, watch, create]}
 - {apiGroups: [""], resources: [services], resourceNames: [{{ include "codabench.fullname" . }}-gateway], verbs: [get]}
@@ -41,6 +42,7 @@ subjects: [{kind: ServiceAccount, name: {{ $name }}, namespace: {{ $root.Release
 - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch]}
 - {apiGroups: [codabench.org], resources: [submissions/status], verbs: [patch]}
 - {apiGroups: [""], resources: [secrets], verbs: [get]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [{{ include "codabench.fullname" . }}-control], verbs: [get]}
 - {apiGroups: [""], resources: [events], verbs: [create]}
 - {apiGroups: [""], resources: [services], resourceNames: [{{ include "codabench.fullname" . }}-gateway], verbs: [get]}
 - {apiGroups: [""], resources: [persistentvolumeclaims], resourceNames: [{{ include "codabench.archiveClaim" . | quote }}], verbs: [get]}
@@ -49,6 +51,7 @@ subjects: [{kind: ServiceAccount, name: {{ $name }}, namespace: {{ $root.Release
 {{- define "codabench.rules.bridge" }}
 - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [secrets], verbs: [get, create, patch, delete]}
+- {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
 - {apiGroups: [""], resources: [events], verbs: [create]}
 {{- end }}
 

@@ -9,6 +9,12 @@ data:
   ca.crt: |
     {{- . | nindent 4 }}
   {{- end }}
+---
+# The plugin writes pauses and blocks here. The chart sets no key, so an upgrade keeps them.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "codabench.metadata" (list . "control") | nindent 2 }}
 {{- if and .Values.caBundle.pem .Values.caBundle.configMapName }}
 {{- fail "set only one of caBundle.pem and caBundle.configMapName" }}
 {{- end }}

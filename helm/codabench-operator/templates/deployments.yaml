@@ -4,7 +4,7 @@
 {{- range $component := $components }}
 {{- $values := get $.Values $component }}
 {{- $outward := ne $component "controller" }}
-{{- $checked := list (include "codabench.settings" $) $.Values.caBundle.pem }}
+{{- $checked := list (include "codabench.startupSettings" $) $.Values.caBundle.pem }}
 {{- if eq $component "bridge" }}{{ $checked = append $checked (include "codabench.bridgeSecret" $) }}{{ end }}
 ---
 apiVersion: apps/v1
@@ -38,6 +38,7 @@ spec:
             - {name: CODABENCH_CACHE_CLAIM, value: {{ $name }}-cache}
             - {name: CODABENCH_RUN_SERVICE_ACCOUNT, value: {{ $name }}-run}
             {{- else if eq $component "gateway" }}
+            - {name: CODABENCH_CONTROL, value: {{ $name }}-control}
             - {name: CODABENCH_POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
             {{- else }}
             - {name: CODABENCH_BRIDGE_SECRET, value: {{ $name }}-bridge}

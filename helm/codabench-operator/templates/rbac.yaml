@@ -31,13 +31,3 @@ metadata:
     {{- include "codabench.labels" (list . "controller") | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ include "codabench.clusterName" . }}}
 subjects: [{kind: ServiceAccount, name: {{ $name }}-controller, namespace: {{ .Release.Namespace | quote }}}]
----
-# Bound to nobody. It is what `kubectl codabench` needs, and includes reading the whole archive.
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  {{- include "codabench.metadata" (list . "user") | nindent 2 }}
-rules:
-  - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, create, patch, delete]}
-  - {apiGroups: [""], resources: [pods, events], verbs: [get, list]}
-  - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}

@@ -22,7 +22,16 @@ PARTICIPANT_LABEL = f"{GROUP}/participant"
 UID_LABEL = f"{GROUP}/submission-uid"
 UNREPORTED_ANNOTATION = f"{GROUP}/unreported"
 REMARK_ANNOTATION = f"{GROUP}/remark"  # The bridge adds this text to the uploaded stderr's footer.
+SITE_ANNOTATION = f"{GROUP}/site"  # This is the host of the Codabench server that sent the Submission.
+STOPPED_ANNOTATION = f"{GROUP}/stopped"  # This says why the bridge cancelled the Submission.
+REFUSAL_ANNOTATION = f"{GROUP}/refusal"  # This says why the bridge could not use its message.
+RERUN_ANNOTATION = f"{GROUP}/rerun-of"  # This and the next hold the original run's folder in the archive.
+RESCORE_ANNOTATION = f"{GROUP}/rescore-of"
 FINALIZER = f"{GROUP}/save-logs"  # It also waits for the end to be reported to Codabench.
+
+# A mesh's proxy could not reach its control plane, and would make a closed network look open.
+MESH_LABELS = {"sidecar.istio.io/inject": "false", "istio.io/dataplane-mode": "none"}
+MESH_ANNOTATIONS = {"linkerd.io/inject": "disabled"}
 
 MAX_LENGTH = 63  # This is the limit of a label value, and a Job's name becomes one.
 

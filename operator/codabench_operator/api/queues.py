@@ -4,7 +4,7 @@ from pydantic import Field
 
 from codabench_operator.api.base import Model, Quantity
 from codabench_operator.api.policy import Policy
-from codabench_operator.api.sources import ValueFrom
+from codabench_operator.api.sources import Claim, ValueFrom
 from codabench_operator.api.spec import Placement, Resources, Volumes, WritableDatasets
 
 
@@ -13,6 +13,8 @@ class QueueIngestion(Model):
 
     resources: Resources | None = None
     """This queue's ingestion programs get these requests and limits."""
+    input_data: Claim | None = None
+    """This claim is mounted at `/app/input_data`, in place of the input data that Codabench has."""
     sees_scoring_files: bool = False
     """If true, ingestion that runs during scoring sees the reference data and the scoring output."""
     fail_on_error: bool = False
@@ -24,6 +26,8 @@ class QueueScoring(Model):
 
     resources: Resources | None = None
     """This queue's scoring programs get these requests and limits."""
+    reference_data: Claim | None = None
+    """This claim is mounted at `/app/input/ref`, in place of the reference data that Codabench has."""
     submission_in_results: bool = True
     """If true, `/app/input/res` holds the submission's files as well as the predictions."""
 
@@ -51,6 +55,15 @@ class Queue(Model):
     status_check_seconds: int = Field(30, ge=1)
     """The bridge asks Codabench this often whether a running submission was cancelled or deleted without
     notice. It asks a tenth as often about one that waits or has run for hours."""
+    max_running: int = Field(0, ge=0)
+    """This many of the queue's Submissions may run at once. 0 leaves only `limits.maxRunning`."""
+    max_running_per_participant: int | None = Field(None, ge=0)
+    """This replaces `limits.maxRunningPerParticipant` for the queue."""
+    priority: int = 0
+    """When turns are short, a queue with a higher priority goes first. Nothing is preempted."""
+    share_backlog: bool = False
+    """If true, submissions that cannot start yet are left on the broker, where other workers can take
+    them."""
     policy: Policy = Field(default_factory=Policy)
     """This tightens the release's policy for the queue's Submissions, including existing ones."""
     ingestion: QueueIngestion = Field(default_factory=QueueIngestion)

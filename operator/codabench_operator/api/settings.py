@@ -158,7 +158,15 @@ class ArchiveSettings(Model):
     output_quota: Quantity = "30Gi"
     """Kept outputs and stored zips may take this much of the volume, so that they cannot crowd out logs."""
     retention_days: float = Field(0, ge=0)
-    """A run is deleted this many days after its last change, once its Submission is gone. 0 keeps all."""
+    """A run is deleted this many days after its last change, once its Submission is gone. 0 keeps all. Each
+    of the next three replaces this for its part of a run."""
+    log_retention_days: float | None = Field(None, ge=0)
+    """Logs are deleted this many days after their run ended. 0 keeps them."""
+    output_retention_days: float | None = Field(None, ge=0)
+    """Kept outputs are deleted this many days after their run ended. 0 keeps them."""
+    receipt_retention_days: float | None = Field(None, ge=0)
+    """Receipts and audit records are deleted after this many days, a receipt only once its Submission is
+    gone. 0 keeps them."""
 
 
 class CacheSettings(Model):
@@ -191,6 +199,8 @@ class LimitSettings(Model):
 
     max_running: int = Field(20, ge=0)
     """This many Submissions may run at once. The rest queue by priority and participant. 0 means no limit."""
+    max_running_per_participant: int = Field(0, ge=0)
+    """One participant of a queue may have this many Submissions running at once. 0 means no limit."""
     retries: int = Field(3, ge=0)
     """A Submission is retried at most this many times after transient faults."""
     log_size: Quantity = "64Mi"
@@ -237,6 +247,9 @@ class Timeouts(Model):
     """Deleting a Submission waits this long for its logs to be saved."""
 
 
+_NO_QUEUE = Queue()
+
+
 class Settings(Model):
     """The chart values that the controller, the gateway and the bridge read."""
 
@@ -274,6 +287,28 @@ class Settings(Model):
         """Returns the release's policy, tightened by that of the named queue if it exists."""
         return strictest(self.policy, self.queues[queue].policy if queue in self.queues else self.policy)
 
+    def queue(self, name: str) -> Queue:
+        """Returns the named queue's settings, or the defaults if the release has no such queue."""
+        return self.queues.get(name) or _NO_QUEUE
+
+    def participant_cap(self, queue: str) -> int:
+        own = self.queue(queue).max_running_per_participant
+        return self.limits.max_running_per_participant if own is None else own
+
+    def adopt_limits(self, other: "Settings") -> None:
+        """Takes over the values that change without a restart. The chart's checksum leaves out the same."""
+        self.limits.max_running = other.limits.max_running
+        self.limits.max_running_per_participant = other.limits.max_running_per_participant
+        for name in self.queues.keys() & other.queues.keys():
+            for field in ("max_running", "max_running_per_participant", "priority", "share_backlog"):
+                setattr(self.queues[name], field, getattr(other.queues[name], field))
+
+    def queue_claims(self, queue: Queue) -> set[str]:
+        """Returns the names of the claims that a queue's Submissions mount."""
+        volumes = self.defaults.volumes.overridden_by(queue.volumes)
+        claims = volumes.data, volumes.reference, queue.ingestion.input_data, queue.scoring.reference_data
+        return {claim.name for claim in claims if claim}
+
     @property
     def restricted(self) -> bool:
         return self.runs.restricted or self.assigned_uids
@@ -293,7 +328,7 @@ class Settings(Model):
 
     def submission_in_results(self, submission: Submission) -> bool:
         """Returns the setting. Before a queue's scoring message has come, only the queue has it."""
-        scoring = submission.spec.scoring or self.queues.get(submission.queue, Queue()).scoring
+        scoring = submission.spec.scoring or self.queue(submission.queue).scoring
         return scoring.submission_in_results
 
     def role_defaults(self, role: Role) -> StageDefaults:
@@ -316,6 +351,11 @@ class Settings(Model):
             "volumes.data": volumes.data,
             "volumes.reference": volumes.reference,
         }
+        if not submission.spec.scoring:  # These come with the queue's scoring message, to the same node.
+            queue = self.queue(submission.queue)
+            claims["referenceData"] = queue.scoring.reference_data
+            if submission.ingestion.during_scoring:
+                claims["inputData"] = claims.get("inputData") or queue.ingestion.input_data
         return {name: claim for name, claim in claims.items() if claim}
 
     def priority_class_name(self, submission: Submission) -> str:

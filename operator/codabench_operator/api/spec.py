@@ -9,6 +9,7 @@ from codabench_operator.api.affinity import AffinityJson
 from codabench_operator.api.base import NOT_SPACE, Json, Model, ObjectName, Quantity, Trimmed, rules
 from codabench_operator.api.policy import Policy
 from codabench_operator.api.sources import Claim, Source
+from codabench_operator.protocol import MAX_NOTE
 
 PullPolicy = Literal["Always", "IfNotPresent", "Never"]
 TimeLimit = Annotated[int, Field(ge=1, le=366 * 24 * 3600)]
@@ -146,6 +147,27 @@ class Approval(StrEnum):
     REJECTED = "Rejected"
 
 
+UserName = Annotated[str, Field(max_length=512)]
+
+
+class Review(Model):
+    """The record of who decided on a Submission's results."""
+
+    reviewer: UserName
+    """This is the reviewer's Kubernetes user name. The API server refuses any other."""
+    comment: str = Field("", max_length=MAX_NOTE)
+    """This is the reviewer's comment. It stays in the cluster."""
+
+
+class Cancellation(Model):
+    """The record of who stopped a Submission, and why."""
+
+    by: UserName
+    """This is the Kubernetes user name of whoever cancelled it. The API server refuses any other."""
+    message: str = Field("", max_length=MAX_NOTE)
+    """The participant is shown this text."""
+
+
 def _unchanged(field: str) -> str:
     new, old = f"self.{field}", f"oldSelf.{field}"
     return f"has({new}) == has({old}) && (!has({new}) || {new} == {old})"
@@ -186,7 +208,15 @@ _SPEC_RULES = rules(
     *_immutable(
         "ingestion.program", "ingestion.inputData", unless=f"{_NO_INGESTION} || ({_ARRIVES_WITH_SCORING})"
     ),
-    *_immutable("scoring", "approval", unless="!has(oldSelf.{})"),
+    *_immutable("scoring", "approval", "review", "cancellation", unless="!has(oldSelf.{})"),
+    (
+        "!has(self.review) || has(oldSelf.review) || (has(self.approval) && !has(oldSelf.approval))",
+        "review can only be set together with approval",
+    ),
+    (
+        "!has(self.cancellation) || has(oldSelf.cancellation) || (self.cancelled && !oldSelf.cancelled)",
+        "cancellation can only be set together with cancelled",
+    ),
     ("self.requireApproval || !oldSelf.requireApproval", "requireApproval cannot be turned off"),
     ("self.cancelled || !oldSelf.cancelled", "a cancelled Submission cannot be resumed"),
 )
@@ -232,5 +262,9 @@ class Spec(Policy):
     """The two stages share this disk allowance. The chart sets the default."""
     approval: Approval | None = None
     """A reviewer sets this once, at `AwaitingApproval`, to release or reject the results."""
+    review: Review | None = None
+    """This names whoever set `approval`, and is set with it. Without it, the decision is unnamed."""
     cancelled: bool = False
     """Setting this to true stops the run for good. The logs so far are kept."""
+    cancellation: Cancellation | None = None
+    """This names whoever set `cancelled`, and is set with it."""

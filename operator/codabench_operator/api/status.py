@@ -231,6 +231,25 @@ class Retry(Model):
     """The controller gave up the attempt at this time."""
 
 
+class Allocation(Model):
+    """An allocation records what one attempt's pod held on its node, as the cluster admitted it."""
+
+    stage: Stage
+    """The pod belonged to this stage."""
+    attempt: int
+    """The pod belonged to the attempt with this number."""
+    cpu: float
+    """The pod reserved this many CPUs."""
+    memory: int
+    """The pod reserved this many bytes of memory."""
+    gpus: int
+    """The pod had this many GPUs or MIG slices."""
+    start_time: datetime
+    """The pod was assigned to a node at this time."""
+    finish_time: datetime | None = None
+    """The attempt ended at this time."""
+
+
 class InheritedPlacement(Model):
     """The scheduling constraints of the pod that got the node, including those that the cluster added."""
 
@@ -348,6 +367,8 @@ class Status(Model):
     """This holds the latest attempt of `ingestion` and of `scoring`."""
     retries: list[Retry] = Field(default_factory=list)
     """This lists the attempts that a transient fault interrupted."""
+    allocations: list[Allocation] = Field(default_factory=list)
+    """This lists the resources of every attempt that reached a node."""
     writable_datasets: WritableDatasets | None = None
     """This rule for writable copies was in force when the Submission started, and holds until its end."""
     refresh_failed: bool = False

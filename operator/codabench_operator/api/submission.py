@@ -10,8 +10,9 @@ from codabench_operator.api.base import Json, Model
 from codabench_operator.api.policy import Output, Permission, Policy, permission, strictest
 from codabench_operator.api.sources import Source
 from codabench_operator.api.spec import Approval, Ingestion, Spec, StageSpec
-from codabench_operator.api.status import StageState, Status
+from codabench_operator.api.status import Phase, StageState, Status
 from codabench_operator.protocol import Role, SourceName, Stage
+from codabench_operator.reasons import Wait
 
 
 class Metadata(Model):
@@ -50,6 +51,15 @@ class Submission(Model):
     def queue(self) -> str:
         """The name of the queue that it came from. It is empty for one that was made by hand."""
         return self.metadata.labels.get(names.QUEUE_LABEL, "")
+
+    @property
+    def participant(self) -> str:
+        """Codabench's id of the user who submitted it. Ids are unique only within one queue."""
+        return self.metadata.labels.get(names.PARTICIPANT_LABEL, "")
+
+    @property
+    def awaits_review(self) -> bool:
+        return self.status.awaits_approval and not self.spec.approval
 
     @property
     def unreported(self) -> bool:
@@ -178,3 +188,19 @@ def why_unreadable(error: ValidationError) -> str:
     first = error.errors(include_input=False)[0]
     field = ".".join(str(part) for part in first["loc"])
     return f"This release cannot read the field {field} ({first['type']}), so the Submission is set aside."
+
+
+def read_for_listing(item: Json) -> Submission:
+    """Parses a Submission. One that the models refuse keeps only its metadata and its phase."""
+    try:
+        return Submission.model_validate(item)
+    except ValidationError as error:
+        phase = item.get("status", {}).get("phase")
+        status = {
+            "phase": phase if phase in tuple(Phase) else Phase.PENDING,
+            "reason": Wait.UNREADABLE,
+            "publicMessage": why_unreadable(error),
+        }
+    return Submission.model_validate(
+        {"metadata": item["metadata"], "spec": {"image": "unknown"}, "status": status}
+    )

@@ -46,11 +46,11 @@ def trial_spec(
 ) -> Spec:
     """Returns a spec that scores only if `DATASET` passes through both programs.
 
-    With `queue`, it has that queue's resources, placement and claims.
+    With `queue`, it has that queue's resources, placement and claims, but for the one that would hide
+    `DATASET`.
     """
     queue = queue or Queue()
-    volumes = settings.defaults.volumes.overridden_by(queue.volumes)
-    claims = [claim.name for claim in (volumes.data, volumes.reference) if claim]
+    claims, reference = settings.queue_claims(queue), queue.scoring.reference_data
     return Spec(
         image=image,
         entrypoint=["env"],
@@ -66,7 +66,11 @@ def trial_spec(
             resources=queue.ingestion.resources,
             fail_on_error=True,
         ),
-        scoring=Scoring(program=_program(_SCORING), resources=queue.scoring.resources),
+        scoring=Scoring(
+            program=_program(_SCORING),
+            reference_data=reference and Source(claim=reference),
+            resources=queue.scoring.resources,
+        ),
     )
 
 

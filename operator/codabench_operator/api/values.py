@@ -97,6 +97,21 @@ class Evictor(Model):
     """The pods get these tolerations. By default they tolerate every taint, as a Submission may."""
 
 
+class Reviews(Model):
+    """The site's rules for reviews."""
+
+    require_names: bool = False
+    """If true, the API server refuses a `spec.approval` that comes without the reviewer's name."""
+
+
+class PrePull(Model):
+    """The images that nodes pull before any run needs them."""
+
+    images: list[str] = Field(default_factory=list)
+    """These images are pulled and kept on every node that `defaults.placement` or a queue's placement
+    allows."""
+
+
 class Switch(Model):
     """The switch for one optional object."""
 
@@ -126,6 +141,10 @@ class Values(Settings):
     """These authorities are trusted besides the system's, for the broker, API, storage and websocket."""
     network_policy: NetworkPolicy = Field(default_factory=NetworkPolicy)
     """These settings adjust what programs can reach in the `Internet` mode."""
+    reviews: Reviews = Field(default_factory=Reviews)
+    """These rules apply when results are approved or rejected."""
+    pre_pull: PrePull = Field(default_factory=PrePull)
+    """Pulling a large image in advance spares the first run on each node the wait."""
     monitoring: Monitoring = Field(default_factory=Monitoring)
     """The chart can create these objects for Prometheus and Grafana."""
     crds: Crds = Field(default_factory=Crds)

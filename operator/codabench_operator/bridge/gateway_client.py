@@ -5,8 +5,8 @@ from urllib.parse import quote
 import aiohttp
 from pydantic import TypeAdapter
 
+from codabench_operator.api.audit import Sending
 from codabench_operator.api.base import Model
-from codabench_operator.api.status import ReceiptEntry
 
 
 class LogListing(Model):
@@ -51,7 +51,7 @@ class GatewayClient:
     async def scores(self, name: str) -> dict[str, float]:
         return _SCORES.validate_json(await self._call("GET", f"{name}/scores"))
 
-    async def record(self, name: str, entries: list[ReceiptEntry]) -> None:
+    async def record(self, name: str, entries: list[Sending]) -> None:
         await self._call("POST", f"{name}/receipt", [entry.dump() for entry in entries])
 
     async def _call(self, method: str, path: str, body: object = None) -> bytes:

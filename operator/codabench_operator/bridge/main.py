@@ -16,6 +16,7 @@ from codabench_operator.bridge.report.reporter import Reporter
 from codabench_operator.bridge.report.tracker import ReportTracker
 from codabench_operator.kube import bridge_token
 from codabench_operator.kube.client import Kube
+from codabench_operator.kube.control import ControlWatch
 from codabench_operator.protocol import METRICS_PORT
 from codabench_operator.service import process
 
@@ -36,8 +37,11 @@ async def _serve() -> None:
     gateway = GatewayClient(env["CODABENCH_GATEWAY_URL"], token)
     tracker = ReportTracker(kube, gateway, settings)
     reporter, live_log = Reporter(kube, api, tracker, settings), LiveLog(api, gateway, tracker)
+    control = ControlWatch(settings)
     consumers = {
-        name: Consumer(name, kube, settings, tracker, Intake(name, kube, api, tracker, settings), reporter)
+        name: Consumer(
+            name, kube, settings, control, tracker, Intake(name, kube, api, tracker, settings), reporter
+        )
         for name in settings.queues
     }
 
@@ -49,6 +53,7 @@ async def _serve() -> None:
     try:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(process.serve(app, METRICS_PORT))
+            tasks.create_task(control.watch(kube))
             for loop in (tracker.watch, tracker.flush_receipts, reporter.run, live_log.run):
                 tasks.create_task(loop())
             for consumer in consumers.values():

@@ -8,7 +8,7 @@ from codabench_operator.api import names
 from codabench_operator.api.base import Json
 from codabench_operator.api.manifest import manifest
 from codabench_operator.api.queues import Queue, UrlRewrite
-from codabench_operator.api.sources import SecretKey, Source, ValueFrom
+from codabench_operator.api.sources import Claim, SecretKey, Source, ValueFrom
 from codabench_operator.api.spec import Destinations, Dialect, Ingestion, Scoring, Spec
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge import progress
@@ -42,7 +42,7 @@ def submission(name: str, queue_name: str, queue: Queue, run: RunMessage) -> Jso
         time_limit_seconds=run.time_limit,
         resources=queue.ingestion.resources,
         destinations_from=None if scores else _destinations(name, run),
-        **_ingestion_sources(name, run),
+        **_ingestion_sources(name, queue, run),
     )
     spec = Spec(
         **dict(queue.policy),
@@ -76,7 +76,7 @@ def refused(name: str, queue_name: str, address: Address, reason: str) -> Json:
 def scoring_patch(existing: Submission, queue: Queue, run: RunMessage) -> Json:
     spec: Json = {"scoring": _scoring(existing.name, queue, run).dump()}
     if existing.ingestion.during_scoring:
-        sources = Ingestion(**_ingestion_sources(existing.name, run))
+        sources = Ingestion(**_ingestion_sources(existing.name, queue, run))
         spec["ingestion"] = sources.model_dump(mode="json", by_alias=True, exclude_defaults=True)
     if run.needs_review:
         spec["requireApproval"] = True
@@ -130,7 +130,7 @@ def _object(name: str, queue_name: str, address: Address, spec: Spec) -> Json:
 def _scoring(name: str, queue: Queue, run: RunMessage) -> Scoring:
     return Scoring(
         program=_reference(name, run, "scoringProgram"),
-        reference_data=_source(name, run, "referenceData"),
+        reference_data=_source(name, run, "referenceData", queue.scoring.reference_data),
         submission_in_results=queue.scoring.submission_in_results,
         time_limit_seconds=run.time_limit,
         resources=queue.scoring.resources,
@@ -138,14 +138,19 @@ def _scoring(name: str, queue: Queue, run: RunMessage) -> Scoring:
     )
 
 
-def _ingestion_sources(name: str, run: RunMessage) -> Json:
+def _ingestion_sources(name: str, queue: Queue, run: RunMessage) -> Json:
     """Returns ingestion's sources, if this message is for the stage that ingestion runs in."""
     if run.during_scoring != (run.stage is Stage.SCORING):
         return {}
-    return {"program": _source(name, run, "ingestionProgram"), "input_data": _source(name, run, "inputData")}
+    return {
+        "program": _source(name, run, "ingestionProgram"),
+        "input_data": _source(name, run, "inputData", queue.ingestion.input_data),
+    }
 
 
-def _source(name: str, run: RunMessage, source: SourceName) -> Source | None:
+def _source(name: str, run: RunMessage, source: SourceName, instead: Claim | None = None) -> Source | None:
+    if instead:
+        return Source(claim=instead)
     return _reference(name, run, source) if source in run.sources else None
 
 

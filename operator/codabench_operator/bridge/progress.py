@@ -7,19 +7,19 @@ from typing import Self
 from pydantic import Field, ValidationError
 
 from codabench_operator.api import names
+from codabench_operator.api.audit import Sending
 from codabench_operator.api.base import Model
 from codabench_operator.api.policy import Output
-from codabench_operator.api.status import ReceiptEntry
 from codabench_operator.protocol import Stage
 
 ID_LABEL = f"{names.GROUP}/id"
 
-SITE = f"{names.GROUP}/site"
+SITE = names.SITE_ANNOTATION
 DIALECT = f"{names.GROUP}/dialect"
 TASKS = {stage: f"{names.GROUP}/{stage}-task" for stage in Stage}
 UNREPORTED = names.UNREPORTED_ANNOTATION  # keeps the Submission from expiring
-STOPPED = f"{names.GROUP}/stopped"  # a StopCause
-REFUSAL = f"{names.GROUP}/refusal"  # why its message was set aside
+STOPPED = names.STOPPED_ANNOTATION  # a StopCause
+REFUSAL = names.REFUSAL_ANNOTATION
 PROGRESS = f"{names.GROUP}/progress"
 
 
@@ -77,7 +77,7 @@ class Progress(Model):
 
     withheld: list[Output] = Field(default_factory=list)
     """What the receipt already lists as withheld."""
-    outbox: list[ReceiptEntry] = Field(default_factory=list)
+    outbox: list[Sending] = Field(default_factory=list)
     """Receipt entries that the gateway has yet to take."""
 
     @classmethod

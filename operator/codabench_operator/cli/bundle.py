@@ -119,7 +119,7 @@ def as_zip(path: Path, label: str, scratch: Path, *, boundary: Path) -> Zip:
     if path.is_dir():
         with tempfile.NamedTemporaryFile(dir=scratch, suffix=".zip", delete=False) as file:
             with zipfile.ZipFile(file, "w") as writer:
-                for name, source in _walk(path.resolve(), "", boundary.resolve(), ()):
+                for name, source in walk(path.resolve(), "", boundary.resolve()):
                     _add(writer, name, source)
             path = Path(file.name)
     with path.open("rb") as stream:
@@ -131,11 +131,15 @@ def as_zip(path: Path, label: str, scratch: Path, *, boundary: Path) -> Zip:
         return Zip(label, path, hashlib.file_digest(stream, "sha256").hexdigest(), empty)
 
 
-def _walk(folder: Path, prefix: str, boundary: Path, above: tuple[Path, ...]) -> Iterator[tuple[str, Path]]:
-    """Yields zip names and real paths. The files are untrusted, so no link may lead outside `boundary`."""
+def walk(
+    folder: Path, prefix: str, boundary: Path, above: tuple[Path, ...] = ()
+) -> Iterator[tuple[str, Path]]:
+    """Yields names and real paths. The files are untrusted, so no link may lead outside `boundary`."""
     for entry in sorted(folder.iterdir()):
         if entry.name in _LEFT_OUT:
             continue
+        if any("\ud800" <= character <= "\udfff" for character in entry.name):
+            raise CliError(f"the name of {entry} is not UTF-8. Rename it.")
         real = Path(os.path.realpath(entry))
         if not real.is_relative_to(boundary):
             raise CliError(
@@ -145,14 +149,12 @@ def _walk(folder: Path, prefix: str, boundary: Path, above: tuple[Path, ...]) ->
             raise CliError(f"{entry} is a link to a folder that contains it. Remove it.")
         if real.is_dir():
             yield f"{prefix}{entry.name}/", real
-            yield from _walk(real, f"{prefix}{entry.name}/", boundary, (*above, folder))
+            yield from walk(real, f"{prefix}{entry.name}/", boundary, (*above, folder))
         elif real.is_file():
             yield prefix + entry.name, real
 
 
 def _add(writer: zipfile.ZipFile, name: str, source: Path) -> None:
-    if any("\ud800" <= character <= "\udfff" for character in name):
-        raise CliError(f"the name of {source} is not UTF-8. Rename it.")
     entry, found = zipfile.ZipInfo(name), source.stat()
     entry.external_attr = (stat.S_IFMT(found.st_mode) | (0o755 if found.st_mode & 0o100 else 0o644)) << 16
     if entry.is_dir():

@@ -7,18 +7,16 @@ from typing import Annotated
 import typer
 
 from codabench_operator.cli import options
-from codabench_operator.cli.options import DialectChoice, Image, Wait, WritableChoice, choice, kubectl
+from codabench_operator.cli.options import (
+    DialectChoice,
+    Image,
+    Results,
+    Wait,
+    WritableChoice,
+    choice,
+    kubectl,
+)
 from codabench_operator.cli.tables import ResultFormat
-from codabench_operator.quantities import amount
-
-
-def _quantity(text: str | None) -> str | None:
-    try:
-        if text:
-            amount(text)
-    except ValueError as error:
-        raise typer.BadParameter(str(error)) from None
-    return text
 
 
 def _datasets(pairs: list[str] | None) -> dict[str, Path]:
@@ -44,7 +42,8 @@ Datasets = Annotated[
 TimeLimit = Annotated[int | None, typer.Option(min=1, metavar="SECONDS", help="Instead of the phase's.")]
 Gpus = Annotated[int, typer.Option(min=0, metavar="N", show_default=False, help="NVIDIA GPUs for ingestion.")]
 Memory = Annotated[
-    str | None, typer.Option(metavar="SIZE", help="Each program's limit, such as 16Gi.", callback=_quantity)
+    str | None,
+    typer.Option(metavar="SIZE", help="Each program's limit, such as 16Gi.", callback=options.quantity),
 ]
 SeesScoringFiles = Annotated[
     bool, typer.Option("--sees-scoring-files", help="Show the reference data to an ingestion during scoring.")
@@ -55,9 +54,6 @@ Dialect = Annotated[
 Writable = Annotated[
     WritableChoice | None,
     choice(among=WritableChoice, help="Which datasets programs may change. The default is the site's."),
-]
-Results = Annotated[
-    ResultFormat | None, choice("--output", "-o", among=ResultFormat, help="Print data instead of text.")
 ]
 
 

@@ -1,14 +1,14 @@
 """The plugin's commands and flags. Each command imports its module late, to keep help and completion fast."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from codabench_operator.cli import bundle_commands, options, terminal
-from codabench_operator.cli.errors import CliError
-from codabench_operator.cli.options import Image, Name, Names, NewName, Output, RunId, Wait, choice, kubectl
+from codabench_operator.cli import bundle_commands, filters, options
+from codabench_operator.cli.data import commands as data
+from codabench_operator.cli.host import commands as host
+from codabench_operator.cli.options import Image, Name, NewName, Output, RunId, Wait, choice, kubectl
 from codabench_operator.protocol import Stage
 
 app = typer.Typer(
@@ -50,7 +50,15 @@ app.command()(bundle_commands.rescore)
 def list_runs(
     context: typer.Context,
     name: Annotated[str | None, typer.Argument(metavar="NAME", help="Only the runs of this name.")] = None,
+    since: filters.Since = None,
+    until: filters.Until = None,
+    phase: filters.Phases = None,
+    queue: filters.Queue = None,
+    participant: filters.Participant = None,
     selector: options.Selector = "",
+    limit: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Only the newest N, or all for 0. A table has 200.")
+    ] = None,
     live: Annotated[
         bool, typer.Option("--live", help="Leave out the runs that only the archive has.")
     ] = False,
@@ -61,7 +69,9 @@ def list_runs(
     """List runs, archived ones included."""
     from codabench_operator.cli import listing
 
-    listing.show(kubectl(context), name, options.labels(selector), live_only=live, output=output)
+    chosen = filters.run_filter(since, until, phase, queue, participant, selector)
+    chosen.name = name or ""
+    listing.show(kubectl(context), chosen, live_only=live, limit=limit, output=output)
 
 
 @app.command()
@@ -132,30 +142,9 @@ def receipt(
     show(kubectl(context), name, run, each=each, output=output)
 
 
-@app.command()
-def cancel(context: typer.Context, names: Names) -> None:
-    """Stop runs, and keep their logs so far."""
-    from codabench_operator.cli import control
-
-    _for_each(names, lambda name: control.cancel(kubectl(context), name))
-
-
-@app.command()
-def approve(context: typer.Context, names: Names) -> None:
-    """Release scores and outputs that await approval."""
-    from codabench_operator.api.spec import Approval
-    from codabench_operator.cli import control
-
-    _for_each(names, lambda name: control.decide(kubectl(context), name, Approval.APPROVED))
-
-
-@app.command()
-def reject(context: typer.Context, names: Names) -> None:
-    """Fail runs that await approval, releasing nothing."""
-    from codabench_operator.api.spec import Approval
-    from codabench_operator.cli import control
-
-    _for_each(names, lambda name: control.decide(kubectl(context), name, Approval.REJECTED))
+app.command()(host.cancel)
+app.command("approve", help="Release scores and outputs that await approval.")(host.decide)
+app.command("reject", help="Fail runs that await approval, releasing nothing.")(host.decide)
 
 
 @app.command()
@@ -196,13 +185,14 @@ def doctor(
     options.exit_unless(healthy)
 
 
-def _for_each(names: list[str], action: Callable[[str], None]) -> None:
-    """Runs `action` for each name and, as kubectl does, continues after an error."""
-    failed = False
-    for name in names:
-        try:
-            action(name)
-        except CliError as error:
-            terminal.complain(str(error))
-            failed = True
-    options.exit_unless(not failed)
+app.command()(host.status)
+app.command()(host.pause)
+app.command()(host.resume)
+app.command()(host.block)
+app.command()(host.unblock)
+app.command()(host.audit)
+app.command()(host.usage)
+app.command()(host.erase)
+app.command()(host.backup)
+app.command()(host.restore)
+app.add_typer(data.app, name="data")

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from codabench_operator.cli.commands import app
 from codabench_operator.cli.errors import CliError
@@ -24,8 +25,8 @@ _PATHS = ("BUNDLE", "SUBMISSION", "FILE", "FOLDER")
 def answer(words: Sequence[str]) -> list[str]:
     """Returns the completions for a command line whose last word is being typed."""
     *before, typed = words or [""]
-    group: Any = typer.main.get_group(app)
-    command, pending_option, position = group, None, 0
+    command: Any = typer.main.get_group(app)
+    pending_option, position = None, 0
     flags = {"request-timeout": "5s"}
     for word in before:
         if not pending_option and word.startswith("-"):
@@ -36,8 +37,8 @@ def answer(words: Sequence[str]) -> list[str]:
             if (flag := pending_option.opts[0].removeprefix("--")) in _KUBECTL_FLAGS:
                 flags[flag] = word
             pending_option = None
-        elif command is group:
-            command = group.commands.get(word, group)
+        elif isinstance(command, TyperGroup):
+            command = command.commands.get(word, command)
         else:
             position += 1
 
@@ -48,8 +49,8 @@ def answer(words: Sequence[str]) -> list[str]:
             f"{name}\t{each.help}" for each in command.params for name in each.opts if name.startswith("--")
         ]
         return [*(offer for offer in offers if offer.startswith(typed)), NO_FILES]
-    if not pending_option and command is group:
-        offers = [f"{name}\t{each.get_short_help_str(80)}" for name, each in group.commands.items()]
+    if not pending_option and isinstance(command, TyperGroup):
+        offers = [f"{name}\t{each.get_short_help_str(80)}" for name, each in command.commands.items()]
         return [*(offer for offer in offers if offer.startswith(typed)), NO_FILES]
 
     arguments = [each for each in command.params if not each.opts[0].startswith("-")]

@@ -22,7 +22,7 @@ def live_names(kubectl: Kubectl) -> set[str]:
 
 
 def used_names(kubectl: Kubectl, archive: ArchiveClient) -> set[str]:
-    return live_names(kubectl) | {run.name for run in archive.runs()}
+    return live_names(kubectl) | set(archive.names())
 
 
 def free_names(stem: str, used: Collection[str], endings: Sequence[str] = ("",)) -> list[str]:

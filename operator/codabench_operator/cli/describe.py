@@ -1,12 +1,16 @@
 """The `describe` command, which summarises one run."""
 
+from codabench_operator.api import names
 from codabench_operator.api.base import now
+from codabench_operator.api.history import Removal
 from codabench_operator.api.policy import Policy
-from codabench_operator.api.status import Status
-from codabench_operator.cli import outputs, runs, terminal, timeline
+from codabench_operator.api.status import Phase, Status
+from codabench_operator.api.submission import Submission
+from codabench_operator.cli import outputs, review, runs, terminal, timeline
 from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import Kubectl
+from codabench_operator.cli.site.queries import Site
 from codabench_operator.protocol import Stage
 
 _LABEL_WIDTH = 12
@@ -20,14 +24,50 @@ def show(kubectl: Kubectl, name: str, run_id: str | None, output: terminal.Forma
                 run.submission.status.scores = runs.all_scores(archive, run.submission)
             except CliError as error:
                 terminal.note(f"Only some of the scores are shown: {error}")
+        removal = Removal() if run.live else archive.removal(run.path)
+        preview = None
+        if run.live and run.submission.awaits_review:
+            try:
+                preview = Site(kubectl, archive).preview(name)
+            except CliError as error:
+                terminal.note(f"What an approval would send cannot be shown: {error}")
     if output:
         steps = [
             {"step": step.label, "start": step.start.isoformat(), "seconds": step.seconds}
             for step in _steps(run)
         ]
-        terminal.dump({**run.submission.dump(), "live": run.live, "timeline": steps}, output)
+        more = {
+            "stoppedBy": stopped_by(run.submission),
+            "removed": removal.dump(),
+            "preview": preview and preview.dump(),
+        }
+        document = {**run.submission.dump(), "live": run.live, "timeline": steps}
+        terminal.dump(document | {key: value for key, value in more.items() if value}, output)
     else:
-        terminal.say(text(run))
+        terminal.say(
+            "\n\n".join([text(run), *runs.losses(removal), *([review.text(preview)] if preview else [])])
+        )
+
+
+def stopped_by(submission: Submission) -> str | None:
+    """Says who cancelled a run, if it was cancelled."""
+    spec, annotations = submission.spec, submission.metadata.annotations
+    if submission.status.phase is not Phase.CANCELLED:
+        return None
+    if spec.cancellation:
+        return spec.cancellation.by
+    if cause := annotations.get(names.STOPPED_ANNOTATION):
+        return f"Codabench ({cause})"
+    if names.REFUSAL_ANNOTATION in annotations:
+        return "the bridge, which could not use Codabench's message"
+    return f"an unnamed user, who {'patched' if spec.cancelled else 'deleted'} the Submission"
+
+
+def verdict(submission: Submission) -> str | None:
+    approval, given = submission.spec.approval, submission.spec.review
+    if not approval:
+        return None
+    return f"{approval} by {given.reviewer}\n{given.comment}" if given else f"{approval} (unnamed)"
 
 
 def text(run: runs.Run) -> str:
@@ -49,7 +89,8 @@ def text(run: runs.Run) -> str:
         "Archive": run.path,
         "Phase": runs.state(status),
         "Message": status.message,
-        "Approval": submission.spec.approval,
+        "Stopped by": stopped_by(submission),
+        "Approval": verdict(submission),
         "URL expiry": _expiry(status) if status.awaits_approval else None,
     }
     lines = [

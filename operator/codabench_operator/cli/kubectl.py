@@ -63,8 +63,9 @@ class Kubectl:
             json.loads(self.run("create", "--filename=-", "--output=json", *options, document=document))
         )
 
-    def patch(self, kind: str, name: str, change: object) -> None:
-        self.run("patch", f"{kind}/{name}", "--type=merge", f"--patch={json.dumps(change)}")
+    def patch(self, kind: str, name: str, change: object) -> dict[str, Any]:
+        words = "patch", f"{kind}/{name}", "--type=merge", f"--patch={json.dumps(change)}", "--output=json"
+        return dict(json.loads(self.run(*words)))
 
     def namespace(self) -> str:
         return (
@@ -72,6 +73,20 @@ class Kubectl:
             or self.run("config", "view", "--minify", "--output=jsonpath={..namespace}").strip()
             or "default"
         )
+
+    def user(self) -> str:
+        """Returns the name by which the API server knows the user."""
+        return str(json.loads(self.run("auth", "whoami", "--output=json"))["status"]["userInfo"]["username"])
+
+    def release_object(self, kind: str, component: str) -> dict[str, Any]:
+        """Returns the one object of this kind that the chart made for the component."""
+        found = self.items(kind, f"--selector={selector(component)}")
+        if len(found) != 1:
+            raise CliError(
+                f"namespace {self.namespace()} has {len(found) or 'no'} releases of codabench-operator with "
+                f"a {component} object. Name the release's namespace with -n, or upgrade it."
+            )
+        return found[0]
 
     def ready_pod(self, component: str) -> str:
         pods = self.items("pods", f"--selector={selector(component)}")
@@ -106,6 +121,24 @@ class Kubectl:
                 process.wait()
 
     @contextmanager
+    def exec(self, pod: str, *command: str) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+        """Yields the input and output of a command in a pod. An EOFError in the block becomes its error."""
+        with tempfile.TemporaryFile() as errors:
+            words = "exec", "--stdin", f"pod/{pod}", "--", *command
+            process = self._start(words, stdin=subprocess.PIPE, stderr=errors)
+            assert process.stdin
+            assert process.stdout
+            try:
+                yield process.stdin, process.stdout
+            except EOFError:
+                process.wait()
+                errors.seek(0)
+                raise _failure(errors.read()) from None
+            finally:
+                process.kill()
+                process.wait()
+
+    @contextmanager
     def forward(self, component: str, port: int) -> Iterator[str]:
         """Port-forwards to the component's pod, and yields the loopback URL."""
         pod = self.ready_pod(component)
@@ -120,7 +153,9 @@ class Kubectl:
             yield f"http://{address[0].decode()}"
 
     def _argv(self, words: tuple[str, ...]) -> list[str]:
-        return ["kubectl", *words, *(f"--{flag}={value}" for flag, value in self.flags.items())]
+        end = words.index("--") if "--" in words else len(words)
+        flags = (f"--{flag}={value}" for flag, value in self.flags.items())
+        return ["kubectl", *words[:end], *flags, *words[end:]]
 
     def _start(
         self, words: tuple[str, ...], *, stdin: int | None, stderr: int | IO[bytes]
@@ -147,5 +182,7 @@ def _failure(stderr: bytes) -> CliError:
         message = lines[-1]
     if f'doesn\'t have a resource type "{names.PLURAL}"' in message or f'kind "{names.KIND}"' in message:
         return CliError("this cluster has no Submission CRD. Install the codabench-operator chart first.")
+    if denial := re.search(r"ValidatingAdmissionPolicy .*? denied request: (.*)", message):
+        return Forbidden(denial[1])
     kind = Forbidden if " is forbidden: User " in message else CliError
     return kind(message.removeprefix("error: ") or "kubectl failed without a message")

@@ -99,8 +99,11 @@ def show(kubectl: Kubectl, name: str, run_id: str | None, choice: Choice, *, fol
             submission = runs.once_saved(kubectl, run).submission
             _check_attempt(submission, choice)
             _print_new_output(archive, submission, choice, printer)
+        removal = archive.removal(run.path) if not printer.offsets else None
     printer.finish()
-    if not printer.offsets and not choice.stream:
+    if removal and removal.logs:
+        terminal.note(f"No logs. {runs.losses(removal)[0]}")
+    elif not printer.offsets and not choice.stream:
         status = submission.status
         terminal.note(terminal.hanging(f"No logs. {name} is {status.phase}. {status.message or ''}"))
 

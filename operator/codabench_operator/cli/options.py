@@ -8,7 +8,9 @@ import typer
 from typer.core import TyperGroup
 
 from codabench_operator.cli.kubectl import Kubectl
+from codabench_operator.cli.tables import ResultFormat
 from codabench_operator.cli.terminal import Format
+from codabench_operator.quantities import amount
 
 
 def _valid_name(name: str | None) -> str | None:
@@ -23,6 +25,15 @@ def _without_kind(name: str) -> str:
     if not rest or kind.partition(".")[0].lower() not in ("", "submission", "submissions"):
         raise typer.BadParameter(f"{name!r} is not the name of a Submission")
     return rest
+
+
+def quantity(text: str | None) -> str | None:
+    try:
+        if text:
+            amount(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
+    return text
 
 
 def choice(*spellings: str, among: type[StrEnum], help: str) -> Any:
@@ -69,19 +80,20 @@ class ListFormat(StrEnum):
 
     WIDE = "wide"
     NAME = "name"
+    CSV = "csv"
     JSON = "json"
     YAML = "yaml"
 
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The Submission.", callback=_without_kind)]
-Names = Annotated[
-    list[str], typer.Argument(metavar="NAME", help="One or more Submissions.", callback=each_without_kind)
-]
 RunId = Annotated[
     str | None,
     typer.Option("--run", metavar="ID", help="An older run of this name, from the RUN column of list."),
 ]
 Output = Annotated[Format | None, choice("--output", "-o", among=Format, help="Print data instead of text.")]
+Results = Annotated[
+    ResultFormat | None, choice("--output", "-o", among=ResultFormat, help="Print data instead of text.")
+]
 NewName = Annotated[
     str | None, typer.Option("--name", metavar="TEXT", help="Name the new Submission.", callback=_valid_name)
 ]
@@ -126,4 +138,5 @@ class Group(TyperGroup):
     def __init__(self, **keywords: Any) -> None:
         super().__init__(**keywords)
         for command in self.commands.values():
-            command.params += self.params
+            for each in (command, *getattr(command, "commands", {}).values()):
+                each.params += self.params

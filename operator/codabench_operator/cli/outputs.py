@@ -25,7 +25,7 @@ def download(
         }
         if (scores := run.submission.status.scores_path) and scores in sizes:
             targets[scores] = folder / SCORES
-        reasons = absences(run.submission.status)
+        reasons = absences(run.submission.status) + runs.losses(archive.removal(run.path))
         if not targets:
             raise CliError("\n".join([f"the archive has no outputs of {name}.", *reasons]))
         if not overwrite and (existing := next(filter(Path.exists, targets.values()), None)):

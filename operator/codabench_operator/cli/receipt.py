@@ -8,8 +8,7 @@ from codabench_operator.api.status import ReceiptEntry
 from codabench_operator.cli import runs, terminal
 from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.kubectl import Kubectl
-
-FILE = "receipt.jsonl"
+from codabench_operator.protocol import RECEIPT
 
 
 def show(
@@ -18,7 +17,10 @@ def show(
     with ArchiveClient(kubectl) as archive:
         found = runs.find(kubectl, archive, name, run_id)
         run = runs.once_saved(kubectl, found, lambda status: status.gateway.archived)
-        entries = run.submission.status.receipt
+        entries, expired = (
+            run.submission.status.receipt,
+            None if run.live else archive.removal(run.path).receipt,
+        )
         if each or not run.live:
             recorded = _recorded(archive, run)
             # The status lacks anything that was sent after the Submission was deleted.
@@ -28,6 +30,10 @@ def show(
         terminal.dump([entry.dump() for entry in entries], output)
     elif entries:
         terminal.say(table(entries))
+    elif expired:
+        terminal.say(
+            f"The receipt of {name} was deleted on {terminal.moment(expired)}, when its retention ended."
+        )
     else:
         terminal.say(f"Nothing has left the cluster for {name}, and nothing was withheld.")
     if run.live and not run.submission.status.phase.final:
@@ -36,11 +42,11 @@ def show(
 
 def _recorded(archive: ArchiveClient, run: runs.Run) -> list[ReceiptEntry]:
     entries = []
-    for number, line in enumerate(b"".join(archive.read(run.path, FILE)).splitlines(), 1):
+    for number, line in enumerate(b"".join(archive.read(run.path, RECEIPT)).splitlines(), 1):
         try:
             entries.append(ReceiptEntry.model_validate_json(line))
         except ValidationError:
-            terminal.note(f"Line {number} of {run.path}/{FILE} was cut short, and is left out.")
+            terminal.note(f"Line {number} of {run.path}/{RECEIPT} was cut short, and is left out.")
     return entries
 
 

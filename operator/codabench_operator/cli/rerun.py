@@ -14,7 +14,6 @@ from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.errors import CliError, Forbidden
 from codabench_operator.cli.kubectl import Kubectl
 
-ORIGIN = f"{names.GROUP}/rerun-of"
 _KEPT = (plan.TASK_NAMES, plan.TASK_NUMBERS)  # `rescore` finds a run's task by these.
 
 
@@ -22,7 +21,10 @@ def start(
     kubectl: Kubectl, name: str, run_id: str | None, *, new_name: str | None, image: str | None
 ) -> Submission:
     with ArchiveClient(kubectl) as archive:
-        draft = detached(runs.find(kubectl, archive, name, run_id).submission)
+        original = runs.find(kubectl, archive, name, run_id)
+        if archive.removal(original.path).erased:
+            raise CliError(f"{name} was erased, so it cannot run again")
+        draft = detached(original.submission)
         for label, source in draft.all_sources().items():
             if source.stored and not archive.has_stored(source.stored.sha256.lower()):
                 raise CliError(f"the gateway no longer holds the {label} of {name}. Submit the bundle again.")
@@ -62,14 +64,15 @@ def detached(original: Submission) -> Submission:
     # The copy uses the queue's data, so it keeps the queue's policy.
     if original.queue and original.status.policy:
         draft.spec = draft.spec.model_copy(update=dict(strictest(draft.spec, original.status.policy)))
-    draft.spec.approval, draft.spec.cancelled = None, False
+    draft.spec.approval, draft.spec.review = None, None
+    draft.spec.cancelled, draft.spec.cancellation = False, None
     for stage in (draft.spec.ingestion, draft.spec.scoring):
         if stage:
             stage.destinations_from = None
     draft.metadata.labels = _without_managed_keys(draft.metadata.labels)
     draft.metadata.annotations = {
         **_without_managed_keys(draft.metadata.annotations),
-        ORIGIN: original.archive_path,
+        names.RERUN_ANNOTATION: original.archive_path,
     }
     return draft
 

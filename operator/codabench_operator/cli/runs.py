@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import TypeAdapter, ValidationError
 
+from codabench_operator.api.history import Removal
 from codabench_operator.api.status import Status
 from codabench_operator.api.submission import Submission, why_unreadable
 from codabench_operator.cli import terminal
@@ -12,6 +13,7 @@ from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.errors import CliError, UnreadableSubmission
 from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
 from codabench_operator.cli.watch import Watch
+from codabench_operator.protocol import RECORD
 
 SAVING_TIMEOUT = 30
 
@@ -39,6 +41,18 @@ def state(status: Status) -> str:
     if status.fault:
         parts.append(f"fault: {status.fault}")
     return f"{status.phase} ({', '.join(parts)})" if parts else status.phase.value
+
+
+def losses(removal: Removal) -> list[str]:
+    """Says what an erasure or a retention has taken from a run."""
+    if removal.erased:
+        return [f"{removal.erased_by} erased its logs and outputs on {terminal.moment(removal.erased)}."]
+    parts = {"logs": removal.logs, "outputs": removal.outputs, "receipt": removal.receipt}
+    return [
+        f"The retention of its {part} ended on {terminal.moment(time)}."
+        for part, time in parts.items()
+        if time
+    ]
 
 
 def find_live(kubectl: Kubectl, name: str) -> Submission | None:
@@ -81,7 +95,7 @@ def find(kubectl: Kubectl, archive: ArchiveClient, name: str, chosen: str | None
 
 
 def archived(archive: ArchiveClient, path: str) -> Run:
-    document = b"".join(archive.read(path, "submission.json"))
+    document = b"".join(archive.read(path, RECORD))
     return Run(Submission.model_validate_json(document), live=False)
 
 

@@ -112,7 +112,7 @@ def submit(
 def _upload(kubectl: Kubectl, batch: Batch, *, fresh_names: bool) -> list[str]:
     with ArchiveClient(kubectl) as archive:
         live = creation.live_names(kubectl)
-        chosen = batch.names(live | {run.name for run in archive.runs()})
+        chosen = batch.names(live | set(archive.names()))
         if fresh_names and (taken := live.intersection(chosen)):
             raise CliError(f"Submission {min(taken)} exists. Delete it, or choose another --name.")
         upload(archive, (part for run in batch.runs for part in run.zips))

@@ -53,7 +53,8 @@ def table(rows: Iterable[Sequence[str]], indent: int = 0) -> str:
 
     cells = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join((" " * indent + "   ".join(map(set_cell_size, row, widths))).rstrip() for row in cells)
+    padded = ([*map(set_cell_size, row[:-1], widths), *row[-1:]] for row in cells)
+    return "\n".join((" " * indent + "   ".join(row)).rstrip() for row in padded)
 
 
 def dump(document: object, output: Format) -> None:

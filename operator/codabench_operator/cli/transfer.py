@@ -8,7 +8,7 @@ from codabench_operator.cli import terminal
 
 
 @contextmanager
-def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
+def progress(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
     """Yields a function to call with the number of bytes done."""
     if not sys.stderr.isatty():
         yield lambda _: None

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
+from codabench_operator.api.history import Space
 from codabench_operator.cli import terminal, transfer
-from codabench_operator.cli.archive import ArchiveClient, Space
+from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.bundle import Zip
 from codabench_operator.cli.errors import CliError
 from codabench_operator.reasons import size_text

@@ -1,117 +1,172 @@
-"""The fair-share queue that chooses which Submission runs next when `limits.maxRunning` is reached.
+"""The fair-share queue that chooses which Submission runs next when a limit on running ones is reached.
 
-A turn is one of those `maxRunning` slots. A run whose pod cannot start is blocked, and gives up its turn. It
-still counts against waiting runs that make the same demands on the cluster, since those would only be blocked
-too. The queue is rebuilt from the statuses whenever the controller starts.
+A turn is one of the slots under the site's, a queue's and a participant's limit. A run whose pod cannot start
+is blocked, and gives up its turn. It still counts against waiting runs that make the same demands on the
+cluster, since those would only be blocked too. The queue is rebuilt from the statuses whenever the controller
+starts.
 """
 
 import heapq
 import itertools
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import NamedTuple
+
+from codabench_operator.api.settings import Settings
+
+Ticket = tuple[datetime, int, str]
+
+
+class Owner(NamedTuple):
+    """The participant that a run belongs to. Both parts are empty for a Submission that was made by hand."""
+
+    queue: str
+    participant: str
 
 
 class Line(NamedTuple):
     """The key that groups waiting runs of equal rank. Within a line, the oldest run goes first."""
 
-    participant: str
+    owner: Owner
     demands: str = ""
     priority: int = 0
     scoring: bool = False
     unblocked: bool = False  # The pod can now start, and holds a node's resources while it waits.
+    started: bool = False  # The run has had a turn before, so a pause does not hold it.
 
 
 class FairQueue:
     """A limiter that gives out turns by priority, and shares them fairly between participants."""
 
-    def __init__(self, limit: int, granted: Callable[[str], None]) -> None:
-        self._limit, self._granted = limit, granted
+    def __init__(
+        self, settings: Settings, is_paused: Callable[[str], bool], granted: Callable[[str], None]
+    ) -> None:
+        self._settings, self._is_paused, self._granted = settings, is_paused, granted
         self._is_open = False
-        self._holders: dict[str, str] = {}  # This maps each run that has a turn to its participant.
+        self._holders: dict[str, Owner] = {}
         self._blocked: dict[str, Line] = {}
+        # The next two count the runs of each queue and of each owner.
+        self._holder_counts: Counter[str | Owner] = Counter()
+        self._blocked_counts: Counter[str | Owner] = Counter()
         self._blocked_by_demands: Counter[str] = Counter()
-        self._runs_by_participant: Counter[str] = Counter()
         self._waiting: dict[str, Line] = {}
-        self._lines: dict[Line, list[tuple[datetime, int, str]]] = {}
-        self._served: dict[str, int] = {}
-        self._ticket = itertools.count(1)
+        self._lines: dict[Line, list[Ticket]] = {}
+        self._served: dict[Owner, int] = {}
+        self._clock = itertools.count(1)
 
     def __contains__(self, name: str) -> bool:
         return name in self._holders
 
-    def open(self, served: Iterable[str] = ()) -> None:
-        """Starts to give out turns. `served` lists the participants of earlier runs, oldest first."""
-        self._served = {participant: next(self._ticket) for participant in served}
-        self._is_open = True
-        self._grant()
+    def owner(self, name: str) -> Owner:
+        """Returns the owner of a run that has a turn."""
+        return self._holders[name]
 
-    def hold(self, name: str, participant: str) -> None:
+    def open(self, served: Iterable[Owner] = ()) -> None:
+        """Starts to give out turns. `served` lists the owners of earlier runs, oldest first."""
+        self._served = {owner: next(self._clock) for owner in served}
+        self._is_open = True
+        self.grant()
+
+    def hold(self, name: str, owner: Owner) -> None:
         if name not in self._holders:
             self._forget(name)
-            self._holders[name] = participant
-            self._runs_by_participant[participant] += 1
+            self._holders[name] = owner
+            self._holder_counts.update((owner.queue, owner))
 
     def block(self, name: str, line: Line) -> None:
         if name not in self._blocked:
             self._forget(name)
             self._blocked[name] = line
             self._blocked_by_demands[line.demands] += 1
-            self._runs_by_participant[line.participant] += 1
-            self._grant()
+            self._blocked_counts.update((line.owner.queue, line.owner))
+            self.grant()
 
     def ask(self, name: str, line: Line, created: datetime) -> None:
-        if name not in self._holders and self._waiting.get(name) != line:
+        """Puts a run in line. One that a pause caught between its turn and its start gives the turn back."""
+        keeps_turn = name in self._holders and not self._is_held(line)
+        if not keeps_turn and self._waiting.get(name) != line:
             if not line.unblocked:
                 self._forget(name)
             self._waiting[name] = line
             # Creation times have whole seconds. Within one, the length puts `lab-9` before `lab-10`.
             heapq.heappush(self._lines.setdefault(line, []), (created, len(name), name))
-        self._grant()
+        self.grant()
 
     def leave(self, name: str) -> None:
         was_counted = name in self._holders or name in self._blocked
         self._forget(name)
         if was_counted:
-            self._grant()
+            self.grant()
 
-    def _forget(self, name: str) -> None:
-        self._waiting.pop(name, None)
-        if name in self._holders:
-            self._runs_by_participant[self._holders.pop(name)] -= 1
-        if line := self._blocked.pop(name, None):
-            self._blocked_by_demands[line.demands] -= 1
-            self._runs_by_participant[line.participant] -= 1
-
-    def _grant(self) -> None:
-        while self._is_open and self._has_room() and (line := self._next_line()):
+    def grant(self) -> None:
+        """Gives out the turns that are free. It must be called when a limit or a pause has changed."""
+        while self._is_open and _under(len(self._holders), self._settings.limits.max_running):
+            if not (lines := list(filter(self._may_start, self._lines))):
+                return
+            line = min(lines, key=lambda it: self._rank(it, self._lines[it][0]))
             *_, name = heapq.heappop(self._lines[line])
             if not self._lines[line]:
                 del self._lines[line]
             if self._waiting.get(name) == line:  # Otherwise the run has left or changed lines.
-                self.hold(name, line.participant)
+                self.hold(name, line.owner)
                 if not (line.scoring or line.unblocked):
-                    self._served[line.participant] = next(self._ticket)
+                    self._served[line.owner] = next(self._clock)
                 self._granted(name)
 
-    def _has_room(self, blocked: int = 0) -> bool:
-        return not self._limit or len(self._holders) + blocked < self._limit
+    def order(self) -> list[str]:
+        """Returns the waiting runs in the order in which they would get turns if there were enough."""
+        by_owner: defaultdict[Owner, list[tuple[Line, Ticket]]] = defaultdict(list)
+        for line, tickets in self._lines.items():
+            by_owner[line.owner] += [(line, it) for it in set(tickets) if self._waiting.get(it[2]) == line]
+        ranked = []
+        for runs in by_owner.values():
+            runs.sort(key=lambda run: self._rank(*run))
+            for earlier, (line, ticket) in enumerate(runs):
+                ranked.append((self._is_held(line), self._rank(line, ticket, earlier), ticket[2]))
+        return [name for *_, name in sorted(ranked)]
 
-    def _next_line(self) -> Line | None:
-        lines = [
-            line
-            for line in self._lines
-            if line.unblocked or self._has_room(self._blocked_by_demands[line.demands])
-        ]
-        return min(lines, key=self._rank, default=None)
+    def _forget(self, name: str) -> None:
+        self._waiting.pop(name, None)
+        if owner := self._holders.pop(name, None):
+            self._holder_counts.subtract((owner.queue, owner))
+        if line := self._blocked.pop(name, None):
+            self._blocked_by_demands[line.demands] -= 1
+            self._blocked_counts.subtract((line.owner.queue, line.owner))
 
-    def _rank(self, line: Line) -> tuple[object, ...]:
+    def _is_held(self, line: Line) -> bool:
+        return not line.started and self._is_paused(line.owner.queue)
+
+    def _may_start(self, line: Line) -> bool:
+        settings, owner = self._settings, line.owner
+        own_limits: dict[str | Owner, int] = {
+            owner.queue: settings.queue(owner.queue).max_running,
+            owner: settings.participant_cap(owner.queue) if owner.participant else 0,
+        }
+        if line.unblocked:
+            return all(_under(self._holder_counts[key], limit) for key, limit in own_limits.items())
+        return (
+            not self._is_held(line)
+            and _under(
+                len(self._holders) + self._blocked_by_demands[line.demands], settings.limits.max_running
+            )
+            and all(_under(self._count(key), limit) for key, limit in own_limits.items())
+        )
+
+    def _count(self, key: str | Owner) -> int:
+        return self._holder_counts[key] + self._blocked_counts[key]
+
+    def _rank(self, line: Line, ticket: Ticket, earlier_turns: int = 0) -> tuple[object, ...]:
         return (
             not line.unblocked,
             -line.priority,
             not line.scoring,
-            self._runs_by_participant[line.participant],
-            self._served.get(line.participant, 0),
-            self._lines[line][0],
+            -self._settings.queue(line.owner.queue).priority,
+            self._count(line.owner) + earlier_turns,
+            self._served.get(line.owner, 0),
+            ticket,
         )
+
+
+def _under(count: int, limit: int) -> bool:
+    return not limit or count < limit

@@ -6,13 +6,14 @@ import os
 from typing import Any
 
 import kopf
+from aiohttp import web
 
 from codabench_operator.controller.reconciler import Reconciler
 from codabench_operator.controller.specs.jobs import ReleaseConfig
 from codabench_operator.kube.cache import Cache
 from codabench_operator.kube.client import EVENTS, Kube, Resource
 from codabench_operator.kube.discovery import gateway_address
-from codabench_operator.protocol import METRICS_PORT
+from codabench_operator.protocol import ADMIN_PORT, METRICS_PORT
 from codabench_operator.service import process
 
 
@@ -63,6 +64,16 @@ def _kopf(reconciler: Reconciler, server: str) -> tuple[kopf.OperatorRegistry, k
     return registry, settings
 
 
+def _admin_app(reconciler: Reconciler) -> web.Application:
+    async def activity(_: web.Request) -> web.Response:
+        await reconciler.restored.wait()
+        return web.json_response(reconciler.turns.activity().dump())
+
+    app = web.Application()
+    app.router.add_get("/v1/activity", activity)
+    return app
+
+
 async def _serve() -> None:
     env, kube = os.environ, Kube.in_cluster(process.namespace())
     release = ReleaseConfig(
@@ -77,10 +88,11 @@ async def _serve() -> None:
     health = asyncio.create_task(
         process.serve(process.health_app(reconciler.store.synced.is_set), METRICS_PORT)
     )
+    admin = asyncio.create_task(process.serve(_admin_app(reconciler), ADMIN_PORT, host="127.0.0.1"))
     await reconciler.relist()
     work = asyncio.create_task(reconciler.run())
     stop = asyncio.Event()
-    for task in (health, work):
+    for task in (health, admin, work):
         task.add_done_callback(lambda _: stop.set())
     try:
         # kopf's peering is off, since it is not a lock. Two controllers can at worst exceed `maxRunning`.
@@ -89,7 +101,7 @@ async def _serve() -> None:
         )
     finally:
         await kube.close()
-    for task in (health, work):
+    for task in (health, admin, work):
         if task.done() and not task.cancelled():
             task.result()
 

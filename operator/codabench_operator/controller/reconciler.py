@@ -10,18 +10,17 @@ from typing import Any
 
 from codabench_operator.api import names
 from codabench_operator.api.base import Json, now
-from codabench_operator.api.status import StageState, WorkspaceState
+from codabench_operator.api.status import WorkspaceState
 from codabench_operator.api.submission import Submission
 from codabench_operator.controller import metrics
 from codabench_operator.controller.cache import ClusterCache, ViewCache
-from codabench_operator.controller.decide import placement
-from codabench_operator.controller.decide.decision import CreateError, Decision, Event
+from codabench_operator.controller.decide.decision import CreateError, Decision, Event, Observed
 from codabench_operator.controller.decide.phases import decide
 from codabench_operator.controller.decide.placement import too_small_for_scoring
-from codabench_operator.controller.fair_queue import FairQueue, Line
 from codabench_operator.controller.set_aside import SetAside
 from codabench_operator.controller.specs import jobs
 from codabench_operator.controller.status_debounce import StatusDebouncer
+from codabench_operator.controller.turns import Turns, owner
 from codabench_operator.controller.views import Job
 from codabench_operator.kube import client
 from codabench_operator.kube.cache import Cache
@@ -36,7 +35,6 @@ from codabench_operator.kube.client import (
 )
 from codabench_operator.kube.events import post_event
 from codabench_operator.kube.store import SubmissionStore
-from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Reason
 from codabench_operator.service.workqueue import WorkQueue
 
@@ -62,10 +60,11 @@ class Reconciler:
         self._events: asyncio.Queue[tuple[Json, Event]] = asyncio.Queue(MAX_PENDING_EVENTS)
         self._debouncer = StatusDebouncer()
         self._set_aside = SetAside(kube)
-        self._fair_queue = FairQueue(release.settings.limits.max_running, self._wake)
         self.store = SubmissionStore(self._wake)
         self.cluster = ClusterCache(self._wake, [release.archive_claim, release.cache_claim])
-        self.caches: list[Cache[Any]] = [*self.cluster.caches, self.store]
+        self.turns = Turns(release.settings, self.cluster, self._wake)
+        self.caches: list[Cache[Any]] = [*self.cluster.caches, self.turns.watch, self.store]
+        self.restored = asyncio.Event()
 
     async def relist(self) -> None:
         for cache in self.caches:
@@ -73,30 +72,36 @@ class Reconciler:
 
     async def run(self) -> None:
         await self._restore_turns()
-        await asyncio.gather(self._queue.run(WORKERS), self._post_events(), self._resync())
+        self.restored.set()
+        await asyncio.gather(
+            self._queue.run(WORKERS),
+            self._post_events(),
+            self._resync(),
+            self.turns.update_waiting_statuses(),
+        )
 
     async def _restore_turns(self) -> None:
         """Rebuilds the fair queue from the stored statuses, before any turn is given out."""
         starts = []
         for submission in self.store:
             if submission.status.start_time:
-                starts.append((submission.status.start_time, _participant(submission)))
+                starts.append((submission.status.start_time, owner(submission)))
             try:
                 self._restore_turn(submission)
             except Exception:
                 log.exception("Could not restore the turn of %s", submission.name)
             await asyncio.sleep(0)
-        self._fair_queue.open(participant for _, participant in sorted(starts))
+        self.turns.queue.open(served for _, served in sorted(starts))
 
     def _restore_turn(self, submission: Submission) -> None:
         self._update_bookkeeping(submission)
-        if submission.status.phase.final or submission.name in self._fair_queue:
+        if submission.status.phase.final or submission.name in self.turns.queue:
             return
-        decision = decide(submission, self.cluster.observe(submission), self._release.settings)
+        decision = decide(submission, self._observe(submission), self._release.settings)
         if decision.keeps_turn:
-            self._fair_queue.hold(submission.name, _participant(submission))
+            self.turns.queue.hold(submission.name, owner(submission))
         elif decision.wants_turn:
-            self._ask_for_turn(decision.submission, decision.wants_turn)
+            self.turns.ask(decision.submission, decision.wants_turn)
 
     async def _resync(self) -> None:
         while True:
@@ -145,20 +150,24 @@ class Reconciler:
         return (decision.requeue_at - now()).total_seconds() if decision.requeue_at else None
 
     def _forget(self, name: str) -> None:
-        self._fair_queue.leave(name)
+        self.turns.forget(name)
         self._debouncer.forget(name)
         self._create_errors.pop(name, None)
         self.cluster.note_node(name, None)
         self.cluster.note_quota(name, waiting=False)
         metrics.count(name, None)
 
+    def _observe(self, submission: Submission) -> Observed:
+        seen, name = self.cluster.observe(submission), submission.name
+        seen.control, seen.has_turn = self.turns.control, name in self.turns.queue
+        seen.create_error = self._create_errors.get(name)
+        return seen
+
     async def _decide(self, submission: Submission) -> Decision:
         """Decides, and decides again after each live read or turn that the decision asks for."""
         name, fresh = submission.name, False
         while True:
-            seen = self.cluster.observe(submission)
-            seen.has_turn, seen.create_error = name in self._fair_queue, self._create_errors.get(name)
-            decision = decide(submission, seen, self._release.settings)
+            decision = decide(submission, self._observe(submission), self._release.settings)
             if decision.needs_live_read and not fresh:
                 # The children are read first, since a runner that has ended has already written its result.
                 await self.cluster.refresh(self._kube, submission)
@@ -167,26 +176,11 @@ class Reconciler:
                 if not latest or latest.metadata.resource_version != submission.metadata.resource_version:
                     raise _Stale
             elif stage := decision.wants_turn:
-                self._ask_for_turn(decision.submission, stage)
-                if name not in self._fair_queue:
+                self.turns.ask(decision.submission, stage)
+                if name not in self.turns.queue:
                     return decision
             else:
                 return decision
-
-    def _ask_for_turn(self, submission: Submission, stage: Stage) -> None:
-        self._fair_queue.ask(
-            submission.name, self._line(submission, stage), submission.metadata.creation_timestamp
-        )
-
-    def _line(self, submission: Submission, stage: Stage) -> Line:
-        settings, current = self._release.settings, submission.status.stages.get(stage)
-        return Line(
-            _participant(submission),
-            demands=placement.demands(submission, stage, settings),
-            priority=self.cluster.priority(settings.priority_class_name(submission)),
-            scoring=stage is Stage.SCORING,
-            unblocked=current is not None and current.state is not StageState.ENDED,
-        )
 
     async def _write(self, submission: Submission, decision: Decision) -> None:
         name, metadata = submission.name, submission.metadata
@@ -219,13 +213,7 @@ class Reconciler:
 
     def _update_bookkeeping(self, submission: Submission, *, keep_place: bool = False) -> None:
         name, status = submission.name, submission.status
-        stage = next((stage for stage, it in status.stages.items() if it.state is not StageState.ENDED), None)
-        if stage and not status.stages[stage].blocked:
-            self._fair_queue.hold(name, _participant(submission))
-        elif stage and not keep_place:
-            self._fair_queue.block(name, self._line(submission, stage))
-        elif not keep_place:
-            self._fair_queue.leave(name)
+        self.turns.note(submission, keep_place=keep_place)
         self.cluster.note_quota(
             name, waiting=status.reason == Reason.QUOTA_EXCEEDED and not status.phase.final
         )
@@ -293,7 +281,3 @@ class Reconciler:
                 message = f"the name {name} is still taken among {cache.resource.plural}."
                 raise Conflict(409, message) from None
             cache.put(found)
-
-
-def _participant(submission: Submission) -> str:
-    return f"{submission.queue}/{submission.metadata.labels.get(names.PARTICIPANT_LABEL, '')}"

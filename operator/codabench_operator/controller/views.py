@@ -129,6 +129,7 @@ class Pod(Object):
     node_selector: dict[str, str] = field(default_factory=dict)
     tolerations: list[Json] = field(default_factory=list)
     limits: dict[str, Json] = field(default_factory=dict)  # These are by container.
+    requests: dict[str, Decimal] = field(default_factory=dict)  # The scheduler reserves these for the pod.
 
     def container(self, name: str) -> Container:
         return self.containers.get(name, Container())
@@ -192,7 +193,19 @@ class Pod(Object):
             limits={
                 it["name"]: it.get("resources", {}).get("limits", {}) for it in body["spec"]["containers"]
             },
+            requests=_pod_requests(body["spec"]),
         )
+
+
+def _pod_requests(spec: Json) -> dict[str, Decimal]:
+    """Adds up a pod's requests. The API server has already filled in those that had only a limit."""
+    sidecars = [it for it in spec.get("initContainers") or () if it.get("restartPolicy") == "Always"]
+    parts = [it.get("resources", {}).get("requests", {}) for it in (*spec["containers"], *sidecars)]
+    total: dict[str, Decimal] = {}
+    for part in (*parts, spec.get("overhead", {})):
+        for name, quantity in part.items():
+            total[name] = total.get(name, Decimal(0)) + amount(quantity)
+    return total
 
 
 @dataclass(frozen=True, slots=True)

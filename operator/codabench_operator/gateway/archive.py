@@ -7,8 +7,9 @@ import json
 import os
 import shutil
 import tempfile
+import threading
 import uuid
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,8 +18,10 @@ from weakref import WeakValueDictionary
 
 from codabench_operator.api import settings
 from codabench_operator.api.base import Json
+from codabench_operator.api.history import Removal
 from codabench_operator.api.submission import Submission
-from codabench_operator.protocol import OutputName
+from codabench_operator.gateway.redaction import redacted
+from codabench_operator.protocol import RECORD, REMOVED, OutputName
 from codabench_operator.quantities import amount
 from codabench_operator.reasons import size_text
 
@@ -27,7 +30,6 @@ Result = TypeVar("Result")
 FORMAT = 1
 FOLDERS = ("submissions", "stored", "incoming")
 WRITERS = 8
-RECORD = "submission.json"
 OUTPUT_FILES: dict[OutputName, str] = {
     "predictions": "outputs/predictions.zip",
     "scoringOutput": "outputs/scoring-output.zip",
@@ -67,6 +69,9 @@ class Archive:
         self._reserved = 0  # bytes of files still arriving, included in `used` and `output_bytes`
         # The volume may be slow, so writes get a thread pool of their own.
         self._writers = ThreadPoolExecutor(WRITERS)
+        self._record_lock = threading.Lock()
+        # Retention, erasures, restores and verifications hold this, since they must not overlap.
+        self.maintenance = asyncio.Lock()
         self._log_locks: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
 
         marker = root / "FORMAT"
@@ -87,24 +92,12 @@ class Archive:
     def free(self) -> int:
         return max(0, min(shutil.disk_usage(self.root).free, self.size - self.used))
 
-    async def measure(self) -> None:
-        """Recounts usage from the volume, preserving what was reserved or written during the scan."""
+    async def measure(self, count: Callable[[], Awaitable[tuple[int, int]]] | None = None) -> None:
+        """Recounts usage, by default from the volume. It keeps what is reserved or written meanwhile."""
         used, outputs, reserved = self.used, self.output_bytes, self._reserved
-        found, found_outputs = await asyncio.to_thread(self._walk)
+        found, found_outputs = await (count() if count else asyncio.to_thread(folder_size, self.root))
         self.used += found + reserved - used
         self.output_bytes += found_outputs + reserved - outputs
-
-    def _walk(self) -> tuple[int, int]:
-        used = outputs = 0
-        for folder, _, names in os.walk(self.root):
-            parts = Path(folder).relative_to(self.root).parts
-            if parts == ("incoming",):
-                continue
-            size = sum(file_size(Path(folder, name)) for name in names)
-            used += size
-            if parts == ("stored",) or parts[3:] == ("outputs",):
-                outputs += size
-        return used, outputs
 
     def check_writable(self) -> None:
         """Raises `OSError` if the volume rejects writes for any reason other than being full."""
@@ -133,12 +126,27 @@ class Archive:
         await self._in_writer(lambda: self._record(submission))
 
     def _record(self, submission: Submission) -> None:
-        folder, temp = self.folder(submission), self._temp_path()
+        folder = self.folder(submission)
+        with self._record_lock:
+            self._write(folder / RECORD, redacted(submission, read_removal(folder)).dump())
+
+    def mark_removed(self, run: Path, removal: Removal) -> None:
+        """Notes what a run has lost, and takes the quotes of it out of the run's record, now and later."""
+        with self._record_lock:
+            self._write(run / REMOVED, removal.dump())
+            before = (run / RECORD).stat()
+            self._write(
+                run / RECORD, redacted(Submission.model_validate(self.read_record(run)), removal).dump()
+            )
+            os.utime(run / RECORD, (before.st_atime, before.st_mtime))  # `retentionDays` counts from this.
+
+    def _write(self, file: Path, document: Json) -> None:
+        temp = self.temp_path()
         with _translate_disk_full():
-            folder.mkdir(parents=True, exist_ok=True)
+            file.parent.mkdir(parents=True, exist_ok=True)
             try:
-                temp.write_text(json.dumps(submission.dump()))
-                temp.replace(folder / RECORD)
+                temp.write_text(json.dumps(document))
+                temp.replace(file)
             finally:
                 temp.unlink(missing_ok=True)
 
@@ -181,7 +189,7 @@ class Archive:
     ) -> None:
         """Stores an output or a zip atomically."""
         self.check_quota(size, in_transit=in_transit)
-        temp, digest = self._temp_path(), hashlib.sha256()
+        temp, digest = self.temp_path(), hashlib.sha256()
         self._add_usage(size)
         self._reserved += size
         try:
@@ -240,7 +248,7 @@ class Archive:
         self.used += size
         self.output_bytes += size
 
-    def _temp_path(self) -> Path:
+    def temp_path(self) -> Path:
         return self.root / "incoming" / uuid.uuid4().hex
 
 
@@ -249,6 +257,26 @@ def file_size(path: Path) -> int:
         return path.stat().st_size
     except FileNotFoundError:
         return 0
+
+
+def folder_size(top: Path) -> tuple[int, int]:
+    """Returns the bytes below a folder, and how many of them count towards the output quota."""
+    used = outputs = 0
+    for folder, subfolders, names in os.walk(top):
+        if folder == str(top) and "incoming" in subfolders:
+            subfolders.remove("incoming")
+        size = sum(file_size(Path(folder, name)) for name in names)
+        used += size
+        if os.path.basename(folder) in ("stored", "outputs"):
+            outputs += size
+    return used, outputs
+
+
+def read_removal(run: Path) -> Removal:
+    try:
+        return Removal.model_validate_json((run / REMOVED).read_bytes())
+    except FileNotFoundError:
+        return Removal()
 
 
 def sync(folder: Path) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import shutil
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from codabench_operator import protocol
 from codabench_operator.api.settings import ArchiveSettings, Settings
 from codabench_operator.gateway import downloads, metrics, retention
 from codabench_operator.gateway.archive import Archive
+from codabench_operator.gateway.audit.chain import AuditLog
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.egress import Egress
 from codabench_operator.gateway.http.access import limit_connections
@@ -17,6 +19,8 @@ from codabench_operator.gateway.http.admin_api import admin_app
 from codabench_operator.gateway.http.bridge_api import bridge_app
 from codabench_operator.gateway.http.log_filter import without_peer_input
 from codabench_operator.gateway.http.run_api import CUT_NOTICE, RunApi
+from codabench_operator.gateway.index import database
+from codabench_operator.gateway.index.indexer import Indexer
 from codabench_operator.gateway.receipts import Receipts
 from codabench_operator.gateway.reconciler import ArchiveReconciler
 from codabench_operator.gateway.secrets import Secrets
@@ -64,15 +68,17 @@ async def _serve_runs(settings: Settings, kube: Kube, archive: Archive, serving:
     def changed(name: str) -> None:
         resolving.add(name)
         reconciling.add(name)
+        index.note(name)
 
     own_addresses = frozenset({os.environ["CODABENCH_POD_IP"], await gateway_address(kube)})
     store = SubmissionStore(changed, lambda submission: reconciler.deleted(submission))
-    receipts = Receipts(archive, lambda name: reconciling.add(name))
+    audit, index = AuditLog(archive.root), Indexer(archive, store, spare=OVERFLOW)
+    receipts = Receipts(archive, audit, lambda name: reconciling.add(name))
     egress = Egress(settings.allow.hosts, own_addresses, process.tls_context())
     status_writer = StatusWriter(kube, store, receipts)
     overflow = await _open_overflow(settings)
     context = Context(
-        settings, kube, store, archive, overflow, receipts, status_writer, egress, Secrets(kube)
+        settings, kube, store, archive, overflow, audit, index, receipts, status_writer, egress, Secrets(kube)
     )
     reconciler: ArchiveReconciler = ArchiveReconciler(context)
     # The queues are separate, so that a Submission's uploads never delay the cache keys for its next Job.
@@ -87,8 +93,9 @@ async def _serve_runs(settings: Settings, kube: Kube, archive: Archive, serving:
     try:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(store.watch(kube))
-            tasks.create_task(process.serve(admin_app(archive), protocol.ADMIN_PORT, host="127.0.0.1"))
             await store.synced.wait()
+            admin = admin_app(context, os.environ["CODABENCH_CONTROL"])
+            tasks.create_task(process.serve(admin, protocol.ADMIN_PORT, host="127.0.0.1"))
             # The forbidden port opens first: with it closed, a runner would take itself to be isolated.
             async with await asyncio.get_running_loop().create_server(_ProbeTarget, port=protocol.PROBE_PORT):
                 token_secret = os.environ.get("CODABENCH_TOKEN_SECRET", "")  # It is unset with no queue.
@@ -99,6 +106,8 @@ async def _serve_runs(settings: Settings, kube: Kube, archive: Archive, serving:
                     process.serve(bridge, protocol.BRIDGE_PORT),
                     resolving.run(WORKERS),
                     reconciling.run(WORKERS),
+                    index.run(),
+                    audit.flush_forever(),
                     retention.prune_forever(context),
                 )
     finally:
@@ -107,6 +116,7 @@ async def _serve_runs(settings: Settings, kube: Kube, archive: Archive, serving:
 
 async def _open_overflow(settings: Settings) -> Archive:
     size = OVERFLOW_LOGS * int(amount(settings.limits.log_size) + CUT_NOTICE)
+    await asyncio.to_thread(shutil.rmtree, OVERFLOW / database.FOLDER, ignore_errors=True)  # a spare index
     overflow = Archive(OVERFLOW, ArchiveSettings(size=size, output_quota=size))
     await overflow.measure()
     return overflow

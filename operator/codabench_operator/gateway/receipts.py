@@ -1,6 +1,5 @@
-"""Receipts: the audit log of what left the cluster, stored in the archive and summarized in the status."""
+"""Receipts: each run's list of what left the cluster, stored in the archive and summarized in the status."""
 
-import logging
 import math
 import time
 import uuid
@@ -12,16 +11,15 @@ from datetime import datetime
 
 from pydantic import ValidationError
 
+from codabench_operator.api.audit import Record, Sending
 from codabench_operator.api.policy import Output
 from codabench_operator.api.status import Outcome, ReceiptEntry
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway import metrics
 from codabench_operator.gateway.archive import Archive
-from codabench_operator.protocol import Stage
+from codabench_operator.gateway.audit.chain import AuditLog
+from codabench_operator.protocol import RECEIPT, Stage
 
-log = logging.getLogger(__name__)
-
-FILE = "receipt.jsonl"
 PROCESS = uuid.uuid4().hex
 MAX_CACHED = 500
 MAX_ROWS = 100
@@ -64,8 +62,8 @@ class _Receipt:
 class Receipts:
     """Reads and appends to the Submissions' receipts, and caches the recently used ones."""
 
-    def __init__(self, archive: Archive, changed: Callable[[str], None]) -> None:
-        self._archive = archive
+    def __init__(self, archive: Archive, audit: AuditLog, changed: Callable[[str], None]) -> None:
+        self._archive, self._audit = archive, audit
         self._changed = changed
         self._cache: OrderedDict[str, _Receipt] = OrderedDict()
 
@@ -84,7 +82,7 @@ class Receipts:
 
     def add(self, submission: Submission, entry: ReceiptEntry) -> None:
         receipt = self._load(submission)
-        receipt.add(entry)
+        receipt.add(entry.entry() if isinstance(entry, Sending) else entry)
         archived = self._append(submission, entry)
         # The status is where the bridge learns of a new page.
         can_wait = archived and entry.output is not Output.DETAILED_RESULTS
@@ -116,15 +114,7 @@ class Receipts:
         marker.unlink(missing_ok=True)
 
     def _append(self, submission: Submission, entry: ReceiptEntry) -> bool:
-        folder = self._archive.folder(submission)
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            with (folder / FILE).open("a") as file:
-                file.write(entry.model_dump_json(by_alias=True, exclude_none=True) + "\n")
-        except OSError as error:
-            log.error("Only the status has this receipt entry: %s", error.strerror)
-            return False
-        return True
+        return self._audit.append(Record.of_sending(submission, Sending(**dict(entry))))
 
     def _load(self, submission: Submission) -> _Receipt:
         uid = submission.metadata.uid
@@ -142,7 +132,7 @@ class Receipts:
                 with suppress(ValidationError):
                     self._append(submission, ReceiptEntry.model_validate_json(marker.read_bytes()))
                 marker.unlink()
-        with suppress(FileNotFoundError), (folder / FILE).open("rb") as lines:
+        with suppress(FileNotFoundError), (folder / RECEIPT).open("rb") as lines:
             for line in lines:
                 with suppress(ValidationError):  # a full disk may have truncated the line
                     receipt.add(ReceiptEntry.model_validate_json(line))

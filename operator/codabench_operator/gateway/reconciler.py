@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from codabench_operator.api import footer
+from codabench_operator.api.audit import Record, RecordType
 from codabench_operator.api.base import now
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.status import Delivery, Outcome, Phase, ReceiptEntry, Status
@@ -20,6 +21,7 @@ from codabench_operator.gateway.uploads import (
     OUTPUTS,
     Artifact,
     archived_log,
+    artifacts,
     log_names,
     outgoing_log,
     output_artifact,
@@ -41,7 +43,8 @@ class ArchiveReconciler:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._retry_at: dict[tuple[str, Stage], float] = {}
-        self._recorded: dict[str, tuple[Phase, list[int]]] = {}  # by uid, for unfinished Submissions
+        self._recorded: dict[str, object] = {}  # by uid, for unfinished Submissions
+        self._reviewed: set[str] = set()  # by uid, while the audit log has a verdict that the record lacks
         self._deleted: dict[str, list[Submission]] = {}  # by name, until their last state is recorded
 
     async def reconcile(self, name: str) -> float | None:
@@ -88,21 +91,41 @@ class ArchiveReconciler:
             status = submission.status
             status.phase, status.reason, status.completion_time = Phase.CANCELLED, Reason.CANCELLED, now()
             status.message = status.public_message = "The Submission was deleted."
-        return await self._record(submission)
+        recorded = await self._record(submission)
+        self._context.index.note_folder(submission.archive_path)
+        return recorded
 
     async def _record(self, submission: Submission) -> bool:
-        """Archives each new phase or attempt, and every change after the end. Returns False on failure."""
+        """Archives each new phase, attempt or verdict, and every change after the end. Returns success."""
         status, uid = submission.status, submission.metadata.uid
-        step = status.phase, [current.attempt for current in status.stages.values()]
+        step = status.phase, submission.spec.approval, [current.attempt for current in status.stages.values()]
         try:
             if self._recorded.pop(uid, None) != step:
+                await self._audit_review(submission)
                 await self._context.archive.record(submission)
         except (NoRoom, OSError) as error:
             log.error("Could not record the Submission in the archive: %s", error)
             return False
+        self._reviewed.discard(uid)
         if not status.phase.final:
             self._recorded[uid] = step
         return True
+
+    async def _audit_review(self, submission: Submission) -> None:
+        """Adds a verdict to the audit log, unless the run's record shows that it has been added."""
+        archive, review = self._context.archive, submission.spec.review
+        if not submission.spec.approval:
+            return
+        with suppress(FileNotFoundError, ValueError):
+            if (await asyncio.to_thread(archive.read_record, archive.folder(submission)))["spec"].get(
+                "approval"
+            ):
+                return
+        if submission.metadata.uid not in self._reviewed:
+            record = Record.about(submission, RecordType.REVIEW, now())
+            record.comment = review.comment if review else None
+            self._context.audit.append(record)
+            self._reviewed.add(submission.metadata.uid)
 
     async def _write_url_expiry(self, submission: Submission) -> None:
         """Writes to the status when the first upload URL expires, so that a reviewer knows the deadline."""
@@ -113,7 +136,7 @@ class ArchiveReconciler:
             return
         times = []
         for stage in Stage:
-            for artifact in self._artifacts(submission, stage):
+            for artifact in artifacts(context, submission, stage):
                 with suppress(TransferError):  # its delivery will say what is wrong
                     if destination := await artifact.destination():
                         times.append(expiry(parse_url(destination)))
@@ -134,18 +157,15 @@ class ArchiveReconciler:
             delays.append(await self._deliver_footer(submission, stage, name))
         return [delay for delay in delays if delay is not None]
 
-    def _artifacts(self, submission: Submission, stage: Stage) -> list[Artifact]:
-        context = self._context
-        logs = [outgoing_log(context, submission, stage, name) for name in log_names(submission, stage)]
-        return logs + [output_artifact(context, submission, name) for name in OUTPUTS[stage]]
-
     async def _deliver(self, submission: Submission, stage: Stage) -> float | None:
         def conclude(status: Status, errors: list[str]) -> None:
             if status.logs_saved(stage) == submission.status.logs_saved(stage):  # else more logs have arrived
                 attempt = submission.status.stages[stage].attempt
                 status.gateway.deliveries[stage] = Delivery(attempt=attempt, error=" ".join(errors) or None)
 
-        return await self._attempt_uploads(submission, stage, self._artifacts(submission, stage), conclude)
+        return await self._attempt_uploads(
+            submission, stage, artifacts(self._context, submission, stage), conclude
+        )
 
     async def _deliver_footer(self, submission: Submission, stage: Stage, name: str) -> float | None:
         def conclude(status: Status, _: list[str]) -> None:  # the receipt has the errors
@@ -158,7 +178,7 @@ class ArchiveReconciler:
         self,
         submission: Submission,
         stage: Stage,
-        artifacts: list[Artifact],
+        due: list[Artifact],
         conclude: Callable[[Status, list[str]], None],
     ) -> float | None:
         """Uploads the artifacts. Returns a retry delay, or else writes the outcome with `conclude`."""
@@ -166,8 +186,8 @@ class ArchiveReconciler:
         if (remaining := self._retry_at.get(key, 0) - time.monotonic()) > 0:
             return remaining
         async with waiting_on_server():
-            outcomes = await asyncio.gather(*map(_delivery_error, artifacts))
-        failed = [(artifact, error) for artifact, error in zip(artifacts, outcomes, strict=True) if error]
+            outcomes = await asyncio.gather(*map(_delivery_error, due))
+        failed = [(artifact, error) for artifact, error in zip(due, outcomes, strict=True) if error]
         errors = [f"Could not upload {artifact.name}: {error}" for artifact, error in failed]
         if delay := max((self._retry_delay(artifact, error) for artifact, error in failed), default=0):
             self._retry_at[key] = time.monotonic() + delay
@@ -193,6 +213,7 @@ class ArchiveReconciler:
                 artifact = output_artifact(context, submission, name)
                 if artifact.path.exists() and not artifact.latest:
                     artifact.withhold(*await artifact.measure())
+        await asyncio.to_thread(context.audit.sync)
         await asyncio.to_thread(sync, context.archive.folder(submission))
 
         def change(status: Status) -> None:
@@ -214,13 +235,13 @@ async def record_withheld_logs(
 ) -> None:
     """Adds unsent logs to the receipt as withheld. Unless `final`, it skips those that may yet be sent."""
     has_destinations = submission.stage_spec(stage).destinations_from
-    artifacts = [archived_log(context, submission, stage, name) for name in log_names(submission, stage)]
-    for artifact in artifacts:
+    logs = [archived_log(context, submission, stage, name) for name in log_names(submission, stage)]
+    for artifact in logs:
         never_sent = final or not has_destinations or artifact.permission is Permission.WITHHOLD
         if never_sent and not artifact.latest:
             artifact.withhold(*await artifact.measure())
     mirrored = submission.permission(Output.POD_LOG, context.settings) is Permission.SEND
-    if artifacts and not mirrored and not context.receipts.latest(submission, (Output.POD_LOG, "", stage)):
+    if logs and not mirrored and not context.receipts.latest(submission, (Output.POD_LOG, "", stage)):
         entry = ReceiptEntry(
             output=Output.POD_LOG,
             stage=stage,

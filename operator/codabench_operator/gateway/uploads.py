@@ -207,3 +207,9 @@ def outgoing_log(context: Context, submission: Submission, stage: Stage, name: s
     if (stage, name) == footer.log(submission):
         ending += footer.text(submission).encode()
     return Artifact(context, submission, stage, Output.LOG, name, path, ending, whole)
+
+
+def artifacts(context: Context, submission: Submission, stage: Stage) -> list[Artifact]:
+    """Returns all that a stage can upload."""
+    logs = [outgoing_log(context, submission, stage, name) for name in log_names(submission, stage)]
+    return logs + [output_artifact(context, submission, name) for name in OUTPUTS[stage]]

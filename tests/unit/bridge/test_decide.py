@@ -2,12 +2,11 @@ from datetime import timedelta
 
 import pytest
 
-from codabench_operator.api import footer
+from codabench_operator.api import footer, status_text
 from codabench_operator.api.settings import Settings
 from codabench_operator.bridge.codabench import RemoteSubmission, State
 from codabench_operator.bridge.progress import DIALECT, REFUSAL, STOPPED, Progress, StopCause
 from codabench_operator.bridge.rate_limit import Lane
-from codabench_operator.bridge.report import status_text
 from codabench_operator.bridge.report.decide import (
     Close,
     Idle,
@@ -71,7 +70,18 @@ def finished(*keys):
         (SUCCEEDED, {"running": "scoring"}, "Finished", ""),
         (SUCCEEDED, {"finishing": True, "scores": "Accepted", "settled": True}, "Finished", ""),
         (FAILED, {}, "Failed", f"It crashed. {status_text.SEE_THE_LOG}"),
-        (submission(spec={"cancelled": True}), {}, "Failed", status_text.STOPPED_BY_HOST),
+        (
+            submission(spec={"cancelled": True}),
+            {},
+            "Failed",
+            "The host of the compute worker stopped this run. Please submit again.",
+        ),
+        (
+            submission(spec={"cancelled": True, "cancellation": {"by": "host", "message": "Wrong track."}}),
+            {},
+            "Failed",
+            "The host of the compute worker stopped this run. Wrong track.",
+        ),
         (submission(spec={"cancelled": True}, annotations={REFUSAL: "why"}), {}, "Failed", None),
         (submission(spec={"cancelled": True}, annotations={STOPPED: "Revoked"}), {}, "Cancelled", ""),
     ],

@@ -11,13 +11,13 @@ from aiohttp import web
 from typer.testing import CliRunner
 
 from codabench_operator.api.base import now
-from codabench_operator.api.settings import ArchiveSettings
 from codabench_operator.api.submission import Submission
 from codabench_operator.cli import options
 from codabench_operator.cli.commands import app
 from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
-from codabench_operator.gateway.archive import RECORD, Archive
 from codabench_operator.gateway.http.admin_api import admin_app
+from codabench_operator.protocol import RECORD
+from tests.support.gateway import open_context
 
 
 class Site:
@@ -25,8 +25,8 @@ class Site:
 
     hint = Kubectl().hint
 
-    def __init__(self, archive, url):
-        self.archive, self._url = archive, url
+    def __init__(self, context, url):
+        self.context, self.archive, self._url = context, context.archive, url
         self.live, self.secrets, self.outcomes = {}, {}, []
 
     def cli(self, *argv):
@@ -55,7 +55,12 @@ class Site:
             status["gateway"] = {"reports": {"ingestion": {"attempt": 1, "result": {}}}}
         if scores and len(scores) > 500:
             status |= {"scores": dict(list(scores.items())[:100]), "scoreCount": len(scores)}
-        identity = {"namespace": "lab", "uid": str(uuid.uuid4()), "creationTimestamp": now()}
+        identity = {
+            "namespace": "lab",
+            "uid": str(uuid.uuid4()),
+            "creationTimestamp": now(),
+            "resourceVersion": "1",
+        }
         run = self.live[name] = Submission.model_validate(
             document | {"metadata": document["metadata"] | identity, "status": status}
         )
@@ -67,6 +72,7 @@ class Site:
         for file, text in files.items():
             (path := self.archive.folder(run) / file).parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text)
+        self.context.store.put(run.dump())
         return run.dump()
 
     def get(self, kind, name):
@@ -74,7 +80,7 @@ class Site:
             return self.secrets.get(name)
         return self.live[name].dump() if name in self.live else None
 
-    def items(self, kind):
+    def items(self, kind, *options):
         return [run.dump() for run in self.live.values()]
 
     def run(self, *words):
@@ -90,16 +96,16 @@ class Site:
 
 @pytest.fixture
 def site(tmp_path, monkeypatch):
-    (root := tmp_path / "archive").mkdir()
-    archive, loop = Archive(root, ArchiveSettings()), asyncio.new_event_loop()
-    runner = web.AppRunner(admin_app(archive))
+    context, loop = open_context(tmp_path), asyncio.new_event_loop()
+    runner = web.AppRunner(admin_app(context, "control"))
     loop.run_until_complete(runner.setup())
     loop.run_until_complete(web.TCPSite(runner, "127.0.0.1", 0).start())
     (thread := threading.Thread(target=loop.run_forever)).start()
-    site = Site(archive, f"http://127.0.0.1:{runner.addresses[0][1]}")
+    site = Site(context, f"http://127.0.0.1:{runner.addresses[0][1]}")
     monkeypatch.setattr(options, "Kubectl", lambda flags: site)
     yield site
     loop.call_soon_threadsafe(loop.stop)
     thread.join()
     loop.run_until_complete(runner.cleanup())
     loop.close()
+    context.index.database.close()

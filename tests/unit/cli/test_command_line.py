@@ -50,6 +50,17 @@ def test_help_loads_nothing_heavy():
         (["rescore", "."], 2, "either names or --selector"),
         (["rescore", ".", "a", "-l", "team=a"], 2, "either names or --selector"),
         (["rescore", ".", "a", "b", "--run", "0123"], 2, "exactly one name"),
+        (["cancel"], 2, "either names or filters"),
+        (["approve", "a", "--queue", "lab"], 2, "either names or filters"),
+        (["cancel", "--queue", "lab", "--participant", ""], 2, "participant's id"),
+        (["reject", "a", "--comment", "x" * 1001], 2, "limit is 1,000"),
+        (["list", "--since", "01/02/2030"], 2, "2030-01-31"),
+        (["usage", "--since", "1d", "--until", "2d"], 2, "later than --since"),
+        (["block", "--queue", "lab", "--participant", "alice"], 2, "not a name"),
+        (["erase", "--participant", "7"], 2, "both --participant and --queue"),
+        (["audit"], 2, "give a period"),
+        (["audit", "--verify", "--head", "abc"], 2, "64 digits"),
+        (["data", "put", ".", "scans/../x", "-n", "lab"], 2, "do not use .."),
     ],
 )
 def test_mistakes_get_a_message_and_an_exit_code(argv, code, words):
@@ -68,7 +79,9 @@ def test_kubectls_flags_go_on_either_side_of_the_command(argv):
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
-        (["re"], ["rescore", "receipt", "reject", "rerun", ":4"]),
+        (["re"], ["rescore", "receipt", "reject", "rerun", "resume", "restore", ":4"]),
+        (["data", ""], ["put", ":4"]),
+        (["data", "put", "--acc"], ["--access-mode", ":4"]),
         (["-n", "logs", "l"], ["list", "logs", ":4"]),
         (["logs", "--st"], ["--stage", "--stream", ":4"]),
         (["logs", "-f", "a", "--stage", ""], ["ingestion", "scoring", ":4"]),
@@ -85,7 +98,8 @@ def test_completion(words, expected):
 
 def test_the_manual_has_every_command_and_option():
     manual = (ROOT / "docs/cli.md").read_text()
-    for name, command in typer.main.get_group(app).commands.items():
+    commands = typer.main.get_group(app).commands
+    for name, command in (commands | {"data put": commands["data"].commands["put"]}).items():
         assert f"`{name}" in manual
         for option in (each for each in command.params if each.opts[0].startswith("-")):
             assert any(f"`{spelling}" in manual for spelling in option.opts + option.secondary_opts), (

@@ -1,7 +1,7 @@
 import pytest
 
+from codabench_operator.api.history import Space
 from codabench_operator.api.settings import Settings
-from codabench_operator.cli.archive import Space
 from codabench_operator.cli.doctor import gpus, site, trials
 from codabench_operator.cli.kubectl import Kubectl
 from tests.unit.cli.samples import submission

@@ -3,8 +3,7 @@ from datetime import datetime
 import pytest
 
 from codabench_operator.api.policy import Policy
-from codabench_operator.cli import describe, listing, outputs, receipt, rerun, runs, terminal, timeline
-from codabench_operator.cli.archive import ArchivedRun
+from codabench_operator.cli import describe, outputs, receipt, rerun, runs, terminal, timeline
 from tests.unit.cli.samples import at, submission
 
 
@@ -76,18 +75,6 @@ def test_columns_line_up_under_wide_characters():
 )
 def test_units(function, value, text):
     assert function(value) == text
-
-
-def test_a_live_submission_replaces_its_archived_copy_but_not_its_namesake():
-    archived = [
-        ArchivedRun(path="p", name="one", uid=uid, created=at(0), phase="Pending")
-        for uid in ("0123456789", "older")
-    ]
-    entries = listing.merge([submission(phase="Scoring")], archived)
-    assert [(entry.uid, entry.phase, entry.live) for entry in entries] == [
-        ("older", "Pending", False),
-        ("0123456789", "Scoring", True),
-    ]
 
 
 SENT = {

@@ -9,19 +9,13 @@ import aiohttp
 import pytest
 from aiohttp import web
 
-from codabench_operator.api.settings import Settings
-from codabench_operator.gateway.archive import Archive
-from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.egress import Egress
 from codabench_operator.gateway.http.access import limit_connections
 from codabench_operator.gateway.http.admin_api import admin_app
 from codabench_operator.gateway.http.bridge_api import bridge_app
 from codabench_operator.gateway.http.run_api import RunApi
-from codabench_operator.gateway.receipts import Receipts
-from codabench_operator.gateway.secrets import Secrets
-from codabench_operator.gateway.status_writer import StatusWriter
 from codabench_operator.kube.bridge_token import Reader
-from codabench_operator.kube.store import SubmissionStore
+from tests.support.gateway import open_context
 
 TIME = "2030-01-01T00:00:00Z"
 
@@ -98,25 +92,32 @@ class Gateway:
 
 @pytest.fixture
 async def gateway(tmp_path, serve):
-    settings = Settings.model_validate({"limits": {"logSize": "4Ki"}, "workspace": {"size": "1Mi"}})
-    (root := tmp_path / "archive").mkdir()
-    archive, kube, store = Archive(root, settings.archive), Kube(), SubmissionStore(lambda _: None)
-    receipts, egress = (
-        Receipts(archive, lambda _: None),
-        Egress([], frozenset(), ssl.create_default_context()),
-    )
-    status_writer = StatusWriter(kube, store, receipts)
-    (folder := tmp_path / "overflow").mkdir()
-    overflow = Archive(folder, settings.archive)
-    context = Context(
-        settings, kube, store, archive, overflow, receipts, status_writer, egress, Secrets(kube)
-    )
+    site = {"limits": {"logSize": "4Ki"}, "workspace": {"size": "1Mi"}}
+    kube, egress = Kube(), Egress([], frozenset(), ssl.create_default_context())
+    context = open_context(tmp_path, site, kube=kube, egress=egress)
     ports = {
         "run": await serve(RunApi(context).app(), limit_connections),
         "bridge": await serve(bridge_app(context, Reader(kube, "bridge-secret"))),
         "bridge without a queue": await serve(bridge_app(context, Reader(kube, ""))),
-        "admin": await serve(admin_app(archive)),
+        "admin": await serve(admin_app(context, "control")),
     }
     async with aiohttp.ClientSession() as session:
         yield Gateway(context, ports, session)
     await egress.close()
+    context.index.database.close()
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts a gateway's parts on a folder, after stopping any that had it."""
+    running = {}
+
+    def start(site=None, folder=tmp_path):
+        if folder in running:
+            running[folder].index.database.close()
+        running[folder] = open_context(folder, site)
+        return running[folder]
+
+    yield start
+    for context in running.values():
+        context.index.database.close()

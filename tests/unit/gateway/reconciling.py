@@ -2,14 +2,10 @@
 
 import asyncio
 
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.submission import Submission
-from codabench_operator.gateway.archive import Archive
-from codabench_operator.gateway.context import Context
-from codabench_operator.gateway.receipts import Receipts
 from codabench_operator.gateway.reconciler import ArchiveReconciler
-from codabench_operator.kube.store import SubmissionStore
 from codabench_operator.service.workqueue import WorkQueue
+from tests.support.gateway import open_context
 from tests.support.release import merged
 
 TIME = "2020-01-01T00:00:00Z"
@@ -62,23 +58,16 @@ class Scene:
     """One Submission, `run`, whose logs and outputs are in the archive. Each file holds its own name."""
 
     def __init__(self, folder, status, site=None, **spec):
-        settings = Settings.model_validate(site or {})
-        for name in ("archive", "overflow"):
-            (folder / name).mkdir()
-        self.archive, overflow = (Archive(folder / it, settings.archive) for it in ("archive", "overflow"))
         self.storage, self._version = Storage(), 0
-        self.store = SubmissionStore(lambda _: None, lambda last: self.reconciler.deleted(last))
-        self.context = Context(
-            settings=settings,
-            kube=None,
-            store=self.store,
-            archive=self.archive,
-            overflow=overflow,
-            receipts=Receipts(self.archive, lambda _: None),
+        self.context = open_context(
+            folder,
+            site,
+            deleted=lambda last: self.reconciler.deleted(last),
             status_writer=self,
             egress=self.storage,
             secrets=self.storage,
         )
+        self.archive, self.store = self.context.archive, self.context.store
         self.restart()
         metadata = {"name": "run", "namespace": "lab", "uid": "uid", "creationTimestamp": TIME}
         spec = {"image": "image", "ingestion": ADDRESSED, "scoring": ADDRESSED, **spec}

@@ -31,6 +31,10 @@ def sent(gateway, monkeypatch):
     return urls
 
 
+def after_a_restart(gateway):
+    return receipts.Receipts(gateway.context.archive, gateway.context.audit, lambda _: None)
+
+
 def send(gateway):
     artifact = output_artifact(gateway.context, gateway.context.store.get("run"), "predictions")
     return artifact.send(parse_url(URL), artifact.blocks(4), 4, "0" * 64)
@@ -50,7 +54,7 @@ async def test_an_upload_that_a_stop_cut_short_is_on_the_next_gateways_receipt(g
     upload.cancel()
     await asyncio.wait([upload])
     monkeypatch.setattr(receipts, "PROCESS", "the-next-one")
-    (row,) = receipts.Receipts(gateway.context.archive, lambda _: None).rows(gateway.context.store.get("run"))
+    (row,) = after_a_restart(gateway).rows(gateway.context.store.get("run"))
     assert (row.name, row.outcome, row.host, row.bytes) == ("predictions", "Failed", "storage.test", 4)
 
 
@@ -86,7 +90,7 @@ async def test_a_row_does_not_wait_after_the_end(gateway, noted):
 
 async def test_a_row_that_the_archive_could_not_take_does_not_wait(gateway, noted):
     submission = noted("log")
-    file = gateway.context.archive.folder(submission) / receipts.FILE
+    file = gateway.context.archive.folder(submission) / "receipt.jsonl"
     file.unlink()
     file.symlink_to("/dev/full")
     assert gateway.context.receipts.due_in(noted("log")) == receipts.SOON
@@ -94,7 +98,7 @@ async def test_a_row_that_the_archive_could_not_take_does_not_wait(gateway, note
 
 async def test_the_next_gateway_writes_the_rows_that_were_waiting(gateway, noted):
     submission = noted("log")
-    assert receipts.Receipts(gateway.context.archive, lambda _: None).due_in(submission) == receipts.SOON
+    assert after_a_restart(gateway).due_in(submission) == receipts.SOON
 
 
 async def test_the_next_gateway_knows_since_when_an_upload_has_been_failing(gateway):
@@ -103,9 +107,7 @@ async def test_the_next_gateway_knows_since_when_an_upload_has_been_failing(gate
     for time, outcome in zip(times, ("Failed", "Sent", "Failed", "Failed"), strict=True):
         entry = ReceiptEntry(output="log", name="a", outcome=outcome, time=time)
         gateway.context.receipts.add(submission, entry)
-    assert (
-        receipts.Receipts(gateway.context.archive, lambda _: None).failing_since(submission, item) == times[2]
-    )
+    assert after_a_restart(gateway).failing_since(submission, item) == times[2]
 
 
 @pytest.mark.parametrize(("saved", "outcome"), [(True, "Sent"), (False, "Failed")])

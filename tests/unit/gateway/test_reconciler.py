@@ -1,5 +1,6 @@
 """What the gateway uploads, withholds and records for each state of a Submission."""
 
+import hashlib
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from codabench_operator.api.base import now
 from codabench_operator.api.footer import HEADING
 from codabench_operator.api.status import ReceiptEntry
+from codabench_operator.gateway.preview import preview
 from codabench_operator.gateway.transfer_errors import TransferError
 from tests.unit.gateway.reconciling import ALL_FILES, INGESTION_FILES, Scene, scored, stage, status
 from tests.unit.tables import table
@@ -284,3 +286,23 @@ async def test_a_submission_that_cannot_be_recorded_is_uploaded_and_not_called_a
     assert (sorted(scene.storage.files), scene.status.gateway.archived) == (ALL_FILES, False)
     obstacle.rmdir()
     assert (await scene.reconcile(), scene.status.gateway.archived) == (None, True)
+
+
+async def test_an_approval_sends_exactly_what_its_preview_showed(tmp_path):
+    noted = scored("AwaitingApproval", notes=[{"message": "A note.", "detail": "A quote."}])
+    scene = Scene(tmp_path, noted, requireApproval=True, upload={"predictions": False})
+    await scene.reconcile()
+    shown = await preview(scene.context, scene.store.get("run"))
+    assert (scene.storage.files, [it.name for it in shown.stays]) == ({}, ["predictions"])
+
+    scene.change(spec={"approval": "Approved", "review": {"reviewer": "reviewer-1", "comment": "Fine."}})
+    await scene.reconcile()
+    scene.change(status={"phase": "Succeeded"})
+    scene.restart()
+    await scene.reconcile()
+
+    sent = {name: hashlib.sha256(content).hexdigest() for name, content in scene.storage.files.items()}
+    assert {it.name: it.sha256 for it in shown.leaves} == sent
+    assert "A quote." in shown.footer
+    (file,) = scene.context.audit.folder.glob("*/*.jsonl")
+    assert file.read_text().count('"comment":"Fine."') == 1

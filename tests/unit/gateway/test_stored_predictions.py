@@ -6,6 +6,7 @@ import os
 
 import pytest
 
+from codabench_operator.gateway.removal import remove_run
 from codabench_operator.gateway.retention import prune
 
 DATA = b"predictions" * 200_000
@@ -35,7 +36,8 @@ async def test_the_copy_is_counted_once_and_outlives_its_run(gateway, archive):
     assert await store(gateway) == (status, body)
     assert archive.output_bytes == 2 * len(DATA)
 
-    prune(archive, 1, live_runs=set(), live_zips=set())
+    remove_run(archive.root / RUN)
+    await prune(gateway.context)
     assert (archive.runs(), archive.stored(SHA256).read_bytes()) == ([], DATA)
 
 

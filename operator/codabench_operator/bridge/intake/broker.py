@@ -12,7 +12,13 @@ from functools import partial
 
 import aio_pika
 from aio_pika import DeliveryMode, ExchangeType, Message
-from aio_pika.abc import AbstractChannel, AbstractConnection, AbstractExchange, AbstractIncomingMessage
+from aio_pika.abc import (
+    AbstractChannel,
+    AbstractConnection,
+    AbstractExchange,
+    AbstractIncomingMessage,
+    AbstractQueue,
+)
 from aio_pika.exceptions import AMQPError, ChannelInvalidStateError
 from yarl import URL
 
@@ -20,11 +26,14 @@ from codabench_operator.api.policy import Output, Permission, permission
 from codabench_operator.api.settings import Settings
 from codabench_operator.bridge import metrics
 from codabench_operator.bridge.intake import celery_control
+from codabench_operator.bridge.intake.backlog import Room
 from codabench_operator.bridge.intake.handler import SHARED_QUEUE, Intake
 from codabench_operator.bridge.report.reporter import Reporter
 from codabench_operator.bridge.report.tracker import ReportTracker
 from codabench_operator.kube.client import SECRETS, ApiError, Kube
+from codabench_operator.kube.control import ControlWatch
 from codabench_operator.kube.events import post_event
+from codabench_operator.protocol import Stage
 from codabench_operator.service.logs import without_urls
 
 log = logging.getLogger(__name__)
@@ -36,6 +45,9 @@ CALL_SECONDS = 15
 POLL_SECONDS = 5
 REQUEUE_SECONDS = 2
 MAX_BACKOFF = 10.0
+# A shared backlog is polled this often, and searched this deep for a participant who is below the cap.
+PULL_SECONDS = 0.5
+MAX_PASSED_OVER = 50
 
 
 @dataclass
@@ -68,6 +80,7 @@ class Consumer:
         name: str,
         kube: Kube,
         settings: Settings,
+        control: ControlWatch,
         tracker: ReportTracker,
         intake: Intake,
         reporter: Reporter,
@@ -77,6 +90,8 @@ class Consumer:
         self._node = celery_control.node_name(name)
         self._kube = kube
         self._settings = settings
+        self._control = control
+        self._pulls = False  # whether this connection polls the queue instead of consuming it
         self._tracker = tracker
         self._intake = intake
         self._reporter = reporter
@@ -87,6 +102,7 @@ class Consumer:
 
     async def run(self, tls: ssl.SSLContext) -> None:
         await self._tracker.store.synced.wait()
+        await self._control.synced.wait()
         delay = 0.5
         while True:
             # The session is a separate task, since aio-pika cancels a task whose connection breaks.
@@ -96,6 +112,8 @@ class Consumer:
             finally:
                 session.cancel()
             error = ConnectionError("the connection broke") if session.cancelled() else session.exception()
+            if not error:  # shareBacklog has changed
+                continue
             text = without_urls(f"{type(error).__name__}: {error}")
             delay = 0.5 if self.health.connected else min(delay * 2, MAX_BACKOFF)
             if text != self.health.error:
@@ -127,23 +145,53 @@ class Consumer:
             url, ssl_context=tls, timeout=CALL_SECONDS, client_properties={"connection_name": self._node}
         )
         async with connection:
-            lost = asyncio.Event()
+            lost, self._pulls = asyncio.Event(), self._shares_backlog
             async with asyncio.timeout(CALL_SECONDS):
                 channel = await connection.channel(publisher_confirms=False)
                 channel.close_callbacks.add(lambda *_: lost.set())
                 (await channel.get_underlay_channel()).on_consumer_cancel_callbacks.add(lambda _: lost.set())
-                await self._subscribe(connection, channel)
+                queue = await self._subscribe(connection, channel)
             log.info("Queue %s: connected as %s", self._name, self._node)
             self._reporter.check_all(self._name)  # revokes sent while disconnected are lost
             while not lost.is_set():
                 await self._poll_queue(channel)
                 if await self._url_has_changed(configured_url):
                     raise ConnectionError("the broker URL in the Secret has changed")
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(lost.wait(), POLL_SECONDS)
+                if self._pulls != self._shares_backlog:
+                    return
+                for _ in range(round(POLL_SECONDS / PULL_SECONDS)):
+                    if self._pulls and not lost.is_set():
+                        await self._pull(connection, queue)
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(lost.wait(), PULL_SECONDS)
             raise ConnectionError("the broker ended the subscription")
 
-    async def _subscribe(self, connection: AbstractConnection, channel: AbstractChannel) -> None:
+    @property
+    def _shares_backlog(self) -> bool:
+        return self._settings.queues[self._name].share_backlog
+
+    def _room(self) -> Room:
+        submissions = (report.submission for report in self._tracker.reports.values())
+        return Room(self._name, submissions, self._settings, self._control.control)
+
+    async def _pull(self, connection: AbstractConnection, queue: AbstractQueue) -> None:
+        """Takes the messages that can be acted on now. The broker puts the others back in their places."""
+        passed_over: list[AbstractIncomingMessage] = []
+        while len(passed_over) < MAX_PASSED_OVER and (
+            (room := self._room()).for_anyone or room.awaits_scoring
+        ):
+            if not (message := await queue.get(fail=False, timeout=CALL_SECONDS)):
+                break
+            if not (stage := self._intake.can_wait(message.headers, message.body, room)):
+                await self._receive(connection, message)
+                continue
+            passed_over.append(message)
+            if stage is Stage.INGESTION and not room.for_anyone:
+                break
+        for message in passed_over:
+            await message.nack(requeue=True)
+
+    async def _subscribe(self, connection: AbstractConnection, channel: AbstractChannel) -> AbstractQueue:
         """Declares what Celery would, with the same arguments, since RabbitMQ refuses any others."""
         await channel.set_qos(prefetch_count=PREFETCH)
         commands = await channel.declare_exchange(celery_control.EXCHANGE, ExchangeType.FANOUT)
@@ -161,13 +209,14 @@ class Consumer:
         await self._update_counts(
             queue.declaration_result.message_count, (queue.declaration_result.consumer_count or 0) + 1
         )
-        await queue.consume(partial(self._receive, connection))
+        if not self._pulls:
+            await queue.consume(partial(self._receive, connection))
+        return queue
 
     async def _poll_queue(self, channel: AbstractChannel) -> None:
         queue = await channel.declare_queue(celery_control.QUEUE, passive=True, timeout=CALL_SECONDS)
-        await self._update_counts(
-            queue.declaration_result.message_count, queue.declaration_result.consumer_count
-        )
+        consumers = (queue.declaration_result.consumer_count or 0) + self._pulls
+        await self._update_counts(queue.declaration_result.message_count, consumers)
         self.health.connected, self.health.error = True, None
 
     async def _update_counts(self, messages: int | None, consumers: int | None) -> None:

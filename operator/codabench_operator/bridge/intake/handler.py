@@ -5,6 +5,7 @@ import logging
 from collections.abc import Mapping
 from contextlib import suppress
 
+from codabench_operator.api.audit import POLL
 from codabench_operator.api.base import Json
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.settings import Settings
@@ -12,6 +13,7 @@ from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge import codabench, manifests, message, metrics
 from codabench_operator.bridge.codabench import CallFailed, Codabench
+from codabench_operator.bridge.intake.backlog import Room
 from codabench_operator.bridge.message import Address, InvalidMessage, RunMessage
 from codabench_operator.bridge.progress import PROGRESS, REFUSAL, STOPPED, Progress, StopCause
 from codabench_operator.bridge.rate_limit import Lane
@@ -65,6 +67,15 @@ class Intake:
             return await self._refuse(run.address, "the cluster does not accept the Submission made from it")
         metrics.RECEIVED.labels(self._name, run.stage).inc()
         return None
+
+    def can_wait(self, headers: Mapping[str, object], body: bytes, room: Room) -> Stage | None:
+        """Returns the stage of a message for which there is no room, or None if it is to be taken."""
+        try:
+            run = message.parse(headers, body)
+        except InvalidMessage:
+            return None
+        is_ours = self._name_of(run.address) in self._tracker.store
+        return None if is_ours or room.for_participant(str(run.participant)) else run.stage
 
     def _name_of(self, address: Address) -> str:
         """With participant groups, a submission's two messages can come on two of the release's queues."""
@@ -128,7 +139,7 @@ class Intake:
         except TimeoutError:
             return False
         body = codabench.form(address)
-        entry = unconfirmed(address, Output.STATUS, "check", body)
+        entry = unconfirmed(address, Output.STATUS, POLL, body)
         progress.outbox.append(entry)
         with suppress(CallFailed, TimeoutError), confirming(lambda: progress.outbox, entry):
             return (await asyncio.wait_for(self._api.update(address, body), CHECK_SECONDS)).over

@@ -3,7 +3,8 @@
 import logging
 from datetime import timedelta
 
-from codabench_operator.api import footer, names
+from codabench_operator.api import footer, names, status_text
+from codabench_operator.api.audit import POLL
 from codabench_operator.api.base import now
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.bridge import codabench
@@ -18,7 +19,6 @@ from codabench_operator.bridge.codabench import (
 from codabench_operator.bridge.gateway_client import GatewayClient, GatewayError
 from codabench_operator.bridge.message import Address
 from codabench_operator.bridge.progress import ScoresState
-from codabench_operator.bridge.report import status_text
 from codabench_operator.bridge.report.decide import PostScores, SendStatus
 from codabench_operator.bridge.report.report_state import ReportState, unconfirmed
 from codabench_operator.protocol import Stage
@@ -33,7 +33,7 @@ MAX_SCORE_ERRORS = 10
 
 async def read_status(api: Codabench, report: ReportState, address: Address) -> RemoteSubmission:
     body = codabench.form(address)
-    async with report.sending(unconfirmed(address, Output.STATUS, "check", body)):
+    async with report.sending(unconfirmed(address, Output.STATUS, POLL, body)):
         remote = await api.update(address, body)
     if remote.state == State.SCORING and report.progress.ask_again_time:
         report.progress.scoring_asked = True
@@ -58,6 +58,7 @@ async def send_status(
     progress.finishing |= step.state is State.FINISHED
     body = codabench.form(address, **fields)
     entry = unconfirmed(address, Output.STATUS, step.state, body)
+    entry.text = step.text.words
     try:
         async with report.sending(entry):
             remote = await _update_status(api, address, step.state, body)

@@ -6,7 +6,6 @@ import logging
 import time
 from dataclasses import dataclass, field
 
-from codabench_operator.api import names
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.spec import Dialect
 from codabench_operator.api.status import Outcome, Phase, StageState
@@ -140,8 +139,7 @@ class LiveLog:
         await self._api.limiter(address).request(Lane.LIVE_LOG)
         if report.progress.closed or report.progress.finishing != was_finishing:
             return  # the final status overtook the batch
-        participant = report.submission.metadata.labels[names.PARTICIPANT_LABEL]
-        async with self._api.live_view(address, participant) as view:
+        async with self._api.live_view(address, report.submission.participant) as view:
             if report.progress.closed:
                 return
             report.progress.offsets, report.progress.relayed_bytes = batch.offsets, batch.relayed_bytes

@@ -5,9 +5,10 @@ import hashlib
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 
+from codabench_operator.api.audit import Sending
 from codabench_operator.api.base import Json, now
 from codabench_operator.api.policy import Output, Permission
-from codabench_operator.api.status import Outcome, ReceiptEntry
+from codabench_operator.api.status import Outcome
 from codabench_operator.api.submission import Site, Submission
 from codabench_operator.bridge.codabench import CallFailed, Declined, NotSent
 from codabench_operator.bridge.message import Address
@@ -21,8 +22,8 @@ class ProgressConflict(Exception):
     """Another bridge has written the progress. Its version is now loaded, so the caller must decide again."""
 
 
-def unconfirmed(address: Address, output: Output, name: str, body: bytes) -> ReceiptEntry:
-    return ReceiptEntry(
+def unconfirmed(address: Address, output: Output, name: str, body: bytes) -> Sending:
+    return Sending(
         output=output,
         name=name,
         outcome=Outcome.FAILED,
@@ -35,7 +36,7 @@ def unconfirmed(address: Address, output: Output, name: str, body: bytes) -> Rec
 
 
 @contextmanager
-def confirming(outbox: Callable[[], list[ReceiptEntry]], *entries: ReceiptEntry) -> Iterator[None]:
+def confirming(outbox: Callable[[], list[Sending]], *entries: Sending) -> Iterator[None]:
     """Updates the outbox's entries with the outcome of the call in the block."""
     try:
         yield
@@ -70,7 +71,7 @@ class ReportState:
         self._progress_store = ProgressStore(submission, kube)
         self._saved = self._progress_store.text
         self.progress = Progress.read(self._saved)
-        self._in_flight: list[ReceiptEntry] = []
+        self._in_flight: list[Sending] = []
         self._saving = asyncio.Lock()
 
     @property
@@ -106,7 +107,7 @@ class ReportState:
         return self.submission.permission(output, self._site)
 
     @asynccontextmanager
-    async def sending(self, *entries: ReceiptEntry) -> AsyncIterator[None]:
+    async def sending(self, *entries: Sending) -> AsyncIterator[None]:
         """Checks the policy and saves the receipt entries before the block sends a request or frame.
 
         Every send goes through here. The same write saves the progress, so that it survives a crash.
@@ -136,12 +137,10 @@ class ReportState:
             held = self.permission(output) is Permission.HOLD
             why = "It was not approved." if held else "The policy forbids it."
             self.progress.withheld.append(output)
-            self.progress.outbox.append(
-                ReceiptEntry(output=output, outcome=Outcome.WITHHELD, time=now(), why=why)
-            )
+            self.progress.outbox.append(Sending(output=output, outcome=Outcome.WITHHELD, time=now(), why=why))
             self._on_record(self.name)
 
-    async def final_entries(self) -> list[ReceiptEntry]:
+    async def final_entries(self) -> list[Sending]:
         await self.find_address()
         return [entry for entry in self.progress.outbox if entry not in self._in_flight]
 

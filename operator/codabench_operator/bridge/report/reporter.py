@@ -10,7 +10,6 @@ from typing import assert_never
 
 from codabench_operator.api.base import now
 from codabench_operator.api.policy import Output, Permission
-from codabench_operator.api.queues import Queue
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.status import Phase
 from codabench_operator.bridge import manifests, metrics
@@ -214,7 +213,7 @@ class Reporter:
         if starts and age > FRESH_SECONDS:
             schedule.last_call = -math.inf
             return 0
-        usual = (self._settings.queues.get(report.queue) or Queue()).status_check_seconds
+        usual = self._settings.queue(report.queue).status_check_seconds
         return decide.check_interval(submission, usual, now()) - age
 
     async def _call(

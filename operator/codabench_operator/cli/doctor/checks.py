@@ -4,7 +4,6 @@ import json
 import time
 from collections.abc import Callable, Iterable, Iterator
 
-import requests
 from rich.console import Console
 from rich.text import Text
 
@@ -12,11 +11,12 @@ from codabench_operator.api import names
 from codabench_operator.api.base import Json
 from codabench_operator.api.settings import Settings
 from codabench_operator.cli import terminal
-from codabench_operator.cli.archive import ArchiveClient, loopback_session
+from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.doctor import gpus, site, trials
 from codabench_operator.cli.doctor.findings import Finding, Verdict, fail, ok, skip
 from codabench_operator.cli.errors import CliError, Forbidden
 from codabench_operator.cli.kubectl import Kubectl, is_ready, selector
+from codabench_operator.cli.tunnel import Tunnel
 from codabench_operator.protocol import METRICS_PORT
 
 _COLOURS = {Verdict.OK: "green", Verdict.WARN: "yellow", Verdict.FAIL: "bold red", Verdict.SKIP: "dim"}
@@ -115,7 +115,7 @@ def _run_check(
         yield from findings()
     except Forbidden as error:
         yield fail(check, str(error), "Run doctor as a user who may.") if needed else skip(check, str(error))
-    except (CliError, requests.RequestException) as error:
+    except CliError as error:
         yield fail(check, str(error), "Remove the cause that this message names, then run doctor again.")
 
 
@@ -165,12 +165,10 @@ def _claims(kubectl: Kubectl, settings: Settings) -> Iterator[Finding]:
 
 
 def _queue_states(kubectl: Kubectl) -> dict[str, Json]:
-    with kubectl.forward("bridge", METRICS_PORT) as url, loopback_session() as session:
+    with Tunnel(kubectl, "bridge", METRICS_PORT) as bridge:
         deadline = time.monotonic() + CONNECT_SECONDS
         while True:
-            response = session.get(f"{url}/queues", timeout=30)
-            response.raise_for_status()
-            states = dict(response.json())
+            states = dict(bridge.json("/queues"))
             has_tried = all(state["connected"] or state["error"] for state in states.values())
             if has_tried or time.monotonic() > deadline:
                 return states

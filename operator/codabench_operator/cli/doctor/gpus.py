@@ -9,7 +9,7 @@ from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import Placement, Resources, Toleration
 from codabench_operator.cli.doctor.findings import Finding, fail, ok, warn
 from codabench_operator.cli.kubectl import is_ready
-from codabench_operator.quantities import amount
+from codabench_operator.quantities import gpu_counts
 
 
 class _Request(NamedTuple):
@@ -33,7 +33,7 @@ def check(settings: Settings, nodes: Sequence[Json], *, autoscaled: bool = False
 
 
 def gpus_of(resources: Resources | None) -> dict[str, int]:
-    return _counts({**(resources.requests or {}), **(resources.limits or {})} if resources else {})
+    return gpu_counts({**(resources.requests or {}), **(resources.limits or {})} if resources else {})
 
 
 def _judge(request: _Request, nodes: Sequence[Json], *, autoscaled: bool) -> Finding:
@@ -84,12 +84,7 @@ def _requests(settings: Settings) -> Iterator[_Request]:
 
 
 def _offered(node: Json) -> dict[str, int]:
-    return _counts(node["status"].get("allocatable") or {})
-
-
-def _counts(resources: Json) -> dict[str, int]:
-    counts = {name: int(amount(it)) for name, it in resources.items() if "gpu" in name or "/mig-" in name}
-    return {name: count for name, count in counts.items() if count}
+    return gpu_counts(node["status"].get("allocatable") or {})
 
 
 def _untolerated_taint(node: Json, tolerations: Sequence[Toleration]) -> str | None:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from codabench_operator.api.base import Json
+from codabench_operator.api.history import Space
 from codabench_operator.api.names import ARCHITECTURE_LABEL
+from codabench_operator.api.queues import Queue
 from codabench_operator.api.settings import Settings
-from codabench_operator.cli.archive import Space
 from codabench_operator.cli.doctor.findings import Finding, fail, ok, warn
 from codabench_operator.cli.kubectl import Kubectl, is_ready, selector
 from codabench_operator.reasons import size_text
@@ -120,8 +121,7 @@ def queues(settings: Settings, states: dict[str, Json]) -> Iterator[Finding]:
 def confidential_claims(settings: Settings) -> Iterator[Finding]:
     """Checks that only confidential Submissions can mount a confidential queue's claims."""
     for name, queue in settings.queues.items():
-        volumes = settings.defaults.volumes.overridden_by(queue.volumes)
-        claims = sorted({claim.name for claim in (volumes.data, volumes.reference) if claim})
+        claims = sorted(settings.queue_claims(queue))
         guarded = [claim for claim in claims if settings.allow.is_confidential(claim)]
         exposed = [claim for claim in claims if claim not in guarded]
         confidential = settings.ceiling(name).confidential
@@ -142,18 +142,16 @@ def confidential_claims(settings: Settings) -> Iterator[Finding]:
 
 
 def configured_claims(settings: Settings) -> list[str]:
-    every = [
-        settings.defaults.volumes,
-        *(queue.volumes for queue in settings.queues.values() if queue.volumes),
-    ]
-    return sorted({claim.name for it in every for claim in (it.data, it.reference) if claim})
+    return sorted(set().union(*map(settings.queue_claims, [Queue(), *settings.queues.values()])))
 
 
 def access_modes(name: str, claim: Json | None, volume: Json | None, node_count: int) -> Finding:
     """Checks that several runs can mount one of the site's claims at once."""
     check = f"claim {name}"
     if claim is None:
-        return fail(check, "does not exist", "Create it, or correct its name under volumes.")
+        return fail(
+            check, "does not exist", "Create it with `data put`, or correct its name in the chart's values."
+        )
     modes = claim["spec"]["accessModes"]
     fix = "Put the data on a claim that is ReadOnlyMany or ReadWriteMany"
     if modes == ["ReadWriteOncePod"]:

@@ -55,7 +55,7 @@ def run(
         resources = queue.ingestion.resources, queue.scoring.resources
         if not with_gpus and any(map(gpus_of, resources)):
             yield skip(f"trial {name}", "needs the GPUs")
-        elif any(resources) or queue.placement or queue.volumes:
+        elif any(resources) or queue.placement or queue.volumes or queue.scoring.reference_data:
             specs[f"queue-{name}"] = trial_spec(image, settings, queue=queue)
     ended = _run_all(kubectl, specs, timeout)
     plain, isolated = ended.pop("trial"), ended.pop("isolated")

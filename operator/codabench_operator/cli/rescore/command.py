@@ -6,13 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from codabench_operator.api import names
+from codabench_operator.api.history import RunFilter
 from codabench_operator.api.sources import Source, Stored
 from codabench_operator.api.submission import Submission
 from codabench_operator.cli import (
     creation,
     follow,
     leaderboard,
-    listing,
     programs,
     rerun,
     runs,
@@ -25,6 +26,7 @@ from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import Kubectl
 from codabench_operator.cli.plan import RunOptions
 from codabench_operator.cli.rescore import drafts
+from codabench_operator.cli.site.queries import Site
 from codabench_operator.cli.tables import Cell, ResultFormat, print_table
 from codabench_operator.cli.upload import upload
 
@@ -94,13 +96,11 @@ def _plan(kubectl: Kubectl, archive: ArchiveClient, bundle: Bundle, request: Req
 def _select(kubectl: Kubectl, archive: ArchiveClient, request: Request) -> list[runs.Run]:
     if request.names:
         return [runs.find(kubectl, archive, name, request.run_id) for name in dict.fromkeys(request.names)]
-    live = {it.metadata.uid: it for it in listing.live_submissions(kubectl)}
     selected = []
-    for entry in listing.merge(list(live.values()), archive.runs()):
-        if not entry.has(request.labels):
-            continue
-        run = runs.Run(live[entry.uid], live=True) if entry.live else runs.archived(archive, entry.path)
-        if drafts.ORIGIN in run.submission.metadata.annotations:
+    for entry in Site(kubectl, archive).runs(RunFilter(labels=request.labels)).runs:
+        live = runs.find_live(kubectl, entry.name) if entry.live else None
+        run = runs.Run(live, live=True) if live else runs.archived(archive, entry.path)
+        if names.RESCORE_ANNOTATION in run.submission.metadata.annotations:
             continue  # It has its original's labels and predictions.
         if drafts.made_predictions(run.submission):
             selected.append(run)

@@ -18,7 +18,6 @@ from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
 from codabench_operator.cli.plan import RunOptions
 from codabench_operator.protocol import Stage
 
-ORIGIN = f"{names.GROUP}/rescore-of"
 PREDICTIONS = f"{outputs.FOLDER}predictions.zip"
 URL_LIFETIME = timedelta(days=5)  # Codabench signs its URLs for this long.
 
@@ -130,7 +129,7 @@ def build(
     if reads_input:
         spec.ingestion = Ingestion(during_scoring=True, input_data=plan.stored(parts.get("input_data")))
     annotations = draft.metadata.annotations
-    annotations[ORIGIN] = annotations.pop(rerun.ORIGIN)
+    annotations[names.RESCORE_ANNOTATION] = annotations.pop(names.RERUN_ANNOTATION)
     annotations |= plan.task_annotations(bundle.competition, phase, task)
 
     summary = (

@@ -13,7 +13,14 @@ from codabench_operator.api.status import (
     StageStatus,
     Workspace,
 )
-from codabench_operator.controller.decide import attempt_result, images, placement, startup, validation
+from codabench_operator.controller.decide import (
+    allocations,
+    attempt_result,
+    images,
+    placement,
+    startup,
+    validation,
+)
 from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, Decision, Event
 from codabench_operator.controller.views import RUNNER, Pod
 from codabench_operator.protocol import TITLES, Stage
@@ -121,6 +128,7 @@ def _note_progress(decision: Decision, stage: Stage, current: StageStatus, pod: 
         status.node, current.schedule_time = pod.node, current.schedule_time or scheduled
         status.placement = InheritedPlacement(node_selector=pod.node_selector, tolerations=pod.tolerations)
         status.phase = Phase.INGESTING if stage is Stage.INGESTION else Phase.SCORING
+        allocations.open_for(status, stage, pod)
         current.image_digest = pod.image_digest or current.image_digest
     if (report := status.report(stage)) and report.start_time:
         current.state, current.start_time, current.blocked = StageState.RUNNING, report.start_time, False
@@ -190,6 +198,8 @@ def _begin(decision: Decision, stage: Stage) -> StageStatus | None:
         message = "Waiting for the pod of the last attempt to stop."
         decision.wait_or_fail(Wait.RETRYING, message, limit=STOP_SECONDS)
         return None
+    if not status.start_time and _held_by_host(decision, stage):
+        return None
     if not seen.has_turn:
         decision.wait_for_turn(stage)
         return None
@@ -211,6 +221,22 @@ def _begin(decision: Decision, stage: Stage) -> StageStatus | None:
         refreshes_image=images.should_refresh(submission, stage, decision.settings),
     )
     return current
+
+
+def _held_by_host(decision: Decision, stage: Stage) -> bool:
+    """Refuses a blocked participant's Submission, or holds back a paused one. Returns whether it did."""
+    submission, control = decision.submission, decision.seen.control
+    if block := control.block(submission.queue, submission.participant):
+        message = (
+            f"The host of the compute worker does not run this participant's submissions. {block.message}"
+        )
+        decision.fail(Cause(reason=Reason.BLOCKED, message=message.strip(), fault=Fault.PARTICIPANT))
+        return True
+    if pause := control.pause(submission.queue):
+        decision.wants_turn = stage  # It keeps its place in line.
+        message = f"The host of the compute worker has paused new runs. {pause.message}".strip()
+        decision.wait_or_fail(Wait.PAUSED, message, limit=decision.settings.timeouts.queue)
+    return pause is not None
 
 
 def _track_progress(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | None) -> None:

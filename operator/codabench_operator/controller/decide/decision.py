@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
+from codabench_operator.api.control import Control
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.status import Cause, Phase, Status
 from codabench_operator.api.submission import Submission
@@ -33,6 +34,7 @@ class Observed:
     claims: dict[str, WorkspaceClaim] = field(default_factory=dict)
     nodes: Mapping[str, Node] = field(default_factory=dict)
     own_claims: Container[str] = ()  # These are the archive, the dataset cache and every workspace.
+    control: Control = field(default_factory=Control)
     has_turn: bool = False
     gateway_ready: bool = True
     quota_full: bool = False  # Some Submission waits for room in a ResourceQuota.
@@ -108,7 +110,14 @@ class Decision:
 
     def wait_for_turn(self, stage: Stage) -> None:
         self.wants_turn = stage
-        message = f"Waiting for a turn: at most {self.settings.limits.max_running} Submissions run at once."
+        settings, queue = self.settings, self.submission.queue
+        limits = {
+            "Submissions": settings.limits.max_running,
+            "of this queue": settings.queue(queue).max_running,
+            "of one participant": settings.participant_cap(queue) if self.submission.participant else 0,
+        }
+        most = " and ".join(f"{limit} {what}" for what, limit in limits.items() if limit)
+        message = f"Waiting for a turn: at most {most} run at once." if most else "Waiting for a turn."
         self.wait_or_fail(Wait.QUEUED, message, limit=self.settings.timeouts.queue)
 
     def fail(self, cause: Cause) -> None:

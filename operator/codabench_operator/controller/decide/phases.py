@@ -7,7 +7,7 @@ from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import Approval
 from codabench_operator.api.status import Cause, Condition, Phase, Remark, StageState, Status
 from codabench_operator.api.submission import Submission
-from codabench_operator.controller.decide import attempts, cleanup
+from codabench_operator.controller.decide import allocations, attempts, cleanup
 from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, Decision, Observed
 from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Fault, Reason, Wait
@@ -34,9 +34,8 @@ def decide(submission: Submission, seen: Observed, settings: Settings) -> Decisi
         status.policy = submission.policy(settings)
         if submission.metadata.deletion_timestamp or spec.cancelled:
             verb = "cancelled" if spec.cancelled else "deleted"
-            decision.finish(
-                Phase.CANCELLED, Cause(reason=Reason.CANCELLED, message=f"The Submission was {verb}.")
-            )
+            message = f"The Submission was {verb}. {spec.cancellation.message if spec.cancellation else ''}"
+            decision.finish(Phase.CANCELLED, Cause(reason=Reason.CANCELLED, message=message.strip()))
         elif spec.approval is Approval.REJECTED:
             decision.fail(Cause(reason=Reason.REJECTED, message=REJECTED, fault=Fault.ORGANIZER))
         else:
@@ -46,6 +45,7 @@ def decide(submission: Submission, seen: Observed, settings: Settings) -> Decisi
     elif status.phase is Phase.SUCCEEDED:
         _review_late(decision)
     cleanup.clean_up(decision)
+    allocations.close_ended(status, seen.now)
     _set_condition(decision)
     return decision
 
@@ -101,14 +101,15 @@ def _finish_with_scores(decision: Decision) -> None:
     if len(scores) > SUMMARY_SCORES:
         shown.append("...")
     status.summary = " ".join(shown)
+    crash_note = Remark(message=SCORED_DESPITE_CRASH)
+    if any(status.stages[Stage.INGESTION].exit_codes.values()) and crash_note not in status.notes:
+        status.notes.append(crash_note)
     if status.policy.require_approval and not decision.submission.spec.approval:
         status.phase = Phase.AWAITING_APPROVAL
         limit = decision.settings.timeouts.approval
         decision.wait_or_fail(Wait.AWAITING_APPROVAL, _review_message(status), limit=limit)
     elif not _awaits_uploads(decision):
         status.notes += [Remark(message=error) for error in _upload_errors(decision)]
-        if any(status.stages[Stage.INGESTION].exit_codes.values()):
-            status.notes.append(Remark(message=SCORED_DESPITE_CRASH))
         decision.finish(Phase.SUCCEEDED, Cause(reason=Reason.SUCCEEDED, message=SCORED))
 
 

@@ -24,9 +24,6 @@ CHECK_PATHS = "/opt/codabench/src/codabench_operator/runner/check-paths.sh"
 SHIM = [f"{protocol.SHIM}/busybox", "sh", f"{protocol.SHIM}/shim.sh"]
 GRACE_SECONDS = 5
 MAX_PREFERRED_NODES = 20
-# A mesh's proxy could not reach its control plane, and would make a closed network look open.
-MESH_LABELS = {"sidecar.istio.io/inject": "false", "istio.io/dataplane-mode": "none"}
-MESH_ANNOTATIONS = {"linkerd.io/inject": "disabled"}
 AUTOSCALER_ANNOTATIONS = {
     "karpenter.sh/do-not-disrupt": "true",
     "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
@@ -132,14 +129,14 @@ def _job(submission: Submission, name: str, settings: Settings, labels: dict[str
     network = {names.NETWORK_LABEL: submission.policy(settings).network.mode}
     metadata["labels"] = settings.runs.labels | inherited | labels | network | metadata["labels"]
     metadata["annotations"] = settings.runs.annotations
-    annotations = {"kubectl.kubernetes.io/default-container": RUNNER} | MESH_ANNOTATIONS
+    annotations = {"kubectl.kubernetes.io/default-container": RUNNER} | names.MESH_ANNOTATIONS
     if settings.runs.protect_from_autoscalers:
         annotations |= AUTOSCALER_ANNOTATIONS
     if settings.runs.in_sandbox:
         annotations |= _gvisor_mount_hints(pod)
     template = {
         # On a pod, Kueue's labels would ask for a second admission.
-        "labels": MESH_LABELS | _without_kueue(metadata["labels"]),
+        "labels": names.MESH_LABELS | _without_kueue(metadata["labels"]),
         "annotations": annotations | settings.runs.annotations,
     }
     return {

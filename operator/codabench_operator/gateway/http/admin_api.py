@@ -8,11 +8,15 @@ from aiohttp import web
 
 from codabench_operator.api.base import Json
 from codabench_operator.gateway.archive import FORMAT, OUTPUT_FILES, Archive, file_size
+from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.http.errors import translate_errors
 from codabench_operator.gateway.http.files import inside, send_file
+from codabench_operator.gateway.http.history_api import HistoryApi
 
 
-def admin_app(archive: Archive) -> web.Application:
+def admin_app(context: Context, control_map: str) -> web.Application:
+    archive = context.archive
+
     async def runs(request: web.Request) -> web.Response:
         name = request.query.get("name", "")
         inside(archive.root, name)  # raises for a name that would leave the archive
@@ -51,13 +55,14 @@ def admin_app(archive: Archive) -> web.Application:
         outputs = {"outputBytes": archive.output_bytes, "outputQuota": archive.output_quota}
         return web.json_response({"format": FORMAT, "size": archive.size, "free": archive.free, **outputs})
 
-    app = web.Application(middlewares=[translate_errors])
+    app = web.Application(middlewares=[translate_errors], client_max_size=16 << 20)
     app.router.add_get("/v1/runs", runs)
     app.router.add_get("/v1/files/submissions/{path:.+}", files)
     app.router.add_head("/v1/stored/{sha256:[0-9a-fA-F]{64}}", stored)
     app.router.add_put("/v1/stored/{sha256:[0-9a-fA-F]{64}}", stored)
     app.router.add_post("/v1/predictions/submissions/{name}/{run}", predictions)
     app.router.add_get("/v1/archive", space)
+    app.router.add_routes(HistoryApi(context, control_map).routes())
     return app
 
 

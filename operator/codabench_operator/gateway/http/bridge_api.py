@@ -5,20 +5,22 @@ from pathlib import Path
 from aiohttp import web
 from pydantic import TypeAdapter
 
+from codabench_operator.api.audit import Sending
 from codabench_operator.api.policy import Output, Permission
-from codabench_operator.api.status import ReceiptEntry
+from codabench_operator.api.status import Outcome
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway.archive import file_size
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.http.access import has_bearer_token
 from codabench_operator.gateway.http.errors import translate_errors
 from codabench_operator.gateway.http.files import send_file
+from codabench_operator.gateway.preview import all_scores
 from codabench_operator.kube import bridge_token
 from codabench_operator.protocol import LogPath
 
 
 def bridge_app(context: Context, reader: bridge_token.Reader) -> web.Application:
-    entries = TypeAdapter(list[ReceiptEntry])
+    entries = TypeAdapter(list[Sending])
 
     async def submission_of(request: web.Request) -> Submission:
         if not has_bearer_token(request, reader.token):
@@ -65,6 +67,9 @@ def bridge_app(context: Context, reader: bridge_token.Reader) -> web.Application
     async def receipt(request: web.Request) -> web.Response:
         submission = await submission_of(request)
         for entry in entries.validate_json(await request.read()):
+            if entry.output is Output.SCORES and entry.outcome is not Outcome.WITHHELD:
+                # They may be too many for the annotation in which the bridge keeps its entries.
+                entry.scores = await all_scores(context.archive, submission)
             if not context.receipts.has(submission, entry):  # a restarted bridge may send an entry again
                 context.receipts.add(submission, entry)
         return web.Response(status=204)

@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Callable
 from aiohttp import web
 
 from codabench_operator.gateway.archive import Damaged, NoRoom
+from codabench_operator.gateway.index.indexer import IndexNotReady
+from codabench_operator.gateway.removal import StillLive
 from codabench_operator.gateway.status_writer import AttemptSuperseded
 from codabench_operator.kube.client import ApiError, TooLarge
 
@@ -21,6 +23,10 @@ async def translate_errors(
         raise web.HTTPInsufficientStorage(text=str(error)) from None
     except Damaged as error:
         raise web.HTTPBadRequest(text=str(error)) from None
+    except StillLive as error:
+        raise web.HTTPConflict(text=str(error)) from None
+    except IndexNotReady as error:
+        raise web.HTTPServiceUnavailable(text=str(error)) from None
     except ValueError:  # its text would quote the body
         raise web.HTTPBadRequest(text="The request is malformed.") from None
     except TooLarge:

@@ -15,7 +15,6 @@ from codabench_operator.reasons import Reason, quoted
 MAX_LENGTH = 8000
 
 IN_REVIEW = "Scored. The result is waiting for a review by the host of the compute worker."
-STOPPED_BY_HOST = "The host of the compute worker stopped this run. Please submit again."
 REJECTED = "The results were rejected by a reviewer."
 NOT_REVIEWED = "The run was scored, but the host of the compute worker did not review its result in time."
 SEE_THE_LOG = "The end of the stderr log has more."
@@ -49,6 +48,12 @@ def names_a_scorer(details: str) -> bool:
 
 def refusal(reason: str) -> Text:
     return with_remark(_sanitize(f"The compute worker could not use Codabench's request: {reason}."))
+
+
+def stopped_by_host(submission: Submission) -> Text:
+    cancellation = submission.spec.cancellation
+    why = cancellation.message if cancellation and cancellation.message else "Please submit again."
+    return with_remark(_sanitize(f"The host of the compute worker stopped this run. {why}"))
 
 
 def with_remark(words: str) -> Text:

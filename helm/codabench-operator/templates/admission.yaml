@@ -1,0 +1,89 @@
+{{- $name := include "codabench.clusterName" . }}
+# Ties recorded names to the request's user, and keeps reviewers and submitters to their own fields.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}.submissions
+  labels:
+    {{- include "codabench.labels" (list . "admission") | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [codabench.org], apiVersions: ["*"], resources: [submissions], operations: [CREATE, UPDATE]}
+  variables:
+    - {name: new, expression: "dyn(object.spec)"}
+    - {name: old, expression: "oldObject == null ? dyn({}) : dyn(oldObject.spec)"}
+    - {name: decides, expression: "has(variables.new.approval) && !has(variables.old.approval)"}
+    - {name: reviewer, expression: "authorizer.requestResource.check('review').allowed()"}
+    - {name: submitter, expression: "authorizer.requestResource.check('submit').allowed()"}
+    - name: unrestricted
+      expression: "!(variables.reviewer || variables.submitter) || authorizer.requestResource.check('update').allowed()"
+  validations:
+    - expression: >-
+        !has(variables.new.review) || has(variables.old.review)
+        || (variables.decides && variables.new.review.reviewer == request.userInfo.username)
+      messageExpression: "'spec.review must come with spec.approval, and name you: ' + request.userInfo.username"
+      reason: Forbidden
+    - expression: >-
+        !has(variables.new.cancellation) || has(variables.old.cancellation)
+        || (variables.new.cancelled && variables.new.cancellation.by == request.userInfo.username)
+      messageExpression: "'spec.cancellation must come with spec.cancelled, and name you: ' + request.userInfo.username"
+      reason: Forbidden
+    {{- if dig "requireNames" false (.Values.reviews | default dict) }}
+    - expression: "!variables.decides || has(variables.new.review)"
+      message: this site demands named reviews, so use `kubectl codabench approve` or `reject`
+      reason: Forbidden
+    {{- end }}
+    - expression: "!variables.decides || variables.unrestricted || variables.reviewer"
+      message: a submitter may not approve or reject
+      reason: Forbidden
+    - expression: >-
+        variables.unrestricted || variables.submitter || oldObject == null || (
+          variables.new.all(key, key in ['approval', 'review'] || (key in variables.old && variables.new[key] == variables.old[key]))
+          && variables.old.all(key, key in variables.new)
+          && ['labels', 'annotations', 'finalizers', 'ownerReferences'].all(key,
+            dyn(object.metadata)[?key] == dyn(oldObject.metadata)[?key])
+          && (!variables.decides
+            || 'AwaitingApproval' in [oldObject.?status.?phase.orValue(''), oldObject.?status.?reason.orValue('')])
+        )
+      message: a reviewer may only approve or reject a Submission that awaits approval
+      reason: Forbidden
+---
+# The gateway takes the value of a grant for the name of whoever erases or restores.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}.grants
+  labels:
+    {{- include "codabench.labels" (list . "admission") | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [configmaps]
+        resourceNames: [{{ include "codabench.fullname" . }}-control]
+        operations: [UPDATE]
+  validations:
+    - expression: >-
+        !has(object.data) || object.data.all(key, !key.startsWith('grant.')
+          || object.data[key] in [request.userInfo.username, oldObject.?data[?key].orValue(request.userInfo.username)])
+      message: a grant must hold your own user name
+      reason: Forbidden
+{{- range list "submissions" "grants" }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ $name }}.{{ . }}
+  labels:
+    {{- include "codabench.labels" (list $ "admission") | nindent 4 }}
+spec:
+  policyName: {{ $name }}.{{ . }}
+  validationActions: [Deny]
+  matchResources:
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: {{ $.Release.Namespace | quote }}}
+{{- end }}

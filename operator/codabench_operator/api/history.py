@@ -1,0 +1,162 @@
+"""The questions about many runs that the plugin asks the gateway, and their answers."""
+
+from datetime import datetime
+from typing import Literal, Self
+
+from pydantic import AwareDatetime, Field
+
+from codabench_operator.api import names
+from codabench_operator.api.base import Model
+from codabench_operator.api.status import Phase
+from codabench_operator.api.submission import Submission
+
+MAX_PAGE = 1000
+
+
+class Period(Model):
+    """A span of time, which includes its start and excludes its end. Either may be open."""
+
+    since: AwareDatetime | None = None
+    until: AwareDatetime | None = None
+
+    @property
+    def seconds(self) -> tuple[float, float]:
+        """The bounds as Unix times."""
+        return self.since.timestamp() if self.since else 0, self.until.timestamp() if self.until else 1e12
+
+
+class RunSummary(Model):
+    """One row of a list of runs."""
+
+    path: str
+    name: str
+    uid: str
+    created: datetime
+    labels: dict[str, str] | None = None
+    phase: str
+    reason: str | None = None
+    node: str | None = None
+    scores: dict[str, float] | None = None
+    score_count: int | None = None
+    completed: datetime | None = None
+    live: bool = False
+    """If true, its Submission still exists."""
+    fault: str | None = None
+    message: str | None = None
+    """This is the public message, which quotes no program."""
+    erased: bool = False
+    place: int | None = None
+    """A run that waits for a turn has this place in line, counted from 1."""
+
+    @classmethod
+    def of(cls, submission: Submission, *, live: bool) -> Self:
+        metadata, status = submission.metadata, submission.status
+        return cls(
+            path=submission.archive_path,
+            name=metadata.name,
+            uid=metadata.uid,
+            created=metadata.creation_timestamp,
+            labels=metadata.labels,
+            phase=status.phase.value,
+            reason=status.reason,
+            node=status.node,
+            scores=status.scores,
+            score_count=status.score_count,
+            completed=status.completion_time,
+            live=live,
+            fault=status.fault,
+            message=status.public_message,
+        )
+
+    @property
+    def queue(self) -> str:
+        return (self.labels or {}).get(names.QUEUE_LABEL, "")
+
+    @property
+    def participant(self) -> str:
+        return (self.labels or {}).get(names.PARTICIPANT_LABEL, "")
+
+
+class RunFilter(Period):
+    """A choice of runs. The period applies to a run's creation, and each empty field allows anything."""
+
+    name: str = ""
+    phases: list[Phase] = Field(default_factory=list)
+    queue: str = ""
+    participant: str = ""
+    labels: dict[str, str] = Field(default_factory=dict)
+
+    def matches(self, run: RunSummary) -> bool:
+        since, until = self.seconds
+        return (
+            since <= run.created.timestamp() < until
+            and self.name in ("", run.name)
+            and (not self.phases or run.phase in self.phases)
+            and self.queue in ("", run.queue)
+            and self.participant in ("", run.participant)
+            and self.labels.items() <= (run.labels or {}).items()
+        )
+
+
+class Search(Model):
+    """A request for one page of runs, which are newest first unless they are sorted by a score."""
+
+    filter: RunFilter = Field(default_factory=RunFilter)
+    reviews_due: bool = False
+    """If true, only the runs that await a review are wanted."""
+    score: str = ""
+    ascending: bool = False
+    offset: int = Field(0, ge=0, le=1 << 40)
+    limit: int = Field(MAX_PAGE, ge=0, le=MAX_PAGE)
+
+
+class Page(Model):
+    """One page of the runs that match a search."""
+
+    runs: list[RunSummary]
+    total: int
+
+
+Grouping = Literal["participant", "queue"]
+
+
+class UsageQuery(Period):
+    """A request for the usage in a period."""
+
+    by: Grouping = "queue"
+
+
+class Usage(Model):
+    """What one queue or participant ran. Runs count by their creation, and hours by when they were held."""
+
+    queue: str
+    participant: str | None = None
+    runs: int = 0
+    succeeded: int = 0
+    failed: int = 0
+    cancelled: int = 0
+    unfinished: int = 0
+    cpu_hours: float = 0
+    memory_gib_hours: float = 0
+    gpu_hours: float = 0
+    unknown_runs: int = 0
+    """This many of the runs have no record of their resources, so the hours leave them out."""
+
+
+class Removal(Model):
+    """What has been removed from a run's folder, and when."""
+
+    logs: datetime | None = None
+    outputs: datetime | None = None
+    receipt: datetime | None = None
+    erased: datetime | None = None
+    erased_by: str | None = None
+
+
+class Space(Model):
+    """The archive's disk space and output quota, in bytes."""
+
+    size: int
+    free: int
+    output_bytes: int
+    output_quota: int

@@ -1,0 +1,1 @@
+"""The `data` commands, which put datasets on claims."""

@@ -1,0 +1,89 @@
+"""The flags that choose runs or a period, which several commands share."""
+
+import re
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from codabench_operator.cli import options
+from codabench_operator.cli.periods import parse_time
+
+if TYPE_CHECKING:
+    from codabench_operator.api.history import Period, RunFilter
+
+
+class PhaseChoice(StrEnum):
+    """The values of `--phase`."""
+
+    PENDING = "Pending"
+    INGESTING = "Ingesting"
+    AWAITING_SCORING = "AwaitingScoring"
+    SCORING = "Scoring"
+    AWAITING_APPROVAL = "AwaitingApproval"
+    SUCCEEDED = "Succeeded"
+    FAILED = "Failed"
+    CANCELLED = "Cancelled"
+
+
+def label_value(text: str | None) -> str | None:
+    """Refuses an empty value too, which an unset shell variable gives and which must not mean everything."""
+    if text is not None and not re.fullmatch(
+        r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", text.strip(), re.ASCII
+    ):
+        raise typer.BadParameter(f"{text!r} is neither a queue's name nor a participant's id")
+    return text and text.strip()
+
+
+Since = Annotated[
+    str | None, typer.Option(metavar="TIME", help="From this time on, such as 30d or 2030-01-31.")
+]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="Before this time.")]
+Phases = Annotated[
+    list[PhaseChoice] | None,
+    typer.Option(
+        "--phase", metavar="|".join(PhaseChoice), case_sensitive=False, help="Only this phase, repeatable."
+    ),
+]
+Queue = Annotated[str | None, typer.Option(metavar="TEXT", help="Only this queue.", callback=label_value)]
+Participant = Annotated[
+    str | None, typer.Option(metavar="ID", help="Only this user id of Codabench's.", callback=label_value)
+]
+
+
+def period(since: str | None, until: str | None) -> "Period":
+    from codabench_operator.api.history import Period
+
+    now, bounds = datetime.now(UTC).replace(microsecond=0), {}
+    for flag, text in (("since", since), ("until", until)):
+        try:
+            bounds[flag] = None if text is None else parse_time(text, now)
+        except ValueError as error:
+            raise typer.BadParameter(str(error), param_hint=f"--{flag}") from None
+    found = Period(since=bounds["since"], until=bounds["until"])
+    if found.since and found.until and found.since >= found.until:
+        raise typer.BadParameter(
+            "it must be later than --since, and is not itself included", param_hint="--until"
+        )
+    return found
+
+
+def run_filter(
+    since: str | None,
+    until: str | None,
+    phases: list[PhaseChoice] | None,
+    queue: str | None,
+    participant: str | None,
+    selector: str,
+) -> "RunFilter":
+    from codabench_operator.api.history import RunFilter
+    from codabench_operator.api.status import Phase
+
+    return RunFilter(
+        **dict(period(since, until)),
+        phases=list(map(Phase, phases or ())),
+        queue=queue or "",
+        participant=participant or "",
+        labels=options.labels(selector),
+    )

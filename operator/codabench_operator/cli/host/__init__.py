@@ -1,0 +1,1 @@
+"""The commands with which a host runs a site."""

@@ -1,0 +1,265 @@
+"""The flags of the host's commands. Each imports its module late, to keep help and completion fast."""
+
+import re
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from codabench_operator.cli import filters, options
+from codabench_operator.cli.filters import Participant, Phases, Queue, Since, Until
+from codabench_operator.cli.options import Output, Results, Selector, choice, kubectl
+from codabench_operator.cli.tables import ResultFormat
+from codabench_operator.cli.terminal import Format
+from codabench_operator.protocol import MAX_NOTE
+
+if TYPE_CHECKING:
+    from codabench_operator.api.history import RunFilter
+    from codabench_operator.cli.host.verdicts import Request
+
+
+class Grouping(StrEnum):
+    """The values of `usage --by`."""
+
+    PARTICIPANT = "participant"
+    QUEUE = "queue"
+
+
+def _note(text: str) -> str:
+    if len(text) > MAX_NOTE:
+        raise typer.BadParameter(f"it has {len(text):,} characters, and the limit is {MAX_NOTE:,}")
+    if re.search("[\ud800-\udfff]", text):
+        raise typer.BadParameter("it is not UTF-8 text")
+    return text.strip()
+
+
+Names = Annotated[
+    list[str] | None, typer.Argument(metavar="NAME", help="Submissions.", callback=options.each_without_kind)
+]
+Message = Annotated[
+    str,
+    typer.Option(metavar="TEXT", show_default=False, help="Why. Participants can read it.", callback=_note),
+]
+Comment = Annotated[
+    str,
+    typer.Option(
+        metavar="TEXT", show_default=False, help="For the record. It stays in the cluster.", callback=_note
+    ),
+]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show what would happen.")]
+UserId = Annotated[str | None, typer.Argument(metavar="ID", help="The same as --participant.")]
+
+
+def status(context: typer.Context, output: Results = None) -> None:
+    """Show the site on one screen."""
+    from codabench_operator.cli.host.status import show
+
+    options.exit_unless(show(kubectl(context), output))
+
+
+def cancel(
+    context: typer.Context,
+    names: Names = None,
+    message: Message = "",
+    since: Since = None,
+    until: Until = None,
+    phase: Phases = None,
+    queue: Queue = None,
+    participant: Participant = None,
+    selector: Selector = "",
+    yes: Yes = False,
+    dry_run: DryRun = False,
+    output: Output = None,
+) -> None:
+    """Stop runs, and keep their logs so far."""
+    from codabench_operator.cli.host import verdicts
+
+    chosen = filters.run_filter(since, until, phase, queue, participant, selector)
+    options.exit_unless(
+        verdicts.cancel(kubectl(context), _request(names, chosen, yes, dry_run, output), message)
+    )
+
+
+def decide(
+    context: typer.Context,
+    names: Names = None,
+    comment: Comment = "",
+    since: Since = None,
+    until: Until = None,
+    phase: Phases = None,
+    queue: Queue = None,
+    participant: Participant = None,
+    selector: Selector = "",
+    yes: Yes = False,
+    dry_run: DryRun = False,
+    output: Output = None,
+) -> None:
+    """Serves as both `approve` and `reject`."""
+    from codabench_operator.api.spec import Approval
+    from codabench_operator.cli.host import verdicts
+
+    verdict = Approval.APPROVED if context.info_name == "approve" else Approval.REJECTED
+    chosen = filters.run_filter(since, until, phase, queue, participant, selector)
+    request = _request(names, chosen, yes, dry_run, output)
+    options.exit_unless(verdicts.decide(kubectl(context), request, verdict, comment))
+
+
+def pause(
+    context: typer.Context,
+    queue: Queue = None,
+    message: Message = "",
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Return once started runs are scored and reported.")
+    ] = False,
+    output: Output = None,
+) -> None:
+    """Start no new runs, on the site or on one queue."""
+    from codabench_operator.cli.host import orders
+
+    orders.pause(kubectl(context), queue or "", message, wait=wait, output=output)
+
+
+def resume(context: typer.Context, queue: Queue = None, output: Output = None) -> None:
+    """End a pause."""
+    from codabench_operator.cli.host import orders
+
+    orders.resume(kubectl(context), queue or "", output)
+
+
+def block(
+    context: typer.Context,
+    user_id: UserId = None,
+    participant: Participant = None,
+    queue: Queue = None,
+    message: Message = "",
+    output: Output = None,
+) -> None:
+    """Refuse the submissions of one participant of a queue."""
+    from codabench_operator.cli.host import orders
+
+    orders.block(kubectl(context), *_participant(queue, participant, user_id), message, output)
+
+
+def unblock(
+    context: typer.Context,
+    user_id: UserId = None,
+    participant: Participant = None,
+    queue: Queue = None,
+    output: Output = None,
+) -> None:
+    """End a block."""
+    from codabench_operator.cli.host import orders
+
+    orders.unblock(kubectl(context), *_participant(queue, participant, user_id), output)
+
+
+def audit(
+    context: typer.Context,
+    since: Since = None,
+    until: Until = None,
+    totals: Annotated[bool, typer.Option("--totals", help="Leave out the list of sendings.")] = False,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Look for edited or removed records instead.")
+    ] = False,
+    head: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="With --verify, a head that an earlier report printed.")
+    ] = None,
+    output: Results = None,
+) -> None:
+    """Report what left the cluster in a period."""
+    from codabench_operator.cli.host import audit
+
+    if head is not None and not (verify and re.fullmatch("[0-9a-f]{64}", head := head.strip().lower())):
+        raise typer.BadParameter(
+            "give it with --verify, as the 64 digits that a report printed", param_hint="--head"
+        )
+    if verify and (since or until or totals or output is ResultFormat.CSV):
+        raise typer.BadParameter(
+            "it checks the whole log, so it takes no period and makes no table", param_hint="--verify"
+        )
+    if verify:
+        options.exit_unless(audit.verify(kubectl(context), head or "", output))
+    elif since is None:
+        raise typer.BadParameter("give a period, such as --since 30d, or --verify", param_hint="--since")
+    else:
+        audit.report(kubectl(context), filters.period(since, until), totals_only=totals, output=output)
+
+
+def usage(
+    context: typer.Context,
+    since: Since = None,
+    until: Until = None,
+    by: Annotated[Grouping, choice(among=Grouping, help="What each row is.")] = Grouping.QUEUE,
+    output: Results = None,
+) -> None:
+    """Sum up runs, outcomes, and CPU, memory and GPU hours."""
+    from codabench_operator.api.history import UsageQuery
+    from codabench_operator.cli.host.usage import show
+
+    show(kubectl(context), UsageQuery.model_validate(dict(filters.period(since, until), by=by.value)), output)
+
+
+def erase(
+    context: typer.Context,
+    names: Names = None,
+    participant: Participant = None,
+    queue: Queue = None,
+    run: options.RunId = None,
+    yes: Yes = False,
+    output: Output = None,
+) -> None:
+    """Remove runs' logs, outputs, zips and workspaces for good."""
+    from codabench_operator.api.history import RunFilter
+    from codabench_operator.cli.host.erase import erase
+
+    if (participant or queue) if names else not (participant and queue):
+        raise typer.BadParameter("give either names, or both --participant and --queue", param_hint="NAME")
+    if run is not None and (not run or len(names or ()) != 1):
+        raise typer.BadParameter("it takes an id, and goes with exactly one name", param_hint="--run")
+    chosen = [RunFilter(name=name) for name in names or ()]
+    chosen = chosen or [RunFilter(queue=queue or "", participant=participant or "")]
+    options.exit_unless(erase(kubectl(context), chosen, run, yes=yes, output=output))
+
+
+def backup(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(metavar="FILE", dir_okay=False, help="The .tar.gz file to write.")],
+    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    output: Output = None,
+) -> None:
+    """Copy the archive to a file, while the site runs."""
+    from codabench_operator.cli.host.backup import backup
+
+    backup(kubectl(context), file, overwrite=force, output=output)
+
+
+def restore(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(metavar="FILE", exists=True, dir_okay=False, help="A backup.")],
+    output: Output = None,
+) -> None:
+    """Add a backup's runs and audit log to the archive."""
+    from codabench_operator.cli.host.backup import restore
+
+    restore(kubectl(context), file, output)
+
+
+def _request(
+    names: list[str] | None, chosen: "RunFilter", yes: bool, dry_run: bool, output: Format | None
+) -> "Request":
+    from codabench_operator.cli.host.verdicts import Request
+
+    if bool(names) == any(value for _, value in chosen):
+        raise typer.BadParameter("give either names or filters, such as --queue", param_hint="NAME")
+    return Request(names or [], chosen, yes, dry_run, output)
+
+
+def _participant(queue: str | None, flag: str | None, argument: str | None) -> tuple[str, str]:
+    if not queue or (flag is None) == (argument is None):
+        raise typer.BadParameter("give one --participant and its --queue", param_hint="--participant")
+    if not re.fullmatch("[0-9]{1,18}", number := (flag or argument or "").strip()):
+        message = "give Codabench's number for the user, which `list -o wide` shows, and not a name"
+        raise typer.BadParameter(message, param_hint="--participant")
+    return queue, str(int(number))

@@ -1,0 +1,102 @@
+"""The `erase` command, which removes what runs have left in the cluster, but for their receipts."""
+
+import time
+
+import typer
+
+from codabench_operator.api import names
+from codabench_operator.api.history import RunFilter, RunSummary
+from codabench_operator.api.status import Phase
+from codabench_operator.cli import listing, terminal
+from codabench_operator.cli.errors import CliError
+from codabench_operator.cli.host.audit import head_text
+from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
+from codabench_operator.cli.site.actions import Actions
+from codabench_operator.cli.site.queries import Site
+
+DELETE_SECONDS = 180
+NAMES_PER_CALL = 200
+
+
+def erase(
+    kubectl: Kubectl,
+    filters: list[RunFilter],
+    run_id: str | None,
+    *,
+    yes: bool,
+    output: terminal.Format | None,
+) -> bool:
+    """Returns False if some runs could not be erased yet."""
+    with Site(kubectl) as site:
+        chosen = _choose(site, filters, run_id)
+        if chosen and not yes:
+            _confirm(chosen)
+        with Actions(
+            kubectl
+        ).grant() as token:  # It comes first, so that a user without the right deletes nothing.
+            left = _delete(kubectl, [run for run in chosen if run.live])
+            gone = [run for run in chosen if run.uid not in left]
+            head = site.archive.erase([run.path for run in gone], token)
+    if output:
+        results = [{"name": it.name, "path": it.path, "erased": it.uid not in left} for it in chosen]
+        terminal.dump({"runs": results, "head": head.dump()}, output)
+    else:
+        lines = (
+            [f"{run.name} erased" for run in gone] if chosen else ["All of those runs were erased earlier."]
+        )
+        terminal.say("\n".join([*lines, head_text(head)]))
+    for run in chosen:
+        if run.uid in left:
+            terminal.complain(
+                f"{run.name} is not erased, since its Submission or its workspace is still being deleted. "
+                "That waits for its pods to end and for Codabench to be told. Run this command again later."
+            )
+    return not left
+
+
+def _choose(site: Site, filters: list[RunFilter], run_id: str | None) -> list[RunSummary]:
+    found = []
+    for chosen in filters:
+        matching = [run for run in site.runs(chosen).runs if run.uid.startswith(run_id or "")]
+        if not matching:
+            subject = chosen.name or f"participant {chosen.participant} of queue {chosen.queue}"
+            raise CliError(f"there is no such run of {subject}, so nothing was erased")
+        found += matching
+    return list({run.path: run for run in [*found, *site.copies(found)] if not run.erased}.values())
+
+
+def _confirm(chosen: list[RunSummary]) -> None:
+    terminal.note(listing.table(chosen, wide=True))
+    if unfinished := sum(run.live and not Phase(run.phase).final for run in chosen):
+        terminal.note(f"Of these, {unfinished} have not ended, and would be cancelled.")
+    question = f"Erase the logs, outputs, zips and workspaces of these {len(chosen)} runs for good?"
+    typer.confirm(question, abort=True, err=True)
+
+
+def _delete(kubectl: Kubectl, live: list[RunSummary]) -> set[str]:
+    """Deletes the Submissions, and returns the uids of those that still exist or still have a workspace."""
+    if not live:
+        return set()
+    uids = {run.uid for run in live}
+    present = _uids(kubectl, SUBMISSIONS, ".metadata.uid")  # The name may have been taken again meanwhile.
+    doomed = [run.name for run in live if run.uid in present]
+    for start in range(0, len(doomed), NAMES_PER_CALL):
+        kubectl.run(
+            "delete",
+            SUBMISSIONS,
+            "--wait=false",
+            "--ignore-not-found",
+            *doomed[start : start + NAMES_PER_CALL],
+        )
+    deadline, label = time.monotonic() + DELETE_SECONDS, names.UID_LABEL.replace(".", r"\.")
+    while True:
+        left = uids & (
+            _uids(kubectl, SUBMISSIONS, ".metadata.uid") | _uids(kubectl, "pvc", f".metadata.labels.{label}")
+        )
+        if not left or time.monotonic() > deadline:
+            return left
+        time.sleep(1)
+
+
+def _uids(kubectl: Kubectl, kind: str, field: str) -> set[str]:
+    return set(kubectl.run("get", kind, f"--output=jsonpath={{.items[*]{field}}}").split())

@@ -1,0 +1,29 @@
+"""The text that shows a reviewer what an approval would send."""
+
+from codabench_operator.api.preview import Preview
+from codabench_operator.cli import terminal
+from codabench_operator.reasons import size_text
+
+
+def text(preview: Preview) -> str:
+    scores = terminal.table([[key, repr(value)] for key, value in preview.scores.items()], 4)
+    leaves = []
+    if preview.codabench:
+        leaves.append(f"  To {preview.codabench}, the status Finished and these scores:\n{scores}")
+    if preview.status_text:
+        leaves.append(f"  With the status text: {terminal.hanging(preview.status_text, 4)}")
+    if preview.leaves:
+        rows = [[f"To {it.host}", it.name, size_text(it.bytes), it.sha256 or ""] for it in preview.leaves]
+        leaves.append(terminal.table(rows, 2))
+    if preview.footer:
+        leaves.append(f"  At the end of the last stderr:\n    {terminal.hanging(preview.footer.strip(), 4)}")
+    if preview.live_log:
+        leaves.append(f"  To {preview.codabench}, perhaps parts of the same logs for its live view.")
+    stays = [] if preview.codabench else [f"  The scores:\n{scores}"]
+    if preview.stays:
+        stays.append(
+            terminal.table([[it.name, size_text(it.bytes), it.why or ""] for it in preview.stays], 2)
+        )
+    return "\n".join(
+        ["An approval sends:", *(leaves or ["  Nothing."]), "What stays:", *(stays or ["  Nothing."])]
+    )

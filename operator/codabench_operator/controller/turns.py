@@ -1,0 +1,98 @@
+"""Keeps the fair queue in step with the Submissions' statuses, and with the host's pauses and limits."""
+
+import asyncio
+from collections.abc import Callable
+
+from codabench_operator.api.activity import Activity, QueueActivity
+from codabench_operator.api.control import Control
+from codabench_operator.api.settings import Settings
+from codabench_operator.api.status import StageState
+from codabench_operator.api.submission import Submission
+from codabench_operator.controller.cache import ClusterCache
+from codabench_operator.controller.decide import placement
+from codabench_operator.controller.fair_queue import FairQueue, Line, Owner
+from codabench_operator.controller.tally import Tally
+from codabench_operator.kube.control import ControlWatch
+from codabench_operator.protocol import Stage
+from codabench_operator.quantities import gpu_counts
+
+# A pause or a block takes effect at once. The statuses of a long backlog follow at this rate, so that
+# rewriting them does not delay the runs that have started.
+STATUSES_PER_SECOND = 25
+
+
+class Turns:
+    """The controller's view of who runs and who waits."""
+
+    def __init__(self, settings: Settings, cluster: ClusterCache, wake: Callable[[str], None]) -> None:
+        self._settings, self._cluster, self._wake = settings, cluster, wake
+        self._tally = Tally()
+        self._changed = asyncio.Event()
+        self.watch = ControlWatch(settings, self._control_changed)
+        self.queue = FairQueue(settings, lambda queue: self.control.pause(queue) is not None, wake)
+
+    @property
+    def control(self) -> Control:
+        return self.watch.control
+
+    def ask(self, submission: Submission, stage: Stage) -> None:
+        self.queue.ask(submission.name, self._line(submission, stage), submission.metadata.creation_timestamp)
+
+    def note(self, submission: Submission, *, keep_place: bool) -> None:
+        """Records a status that has been written."""
+        name, status = submission.name, submission.status
+        self._tally.note(submission)
+        stage = next((stage for stage, it in status.stages.items() if it.state is not StageState.ENDED), None)
+        if stage and not status.stages[stage].blocked:
+            self.queue.hold(name, owner(submission))
+        elif stage and not keep_place:
+            self.queue.block(name, self._line(submission, stage))
+        elif not keep_place:
+            self.queue.leave(name)
+
+    def forget(self, name: str) -> None:
+        self.queue.leave(name)
+        self._tally.forget(name)
+
+    def activity(self) -> Activity:
+        queues = self._tally.queues(self._settings)
+        for name in self._tally.waiting():
+            if name in self.queue:  # Its start may be on its way to the API server, so a drain must wait.
+                queues.setdefault(self.queue.owner(name).queue, QueueActivity()).draining += 1
+        nodes = [node for node in self._cluster.nodes.by_name.values() if not node.not_ready_since]
+        return Activity(
+            control=self.control,
+            max_running=self._settings.limits.max_running,
+            queues=queues,
+            gpus_in_use=self._tally.gpus_in_use(),
+            gpus=sum(sum(gpu_counts(node.allocatable).values()) for node in nodes),
+            line=self.queue.order(),
+        )
+
+    async def update_waiting_statuses(self) -> None:
+        """Reconciles the Submissions that have not started, whenever a pause, block or limit changes."""
+        while True:
+            await self._changed.wait()
+            self._changed.clear()
+            for name in self._tally.waiting():
+                self._wake(name)
+                await asyncio.sleep(1 / STATUSES_PER_SECOND)
+
+    def _control_changed(self) -> None:
+        self.queue.grant()
+        self._changed.set()
+
+    def _line(self, submission: Submission, stage: Stage) -> Line:
+        settings, current = self._settings, submission.status.stages.get(stage)
+        return Line(
+            owner(submission),
+            demands=placement.demands(submission, stage, settings),
+            priority=self._cluster.priority(settings.priority_class_name(submission)),
+            scoring=stage is Stage.SCORING,
+            unblocked=current is not None and current.state is not StageState.ENDED,
+            started=submission.status.start_time is not None,
+        )
+
+
+def owner(submission: Submission) -> Owner:
+    return Owner(submission.queue, submission.participant)

@@ -1,0 +1,1 @@
+"""The SQLite index that answers questions about many runs. It is built from the archive's folders."""

@@ -1,0 +1,95 @@
+"""The index's answers about runs."""
+
+import json
+import time
+from collections.abc import Iterable
+from sqlite3 import Connection
+
+from codabench_operator.api.history import Page, RunFilter, RunSummary, Search, Usage, UsageQuery
+
+HOUR, GIB = 3600.0, 1 << 30
+
+
+def search(db: Connection, request: Search) -> Page:
+    where, values = _where(request.filter)
+    if request.reviews_due:
+        where += " AND review_due"
+    (total,) = db.execute(f"SELECT count(*) FROM runs WHERE {where}", values).fetchone()
+    direction = "ASC" if request.ascending else "DESC"
+    join, order = "", f"created {direction}, changed {direction}"
+    if request.score:
+        join = "LEFT JOIN scores ON scores.run = runs.id AND scores.key = :score"
+        order = f"scores.value {direction} NULLS LAST, created DESC"
+    # Only the ids are sorted, which spares the sorter the summaries of the runs that are skipped.
+    ids = db.execute(
+        f"SELECT id FROM runs {join} WHERE {where} ORDER BY {order}, id LIMIT :limit OFFSET :offset",
+        values | {"score": request.score, "limit": request.limit, "offset": request.offset},
+    ).fetchall()
+    rows = (db.execute("SELECT summary FROM runs WHERE id = ?", [row["id"]]).fetchone() for row in ids)
+    return Page(runs=[RunSummary.model_validate_json(row["summary"]) for row in rows], total=total)
+
+
+def copies(db: Connection, paths: Iterable[str]) -> list[RunSummary]:
+    """Returns the reruns and rescorings of these runs, and theirs in turn."""
+    rows = db.execute(
+        """
+        WITH RECURSIVE family(path) AS (
+            SELECT value FROM json_each(?)
+            UNION SELECT runs.path FROM runs JOIN family ON origin = family.path
+        )
+        SELECT summary FROM runs WHERE origin IN family ORDER BY created
+        """,
+        [json.dumps(list(paths))],
+    )
+    return [RunSummary.model_validate_json(row["summary"]) for row in rows]
+
+
+def usage(db: Connection, query: UsageQuery) -> list[Usage]:
+    keys = "queue, participant" if query.by == "participant" else "queue"
+    since, until = query.seconds
+    values = {"since": since, "until": until, "now": time.time()}
+    counts = f"""
+        SELECT {keys}, count(*) AS runs, sum(unknown_usage) AS unknown_runs,
+            sum(phase = 'Succeeded') AS succeeded, sum(phase = 'Failed') AS failed,
+            sum(phase = 'Cancelled') AS cancelled,
+            sum(phase NOT IN ('Succeeded', 'Failed', 'Cancelled')) AS unfinished
+        FROM runs WHERE created >= :since AND created < :until GROUP BY {keys}
+    """
+    hours = f"""
+        SELECT {keys}, sum(cpu * hours) AS cpu_hours, sum(memory * hours) / {GIB} AS memory_gib_hours,
+            sum(gpus * hours) AS gpu_hours
+        FROM (
+            SELECT *, (min(coalesce(finish, :now), :until) - max(start, :since)) / {HOUR} AS hours
+            FROM allocations
+        )
+        WHERE hours > 0 GROUP BY {keys}
+    """
+    rows: dict[tuple[str, int, str], dict[str, object]] = {}
+    for row in map(dict, [*db.execute(counts, values), *db.execute(hours, values)]):
+        participant = row.get("participant", "")
+        rows.setdefault((row["queue"], len(participant), participant), {}).update(row)
+    return [Usage.model_validate(rows[key]) for key in sorted(rows)]
+
+
+def sizes(db: Connection) -> tuple[int, int, list[str]]:
+    """Returns the bytes of the closed runs and of their outputs, and the paths of the open ones."""
+    size, outputs = db.execute("SELECT total(bytes), total(output_bytes) FROM runs").fetchone()
+    growing = db.execute("SELECT path FROM runs WHERE ended IS NULL AND started IS NOT NULL")
+    return int(size), int(outputs), [row["path"] for row in growing]
+
+
+def _where(chosen: RunFilter) -> tuple[str, dict[str, object]]:
+    """Returns the SQL for what `RunFilter.matches` does in Python."""
+    since, until = chosen.seconds
+    terms, values = ["created >= :since", "created < :until"], dict[str, object](since=since, until=until)
+    for column in ("name", "queue", "participant"):
+        if value := getattr(chosen, column):
+            terms.append(f"{column} = :{column}")
+            values[column] = value
+    if chosen.phases:
+        terms.append("phase IN (SELECT value FROM json_each(:phases))")
+        values["phases"] = json.dumps(chosen.phases)
+    for number, (key, value) in enumerate(chosen.labels.items()):
+        terms.append(f"(:key{number}, :value{number}) IN (SELECT key, value FROM json_each(runs.labels))")
+        values |= {f"key{number}": key, f"value{number}": value}
+    return " AND ".join(terms), values

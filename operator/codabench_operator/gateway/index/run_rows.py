@@ -1,0 +1,114 @@
+"""Writes the index's rows for runs, from live Submissions and from the archive's folders."""
+
+import json
+import logging
+import time
+from collections.abc import Container
+from pathlib import Path
+from sqlite3 import Connection
+
+from codabench_operator.api import names
+from codabench_operator.api.history import RunSummary
+from codabench_operator.api.status import Phase, Status
+from codabench_operator.api.submission import Submission, read_for_listing
+from codabench_operator.gateway.archive import Archive, folder_size, read_removal
+from codabench_operator.gateway.index import audit_rows
+from codabench_operator.protocol import RECEIPT, RECORD, LogPath
+
+log = logging.getLogger(__name__)
+
+FINAL = [phase for phase in Phase if phase.final]
+
+
+def sync(db: Connection, archive: Archive, name: str, live_text: str | None, changed: Container[str]) -> None:
+    """Updates the runs of one name. A folder is read only if it is new, unfinished or in `changed`."""
+    rows = {
+        row["path"]: row for row in db.execute("SELECT path, version, phase FROM runs WHERE name = ?", [name])
+    }
+    live = read_for_listing(json.loads(live_text)) if live_text else None
+    found = {live.archive_path} if live else set()
+    for folder in archive.runs(name):
+        path = str(folder.relative_to(archive.root))
+        if path in found:
+            continue
+        row = rows.get(path)
+        try:
+            if not row or row["version"] or row["phase"] not in FINAL or path in changed:
+                _put(db, archive, Submission.model_validate(archive.read_record(folder)), folder, live=False)
+            found.add(path)
+        except (OSError, ValueError) as error:  # It was pruned just now, cut short or edited.
+            log.warning("The record in %s cannot be read (%s)", path, type(error).__name__)
+    if live:
+        row = rows.get(live.archive_path)
+        if not row or row["version"] != live.metadata.resource_version or live.archive_path in changed:
+            _put(db, archive, live, archive.folder(live), live=True)
+    for path in rows.keys() - found:
+        db.execute("DELETE FROM runs WHERE path = ?", [path])
+        audit_rows.forget(db, f"{path}/{RECEIPT}")
+
+
+def _put(db: Connection, archive: Archive, submission: Submission, folder: Path, *, live: bool) -> None:
+    status, annotations, removal = submission.status, submission.metadata.annotations, read_removal(folder)
+    summary = RunSummary.of(submission, live=live)
+    summary.path, summary.erased = str(folder.relative_to(archive.root)), removal.erased is not None
+    changed = time.time() if live else (folder / RECORD).stat().st_mtime
+    is_closed = not live or (status.gateway.archived and not submission.unreported)
+    ended = status.completion_time.timestamp() if status.completion_time else changed
+    size, output_size = folder_size(folder) if is_closed else (0, 0)
+    logs = (path for path in folder.glob("*/*") if LogPath.parse(str(path.relative_to(folder))))
+    row = {
+        "path": summary.path,
+        "name": folder.parent.name,
+        "version": submission.metadata.resource_version if live else "",
+        "created": summary.created.timestamp(),
+        "started": status.start_time and status.start_time.timestamp(),
+        "ended": ended if is_closed else None,
+        "changed": changed,
+        "phase": summary.phase,
+        "fault": summary.fault,
+        "queue": summary.queue,
+        "participant": summary.participant,
+        "origin": annotations.get(names.RERUN_ANNOTATION) or annotations.get(names.RESCORE_ANNOTATION),
+        "review_due": live and submission.awaits_review,
+        "unknown_usage": _lacks_allocations(status),
+        "has_logs": not removal.logs or any(logs),
+        "has_outputs": output_size > 0,
+        "has_receipt": not removal.receipt,
+        "bytes": size,
+        "output_bytes": output_size,
+        "labels": json.dumps(summary.labels),
+        "summary": summary.model_dump_json(by_alias=True, exclude_none=True),
+    }
+    old = db.execute("DELETE FROM runs WHERE path = ? RETURNING id", [summary.path]).fetchone()
+    row["id"] = old and old["id"]
+    run = db.execute(f"INSERT INTO runs ({', '.join(row)}) VALUES (:{', :'.join(row)})", row).lastrowid
+    db.executemany(
+        "INSERT INTO scores VALUES (?, ?, ?)", [(run, *it) for it in (status.scores or {}).items()]
+    )
+    for it in status.allocations:
+        finish = it.finish_time.timestamp() if it.finish_time else row["ended"]
+        db.execute(
+            "INSERT INTO allocations VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            [
+                run,
+                summary.queue,
+                summary.participant,
+                it.start_time.timestamp(),
+                finish,
+                it.cpu,
+                it.memory,
+                it.gpus,
+            ],
+        )
+    if removal.receipt:
+        audit_rows.forget(db, f"{summary.path}/{RECEIPT}")
+    elif not old:
+        audit_rows.add_unchained(db, archive.root, f"{summary.path}/{RECEIPT}", summary.queue)
+
+
+def _lacks_allocations(status: Status) -> bool:
+    """Whether an attempt reached a node under a release that did not record its resources."""
+    recorded = {(it.stage, it.attempt) for it in status.allocations}
+    return any(
+        it.schedule_time and (stage, it.attempt) not in recorded for stage, it in status.stages.items()
+    )

@@ -1,0 +1,83 @@
+"""Works out what an approval would send, from the same artifacts and policy that the uploads use."""
+
+import asyncio
+import json
+
+from codabench_operator.api import footer, names, status_text
+from codabench_operator.api.policy import Output, Permission
+from codabench_operator.api.preview import Item, Preview
+from codabench_operator.api.spec import Approval
+from codabench_operator.api.status import Phase
+from codabench_operator.api.submission import Submission
+from codabench_operator.gateway.archive import Archive, file_size
+from codabench_operator.gateway.context import Context
+from codabench_operator.gateway.egress import parse_url
+from codabench_operator.gateway.transfer_errors import TransferError
+from codabench_operator.gateway.uploads import Artifact, artifacts
+from codabench_operator.protocol import attempt_folder
+
+MAX_HASHED = 256 << 20  # A reviewer should not wait for the digest of a larger file.
+
+
+async def preview(context: Context, submission: Submission) -> Preview:
+    approved = submission.model_copy(deep=True)
+    approved.spec.approval, approved.status.phase = Approval.APPROVED, Phase.SUCCEEDED
+    codabench = submission.metadata.annotations.get(names.SITE_ANNOTATION)
+    sends_logs = approved.permission(Output.LOG, context.settings) is Permission.SEND
+    items = [
+        item
+        for stage in approved.status.stages
+        for artifact in artifacts(context, approved, stage)
+        if (item := await _item(artifact))
+    ]
+    leaves = [item for item in items if item.host]
+    return Preview(
+        name=submission.name,
+        uid=submission.metadata.uid,
+        codabench=codabench,
+        scores=await all_scores(context.archive, submission),
+        status_text=status_text.notes(approved, context.settings).words if codabench else "",
+        footer=footer.text(approved) if footer.log(approved)[1] in (it.name for it in leaves) else "",
+        live_log=sends_logs and codabench is not None,
+        leaves=leaves,
+        stays=[item for item in items if not item.host],
+    )
+
+
+async def all_scores(archive: Archive, submission: Submission) -> dict[str, float]:
+    status = submission.status
+    if status.scores_path and (file := archive.folder(submission) / status.scores_path).exists():
+        return dict(json.loads(await asyncio.to_thread(file.read_bytes)))
+    return status.scores or {}
+
+
+async def _item(artifact: Artifact) -> Item | None:
+    """Returns None for an output that the run did not make, and for an empty log that stays."""
+    is_log, host = artifact.output is Output.LOG, None
+    folder = attempt_folder(artifact.stage, artifact.submission.status.stages[artifact.stage].attempt)
+    try:
+        destination = await artifact.destination()
+        host = parse_url(destination).host if destination else None
+        why = (
+            "The policy forbids it."
+            if artifact.permission is Permission.WITHHOLD
+            else "It has no destination."
+        )
+    except TransferError as error:
+        why = f"It cannot be sent: {error}"
+    size = file_size(artifact.path)
+    if not artifact.path.exists() and not (is_log and host):
+        if is_log or not artifact.latest:
+            return None
+        host, size, why = None, artifact.latest.bytes, artifact.latest.why or "It has been sent already."
+    sha256 = None
+    if host and size <= MAX_HASHED:
+        size, sha256 = await artifact.measure()
+    return Item(
+        name=artifact.name,
+        path=f"{folder if is_log else 'outputs'}/{artifact.path.name}",
+        bytes=size,
+        sha256=sha256,
+        host=host,
+        why=None if host else why,
+    )

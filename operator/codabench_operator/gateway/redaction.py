@@ -1,0 +1,31 @@
+"""Removes from a run's record whatever quotes the files that the run has lost."""
+
+from codabench_operator.api.history import Removal
+from codabench_operator.api.status import Remark, Status
+from codabench_operator.api.submission import Submission
+
+
+def redacted(submission: Submission, removal: Removal) -> Submission:
+    if not (removal.logs or removal.receipt):
+        return submission
+    submission = submission.model_copy(deep=True)
+    if removal.receipt:
+        submission.status.receipt = []
+    if removal.logs:
+        _remove_quotes(submission.status)
+    for source in submission.all_sources().values():
+        if removal.erased and source.files:
+            source.files = {}
+    return submission
+
+
+def _remove_quotes(status: Status) -> None:
+    status.message = status.public_message
+    remarks: list[Remark | None] = [*status.notes, *(it.failure for it in status.stages.values())]
+    for report in status.gateway.reports.values():
+        if result := report.result:
+            remarks += [result.failure, *result.notes, *result.hints]
+            for program in result.programs.values():
+                program.stderr_tail = ""
+    for remark in filter(None, remarks):
+        remark.detail = ""

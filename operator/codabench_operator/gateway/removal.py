@@ -1,0 +1,95 @@
+"""Removes parts of a run from the archive, for retention or for an erasure."""
+
+import asyncio
+import shutil
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from codabench_operator.api.audit import Record, RecordType
+from codabench_operator.api.base import now
+from codabench_operator.api.submission import Submission
+from codabench_operator.gateway.archive import Archive, read_removal
+from codabench_operator.gateway.context import Context
+from codabench_operator.protocol import RECEIPT, RECORD, LogPath
+
+RECORD_SECONDS = 30
+
+Part = Literal["logs", "outputs", "receipt"]
+
+
+class StillLive(Exception):
+    """A run cannot be erased while its Submission exists, which has copies and may write more."""
+
+
+def remove_parts(archive: Archive, run: Path, parts: Collection[Part], erased_by: str | None = None) -> None:
+    """Deletes the files first, so that a full volume then has room for the note that they are gone."""
+    files = [run / RECEIPT] if "receipt" in parts else []
+    for file in run.glob("*/*"):
+        is_log = LogPath.parse(str(file.relative_to(run))) is not None
+        if ("logs" in parts and is_log) or ("outputs" in parts and file.parent.name == "outputs"):
+            files.append(file)
+    for file in files:
+        file.unlink(missing_ok=True)
+    removal = read_removal(run).model_copy(update=dict.fromkeys(parts, now()))
+    if erased_by is not None:
+        removal.erased, removal.erased_by = now(), erased_by
+    archive.mark_removed(run, removal)
+
+
+def remove_run(run: Path) -> None:
+    shutil.rmtree(run, ignore_errors=True)
+    with suppress(OSError):  # Another run may have the same name.
+        run.parent.rmdir()
+
+
+def stored_zips(submission: Submission) -> set[str]:
+    return {it.stored.sha256.lower() for it in submission.all_sources().values() if it.stored}
+
+
+async def zips_in_use(context: Context) -> set[str]:
+    """Returns the digests of the stored zips that live Submissions name."""
+    found: set[str] = set()
+    for name, text in list(context.store.by_name.items()):
+        if '"stored"' in text and (submission := context.store.get(name)):
+            found |= stored_zips(submission)
+            await asyncio.sleep(0)
+    return found
+
+
+async def _wait_for_records(runs: list[Path]) -> None:
+    """A Submission that is deleted before it starts is recorded only then, a moment after it has gone."""
+    async with asyncio.timeout(RECORD_SECONDS):
+        for run in runs:
+            while not (run / RECORD).exists():  # noqa: ASYNC110
+                await asyncio.sleep(0.1)
+
+
+async def erase(context: Context, runs: list[Path], user: str) -> None:
+    """Erases all of these runs, or none if one is still live. Erasing a run again changes nothing."""
+    archive = context.archive
+    async with archive.maintenance:
+        await _wait_for_records(runs)
+        submissions = [
+            Submission.model_validate(await asyncio.to_thread(archive.read_record, run)) for run in runs
+        ]
+        for submission in submissions:
+            live = submission.name in context.store and await context.store.refresh(
+                context.kube, submission.name
+            )
+            if live and live.metadata.uid == submission.metadata.uid:
+                raise StillLive(f"The Submission {submission.name} still exists.")
+        in_use = await zips_in_use(context)
+        for run, submission in zip(runs, submissions, strict=True):
+            if read_removal(run).erased:
+                continue
+            record = Record.about(submission, RecordType.ERASURE, now())
+            record.approval, record.by = None, user
+            context.audit.append(record)
+            for sha256 in stored_zips(submission) - in_use:
+                archive.stored(sha256).unlink(missing_ok=True)
+            context.overflow.discard_run(submission)
+            await asyncio.to_thread(remove_parts, archive, run, ("logs", "outputs"), user)
+            context.index.note_folder(submission.archive_path)
+        await archive.measure(context.index.sizes)

@@ -1,0 +1,1 @@
+"""The programs in the pod with which `data put` fills a claim."""

@@ -1,0 +1,71 @@
+"""The gateway's parts on a real folder, and runs to fill its archive with."""
+
+import json
+import uuid
+from datetime import UTC, datetime, timedelta
+
+from codabench_operator.api.settings import Settings
+from codabench_operator.api.submission import Submission
+from codabench_operator.gateway.archive import Archive
+from codabench_operator.gateway.audit.chain import AuditLog
+from codabench_operator.gateway.context import Context
+from codabench_operator.gateway.index.indexer import Indexer
+from codabench_operator.gateway.receipts import Receipts
+from codabench_operator.gateway.secrets import Secrets
+from codabench_operator.gateway.status_writer import StatusWriter
+from codabench_operator.kube.store import SubmissionStore
+from tests.support.release import merged
+
+START = datetime(2020, 1, 1, tzinfo=UTC)
+
+
+def open_context(folder, site=None, *, kube=None, deleted=None, **parts):
+    """Opens the archive in `folder`, as a gateway that starts would. `parts` replace those of the context."""
+    settings = Settings.model_validate(site or {})
+    for name in ("archive", "overflow"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    archive, overflow = (Archive(folder / name, settings.archive) for name in ("archive", "overflow"))
+    store = SubmissionStore(lambda name: index.note(name), deleted)
+    audit, index = AuditLog(archive.root), Indexer(archive, store, overflow.root)
+    receipts = Receipts(archive, audit, lambda _: None)
+    parts = {
+        "status_writer": StatusWriter(kube, store, receipts),
+        "egress": None,
+        "secrets": Secrets(kube),
+        **parts,
+    }
+    return Context(settings, kube, store, archive, overflow, audit, index, receipts, **parts)
+
+
+def finished_run(name, created=START, *, queue="lab", participant="7", **changes):
+    """A run that held 2 CPUs, 1 GiB and a GPU for the hour after it was created."""
+    labels = {"codabench.org/queue": queue, "codabench.org/participant": participant}
+    metadata = {"name": name, "namespace": "lab", "uid": str(uuid.uuid4()), "resourceVersion": "1"}
+    ended = created + timedelta(hours=1)
+    stage = {"attempt": 1, "state": "Ended", "job": "job", "createTime": created, "scheduleTime": created}
+    allocation = {"stage": "scoring", "attempt": 1, "cpu": 2, "memory": 1 << 30, "gpus": 1}
+    body = {
+        "metadata": {**metadata, "creationTimestamp": created, "labels": labels},
+        "spec": {"image": "image"},
+        "status": {
+            "phase": "Succeeded",
+            "scores": {"accuracy": 0.5},
+            "startTime": created,
+            "completionTime": ended,
+            "stages": {"scoring": stage},
+            "allocations": [{**allocation, "startTime": created, "finishTime": ended}],
+            "gateway": {"archived": True},
+        },
+    }
+    return Submission.model_validate(merged(body, changes))
+
+
+def write_run(root, run, files=None):
+    """Writes a run's folder, by default with one log and one output, and returns it."""
+    folder = root / run.archive_path
+    if files is None:
+        files = {"scoring-1/scoring.stdout": "log", "outputs/predictions.zip": "predictions"}
+    for name, text in {"submission.json": json.dumps(run.dump()), **files}.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder

@@ -1,0 +1,106 @@
+"""The two ends of `data put`, joined by pipes."""
+
+import io
+import os
+import threading
+
+import pytest
+
+from codabench_operator.cli.data import sender
+from codabench_operator.cli.errors import CliError
+from codabench_operator.loader import receiver
+from tests.unit.formats.builders import listing
+
+FILES = {"a.bin": bytes(range(256)) * 40, "sub/b é\n.txt": b"b", "empty": b""}
+
+
+class CutOff(io.BufferedReader):
+    """A connection that breaks after this many bytes of content."""
+
+    budget = 1 << 60
+
+    def read(self, size):
+        block = super().read(min(size, self.budget))
+        self.budget -= len(block)
+        return block
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for name, content in FILES.items():
+        (path := tmp_path / "folder" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    return tmp_path / "folder"
+
+
+@pytest.fixture
+def claim(tmp_path):
+    (claim := tmp_path / "claim").mkdir()
+    return claim
+
+
+@pytest.fixture(autouse=True)
+def no_sync(monkeypatch):
+    monkeypatch.setattr(os, "sync", lambda: None)
+
+
+def put(offered, claim, budget=CutOff.budget):
+    (source, sink), (answers, answerer) = os.pipe(), os.pipe()
+
+    def receive():
+        with CutOff(io.FileIO(source)) as reader, open(answerer, "w") as writer:
+            reader.budget = budget
+            receiver.receive(claim, reader, writer)
+
+    (thread := threading.Thread(target=receive)).start()
+    with open(sink, "wb", buffering=0) as writer, open(answers, "rb") as reader:
+        try:
+            return sender.send(offered, writer, reader)
+        finally:
+            writer.close()
+            thread.join()
+
+
+def test_a_copy_that_broke_off_goes_on_within_its_file(folder, claim):
+    (folder / "no files").mkdir()
+    offered = sender.offers(folder, "scans/2030")
+    with pytest.raises(CliError, match="connection broke"):
+        put(offered, claim, budget=4000)
+    assert not (claim / "scans/2030/a.bin").exists()
+
+    assert put(offered, claim) == len(FILES["a.bin"]) - 4000 + 1
+    assert put(offered, claim) == 0
+    assert listing(claim) == {f"scans/2030/{name}": content for name, content in FILES.items()}
+    assert (claim / "scans/2030/no files").is_dir()
+
+
+def test_only_a_changed_file_is_sent_again_and_nothing_is_deleted(folder, claim):
+    put(sender.offers(folder, ""), claim)
+    (folder / "a.bin").unlink()
+    (claim / "sub/b é\n.txt").write_bytes(b"x")
+    assert put(sender.offers(folder, ""), claim) == 1
+    assert listing(claim) == FILES
+
+
+def test_a_file_that_changes_on_its_way_is_not_kept(folder, claim):
+    offered = sender.offers(folder, "")
+    (folder / "a.bin").write_bytes(bytes(len(FILES["a.bin"])))
+    with pytest.raises(CliError, match="another checksum"):
+        put(offered, claim)
+    assert listing(claim) == {}
+
+
+def test_a_clash_or_a_second_copy_changes_nothing(folder, claim):
+    offered = sender.offers(folder, "")
+    with receiver.lock(claim), pytest.raises(CliError, match="another `data put`"):
+        put(offered, claim)
+    (claim / "sub").write_bytes(b"a file")
+    with pytest.raises(CliError, match="a file on one side"):
+        put(offered, claim)
+    assert listing(claim) == {"sub": b"a file"}
+
+
+def test_a_link_out_of_the_folder_is_refused(folder):
+    (folder / "labels").symlink_to(folder.parent)
+    with pytest.raises(CliError, match="leads outside"):
+        sender.offers(folder, "")
