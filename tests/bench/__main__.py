@@ -8,13 +8,13 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from devcluster import Cluster
-from tests.bench import bulk, latency, scale
+from tests.bench import bulk, history, latency, scale
 from tests.bench.instruments import PeakMemory, row
 from tests.bench.timing import Stopwatch, trivial
 from tests.support.codabench_lab import Lab, serve_codabench
 from tests.support.release import ROOT, Release
 
-PARTS = ("alone", "twenty", "datasets", "hand-over", "long-log", "scale")
+PARTS = ("alone", "twenty", "datasets", "hand-over", "long-log", "scale", "history")
 VALUES = {"cleanup": {"afterSeconds": 3600}}  # so that no clean-up falls into a measurement
 
 
@@ -65,6 +65,7 @@ def main():
     parser.add_argument("--datasets", nargs="+", choices=bulk.DATASETS, default=bulk.DATASETS)
     parser.add_argument("--backlogs", type=int, nargs=2, default=(500, 5000))
     parser.add_argument("--through", type=int, help="run only this many of each backlog, and cancel the rest")
+    parser.add_argument("--archived", type=int, default=50_000, help="runs, for the part `history`")
     options = parser.parse_args()
     if "datasets" in options.only and not (shutil.which("curl") and shutil.which("unzip")):
         sys.exit("The baseline for datasets needs curl and unzip.")
@@ -72,13 +73,16 @@ def main():
     cluster, memory = Cluster().up(), PeakMemory()
     cluster.kubectl("apply", "--server-side", "--force-conflicts", "-f", str(ROOT / "manifests/crd.yaml"))
     print("| Work | Measured | Baseline | Goal | |\n|---|---|---|---|---|")
-    if parts := set(options.only) - {"scale"}:
+    if parts := set(options.only) - {"scale", "history"}:
         _real_pods(cluster, parts, options.repeats, options.datasets, memory)
     if "scale" in options.only:
         with ExitStack() as stack:
             scale.scale(
                 _installed(stack, cluster, scale.VALUES).install(), memory, options.backlogs, options.through
             )
+    if "history" in options.only:
+        with ExitStack() as stack:
+            history.history(_installed(stack, cluster, VALUES).install(), options.archived)
 
 
 main()

@@ -1,11 +1,10 @@
-"""The CRD on an API server of the oldest Kubernetes that the chart accepts. No cluster is needed."""
+"""The CRD and the admission policies on the oldest API server that the chart accepts, with no cluster."""
 
 import json
 import secrets
 import subprocess
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
 
 import pytest
 import yaml
@@ -13,8 +12,9 @@ import yaml
 from devcluster import ClusterError, tools
 from devcluster.system import run, wait_for
 from tests.support.codabench_wire import LOOPBACK, Certificates, free_port
+from tests.support.release import CHART, ROOT
+from tests.support.waiting import eventually
 
-ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "manifests/examples"
 
 
@@ -117,3 +117,24 @@ def test_an_allowed_change_is_accepted(patch):
 def test_a_forbidden_change_is_refused(patch, change, words):
     with pytest.raises(ClusterError, match=words):
         patch("hello", f"--patch={json.dumps({'spec': change})}")
+
+
+def test_the_admission_policy_keeps_a_reviewer_to_reviews(kubectl, patch, tmp_path):
+    templates = (f"--show-only=templates/{name}.yaml" for name in ("admission", "roles"))
+    rendered = run(tools.require("client") / "helm", "template", "codabench", CHART, "-n=default", *templates)
+    (manifest := tmp_path / "policies.yaml").write_text(rendered)
+    kubectl("apply", "-f", manifest)
+    kubectl("create", "rolebinding", "reviewer", "--role=codabench-reviewer", "--user=reviewer")
+    waiting = {"status": {"phase": "AwaitingApproval"}}
+    patch("hello", "--subresource=status", f"--patch={json.dumps(waiting)}")
+
+    def error(**spec):
+        try:
+            patch("hello", "--as=reviewer", "--dry-run=server", f"--patch={json.dumps({'spec': spec})}")
+        except ClusterError as refusal:
+            return str(refusal)
+        return ""
+
+    eventually(lambda: "may only approve or reject" in error(cancelled=True))
+    assert "name you: reviewer" in error(approval="Approved", review={"reviewer": "tester"})
+    assert error(approval="Approved", review={"reviewer": "reviewer"}) == ""

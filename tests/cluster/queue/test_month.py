@@ -158,7 +158,8 @@ class Month:
             while "scored and reported: 1" not in (line := pausing.stderr.readline()):
                 assert line, "It returned while a run was still going."
             gate.set()
-        assert pausing.returncode == 0
+            errors = pausing.communicate()[1]
+        assert pausing.returncode == 0, errors
         assert (running.row.scores, self.lab.names(behind)) == ([("accuracy", 1)], [])
 
         self.host.cli("resume")

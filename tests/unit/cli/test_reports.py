@@ -14,7 +14,8 @@ HOSTILE = "=cmd|' /C calc'!A0\x1b[2J\nHead: 0"
 
 @pytest.fixture
 def reported(site):
-    run = finished_run("one", spec={"approval": "Approved"}, status={"scores": {HOSTILE: -1}})
+    run = finished_run("one", spec={"approval": "Approved"})
+    run.status.scores = {HOSTILE: -1}
     write_run(site.archive.root, run)
     write_run(site.archive.root, finished_run("old", queue="older", status={"allocations": []}))
     for fields in ({"output": "status", "text": HOSTILE}, {"output": "scores", "scores": run.status.scores}):

@@ -84,7 +84,9 @@ def test_a_selector_leaves_out_rescorings_and_runs_without_predictions(site, bun
     site.outcomes.insert(0, None)
     site.cli("submit", bundle, bundle / "small", "--task=0", "--name=failed")
     for name in ("a-task-0", "failed"):
-        site.live[name].metadata.labels["team"] = "a"
+        metadata = site.live[name].metadata
+        metadata.labels["team"], metadata.resource_version = "a", "2"
+        site.context.store.put(site.live[name].dump())
     for number in (1, 2):
         done = site.cli("rescore", bundle, "-l", "team=a", "--no-wait")
         assert done.stdout == f"a-task-0-rescore-{number}\n"
