@@ -44,8 +44,10 @@ def main() -> None:
         cluster.up()
         with ThreadPoolExecutor() as pool:  # on a new machine, these download while the images are built
             downloads = pool.map(tools.require, ("queue", "helm3"))
+            browser = pool.submit(tools.browser)
             cluster.ensure_images()
             list(downloads)
+            browser.result()
         side_by_side = ("-n", options.workers, "--dist=loadgroup", "--no-loadscope-reorder")
         length = "" if options.long else " and not long"
         passed = pytest(*side_by_side, "-m", f"not disruptive{length}", *options.paths, counts=counts)

@@ -56,6 +56,7 @@ GROUPS = {
     "oldest-api": Group(("kubernetes-server=1.30.3", "kubernetes-client=1.30.3", "etcd=3.4.16")),
     "queue": Group(("rabbitmq-server=4.2.5", "minio-server=2025.01.20.14.49.07")),
     "monitoring": Group((), debian_servers=("prometheus",)),  # conda-forge's build lacks promtool
+    "browser": Group((), debian_utilities=("chromium",)),
     "lint": Group(("actionlint=1.7.12", "shellcheck=0.11.0")),
 }
 
@@ -79,6 +80,7 @@ def require(group: str) -> Path:
             shutil.rmtree(prefix, ignore_errors=True)
             _create_environment(prefix, wanted.conda)
             _unpack_servers(prefix, wanted.debian_servers)
+            prefix.mkdir(parents=True, exist_ok=True)
             _receipt(group).write_text(repr(wanted))
     return bin_dir(group)
 
@@ -90,17 +92,31 @@ def missing(groups: Iterable[str]) -> list[str]:
     needs = []
     if from_conda and not shutil.which("micromamba"):
         needs.append(f"micromamba on PATH (for the tool groups {from_conda})")
-    if any(group.debian_utilities for group in absent.values()) and _release() not in _DEBIAN_RELEASES:
+    is_debian = _release() in _DEBIAN_RELEASES
+    if "cluster" in absent and not is_debian:
         needs.append("Debian 12 or 13")
     elif "monitoring" in absent and not shutil.which("apt-get"):
         needs.append("apt, or else prometheus and promtool on PATH")
+    if "browser" in absent and not (is_debian and os.geteuid() == 0):
+        needs.append("chromium or google-chrome on PATH")
     return needs
 
 
 def for_tests() -> list[str]:
     """The groups that the linters and the tests use, besides the cluster's own."""
-    unused = {"cluster", "monitoring"} if host_has_prometheus() else {"cluster"}
-    return [name for name in GROUPS if name not in unused]
+    unused = {"cluster": True, "monitoring": host_has_prometheus(), "browser": _host_browser()}
+    return [name for name in GROUPS if not unused.get(name)]
+
+
+def browser() -> str:
+    """Returns the path of the host's Chromium, which is installed with apt if there is none."""
+    if not _host_browser():
+        require("browser")
+    return _host_browser() or "chromium"
+
+
+def _host_browser() -> str | None:
+    return shutil.which("chromium") or shutil.which("google-chrome")
 
 
 def host_has_prometheus() -> bool:

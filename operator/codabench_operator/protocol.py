@@ -60,6 +60,11 @@ STREAMS = ("stdout", "stderr")
 RECORD = "submission.json"
 RECEIPT = "receipt.jsonl"
 REMOVED = "removed.json"
+OUTPUT_FILES: dict[OutputName, str] = {
+    "predictions": "outputs/predictions.zip",
+    "scoringOutput": "outputs/scoring-output.zip",
+    "detailedResults": "outputs/detailed-results.html",
+}
 RUNNER_LOG = "runner.log"
 # This matches a log's path in a Submission's archive folder, such as `scoring-1/scoring.stderr`.
 LOG_PATH = (

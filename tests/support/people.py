@@ -1,6 +1,7 @@
 """Users who have one of the chart's Roles, and no other right."""
 
 import json
+import os
 import subprocess
 
 
@@ -22,9 +23,12 @@ class Person:
         assert error
         return error
 
-    def start(self, *argv):
+    def start(self, *argv, plugin=None, **variables):
+        """`plugin` is a folder with another installation of the plugin."""
         command, pipe = ["kubectl", "codabench", *map(str, argv), *self._flags], subprocess.PIPE
-        return subprocess.Popen(command, env=self.release.environment(), stdout=pipe, stderr=pipe, text=True)
+        env = self.release.environment() | variables
+        env["PATH"] = f"{plugin}{os.pathsep}{env['PATH']}" if plugin else env["PATH"]
+        return subprocess.Popen(command, env=env, stdout=pipe, stderr=pipe, text=True)
 
     def create(self, manifest):
         """Returns the error, which is empty if there is none. So does `patch`."""

@@ -81,6 +81,7 @@ class RunFilter(Period):
     """A choice of runs. The period applies to a run's creation, and each empty field allows anything."""
 
     name: str = ""
+    name_part: str = ""
     phases: list[Phase] = Field(default_factory=list)
     queue: str = ""
     participant: str = ""
@@ -91,6 +92,7 @@ class RunFilter(Period):
         return (
             since <= run.created.timestamp() < until
             and self.name in ("", run.name)
+            and self.name_part in run.name
             and (not self.phases or run.phase in self.phases)
             and self.queue in ("", run.queue)
             and self.participant in ("", run.participant)
@@ -141,6 +143,24 @@ class Usage(Model):
     gpu_hours: float = 0
     unknown_runs: int = 0
     """This many of the runs have no record of their resources, so the hours leave them out."""
+
+
+class Bucket(Model):
+    """The runs that were created in one interval of a trend."""
+
+    start: datetime
+    outcomes: dict[str, int] = Field(default_factory=dict)
+    """A failed run counts under its fault, one that has not ended as `Unfinished`, and others by phase."""
+    mean_wait: float | None = None
+    longest_wait: float | None = None
+    """These are the seconds that the runs waited for their first turn, among those that got one."""
+
+
+class Trend(Model):
+    """A period, divided into intervals of `step` seconds."""
+
+    step: int
+    buckets: list[Bucket]
 
 
 class Removal(Model):

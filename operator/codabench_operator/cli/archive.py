@@ -1,8 +1,10 @@
 """The client for the gateway's archive, which stores the logs and outputs of runs."""
 
+import io
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 from urllib.parse import quote
 
 import requests
@@ -59,6 +61,10 @@ class ArchiveClient(Tunnel):
             self._broken_since = None
             return
 
+    def open(self, run: str, file: str, size: int) -> IO[bytes]:
+        """Opens a file for seeking, so that parts of a large zip can be read without downloading it."""
+        return io.BufferedReader(_RemoteFile(partial(self.read, run, file), size), _CHUNK)
+
     def removal(self, run: str) -> Removal:
         return Removal.model_validate_json(b"".join(self.read(run, REMOVED)) or "{}")
 
@@ -102,6 +108,30 @@ class ArchiveClient(Tunnel):
                     self.request("PUT", "/v1/backup", body=body, headers=headers, timeout=None)
                 ).json()
             )
+
+
+class _RemoteFile(io.RawIOBase):
+    """A file of known size, each read of which is one request."""
+
+    def __init__(self, read: Callable[[int, int], Iterator[bytes]], size: int) -> None:
+        self._read, self._size, self._position = read, size, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        origin = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._size}[whence]
+        self._position = max(origin + offset, 0)
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        data = b"".join(self._read(self._position, self._position + len(buffer)))
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
 
 
 class _Upload:

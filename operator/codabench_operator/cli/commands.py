@@ -185,6 +185,21 @@ def doctor(
     options.exit_unless(healthy)
 
 
+@app.command()
+def ui(
+    context: typer.Context,
+    port: Annotated[
+        int,
+        typer.Option(min=0, max=65535, metavar="N", show_default=False, help="The default is a free one."),
+    ] = 0,
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the link.")] = False,
+) -> None:
+    """Open the console in a browser, served from this machine."""
+    from codabench_operator.cli.console.server import serve
+
+    serve(kubectl(context), port, open_browser=not no_browser)
+
+
 app.command()(host.status)
 app.command()(host.pause)
 app.command()(host.resume)

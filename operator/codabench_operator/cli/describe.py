@@ -32,16 +32,16 @@ def show(kubectl: Kubectl, name: str, run_id: str | None, output: terminal.Forma
             except CliError as error:
                 terminal.note(f"What an approval would send cannot be shown: {error}")
     if output:
-        steps = [
+        intervals = [
             {"step": step.label, "start": step.start.isoformat(), "seconds": step.seconds}
-            for step in _steps(run)
+            for step in steps(run)
         ]
         more = {
             "stoppedBy": stopped_by(run.submission),
             "removed": removal.dump(),
             "preview": preview and preview.dump(),
         }
-        document = {**run.submission.dump(), "live": run.live, "timeline": steps}
+        document = {**run.submission.dump(), "live": run.live, "timeline": intervals}
         terminal.dump(document | {key: value for key, value in more.items() if value}, output)
     else:
         terminal.say(
@@ -70,7 +70,7 @@ def verdict(submission: Submission) -> str | None:
     return f"{approval} by {given.reviewer}\n{given.comment}" if given else f"{approval} (unnamed)"
 
 
-def text(run: runs.Run) -> str:
+def facts(run: runs.Run) -> dict[str, str]:
     submission = run.submission
     metadata, status, workspace = submission.metadata, submission.status, submission.status.workspace
     fields = {
@@ -93,20 +93,23 @@ def text(run: runs.Run) -> str:
         "Approval": verdict(submission),
         "URL expiry": _expiry(status) if status.awaits_approval else None,
     }
+    return {label: value for label, value in fields.items() if value}
+
+
+def text(run: runs.Run) -> str:
+    status, found = run.submission.status, steps(run)
     lines = [
         f"{label}:".ljust(_LABEL_WIDTH) + terminal.hanging(value, _LABEL_WIDTH)
-        for label, value in fields.items()
-        if value
+        for label, value in facts(run).items()
     ]
-    steps = _steps(run)
     sections = {
         "Scores": _scores(run),
-        "Programs": terminal.table(_programs(status), 2),
+        "Programs": terminal.table(programs(status), 2),
         "Notes": "\n".join(f"  {terminal.hanging(note.full, 4)}" for note in status.notes),
         "Retries": terminal.table(
             [[f"{retry.stage}-{retry.attempt}", retry.reason, retry.message] for retry in status.retries], 2
         ),
-        "Timeline": timeline.table(steps, 2) if steps else "",
+        "Timeline": timeline.table(found, 2) if found else "",
     }
     return "\n".join([*lines, *(f"\n{title}:\n{body}" for title, body in sections.items() if body)])
 
@@ -123,7 +126,7 @@ def _scores(run: runs.Run) -> str:
     )
 
 
-def _steps(run: runs.Run) -> list[timeline.Step]:
+def steps(run: runs.Run) -> list[timeline.Step]:
     submission = run.submission
     last_known = submission.metadata.deletion_timestamp or submission.status.since
     end = submission.status.completion_time or (now() if run.live else last_known)
@@ -149,7 +152,7 @@ def _policy(policy: Policy) -> str:
     return "; ".join(filter(None, parts))
 
 
-def _programs(status: Status) -> list[list[str]]:
+def programs(status: Status) -> list[list[str]]:
     rows = []
     for stage in Stage:
         result = status.result(stage)

@@ -9,5 +9,9 @@ class Forbidden(CliError):
     """A request that the user's RBAC roles do not allow."""
 
 
+class NotFound(CliError):
+    """A run that neither the cluster nor the archive has."""
+
+
 class UnreadableSubmission(CliError):
     """A Submission that exists but fails this release's validation."""

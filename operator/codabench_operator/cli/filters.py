@@ -1,14 +1,12 @@
 """The flags that choose runs or a period, which several commands share."""
 
 import re
-from datetime import UTC, datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from codabench_operator.cli import options
-from codabench_operator.cli.periods import parse_time
 
 if TYPE_CHECKING:
     from codabench_operator.api.history import Period, RunFilter
@@ -53,20 +51,12 @@ Participant = Annotated[
 
 
 def period(since: str | None, until: str | None) -> "Period":
-    from codabench_operator.api.history import Period
+    from codabench_operator.cli import periods
 
-    now, bounds = datetime.now(UTC).replace(microsecond=0), {}
-    for flag, text in (("since", since), ("until", until)):
-        try:
-            bounds[flag] = None if text is None else parse_time(text, now)
-        except ValueError as error:
-            raise typer.BadParameter(str(error), param_hint=f"--{flag}") from None
-    found = Period(since=bounds["since"], until=bounds["until"])
-    if found.since and found.until and found.since >= found.until:
-        raise typer.BadParameter(
-            "it must be later than --since, and is not itself included", param_hint="--until"
-        )
-    return found
+    try:
+        return periods.parse_period(since, until)
+    except periods.BadPeriod as error:
+        raise typer.BadParameter(str(error), param_hint=f"--{error.field}") from None
 
 
 def run_filter(

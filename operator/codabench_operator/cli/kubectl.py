@@ -78,6 +78,15 @@ class Kubectl:
         """Returns the name by which the API server knows the user."""
         return str(json.loads(self.run("auth", "whoami", "--output=json"))["status"]["userInfo"]["username"])
 
+    def allows(self, requests: list[dict[str, str]]) -> list[bool]:
+        """Asks the API server whether the user may make each of these requests in the namespace."""
+        kind = {"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview"}
+        place = {"namespace": self.namespace()}
+        reviews = [{**kind, "spec": {"resourceAttributes": request | place}} for request in requests]
+        words = "create", "--filename=-", "--validate=false", "--output=jsonpath={.status.allowed} "
+        answers = self.run(*words, document={"apiVersion": "v1", "kind": "List", "items": reviews})
+        return [answer == "true" for answer in answers.split()]
+
     def release_object(self, kind: str, component: str) -> dict[str, Any]:
         """Returns the one object of this kind that the chart made for the component."""
         found = self.items(kind, f"--selector={selector(component)}")
@@ -88,16 +97,19 @@ class Kubectl:
             )
         return found[0]
 
-    def ready_pod(self, component: str) -> str:
-        pods = self.items("pods", f"--selector={selector(component)}")
-        for pod in filter(is_ready, pods):
-            return str(pod["metadata"]["name"])
-        if pods:
-            raise NotRunning(f"the {component} is not ready. See why: {self.hint('codabench', 'doctor')}")
+    def pods(self, component: str) -> list[dict[str, Any]]:
+        """Returns the pods of one of the services, of which there must be one."""
+        if pods := self.items("pods", f"--selector={selector(component)}"):
+            return pods
         raise NotRunning(
             f"namespace {self.namespace()} has no {component} pod of codabench-operator. "
             "Name the release's namespace with -n."
         )
+
+    def ready_pod(self, component: str) -> str:
+        for pod in filter(is_ready, self.pods(component)):
+            return str(pod["metadata"]["name"])
+        raise NotRunning(f"the {component} is not ready. See why: {self.hint('codabench', 'doctor')}")
 
     @contextmanager
     def stream(self, *words: str) -> Iterator[Iterator[bytes]]:

@@ -88,11 +88,15 @@ def table(entries: Sequence[RunSummary], *, wide: bool) -> str:
     return terminal.table(lines)
 
 
+def score_keys(entries: Sequence[RunSummary]) -> list[str]:
+    """Returns the runs' commonest score keys, the commonest first."""
+    counts = Counter(key for entry in entries for key in entry.scores or ())
+    return [key for key, _ in counts.most_common(SCORE_COLUMNS)]
+
+
 def rows(entries: Sequence[RunSummary]) -> list[list[Cell]]:
     """Returns the rows for a spreadsheet, with a column for each of the commonest scores."""
-    keys = [
-        key for key, _ in Counter(key for it in entries for key in it.scores or ()).most_common(SCORE_COLUMNS)
-    ]
+    keys = score_keys(entries)
     return [
         [*_CSV_TITLES.split(), *keys],
         *(

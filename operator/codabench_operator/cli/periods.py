@@ -1,10 +1,33 @@
-"""Parses the times of `--since` and `--until`."""
+"""Parses the start and the end of a period, as a user types them."""
 
 import re
 from datetime import UTC, datetime, timedelta
 
+from codabench_operator.api.history import Period
+
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 FORMS = "an age such as 30d, 12h or 90m, or a time such as 2030-01, 2030-01-31 or 2030-01-31T08:00"
+
+
+class BadPeriod(ValueError):
+    """An error in the field `since` or `until`."""
+
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+def parse_period(since: str | None, until: str | None) -> Period:
+    now, bounds = datetime.now(UTC).replace(microsecond=0), {}
+    for field, text in (("since", since), ("until", until)):
+        try:
+            bounds[field] = None if text is None else parse_time(text, now)
+        except ValueError as error:
+            raise BadPeriod(field, str(error)) from None
+    found = Period(since=bounds["since"], until=bounds["until"])
+    if found.since and found.until and found.since >= found.until:
+        raise BadPeriod("until", "it must be later than the period's start, and is not itself included")
+    return found
 
 
 def parse_time(text: str, now: datetime) -> datetime:

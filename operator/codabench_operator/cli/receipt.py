@@ -15,21 +15,14 @@ def show(
     kubectl: Kubectl, name: str, run_id: str | None, *, each: bool, output: terminal.Format | None
 ) -> None:
     with ArchiveClient(kubectl) as archive:
-        found = runs.find(kubectl, archive, name, run_id)
-        run = runs.once_saved(kubectl, found, lambda status: status.gateway.archived)
-        entries, expired = (
-            run.submission.status.receipt,
-            None if run.live else archive.removal(run.path).receipt,
-        )
-        if each or not run.live:
-            recorded = _recorded(archive, run)
-            # The status lacks anything that was sent after the Submission was deleted.
-            if each or len(recorded) > sum(entry.count for entry in entries):
-                entries = recorded
+        run = runs.find(kubectl, archive, name, run_id)
+        run = runs.once_saved(kubectl, run, lambda status: status.gateway.archived)
+        found = entries(archive, run, each=each)
+        expired = None if run.live else archive.removal(run.path).receipt
     if output:
-        terminal.dump([entry.dump() for entry in entries], output)
-    elif entries:
-        terminal.say(table(entries))
+        terminal.dump([entry.dump() for entry in found], output)
+    elif found:
+        terminal.say(table(found))
     elif expired:
         terminal.say(
             f"The receipt of {name} was deleted on {terminal.moment(expired)}, when its retention ended."
@@ -40,14 +33,24 @@ def show(
         terminal.note(f"{name} is {run.submission.status.phase}, so its receipt may still grow.")
 
 
+def entries(archive: ArchiveClient, run: runs.Run, *, each: bool) -> list[ReceiptEntry]:
+    """Returns the receipt's sums, or with `each`, every sending."""
+    sums = run.submission.status.receipt
+    if run.live and not each:
+        return sums
+    recorded = _recorded(archive, run)
+    # The status lacks anything that was sent after the Submission was deleted.
+    return recorded if each or len(recorded) > sum(entry.count for entry in sums) else sums
+
+
 def _recorded(archive: ArchiveClient, run: runs.Run) -> list[ReceiptEntry]:
-    entries = []
+    found = []
     for number, line in enumerate(b"".join(archive.read(run.path, RECEIPT)).splitlines(), 1):
         try:
-            entries.append(ReceiptEntry.model_validate_json(line))
+            found.append(ReceiptEntry.model_validate_json(line))
         except ValidationError:
             terminal.note(f"Line {number} of {run.path}/{RECEIPT} was cut short, and is left out.")
-    return entries
+    return found
 
 
 def table(entries: Sequence[ReceiptEntry]) -> str:

@@ -10,7 +10,7 @@ from codabench_operator.api.status import Status
 from codabench_operator.api.submission import Submission, why_unreadable
 from codabench_operator.cli import terminal
 from codabench_operator.cli.archive import ArchiveClient
-from codabench_operator.cli.errors import CliError, UnreadableSubmission
+from codabench_operator.cli.errors import CliError, NotFound, UnreadableSubmission
 from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
 from codabench_operator.cli.watch import Watch
 from codabench_operator.protocol import RECORD
@@ -95,7 +95,8 @@ def find(kubectl: Kubectl, archive: ArchiveClient, name: str, chosen: str | None
 
 
 def archived(archive: ArchiveClient, path: str) -> Run:
-    document = b"".join(archive.read(path, RECORD))
+    if not (document := b"".join(archive.read(path, RECORD))):
+        raise NotFound("the archive has no such run. Its retention may have ended.")
     return Run(Submission.model_validate_json(document), live=False)
 
 

@@ -69,7 +69,7 @@ def _admin_app(reconciler: Reconciler) -> web.Application:
         await reconciler.restored.wait()
         return web.json_response(reconciler.turns.activity().dump())
 
-    app = web.Application()
+    app = web.Application(middlewares=[process.refuse_browsers])
     app.router.add_get("/v1/activity", activity)
     return app
 

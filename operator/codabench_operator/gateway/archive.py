@@ -21,7 +21,7 @@ from codabench_operator.api.base import Json
 from codabench_operator.api.history import Removal
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway.redaction import redacted
-from codabench_operator.protocol import RECORD, REMOVED, OutputName
+from codabench_operator.protocol import OUTPUT_FILES, RECORD, REMOVED, OutputName
 from codabench_operator.quantities import amount
 from codabench_operator.reasons import size_text
 
@@ -30,11 +30,6 @@ Result = TypeVar("Result")
 FORMAT = 1
 FOLDERS = ("submissions", "stored", "incoming")
 WRITERS = 8
-OUTPUT_FILES: dict[OutputName, str] = {
-    "predictions": "outputs/predictions.zip",
-    "scoringOutput": "outputs/scoring-output.zip",
-    "detailedResults": "outputs/detailed-results.html",
-}
 
 
 class NoRoom(Exception):

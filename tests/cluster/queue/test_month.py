@@ -179,7 +179,7 @@ class Month:
         to_codabench = [
             it
             for it in report["totals"]
-            if it["queue"] == "hospital" and it["kind"] in ("poll", "status", "scores")
+            if it["queue"] == "hospital" and it["kind"] in ("poll", "status", "scores", "liveLog")
         ]
         requests = sum(len(entry.row.received) for entry in self.entries)
         assert sum(it["count"] for it in to_codabench if it["outcome"] != "Withheld") == requests

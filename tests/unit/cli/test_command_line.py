@@ -2,12 +2,9 @@
 
 import json
 import os
-import site
 import subprocess
 import sys
 import sysconfig
-import venv
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -16,6 +13,7 @@ import typer
 from codabench_operator.cli import completion
 from codabench_operator.cli.commands import app
 from devcluster import tools
+from tests.support.wheel import install_wheel
 from tests.unit.cli import samples
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -108,24 +106,8 @@ def test_the_manual_has_every_command_and_option():
 
 
 def test_the_wheel_works_outside_the_checkout(tmp_path):
-    built = run(
-        sys.executable, "-m", "hatchling", "build", "--target=wheel", f"--directory={tmp_path}", cwd=ROOT
-    )
-    assert built.returncode == 0, built.stderr
-    (wheel,) = tmp_path.glob("*.whl")
-    assert not any(name.startswith(("operator/", "tests/")) for name in zipfile.ZipFile(wheel).namelist())
-
-    # The dependencies are borrowed, without the `.pth` file that would lead back to the checkout.
-    venv.create(home := tmp_path / "venv", symlinks=True, with_pip=True)
-    installed = run(home / "bin/pip", "install", "--no-deps", "--no-index", "--no-compile", wheel)
-    assert installed.returncode == 0, installed.stderr
-    (packages,) = home.glob("lib/*/site-packages")
-    (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
-    where = run(home / "bin/python", "-c", "import codabench_operator as c; print(c.__file__)", cwd=tmp_path)
-    assert Path(where.stdout.strip()).is_relative_to(home)
-
     client = tools.require("client")
-    options = {"path": f"{home / 'bin'}{os.pathsep}{client}", "cwd": tmp_path}
+    options = {"path": f"{install_wheel(tmp_path)}{os.pathsep}{client}", "cwd": tmp_path}
     inputs = samples.bundle(tmp_path), samples.doubler(tmp_path)
     result = run(client / "kubectl", "codabench", "submit", *inputs, "--dry-run", "-o", "json", **options)
     assert [item["kind"] for item in json.loads(result.stdout)["items"]] == ["Submission", "Submission"]

@@ -56,9 +56,11 @@ def test_kind_must_be_recent(install, version, suffices):
     assert lacks() == ([] if suffices else ["kind 0.27 or later on PATH"])
 
 
-def test_all_that_the_tests_lack_is_listed_at_once(install):
+def test_all_that_the_tests_lack_is_listed_at_once(install, monkeypatch):
     install("docker", "kind", "kubectl", prints=KIND)
-    assert [need.split()[0] for need in lacks(*tools.for_tests())] == ["helm", "micromamba", "apt,"]
+    monkeypatch.setattr(platform, "freedesktop_os_release", lambda: {"VERSION_CODENAME": "noble"})
+    needs = [need.split()[0] for need in lacks(*tools.for_tests())]
+    assert needs == ["helm", "micromamba", "apt,", "chromium"]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +68,7 @@ def test_all_that_the_tests_lack_is_listed_at_once(install):
     [(["apt-get"], True), (["prometheus", "promtool"], True), (["prometheus"], False)],
 )
 def test_prometheus_comes_from_apt_or_from_the_host(install, programs, suffice):
-    install("micromamba", *programs)
+    install("micromamba", "google-chrome", *programs)
     assert (tools.missing(tools.for_tests()) == []) == suffice
 
 

@@ -1,9 +1,10 @@
 """The `audit` command, which reports what left the cluster and checks the record of it."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 
-from codabench_operator.api.audit import Head, Record, RecordType, Summary, Total
+from codabench_operator.api.audit import Head, Record, RecordType, Summary, Total, Verification
 from codabench_operator.api.base import now
 from codabench_operator.api.history import Period
 from codabench_operator.api.policy import Output
@@ -16,7 +17,7 @@ from codabench_operator.cli.tables import Cell, ResultFormat, print_table
 UNKNOWN = "(unknown)"
 LIMITS = (
     "This shows that no record was changed after it was written, unless all later ones were rewritten too.\n"
-    "Only a head that you noted elsewhere, given as --head, rules that out, and only up to that head.\n"
+    "Only a head that you noted elsewhere and give to the check rules that out, and only up to that head.\n"
     "It does not show that everything which left was recorded, or that the receiver got nothing else."
 )
 _CSV_TITLES = "TYPE QUEUE HOST KIND OUTCOME COUNT BYTES TIME RUN PARTICIPANT NAME CONTENT BY RECORD SHA-256"
@@ -42,18 +43,21 @@ def verify(kubectl: Kubectl, head: str, output: ResultFormat | None) -> bool:
         found = site.verify(head)
     if output:
         terminal.dump({"intact": not found.problems, **found.dump()}, terminal.Format(output))
-        return not found.problems
-    if found.problems:
-        terminal.say("\n".join(["The audit log is not intact.", *found.problems]))
     else:
-        reaches = ", and include the head that you gave" if head else ""
-        terminal.say(f"All {found.records:,} records fit together and agree with the receipts{reaches}.")
-    if found.unchained:
-        terminal.say(f"{found.unchained:,} receipt entries are not in the audit log, and cannot be checked.")
-    terminal.say(head_text(found.head))
-    if not found.problems:
-        terminal.say(LIMITS)
+        verdict = ["The audit log is not intact."] if found.problems else []
+        terminal.say("\n".join([*verdict, *findings(found, head)]))
     return not found.problems
+
+
+def findings(found: Verification, head: str) -> list[str]:
+    """Says what a verification has found, and what that proves."""
+    reaches = ", and include the head that you gave" if head else ""
+    lines = [*found.problems] or [
+        f"All {found.records:,} records fit together and agree with the receipts{reaches}."
+    ]
+    if found.unchained:
+        lines.append(f"{found.unchained:,} receipt entries are not in the audit log, and cannot be checked.")
+    return [*lines, head_text(found.head), *([] if found.problems else [LIMITS])]
 
 
 def listed(site: Site, period: Period) -> Iterator[Record]:
@@ -63,6 +67,10 @@ def listed(site: Site, period: Period) -> Iterator[Record]:
                 f"the audit log has been changed. See: {site.kubectl.hint('codabench', 'audit', '--verify')}"
             )
         yield from page.records
+
+
+def is_head(text: str) -> bool:
+    return re.fullmatch("[0-9a-f]{64}", text) is not None
 
 
 def head_text(head: Head) -> str:

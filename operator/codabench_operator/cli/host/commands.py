@@ -171,7 +171,7 @@ def audit(
     """Report what left the cluster in a period."""
     from codabench_operator.cli.host import audit
 
-    if head is not None and not (verify and re.fullmatch("[0-9a-f]{64}", head := head.strip().lower())):
+    if head is not None and not (verify and audit.is_head(head := head.strip().lower())):
         raise typer.BadParameter(
             "give it with --verify, as the 64 digits that a report printed", param_hint="--head"
         )

@@ -21,14 +21,16 @@ from codabench_operator.api.history import (
     RunSummary,
     Search,
     Space,
+    Trend,
     Usage,
     UsageQuery,
 )
 from codabench_operator.api.preview import Preview
 from codabench_operator.api.submission import Submission, read_for_listing
 from codabench_operator.cli.archive import ArchiveClient
-from codabench_operator.cli.errors import CliError
+from codabench_operator.cli.errors import CliError, NotFound, UnreadableSubmission
 from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl, NotRunning
+from codabench_operator.cli.runs import Run, archived, find_live
 from codabench_operator.cli.tunnel import RECONNECT_TIMEOUT, TIMEOUT, Tunnel
 from codabench_operator.protocol import ADMIN_PORT, METRICS_PORT
 from codabench_operator.reasons import Wait
@@ -131,6 +133,19 @@ class Site:
         found = [it for it in submissions if chosen.matches(RunSummary.of(it, live=True))]
         return sorted(found, key=lambda it: it.metadata.creation_timestamp)
 
+    def run(self, path: str) -> Run:
+        """Returns the run that has this folder in the archive."""
+        with suppress(NotFound, UnreadableSubmission):
+            return Run(self.live_run(path), live=True)
+        return archived(self.archive, path)
+
+    def live_run(self, path: str) -> Submission:
+        name = path.split("/")[1]
+        submission = find_live(self.kubectl, name)
+        if not submission or submission.archive_path != path:
+            raise NotFound(f"the Submission {name} has been deleted")
+        return submission
+
     def add_places(self, runs: list[RunSummary]) -> None:
         """Fills in each waiting run's place in line, if the controller answers."""
         if waiting := [run for run in runs if run.live and run.reason in (Wait.QUEUED, Wait.PAUSED)]:
@@ -151,13 +166,19 @@ class Site:
     def usage(self, query: UsageQuery) -> list[Usage]:
         return [Usage.model_validate(row) for row in self._ask("/v1/usage", query)]
 
+    def trend(self, period: Period) -> Trend:
+        return Trend.model_validate(self._ask("/v1/trend", period))
+
     def audit_summary(self, period: Period) -> Summary:
         return Summary.model_validate(self._ask("/v1/audit/totals", period))
+
+    def audit_page(self, query: RecordQuery) -> Records:
+        return Records.model_validate(self._ask("/v1/audit/records", query))
 
     def audit_records(self, period: Period) -> Iterator[Records]:
         query = RecordQuery(since=period.since, until=period.until)
         while True:
-            yield (page := Records.model_validate(self._ask("/v1/audit/records", query)))
+            yield (page := self.audit_page(query))
             if not page.after:
                 return
             query.after = page.after

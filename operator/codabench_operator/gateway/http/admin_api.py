@@ -7,11 +7,13 @@ from pathlib import Path
 from aiohttp import web
 
 from codabench_operator.api.base import Json
-from codabench_operator.gateway.archive import FORMAT, OUTPUT_FILES, Archive, file_size
+from codabench_operator.gateway.archive import FORMAT, Archive, file_size
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.http.errors import translate_errors
 from codabench_operator.gateway.http.files import inside, send_file
 from codabench_operator.gateway.http.history_api import HistoryApi
+from codabench_operator.protocol import OUTPUT_FILES
+from codabench_operator.service.process import refuse_browsers
 
 
 def admin_app(context: Context, control_map: str) -> web.Application:
@@ -55,7 +57,7 @@ def admin_app(context: Context, control_map: str) -> web.Application:
         outputs = {"outputBytes": archive.output_bytes, "outputQuota": archive.output_quota}
         return web.json_response({"format": FORMAT, "size": archive.size, "free": archive.free, **outputs})
 
-    app = web.Application(middlewares=[translate_errors], client_max_size=16 << 20)
+    app = web.Application(middlewares=[refuse_browsers, translate_errors], client_max_size=16 << 20)
     app.router.add_get("/v1/runs", runs)
     app.router.add_get("/v1/files/submissions/{path:.+}", files)
     app.router.add_head("/v1/stored/{sha256:[0-9a-fA-F]{64}}", stored)

@@ -41,6 +41,7 @@ class HistoryApi:
             web.post("/v1/search", self._search),
             web.post("/v1/copies", self._copies),
             web.post("/v1/usage", self._usage),
+            web.post("/v1/trend", self._trend),
             web.get("/v1/preview/{name}", self._preview),
             web.post("/v1/audit/totals", self._totals),
             web.post("/v1/audit/records", self._records),
@@ -64,6 +65,11 @@ class HistoryApi:
     async def _usage(self, request: web.Request) -> web.Response:
         query = UsageQuery.model_validate_json(await request.read())
         return _json(await self._index.ask(run_queries.usage, query))
+
+    async def _trend(self, request: web.Request) -> web.Response:
+        return _json(
+            await self._index.ask(run_queries.trend, Period.model_validate_json(await request.read()))
+        )
 
     async def _preview(self, request: web.Request) -> web.Response:
         context, name = self._context, request.match_info["name"]

@@ -1,13 +1,27 @@
 """The index's answers about runs."""
 
 import json
+import math
 import time
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from sqlite3 import Connection
 
-from codabench_operator.api.history import Page, RunFilter, RunSummary, Search, Usage, UsageQuery
+from codabench_operator.api.history import (
+    Bucket,
+    Page,
+    Period,
+    RunFilter,
+    RunSummary,
+    Search,
+    Trend,
+    Usage,
+    UsageQuery,
+)
 
-HOUR, GIB = 3600.0, 1 << 30
+HOUR, DAY, GIB = 3600.0, 86400, 1 << 30
+STEPS = (60, 300, 900, 3600, 6 * 3600, DAY, 7 * DAY)
+MAX_BUCKETS = 45
 
 
 def search(db: Connection, request: Search) -> Page:
@@ -71,6 +85,33 @@ def usage(db: Connection, query: UsageQuery) -> list[Usage]:
     return [Usage.model_validate(rows[key]) for key in sorted(rows)]
 
 
+def trend(db: Connection, period: Period) -> Trend:
+    """Sums up the part of the period that has passed, in intervals of a round length."""
+    since, until = max(period.seconds[0], 0), min(period.seconds[1], time.time() + 1)
+    span = until - since
+    step = next((it for it in STEPS if span / it <= MAX_BUCKETS), math.ceil(span / MAX_BUCKETS / DAY) * DAY)
+    numbers = range(int(since // step), math.ceil(until / step))
+    buckets = {number: Bucket(start=datetime.fromtimestamp(number * step, UTC)) for number in numbers}
+    values = {"since": since, "until": until, "step": step}
+    runs = "FROM runs WHERE created >= :since AND created < :until"
+    outcomes = f"""
+        SELECT CAST(created / :step AS INTEGER) AS number, count(*), CASE
+            WHEN phase = 'Failed' THEN coalesce(fault, phase)
+            WHEN phase IN ('Succeeded', 'Cancelled') THEN phase
+            ELSE 'Unfinished'
+        END AS outcome {runs} GROUP BY number, outcome
+    """
+    waits = f"""
+        SELECT CAST(created / :step AS INTEGER) AS number, avg(started - created), max(started - created)
+        {runs} GROUP BY number
+    """
+    for number, count, outcome in db.execute(outcomes, values):
+        buckets[number].outcomes[outcome] = count
+    for number, mean, longest in db.execute(waits, values):
+        buckets[number].mean_wait, buckets[number].longest_wait = mean, longest
+    return Trend(step=step, buckets=list(buckets.values()))
+
+
 def sizes(db: Connection) -> tuple[int, int, list[str]]:
     """Returns the bytes of the closed runs and of their outputs, and the paths of the open ones."""
     size, outputs = db.execute("SELECT total(bytes), total(output_bytes) FROM runs").fetchone()
@@ -86,6 +127,9 @@ def _where(chosen: RunFilter) -> tuple[str, dict[str, object]]:
         if value := getattr(chosen, column):
             terms.append(f"{column} = :{column}")
             values[column] = value
+    if chosen.name_part:
+        terms.append("instr(name, :name_part)")
+        values["name_part"] = chosen.name_part
     if chosen.phases:
         terms.append("phase IN (SELECT value FROM json_each(:phases))")
         values["phases"] = json.dumps(chosen.phases)

@@ -1,0 +1,1 @@
+"""The console that `kubectl codabench ui` serves to the user's own browser."""

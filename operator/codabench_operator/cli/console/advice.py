@@ -1,0 +1,52 @@
+"""What to do about each reason for failing or waiting."""
+
+from codabench_operator.reasons import Reason, Wait
+
+_NOTHING = "Nothing. This step ends by itself."
+_SEE_RETRIES = "Look at the retries, and at the nodes that they name. Then run it again."
+
+ADVICE: dict[str, str] = {
+    Reason.BLOCKED: "A host can end the block with `kubectl codabench unblock`.",
+    Reason.REJECTED: "Read the reviewer's comment. The decision cannot be changed.",
+    Reason.INVALID_ARCHIVE: "The zip's owner should zip the files again, as the message says.",
+    Reason.INVALID_METADATA: "The program's owner should give it a `metadata.yaml` with a `command`.",
+    Reason.INVALID_SCORES: "The scorer must write numbers to `/app/output/scores.json`. Read its stderr.",
+    Reason.INVALID_SPEC: "Correct the field that the message names, and create the Submission again.",
+    Reason.NOT_ALLOWED: "Change the Submission, or allow what it asks for under the chart's `allow`.",
+    Reason.PROGRAM_NOT_STARTED: "Use a command that the image has, or set `spec.entrypoint`.",
+    Reason.INGESTION_FAILED: "Read the stderr of ingestion in the logs.",
+    Reason.SCORING_FAILED: "Read the stderr of the program that the message names first.",
+    Reason.TIME_LIMIT_EXCEEDED: "Make the program faster, or raise its time limit.",
+    Reason.OUT_OF_MEMORY: "Make the program use less memory, or raise `resources.limits.memory`.",
+    Reason.DISK_LIMIT_EXCEEDED: "Make the program write less, or raise `workspace.size`.",
+    Reason.IMAGE_PULL_FAILED: "Check the image's name, and `imagePullSecrets` if its registry is private.",
+    Reason.DOWNLOAD_FAILED: "Check that the gateway can reach the server. See `proxy` and `caBundle`.",
+    Reason.UPLOAD_FAILED: "Download the output from this page, and check the storage.",
+    Reason.PREDICTIONS_LOST: "Run it again. If other workers serve the queue, stop them.",
+    Reason.NETWORK_NOT_ISOLATED: "Install a network plugin that enforces NetworkPolicy.",
+    Reason.UNSCHEDULABLE: "Ask for resources and a placement that one of the nodes has.",
+    Reason.QUOTA_EXCEEDED: "Raise the namespace's ResourceQuota, or lower `limits.maxRunning`.",
+    Reason.ADMISSION_REFUSED: "Do what the message says. See `runs.restricted` and `assignedUids`.",
+    Reason.STORAGE_UNAVAILABLE: "Check the claim that the message names, and `workspace.storageClassName`.",
+    Reason.POD_LOST: _SEE_RETRIES,
+    Reason.NODE_LOST: _SEE_RETRIES,
+    Reason.WAIT_EXPIRED: "Fix what it waited for, or raise that deadline under `timeouts`.",
+    Reason.INTERNAL_ERROR: "This is a bug in the operator. Report it with `runner.log`.",
+    Wait.QUEUED: "It starts when a turn is free. A host can raise the limits.",
+    Wait.PAUSED: "It starts once a host has resumed the site and its queue.",
+    Wait.SUSPENDED: "Ask Kueue, or whoever suspended its Job, why it is not admitted.",
+    Wait.STARTING: _NOTHING,
+    Wait.NODES_BUSY: "It starts when a node has room.",
+    Wait.VOLUME_IN_USE: "It starts when the claim is free. A ReadOnlyMany claim would spare this wait.",
+    Wait.NODE_NOT_READY: "Bring its node back, or wait until it is tried on another.",
+    Wait.NODE_CORDONED: "Uncordon its node, which has its workspace.",
+    Wait.GATEWAY_NOT_READY: "Run `kubectl codabench doctor`, which says why the gateway is not ready.",
+    Wait.PULLING_IMAGE: "Wait. `prePull.images` would spare later runs this step.",
+    Wait.PREPARING: _NOTHING,
+    Wait.COLLECTING: "If this lasts, run `kubectl codabench doctor`.",
+    Wait.UPLOADING: "If this lasts, the receipt says what the storage answers.",
+    Wait.RETRYING: _NOTHING,
+    Wait.AWAITING_SCORING: "Codabench sends scoring by itself. Otherwise, add `spec.scoring`.",
+    Wait.AWAITING_APPROVAL: "A reviewer must approve or reject the result.",
+    Wait.UNREADABLE: "Correct the field that the message names, or delete the Submission.",
+}

@@ -1,0 +1,1 @@
+"""The console's pages. Each module has the routes of one of them."""

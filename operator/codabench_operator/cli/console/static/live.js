@@ -1,0 +1,73 @@
+// Keeps a page current. It fetches the page again, and swaps in each `data-live` region that has changed.
+
+const INTERVAL = 2000;
+const TIMEOUT = 30000;
+const FOCUSABLE = "a[href], button, summary, [tabindex]";
+
+const banner = document.getElementById("connection");
+const shown = new Map([...document.querySelectorAll("[data-live]")].map((it) => [it.id, it.outerHTML]));
+
+function isInUse(region) {
+  const selection = getSelection();
+  return region.querySelector(".ask[open], :active") || (!selection.isCollapsed && selection.containsNode(region, true));
+}
+
+// The new region takes over what the user has opened, scrolled and focused in the old one.
+function swap(region, fresh) {
+  const all = (within, selector) => [...within.querySelectorAll(selector)];
+  const opened = all(region, "details").map((it) => it.open);
+  const scrolled = all(region, ".scroll").map((it) => [it.scrollLeft, it.scrollTop]);
+  const focused = all(region, FOCUSABLE).indexOf(document.activeElement);
+  region.replaceWith(fresh);
+  all(fresh, "details").forEach((it, index) => (it.open = Boolean(opened[index])));
+  all(fresh, ".scroll").forEach((it, index) => it.scrollTo(...(scrolled[index] ?? [0, 0])));
+  all(fresh, FOCUSABLE)[focused]?.focus({ preventScroll: true });
+}
+
+// Returns what went wrong, if anything.
+async function refresh() {
+  let response, page;
+  try {
+    response = await fetch(location.href, { signal: AbortSignal.timeout(TIMEOUT) });
+    page = new DOMParser().parseFromString(await response.text(), "text/html");
+  } catch {
+    return "The console does not answer. Is kubectl codabench ui still running?";
+  }
+  if (document.body.dataset.refresh === "page") {
+    if (response.status !== 503) location.reload();
+    return;
+  }
+  if (!response.ok) return (page.getElementById("problem") ?? page.body).textContent;
+  for (const fresh of page.querySelectorAll("[data-live]")) {
+    const region = document.getElementById(fresh.id);
+    if (region && shown.get(fresh.id) !== fresh.outerHTML && !isInUse(region)) {
+      shown.set(fresh.id, fresh.outerHTML);
+      swap(region, fresh);
+    }
+  }
+}
+
+async function keepCurrent() {
+  try {
+    if (!document.hidden) {
+      const problem = await refresh();
+      const text = problem ? `This page is out of date, and keeps trying: ${problem}` : "";
+      if (banner.textContent !== text) banner.textContent = text;
+      banner.hidden = !problem;
+    }
+  } finally {
+    setTimeout(keepCurrent, INTERVAL);
+  }
+}
+
+if ("refresh" in document.body.dataset) setTimeout(keepCurrent, INTERVAL);
+
+document.addEventListener("click", ({ target }) => {
+  const action = target.closest("[data-action]")?.dataset.action;
+  if (action === "back") history.back();
+  if (action === "print") print();
+  for (const menu of document.querySelectorAll(".ask[open]")) menu.open = menu.contains(target);
+});
+
+addEventListener("beforeunload", () => document.body.setAttribute("aria-busy", "true"));
+addEventListener("pageshow", () => document.body.removeAttribute("aria-busy"));
