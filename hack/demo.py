@@ -1,4 +1,4 @@
-"""From nothing to scores: a local cluster, the image, the chart and one example."""
+"""From nothing to scores: a local cluster, the image, the chart, and a few runs to look at."""
 
 import os
 import shlex
@@ -10,6 +10,8 @@ from devcluster import Cluster, ClusterError
 
 NAMESPACE = "--namespace=codabench"
 EXAMPLE = "moons"
+# These are left for the console, each with the phase that it ends in.
+MORE = {"hello": "Succeeded", "results": "Succeeded", "review": "AwaitingApproval"}
 
 
 def demo() -> None:
@@ -29,7 +31,7 @@ def demo() -> None:
     image = (f"--set=image.repository={repository}", f"--set=image.tag={tag}")
     chart = ("codabench", "helm/codabench-operator", "--create-namespace", "--wait")
     run("helm", "upgrade", "--install", *chart, *image, stdout=subprocess.DEVNULL)
-    run("kubectl", "delete", "submission", EXAMPLE, "--ignore-not-found")
+    run("kubectl", "delete", "submission", EXAMPLE, *MORE, "--ignore-not-found")
     run("kubectl", "apply", "-f", f"manifests/examples/{EXAMPLE}.yaml")
     with start("kubectl", "get", "submission", EXAMPLE, "--watch", stdout=subprocess.PIPE) as watch:
         shown = None
@@ -44,10 +46,20 @@ def demo() -> None:
     run("kubectl", "codabench", "logs", EXAMPLE)
     run("kubectl", "wait", "--for=condition=Succeeded", "--timeout=0", f"submission/{EXAMPLE}")
     run("kubectl", "get", "submission", EXAMPLE, "--output=jsonpath={.status.scores}")
+    print()
+    run("kubectl", "apply", *(f"--filename=manifests/examples/{name}.yaml" for name in MORE))
+    for name, phase in MORE.items():
+        run(
+            "kubectl",
+            "wait",
+            f"--for=jsonpath={{.status.phase}}={phase}",
+            "--timeout=5m",
+            f"submission/{name}",
+        )
     print(
-        "\n\nThe cluster is still up. To use it:\n"
+        "\nThe cluster is still up, and one result awaits your review. To open the console:\n"
         '  eval "$(hack/cluster env)"; . .venv/bin/activate\n'
-        "  kubectl apply -n codabench -f manifests/examples/hello.yaml\n"
+        "  kubectl codabench ui -n codabench\n"
         "`make down` removes it."
     )
 

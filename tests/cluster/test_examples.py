@@ -21,7 +21,7 @@ def applied(release):
 
 
 def test_every_example_is_tested():
-    assert {path.stem for path in EXAMPLES.glob("*.yaml")} == {*SCORES, "moons", "scoring-later"}
+    assert {path.stem for path in EXAMPLES.glob("*.yaml")} == {*SCORES, "moons", "review", "scoring-later"}
 
 
 @pytest.mark.parametrize("name", SCORES)
@@ -31,6 +31,10 @@ def test_example_scores(applied, name):
 
 def test_the_network_learns_the_moons(applied):
     assert Run(applied, "moons").scores()["accuracy"] > 0.9
+
+
+def test_a_result_waits_for_its_review(applied):
+    assert Run(applied, "review").reaches("AwaitingApproval")["scores"] == {"mean_recall": 0.75}
 
 
 def test_scoring_can_arrive_later(applied):

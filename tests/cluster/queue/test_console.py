@@ -39,10 +39,8 @@ HOSTILE_SCORER = f"""
 LONG_LOG = """
     print("the first line", flush=True)
     gate()
-    for number in range(1_048_000):
-        print(f"line {number:07} " + "é" * 25)
-    print("the last line", flush=True)
-    forever()
+    print("\\n".join(f"line {number:07} " + "é" * 25 for number in range(1_048_000)))
+    print("the last line")
 """
 
 
@@ -173,6 +171,9 @@ def test_what_a_program_wrote_stays_text_and_reaches_no_address(lab, entries, li
 
     click(page, "Contents of outputs/scoring-output.zip")
     expect(page.get_by_role("cell", name="<img src=x onerror=alert(1)>.png")).to_be_visible()
+    click(page, lab.run(entries[0]).name)
+    expect(page.locator("#scores")).to_contain_text(MARKUP)
+    expect(results.get_by_role("heading", name="Dice by organ")).to_be_visible()
 
 
 def test_a_reviewer_works_through_the_inbox_by_keyboard(lab, entries, link, page):
@@ -214,7 +215,7 @@ def test_a_host_follows_a_run_from_the_pause_to_its_cancellation(lab, link, page
     expect(page.locator("#queues")).to_contain_text("Connected")
     ask(page, "Pause the site", "New disks.")
     expect(page.locator("#notices")).to_contain_text("New disks.")
-    run = lab.release.submit(spec(LONG_LOG))
+    run = lab.release.submit(spec(LONG_LOG, "forever()"))
     expect(page.locator("#waiting")).to_contain_text(re.compile(f"{run.name}.*Paused.*No. 1", re.S))
     click(page, "Resume the site", "button")
     page.locator("#running").get_by_role("link", name=run.name).click()

@@ -98,7 +98,7 @@ def _columns(
     *,
     stacked: bool,
 ) -> Columns:
-    columns, every = [], math.ceil(len(rows) / TICKS)
+    columns, ticks = [], {int((tick + 0.5) * len(rows) / TICKS) for tick in range(TICKS)}
     for index, (bucket, row) in enumerate(zip(trend.buckets, rows, strict=True)):
         segments, base = [], 100.0
         for key, value in row.items():
@@ -107,9 +107,7 @@ def _columns(
             if stacked:
                 base -= height
         values = {key: text(value) for key, value in row.items()}
-        columns.append(
-            Column(_label(bucket.start, trend.step), segments, values, index % every == every // 2)
-        )
+        columns.append(Column(_label(bucket.start, trend.step), segments, values, index in ticks))
     return Columns(series, columns, (text(ceiling), text(ceiling / 2)))
 
 

@@ -40,6 +40,14 @@ def order_text(order: Order) -> str:
     return f"by {order.by or 'someone'}{since}. {order.message}".strip()
 
 
+def remarks(status: SiteStatus, queue: QueueStatus) -> list[str]:
+    """Returns a queue's connection error, its own pause and its blocks."""
+    found = [queue.error] if queue.error else []
+    if queue.pause and queue.pause != status.pause:
+        found.append(f"paused {order_text(queue.pause)}")
+    return found + [f"participant {who} blocked {order_text(order)}" for who, order in queue.blocked.items()]
+
+
 def _rows(status: SiteStatus, *, exact: bool) -> list[list[Cell]]:
     wait_title = "OLDEST WAIT SECONDS" if exact else "OLDEST WAIT"
     rows: list[list[Cell]] = [
@@ -78,8 +86,5 @@ def _facts(status: SiteStatus) -> list[list[str]]:
         outputs = f"outputs take {size_text(space.output_bytes)} of {size_text(space.output_quota)}"
         facts.append(["Archive:", f"{size_text(space.free)} free of {size_text(space.size)}, {outputs}"])
     for queue in status.queues:
-        remarks = [f"participant {who} blocked {order_text(order)}" for who, order in queue.blocked.items()]
-        if queue.pause and queue.pause != status.pause:
-            remarks.insert(0, f"paused {order_text(queue.pause)}")
-        facts += [[f"Queue {queue.name}:", remark] for remark in filter(None, [queue.error, *remarks])]
+        facts += [[f"Queue {queue.name}:", remark] for remark in remarks(status, queue)]
     return facts

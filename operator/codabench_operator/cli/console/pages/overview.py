@@ -9,7 +9,7 @@ from codabench_operator.api.status import Phase
 from codabench_operator.cli.console import charts
 from codabench_operator.cli.console.context import argument, closed_period, console, note
 from codabench_operator.cli.console.pages.run_list import RUNNING
-from codabench_operator.cli.host.status import connection, order_text
+from codabench_operator.cli.host.status import connection, order_text, remarks
 
 routes = Blueprint("overview", __name__)
 
@@ -39,6 +39,7 @@ def show() -> str:
         since=argument("since", DEFAULT_RANGE),
         connection=connection,
         order_text=order_text,
+        remarks=remarks,
     )
 
 

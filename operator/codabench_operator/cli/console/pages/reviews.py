@@ -55,7 +55,10 @@ def decide(name: str, folder: str) -> Response:
 
 
 def _due() -> Page:
-    return console().site.search(Search(reviews_due=True, ascending=True))
+    due = console().site.search(Search(reviews_due=True, ascending=True))
+    # Creation times have whole seconds. Within one, the order must stay the same from page to page.
+    due.runs.sort(key=lambda run: (run.created, len(run.name), run.name))
+    return due
 
 
 def _neighbours(due: Page, path: str) -> tuple[list[RunSummary], list[RunSummary]]:

@@ -54,6 +54,7 @@ async function keepCurrent() {
       const text = problem ? `This page is out of date, and keeps trying: ${problem}` : "";
       if (banner.textContent !== text) banner.textContent = text;
       banner.hidden = !problem;
+      if (problem) shown.clear(); // A results page that failed to load meanwhile is then loaded again.
     }
   } finally {
     setTimeout(keepCurrent, INTERVAL);
