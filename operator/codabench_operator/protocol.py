@@ -28,6 +28,7 @@ BRIDGE_PORT = 8082
 ADMIN_PORT = 8090  # It listens on loopback, so only `pods/portforward` reaches it.
 METRICS_PORT = 9090
 GRANT_HEADER = "Codabench-Grant"  # It has the token that a user vouched for in the control ConfigMap.
+BRIDGE_PROCESS_HEADER = "Codabench-Bridge"  # It tells one process of the bridge from the next.
 
 MAX_NOTE = 1000  # A host's message or a reviewer's comment may have this many characters.
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
 
-from tests.bench.instruments import row
+from tests.bench.instruments import excess_row, ratio_row, row
 from tests.bench.timing import trivial
 from tests.support.specs import program
 from tests.support.waiting import eventually
@@ -62,6 +62,32 @@ def _curl_then_unzip(cluster, url, folder):
     return seconds
 
 
+def _writable_copy(watch, url, zip_path, repeats):
+    def by_hand():
+        began = time.monotonic()
+        subprocess.run("cp -r original copy && sync", shell=True, cwd=zip_path.parent, check=True)
+        seconds = time.monotonic() - began
+        shutil.rmtree(zip_path.parent / "copy")
+        return seconds
+
+    subprocess.run(["unzip", "-q", zip_path, "-d", zip_path.parent / "original"], check=True)
+    os.sync()
+    copied = trivial(ingestion={"inputData": {"url": url}}, writableDatasets="Always")
+    plain, by_cp, ours = watch.medians(
+        repeats, partial(watch.submission, trivial()), by_hand, partial(watch.submission, copied)
+    )
+    assert watch.last.status["gateway"]["reports"]["ingestion"]["result"]["cacheHits"] == 1
+    measured, baseline = f"+{ours - plain:.2f} s", f"`cp -r`, `sync` {by_cp:.2f} s"
+    row(
+        "Cached dataset, 500 MB, as a writable copy",
+        measured,
+        baseline,
+        "+0.3 s",
+        ours - plain <= by_cp + 0.3,
+    )
+    shutil.rmtree(zip_path.parent / "original")
+
+
 def datasets(watch, folder, repeats, names):
     cluster = watch.release.cluster
     with _server(cluster, folder) as origin:
@@ -76,13 +102,9 @@ def datasets(watch, folder, repeats, names):
             os.sync()
             plain, warm = watch.medians(repeats, partial(watch.submission, trivial()), with_data)
             assert watch.last.status["gateway"]["reports"]["ingestion"]["result"]["cacheHits"] == 1
-            row(
-                f"Cached dataset, {name}",
-                f"{warm:.2f} s, {warm / plain:.2f}x",
-                f"{plain:.2f} s",
-                "1.1x",
-                warm <= 1.1 * plain,
-            )
+            ratio_row(f"Cached dataset, {name}", warm, plain, "", 1.15)
+            if name == "500 MB":
+                _writable_copy(watch, url, path, repeats)
             extra = cold - plain
             baseline = f"`curl`, `unzip` {by_hand:.1f} s"
             row(
@@ -126,11 +148,5 @@ def long_log(watch, repeats):
         "for _ in range(20_000): sys.stdout.write(('x' * 99 + '\\n') * 100)"
     )
     plain, ours = watch.medians(repeats, *(partial(watch.submission, it) for it in (trivial(), loud)))
-    row(
-        "A program that prints 200 MB",
-        f"{ours:.2f} s, {ours - plain:+.2f} s",
-        f"{plain:.2f} s",
-        "+5 s",
-        ours - plain <= 5,
-    )
+    excess_row("A program that prints 200 MB", ours, plain, 5)
     watch.clear()

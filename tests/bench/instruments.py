@@ -1,14 +1,22 @@
 """Clocks and gauges. Times are taken where a watch event arrives, so no polling rounds them."""
 
 import json
+import re
 import threading
 import time
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
 import requests
 
 from tests.support.api import Api
+
+_WRITES = re.compile(
+    r'^apiserver_request_total\{.*resource="(submissions|jobs|pods|persistentvolumeclaims|secrets|events)"'
+    r'.*verb="(POST|PUT|PATCH|DELETE)".*\} (\S+)$',
+    re.M,
+)
 
 
 def watch(release, kind, handle):
@@ -29,6 +37,15 @@ def watch(release, kind, handle):
 
     start = api.call("GET", kind, params={"limit": 1})["metadata"]["resourceVersion"]
     threading.Thread(target=follow, args=(start,), daemon=True).start()
+
+
+def api_writes(release):
+    """The API server's count of everyone's writes so far, by resource and verb."""
+    counts = Counter()
+    for resource, verb, count in _WRITES.findall(release.kubectl("get", "--raw=/metrics")):
+        counts[resource, verb] += int(float(count))
+    assert counts
+    return counts
 
 
 class Marks:
@@ -82,3 +99,13 @@ class PeakMemory:
 def row(work, measured, baseline, goal="", met=None):
     verdict = "" if not goal else "met" if met else "**missed**"
     print(f"| {work} | {measured} | {baseline} | {goal} | {verdict} |", flush=True)
+
+
+def ratio_row(work, seconds, baseline, name, most):
+    measured = f"{seconds:.2f} s, {seconds / baseline:.2f}x"
+    row(work, measured, f"{name} {baseline:.2f} s".strip(), f"{most}x", seconds <= most * baseline)
+
+
+def excess_row(work, seconds, baseline, most):
+    measured = f"{seconds:.2f} s, {seconds - baseline:+.2f} s"
+    row(work, measured, f"{baseline:.2f} s", f"+{most} s", seconds - baseline <= most)

@@ -3,14 +3,17 @@
 import time
 from functools import partial
 
-from tests.bench.instruments import row
+from tests.bench.instruments import excess_row, ratio_row, row
 from tests.bench.timing import NOTHING, SCORER, at_once, trivial
 from tests.support.codabench_lab import task
 
+CODE = task(ingestion=NOTHING, scoring=SCORER, input_data=None, reference_data=None)
+RESULT = task(ingestion=None, scoring=SCORER, input_data=None, reference_data=None)
+QUEUES = {"main": {}, "withholding": {"policy": {"upload": {"predictions": False}}}}
 
-def _through_queue(lab, count):
-    empty = task(ingestion=NOTHING, scoring=SCORER, input_data=None, reference_data=None)
-    entries = [lab.prepare(empty) for _ in range(count)]
+
+def through_queue(lab, of=CODE, count=1, queue="main"):
+    entries = [lab.prepare(of, queue=queue) for _ in range(count)]
     for entry in entries:  # the storage's placeholders and signatures are Codabench's work
         entry.run_args(scoring=False)
         entry.run_args(scoring=True)
@@ -24,9 +27,20 @@ def _through_queue(lab, count):
 
 
 def alone(watch, lab, repeats):
-    direct = partial(watch.submission, trivial())
-    floor, ours, queued = watch.medians(repeats, watch.floor, direct, partial(_through_queue, lab, 1))
-    _rows("Trivial submission", floor, ours, queued, 1.4)
+    floor, code, result, queued_code, queued_result, withheld = watch.medians(
+        repeats,
+        watch.floor,
+        partial(watch.submission, trivial()),
+        partial(watch.submission, trivial(ingestion=None)),
+        partial(through_queue, lab),
+        partial(through_queue, lab, RESULT),
+        partial(through_queue, lab, RESULT, queue="withholding"),
+    )
+    ratio_row("Trivial code submission", code, floor, "floor", 0.95)
+    ratio_row("Trivial result submission", result, floor, "floor", 0.75)
+    excess_row("The code submission, through the queue", queued_code, code, 1)
+    excess_row("The result submission, through the queue", queued_result, result, 0.5)
+    excess_row("The same, with predictions withheld", withheld, result, 0.5)
     watch.clear()
 
 
@@ -41,26 +55,8 @@ def twenty(watch, lab, repeats):
         return measured
 
     singles = watch.floor, partial(watch.floor, watch.idle_pods()), partial(watch.submission, trivial())
-    measures = *(at_once(20, single) for single in singles), partial(_through_queue, lab, 20)
-    floor, pods_alone, ours, queued = watch.medians(repeats, *map(cleared, measures))
-    _rows("Twenty at once", floor, ours, queued, 1.75)
-    measured = f"{pods_alone:.2f} s, {pods_alone / floor:.2f}x"
-    row("Twenty at once, their idle pods with no operator", measured, f"floor {floor:.2f} s")
-
-
-def _rows(work, floor, ours, queued, factor):
-    row(
-        work,
-        f"{ours:.2f} s, {ours / floor:.2f}x",
-        f"floor {floor:.2f} s",
-        f"{factor}x",
-        ours <= factor * floor,
-    )
-    extra = queued - ours
-    row(
-        f"{work}, through the queue",
-        f"{queued:.2f} s, {extra:+.2f} s",
-        f"{ours:.2f} s",
-        "+0.5 s",
-        extra <= 0.5,
-    )
+    measures = *(at_once(20, single) for single in singles), partial(through_queue, lab, count=20)
+    floor, pods, ours, queued = watch.medians(repeats, *map(cleared, measures))
+    ratio_row("Twenty at once", ours, pods, "their pods", 1.3)
+    ratio_row("Twenty at once, through the queue", queued, pods, "their pods", 1.5)
+    row("Their idle pods, with no operator", f"{pods:.2f} s, {pods / floor:.2f}x", f"floor {floor:.2f} s")

@@ -1,11 +1,10 @@
 """Backlogs of Submissions, on the real API server with simulated nodes."""
 
-import re
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.bench.instruments import Marks, row, watch
+from tests.bench.instruments import Marks, api_writes, row, watch
 from tests.bench.simulation import PLACEMENT, SimulatedNodes
 from tests.bench.timing import trivial
 from tests.support.release import FINAL, Run
@@ -15,11 +14,6 @@ VALUES = {"cache": {"enabled": False}, "cleanup": {"afterSeconds": 0}}
 STEADY_COUNT, STEADY_PER_SECOND = 60, 1
 IDLE_SECONDS = 15
 STEPS = ("created", "ingestion began"), ("ingestion exited", "scoring began"), ("scoring exited", "ended")
-_WRITES = re.compile(
-    r'^apiserver_request_total\{.*resource="(?:submissions|jobs|pods|persistentvolumeclaims|secrets|events)"'
-    r'.*verb="(?:POST|PUT|PATCH|DELETE)".*\} (\S+)$',
-    re.M,
-)
 
 
 class Backlogs:
@@ -52,9 +46,6 @@ class Backlogs:
     def cpu(self):
         return self.release.metrics("controller")["process_cpu_seconds_total"]
 
-    def writes(self):
-        return sum(map(float, _WRITES.findall(self.release.kubectl("get", "--raw=/metrics"))))
-
     def cost(self, nodes, size, through):
         """Milliseconds of the controller's CPU to take one Submission in, and to run one to its end."""
         nodes.working.clear()
@@ -78,10 +69,9 @@ class Backlogs:
 
     def idle_writes(self):
         for _ in range(8):  # until Events and garbage collection have drained
-            before = self.writes()
-            assert before
+            before = api_writes(self.release)
             time.sleep(IDLE_SECONDS)
-            if not (made := self.writes() - before):
+            if not (made := (api_writes(self.release) - before).total()):
                 break
         return made
 

@@ -46,10 +46,11 @@ def test_scoring_can_arrive_later(applied):
     assert run.scores() == {"words": 3}
 
 
-def test_a_result_submission_is_copied_without_the_competitions_image(applied):
+def test_a_result_submission_has_both_stages_and_one_pod(applied):
     run = Run(applied, "results")
-    run.scores()
-    assert [container["name"] for container in run.pod("ingestion")["spec"]["containers"]] == ["runner"]
+    status = run.archived()
+    assert [job["metadata"]["name"] for job in run.children("jobs")] == ["results-scoring"]
+    assert status["stages"].keys() == status["gateway"]["reports"].keys() == {"ingestion", "scoring"}
 
 
 def test_it_feels_native(applied):

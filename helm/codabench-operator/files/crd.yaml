@@ -1794,6 +1794,10 @@ spec:
                     superseded:
                       description: If true, another attempt replaces this one.
                       type: boolean
+                    inScoringPod:
+                      description: If true, this is an ingestion with no program to run. It has no pod, and counts
+                        as ended from the start. Scoring's runner unpacks the submission, and reports for it.
+                      type: boolean
                   required:
                   - attempt
                   - state
@@ -1806,6 +1810,109 @@ spec:
                 x-kubernetes-validations:
                 - message: the keys must be stages
                   rule: self.all(key, key in ['ingestion', 'scoring'])
+                x-kubernetes-map-type: atomic
+              scoringAhead:
+                description: This attempt at scoring has its pod started while ingestion's is ending. Its runner
+                  is told nothing until ingestion has ended, and the attempt moves to `stages`.
+                properties:
+                  attempt:
+                    description: Attempts are numbered from 1. Each has its own Job, folders and logs.
+                    type: integer
+                  state:
+                    description: This says how far the attempt has come. In `Resolving`, it waits for its datasets'
+                      cache keys.
+                    enum:
+                    - Resolving
+                    - Starting
+                    - Running
+                    - Ended
+                    type: string
+                  job:
+                    description: This Job runs the attempt.
+                    type: string
+                  jobUid:
+                    type: string
+                    description: This is the Job's uid, which is set once the Job exists.
+                  createTime:
+                    description: The attempt began at this time.
+                    format: date-time
+                    type: string
+                  scheduleTime:
+                    format: date-time
+                    type: string
+                    description: The attempt's pod was assigned to a node at this time.
+                  startTime:
+                    format: date-time
+                    type: string
+                    description: The attempt's programs started at this time.
+                  finishTime:
+                    format: date-time
+                    type: string
+                    description: The attempt and all of its programs had ended at this time.
+                  refreshesImage:
+                    description: If true, the attempt pulls the image although no pull policy asks for it, in case
+                      its tag has moved.
+                    type: boolean
+                  pullError:
+                    type: string
+                    description: The kubelet last gave this reason for not having the image, such as `ImagePullBackOff`.
+                  imageDigest:
+                    type: string
+                    description: The attempt's programs ran in the image with this digest.
+                  exitCodes:
+                    additionalProperties:
+                      type: integer
+                    description: This maps each program to the exit code that the kubelet reported.
+                    type: object
+                  failure:
+                    description: This says why the attempt failed, if it did.
+                    properties:
+                      message:
+                        description: This part of the text quotes no program or file, so it may leave the cluster
+                          under any policy.
+                        type: string
+                      detail:
+                        description: This part of the text may quote a program or a file, so it leaves only where
+                          logs may.
+                        type: string
+                      reason:
+                        description: This names the failure with one of the values of `status.reason`.
+                        type: string
+                      fault:
+                        description: This says who is responsible for the failure, as `status.fault` does.
+                        enum:
+                        - Participant
+                        - Organizer
+                        - Cluster
+                        type: string
+                      passing:
+                        description: If true, the failure is transient, so another attempt may succeed.
+                        type: boolean
+                      missingSource:
+                        type: string
+                        description: This names the source that its storage reported as missing, if that caused
+                          the failure.
+                    required:
+                    - message
+                    - reason
+                    type: object
+                  blocked:
+                    description: If true, the pod could not start and gave up its turn under `limits.maxRunning`.
+                      Its programs start only once it has a turn again.
+                    type: boolean
+                  superseded:
+                    description: If true, another attempt replaces this one.
+                    type: boolean
+                  inScoringPod:
+                    description: If true, this is an ingestion with no program to run. It has no pod, and counts
+                      as ended from the start. Scoring's runner unpacks the submission, and reports for it.
+                    type: boolean
+                required:
+                - attempt
+                - state
+                - job
+                - createTime
+                type: object
                 x-kubernetes-map-type: atomic
               retries:
                 description: This lists the attempts that a transient fault interrupted.

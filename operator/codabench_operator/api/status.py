@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -214,6 +214,9 @@ class StageStatus(Model):
     only once it has a turn again."""
     superseded: bool = False
     """If true, another attempt replaces this one."""
+    in_scoring_pod: bool = False
+    """If true, this is an ingestion with no program to run. It has no pod, and counts as ended from the
+    start. Scoring's runner unpacks the submission, and reports for it."""
 
 
 class Retry(Model):
@@ -319,6 +322,16 @@ class ReceiptEntry(Model):
     why: str = Field("", max_length=500)
     """This says why the output was withheld, or why sending it failed."""
 
+    @property
+    def row_key(self) -> tuple[object, ...]:
+        """Entries that share this are summed up in one row."""
+        return self.output, self.name, self.stage, self.outcome, self.host
+
+    def added_to(self, row: "ReceiptEntry | None") -> "ReceiptEntry":
+        if not row:
+            return self
+        return self.model_copy(update={"bytes": row.bytes + self.bytes, "count": row.count + self.count})
+
 
 class Status(Model):
     """The observed state of a Submission."""
@@ -365,6 +378,9 @@ class Status(Model):
     """The workspace is the volume that both stages share."""
     stages: dict[Stage, StageStatus] = Field(default_factory=dict, max_length=2, json_schema_extra=_BY_STAGE)
     """This holds the latest attempt of `ingestion` and of `scoring`."""
+    scoring_ahead: StageStatus | None = None
+    """This attempt at scoring has its pod started while ingestion's is ending. Its runner is told nothing
+    until ingestion has ended, and the attempt moves to `stages`."""
     retries: list[Retry] = Field(default_factory=list)
     """This lists the attempts that a transient fault interrupted."""
     allocations: list[Allocation] = Field(default_factory=list)
@@ -390,6 +406,23 @@ class Status(Model):
     def result(self, stage: Stage) -> StageResult | None:
         report = self.report(stage)
         return report.result if report else None
+
+    @property
+    def is_staged(self) -> bool:
+        """Whether ingestion's runner has left predictions that can be scored."""
+        result = self.result(Stage.INGESTION)
+        return result is not None and not (result.failure or result.has_command)
+
+    @property
+    def ingests_in_scoring_pod(self) -> bool:
+        ingestion = self.stages.get(Stage.INGESTION)
+        return ingestion is not None and ingestion.in_scoring_pod and not ingestion.superseded
+
+    def with_scoring_begun(self) -> Self:
+        """Returns a view in which the attempt in `scoring_ahead`, if there is one, is scoring's latest."""
+        if not self.scoring_ahead or self.scoring_ahead.superseded:
+            return self
+        return self.model_copy(update={"stages": self.stages | {Stage.SCORING: self.scoring_ahead}})
 
     @property
     def scores_path(self) -> str | None:

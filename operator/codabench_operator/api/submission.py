@@ -112,7 +112,7 @@ class Submission(Model):
             return False
         result, ended = status.result(stage), current.state is StageState.ENDED
         if not result:
-            return ended and status.logs_saved(stage)
+            return ended and not current.in_scoring_pod and status.logs_saved(stage)
         # A result without a failure is enough, so uploads need not wait for the kubelet's exit codes.
         return ended or not result.failure
 
@@ -133,9 +133,8 @@ class Submission(Model):
 
     def stages_with_outputs(self) -> list[Stage]:
         """Returns the stages whose latest attempt left outputs to keep."""
-        predicted, scored = self.status.result(Stage.INGESTION), self.status.result(Stage.SCORING)
-        stages = []
-        if predicted and not (predicted.failure or predicted.has_command or self.spec.predictions):
+        scored, stages = self.status.result(Stage.SCORING), []
+        if self.status.is_staged and not self.spec.predictions:
             stages.append(Stage.INGESTION)
         if scored and scored.programs:
             stages.append(Stage.SCORING)

@@ -3,8 +3,8 @@
 import asyncio
 import json
 import ssl
-from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 from urllib.parse import urlencode
@@ -74,19 +74,27 @@ def scores_body(address: Address, scores: dict[str, float]) -> bytes:
 
 
 class LiveView:
-    """A websocket for one batch of frames. Only its closing handshake confirms that they arrived."""
+    """The websocket to one submission's live view."""
 
     def __init__(self, socket: aiohttp.ClientWebSocketResponse) -> None:
         self._socket = socket
 
     async def send(self, frames: list[str]) -> None:
+        """Codabench answers no frame, so the answer to a ping behind them confirms that they arrived."""
         with _translated_errors():
             async with asyncio.timeout(REQUEST_SECONDS):
                 for frame in frames:
                     await self._socket.send_str(frame)
-                await self._socket.close()
-        if self._socket.close_code != aiohttp.WSCloseCode.OK:
-            raise CallFailed(f"the websocket closed with code {self._socket.close_code}")
+                await self._socket.ping()
+                async for message in self._socket:
+                    if message.type is aiohttp.WSMsgType.PONG:
+                        return
+                    if message.type is aiohttp.WSMsgType.PING:
+                        await self._socket.pong(message.data)
+        raise CallFailed(f"the websocket closed with code {self._socket.close_code}")
+
+    async def close(self) -> None:
+        await self._socket.close()
 
 
 class Codabench:
@@ -131,18 +139,18 @@ class Codabench:
         if status not in (200, 201, 204, 409):  # 409 is a newer server's "already stored"
             raise _failure(status)
 
-    @asynccontextmanager
-    async def live_view(self, address: Address, participant: str) -> AsyncIterator[LiveView]:
+    async def live_view(self, address: Address, participant: str) -> LiveView:
         url = URL(address.api).with_path(f"/submission_input/{participant}/{address.id}/{address.secret}/")
         timeout = aiohttp.ClientWSTimeout(ws_close=CONNECT_SECONDS)
         with _translated_errors():
             try:
-                socket = await self._session.ws_connect(url, proxy=proxy_for(url), timeout=timeout)
+                socket = await self._session.ws_connect(
+                    url, proxy=proxy_for(url), timeout=timeout, autoping=False
+                )
             except aiohttp.WSServerHandshakeError as refusal:
                 self._pause_if_asked(address, refusal.status, refusal.headers or {})
                 raise
-        async with socket:
-            yield LiveView(socket)
+        return LiveView(socket)
 
     async def _call(
         self, address: Address, method: str, target: str, content_type: str, body: bytes

@@ -1,5 +1,7 @@
 """The bridge's client for the gateway's HTTP API."""
 
+import uuid
+from collections.abc import Iterable
 from urllib.parse import quote
 
 import aiohttp
@@ -7,6 +9,7 @@ from pydantic import TypeAdapter
 
 from codabench_operator.api.audit import Sending
 from codabench_operator.api.base import Model
+from codabench_operator.protocol import BRIDGE_PROCESS_HEADER
 
 
 class LogListing(Model):
@@ -36,7 +39,8 @@ class GatewayClient:
     def __init__(self, url: str, token: str) -> None:
         self._url = url.rstrip("/")
         self._session = aiohttp.ClientSession(
-            headers={"Authorization": f"Bearer {token}"}, timeout=aiohttp.ClientTimeout(total=15, connect=3)
+            headers={"Authorization": f"Bearer {token}", BRIDGE_PROCESS_HEADER: uuid.uuid4().hex},
+            timeout=aiohttp.ClientTimeout(total=15, connect=3),
         )
 
     async def close(self) -> None:
@@ -53,6 +57,13 @@ class GatewayClient:
 
     async def record(self, name: str, entries: list[Sending]) -> None:
         await self._call("POST", f"{name}/receipt", [entry.dump() for entry in entries])
+
+    async def announce(self, name: str, entries: Iterable[Sending]) -> None:
+        """Has the gateway keep entries that it will record as unconfirmed, should this process die."""
+        await self._call("POST", f"{name}/announcements", [entry.dump() for entry in entries])
+
+    async def retract(self, name: str, entries: Iterable[Sending]) -> None:
+        await self._call("DELETE", f"{name}/announcements", [entry.dump() for entry in entries])
 
     async def _call(self, method: str, path: str, body: object = None) -> bytes:
         try:

@@ -9,6 +9,8 @@ from enum import Enum, auto
 BURST_SECONDS = 4
 # After HTTP 429, low-priority calls wait this much longer than the server asked.
 QUIET_SECONDS = 60
+# However long a backlog is, it is polled no faster than this. Each of its runs is checked when it starts.
+BACKLOG_POLL_SECONDS = 1
 
 
 class Lane(Enum):
@@ -18,13 +20,14 @@ class Lane(Enum):
     RESULT = auto()  # predictions are ready, or a run has ended
     PROGRESS = auto()  # a message has come, or a program has started
     POLL = auto()  # a check for the cancellation of a running submission
-    BACKLOG = auto()  # any call about a Submission that has not started
+    BACKLOG = auto()  # a status of a Submission that has not started
+    BACKLOG_POLL = auto()  # a check for its cancellation
     LIVE_LOG = auto()
 
 
 # The first two lanes go first, in this order. The others take turns, so that none can starve another.
 _URGENT = (Lane.FOLLOW_UP, Lane.RESULT)
-_LOW_PRIORITY = (Lane.POLL, Lane.BACKLOG, Lane.LIVE_LOG)
+_LOW_PRIORITY = (Lane.POLL, Lane.BACKLOG, Lane.BACKLOG_POLL, Lane.LIVE_LOG)
 
 
 class RateLimiter:
@@ -66,6 +69,8 @@ class RateLimiter:
             if not ticket.cancelled():
                 ticket.set_result(None)
                 self._tokens -= 1
+                if lane is Lane.BACKLOG_POLL:
+                    self._paused_until[lane] = clock + BACKLOG_POLL_SECONDS
                 if lane in self._rotation:
                     self._rotation.remove(lane)
                     self._rotation.append(lane)

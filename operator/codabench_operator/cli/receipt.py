@@ -7,7 +7,8 @@ from pydantic import ValidationError
 from codabench_operator.api.status import ReceiptEntry
 from codabench_operator.cli import runs, terminal
 from codabench_operator.cli.archive import ArchiveClient
-from codabench_operator.cli.kubectl import Kubectl
+from codabench_operator.cli.errors import Forbidden
+from codabench_operator.cli.kubectl import Kubectl, NotRunning
 from codabench_operator.protocol import RECEIPT
 
 
@@ -35,12 +36,21 @@ def show(
 
 def entries(archive: ArchiveClient, run: runs.Run, *, each: bool) -> list[ReceiptEntry]:
     """Returns the receipt's sums, or with `each`, every sending."""
+    if each:
+        return _recorded(archive, run)
     sums = run.submission.status.receipt
-    if run.live and not each:
+    try:
+        recorded = _recorded(archive, run)
+    except (NotRunning, Forbidden) as error:
+        terminal.note(f"The latest polls and live frames may be left out: {error}")
         return sums
-    recorded = _recorded(archive, run)
-    # The status lacks anything that was sent after the Submission was deleted.
-    return recorded if each or len(recorded) > sum(entry.count for entry in sums) else sums
+    # The status can lag behind the archive, and has more only if the archive was full.
+    if len(recorded) < sum(entry.count for entry in sums):
+        return sums
+    rows: dict[object, ReceiptEntry] = {}
+    for entry in recorded:
+        rows[entry.row_key] = entry.added_to(rows.get(entry.row_key))
+    return list(rows.values())
 
 
 def _recorded(archive: ArchiveClient, run: runs.Run) -> list[ReceiptEntry]:

@@ -35,6 +35,7 @@ from codabench_operator.kube.client import (
 )
 from codabench_operator.kube.events import post_event
 from codabench_operator.kube.store import SubmissionStore
+from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Reason
 from codabench_operator.service.workqueue import WorkQueue
 
@@ -250,11 +251,13 @@ class Reconciler:
             return
         if workspace.claim_name not in decision.seen.claims:
             await self._ensure(self.cluster.claims, jobs.workspace_claim(submission, release.settings))
-        await self._ensure_tokens(submission)
+        if not _tokens_are_in_use(decision):
+            await self._ensure_tokens(submission)
         if decision.create == "saver":
             job = jobs.saver_job(submission, release)
         else:
-            report = decision.status.report(decision.create)
+            submission = submission.model_copy(update={"status": decision.status.with_scoring_begun()})
+            report = submission.status.report(decision.create)
             warm_nodes = self.cluster.warm_nodes((report.datasets or {}).values() if report else ())
             unfit_nodes = too_small_for_scoring(decision)
             job = jobs.stage_job(submission, decision.create, release, warm_nodes, unfit_nodes)
@@ -281,3 +284,8 @@ class Reconciler:
                 message = f"the name {name} is still taken among {cache.resource.plural}."
                 raise Conflict(409, message) from None
             cache.put(found)
+
+
+def _tokens_are_in_use(decision: Decision) -> bool:
+    """Whether ingestion's runner is using the Secret just now, so that it need not be created again."""
+    return decision.status.scoring_ahead is not None and decision.create is Stage.SCORING

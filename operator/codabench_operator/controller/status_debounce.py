@@ -54,7 +54,7 @@ def _only_progress(old: Status, decision: Decision) -> bool:
 
 def _stage_states(status: Status) -> list[tuple[int, bool, bool, bool]]:
     """Returns the parts of each stage's status that the gateway acts on."""
-    stages = status.stages.values()
+    stages = [*status.stages.values(), *filter(None, [status.scoring_ahead])]
     return [
         (it.attempt, it.state is StageState.RESOLVING, it.state is StageState.ENDED, it.blocked)
         for it in stages

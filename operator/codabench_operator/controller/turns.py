@@ -88,7 +88,7 @@ class Turns:
             owner(submission),
             demands=placement.demands(submission, stage, settings),
             priority=self._cluster.priority(settings.priority_class_name(submission)),
-            scoring=stage is Stage.SCORING,
+            scoring=stage is Stage.SCORING and submission.status.start_time is not None,
             unblocked=current is not None and current.state is not StageState.ENDED,
             started=submission.status.start_time is not None,
         )

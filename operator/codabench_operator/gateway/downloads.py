@@ -44,6 +44,7 @@ async def resolve(context: Context, name: str) -> None:
     submission = context.store.get(name)
     if not submission:
         return
+    submission.status = submission.status.with_scoring_begun()
     for stage, current in submission.status.stages.items():
         report = submission.status.report(stage)
         if current.state is not StageState.RESOLVING or (report and report.datasets is not None):
@@ -60,7 +61,8 @@ async def resolve(context: Context, name: str) -> None:
 async def _write_probes(
     context: Context, submission: Submission, stage: Stage, probes: dict[str, _Probe]
 ) -> None:
-    def change(status: Status) -> None:
+    def change(latest: Status) -> None:
+        status = latest.with_scoring_begun()
         report = report_of(status, stage, submission.status.stages[stage].attempt)
         if status.stages[stage].state is not StageState.RESOLVING or report.datasets is not None:
             raise AttemptSuperseded  # the Job was made without them

@@ -1,5 +1,6 @@
 """Receipts: each run's list of what left the cluster, stored in the archive and summarized in the status."""
 
+import hashlib
 import math
 import time
 import uuid
@@ -8,10 +9,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 
 from pydantic import ValidationError
 
-from codabench_operator.api.audit import Record, Sending
+from codabench_operator.api.audit import POLL, Record, Sending
 from codabench_operator.api.policy import Output
 from codabench_operator.api.status import Outcome, ReceiptEntry
 from codabench_operator.api.submission import Submission
@@ -23,6 +25,7 @@ from codabench_operator.protocol import RECEIPT, Stage
 PROCESS = uuid.uuid4().hex
 MAX_CACHED = 500
 MAX_ROWS = 100
+_OF_BRIDGE = ".announced-"
 # The status may lag behind the archive by this many seconds, so that several changes share one write.
 SOON, LATER = 0.3, 10.0
 
@@ -33,11 +36,21 @@ def _item(entry: ReceiptEntry) -> Item:
     return entry.output, entry.name, entry.stage
 
 
+def _is_routine(entry: ReceiptEntry) -> bool:
+    """Polls and live frames go on for as long as a run does, so they cause no status write."""
+    return entry.name == POLL or (entry.output is Output.LIVE_LOG and entry.outcome is not Outcome.WITHHELD)
+
+
+def _write_marker(marker: Path, unconfirmed: ReceiptEntry) -> None:
+    marker.parent.mkdir(parents=True, exist_ok=True)
+    marker.write_text(unconfirmed.model_dump_json(by_alias=True))
+
+
 @dataclass
 class _Receipt:
     """One Submission's receipt in memory, grouped into status rows and indexed by item."""
 
-    rows: dict[tuple[Item, Outcome, str], ReceiptEntry] = field(default_factory=dict)
+    rows: dict[object, ReceiptEntry] = field(default_factory=dict)
     latest: dict[Item, ReceiptEntry] = field(default_factory=dict)
     seen: set[tuple[Item, datetime]] = field(default_factory=set)
     failing_since: dict[Item, datetime] = field(default_factory=dict)
@@ -51,12 +64,7 @@ class _Receipt:
             self.failing_since.setdefault(item, entry.time)
         else:
             self.failing_since.pop(item, None)
-        key = item, entry.outcome, entry.host
-        if row := self.rows.get(key):
-            entry = entry.model_copy(
-                update={"bytes": row.bytes + entry.bytes, "count": row.count + entry.count}
-            )
-        self.rows[key] = entry
+        self.rows[entry.row_key] = entry.added_to(self.rows.get(entry.row_key))
 
 
 class Receipts:
@@ -86,7 +94,8 @@ class Receipts:
         archived = self._append(submission, entry)
         # The status is where the bridge learns of a new page.
         can_wait = archived and entry.output is not Output.DETAILED_RESULTS
-        receipt.due = min(receipt.due, time.monotonic() + (LATER if can_wait else SOON))
+        if not (can_wait and _is_routine(entry)):
+            receipt.due = min(receipt.due, time.monotonic() + (LATER if can_wait else SOON))
         if entry.outcome is Outcome.SENT:
             metrics.SENT_BYTES.labels(entry.output).inc(entry.bytes)
         self._changed(submission.name)
@@ -94,24 +103,51 @@ class Receipts:
     def due_in(self, submission: Submission) -> float | None:
         """Returns the seconds until the status must be given the new rows, or None if it is up to date."""
         receipt, clock = self._load(submission), time.monotonic()
-        if self.rows(submission) == submission.status.receipt:
+        rows, status = self.rows(submission), submission.status
+        changed = [row for row in rows if row not in status.receipt]
+        is_routine = receipt.due == math.inf and not status.phase.final and all(map(_is_routine, changed))
+        if rows == status.receipt or is_routine:
             receipt.due = math.inf
             return None
         # Rows without a deadline were left by an earlier gateway process.
-        if submission.status.phase.final or receipt.due == math.inf:
+        if (status.phase.final and not submission.unreported) or receipt.due == math.inf:
             receipt.due = min(receipt.due, clock + SOON)
         return max(receipt.due - clock, 0)
 
     @contextmanager
     def sending(self, submission: Submission, unconfirmed: ReceiptEntry) -> Iterator[None]:
         """Writes a marker file, so that `unconfirmed` is recorded even if the process dies in the block."""
-        folder = self._archive.folder(submission)
-        marker = folder / f".sending-{PROCESS}-{uuid.uuid4().hex}"
+        marker = self._archive.folder(submission) / f".sending-{PROCESS}-{uuid.uuid4().hex}"
         with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-            marker.write_text(unconfirmed.model_dump_json(by_alias=True))
+            _write_marker(marker, unconfirmed)
         yield
         marker.unlink(missing_ok=True)
+
+    def announce(self, submission: Submission, bridge: str, unconfirmed: ReceiptEntry) -> None:
+        """Writes a marker file for what a bridge process is about to send, as `sending` does."""
+        self._load(submission)
+        _write_marker(self._bridge_marker(submission, bridge, unconfirmed), unconfirmed)
+
+    def settle(self, submission: Submission, bridge: str, entries: list[Sending]) -> None:
+        """Adds a bridge process's entries, and those that any other announced and never confirmed."""
+        for entry in entries:
+            if not self.has(submission, entry):  # A restarted bridge may send an entry again.
+                self.add(submission, entry)
+            self.retract(submission, bridge, entry)
+        for marker in self._archive.folder(submission).glob(f"{_OF_BRIDGE}*"):
+            if not marker.name.startswith(f"{_OF_BRIDGE}{bridge}-"):
+                with suppress(ValidationError):
+                    left = ReceiptEntry.model_validate_json(marker.read_bytes())
+                    if not self.has(submission, left):
+                        self.add(submission, left)
+                marker.unlink()
+
+    def retract(self, submission: Submission, bridge: str, entry: ReceiptEntry) -> None:
+        self._bridge_marker(submission, bridge, entry).unlink(missing_ok=True)
+
+    def _bridge_marker(self, submission: Submission, bridge: str, entry: ReceiptEntry) -> Path:
+        key = hashlib.sha256(f"{entry.time.timestamp()} {entry.name}".encode()).hexdigest()[:16]
+        return self._archive.folder(submission) / f"{_OF_BRIDGE}{bridge}-{key}"
 
     def _append(self, submission: Submission, entry: ReceiptEntry) -> bool:
         return self._audit.append(Record.of_sending(submission, Sending(**dict(entry))))
@@ -137,9 +173,8 @@ class Receipts:
                 with suppress(ValidationError):  # a full disk may have truncated the line
                     receipt.add(ReceiptEntry.model_validate_json(line))
         for row in submission.status.receipt:  # the status may have rows that a full archive could not store
-            key = _item(row), row.outcome, row.host
-            archived = receipt.rows.get(key)
+            archived = receipt.rows.get(row.row_key)
             if not archived or archived.count < row.count:
-                receipt.rows[key] = row
+                receipt.rows[row.row_key] = row
                 receipt.latest.setdefault(_item(row), row)
         return receipt

@@ -1,7 +1,9 @@
 """The cache of a namespace's Submissions."""
 
+import asyncio
 import json
 from collections.abc import Callable, Iterator
+from weakref import WeakValueDictionary
 
 from pydantic import ValidationError
 
@@ -27,6 +29,7 @@ class SubmissionStore(Cache[str]):
     ) -> None:
         super().__init__(SUBMISSIONS, selector)
         self._changed, self._deleted = changed, deleted
+        self._awaited: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
 
     def __contains__(self, name: str) -> bool:
         return name in self.by_name
@@ -50,6 +53,10 @@ class SubmissionStore(Cache[str]):
         await self.reload(kube, name)
         return self.get(name)
 
+    async def next_change(self, name: str) -> None:
+        event = self._awaited.setdefault(name, asyncio.Event())
+        await event.wait()
+
     def _convert(self, body: Json) -> str:
         metadata = {key: value for key, value in body["metadata"].items() if key != "managedFields"}
         annotations = metadata.get("annotations", {})
@@ -60,6 +67,8 @@ class SubmissionStore(Cache[str]):
         if self._deleted and old and not new and (last := _parse(old)):
             self._deleted(last)
         self._changed(name)
+        if event := self._awaited.pop(name, None):
+            event.set()
 
 
 def _parse(text: str) -> Submission | None:

@@ -51,7 +51,7 @@ class Attempt:
         self._sources = Sources(gateway, plan, folder)
         self._notes: list[Note] = []
         self._hints: list[Note] = []
-        self._has_command = False
+        self.has_command = False
         self._prefilled: str | None = None  # This is the fingerprint of an output folder that began full.
         self._scores: dict[str, float] | None = None
         self.outputs = Outputs(gateway, plan, folder)
@@ -75,7 +75,7 @@ class Attempt:
         """Whether to upload outputs. A failed scorer's output is uploaded, but failed predictions are not."""
         if self._stage is Stage.SCORING:
             return self.has_started
-        return not self.failure and not self._has_command
+        return not self.failure and not self.has_command
 
     def stop(self) -> None:
         for program in self._programs:
@@ -96,7 +96,7 @@ class Attempt:
             "notes": [_remark(note) for note in self.notes[:MAX_REMARKS]],
             "hints": [_hint(hint) for hint in (*self._hints, *self._sources.hints)],
             "scores": self._scores,
-            "hasCommand": self._has_command,
+            "hasCommand": self.has_command,
             "cacheHits": len(self._sources.cache_hits),
             "submissionMd5": self._sources.submission_md5,
             "logsSaved": logs_saved,
@@ -114,7 +114,7 @@ class Attempt:
         elif "ingestion" in roles:
             self._prefill_output(submission)
         elif plan["looks_for_command"]:
-            self._has_command = read_command("submission", submission, plan) is not None
+            self.has_command = read_command("submission", submission, plan) is not None
         launches = [
             Launch(program, plan, self._folder / f"{program.role}-program", self._view(entry, submission))
             for program, entry in zip(self._programs, plan["programs"], strict=True)
@@ -215,7 +215,7 @@ class Attempt:
         program = self._programs[0] if self.has_started else None
         made_elsewhere = "predictions" in self._plan["sources"]
         submission = self._sources.path("submission")
-        if not (program or made_elsewhere or self._has_command):
+        if not (program or made_elsewhere or self.has_command):
             mirror(submission, self._folder / "output", mounted_at=APP_SUBMISSION, link=False)
         if program and program.exit_code == 0 and self._predicted_nothing():
             # Many ingestion programs catch the participant's exception, print it and exit with 0.

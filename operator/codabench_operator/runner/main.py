@@ -35,14 +35,8 @@ def main() -> None:
     env = os.environ
     if "CODABENCH_MEMORY_LIMIT" in env:  # A Job of an earlier release does not set it.
         limit_memory(int(env["CODABENCH_MEMORY_LIMIT"]))
-    stage, number = Stage(env["CODABENCH_STAGE"]), int(env["CODABENCH_ATTEMPT"])
-    gateway = Gateway(
-        env["CODABENCH_GATEWAY"],
-        f"/v1/runs/{env['CODABENCH_SUBMISSION']}/{stage}/{number}",
-        token=env["CODABENCH_TOKEN"],
-        pod_uid=env["CODABENCH_POD_UID"],
-    )
-    folder = Path(WORKSPACE, attempt_folder(stage, number))
+    stage = Stage(env["CODABENCH_STAGE"])
+    gateway, number, folder = _attempt_in(stage, "CODABENCH")
     code = 1
     try:
         if "CODABENCH_SAVE" in env:
@@ -50,7 +44,11 @@ def main() -> None:
             shipper = Shipper(gateway, sealed_attempt_folders(Path(WORKSPACE), stage))
             _save(gateway, shipper, Outputs(gateway, plan, folder))
         else:
-            _run(gateway, stage, number, folder)
+            _await_hook(folder)
+            ingestion = None
+            if "CODABENCH_INGESTION_ATTEMPT" in env:  # That stage has no program, and so no pod of its own.
+                ingestion = _run(Stage.INGESTION, *_attempt_in(Stage.INGESTION, "CODABENCH_INGESTION"))
+            _run(stage, gateway, number, folder, after=ingestion)
         code = 0
     except Terminated:
         code = 128 + signal.SIGTERM
@@ -62,6 +60,18 @@ def main() -> None:
         for control in Path(CONTROL).glob("*"):
             program.stop(control)
     os._exit(code)  # Unlike sys.exit, this does not wait for download threads.
+
+
+def _attempt_in(stage: Stage, prefix: str) -> tuple[Gateway, int, Path]:
+    """Returns the client, the number and the folder of the attempt that these variables describe."""
+    env, number = os.environ, int(os.environ[f"{prefix}_ATTEMPT"])
+    gateway = Gateway(
+        env["CODABENCH_GATEWAY"],
+        f"/v1/runs/{env['CODABENCH_SUBMISSION']}/{stage}/{number}",
+        token=env[f"{prefix}_TOKEN"],
+        pod_uid=env["CODABENCH_POD_UID"],
+    )
+    return gateway, number, Path(WORKSPACE, attempt_folder(stage, number))
 
 
 def limit_memory(container_limit: int) -> None:
@@ -81,11 +91,15 @@ def _report_thread_error(crash: threading.ExceptHookArgs) -> None:
     print(f"A thread of the runner stopped. {why}", file=sys.stderr)
 
 
-def _run(gateway: Gateway, stage: Stage, number: int, folder: Path) -> None:
-    plan: Plan = gateway.call("GET", "plan")
-    # The postStart hook, prepare.sh, writes this file.
+def _await_hook(folder: Path) -> None:
+    """Waits for the postStart hook, prepare.sh, to make the pod's folders."""
     while not (folder / f"prepared-{os.environ['CODABENCH_POD_UID']}").exists():
         time.sleep(0.005)
+
+
+def _run(stage: Stage, gateway: Gateway, number: int, folder: Path, after: Attempt | None = None) -> Attempt:
+    """Runs and reports one attempt. `after` is an ingestion that this pod has just done."""
+    plan: Plan = gateway.call("GET", "plan")
     (folder / "logs").mkdir()  # This fails if another pod has already run this attempt.
     folders = sealed_attempt_folders(Path(WORKSPACE), stage)
     for earlier in folders:
@@ -96,7 +110,10 @@ def _run(gateway: Gateway, stage: Stage, number: int, folder: Path) -> None:
 
     attempt = Attempt(gateway, plan, stage, number, folder)
     try:
-        attempt.run()
+        if after and (after.failure or after.has_command):
+            attempt.failure, attempt.has_command = after.failure, after.has_command
+        else:
+            attempt.run()
     except Terminated:
         _write_log(folder, [Problem("The pod was told to stop.")], plan)
         gateway.call("POST", "saved", {"logs": shipper.finish()})
@@ -112,12 +129,13 @@ def _run(gateway: Gateway, stage: Stage, number: int, folder: Path) -> None:
             Reason.INTERNAL_ERROR, message, traceback.format_exc()[-900:], fault=Fault.CLUSTER
         )
     problems: list[Problem] = [*attempt.notes]
-    if attempt.failure:
+    if attempt.failure and not (after and after.failure):
         problems.append(attempt.failure)
     _write_log(folder, problems, plan)
     gateway.call("POST", "result", attempt.result(logs_saved=shipper.finish()))
-    if stage is Stage.SCORING and not isinstance(attempt.failure, TransientFailure):
+    if stage is Stage.SCORING and not (attempt.has_command or isinstance(attempt.failure, TransientFailure)):
         _save(gateway, shipper, attempt.outputs)
+    return attempt
 
 
 def _save(gateway: Gateway, shipper: Shipper, outputs: Outputs) -> None:

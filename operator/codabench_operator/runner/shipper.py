@@ -1,7 +1,6 @@
 """Log shipping from the workspace to the gateway's archive."""
 
 import threading
-import time
 from pathlib import Path
 
 from codabench_operator.protocol import Stage
@@ -19,12 +18,11 @@ class Shipper:
         self._gateway = gateway
         self._folders = folders
         self._shipped: dict[Path, int] = {}
-        self._lock = threading.Lock()
+        self._lock, self._finished = threading.Lock(), threading.Event()
 
     def start(self) -> None:
         def keep_shipping() -> None:
-            while True:
-                time.sleep(INTERVAL)
+            while not self._finished.wait(INTERVAL):
                 self.flush()
 
         threading.Thread(target=keep_shipping, daemon=True).start()
@@ -37,6 +35,7 @@ class Shipper:
 
     def finish(self) -> bool:
         """Flushes for the last time. If the archive refuses a log, all logs are offered as whole files."""
+        self._finished.set()
         if self.flush():
             return True
         for path in self._logs():

@@ -80,6 +80,8 @@ class World:
             raise GatewayError(0, "down")
         self.receipt |= {(entry.time, entry.name): entry for entry in entries}
 
+    announce = record  # The gateway records an announced entry if it hears no more of it.
+
     async def _moment(self):
         self.fuse -= 1
         if self.fuse == 0:
@@ -125,6 +127,7 @@ def short_pauses(monkeypatch):
     monkeypatch.setattr(calls, "SCORES_GRACE", timedelta(seconds=2))
     monkeypatch.setattr(calls, "FINAL_PAUSE", timedelta(seconds=0.05))
     monkeypatch.setattr(tracker, "GATHER_SECONDS", 0.05)
+    monkeypatch.setattr(tracker, "SAVE_SECONDS", 0)
     monkeypatch.setattr(tracker, "RETRY_SECONDS", 0.05)
 
 
@@ -171,6 +174,24 @@ async def test_the_submission_is_written_only_to_say_that_it_is_reported(api):
 
     world.check()
     assert world.writes[SUBMISSIONS] == 1
+
+
+async def test_a_check_writes_nothing_and_is_on_the_receipt(api):
+    world = World(api)
+    world.body["status"] = {"phase": "Pending"}
+    world.body["metadata"]["annotations"][PROGRESS] = '{"told":"Preparing"}'
+    has_recorded, record = asyncio.Event(), world.record
+
+    async def recording(name, entries):
+        await record(name, entries)
+        has_recorded.set()
+
+    world.record = recording
+    async with world.bridge():
+        await asyncio.wait_for(has_recorded.wait(), TIMEOUT)
+
+    assert [(it.name, it.outcome) for it in world.receipt.values()] == [("check", "Sent")]
+    assert (world.row.requests("check"), world.writes.total()) == (1, 0)
 
 
 async def test_progress_on_the_submission_is_carried_on_from(api):

@@ -261,3 +261,12 @@ def test_a_programs_words_cannot_name_a_worker_or_break_the_request():
     assert "_hostname" not in words
     assert "\0" not in words
     assert len(words) == status_text.MAX_LENGTH
+
+
+@pytest.mark.parametrize(
+    ("status", "open_reports", "expected"),
+    [({}, 100, ReadStatus()), ({}, 101, Idle()), ({"startTime": NOW}, 101, ReadStatus())],
+)
+def test_a_long_backlog_is_told_nothing_until_it_starts(status, open_reports, expected):
+    waiting = submission(phase="Pending", **status)
+    assert decide(Situation(waiting, Progress(), None, Settings(), "w", NOW, 0, open_reports)) == expected

@@ -82,3 +82,12 @@ def test_only_a_lasting_500_is_left_alone_for_an_hour(error, longest):
     assert (delays[0], delays[-1]) == (0.5, longest)
     assert schedule.back_off(Declined(400)) == 30
     assert schedule.back_off(Declined(500)) == 0.5
+
+
+async def test_a_backlog_is_polled_once_a_second_whatever_the_rate(clock):
+    limiter = RateLimiter(100)
+    tickets = [limiter.request(Lane.BACKLOG_POLL) for _ in range(50)]
+    for seconds in range(1, 4):
+        assert sum(ticket.done() for ticket in tickets) == seconds
+        clock.now += 1
+        limiter.grant()

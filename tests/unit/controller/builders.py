@@ -169,7 +169,14 @@ class Scene:
         return self
 
     def ingested(self, result=FINE, program=EXITED):
-        return self.pod(EXITED, program).report(result).after()
+        if not self.after().status.ingests_in_scoring_pod:
+            return self.pod(EXITED, program).report(result).after()
+        staged = StageResult.model_validate(result)
+        attempt = self.status.stages[Stage.INGESTION].attempt
+        self.status.gateway.reports[Stage.INGESTION] = Report(attempt=attempt, result=staged, logs_saved=True)
+        if not self.status.is_staged:  # Scoring's runner reports the same, and starts no program.
+            self.pod(EXITED, EXITED).report(result, start_time=None)
+        return self.after()
 
     def scored(self, result=SCORED, program=EXITED):
         return self.pod(EXITED, program).report(result).after()

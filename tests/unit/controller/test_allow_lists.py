@@ -10,7 +10,7 @@ def is_allowed(scene, named):
     if status.phase.final:
         assert (status.reason, status.fault, status.workspace) == ("NotAllowed", "Organizer", None)
         assert named in status.message
-    return scene.decision.create == "ingestion"
+    return scene.decision.create is not None
 
 
 @table(

@@ -48,7 +48,7 @@ SCORER_BESIDE_INGESTION = SCORING | {"/app/input_data": BESIDE_SCORER["/app/inpu
 LAYOUTS = {
     "ingestion": ("ingestion", {}, {"ingestion": INGESTION}),
     "scoring": ("scoring", {}, {"scoring": SCORING}),
-    "a submission of results runs no program": ("ingestion", {"ingest": None}, {}),
+    "a submission of results runs no program": ("ingestion", {"ingest": None, "score": None}, {}),
     "scoring of a submission of results": ("scoring", {"ingest": None}, {"scoring": SCORING}),
     "ingestion with the site's volumes": (
         "ingestion",
@@ -97,7 +97,11 @@ LAYOUTS = {
         {"submission": URL | {"writable": True}},
         {"scoring": SCORING | {"/app/ingested_program": "s-workspace/scoring-1/scoring-submission rw"}},
     ),
-    "duringScoring runs no program first": ("ingestion", {"ingestion": {"duringScoring": True}}, {}),
+    "duringScoring runs no program first": (
+        "ingestion",
+        {"ingestion": {"duringScoring": True}, "score": None},
+        {},
+    ),
     "duringScoring": (
         "scoring",
         {"ingestion": {"duringScoring": True}},

@@ -37,8 +37,8 @@ def delivered(scene, stage, error=None):
             "scoring",
         ),
         "the scorer runs": (lambda: Scene().ingested().pod().report(), "Scoring", "Running", None),
-        "the scorer has reported and not exited": (
-            lambda: Scene().ingested().pod().report(SCORED),
+        "a scorer that needs a review has reported and not exited": (
+            lambda: Scene(requireApproval=True).ingested().pod().report(SCORED),
             "Scoring",
             "Running",
             None,

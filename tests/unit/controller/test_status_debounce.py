@@ -17,7 +17,7 @@ def clock(monkeypatch):
 
 @pytest.mark.parametrize(("result", "seconds"), [(None, 1), (FINE, 15)])
 def test_running_is_written_once_it_has_lasted(clock, result, seconds):
-    scene, pace = Scene().pod().report(result), status_debounce.StatusDebouncer()
+    scene, pace = Scene(score=None).pod().report(result), status_debounce.StatusDebouncer()
     old = scene.submission.status
     assert scene.step().reason == "Running"
     assert pace.delay(old, scene.decision) == seconds

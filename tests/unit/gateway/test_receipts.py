@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from codabench_operator.api.audit import Sending
 from codabench_operator.api.base import now
 from codabench_operator.api.status import Phase, ReceiptEntry, Report
 from codabench_operator.gateway import receipts
@@ -14,6 +15,7 @@ from codabench_operator.gateway.egress import parse_url
 from codabench_operator.gateway.transfer_errors import TransferError
 from codabench_operator.gateway.uploads import INCOMPLETE_NOTICE, outgoing_log, output_artifact
 from codabench_operator.protocol import Stage
+from tests.support.gateway import START
 
 URL = "https://storage.test/predictions?Signature=SIGNED"
 
@@ -131,3 +133,32 @@ async def test_only_a_whole_log_is_called_sent(gateway, monkeypatch, saved, outc
         outcome,
         hashlib.sha256(bodies[0]).hexdigest(),
     )
+
+
+def poll(seconds, outcome="Failed"):
+    return Sending(output="status", name="check", outcome=outcome, time=START + timedelta(seconds=seconds))
+
+
+async def test_what_a_dead_bridge_announced_is_recorded_as_unconfirmed(gateway):
+    run, book = gateway.context.store.get("run"), gateway.context.receipts
+    for seconds in range(3):
+        book.announce(run, "first", poll(seconds))
+    book.settle(run, "first", [poll(0, "Sent")])
+    book.retract(run, "first", poll(1))
+    assert [(it.outcome, it.count) for it in book.rows(run)] == [("Sent", 1)]
+
+    for _ in range(2):
+        after_a_restart(gateway).settle(run, "second", [])
+
+    assert [(it.outcome, it.count) for it in after_a_restart(gateway).rows(run)] == [
+        ("Sent", 1),
+        ("Failed", 1),
+    ]
+
+
+async def test_a_poll_reaches_the_status_only_with_another_change(gateway):
+    run, book = gateway.context.store.get("run"), gateway.context.receipts
+    book.settle(run, "bridge", [poll(0, "Sent")])
+    assert (book.due_in(run), after_a_restart(gateway).due_in(run)) == (None, None)
+    run.status.phase = Phase.SUCCEEDED
+    assert book.due_in(run) is not None

@@ -33,7 +33,8 @@ class Room:
     @property
     def awaits_scoring(self) -> bool:
         """Whether a scoring message may be on its way. With participant groups, it can be any queue's."""
-        return any(it.status.result(Stage.INGESTION) and not it.spec.scoring for it in self._all)
+        statuses = (it.status for it in self._all if not it.spec.scoring)
+        return any(it.phase is Phase.AWAITING_SCORING or it.result(Stage.INGESTION) for it in statuses)
 
     @property
     def for_anyone(self) -> bool:

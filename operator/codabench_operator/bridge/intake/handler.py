@@ -17,7 +17,7 @@ from codabench_operator.bridge.intake.backlog import Room
 from codabench_operator.bridge.message import Address, InvalidMessage, RunMessage
 from codabench_operator.bridge.progress import PROGRESS, REFUSAL, STOPPED, Progress, StopCause
 from codabench_operator.bridge.rate_limit import Lane
-from codabench_operator.bridge.report.decide import has_ended
+from codabench_operator.bridge.report.decide import LONG_BACKLOG, has_ended
 from codabench_operator.bridge.report.report_state import confirming, unconfirmed
 from codabench_operator.bridge.report.tracker import ReportTracker
 from codabench_operator.kube.client import SECRETS, SUBMISSIONS, ApiError, Conflict, Kube
@@ -28,8 +28,6 @@ from codabench_operator.service.logs import current_submission
 log = logging.getLogger(__name__)
 
 CHECK_SECONDS = 3  # a slow Codabench must not hold up the queue: the reporter checks again
-# With this many open Submissions, the check is left to the reporter, or the rate limit would slow intake.
-BACKLOG = 100
 
 SHARED_QUEUE = (
     "Predictions are not uploaded, and the queue has other workers. A submission fails if one of them takes "
@@ -132,7 +130,7 @@ class Intake:
     async def _is_over(self, address: Address, progress: Progress) -> bool:
         """Asks whether the submission was cancelled or deleted, since that leaves its message queued."""
         limiter = self._api.limiter(address)
-        if limiter.is_paused or len(self._tracker.reports) > BACKLOG:
+        if limiter.is_paused or len(self._tracker.reports) > LONG_BACKLOG:
             return False
         try:
             await asyncio.wait_for(limiter.request(Lane.PROGRESS), CHECK_SECONDS)

@@ -33,7 +33,7 @@ MAX_SCORE_ERRORS = 10
 
 async def read_status(api: Codabench, report: ReportState, address: Address) -> RemoteSubmission:
     body = codabench.form(address)
-    async with report.sending(unconfirmed(address, Output.STATUS, POLL, body)):
+    async with report.sending_routinely(unconfirmed(address, Output.STATUS, POLL, body)):
         remote = await api.update(address, body)
     if remote.state == State.SCORING and report.progress.ask_again_time:
         report.progress.scoring_asked = True

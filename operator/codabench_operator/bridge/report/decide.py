@@ -22,6 +22,9 @@ from codabench_operator.protocol import Stage
 REPORT_TIMEOUT = timedelta(days=5)  # as long as Codabench's own URLs last
 FOOTER_WAIT = timedelta(seconds=15)  # the final status waits this long for the log's footer to be uploaded
 ERRORS_OF_A_DELETED_ROW = 3
+# With more open reports than this, a Submission costs no call but slow polls until it starts. It stays
+# `Submitted` on Codabench, as it would while it waited for the stock worker.
+LONG_BACKLOG = 100
 _ENDS = (State.FINISHED, State.FAILED, State.CANCELLED)
 
 
@@ -92,6 +95,7 @@ class Situation:
     now: datetime
     server_errors: int = 0
     """How many calls in a row have been answered with HTTP 500."""
+    open_reports: int = 1
 
 
 def has_ended(submission: Submission) -> bool:
@@ -105,12 +109,12 @@ def end_is_unreported(submission: Submission, progress: Progress) -> bool:
     return has_ended(submission) and not progress.closed and (progress.told not in _ENDS or lacks_scores)
 
 
-def lane(submission: Submission, *, polling: bool) -> Lane:
-    """Returns the priority of the next call about a Submission."""
+def lane(submission: Submission, *, polling: bool, prompted: bool = False) -> Lane:
+    """Returns the priority of the next call. A poll is `prompted` if there is a cause to expect news."""
     status = submission.status
     if not status.start_time and status.phase in (Phase.PENDING, Phase.CANCELLED):
-        return Lane.BACKLOG
-    if polling:
+        return Lane.BACKLOG_POLL if polling else Lane.BACKLOG
+    if polling and not prompted:
         return Lane.POLL
     return Lane.RESULT if has_ended(submission) or _has_predictions(submission) else Lane.PROGRESS
 
@@ -159,8 +163,7 @@ def _has_predictions(submission: Submission) -> bool:
         return False
     if Stage.SCORING in status.stages or status.stages[Stage.INGESTION].superseded:
         return False
-    crashed = any(run.exit_code != 0 for run in result.programs.values())
-    return not (crashed or result.failure or result.has_command)
+    return status.is_staged and all(run.exit_code == 0 for run in result.programs.values())
 
 
 def _ask_for_scoring(at: Situation) -> Step:
@@ -179,6 +182,8 @@ def _progress_to_report(at: Situation) -> SendStatus | None:
     status, progress = at.submission.status, at.progress
     if status.phase is Phase.AWAITING_APPROVAL:
         return _review_status_to_report(at)
+    if not status.start_time and at.open_reports > LONG_BACKLOG:
+        return None
     is_scoring = status.phase is Phase.SCORING or at.submission.spec.predictions
     stage = Stage.SCORING if is_scoring else Stage.INGESTION
     current = status.stages.get(stage)

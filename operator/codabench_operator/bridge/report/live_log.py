@@ -10,7 +10,7 @@ from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.spec import Dialect
 from codabench_operator.api.status import Outcome, Phase, StageState
 from codabench_operator.api.submission import Submission
-from codabench_operator.bridge.codabench import CallFailed, Codabench
+from codabench_operator.bridge.codabench import CallFailed, Codabench, LiveView
 from codabench_operator.bridge.gateway_client import GatewayClient, GatewayError
 from codabench_operator.bridge.message import Address
 from codabench_operator.bridge.progress import DIALECT
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 # Codabench spends several queries on each frame, and keeps them all in memory until the end.
 BATCH_SECONDS = 1.0
 RETRY_SECONDS = 10.0
+IDLE_SECONDS = 10.0  # An unused websocket is closed before the server expects the answer to a ping.
 FRAME_BYTES = 32 * 1024
 TOTAL_BYTES = 2 * 1024 * 1024
 
@@ -70,11 +71,21 @@ class LiveLog:
         self._gateway = gateway
         self._tracker = tracker
         self._pauses: dict[str, tuple[float, object]] = {}
-        self._work = WorkQueue("live-log", self._relay)
+        self._views: dict[str, tuple[LiveView, float]] = {}  # Each has the time of its last use.
+        self._work = WorkQueue("live-log", self._reconcile)
         tracker.subscribe(self._work.add)
 
     async def run(self) -> None:
         await self._work.run(16)
+
+    async def _reconcile(self, name: str) -> float | None:
+        delay = await self._relay(name)
+        if name not in self._views:
+            return delay
+        if time.monotonic() - self._views[name][1] < IDLE_SECONDS:
+            return min(delay or IDLE_SECONDS, BATCH_SECONDS)
+        await self._close(name)
+        return delay
 
     async def _relay(self, name: str) -> float | None:
         report = self._tracker.reports.get(name)
@@ -103,6 +114,7 @@ class LiveLog:
                     await self._send(report, report.address, batch)
         except (CallFailed, GatewayError, ProgressConflict) as error:
             log.info("The live log is interrupted: %r", error)
+            await self._close(name)
             self._pauses[name] = time.monotonic() + RETRY_SECONDS, None
             return RETRY_SECONDS
         self._pauses[name] = time.monotonic() + BATCH_SECONDS, state
@@ -139,13 +151,21 @@ class LiveLog:
         await self._api.limiter(address).request(Lane.LIVE_LOG)
         if report.progress.closed or report.progress.finishing != was_finishing:
             return  # the final status overtook the batch
-        async with self._api.live_view(address, report.submission.participant) as view:
-            if report.progress.closed:
-                return
-            report.progress.offsets, report.progress.relayed_bytes = batch.offsets, batch.relayed_bytes
-            report.progress.pages_announced = batch.pages
-            entries = [
-                unconfirmed(address, Output.LIVE_LOG, name, text.encode()) for name, text in batch.frames
-            ]
-            async with report.sending(*entries):
-                await view.send([text for _, text in batch.frames])
+        name = report.name
+        if name not in self._views:
+            self._views[name] = await self._api.live_view(address, report.submission.participant), 0
+        view, _ = self._views[name]
+        self._views[name] = view, time.monotonic()
+        if report.progress.closed:
+            return
+        report.progress.offsets, report.progress.relayed_bytes = batch.offsets, batch.relayed_bytes
+        report.progress.pages_announced = batch.pages
+        entries = [unconfirmed(address, Output.LIVE_LOG, log, text.encode()) for log, text in batch.frames]
+        async with report.sending_routinely(*entries):
+            await view.send([text for _, text in batch.frames])
+
+    async def _close(self, name: str) -> None:
+        if name in self._views:
+            view, _ = self._views.pop(name)
+            async with waiting_on_server():
+                await view.close()

@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 
 from codabench_operator.api.audit import Sending
@@ -11,6 +11,7 @@ from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.status import Outcome
 from codabench_operator.api.submission import Site, Submission
 from codabench_operator.bridge.codabench import CallFailed, Declined, NotSent
+from codabench_operator.bridge.gateway_client import GatewayClient, GatewayError
 from codabench_operator.bridge.message import Address
 from codabench_operator.bridge.progress import PROGRESS, UNREPORTED, Progress
 from codabench_operator.bridge.report.progress_store import Gone, ProgressStore
@@ -58,6 +59,7 @@ class ReportState:
         self,
         submission: Submission,
         kube: Kube,
+        gateway: GatewayClient,
         store: SubmissionStore,
         site: Site,
         on_record: Callable[[str], None],
@@ -65,6 +67,7 @@ class ReportState:
         self.submission = submission
         self.deleted = False
         self._kube = kube
+        self._gateway = gateway
         self._store = store
         self._site = site
         self._on_record = on_record
@@ -110,11 +113,9 @@ class ReportState:
     async def sending(self, *entries: Sending) -> AsyncIterator[None]:
         """Checks the policy and saves the receipt entries before the block sends a request or frame.
 
-        Every send goes through here. The same write saves the progress, so that it survives a crash.
+        The same write saves the progress, so that it survives a crash and a second bridge cannot send too.
         """
-        for entry in entries:
-            if self.permission(entry.output) is not Permission.SEND:
-                raise PermissionError(f"the policy does not let {entry.output} leave")
+        self._check_policy(entries)
         decided_on = self.progress
         self._in_flight += entries
         self.progress.outbox += entries
@@ -131,6 +132,35 @@ class ReportState:
         finally:
             self._in_flight = [entry for entry in self._in_flight if entry not in entries]
             self._on_record(self.name)
+
+    @asynccontextmanager
+    async def sending_routinely(self, *entries: Sending) -> AsyncIterator[None]:
+        """Does what `sending` does for a poll or a frame, which may be repeated and so needs no write.
+
+        The gateway keeps the entries instead. Only if it cannot are they saved with the progress.
+        """
+        self._check_policy(entries)
+        try:
+            await self._gateway.announce(self.name, entries)
+        except GatewayError:
+            async with self.sending(*entries):
+                yield
+            return
+        sent = list(entries)
+        try:
+            with confirming(lambda: sent, *entries):
+                yield
+        finally:
+            self.progress.outbox += sent
+            self._on_record(self.name)
+            if not sent:
+                with suppress(GatewayError):
+                    await self._gateway.retract(self.name, entries)
+
+    def _check_policy(self, entries: Iterable[Sending]) -> None:
+        for entry in entries:
+            if self.permission(entry.output) is not Permission.SEND:
+                raise PermissionError(f"the policy does not let {entry.output} leave")
 
     def withhold(self, output: Output) -> None:
         if output not in self.progress.withheld:
@@ -155,6 +185,10 @@ class ReportState:
         else:
             self.observe(Submission.model_validate(body))
             self._store.put(body)  # otherwise a late watch event could reopen a closed report
+
+    @property
+    def is_saved(self) -> bool:
+        return self.deleted or self.progress.text() == self._saved
 
     async def save(self) -> None:
         """Writes the progress, unless someone else has written theirs since this process last did."""

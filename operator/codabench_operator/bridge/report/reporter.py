@@ -150,6 +150,7 @@ class Reporter:
                 worker,
                 now(),
                 schedule.server_errors,
+                len(self._tracker.reports),
             )
             step = decide.decide(situation)
             polling, wake_in = False, None
@@ -161,7 +162,7 @@ class Reporter:
                     schedule.drop_ticket()
                     delay = check_in if wake_in is None else min(check_in, wake_in)
                     return None if delay == math.inf else delay
-                step, polling = ReadStatus(), schedule.last_call > -math.inf
+                step, polling = ReadStatus(), True
             if isinstance(step, Stop | Pause | Close):
                 await self._apply(report, step)
                 remote = None
@@ -184,7 +185,7 @@ class Reporter:
         self, report: ReportState, schedule: _Schedule, address: Address, *, polling: bool
     ) -> bool:
         """Whether the rate limit allows a call now. If not, the report is requeued when it does."""
-        lane = decide.lane(report.submission, polling=polling)
+        lane = decide.lane(report.submission, polling=polling, prompted=schedule.last_call == -math.inf)
         if not schedule.ticket or (schedule.ticket[0] is not lane and not schedule.ticket[1].done()):
             schedule.drop_ticket()
             schedule.ticket = lane, self._api.limiter(address).request(lane)

@@ -16,7 +16,9 @@ from codabench_operator.service.workqueue import WorkQueue
 
 log = logging.getLogger(__name__)
 
-GATHER_SECONDS = 1.0  # each flush costs a write, so receipt entries are batched
+GATHER_SECONDS = 1.0  # Receipt entries go to the gateway in batches.
+# What follows a send is saved with the next one, or after this long. Losing it is like losing the reply.
+SAVE_SECONDS = 20.0
 RETRY_SECONDS = 3.0
 
 
@@ -32,6 +34,7 @@ class ReportTracker:
         self._listeners: list[Callable[[str], None]] = []
         self._receipts = WorkQueue("receipts", self._flush)
         self._due: dict[str, float] = {}
+        self._unsaved_since: dict[str, float] = {}
         metrics.UNREPORTED.set_function(
             lambda: sum(end_is_unreported(it.submission, it.progress) for it in self.reports.values())
         )
@@ -64,7 +67,9 @@ class ReportTracker:
         if submission and report and report.submission.metadata.uid == submission.metadata.uid:
             report.observe(submission)
         elif submission and submission.unreported:
-            self.reports[name] = ReportState(submission, self._kube, self.store, self._site, self.save_soon)
+            self.reports[name] = ReportState(
+                submission, self._kube, self.gateway, self.store, self._site, self.save_soon
+            )
             self.save_soon(name)
         elif report and name not in self.store:
             report.mark_deleted()
@@ -75,10 +80,15 @@ class ReportTracker:
         if (remaining := self._due.get(name, 0) - time.monotonic()) > 0:
             return remaining
         self._due.pop(name, None)
+        unsaved_since = self._unsaved_since.pop(name, time.monotonic())
         if not (report := self.reports.get(name)):
             return None
         try:
             delivered = await self._deliver(report)
+            can_wait = delivered and not (report.progress.closed or report.is_saved)
+            if can_wait and (remaining := unsaved_since + SAVE_SECONDS - time.monotonic()) > 0:
+                self._unsaved_since[name] = unsaved_since
+                return remaining
             await report.save()
         except ProgressConflict:
             self.notify(name)

@@ -16,6 +16,7 @@ from codabench_operator.api.status import (
 from codabench_operator.controller.decide import (
     allocations,
     attempt_result,
+    hand_over,
     images,
     placement,
     startup,
@@ -60,9 +61,10 @@ def reconcile_stage(decision: Decision, stage: Stage) -> None:
             return decision.fail(violation)
     if not _check_workspace_and_node(decision, stage, pod):
         return None
-    active = active or _begin(decision, stage)
     if active:
         _track_progress(decision, stage, active, pod)
+    elif _begin(decision, stage):
+        reconcile_stage(decision, stage)  # Its pod may have been started ahead.
 
 
 def replace_if_too_open(decision: Decision, *, made_under: Policy) -> None:
@@ -71,6 +73,7 @@ def replace_if_too_open(decision: Decision, *, made_under: Policy) -> None:
     assert status.policy
     if _pod_policy(status.policy) == _pod_policy(made_under):
         return
+    hand_over.give_up_ahead(decision)
     for stage, current in status.stages.items():
         report = status.report(stage)
         has_begun = report is not None and bool(report.start_time or report.result)
@@ -137,13 +140,14 @@ def _note_progress(decision: Decision, stage: Stage, current: StageStatus, pod: 
 def _check_workspace_and_node(decision: Decision, stage: Stage, pod: Pod | None) -> bool:
     """Returns whether the workspace and its node are usable. If not, it waits, retries or fails."""
     status, seen, timeouts = decision.status, decision.seen, decision.settings.timeouts
-    workspace, scoring = status.workspace, stage is Stage.SCORING
+    workspace, scoring = status.workspace, _has_predictions_to_lose(decision, stage)
     if not workspace:
         return True
     lost = Reason.PREDICTIONS_LOST if scoring else Reason.NODE_LOST
     loss = " The predictions were there." if scoring else ""
 
-    mounted = scoring and pod and pod.container(RUNNER).started  # A claim outlives the pods that mount it.
+    # A claim outlives the pods that mount it.
+    mounted = stage is Stage.SCORING and pod and pod.container(RUNNER).started
     if _claim_was_deleted(decision, workspace, is_mounted=bool(mounted)):
         decision.needs_live_read = True
         message = f"The workspace claim {workspace.claim_name} was deleted.{loss}"
@@ -182,6 +186,10 @@ def _check_workspace_and_node(decision: Decision, stage: Stage, pod: Pod | None)
     return False
 
 
+def _has_predictions_to_lose(decision: Decision, stage: Stage) -> bool:
+    return stage is Stage.SCORING and not hand_over.needs_no_ingestion_pod(decision)
+
+
 def _claim_was_deleted(decision: Decision, workspace: Workspace, *, is_mounted: bool) -> bool:
     seen = decision.seen
     if claim := seen.claims.get(workspace.claim_name):
@@ -191,6 +199,20 @@ def _claim_was_deleted(decision: Decision, workspace: Workspace, *, is_mounted: 
     return bool(workspace.uid) or has_job
 
 
+def take_turn(decision: Decision, stage: Stage) -> bool:
+    """Returns whether the Submission may go on. If not, it waits or fails."""
+    status, seen = decision.status, decision.seen
+    if not status.start_time and _held_by_host(decision, stage):
+        return False
+    if not seen.has_turn:
+        decision.wait_for_turn(stage)
+        return False
+    if not status.start_time:
+        status.start_time = seen.now
+        status.writable_datasets = decision.settings.writable_datasets(decision.submission)
+    return True
+
+
 def _begin(decision: Decision, stage: Stage) -> StageStatus | None:
     submission, status, seen = decision.submission, decision.status, decision.seen
     earlier = status.stages.get(stage)
@@ -198,28 +220,22 @@ def _begin(decision: Decision, stage: Stage) -> StageStatus | None:
         message = "Waiting for the pod of the last attempt to stop."
         decision.wait_or_fail(Wait.RETRYING, message, limit=STOP_SECONDS)
         return None
-    if not status.start_time and _held_by_host(decision, stage):
-        return None
-    if not seen.has_turn:
-        decision.wait_for_turn(stage)
+    if not take_turn(decision, stage):
         return None
 
-    if not status.start_time:
-        status.writable_datasets = decision.settings.writable_datasets(submission)
-    # Clearing `since` makes the next reason post a new Event.
-    status.start_time, status.since = status.start_time or seen.now, None
+    status.since = None  # This makes the next reason count as a new one.
     status.workspace = status.workspace or Workspace(number=1, claim_name=names.workspace(submission.name, 1))
-    status.phase = Phase.SCORING if stage is Stage.SCORING else Phase.PENDING
-    attempt = earlier.attempt + 1 if earlier else 1
-    datasets = submission.cacheable(stage) | submission.cacheable(Stage.SCORING)
-    uses_cache = datasets and decision.settings.caches(submission)
-    status.stages[stage] = current = StageStatus(
-        attempt=attempt,
-        state=StageState.RESOLVING if uses_cache else StageState.STARTING,
-        job=names.job(submission.name, stage, attempt),
-        create_time=seen.now,
-        refreshes_image=images.should_refresh(submission, stage, decision.settings),
-    )
+    status.phase = Phase.SCORING if stage is Stage.SCORING and status.node else Phase.PENDING
+    ahead = status.scoring_ahead if stage is Stage.SCORING else None
+    if ahead and not ahead.superseded:
+        current = ahead.model_copy(update={"create_time": seen.now})
+    else:
+        current = hand_over.new_attempt(decision, stage, earlier or ahead)
+    if stage is Stage.SCORING:
+        status.scoring_ahead = None
+        if hand_over.needs_no_ingestion_pod(decision):
+            hand_over.ingest_in_scoring_pod(decision, current)
+    status.stages[stage] = current
     return current
 
 
@@ -252,7 +268,7 @@ def _track_progress(decision: Decision, stage: Stage, current: StageStatus, pod:
         cause = startup.check(decision, stage, current, pod)
         if cause and cause.transient:
             # Without predictions to lose, a new workspace lets the scheduler choose a healthier node.
-            _retry(decision, stage, cause, new_workspace=stage is Stage.INGESTION)
+            _retry(decision, stage, cause, new_workspace=not _has_predictions_to_lose(decision, stage))
         elif cause:
             _end(decision, stage, attempt_result.AttemptResult(cause))
     elif pod and not pod.programs_ended:
@@ -272,10 +288,11 @@ def _end(decision: Decision, stage: Stage, outcome: attempt_result.AttemptResult
     current = status.stages[stage]
     current.state, current.finish_time, current.failure = StageState.ENDED, decision.seen.now, cause
     current.exit_codes = outcome.exit_codes
-    notes = [*result.notes, *outcome.notes] if result else outcome.notes
+    results = [status.result(Stage.INGESTION), result] if status.ingests_in_scoring_pod else [result]
+    notes = [*(note for it in results if it for note in it.notes), *outcome.notes]
     status.notes += [note for note in notes if note not in status.notes]
     if result and result.has_command and not cause:
-        # This pod had neither the competition's image nor a GPU, so its node may not suit the command.
+        # This pod did not ask for ingestion's resources, so its node may not suit the command.
         status.runs_command = True
         _restart_in_new_workspace(decision)
 

@@ -9,6 +9,7 @@ from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Reason
 
 LINGER_SECONDS = 5  # The kubelet gets this long to report the exit of a program that the runner stopped.
+LINGER_AFTER_SUCCESS_SECONDS = 120  # It gets this long for a scorer whose result was taken without it.
 STUCK_SECONDS = 30  # A pod that is still terminating after this long is force-deleted.
 MIN_KEPT_SECONDS = 20
 REPORT_SECONDS = 6 * 24 * 3600  # This is a day longer than the bridge keeps trying.
@@ -71,12 +72,11 @@ def _job_needed(decision: Decision, job: Job) -> bool:
     if job.name == names.saver(decision.submission.name):
         return workspace.state is WorkspaceState.SAVING
     pod = seen.pod_of(job.name)
-    stage = next(
-        (stage for stage, it in status.stages.items() if it.job == job.name and not it.superseded), None
-    )
-    if not stage:
+    stages = status.with_scoring_begun().stages
+    own = {it.job: stage for stage, it in stages.items() if not (it.superseded or it.in_scoring_pod)}
+    if not (stage := own.get(job.name)):
         return False
-    current = status.stages[stage]
+    current = stages[stage]
     if current.state is not StageState.ENDED:
         return True
     if pod and pod.ended:  # A finished pod stays, so that `kubectl logs` works.
@@ -85,7 +85,8 @@ def _job_needed(decision: Decision, job: Job) -> bool:
         return False
     assert current.finish_time
     # After the programs have ended, the runner may still be saving outputs.
-    timeout = decision.settings.timeouts.preparation if pod.programs_ended else LINGER_SECONDS
+    linger = LINGER_SECONDS if current.failure else LINGER_AFTER_SUCCESS_SECONDS
+    timeout = decision.settings.timeouts.preparation if pod.programs_ended else linger
     return not decision.elapsed_or_requeue(current.finish_time, timeout)
 
 

@@ -14,6 +14,15 @@ from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Fault, Reason, Wait, duration_text
 
 MAX_MESSAGE = 3000
+# Every run passes through these waits, and the Events of its Jobs and pods tell the same story.
+_ROUTINE = (
+    Wait.STARTING,
+    Wait.PREPARING,
+    Wait.RUNNING,
+    Wait.COLLECTING,
+    Wait.UPLOADING,
+    Wait.AWAITING_SCORING,
+)
 GATEWAY_NOT_READY = "Waiting for the gateway, which is not ready: `kubectl codabench doctor` says why."
 
 
@@ -96,7 +105,8 @@ class Decision:
         status, message = self.status, message[:MAX_MESSAGE]
         if status.reason != reason or not status.since:
             status.reason, status.since = reason, self.seen.now
-            self.events.append(Event(reason, message, warning))
+            if reason not in _ROUTINE:
+                self.events.append(Event(reason, message, warning))
         status.public_message, status.message = message, f"{message} {detail[:MAX_MESSAGE]}".strip()
         return status.since
 

@@ -7,7 +7,7 @@ from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import Approval
 from codabench_operator.api.status import Cause, Condition, Phase, Remark, StageState, Status
 from codabench_operator.api.submission import Submission
-from codabench_operator.controller.decide import allocations, attempts, cleanup
+from codabench_operator.controller.decide import allocations, attempts, cleanup, hand_over
 from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, Decision, Observed
 from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Fault, Reason, Wait
@@ -44,6 +44,11 @@ def decide(submission: Submission, seen: Observed, settings: Settings) -> Decisi
             _advance(decision)
     elif status.phase is Phase.SUCCEEDED:
         _review_late(decision)
+    if status.phase.final:
+        hand_over.give_up_ahead(decision)
+    else:
+        hand_over.start_scoring_ahead(decision)
+    _note_late_digest(decision)
     cleanup.clean_up(decision)
     allocations.close_ended(status, seen.now)
     _set_condition(decision)
@@ -52,9 +57,12 @@ def decide(submission: Submission, seen: Observed, settings: Settings) -> Decisi
 
 def _advance(decision: Decision) -> None:
     submission, status = decision.submission, decision.status
-    for stage in Stage:
+    has_one_pod = hand_over.needs_no_ingestion_pod(decision)
+    for stage in [Stage.SCORING] if has_one_pod else Stage:
         if stage is Stage.SCORING and not submission.spec.scoring:
-            return _await_scoring(decision)
+            if status.start_time or attempts.take_turn(decision, Stage.INGESTION):
+                _await_scoring(decision)
+            return None
         retries = list(status.retries), status.runs_command
         attempts.reconcile_stage(decision, stage)
         if status.phase.final:
@@ -76,7 +84,8 @@ def _advance(decision: Decision) -> None:
 
 
 def _await_scoring(decision: Decision) -> None:
-    finished = decision.status.stages[Stage.INGESTION].finish_time
+    ingestion = decision.status.stages.get(Stage.INGESTION)
+    finished = ingestion.finish_time if ingestion else decision.status.start_time
     if finished and decision.submission.queue:
         decision.keeps_turn = not decision.elapsed_or_requeue(finished, TURN_KEPT_FOR_SCORING)
     if decision.status.phase is not Phase.AWAITING_SCORING:
@@ -161,6 +170,13 @@ def _upload_errors(decision: Decision) -> list[str]:
     if _uploading(decision):
         errors.append("Some logs and outputs were not uploaded, since the gateway did not get to them.")
     return errors
+
+
+def _note_late_digest(decision: Decision) -> None:
+    """Records the scorer's image, which the kubelet may name only after the stage has ended."""
+    scoring = decision.status.stages.get(Stage.SCORING)
+    if scoring and not scoring.image_digest and (pod := decision.seen.pod_of(scoring.job)):
+        scoring.image_digest = pod.image_digest
 
 
 def _set_condition(decision: Decision) -> None:

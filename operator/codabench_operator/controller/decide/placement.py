@@ -77,6 +77,14 @@ def fits_when_idle(decision: Decision, stage: Stage, pod: Pod) -> bool:
     return any(_has_room(decision, stage, it) for it in nodes if decision.status.node in (None, it.name))
 
 
+def fits_beside_ingestion(decision: Decision, node: Node) -> bool:
+    """Whether scoring's pod fits on the node together with ingestion's, and would hold no device idle."""
+    scoring = +_needs(decision, Stage.SCORING)
+    has_device = any("/" in name for name in scoring)
+    is_open = not (node.cordoned or node.is_being_removed or has_new_taint(decision, node))
+    return is_open and not has_device and _covers(node, scoring + _needs(decision, Stage.INGESTION))
+
+
 def _candidates(decision: Decision, node_selector: dict[str, str], tolerations: list[Json]) -> list[Node]:
     """Returns the usable nodes that meet the Submission's own constraints, with these added to them."""
     placement = decision.settings.placement(decision.submission)
@@ -100,12 +108,21 @@ def _tolerates(tolerations: list[Toleration], taints: list[Json]) -> bool:
 
 
 def _has_room(decision: Decision, stage: Stage, node: Node) -> bool:
+    return _covers(node, _needs(decision, stage))
+
+
+def _covers(node: Node, needs: Counter[str]) -> bool:
+    return all(node.allocatable.get(name, Decimal(0)) * 1000 >= need for name, need in needs.items())
+
+
+def _needs(decision: Decision, stage: Stage) -> Counter[str]:
+    """Returns what the stage's programs reserve, in thousandths."""
     needs: Counter[str] = Counter()
     for role in decision.submission.roles(stage):
         resources = resources_of(decision.submission, role, decision.settings)
         for name, quantity in (resources["limits"] | resources["requests"]).items():
             needs[name] += int(amount(quantity) * 1000)
-    return all(node.allocatable.get(name, Decimal(0)) * 1000 >= need for name, need in needs.items())
+    return needs
 
 
 def _admits(node: Node, placement: Placement) -> bool:

@@ -13,7 +13,7 @@ from codabench_operator.api.settings import Settings
 from codabench_operator.api.submission import Submission
 from codabench_operator.controller.decide.images import pull_policy
 from codabench_operator.controller.decide.placement import REQUIRED, affinity_of
-from codabench_operator.controller.specs.mounts import Layout, folders_to_check
+from codabench_operator.controller.specs.mounts import Layout, folders_to_check, stages_of_pod
 from codabench_operator.controller.specs.resources import resources_of
 from codabench_operator.controller.views import FIRST_MISSING_PATH, PATH_CHECK, RUNNER
 from codabench_operator.protocol import Role, Stage
@@ -85,6 +85,8 @@ def stage_job(
     programs = [_program(submission, stage, role, settings, layout.program(role)) for role in roles]
     checks = _path_check(submission, stage, runner, layout)
     layout.list_every_claim()
+    if len(stages_of_pod(submission, stage)) > 1:
+        runner["env"] += _attempt_env(submission, Stage.INGESTION, "CODABENCH_INGESTION")
     runner["lifecycle"] = {
         "postStart": {"exec": {"command": ["/bin/busybox", "sh", PREPARE, *layout.folders]}}
     }
@@ -201,9 +203,7 @@ def _runner(submission: Submission, stage: Stage, release: ReleaseConfig, mounts
         "CODABENCH_GATEWAY": release.gateway,
         "CODABENCH_SUBMISSION": submission.name,
         "CODABENCH_STAGE": stage,
-        "CODABENCH_ATTEMPT": str(submission.status.stages[stage].attempt),
     }
-    token = {"secretKeyRef": {"name": submission.tokens_name, "key": stage}}
     return {
         "name": RUNNER,
         "image": f"{settings.image.repository}:{settings.image.tag}",
@@ -211,7 +211,7 @@ def _runner(submission: Submission, stage: Stage, release: ReleaseConfig, mounts
         "args": ["runner"],
         "env": [
             *_env(values),
-            {"name": "CODABENCH_TOKEN", "valueFrom": token},
+            *_attempt_env(submission, stage, "CODABENCH"),
             {"name": "CODABENCH_POD_UID", "valueFrom": {"fieldRef": {"fieldPath": "metadata.uid"}}},
             {
                 "name": "CODABENCH_MEMORY_LIMIT",
@@ -222,6 +222,14 @@ def _runner(submission: Submission, stage: Stage, release: ReleaseConfig, mounts
         "securityContext": security,
         "volumeMounts": mounts,
     }
+
+
+def _attempt_env(submission: Submission, stage: Stage, prefix: str) -> list[Json]:
+    token = {"secretKeyRef": {"name": submission.tokens_name, "key": stage}}
+    return [
+        {"name": f"{prefix}_ATTEMPT", "value": str(submission.status.stages[stage].attempt)},
+        {"name": f"{prefix}_TOKEN", "valueFrom": token},
+    ]
 
 
 def _path_check(submission: Submission, stage: Stage, runner: Json, layout: Layout) -> list[Json]:

@@ -12,11 +12,17 @@ from codabench_operator.protocol import FOLDERS, RESULTS_FOLDER, Role, SourceNam
 
 
 def folders_to_check(submission: Submission, stage: Stage, settings: Settings) -> dict[str, Claim]:
-    """Returns the claims whose `path` the pod checks first. Ingestion's pod checks scoring's too."""
+    """Returns the claims whose `path` the pod checks first. A run's first pod checks them all."""
     claims = {name: claim for name, claim in settings.claims(submission).items() if claim.path}
-    if stage is Stage.INGESTION:
+    if stage is Stage.INGESTION or submission.status.ingests_in_scoring_pod:
         return claims
     return {name: claim for name, claim in claims.items() if name in submission.sources(stage)}
+
+
+def stages_of_pod(submission: Submission, stage: Stage) -> list[Stage]:
+    """Returns the stages that the runner of this stage's pod works through."""
+    status = submission.status
+    return list(Stage) if status.ingests_in_scoring_pod and not status.is_staged else [stage]
 
 
 @dataclass
@@ -38,16 +44,17 @@ class Layout:
         mounts = [_mount("workspace", protocol.WORKSPACE)]
         if saving:
             return mounts
-        folder = self._folder(self.stage)
-        made = ("output", "submission") if self.stage is Stage.INGESTION else ("output", RESULTS_FOLDER)
-        self.folders |= dict.fromkeys(f"{protocol.WORKSPACE}/{folder}/{name}" for name in made)
+        stages = stages_of_pod(self.submission, self.stage)
+        for stage in stages:
+            made = ("output", "submission") if stage is Stage.INGESTION else ("output", RESULTS_FOLDER)
+            self.folders |= dict.fromkeys(f"{protocol.WORKSPACE}/{self._folder(stage)}/{it}" for it in made)
 
         for role in self.submission.roles(self.stage):
             mounts.append(self._memory(f"control-{role}", f"{protocol.CONTROL}/{role}"))
             if self.settings.runs.in_sandbox:
                 mounts.append(self._memory(f"pipes-{role}", f"{protocol.CONTROL}/{role}/{protocol.PIPES}"))
             self.folders[f"{protocol.CONTROL}/{role}"] = None
-        sources = self.submission.sources(self.stage)
+        sources = {name for stage in stages for name in self.submission.sources(stage)}
         for name, source in self.submission.all_sources().items():
             if source.claim and (name == "submission" or (name in sources and self.submission.copies(name))):
                 if name in sources or not self.submission.copies(name):

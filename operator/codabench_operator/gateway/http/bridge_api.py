@@ -1,5 +1,6 @@
 """The HTTP API for the bridge: it serves the logs that the policy releases, and accepts receipt entries."""
 
+import uuid
 from pathlib import Path
 
 from aiohttp import web
@@ -16,7 +17,7 @@ from codabench_operator.gateway.http.errors import translate_errors
 from codabench_operator.gateway.http.files import send_file
 from codabench_operator.gateway.preview import all_scores
 from codabench_operator.kube import bridge_token
-from codabench_operator.protocol import LogPath
+from codabench_operator.protocol import BRIDGE_PROCESS_HEADER, LogPath
 
 
 def bridge_app(context: Context, reader: bridge_token.Reader) -> web.Application:
@@ -66,12 +67,19 @@ def bridge_app(context: Context, reader: bridge_token.Reader) -> web.Application
 
     async def receipt(request: web.Request) -> web.Response:
         submission = await submission_of(request)
-        for entry in entries.validate_json(await request.read()):
+        given = entries.validate_json(await request.read())
+        for entry in given:
             if entry.output is Output.SCORES and entry.outcome is not Outcome.WITHHELD:
                 # They may be too many for the annotation in which the bridge keeps its entries.
                 entry.scores = await all_scores(context.archive, submission)
-            if not context.receipts.has(submission, entry):  # a restarted bridge may send an entry again
-                context.receipts.add(submission, entry)
+        context.receipts.settle(submission, _process(request), given)
+        return web.Response(status=204)
+
+    async def announcements(request: web.Request) -> web.Response:
+        submission = await submission_of(request)
+        change = context.receipts.announce if request.method == "POST" else context.receipts.retract
+        for entry in entries.validate_json(await request.read()):
+            change(submission, _process(request), entry)
         return web.Response(status=204)
 
     app = web.Application(middlewares=[translate_errors])
@@ -80,4 +88,11 @@ def bridge_app(context: Context, reader: bridge_token.Reader) -> web.Application
     app.router.add_get(prefix + "/logs/{path:.+}", log)
     app.router.add_get(f"{prefix}/scores", scores)
     app.router.add_post(f"{prefix}/receipt", receipt)
+    app.router.add_post(f"{prefix}/announcements", announcements)
+    app.router.add_delete(f"{prefix}/announcements", announcements)
     return app
+
+
+def _process(request: web.Request) -> str:
+    """Returns the id of the bridge's process. It becomes part of a file's name."""
+    return uuid.UUID(request.headers.get(BRIDGE_PROCESS_HEADER, "0" * 32)).hex

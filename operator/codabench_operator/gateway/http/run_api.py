@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
@@ -30,6 +31,7 @@ from codabench_operator.service.logs import current_submission
 MAX_BODY = 2 << 20
 MAX_SCORING_RESULT = 100 << 20  # JSON can take three times the 32 MiB of a scores file.
 CUT_NOTICE = 1024
+HOLD_SECONDS = 20
 
 
 class _Progress(Model):
@@ -67,10 +69,16 @@ class _Call:
         """Rejects a stale attempt or a second pod, so that no program runs twice in one attempt."""
         status = self.submission.status
         report = report_of(status, self.stage, self.attempt)
-        if running and (status.phase.final or status.stages[self.stage].state is StageState.ENDED):
+        of_pod = status.stages[Stage.SCORING if status.ingests_in_scoring_pod else self.stage]
+        if running and (status.phase.final or of_pod.state is StageState.ENDED):
             raise AttemptSuperseded
         if running and report.pod_uid not in (None, self.request.headers.get("Pod-Uid")):
             raise AttemptSuperseded
+
+
+def _has_begun(submission: Submission, stage: Stage, attempt: int) -> bool:
+    current = submission.status.stages.get(stage)
+    return current is not None and current.attempt >= attempt
 
 
 class RunApi:
@@ -111,13 +119,24 @@ class RunApi:
             name, stage = request.match_info["name"], Stage(request.match_info["stage"])
             submission = await self._tokens.check(request, name, stage)
             current_submission.set(name)
-            attempt, current = int(request.match_info["attempt"]), submission.status.stages.get(stage)
-            if not current or current.attempt < attempt:
-                raise web.HTTPServiceUnavailable(text="The gateway has not heard of this attempt yet.")
+            attempt = int(request.match_info["attempt"])
+            if not _has_begun(submission, stage, attempt):
+                submission = await self._once_begun(submission, stage, attempt)
             answer = await handler(_Call(request, submission, stage, attempt))
             return answer if isinstance(answer, web.StreamResponse) else web.json_response(answer)
 
         return handle
+
+    async def _once_begun(self, submission: Submission, stage: Stage, attempt: int) -> Submission:
+        """Holds back the runner of a pod that was started ahead, until ingestion's containers have ended."""
+        store, ahead = self._context.store, submission.status.scoring_ahead
+        with suppress(TimeoutError):
+            async with asyncio.timeout(HOLD_SECONDS):
+                while ahead and (latest := store.get(submission.name)):
+                    if latest.metadata.uid == submission.metadata.uid and _has_begun(latest, stage, attempt):
+                        return latest
+                    await store.next_change(submission.name)
+        raise web.HTTPServiceUnavailable(text="The gateway has not heard of this attempt yet.")
 
     async def _update_report(self, call: _Call, change: Callable[[Status, Report], None]) -> None:
         def apply(status: Status) -> None:
