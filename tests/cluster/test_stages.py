@@ -84,7 +84,7 @@ def test_what_scoring_sees(surveyed):
     assert metadata["elapsedTime"] == metadata["ingestionElapsedTime"] > 0
 
 
-def test_children_have_descriptive_names_and_events_tell_the_story(surveyed):
+def test_children_have_descriptive_names_and_an_event_tells_the_end(surveyed):
     names = [
         it["metadata"]["name"]
         for kind in ("jobs", "persistentvolumeclaims")
@@ -92,7 +92,15 @@ def test_children_have_descriptive_names_and_events_tell_the_story(surveyed):
     ]
     assert names == ["surveyed-ingestion", "surveyed-scoring", "surveyed-workspace"]
     assert surveyed.status["archivePath"].startswith("submissions/surveyed/")
-    eventually(lambda: {"Starting", "Succeeded"} <= {event["reason"] for event in surveyed.events()})
+    eventually(lambda: "Succeeded" in {event["reason"] for event in surveyed.events()})
+
+
+def test_a_result_submission_has_one_pod_and_the_status_of_two_stages(release):
+    run = release.submit(spec(None, "score(files=len(os.listdir('/app/input/res')))"))
+    assert run.scores() == {"files": 2}
+    assert [job["metadata"]["name"] for job in run.children("jobs")] == [f"{run.name}-scoring"]
+    assert [run.status["stages"][stage]["state"] for stage in ("ingestion", "scoring")] == ["Ended", "Ended"]
+    assert run.log("ingestion") == ""
 
 
 @pytest.mark.parametrize("index", [0, 1])

@@ -17,7 +17,10 @@ groups:
           summary: The broker of queue {{ $labels.queue }} is out of reach.
           description: Run `kubectl codabench doctor --no-trial -n RELEASE_NAMESPACE` for the broker's error.
       - alert: CodabenchQueueBacklog
-        expr: max by (namespace, queue) (codabench_queue_messages{namespace="RELEASE_NAMESPACE"}) > 0
+        expr: |
+          max by (namespace, queue) (
+            codabench_queue_messages{namespace="RELEASE_NAMESPACE", queue!~"SHARED_QUEUES"}
+          ) > 0
         for: 15m
         labels: {severity: warning}
         annotations:

@@ -24,10 +24,16 @@ spec:
           targetLabel: component
 {{- end }}
 {{- if .Values.monitoring.rules.enabled }}
+{{- $shared := list }}
+{{- range $name, $queue := .Values.queues }}
+{{- if $queue.shareBacklog }}
+{{- $shared = append $shared $name }}
+{{- end }}
+{{- end }}
 {{- $groups := list }}
 {{- range compact (list "alerts" (ternary "" "queue-alerts" (empty .Values.queues))) }}
 {{- $file := $.Files.Get (printf "files/%s.yaml" .) | replace "RELEASE_NAMESPACE" $.Release.Namespace }}
-{{- $groups = concat $groups (fromYaml $file).groups }}
+{{- $groups = concat $groups (replace "SHARED_QUEUES" (join "|" $shared) $file | fromYaml).groups }}
 {{- end }}
 ---
 apiVersion: monitoring.coreos.com/v1

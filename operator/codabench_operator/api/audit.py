@@ -9,8 +9,8 @@ from pydantic import Field
 from codabench_operator.api.base import Model
 from codabench_operator.api.history import MAX_PAGE, Period
 from codabench_operator.api.policy import Output
+from codabench_operator.api.receipt import Outcome, ReceiptEntry
 from codabench_operator.api.spec import Approval
-from codabench_operator.api.status import Outcome, ReceiptEntry
 from codabench_operator.api.submission import Submission
 
 POLL = "check"  # A request that only reads a submission's status has this name in the receipt.

@@ -12,7 +12,8 @@ from codabench_operator.api.sources import Claim, Source
 from codabench_operator.protocol import MAX_NOTE
 
 PullPolicy = Literal["Always", "IfNotPresent", "Never"]
-TimeLimit = Annotated[int, Field(ge=1, le=366 * 24 * 3600)]
+MAX_TIME_LIMIT = 366 * 24 * 3600  # Codabench takes longer limits, which are cut to this.
+TimeLimit = Annotated[int, Field(ge=1, le=MAX_TIME_LIMIT)]
 Short = Annotated[str, Field(max_length=317)]
 
 

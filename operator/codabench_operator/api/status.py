@@ -6,14 +6,21 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from codabench_operator.api.base import Json, Model, rules
-from codabench_operator.api.policy import Output, Policy
+from codabench_operator.api.base import Json, Model
+from codabench_operator.api.policy import Policy
+from codabench_operator.api.receipt import ReceiptEntry
+from codabench_operator.api.reports import (
+    BY_STAGE,
+    Cause,
+    Delivery,
+    GatewayStatus,
+    Remark,
+    Report,
+    StageResult,
+)
 from codabench_operator.api.spec import WritableDatasets
 from codabench_operator.protocol import Stage, scores_path
 from codabench_operator.reasons import Fault, Wait
-
-# A CRD cannot list the keys of a map, so a rule does.
-_BY_STAGE: Json = rules(("self.all(key, key in ['ingestion', 'scoring'])", "the keys must be stages"))
 
 
 class Phase(StrEnum):
@@ -46,129 +53,6 @@ class Condition(Model):
     """This repeats `status.publicMessage`."""
     last_transition_time: datetime
     """The condition's `status` last changed at this time."""
-
-
-class Remark(Model):
-    """A remark is a message for users, with a public part and a private part."""
-
-    message: str
-    """This part of the text quotes no program or file, so it may leave the cluster under any policy."""
-    detail: str = ""
-    """This part of the text may quote a program or a file, so it leaves only where logs may."""
-
-    @property
-    def full(self) -> str:
-        return f"{self.message} {self.detail}".strip()
-
-
-class Hint(Remark):
-    """A hint gives a likely cause of a failure."""
-
-    fault: Fault | None = None
-    """This party is at fault if the scoring program then fails."""
-    decisive: bool = False
-    """If true, the program met this obstacle, so `fault` applies however the program then failed."""
-
-
-class Cause(Remark):
-    """The reason and message with which an attempt or a Submission ended."""
-
-    reason: str
-    """This names the failure with one of the values of `status.reason`."""
-    fault: Fault | None = None
-    """This says who is responsible for the failure, as `status.fault` does."""
-    transient: bool = Field(False, alias="passing")
-    """If true, the failure is transient, so another attempt may succeed."""
-    missing_source: str | None = None
-    """This names the source that its storage reported as missing, if that caused the failure."""
-
-
-class ProgramRun(Model):
-    """A program run records how one program ended, as the runner saw it."""
-
-    exit_code: int | None = None
-    """The program exited with this code. It is absent if the program was stopped or never started."""
-    seconds: float = 0
-    """The program ran for this many seconds."""
-    stopped: bool = False
-    """If true, the runner stopped the program."""
-    out_of_memory: bool = False
-    """If true, the kernel killed one of the program's processes for lack of memory. The kubelet can miss that
-    when it was not the first process."""
-    stderr_tail: str = Field("", alias="lastWords")
-    """This is the tail of the program's stderr, if the program failed."""
-
-
-class StageResult(Model):
-    """The outcome of a stage, as its runner reported it."""
-
-    programs: dict[str, ProgramRun] = Field(default_factory=dict)
-    """This lists the programs that were started, as `ingestion`, `submission` or `scoring`."""
-    failure: Cause | None = None
-    """This failure ended the stage early."""
-    notes: list[Remark] = Field(default_factory=list)
-    """These notes describe irregularities that did not stop the stage."""
-    hints: list[Hint] = Field(default_factory=list)
-    """These likely causes are shown only if the Submission fails."""
-    scores: dict[str, float] | None = None
-    """The runner read these scores from the scoring program's output."""
-    score_count: int | None = None
-    """There are this many scores. It is set only if `scores` has just some of them."""
-    has_command: bool = False
-    """If true, the submission has its own command, so it needs a pod with the competition's image."""
-    cache_hits: int = 0
-    """This many datasets were already in the node's cache."""
-
-
-class Report(Model):
-    """A report holds the gateway's record of one attempt of a stage."""
-
-    attempt: int
-    """The report is about the attempt with this number."""
-    datasets: dict[str, str] | None = None
-    """This maps each dataset that can be cached to its cache key."""
-    dataset_sizes: dict[str, int] | None = None
-    """This maps each of `datasets` to the size of its zip in bytes, if its server gave one."""
-    pod_uid: str | None = None
-    """Only the pod with this uid may run the attempt."""
-    prepared_time: datetime | None = None
-    """The runner had all sources in place at this time."""
-    start_time: datetime | None = None
-    """The runner started the programs at this time."""
-    result_time: datetime | None = None
-    """The gateway received the result at this time."""
-    result: StageResult | None = None
-    """The runner reported this outcome of the stage."""
-    logs_saved: bool = False
-    """If true, the archive has all of the attempt's logs."""
-
-
-class Delivery(Model):
-    """A delivery records that the gateway has finished uploading a stage's outputs."""
-
-    attempt: int
-    """The outputs came from the attempt with this number."""
-    error: str | None = None
-    """This says why the gateway gave up an upload, if it did."""
-
-
-class GatewayStatus(Model):
-    """The part of the status that the gateway writes for the controller to read."""
-
-    reports: dict[Stage, Report] = Field(default_factory=dict, max_length=2, json_schema_extra=_BY_STAGE)
-    """This holds what each stage's runner has reported, by stage."""
-    deliveries: dict[Stage, Delivery] = Field(default_factory=dict, max_length=2, json_schema_extra=_BY_STAGE)
-    """A stage is listed here once all of its outputs have been sent or withheld."""
-    submission_md5: str | None = None
-    """This is the MD5 digest of the submission's zip, which Codabench asks for."""
-    outputs: Literal["Saved", "InWorkspace"] | None = None
-    """Outputs that were not uploaded are `Saved` in the archive, or `InWorkspace` if they did not fit."""
-    urls_expire_time: datetime | None = None
-    """The first upload URL of a result that needs approval expires at this time, if its signature says."""
-    footer_sha256: str | None = None
-    """This is the digest of the footer that the gateway added to the uploaded stderr, or gave up adding."""
-    archived: bool = False
-    """If true, the archive has the Submission's final status."""
 
 
 class StageState(StrEnum):
@@ -289,50 +173,6 @@ class Workspace(Model):
     """This says why the workspace is kept, or what was lost with it."""
 
 
-class Outcome(StrEnum):
-    """The fate of an output that was due to leave the cluster."""
-
-    SENT = "Sent"
-    FAILED = "Failed"
-    WITHHELD = "Withheld"
-
-
-class ReceiptEntry(Model):
-    """A receipt entry records an output that was sent, failed to be sent, or was withheld."""
-
-    output: Output
-    """The entry is about this kind of output."""
-    name: str = Field("", max_length=128)
-    """This names the particular output, such as `scoring.stderr`."""
-    stage: Stage | None = None
-    """This stage produced the output."""
-    outcome: Outcome
-    """This says what became of the output. `Failed` means that the receiver did not confirm all of it, so
-    some or all of it may have arrived."""
-    host: str = Field("", max_length=300)
-    """The output was addressed to this host."""
-    bytes: int = 0
-    """This is the output's size. In the status, it is the sum over all `count` occurrences."""
-    sha256: str = Field("", max_length=64)
-    """This is the output's SHA-256 digest. In the status, it is that of the latest occurrence."""
-    time: datetime
-    """The output was sent or withheld at this time. The status shows the latest occurrence."""
-    count: int = 1
-    """The entry stands for this many occurrences. The archive lists each of them."""
-    why: str = Field("", max_length=500)
-    """This says why the output was withheld, or why sending it failed."""
-
-    @property
-    def row_key(self) -> tuple[object, ...]:
-        """Entries that share this are summed up in one row."""
-        return self.output, self.name, self.stage, self.outcome, self.host
-
-    def added_to(self, row: "ReceiptEntry | None") -> "ReceiptEntry":
-        if not row:
-            return self
-        return self.model_copy(update={"bytes": row.bytes + self.bytes, "count": row.count + self.count})
-
-
 class Status(Model):
     """The observed state of a Submission."""
 
@@ -376,7 +216,7 @@ class Status(Model):
     """The Submission's logs and kept outputs are in this folder of the archive volume."""
     workspace: Workspace | None = None
     """The workspace is the volume that both stages share."""
-    stages: dict[Stage, StageStatus] = Field(default_factory=dict, max_length=2, json_schema_extra=_BY_STAGE)
+    stages: dict[Stage, StageStatus] = Field(default_factory=dict, max_length=2, json_schema_extra=BY_STAGE)
     """This holds the latest attempt of `ingestion` and of `scoring`."""
     scoring_ahead: StageStatus | None = None
     """This attempt at scoring has its pod started while ingestion's is ending. Its runner is told nothing

@@ -11,12 +11,11 @@ from typing import TypeVar
 from urllib.parse import urlsplit
 
 from codabench_operator.api.base import Json
-from codabench_operator.api.spec import Dialect
+from codabench_operator.api.spec import MAX_TIME_LIMIT, Dialect
 from codabench_operator.protocol import STREAMS, SourceName, Stage, log_name
 
 TASK = "compute_worker_run"
 MAX_BYTES = 256 * 1024
-MAX_TIME_LIMIT = 366 * 24 * 3600
 
 Name = TypeVar("Name", bound=str)
 

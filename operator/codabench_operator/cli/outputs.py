@@ -3,7 +3,8 @@
 from pathlib import Path, PurePosixPath
 
 from codabench_operator.api.policy import Output
-from codabench_operator.api.status import Outcome, Phase, Status
+from codabench_operator.api.receipt import Outcome
+from codabench_operator.api.status import Phase, Status
 from codabench_operator.cli import runs, terminal, transfer
 from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.errors import CliError

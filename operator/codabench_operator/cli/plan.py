@@ -9,7 +9,15 @@ from codabench_operator.api import names
 from codabench_operator.api.base import Json
 from codabench_operator.api.manifest import manifest
 from codabench_operator.api.sources import Source, Stored
-from codabench_operator.api.spec import Dialect, Ingestion, Resources, Scoring, Spec, WritableDatasets
+from codabench_operator.api.spec import (
+    MAX_TIME_LIMIT,
+    Dialect,
+    Ingestion,
+    Resources,
+    Scoring,
+    Spec,
+    WritableDatasets,
+)
 from codabench_operator.cli import creation
 from codabench_operator.cli.bundle import Bundle, Zip
 from codabench_operator.cli.competition import Competition, CompetitionPhase, Task
@@ -19,7 +27,6 @@ COMPETITION_LABEL = f"{names.GROUP}/competition"
 TASK_NAMES = f"{names.GROUP}/task"
 TASK_NUMBERS = f"{names.GROUP}/task-numbers"
 GPU = "nvidia.com/gpu"
-MAX_TIME_LIMIT = 366 * 24 * 3600  # Codabench takes a longer limit than a Submission does.
 
 
 @dataclass(frozen=True)

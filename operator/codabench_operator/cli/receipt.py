@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import ValidationError
 
-from codabench_operator.api.status import ReceiptEntry
+from codabench_operator.api.receipt import ReceiptEntry
 from codabench_operator.cli import runs, terminal
 from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.errors import Forbidden

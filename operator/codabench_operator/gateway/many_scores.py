@@ -1,9 +1,10 @@
 """Keeping scores that are too many for a status, such as one for each case, in the archive."""
 
+import asyncio
 import json
 import re
 
-from codabench_operator.api.status import Remark, StageResult
+from codabench_operator.api.reports import Remark, StageResult
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway.archive import Archive, NoRoom
 from codabench_operator.protocol import scores_path
@@ -31,3 +32,10 @@ async def move_to_archive(
         result.notes.insert(0, Remark(message=_NO_ROOM))
     else:
         result.scores, result.score_count = {key: scores[key] for key in keys[:SAMPLE]}, len(scores)
+
+
+async def all_scores(archive: Archive, submission: Submission) -> dict[str, float]:
+    status = submission.status
+    if status.scores_path and (file := archive.folder(submission) / status.scores_path).exists():
+        return dict(json.loads(await asyncio.to_thread(file.read_bytes)))
+    return status.scores or {}

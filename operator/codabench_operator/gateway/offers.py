@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from codabench_operator.api.policy import Permission
-from codabench_operator.api.status import Outcome
+from codabench_operator.api.receipt import Outcome
 from codabench_operator.gateway.archive import NoRoom
 from codabench_operator.gateway.egress import parse_url
 from codabench_operator.gateway.transfer_errors import TransferError

@@ -1,17 +1,15 @@
 """Works out what an approval would send, from the same artifacts and policy that the uploads use."""
 
-import asyncio
-import json
-
 from codabench_operator.api import footer, names, status_text
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.preview import Item, Preview
 from codabench_operator.api.spec import Approval
 from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Submission
-from codabench_operator.gateway.archive import Archive, file_size
+from codabench_operator.gateway.archive import file_size
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.egress import parse_url
+from codabench_operator.gateway.many_scores import all_scores
 from codabench_operator.gateway.transfer_errors import TransferError
 from codabench_operator.gateway.uploads import Artifact, artifacts
 from codabench_operator.protocol import attempt_folder
@@ -42,13 +40,6 @@ async def preview(context: Context, submission: Submission) -> Preview:
         leaves=leaves,
         stays=[item for item in items if not item.host],
     )
-
-
-async def all_scores(archive: Archive, submission: Submission) -> dict[str, float]:
-    status = submission.status
-    if status.scores_path and (file := archive.folder(submission) / status.scores_path).exists():
-        return dict(json.loads(await asyncio.to_thread(file.read_bytes)))
-    return status.scores or {}
 
 
 async def _item(artifact: Artifact) -> Item | None:

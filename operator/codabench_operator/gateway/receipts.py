@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from codabench_operator.api.audit import POLL, Record, Sending
 from codabench_operator.api.policy import Output
-from codabench_operator.api.status import Outcome, ReceiptEntry
+from codabench_operator.api.receipt import Outcome, ReceiptEntry
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway import metrics
 from codabench_operator.gateway.archive import Archive

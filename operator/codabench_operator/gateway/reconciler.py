@@ -10,7 +10,9 @@ from codabench_operator.api import footer
 from codabench_operator.api.audit import Record, RecordType
 from codabench_operator.api.base import now
 from codabench_operator.api.policy import Output, Permission
-from codabench_operator.api.status import Delivery, Outcome, Phase, ReceiptEntry, Status
+from codabench_operator.api.receipt import Outcome, ReceiptEntry
+from codabench_operator.api.reports import Delivery
+from codabench_operator.api.status import Phase, Status
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway.archive import NoRoom, sync
 from codabench_operator.gateway.context import Context

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from codabench_operator.api.status import Report, Status
+from codabench_operator.api.reports import Report
+from codabench_operator.api.status import Status
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway.receipts import Receipts
 from codabench_operator.kube.client import SUBMISSIONS, Conflict, Kube, NotFound, merge_patch

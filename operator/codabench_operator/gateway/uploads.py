@@ -12,7 +12,7 @@ from yarl import URL
 from codabench_operator.api import footer
 from codabench_operator.api.base import now
 from codabench_operator.api.policy import Output, Permission
-from codabench_operator.api.status import Outcome, ReceiptEntry
+from codabench_operator.api.receipt import Outcome, ReceiptEntry
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway.archive import Archive
 from codabench_operator.gateway.context import Context

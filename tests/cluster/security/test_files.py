@@ -8,6 +8,7 @@ import pytest
 from tests.cluster.security.hostile import SECRET, addressed, code, findings, received, unzipped
 from tests.support.release import merged
 from tests.support.specs import link, spec
+from tests.support.waiting import eventually
 
 # The runner's own environment holds its token, and its workspace the reference data.
 PLANT = """
@@ -117,9 +118,19 @@ def test_a_link_is_not_sent_as_the_detailed_results(runs, storage, destinations)
     assert destinations[1].keys() - dict(received(storage, destinations[1])).keys() == {"detailedResults"}
 
 
+def has_started(pods):
+    return any(pod["status"]["phase"] == "Running" for pod in pods)
+
+
 def test_a_program_that_feigns_its_end_cannot_plant_a_link_after_the_check(runs):
     run = runs["undead"]
     run.until(lambda status: status.get("gateway", {}).get("reports", {}).get("ingestion", {}).get("result"))
+    # Scoring's pod is started ahead, or already given up if the other tests took long. It gets no plan.
+    run.until(lambda status: "scoringAhead" in status)
+    eventually(
+        lambda: run.status["scoringAhead"]["superseded"] or has_started(run.children("pods", "scoring"))
+    )
+    assert "scoring" not in run.status["gateway"]["reports"]
     run.unblock("ingestion")
     assert run.scores() == {"late": 1, "labels": 0}
 

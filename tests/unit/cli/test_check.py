@@ -172,7 +172,6 @@ def test_solutions_that_fill_every_column_pass(bundle, site):
     [
         (None, "did not score: Failed (TimeLimitExceeded). Too slow."),
         ({"mean_error": 1, "worst": 2}, "left columns unfilled: worst_error. It scored mean_error=1 worst=2"),
-        (FULL | {"worst_error": 1e12}, "Codabench cannot store: worst_error"),
     ],
 )
 def test_solutions_run_despite_other_findings_and_are_judged(bundle, site, outcome, words):

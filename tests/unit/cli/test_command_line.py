@@ -53,7 +53,7 @@ def test_help_loads_nothing_heavy():
         (["cancel", "--queue", "lab", "--participant", ""], 2, "participant's id"),
         (["reject", "a", "--comment", "x" * 1001], 2, "limit is 1,000"),
         (["list", "--since", "01/02/2030"], 2, "2030-01-31"),
-        (["usage", "--since", "1d", "--until", "2d"], 2, "later than --since"),
+        (["usage", "--since", "1d", "--until", "2d"], 2, "later than the period"),
         (["block", "--queue", "lab", "--participant", "alice"], 2, "not a name"),
         (["erase", "--participant", "7"], 2, "both --participant and --queue"),
         (["audit"], 2, "give a period"),

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from codabench_operator.api.policy import NetworkMode, Policy
-from codabench_operator.api.status import ReceiptEntry
+from codabench_operator.api.receipt import ReceiptEntry
 from codabench_operator.cli.errors import CliError
 from tests.unit.cli import samples
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from codabench_operator.api.status import Report
+from codabench_operator.api.reports import Report
 from codabench_operator.controller.decide.decision import CreateError
 from codabench_operator.controller.decide.hand_over import AHEAD_SECONDS
 from codabench_operator.controller.views import Container, Job

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from codabench_operator.api.reports import StageResult
 from codabench_operator.api.settings import ArchiveSettings
-from codabench_operator.api.status import StageResult
 from codabench_operator.gateway.archive import Archive
 from codabench_operator.gateway.many_scores import move_to_archive
 from tests.unit.controller.builders import Scene

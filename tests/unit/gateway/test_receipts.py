@@ -9,7 +9,9 @@ import pytest
 
 from codabench_operator.api.audit import Sending
 from codabench_operator.api.base import now
-from codabench_operator.api.status import Phase, ReceiptEntry, Report
+from codabench_operator.api.receipt import ReceiptEntry
+from codabench_operator.api.reports import Report
+from codabench_operator.api.status import Phase
 from codabench_operator.gateway import receipts
 from codabench_operator.gateway.egress import parse_url
 from codabench_operator.gateway.transfer_errors import TransferError

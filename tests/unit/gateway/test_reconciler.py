@@ -7,7 +7,7 @@ import pytest
 
 from codabench_operator.api.base import now
 from codabench_operator.api.footer import HEADING
-from codabench_operator.api.status import ReceiptEntry
+from codabench_operator.api.receipt import ReceiptEntry
 from codabench_operator.gateway.preview import preview
 from codabench_operator.gateway.transfer_errors import TransferError
 from tests.unit.gateway.reconciling import ALL_FILES, INGESTION_FILES, Scene, scored, stage, status

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from codabench_operator.api.reports import Report, StageResult
 from codabench_operator.api.settings import Settings
-from codabench_operator.api.status import Report, StageResult
 from codabench_operator.api.submission import Submission
 from codabench_operator.controller.decide.decision import Observed
 from codabench_operator.controller.decide.phases import decide

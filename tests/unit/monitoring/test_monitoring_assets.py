@@ -66,3 +66,9 @@ def test_every_dashboard_selector_keeps_to_the_chosen_namespace(objects):
     ]
     assert len(selectors) > 30
     assert [each for each in selectors if '{namespace="$namespace"' not in each] == []
+
+
+def test_a_backlog_that_is_left_on_the_broker_on_purpose_raises_no_alert(objects):
+    shared = rendered("lab", *EVERYTHING, A_QUEUE, "queues.lab.shareBacklog=true")
+    assert 'queue!~"lab"' in alerts(shared)["CodabenchQueueBacklog"]["expr"]
+    assert 'queue!~""' in alerts(objects)["CodabenchQueueBacklog"]["expr"]

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from codabench_operator.api import settings
-from codabench_operator.api.status import ReceiptEntry
+from codabench_operator.api.receipt import ReceiptEntry
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway.archive import Archive
 

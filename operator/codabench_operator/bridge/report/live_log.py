@@ -7,8 +7,9 @@ import time
 from dataclasses import dataclass, field
 
 from codabench_operator.api.policy import Output, Permission
+from codabench_operator.api.receipt import Outcome
 from codabench_operator.api.spec import Dialect
-from codabench_operator.api.status import Outcome, Phase, StageState
+from codabench_operator.api.status import Phase, StageState
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge.codabench import CallFailed, Codabench, LiveView
 from codabench_operator.bridge.gateway_client import GatewayClient, GatewayError

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from codabench_operator.api.audit import Sending
 from codabench_operator.api.base import Json, now
 from codabench_operator.api.policy import Output, Permission
-from codabench_operator.api.status import Outcome
+from codabench_operator.api.receipt import Outcome
 from codabench_operator.api.submission import Site, Submission
 from codabench_operator.bridge.codabench import CallFailed, Declined, NotSent
 from codabench_operator.bridge.gateway_client import GatewayClient, GatewayError

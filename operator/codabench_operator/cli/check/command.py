@@ -17,8 +17,6 @@ from codabench_operator.cli.plan import PlannedRun, RunOptions
 from codabench_operator.cli.tables import Cell, print_table
 from codabench_operator.cli.upload import upload
 
-MAX_SCORE = 1e10  # Codabench stores ten digits before the decimal point.
-
 Trial = tuple[PlannedRun, follow.Result]
 
 
@@ -94,7 +92,7 @@ def _run(kubectl: Kubectl, planned: Sequence[tuple[str, PlannedRun]], report: Re
         return []
     for (where, run), result in zip(planned, results, strict=True):
         subject = f"{where} ({run.label}) on task {run.task.number}"
-        for problem in _problems(kubectl, run.competition.columns, result):
+        if problem := _problem(kubectl, run.competition.columns, result):
             report.add(where, f"{subject} {problem}")
         status = result.submission.status
         report.notes += [
@@ -103,20 +101,15 @@ def _run(kubectl: Kubectl, planned: Sequence[tuple[str, PlannedRun]], report: Re
     return list(zip(wanted, results, strict=True))
 
 
-def _problems(kubectl: Kubectl, columns: Sequence[Column], result: follow.Result) -> list[str]:
+def _problem(kubectl: Kubectl, columns: Sequence[Column], result: follow.Result) -> str | None:
     status, scores = result.submission.status, result.scores
     if result.failed or not scores:
         state = "Deleted" if result.deleted and not status.phase.final else runs.state(status)
         logs = kubectl.hint("codabench", "logs", result.submission.name)
-        return [f"did not score: {state}. {status.message or ''}\nFor the logs: {logs}"]
-    problems = []
+        return f"did not score: {state}. {status.message or ''}\nFor the logs: {logs}"
     if empty := leaderboard.unfilled(columns, scores):
-        problems.append(f"left columns unfilled: {', '.join(empty)}. It scored {terminal.scores(scores, 10)}")
-    if huge := [column.key for column in columns if abs(scores.get(column.key, 0)) >= MAX_SCORE]:
-        problems.append(
-            f"has scores of {MAX_SCORE:g} or more, which Codabench cannot store: {', '.join(huge)}"
-        )
-    return problems
+        return f"left columns unfilled: {', '.join(empty)}. It scored {terminal.scores(scores, 10)}"
+    return None
 
 
 def _document(run: PlannedRun, result: follow.Result) -> Json:

@@ -16,9 +16,9 @@ from codabench_operator.cli.competition import Competition, CompetitionPhase, Ta
 from codabench_operator.cli.errors import CliError, Forbidden
 from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
 from codabench_operator.cli.plan import RunOptions
-from codabench_operator.protocol import Stage
+from codabench_operator.protocol import OUTPUT_FILES, Stage
 
-PREDICTIONS = f"{outputs.FOLDER}predictions.zip"
+PREDICTIONS = OUTPUT_FILES["predictions"]
 URL_LIFETIME = timedelta(days=5)  # Codabench signs its URLs for this long.
 
 
@@ -36,10 +36,7 @@ def made_predictions(run: Submission) -> bool:
     """Whether the run came as far as having something to score."""
     if run.spec.predictions:
         return True
-    result = run.status.result(Stage.INGESTION)
-    return bool(
-        result and not (result.failure or result.has_command or run.status.stages[Stage.INGESTION].failure)
-    )
+    return run.status.is_staged and not run.status.stages[Stage.INGESTION].failure
 
 
 def require_predictions(kubectl: Kubectl, archive: ArchiveClient, run: Submission) -> None:

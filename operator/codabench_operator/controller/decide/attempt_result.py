@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from codabench_operator.api.policy import NetworkMode
-from codabench_operator.api.status import Cause, Hint, ProgramRun, Remark, StageResult
+from codabench_operator.api.reports import Cause, Hint, ProgramRun, Remark, StageResult
 from codabench_operator.controller.decide.decision import Decision
 from codabench_operator.controller.specs.mounts import folders_to_check
 from codabench_operator.controller.specs.resources import resources_of

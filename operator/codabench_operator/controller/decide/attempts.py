@@ -4,15 +4,8 @@ import re
 
 from codabench_operator.api import names
 from codabench_operator.api.policy import Policy
-from codabench_operator.api.status import (
-    Cause,
-    InheritedPlacement,
-    Phase,
-    Retry,
-    StageState,
-    StageStatus,
-    Workspace,
-)
+from codabench_operator.api.reports import Cause
+from codabench_operator.api.status import InheritedPlacement, Phase, Retry, StageState, StageStatus, Workspace
 from codabench_operator.controller.decide import (
     allocations,
     attempt_result,

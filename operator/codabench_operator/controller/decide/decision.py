@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
 from codabench_operator.api.control import Control
+from codabench_operator.api.reports import Cause
 from codabench_operator.api.settings import Settings
-from codabench_operator.api.status import Cause, Phase, Status
+from codabench_operator.api.status import Phase, Status
 from codabench_operator.api.submission import Submission
 from codabench_operator.controller.views import Job, Node, Pod, WarningEvent, WorkspaceClaim
 from codabench_operator.protocol import Stage

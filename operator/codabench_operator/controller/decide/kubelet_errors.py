@@ -10,7 +10,8 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from codabench_operator.api import names
-from codabench_operator.api.status import Cause, StageStatus
+from codabench_operator.api.reports import Cause
+from codabench_operator.api.status import StageStatus
 from codabench_operator.controller.decide.decision import Decision
 from codabench_operator.controller.decide.images import PULL_ERRORS
 from codabench_operator.controller.views import RUNNER, Container, Pod, WarningEvent

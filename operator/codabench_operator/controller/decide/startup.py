@@ -3,7 +3,8 @@
 import re
 from datetime import timedelta
 
-from codabench_operator.api.status import Cause, StageStatus
+from codabench_operator.api.reports import Cause
+from codabench_operator.api.status import StageStatus
 from codabench_operator.controller.decide import kubelet_errors, placement
 from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, CreateError, Decision
 from codabench_operator.controller.views import RUNNER, Container, Pod, WarningEvent

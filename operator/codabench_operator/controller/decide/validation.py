@@ -5,8 +5,8 @@ from fnmatch import fnmatchcase
 from pydantic import ValidationError
 
 from codabench_operator.api.affinity import Affinity
+from codabench_operator.api.reports import Cause
 from codabench_operator.api.settings import Settings
-from codabench_operator.api.status import Cause
 from codabench_operator.api.submission import Submission
 from codabench_operator.controller.decide.decision import Observed
 from codabench_operator.reasons import Fault, Reason, character_text

@@ -12,7 +12,8 @@ from aiohttp import web
 from pydantic import Field
 
 from codabench_operator.api.base import Model, Sha256, now
-from codabench_operator.api.status import Report, StageResult, StageState, Status
+from codabench_operator.api.reports import Report, StageResult
+from codabench_operator.api.status import StageState, Status
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway import downloads, many_scores, metrics
 from codabench_operator.gateway.context import Context

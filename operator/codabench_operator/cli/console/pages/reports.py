@@ -9,7 +9,7 @@ from werkzeug.exceptions import BadRequest
 from codabench_operator.api.audit import RecordQuery
 from codabench_operator.api.base import now
 from codabench_operator.api.history import MAX_PAGE, Period, UsageQuery
-from codabench_operator.api.status import Outcome
+from codabench_operator.api.receipt import Outcome
 from codabench_operator.cli.console import charts
 from codabench_operator.cli.console.context import argument, closed_period, console
 from codabench_operator.cli.console.downloads import csv_download

@@ -1,0 +1,136 @@
+"""The models of `status.gateway`, in which the gateway passes on what the runners report."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from codabench_operator.api.base import Json, Model, rules
+from codabench_operator.protocol import Stage
+from codabench_operator.reasons import Fault
+
+# A CRD cannot list the keys of a map, so a rule does.
+BY_STAGE: Json = rules(("self.all(key, key in ['ingestion', 'scoring'])", "the keys must be stages"))
+
+
+class Remark(Model):
+    """A remark is a message for users, with a public part and a private part."""
+
+    message: str
+    """This part of the text quotes no program or file, so it may leave the cluster under any policy."""
+    detail: str = ""
+    """This part of the text may quote a program or a file, so it leaves only where logs may."""
+
+    @property
+    def full(self) -> str:
+        return f"{self.message} {self.detail}".strip()
+
+
+class Hint(Remark):
+    """A hint gives a likely cause of a failure."""
+
+    fault: Fault | None = None
+    """This party is at fault if the scoring program then fails."""
+    decisive: bool = False
+    """If true, the program met this obstacle, so `fault` applies however the program then failed."""
+
+
+class Cause(Remark):
+    """The reason and message with which an attempt or a Submission ended."""
+
+    reason: str
+    """This names the failure with one of the values of `status.reason`."""
+    fault: Fault | None = None
+    """This says who is responsible for the failure, as `status.fault` does."""
+    transient: bool = Field(False, alias="passing")
+    """If true, the failure is transient, so another attempt may succeed."""
+    missing_source: str | None = None
+    """This names the source that its storage reported as missing, if that caused the failure."""
+
+
+class ProgramRun(Model):
+    """A program run records how one program ended, as the runner saw it."""
+
+    exit_code: int | None = None
+    """The program exited with this code. It is absent if the program was stopped or never started."""
+    seconds: float = 0
+    """The program ran for this many seconds."""
+    stopped: bool = False
+    """If true, the runner stopped the program."""
+    out_of_memory: bool = False
+    """If true, the kernel killed one of the program's processes for lack of memory. The kubelet can miss that
+    when it was not the first process."""
+    stderr_tail: str = Field("", alias="lastWords")
+    """This is the tail of the program's stderr, if the program failed."""
+
+
+class StageResult(Model):
+    """The outcome of a stage, as its runner reported it."""
+
+    programs: dict[str, ProgramRun] = Field(default_factory=dict)
+    """This lists the programs that were started, as `ingestion`, `submission` or `scoring`."""
+    failure: Cause | None = None
+    """This failure ended the stage early."""
+    notes: list[Remark] = Field(default_factory=list)
+    """These notes describe irregularities that did not stop the stage."""
+    hints: list[Hint] = Field(default_factory=list)
+    """These likely causes are shown only if the Submission fails."""
+    scores: dict[str, float] | None = None
+    """The runner read these scores from the scoring program's output."""
+    score_count: int | None = None
+    """There are this many scores. It is set only if `scores` has just some of them."""
+    has_command: bool = False
+    """If true, the submission has its own command, so it needs a pod with the competition's image."""
+    cache_hits: int = 0
+    """This many datasets were already in the node's cache."""
+
+
+class Report(Model):
+    """A report holds the gateway's record of one attempt of a stage."""
+
+    attempt: int
+    """The report is about the attempt with this number."""
+    datasets: dict[str, str] | None = None
+    """This maps each dataset that can be cached to its cache key."""
+    dataset_sizes: dict[str, int] | None = None
+    """This maps each of `datasets` to the size of its zip in bytes, if its server gave one."""
+    pod_uid: str | None = None
+    """Only the pod with this uid may run the attempt."""
+    prepared_time: datetime | None = None
+    """The runner had all sources in place at this time."""
+    start_time: datetime | None = None
+    """The runner started the programs at this time."""
+    result_time: datetime | None = None
+    """The gateway received the result at this time."""
+    result: StageResult | None = None
+    """The runner reported this outcome of the stage."""
+    logs_saved: bool = False
+    """If true, the archive has all of the attempt's logs."""
+
+
+class Delivery(Model):
+    """A delivery records that the gateway has finished uploading a stage's outputs."""
+
+    attempt: int
+    """The outputs came from the attempt with this number."""
+    error: str | None = None
+    """This says why the gateway gave up an upload, if it did."""
+
+
+class GatewayStatus(Model):
+    """The part of the status that the gateway writes for the controller to read."""
+
+    reports: dict[Stage, Report] = Field(default_factory=dict, max_length=2, json_schema_extra=BY_STAGE)
+    """This holds what each stage's runner has reported, by stage."""
+    deliveries: dict[Stage, Delivery] = Field(default_factory=dict, max_length=2, json_schema_extra=BY_STAGE)
+    """A stage is listed here once all of its outputs have been sent or withheld."""
+    submission_md5: str | None = None
+    """This is the MD5 digest of the submission's zip, which Codabench asks for."""
+    outputs: Literal["Saved", "InWorkspace"] | None = None
+    """Outputs that were not uploaded are `Saved` in the archive, or `InWorkspace` if they did not fit."""
+    urls_expire_time: datetime | None = None
+    """The first upload URL of a result that needs approval expires at this time, if its signature says."""
+    footer_sha256: str | None = None
+    """This is the digest of the footer that the gateway added to the uploaded stderr, or gave up adding."""
+    archived: bool = False
+    """If true, the archive has the Submission's final status."""
