@@ -97,7 +97,7 @@ def test_finished_submissions_expire_and_the_switch_keeps_them(install):
     run = release.submit(spec(None, "print('judged'); score(ok=1)"))
     run.archived()
     release.submit(spec(None)).archived()  # by now the first would have expired
-    assert (len(run.children("jobs")), len(run.children("persistentvolumeclaims"))) == (2, 1)
+    assert (len(run.children("jobs")), len(run.children("persistentvolumeclaims"))) == (1, 1)
 
     release.install({"cleanup": {"enabled": True}})
     eventually(lambda: not release.api.items("submissions"))

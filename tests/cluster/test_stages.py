@@ -100,7 +100,7 @@ def test_a_result_submission_has_one_pod_and_the_status_of_two_stages(release):
     assert run.scores() == {"files": 2}
     assert [job["metadata"]["name"] for job in run.children("jobs")] == [f"{run.name}-scoring"]
     assert [run.status["stages"][stage]["state"] for stage in ("ingestion", "scoring")] == ["Ended", "Ended"]
-    assert run.log("ingestion") == ""
+    assert run.log("ingestion") == b""
 
 
 @pytest.mark.parametrize("index", [0, 1])

@@ -3,19 +3,19 @@
 import pytest
 
 from codabench_operator import protocol
-from codabench_operator.api import status
+from codabench_operator.api import reports
 from codabench_operator.protocol import LogPath
 
 
 @pytest.mark.parametrize(
     ("body", "model", "extra"),
     [
-        (protocol.RemarkBody, status.Remark, set()),
-        (protocol.HintBody, status.Hint, set()),
-        (protocol.CauseBody, status.Cause, set()),
-        (protocol.ProgramRunBody, status.ProgramRun, set()),
+        (protocol.RemarkBody, reports.Remark, set()),
+        (protocol.HintBody, reports.Hint, set()),
+        (protocol.CauseBody, reports.Cause, set()),
+        (protocol.ProgramRunBody, reports.ProgramRun, set()),
         # The runner sends two keys that go elsewhere, and it is the gateway that counts the scores.
-        (protocol.StageResultBody, status.StageResult, {"submissionMd5", "logsSaved", "scoreCount"}),
+        (protocol.StageResultBody, reports.StageResult, {"submissionMd5", "logsSaved", "scoreCount"}),
     ],
 )
 def test_a_runner_sends_the_keys_that_the_model_reads(body, model, extra):

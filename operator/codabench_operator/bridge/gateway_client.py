@@ -19,6 +19,8 @@ class LogListing(Model):
     stream: str | None = None
     size: int
     path: str
+    relayed: int = 0
+    """A bridge has sent the live log up to this offset."""
 
 
 class GatewayError(Exception):
@@ -51,6 +53,9 @@ class GatewayClient:
 
     async def read(self, name: str, path: str, offset: int, limit: int) -> bytes:
         return await self._call("GET", f"{name}/logs/{quote(path)}?offset={offset}&limit={limit}")
+
+    async def mark_relayed(self, name: str, offsets: dict[str, int]) -> None:
+        await self._call("PUT", f"{name}/relayed", offsets)
 
     async def scores(self, name: str) -> dict[str, float]:
         return _SCORES.validate_json(await self._call("GET", f"{name}/scores"))

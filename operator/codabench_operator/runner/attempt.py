@@ -3,6 +3,7 @@
 import os
 import threading
 from pathlib import Path
+from typing import Self
 
 from codabench_operator.formats import metadata
 from codabench_operator.formats.scores import read_scores
@@ -57,7 +58,11 @@ class Attempt:
         self.outputs = Outputs(gateway, plan, folder)
         self.failure: Failure | None = None
 
-    def run(self) -> None:
+    def run(self, after: Self | None = None) -> None:
+        """`after` is an ingestion that this pod has just done. Scoring shares its failure, if it had one."""
+        if after and (after.failure or after.has_command):
+            self.failure, self.has_command = after.failure, after.has_command
+            return
         try:
             if launches := self._prepare():
                 self._execute(launches)

@@ -98,7 +98,7 @@ def _await_hook(folder: Path) -> None:
 
 
 def _run(stage: Stage, gateway: Gateway, number: int, folder: Path, after: Attempt | None = None) -> Attempt:
-    """Runs and reports one attempt. `after` is an ingestion that this pod has just done."""
+    """Runs and reports one attempt."""
     plan: Plan = gateway.call("GET", "plan")
     (folder / "logs").mkdir()  # This fails if another pod has already run this attempt.
     folders = sealed_attempt_folders(Path(WORKSPACE), stage)
@@ -110,10 +110,7 @@ def _run(stage: Stage, gateway: Gateway, number: int, folder: Path, after: Attem
 
     attempt = Attempt(gateway, plan, stage, number, folder)
     try:
-        if after and (after.failure or after.has_command):
-            attempt.failure, attempt.has_command = after.failure, after.has_command
-        else:
-            attempt.run()
+        attempt.run(after)
     except Terminated:
         _write_log(folder, [Problem("The pod was told to stop.")], plan)
         gateway.call("POST", "saved", {"logs": shipper.finish()})

@@ -138,7 +138,7 @@ def test_nothing_is_uploaded_and_no_server_is_reached_whatever_the_spec_asks(run
 def test_no_log_or_event_holds_what_a_program_wrote(runs, hospital):
     shipped = collected(hospital)
     assert "ScoringFailed" in shipped["events"]
-    assert "InvalidArchive" in shipped[f"{runs['archive'].pod('ingestion')['metadata']['name']}/runner"]
+    assert "InvalidArchive" in shipped[f"{runs['archive'].pod('scoring')['metadata']['name']}/runner"]
     assert [name for name, text in shipped.items() if SECRET in text] == []
 
 

@@ -9,7 +9,7 @@ import pytest
 from codabench_operator.api.audit import Sending
 from tests.support.gateway import START, finished_run, write_run
 
-HOSTILE = "=cmd|' /C calc'!A0\x1b[2J\nHead: 0"
+HOSTILE = "=cmd|' /C calc'!A0\x1b[2J\nHead: forged"
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def test_a_programs_text_acts_neither_in_a_spreadsheet_nor_on_a_terminal(reporte
     assert all(cell.startswith("'=") and "\x1b" not in cell for cell in cells)
     assert len({len(row) for row in rows}) == 1
     text = reported.cli(*command).stdout
-    assert ("calc" in text, "\x1b" in text, "\nHead: 0" in text) == (True, False, False)
+    assert ("calc" in text, "\x1b" in text, "\nHead: forged" in text) == (True, False, False)
 
 
 @pytest.mark.parametrize("output", [[], ["-o", "csv"], ["-o", "json"], ["--totals"]])

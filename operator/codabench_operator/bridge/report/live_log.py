@@ -4,6 +4,7 @@ import codecs
 import json
 import logging
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from codabench_operator.api.policy import Output, Permission
@@ -131,7 +132,9 @@ class LiveLog:
             return batch
         kinds = _KINDS[submission.metadata.annotations.get(DIALECT, Dialect.OLDER)]
         for file in await self._gateway.logs(report.name):
-            offset = batch.offsets.get(file.path, 0)
+            offset = max(batch.offsets.get(file.path, 0), file.relayed)
+            if offset:
+                batch.offsets[file.path] = offset
             if file.program not in kinds or file.stream not in STREAMS or file.size <= offset:
                 continue
             start = max(offset, file.size - FRAME_BYTES)
@@ -157,6 +160,8 @@ class LiveLog:
             self._views[name] = await self._api.live_view(address, report.submission.participant), 0
         view, _ = self._views[name]
         self._views[name] = view, time.monotonic()
+        with suppress(GatewayError):  # The offsets are then saved with the progress, before the send.
+            await self._gateway.mark_relayed(name, batch.offsets)
         if report.progress.closed:
             return
         report.progress.offsets, report.progress.relayed_bytes = batch.offsets, batch.relayed_bytes

@@ -1,10 +1,11 @@
 """The HTTP API for the bridge: it serves the logs that the policy releases, and accepts receipt entries."""
 
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 from aiohttp import web
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from codabench_operator.api.audit import Sending
 from codabench_operator.api.policy import Output, Permission
@@ -18,6 +19,9 @@ from codabench_operator.gateway.http.files import send_file
 from codabench_operator.gateway.many_scores import all_scores
 from codabench_operator.kube import bridge_token
 from codabench_operator.protocol import BRIDGE_PROCESS_HEADER, LogPath
+
+RELAYED = ".relayed"  # This file says how far the live log has come in each of a run's logs.
+_OFFSETS = TypeAdapter(dict[str, int])
 
 
 def bridge_app(context: Context, reader: bridge_token.Reader) -> web.Application:
@@ -44,12 +48,19 @@ def bridge_app(context: Context, reader: bridge_token.Reader) -> web.Application
         return context.archive.folder(submission)
 
     async def logs(request: web.Request) -> web.Response:
-        folder, found = await log_folder(request), []
+        folder, found, offsets = await log_folder(request), [], {}
+        with suppress(OSError, ValidationError):
+            offsets = _OFFSETS.validate_json((folder / RELAYED).read_bytes())
         for path in sorted(folder.glob("*/*")):
             log = LogPath.parse(str(path.relative_to(folder)))
             if log and log.program:
-                found.append({**log._asdict(), "size": file_size(path)})
+                found.append({**log._asdict(), "size": file_size(path), "relayed": offsets.get(log.path, 0)})
         return web.json_response(found)
+
+    async def relayed(request: web.Request) -> web.Response:
+        folder, offsets = await log_folder(request), _OFFSETS.validate_json(await request.read())
+        (folder / RELAYED).write_bytes(_OFFSETS.dump_json(offsets))
+        return web.Response(status=204)
 
     async def log(request: web.Request) -> web.StreamResponse:
         folder, log = await log_folder(request), LogPath.parse(request.match_info["path"])
@@ -86,6 +97,7 @@ def bridge_app(context: Context, reader: bridge_token.Reader) -> web.Application
     prefix = "/v1/submissions/{name:[a-z0-9][-a-z0-9.]*}"
     app.router.add_get(f"{prefix}/logs", logs)
     app.router.add_get(prefix + "/logs/{path:.+}", log)
+    app.router.add_put(f"{prefix}/relayed", relayed)
     app.router.add_get(f"{prefix}/scores", scores)
     app.router.add_post(f"{prefix}/receipt", receipt)
     app.router.add_post(f"{prefix}/announcements", announcements)
