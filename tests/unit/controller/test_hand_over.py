@@ -114,6 +114,9 @@ def test_a_result_submission_has_one_job_and_both_stages():
     assert [(it.attempt, it.job) for it in stages.values()] == [(1, "s-scoring")] * 2
     assert "CODABENCH_INGESTION_TOKEN" in str(container(scene.built_job(), "runner")["env"])
     assert (scene.pod().after(10).deleted, scene.status.phase) == ([], "Scoring")
+    ingestion, scoring = (scene.status.stages[stage] for stage in Stage)
+    assert (ingestion.job_uid, ingestion.schedule_time) == (scoring.job_uid, scoring.schedule_time)
+    assert None not in (ingestion.job_uid, ingestion.schedule_time)
 
 
 @table(("staged", "attempt"), {"before it is unpacked": (False, 2), "after it is unpacked": (True, 1)})

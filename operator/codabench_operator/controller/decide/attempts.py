@@ -126,6 +126,7 @@ def _note_progress(decision: Decision, stage: Stage, current: StageStatus, pod: 
         status.phase = Phase.INGESTING if stage is Stage.INGESTION else Phase.SCORING
         allocations.open_for(status, stage, pod)
         current.image_digest = pod.image_digest or current.image_digest
+    hand_over.note_shared_pod(status, current)
     if (report := status.report(stage)) and report.start_time:
         current.state, current.start_time, current.blocked = StageState.RUNNING, report.start_time, False
 

@@ -6,7 +6,7 @@ Ingestion never waits for that pod, so a full node or quota only loses the head 
 
 from codabench_operator.api import names
 from codabench_operator.api.policy import Output, Permission
-from codabench_operator.api.status import StageState, StageStatus
+from codabench_operator.api.status import StageState, StageStatus, Status
 from codabench_operator.controller.decide import images, placement, validation
 from codabench_operator.controller.decide.decision import Decision
 from codabench_operator.protocol import Stage
@@ -51,6 +51,14 @@ def ingest_in_scoring_pod(decision: Decision, scoring: StageStatus) -> None:
         finish_time=now,
         in_scoring_pod=True,
     )
+
+
+def note_shared_pod(status: Status, current: StageStatus) -> None:
+    """Gives an ingestion without a pod of its own the same fields as one that has a pod."""
+    ingestion = status.stages.get(Stage.INGESTION)
+    if ingestion and ingestion.in_scoring_pod and ingestion.job == current.job:
+        ingestion.job_uid, ingestion.schedule_time = current.job_uid, current.schedule_time
+        ingestion.finish_time = current.schedule_time or ingestion.finish_time
 
 
 def start_scoring_ahead(decision: Decision) -> None:

@@ -110,5 +110,6 @@ def _lacks_allocations(status: Status) -> bool:
     """Whether an attempt reached a node under a release that did not record its resources."""
     recorded = {(it.stage, it.attempt) for it in status.allocations}
     return any(
-        it.schedule_time and (stage, it.attempt) not in recorded for stage, it in status.stages.items()
+        it.schedule_time and not it.in_scoring_pod and (stage, it.attempt) not in recorded
+        for stage, it in status.stages.items()
     )
