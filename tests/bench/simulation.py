@@ -20,7 +20,7 @@ def _now():
 
 class SimulatedNodes:
     def __init__(self, release, exited):
-        """`exited(submission, stage)` is called just before a pod's exit is written."""
+        """`exited(submission, stage)` is called just before the write that lets the stage end."""
         self._api, self._exited = Api(release.cluster.kubeconfig, release.namespace), exited
         self._names = [f"simulated-{number}" for number in range(NODES)]
         self._pool, self._seen, self._over = ThreadPoolExecutor(4), set(), threading.Event()
@@ -77,8 +77,11 @@ class SimulatedNodes:
         report = {"attempt": 1, "podUid": metadata["uid"], "startTime": _now(), "resultTime": _now()}
         gateway = {"reports": {stage: {**report, "result": result, "logsSaved": True}}}
         gateway |= {"outputs": "Saved"} if stage == "scoring" else {}
+        if stage == "scoring":  # Its result alone ends the stage.
+            self._exited(name, stage)
         self._api.patch("submissions", f"{name}/status", {"status": {"gateway": gateway}})
-        self._exited(name, stage)
+        if stage == "ingestion":
+            self._exited(name, stage)
         self._exit(pod)
 
     def _exit(self, pod):
