@@ -16,6 +16,7 @@ def verdicts(found):
     return {check: each["verdict"] for check, each in found.items()}
 
 
+@pytest.mark.long
 def test_the_strictest_site_passes_and_keeps_no_trial(install):
     release = install({"policy": {"confidential": True, "requireApproval": True}}, labels=ENFORCED)
     found = verdicts(findings(release, code=0))

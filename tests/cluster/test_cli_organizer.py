@@ -20,6 +20,7 @@ def test_the_starter_bundle_passes_its_check(release):
     assert scores == pytest.approx([9.5, 18.5, 1, 2])
 
 
+@pytest.mark.long
 def test_submissions_are_ranked_and_then_rescored_without_ingestion(release, tmp_path):
     bundle = shutil.copytree(STARTER, tmp_path / "bundle")
     solutions = bundle / "solutions/mean", bundle / "solutions/line"

@@ -104,6 +104,7 @@ def test_a_result_submission_has_one_pod_and_the_status_of_two_stages(release):
 
 
 @pytest.mark.parametrize("index", [0, 1])
+@pytest.mark.long
 def test_scoring_is_pinned_to_the_node_that_its_claim_drew_ingestion_to(release, cluster, index):
     node = cluster.node_names[index]
     claim = filled_claim(release, f"on-node-{index}", {"answers.txt": ""}, node)
@@ -200,6 +201,7 @@ def test_a_workspace_that_is_deleted_as_soon_as_it_is_made_is_replaced(release):
     eventually(lambda: any(it["metadata"]["name"].endswith("-2") for it in run.children("jobs")))
 
 
+@pytest.mark.long
 def test_the_clock_starts_with_the_program(release, storage):
     """The pauses after six refusals add up to more than the limit."""
     slow = storage.source({"model.py": ""}, *[503] * 6)

@@ -107,6 +107,7 @@ def test_uploads_follow_redirects_and_outlast_a_request_timeout(release, storage
     assert storage.objects[moved["ingestion.stdout"]] == b"said\n"
 
 
+@pytest.mark.long
 def test_a_stalled_download_resumes(storage, stalled):
     run, path = stalled
     assert run.scores() == {"whole": 1}

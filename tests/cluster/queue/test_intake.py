@@ -75,6 +75,7 @@ def half_stored(lab):
 pytestmark = pytest.mark.usefixtures("half_stored", "entries", "tuned", "repeated")
 
 
+@pytest.mark.long
 def test_unusable_messages_are_set_aside_and_reported_where_possible(lab):
     queue, no_image, bad_second = lab.queues["main"], lab.prepare(), lab.prepare(task(ingestion=None), RESULT)
     bad_second.row.queue_scoring = lambda: bad_second.send_scoring(program_data="ftp://host/file")

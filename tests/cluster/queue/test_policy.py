@@ -79,6 +79,7 @@ def uploaded(lab, entry):
     return {each.what.rpartition("/")[2] for each in lab.site.front.uploads(entry.folder)}
 
 
+@pytest.mark.long
 def test_a_scoring_message_that_another_worker_took_frees_the_volume(lab, entries):
     entry = entries.taken
     eventually(lambda: entry.row.status == "Scoring")
