@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from codabench_operator.api.audit import Sending
 from codabench_operator.api.base import Model
+from codabench_operator.api.live_log import LiveLogPosition
 from codabench_operator.protocol import BRIDGE_PROCESS_HEADER
 
 
@@ -19,8 +20,6 @@ class LogListing(Model):
     stream: str | None = None
     size: int
     path: str
-    relayed: int = 0
-    """A bridge has sent the live log up to this offset."""
 
 
 class GatewayError(Exception):
@@ -54,8 +53,11 @@ class GatewayClient:
     async def read(self, name: str, path: str, offset: int, limit: int) -> bytes:
         return await self._call("GET", f"{name}/logs/{quote(path)}?offset={offset}&limit={limit}")
 
-    async def mark_relayed(self, name: str, offsets: dict[str, int]) -> None:
-        await self._call("PUT", f"{name}/relayed", offsets)
+    async def relayed(self, name: str) -> LiveLogPosition:
+        return LiveLogPosition.model_validate_json(await self._call("GET", f"{name}/relayed"))
+
+    async def mark_relayed(self, name: str, position: LiveLogPosition) -> None:
+        await self._call("PUT", f"{name}/relayed", position.dump())
 
     async def scores(self, name: str) -> dict[str, float]:
         return _SCORES.validate_json(await self._call("GET", f"{name}/scores"))

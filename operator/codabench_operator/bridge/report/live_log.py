@@ -4,9 +4,9 @@ import codecs
 import json
 import logging
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field
 
+from codabench_operator.api.live_log import LiveLogPosition
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.receipt import Outcome
 from codabench_operator.api.spec import Dialect
@@ -44,8 +44,7 @@ _KINDS: dict[str, dict[str | None, str]] = {
 class _Batch:
     """The websocket frames to send next, and the progress to store when they are sent."""
 
-    offsets: dict[str, int]
-    relayed_bytes: int
+    position: LiveLogPosition
     pages: int
     frames: list[tuple[str, str]] = field(default_factory=list)  # the receipt's name for it, and its text
 
@@ -124,25 +123,26 @@ class LiveLog:
 
     async def _collect(self, report: ReportState) -> _Batch:
         submission, progress = report.submission, report.progress
-        batch = _Batch(dict(progress.offsets), progress.relayed_bytes, pages_uploaded(submission))
+        # An earlier bridge may have stored its last position with the progress or with the gateway.
+        saved = LiveLogPosition(offsets=progress.offsets, relayed_bytes=progress.relayed_bytes)
+        position = saved.furthest(await self._gateway.relayed(report.name))
+        batch = _Batch(position, pages_uploaded(submission))
         if batch.pages > progress.pages_announced:
             batch.frames.append(("detailedResultsNotice", PAGE_UPDATED))
         # Codabench drops its copy at `Finished`, and would keep later output for ever.
-        if submission.status.phase is Phase.SUCCEEDED or batch.relayed_bytes >= TOTAL_BYTES:
+        if submission.status.phase is Phase.SUCCEEDED or position.relayed_bytes >= TOTAL_BYTES:
             return batch
         kinds = _KINDS[submission.metadata.annotations.get(DIALECT, Dialect.OLDER)]
         for file in await self._gateway.logs(report.name):
-            offset = max(batch.offsets.get(file.path, 0), file.relayed)
-            if offset:
-                batch.offsets[file.path] = offset
+            offset = position.offsets.get(file.path, 0)
             if file.program not in kinds or file.stream not in STREAMS or file.size <= offset:
                 continue
             start = max(offset, file.size - FRAME_BYTES)
             data = await self._gateway.read(report.name, file.path, start, FRAME_BYTES)
             text, used = excerpt(data, start - offset)
-            batch.offsets[file.path] = start + used
-            batch.relayed_bytes += used
-            is_full = batch.relayed_bytes >= TOTAL_BYTES
+            position.offsets[file.path] = start + used
+            position.relayed_bytes += used
+            is_full = position.relayed_bytes >= TOTAL_BYTES
             if text:
                 frame = {"kind": kinds[file.program], "message": text + FULL if is_full else text}
                 batch.frames.append((f"{file.program}.{file.stream}", json.dumps(frame)))
@@ -160,14 +160,18 @@ class LiveLog:
             self._views[name] = await self._api.live_view(address, report.submission.participant), 0
         view, _ = self._views[name]
         self._views[name] = view, time.monotonic()
-        with suppress(GatewayError):  # The offsets are then saved with the progress, before the send.
-            await self._gateway.mark_relayed(name, batch.offsets)
+        sending = report.sending_routinely
+        try:
+            await self._gateway.mark_relayed(name, batch.position)
+        except GatewayError:
+            sending = report.sending  # This saves the position with the progress, before the send.
         if report.progress.closed:
             return
-        report.progress.offsets, report.progress.relayed_bytes = batch.offsets, batch.relayed_bytes
+        report.progress.offsets = batch.position.offsets
+        report.progress.relayed_bytes = batch.position.relayed_bytes
         report.progress.pages_announced = batch.pages
         entries = [unconfirmed(address, Output.LIVE_LOG, log, text.encode()) for log, text in batch.frames]
-        async with report.sending_routinely(*entries):
+        async with sending(*entries):
             await view.send([text for _, text in batch.frames])
 
     async def _close(self, name: str) -> None:

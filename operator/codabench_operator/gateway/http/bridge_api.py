@@ -8,6 +8,7 @@ from aiohttp import web
 from pydantic import TypeAdapter, ValidationError
 
 from codabench_operator.api.audit import Sending
+from codabench_operator.api.live_log import LiveLogPosition
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.receipt import Outcome
 from codabench_operator.api.submission import Submission
@@ -20,8 +21,7 @@ from codabench_operator.gateway.many_scores import all_scores
 from codabench_operator.kube import bridge_token
 from codabench_operator.protocol import BRIDGE_PROCESS_HEADER, LogPath
 
-RELAYED = ".relayed"  # This file says how far the live log has come in each of a run's logs.
-_OFFSETS = TypeAdapter(dict[str, int])
+RELAYED = ".relayed"  # This file in a run's folder holds its `LiveLogPosition`.
 
 
 def bridge_app(context: Context, reader: bridge_token.Reader) -> web.Application:
@@ -48,18 +48,23 @@ def bridge_app(context: Context, reader: bridge_token.Reader) -> web.Application
         return context.archive.folder(submission)
 
     async def logs(request: web.Request) -> web.Response:
-        folder, found, offsets = await log_folder(request), [], {}
-        with suppress(OSError, ValidationError):
-            offsets = _OFFSETS.validate_json((folder / RELAYED).read_bytes())
+        folder, found = await log_folder(request), []
         for path in sorted(folder.glob("*/*")):
             log = LogPath.parse(str(path.relative_to(folder)))
             if log and log.program:
-                found.append({**log._asdict(), "size": file_size(path), "relayed": offsets.get(log.path, 0)})
+                found.append({**log._asdict(), "size": file_size(path)})
         return web.json_response(found)
 
     async def relayed(request: web.Request) -> web.Response:
-        folder, offsets = await log_folder(request), _OFFSETS.validate_json(await request.read())
-        (folder / RELAYED).write_bytes(_OFFSETS.dump_json(offsets))
+        folder, position = await log_folder(request), LiveLogPosition()
+        with suppress(OSError, ValidationError):
+            position = LiveLogPosition.model_validate_json((folder / RELAYED).read_bytes())
+        return web.json_response(position.dump())
+
+    async def mark_relayed(request: web.Request) -> web.Response:
+        folder = await log_folder(request)
+        position = LiveLogPosition.model_validate_json(await request.read())
+        (folder / RELAYED).write_text(position.model_dump_json(by_alias=True))
         return web.Response(status=204)
 
     async def log(request: web.Request) -> web.StreamResponse:
@@ -97,7 +102,8 @@ def bridge_app(context: Context, reader: bridge_token.Reader) -> web.Application
     prefix = "/v1/submissions/{name:[a-z0-9][-a-z0-9.]*}"
     app.router.add_get(f"{prefix}/logs", logs)
     app.router.add_get(prefix + "/logs/{path:.+}", log)
-    app.router.add_put(f"{prefix}/relayed", relayed)
+    app.router.add_get(f"{prefix}/relayed", relayed)
+    app.router.add_put(f"{prefix}/relayed", mark_relayed)
     app.router.add_get(f"{prefix}/scores", scores)
     app.router.add_post(f"{prefix}/receipt", receipt)
     app.router.add_post(f"{prefix}/announcements", announcements)
