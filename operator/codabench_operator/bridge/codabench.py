@@ -93,6 +93,14 @@ class LiveView:
                         await self._socket.pong(message.data)
         raise CallFailed(f"the websocket closed with code {self._socket.close_code}")
 
+    async def is_open(self) -> bool:
+        """Pings the server, since nothing reads the socket between two sends."""
+        try:
+            await self.send([])
+        except CallFailed:
+            return False
+        return True
+
     async def close(self) -> None:
         await self._socket.close()
 

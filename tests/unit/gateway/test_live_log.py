@@ -1,13 +1,17 @@
-"""The bridge's live log against the gateway's server, with a new bridge for every batch."""
+"""The bridge's live log against the gateway's server and a websocket server."""
 
 import json
+import ssl
 from contextlib import AsyncExitStack, nullcontext
 from types import SimpleNamespace
 from unittest.mock import AsyncMock, Mock
 
 import pytest
+from aiohttp import WSCloseCode, web
+from aiohttp.test_utils import TestServer
 
 from codabench_operator.api.settings import Settings
+from codabench_operator.bridge.codabench import Codabench
 from codabench_operator.bridge.gateway_client import GatewayClient
 from codabench_operator.bridge.message import Address
 from codabench_operator.bridge.report import live_log, report_state
@@ -19,9 +23,8 @@ LOG = "ingestion-1/ingestion.stdout"
 class SavedProgress:
     """Stands in for the annotation that outlives a bridge."""
 
-    address = Address("https://codabench.test/api", 7, "secret")
-    text = "{}"
-    writes = 0
+    def __init__(self, address):
+        self.address, self.text, self.writes = address, "{}", 0
 
     async def write(self, text):
         self.text = text
@@ -30,32 +33,78 @@ class SavedProgress:
 
 
 @pytest.fixture
-async def live(gateway, monkeypatch):
+async def server():
+    """A live view that keeps the messages and the connections that it gets."""
+    shown, connections = [], []
+
+    async def view(request):
+        socket = web.WebSocketResponse(timeout=0)  # It does not wait for the answer to a close frame.
+        await socket.prepare(request)
+        connections.append((socket, request.transport))
+        async for frame in socket:
+            shown.append(json.loads(frame.data)["message"])
+        return socket
+
+    app = web.Application()
+    app.router.add_get("/submission_input/{rest:.*}", view)
+    async with TestServer(app) as running:
+        yield SimpleNamespace(api=str(running.make_url("/api")), shown=shown, connections=connections)
+
+
+@pytest.fixture
+async def live(gateway, server, monkeypatch):
     run = gateway.context.store.get("run")
     run.status.stages["ingestion"].start_time = run.metadata.creation_timestamp
-    folder, saved, shown = gateway.context.archive.folder(run), SavedProgress(), []
+    folder, saved = gateway.context.archive.folder(run), SavedProgress(Address(server.api, 7, "secret"))
     (folder / LOG).parent.mkdir(parents=True, exist_ok=True)
     monkeypatch.setattr(report_state, "ProgressStore", lambda *_: saved)
     monkeypatch.setattr(live_log, "waiting_on_server", nullcontext)
-
-    async def show(frames):
-        shown.extend(json.loads(frame)["message"] for frame in frames)
-
-    view = SimpleNamespace(send=show)
-    codabench = Mock(limiter=lambda _: AsyncMock(), live_view=AsyncMock(return_value=view))
+    monkeypatch.setattr(live_log, "BATCH_SECONDS", 0)
 
     async with AsyncExitStack() as stack:
+        codabench = Codabench(ssl.create_default_context(), calls_per_second=100)
+        stack.push_async_callback(codabench.close)
+        monkeypatch.setattr(codabench, "limiter", lambda _: AsyncMock())
 
-        async def print_and_relay(text):
-            """The bridge is dropped after its send, as if it were killed then."""
-            with (folder / LOG).open("a") as log:
-                log.write(text)
+        def start_bridge():
             client = GatewayClient(f"http://127.0.0.1:{gateway.ports['bridge']}", "bridge-token")
             stack.push_async_callback(client.close)
             report = report_state.ReportState(run, None, client, None, Settings(), lambda _: None)
-            await live_log.LiveLog(codabench, client, Mock(reports={"run": report}))._relay("run")
+            bridge = live_log.LiveLog(codabench, client, Mock(reports={"run": report}))
+            stack.push_async_callback(bridge._close, "run")
+            return bridge
 
-        yield SimpleNamespace(print=print_and_relay, shown=shown, saved=saved, folder=folder)
+        async def print_and_relay(text, bridge=None):
+            """By default a new bridge sends it, as if the last one were killed after its send."""
+            with (folder / LOG).open("a") as log:
+                log.write(text)
+            await (bridge or start_bridge())._relay("run")
+
+        yield SimpleNamespace(
+            print=print_and_relay, start_bridge=start_bridge, shown=server.shown, saved=saved, folder=folder
+        )
+
+
+async def test_batches_share_a_websocket(live, server):
+    bridge = live.start_bridge()
+    await live.print("one", bridge)
+    await live.print("two", bridge)
+
+    assert (live.shown, len(server.connections)) == (["one", "two"], 1)
+
+
+@pytest.mark.parametrize("with_close_frame", [True, False])
+async def test_nothing_is_lost_when_the_server_hangs_up_between_batches(live, server, with_close_frame):
+    bridge = live.start_bridge()
+    await live.print("one", bridge)
+    socket, transport = server.connections[0]
+    if with_close_frame:
+        await socket.close(code=WSCloseCode.SERVICE_RESTART)
+    else:
+        transport.abort()
+    await live.print("two", bridge)
+
+    assert (live.shown, len(server.connections)) == (["one", "two"], 2)
 
 
 async def test_the_next_bridge_repeats_nothing_and_no_progress_is_written(live):

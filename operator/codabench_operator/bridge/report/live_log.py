@@ -155,14 +155,10 @@ class LiveLog:
         await self._api.limiter(address).request(Lane.LIVE_LOG)
         if report.progress.closed or report.progress.finishing != was_finishing:
             return  # the final status overtook the batch
-        name = report.name
-        if name not in self._views:
-            self._views[name] = await self._api.live_view(address, report.submission.participant), 0
-        view, _ = self._views[name]
-        self._views[name] = view, time.monotonic()
+        view = await self._open_view(report, address)
         sending = report.sending_routinely
         try:
-            await self._gateway.mark_relayed(name, batch.position)
+            await self._gateway.mark_relayed(report.name, batch.position)
         except GatewayError:
             sending = report.sending  # This saves the position with the progress, before the send.
         if report.progress.closed:
@@ -173,6 +169,16 @@ class LiveLog:
         entries = [unconfirmed(address, Output.LIVE_LOG, log, text.encode()) for log, text in batch.frames]
         async with sending(*entries):
             await view.send([text for _, text in batch.frames])
+
+    async def _open_view(self, report: ReportState, address: Address) -> LiveView:
+        """A batch is sent at most once, so it must not go to a websocket that the server has closed."""
+        view, _ = self._views.pop(report.name, (None, 0))
+        if view and not await view.is_open():
+            await view.close()
+            view = None
+        view = view or await self._api.live_view(address, report.submission.participant)
+        self._views[report.name] = view, time.monotonic()
+        return view
 
     async def _close(self, name: str) -> None:
         if name in self._views:
