@@ -21,10 +21,15 @@ LOG = "ingestion-1/ingestion.stdout"
 
 
 class SavedProgress:
-    """Stands in for the annotation that outlives a bridge."""
+    """Stands in for the Secret that outlives a bridge, and which each new one has to read."""
 
     def __init__(self, address):
-        self.address, self.text, self.writes = address, "{}", 0
+        self._stored_address = address
+        self.address, self.text, self.writes = None, "{}", 0
+
+    async def read_secret(self):
+        self.address = self._stored_address
+        return True
 
     async def write(self, text):
         self.text = text
@@ -67,6 +72,7 @@ async def live(gateway, server, monkeypatch):
         monkeypatch.setattr(codabench, "limiter", lambda _: AsyncMock())
 
         def start_bridge():
+            saved.address = None
             client = GatewayClient(f"http://127.0.0.1:{gateway.ports['bridge']}", "bridge-token")
             stack.push_async_callback(client.close)
             report = report_state.ReportState(run, None, client, None, Settings(), lambda _: None)

@@ -95,7 +95,10 @@ class LiveLog:
             return None
         status = report.submission.status
         started = [stage.state for stage in status.stages.values() if stage.start_time]
-        if not started or not report.address or report.submission.spec.cancelled:
+        if not started or report.submission.spec.cancelled:
+            return None
+        address = await report.find_address()  # After a restart, nothing may have loaded it yet.
+        if not address or report.progress.closed:
             return None
         permission = report.permission(Output.LIVE_LOG)
         if permission is not Permission.SEND:
@@ -112,7 +115,7 @@ class LiveLog:
             batch = await self._collect(report)
             if batch.frames:
                 async with waiting_on_server():
-                    await self._send(report, report.address, batch)
+                    await self._send(report, address, batch)
         except (CallFailed, GatewayError, ProgressConflict) as error:
             log.info("The live log is interrupted: %r", error)
             await self._close(name)
