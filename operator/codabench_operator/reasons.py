@@ -3,6 +3,9 @@
 import unicodedata
 from enum import StrEnum
 
+# With no memory left, CPython can lose the MemoryError on its way up the stack, and then raises SystemError.
+OUT_OF_MEMORY = (MemoryError, SystemError)
+
 
 class Fault(StrEnum):
     """The party that is responsible for a failure."""

@@ -11,7 +11,7 @@ from codabench_operator.formats.score_values import Unusable, read_number
 from codabench_operator.formats.text import UNDECODED, decode
 from codabench_operator.notes import Names, Remarks
 from codabench_operator.protocol import APP_OUTPUT
-from codabench_operator.reasons import Failure, Note, Reason, quoted, size_text
+from codabench_operator.reasons import OUT_OF_MEMORY, Failure, Note, Reason, quoted, size_text
 from codabench_operator.safefs.trees import open_inside
 from codabench_operator.safefs.walk import walk
 
@@ -46,7 +46,7 @@ def read_scores(folder: Path, *, max_keys: int, max_key_length: int) -> Scores:
         except BadSyntax as bad:
             line = text.split("\n")[bad.line - 1]
             raise _failure(name, bad.problem, f"Line {bad.line} reads {quoted(line)}.") from None
-        except MemoryError:
+        except OUT_OF_MEMORY:
             raise _failure(
                 name, "takes too much memory to read. Put everything but scores in other files."
             ) from None

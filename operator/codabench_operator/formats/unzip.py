@@ -11,7 +11,7 @@ from zipfile import ZipFile
 
 from codabench_operator.formats.zip_reader import DAMAGED, Entry, check_readable, contents, open_zip
 from codabench_operator.notes import Remarks, capital
-from codabench_operator.reasons import Failure, Note, Reason, quoted, size_text, volume_full
+from codabench_operator.reasons import OUT_OF_MEMORY, Failure, Note, Reason, quoted, size_text, volume_full
 from codabench_operator.safefs import descriptors
 from codabench_operator.safefs.descriptors import Builder
 from codabench_operator.safefs.links import NOWHERE, Lost, canonical, resolve, shared_depth
@@ -68,7 +68,7 @@ def unpack(
     """
     try:
         with _ONE_AT_A_TIME, _errors_as_failures(what), zip_path.open("rb") as file:
-            with suppress(MemoryError):
+            with suppress(*OUT_OF_MEMORY):
                 size = zip_path.stat().st_size
                 return _Extractor(open_zip(file), what, limits).run(target, size, program, may_be_empty)
             # The MemoryError's traceback holds the entries, so their memory is free only after the block.

@@ -18,7 +18,7 @@ from codabench_operator.protocol import (
     Stage,
     attempt_folder,
 )
-from codabench_operator.reasons import Failure, Note
+from codabench_operator.reasons import OUT_OF_MEMORY, Failure, Note
 from codabench_operator.runner.client import Gateway
 from codabench_operator.runner.offer import offer
 from codabench_operator.safefs import trees
@@ -66,7 +66,7 @@ class Outputs:
             staged.parent.mkdir(exist_ok=True)
             self.notes += pack(source, staged, mounted_at=APP_OUTPUT, extra=extra)
             return offer(self._gateway, f"outputs/{name}", staged)
-        except (OSError, MemoryError, Failure):
+        except (OSError, Failure, *OUT_OF_MEMORY):
             self.notes.append(Note(f"There was not enough disk or memory to zip the output {name}."))
             return False
         finally:

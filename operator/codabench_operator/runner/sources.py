@@ -6,7 +6,7 @@ from pathlib import Path
 
 from codabench_operator.formats import unzip
 from codabench_operator.protocol import CACHE, CLAIMS, FOLDERS, Plan, SourceName
-from codabench_operator.reasons import Failure, FailureHint, Fault, Note, Reason, quoted
+from codabench_operator.reasons import OUT_OF_MEMORY, Failure, FailureHint, Fault, Note, Reason, quoted
 from codabench_operator.runner.cache import CacheEntry, room
 from codabench_operator.runner.client import Gateway
 from codabench_operator.runner.download import TransientFailure, digest, download
@@ -56,7 +56,7 @@ class Sources:
             if isinstance(error, Failure) and not error.fault:
                 error.fault = Fault.PARTICIPANT if fetches[fetch] == "submission" else Fault.ORGANIZER
             # A download may run out of memory because of another source's zip, which then reports it.
-            if not isinstance(error, MemoryError):
+            if not isinstance(error, OUT_OF_MEMORY):
                 fetch.result()
         for fetch in fetches:
             fetch.result()

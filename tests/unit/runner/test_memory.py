@@ -1,12 +1,14 @@
 """A zip that needs more memory than the runner has is the fault of whose zip it is."""
 
 import threading
+from unittest.mock import Mock
 
 import pytest
 
+from codabench_operator.formats import unzip
 from codabench_operator.reasons import Failure, Reason
 from codabench_operator.runner.sources import Sources
-from tests.unit.formats.builders import many_entries, run_python, zipped
+from tests.unit.formats.builders import many_entries, refused, run_python, zipped
 
 # Fetches three sources side by side from the files NAME.given, in a container of 64 MiB.
 FETCH = """
@@ -51,13 +53,19 @@ def test_a_zip_that_exhausts_the_memory_is_a_bad_archive(tmp_path, zips, name, w
     assert printed.startswith(f"Failure InvalidArchive {words} needs more memory")
 
 
-def test_a_download_that_meets_the_shortage_does_not_hide_the_zip(tmp_path, monkeypatch):
+def test_a_shortage_that_python_reports_as_a_system_error_is_a_bad_archive_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(unzip, "open_zip", Mock(side_effect=SystemError("returned NULL")))
+    assert "needs more memory" in refused(tmp_path, {"a": "1"}).message
+
+
+@pytest.mark.parametrize("shortage", [MemoryError, SystemError])
+def test_a_download_that_meets_the_shortage_does_not_hide_the_zip(tmp_path, monkeypatch, shortage):
     starved = threading.Event()
 
     def fetch(_, name):
         if name == "inputData":
             starved.set()
-            raise MemoryError
+            raise shortage
         starved.wait()
         raise Failure(Reason.INVALID_ARCHIVE, "It needs more memory.")
 
