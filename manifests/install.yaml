@@ -14,7 +14,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: services
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 value: 1000000
 description: For the services of codabench-operator, without which no run can start or report.
 
@@ -30,7 +30,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: runs
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   podSelector:
     matchExpressions: [{key: codabench.org/submission, operator: Exists}]
@@ -54,7 +54,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: internet
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   podSelector:
     matchLabels: {codabench.org/network: Internet}
@@ -108,7 +108,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: gateway
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   podSelector:
     matchLabels:
@@ -143,7 +143,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: run
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 automountServiceAccountToken: false
 ---
 # Source: codabench-operator/templates/rbac.yaml
@@ -156,7 +156,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 # Source: codabench-operator/templates/rbac.yaml
 apiVersion: v1
@@ -168,7 +168,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: gateway
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 # Source: codabench-operator/templates/config.yaml
 apiVersion: v1
@@ -180,7 +180,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: settings
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 data:
   settings.json: |
     {
@@ -243,7 +243,7 @@ data:
       "image": {
         "pullPolicy": "IfNotPresent",
         "repository": "codabench-operator",
-        "tag": "0.1.0"
+        "tag": "0.2.0"
       },
       "imagePullSecrets": [],
       "limits": {
@@ -328,7 +328,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: control
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 
 ---
 # Source: codabench-operator/templates/cache.yaml
@@ -341,7 +341,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: cache
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   # Nominal, since a bound claim cannot change: the evictor enforces cache.size.
   capacity: {storage: 1Gi}
@@ -363,7 +363,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: archive
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     helm.sh/resource-policy: keep
 spec:
@@ -382,7 +382,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: cache
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   accessModes: [ReadWriteMany]
   storageClassName: ""
@@ -401,7 +401,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
@@ -415,7 +415,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: codabench.codabench}
 subjects: [{kind: ServiceAccount, name: codabench-controller, namespace: "codabench"}]
 
@@ -430,7 +430,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, patch, delete]}
   - {apiGroups: [codabench.org], resources: [submissions/status], verbs: [patch]}
@@ -453,7 +453,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: gateway
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch]}
   - {apiGroups: [codabench.org], resources: [submissions/status], verbs: [patch]}
@@ -473,7 +473,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: host
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, create, patch, update, delete]}
   - {apiGroups: [""], resources: [pods, events], verbs: [get, list]}
@@ -491,7 +491,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: reviewer
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, patch, review]}
   - {apiGroups: [""], resources: [pods, events], verbs: [get, list]}
@@ -507,7 +507,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: submitter
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, create, patch, delete, submit]}
   - {apiGroups: [""], resources: [pods, events], verbs: [get, list]}
@@ -523,7 +523,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: user
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, create, patch, update, delete]}
   - {apiGroups: [""], resources: [pods, events], verbs: [get, list]}
@@ -539,7 +539,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: viewer
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [pods, events], verbs: [get, list]}
@@ -556,7 +556,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: codabench-controller}
 subjects: [{kind: ServiceAccount, name: codabench-controller, namespace: "codabench"}]
 ---
@@ -570,7 +570,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: gateway
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: codabench-gateway}
 subjects: [{kind: ServiceAccount, name: codabench-gateway, namespace: "codabench"}]
 ---
@@ -584,7 +584,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: gateway
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selector:
     app.kubernetes.io/name: codabench-operator
@@ -605,7 +605,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: metrics
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   clusterIP: None
   selector:
@@ -625,7 +625,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: evictor
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   updateStrategy:
     rollingUpdate: {maxUnavailable: 100%}
@@ -640,7 +640,7 @@ spec:
         app.kubernetes.io/component: evictor
         app.kubernetes.io/instance: codabench
         app.kubernetes.io/name: codabench-operator
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
         istio.io/dataplane-mode: none
         sidecar.istio.io/inject: "false"
       annotations: 
@@ -663,7 +663,7 @@ spec:
                   - {key: type, operator: NotIn, values: [virtual-kubelet]}
       containers:
         - name: evictor
-          image: "codabench-operator:0.1.0"
+          image: "codabench-operator:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -693,7 +693,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 1
   strategy: {type: Recreate}
@@ -708,12 +708,12 @@ spec:
         app.kubernetes.io/component: controller
         app.kubernetes.io/instance: codabench
         app.kubernetes.io/name: codabench-operator
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
         istio.io/dataplane-mode: none
         sidecar.istio.io/inject: "false"
       annotations: 
         linkerd.io/inject: disabled
-        codabench.org/settings-checksum: "da434c7ab1b239a4f5e90a47356a53c96082253c7feaf417f496134db50e6bb1"
+        codabench.org/settings-checksum: "d339e6b747d990dc90962b5d52bdcbeb51cc95a43c8297c863aca68613d21465"
     spec:
       serviceAccountName: codabench-controller
       enableServiceLinks: false
@@ -729,7 +729,7 @@ spec:
       terminationGracePeriodSeconds: 15
       containers:
         - name: controller
-          image: "codabench-operator:0.1.0"
+          image: "codabench-operator:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -778,7 +778,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: gateway
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 1
   strategy: {type: Recreate}
@@ -793,12 +793,12 @@ spec:
         app.kubernetes.io/component: gateway
         app.kubernetes.io/instance: codabench
         app.kubernetes.io/name: codabench-operator
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
         istio.io/dataplane-mode: none
         sidecar.istio.io/inject: "false"
       annotations: 
         linkerd.io/inject: disabled
-        codabench.org/settings-checksum: "da434c7ab1b239a4f5e90a47356a53c96082253c7feaf417f496134db50e6bb1"
+        codabench.org/settings-checksum: "d339e6b747d990dc90962b5d52bdcbeb51cc95a43c8297c863aca68613d21465"
     spec:
       serviceAccountName: codabench-gateway
       enableServiceLinks: false
@@ -814,7 +814,7 @@ spec:
       terminationGracePeriodSeconds: 15
       containers:
         - name: gateway
-          image: "codabench-operator:0.1.0"
+          image: "codabench-operator:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -873,7 +873,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: admission
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -923,7 +923,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: admission
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -949,7 +949,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: admission
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: codabench.codabench.submissions
   validationActions: [Deny]
@@ -966,7 +966,7 @@ metadata:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: admission
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: codabench.codabench.grants
   validationActions: [Deny]

@@ -119,9 +119,9 @@ class Cluster:
         """Let pods use `base_image` and the operator's image."""
         self.build_operator()
 
-    def build_operator(self) -> tuple[str, str]:
-        """The repository and tag of an image of the checkout as it is now."""
-        return self._build("codabench-operator", images.operator_context(self.checkout))
+    def build_operator(self, name: str = "codabench-operator", tag: str = "") -> tuple[str, str]:
+        """The repository and tag of an image of the checkout. The tag is by default a digest of its files."""
+        return self._build(name, images.operator_context(self.checkout), tag)
 
     def build_image(
         self, name: str, dockerfile_text: str, files: Mapping[str, str | bytes] | None = None
@@ -216,8 +216,8 @@ class Cluster:
             self._backend.destroy()
             shutil.rmtree(state_dir())
 
-    def _build(self, name: str, files: Mapping[str, bytes]) -> tuple[str, str]:
-        repository, tag = f"{backend.REGISTRY}/{name}", images.content_tag(files)
+    def _build(self, name: str, files: Mapping[str, bytes], tag: str = "") -> tuple[str, str]:
+        repository, tag = f"{backend.REGISTRY}/{name}", tag or images.content_tag(files)
         with locked("images"), tempfile.TemporaryDirectory() as context:
             self._running().ensure_base_image()
             images.write_context(Path(context), files)

@@ -123,6 +123,7 @@ def test_uninstalling_stops_programs_keeps_logs_and_blocks_nothing(install):
 def test_the_manifests_install_without_helm(cluster, image):
     own = Release(cluster, image=image)
     try:
+        version = yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"]
         text = (ROOT / "manifests/install.yaml").read_text()
         documents = [it for it in yaml.safe_load_all(text) if it and it["kind"] != "Namespace"]
         text = json.dumps({"apiVersion": "v1", "kind": "List", "items": documents})
@@ -130,9 +131,9 @@ def test_the_manifests_install_without_helm(cluster, image):
             '"namespace": "codabench"': f'"namespace": "{own.namespace}"',
             '"value": "codabench"': f'"value": "{own.namespace}"',
             "codabench.codabench": f"codabench.{own.namespace}",
-            '"codabench-operator:0.1.0"': f'"{":".join(image)}"',
+            f'"codabench-operator:{version}"': f'"{":".join(image)}"',
             r"\"repository\": \"codabench-operator\"": rf"\"repository\": \"{image[0]}\"",
-            r"\"tag\": \"0.1.0\"": rf"\"tag\": \"{image[1]}\"",
+            rf"\"tag\": \"{version}\"": rf"\"tag\": \"{image[1]}\"",
         }.items():
             assert old in text
             text = text.replace(old, new)

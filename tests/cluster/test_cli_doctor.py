@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from tests.support.release import ENFORCED
 from tests.support.volumes import filled_claim
 
 
@@ -18,7 +17,7 @@ def verdicts(found):
 
 @pytest.mark.long
 def test_the_strictest_site_passes_and_keeps_no_trial(install):
-    release = install({"policy": {"confidential": True, "requireApproval": True}}, labels=ENFORCED)
+    release = install({"policy": {"confidential": True, "requireApproval": True}})
     found = verdicts(findings(release, code=0))
     assert found.pop("archive") in ("ok", "warn")  # it is on the host's own disk, however full that is
     passed = ("crd", "controller", "gateway", "workspaces", "gpus", "trial run", "network")
@@ -32,7 +31,7 @@ def test_a_name_server_that_the_policy_leaves_out_is_found(install):
         "networkPolicy": {"dns": [{"ipBlock": {"cidr": "192.0.2.53/32"}}]},
         "cache": {"enabled": False},
     }
-    found = findings(install(elsewhere, labels=ENFORCED), code=1)
+    found = findings(install(elsewhere), code=1)
     assert [check for check, each in found.items() if each["verdict"] == "fail"] == ["dns"]
     assert "networkPolicy.dns" in found["dns"]["fix"]
 

@@ -10,7 +10,7 @@ import pytest
 from tests.support.admission import ASSIGNED_UID, add_mesh_sidecar, assign_uid, changing_pods
 from tests.support.api import Api
 from tests.support.registry import unreliable_registry
-from tests.support.release import ENFORCED, Release
+from tests.support.release import Release
 from tests.support.specs import IMAGE, spec
 from tests.support.volumes import exact_volume
 from tests.support.waiting import eventually
@@ -48,7 +48,7 @@ def own(cluster, image, tmp_path_factory):
         "workspace": {"storageClassName": storage_class},
         "timeouts": {"imagePull": 1},
     }
-    release = Release(cluster, values, labels=ENFORCED, image=image)
+    release = Release(cluster, values, image=image)
     kind = {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": storage_class}}
     static = {"provisioner": "kubernetes.io/no-provisioner", "volumeBindingMode": "WaitForFirstConsumer"}
     cluster.kubectl("create", "-f-", stdin=json.dumps(kind | static))

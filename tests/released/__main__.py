@@ -21,7 +21,7 @@ from tests.released.schemas import filled
 from tests.support import surfaces
 from tests.support.codabench_lab import serve_codabench
 from tests.support.release import CHART, ROOT, merged
-from tests.support.released import Released, kept_part, render, settings_text, store
+from tests.support.released import DECISION, Released, kept_part, render, settings_text, store
 from tests.support.upgrade import released_at_work
 from tests.support.waiting import eventually
 
@@ -88,15 +88,17 @@ def freeze_manifests(released):
     # A source comes from exactly one place, so the kinds are shared out among the sources.
     for parent, key, kept in sources:
         parent[key] = {field: parent[key][field] for field in (*kept, "writable")}
-    # A new Submission cannot be approved, so only the stored one has that field.
-    manifest = {**KIND, "metadata": {"name": "every-field"}, "spec": merged(spec, {"approval": None})}
+    # A new Submission cannot be reviewed, so only the stored one has those fields.
+    manifest = {**KIND, "metadata": {"name": "every-field"}, "spec": merged(spec, dict.fromkeys(DECISION))}
     write(released, "manifests/every-field.yaml", manifest)
     return spec, filled(schema["status"]) | {"phase": "AwaitingApproval"}
 
 
 def freeze_every_status_field(released, release, spec, status):
     """No short run has retries, hints and the like, so the released API server stores a status with all."""
-    stored = store(release, spec, status)
+    user = json.loads(release.kubectl("auth", "whoami", "-o=json"))["status"]["userInfo"]["username"]
+    signed = merged(spec, {"review": {"reviewer": user}, "cancellation": {"by": user}})
+    stored = store(release, signed, status)
     write(released, "submissions/every-field.yaml", KIND | kept_part(stored))
 
 
@@ -146,6 +148,17 @@ def freeze_outbox(released, scenario):
     scenario.release.scale("gateway", 1)
 
 
+def freeze_site_records(released, release):
+    """The host's orders, and a backup with the head of its audit chain."""
+    release.cli("pause", "--message=Back on Monday.")
+    release.cli("pause", "--queue=reviewed")
+    release.cli("block", "--queue=main", "--participant=7", "--message=Ask the organizers.")
+    write(released, "site/control.yaml", release.api.get("configmaps", f"{release.name}-control")["data"])
+    release.cli("erase", "failed", "--yes")
+    done = release.cli("backup", released.folder / "site/backup.tar.gz", "-o", "json")
+    write(released, "site/backup.json", json.loads(done.stdout) | {"file": "backup.tar.gz"})
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("commit", help="the released commit's short hash")
@@ -174,6 +187,7 @@ def main():
             write(released, "json-output.json", scenario.json_shapes(bundles))
             write(released, "metrics.json", {it: surfaces.metrics(release, it) for it in surfaces.COMPONENTS})
             freeze_routes(released, release)
+            freeze_site_records(released, release)
             for component in surfaces.COMPONENTS:
                 release.scale(component, 0)
             freeze_every_status_field(released, release, spec, status)

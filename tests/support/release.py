@@ -14,7 +14,9 @@ from tests.support.waiting import eventually
 ROOT = Path(__file__).resolve().parents[2]
 CHART = ROOT / "helm" / "codabench-operator"
 FINAL = ("Succeeded", "Failed", "Cancelled")
-ENFORCED = {"codabench.org/enforce-network-policy": "true"}
+NOT_ENFORCED = {"codabench.org/enforce-network-policy": "false"}
+
+_LABELS = {"pod-security.kubernetes.io/enforce": "baseline", "codabench.org/enforce-network-policy": "true"}
 
 # Many releases share two small nodes.
 _SMALL = {"resources": {"requests": {"cpu": "1m"}}}
@@ -22,6 +24,7 @@ _VALUES = {
     **dict.fromkeys(("controller", "gateway", "bridge"), _SMALL),
     "defaults": {"ingestion": _SMALL, "scoring": _SMALL},
     "runs": {"runnerResources": _SMALL["resources"]},
+    "cache": {"minFreePercent": 0},  # The nodes' disk is the host's, and may be nearly full.
 }
 
 
@@ -42,7 +45,7 @@ class Release:
         repository, tag = image or cluster.build_operator()
         self.values = merged({**_VALUES, "image": {"repository": repository, "tag": tag}}, values or {})
         self.api = Api(cluster.kubeconfig, self.namespace)
-        labels = {"pod-security.kubernetes.io/enforce": "baseline", **(labels or {})}
+        labels = _LABELS | (labels or {})
         self.api.create("namespaces", {"metadata": {"name": self.namespace, "labels": labels}})
 
     def environment(self):
@@ -70,9 +73,7 @@ class Release:
     def install(self, changes=None, *, program="helm", chart=CHART):
         """Also upgrades."""
         self.values = merged(self.values, changes or {})
-        # The nodes' disk is the host's, and may be nearly full. An earlier chart lacks this value.
-        roomy = {"cache": {"minFreePercent": 0}} if chart == CHART else {}
-        stdin = json.dumps(merged(roomy, self.values)).encode()
+        stdin = json.dumps(self.values).encode()
         self.helm("upgrade", "--install", self.name, chart, "--values=-", program=program, stdin=stdin)
         self.wait_until_ready()
         return self

@@ -1,4 +1,7 @@
-"""The releases that the checkout must stay compatible with. Each is a folder named after its commit."""
+"""The releases that the checkout must stay compatible with. Each is a folder named after its commit.
+
+The latest has samples of all its interfaces. An earlier one keeps only samples of what it stored.
+"""
 
 import json
 import subprocess
@@ -11,6 +14,7 @@ from devcluster.system import run
 from tests.support.release import ROOT, merged
 
 FOLDER = ROOT / "tests/released"
+DECISION = ("approval", "review")
 
 
 @dataclass(frozen=True)
@@ -40,16 +44,17 @@ class Released:
 
 
 RELEASES = [Released(path.name) for path in sorted(FOLDER.glob("[0-9a-f]*")) if path.is_dir()]
+(LATEST,) = (released for released in RELEASES if (released.folder / "chart").exists())
 
 
 def samples(pattern):
-    """Pairs of a release and the name of one of its files. Every release must have such a file."""
-    found = []
-    for released in RELEASES:
-        paths = sorted(released.folder.glob(pattern))
-        assert paths, f"{released.folder} has no {pattern}."
-        found += [(released, str(path.relative_to(released.folder))) for path in paths]
-    return found
+    """Pairs of a release and the name of one of its files. The latest release must have such a file."""
+    assert any(LATEST.folder.glob(pattern)), f"{LATEST.folder} has no {pattern}."
+    return [
+        (released, str(path.relative_to(released.folder)))
+        for released in RELEASES
+        for path in sorted(released.folder.glob(pattern))
+    ]
 
 
 def lost(old, new, path=""):
@@ -83,10 +88,10 @@ def kept_part(submission):
 
 def store(release, spec, status):
     """Returns what the API server keeps. It takes an approval only once the status asks for one."""
-    run = release.submit(merged(spec, {"approval": None}))
+    run = release.submit(merged(spec, dict.fromkeys(DECISION)))
     body, strict = {**run.get(), "status": status}, {"fieldValidation": "Strict"}
     release.api.call("PUT", "submissions", f"{run.name}/status", json=body, params=strict)
-    run.patch(approval=spec.get("approval"))
+    run.patch(**{field: spec.get(field) for field in DECISION})
     return run.get()
 
 

@@ -38,6 +38,8 @@ def plugin():
     """Each command's parameters. They come from the parser, as the help would not show a hidden alias."""
     group = typer.main.get_group(app)
     commands = {"codabench": group, **group.commands}
+    for name, command in group.commands.items():
+        commands |= {f"{name} {each}": it for each, it in getattr(command, "commands", {}).items()}
     return {name: _parameters(command, group.context_settings) for name, command in commands.items()}
 
 

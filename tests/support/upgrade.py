@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -11,7 +12,7 @@ from devcluster import Cluster
 from tests.support import surfaces
 from tests.support.codabench import PREDICT, SCORE, program
 from tests.support.codabench_lab import Lab, task
-from tests.support.release import CHART, ENFORCED, ROOT, Release, Run
+from tests.support.release import CHART, ROOT, Release, Run
 from tests.support.specs import IMAGE, spec, zip_bytes
 from tests.support.waiting import eventually
 from tests.unit.cli import samples
@@ -61,6 +62,11 @@ def _spec(held=None, **changes):
     return spec(ingest, score, **changes)
 
 
+def readme_tag(tree):
+    """The tag that a checkout's README tells its reader to push."""
+    return re.search(r"docker push \$IMAGE:(\S+)", (tree / "README.md").read_text())[1]
+
+
 def apply_crd(cluster, tree):
     cluster.kubectl("apply", "--server-side", "--force-conflicts", "-f", str(tree / "manifests/crd.yaml"))
     cluster.kubectl("wait", "--for=condition=Established", "crd/submissions.codabench.org")
@@ -70,10 +76,11 @@ def apply_crd(cluster, tree):
 def released_at_work(cluster, servers, released, folder):
     """Installs the release with its own CRD, which is cluster-wide, and puts the checkout's back after."""
     tree = released.tree(folder)
-    # This gives the image a tag of its own, even while the checkout's code is the same as the release's.
-    (tree / "operator/RELEASED").write_text(released.commit)
-    image = Cluster(tree).build_operator()
-    release = Release(cluster, labels=ENFORCED, image=image)
+    (tree / "operator/codabench_operator/RELEASED").write_text(released.commit)  # It marks the old image.
+    # No earlier test, with other code, can have left an image under this name.
+    name = f"upgrade-{released}-{cluster.build_operator()[1]}"
+    image = Cluster(tree).build_operator(name, readme_tag(tree))
+    release = Release(cluster, {"image": {"tag": None}}, image=image)
     try:
         apply_crd(cluster, tree)
         with servers.site() as site:
@@ -118,12 +125,13 @@ class Scenario:
         files = json.loads(self._in_gateway(_READ_ARCHIVE))
         return {path: base64.b64decode(content) for path, content in files.items()}
 
-    def upgrade(self, image):
-        """The CRD is applied by hand, as the manual says to when the release does not own it."""
-        release, (repository, tag) = self.release, image
+    def upgrade(self):
+        """Takes the manual's steps, which name no image. The release does not own the CRD."""
+        release = self.release
+        name = release.values["image"]["repository"].rpartition("/")[2]
+        release.cluster.build_operator(name, readme_tag(ROOT))
         apply_crd(release.cluster, ROOT)
-        values = f"--set-string=image.repository={repository},image.tag={tag}"
-        release.helm("upgrade", release.name, CHART, "--reset-then-reuse-values", values)
+        release.helm("upgrade", release.name, CHART, "--reset-then-reuse-values")
         release.wait_until_ready()
 
     def go_on(self):
@@ -167,6 +175,10 @@ class Scenario:
                 "describe of a failure": ("describe", "failed-again"),
                 "receipt": ("receipt", queued.name),
                 "receipt --all": ("receipt", queued.name, "--all"),
+                "status": ("status",),
+                "usage": ("usage",),
+                "audit --totals": ("audit", "--since=1d", "--totals"),
+                "audit --verify": ("audit", "--verify"),
             }
         )
 

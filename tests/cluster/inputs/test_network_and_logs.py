@@ -5,7 +5,6 @@ import re
 import pytest
 
 from tests.cluster.inputs.cases import submit_all
-from tests.support.release import ENFORCED
 from tests.support.specs import program, program_files, spec, zip_bytes
 
 WHEEL = "tiny-1.0-py3-none-any.whl"
@@ -28,7 +27,7 @@ sys.stderr.buffer.write(b"10%\r50%\r\x1b[2K\xff\xfe\0 done")
 
 @pytest.fixture(scope="module")
 def runs(cluster, install_for_module, storage):
-    release = install_for_module({"limits": {"logSize": "1Mi"}}, labels=ENFORCED)
+    release = install_for_module({"limits": {"logSize": "1Mi"}})
     installs = program_files(
         "import tiny; score(value=tiny.VALUE)", f"sh -c '{PIP} {WHEEL} && python main.py'"
     )

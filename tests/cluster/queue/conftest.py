@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.support.codabench_lab import Lab, serve_codabench
-from tests.support.release import ENFORCED, Release
+from tests.support.release import Release
 
 UPLOADS_OFF = {"policy": {"upload": {"logs": False, "predictions": False}}}
 UNREACHABLE_STORAGE = "http://storage.invalid:9000"
@@ -21,7 +21,7 @@ def servers(cluster, tmp_path_factory):
 def open_lab(cluster, image, servers):
     @contextmanager
     def opened(site, queues, **values):
-        release = Release(cluster, labels=ENFORCED, image=image)
+        release = Release(cluster, image=image)
         try:
             yield Lab(release.install, servers, site, queues, **values)
         finally:

@@ -1,4 +1,4 @@
-"""Each release is upgraded to the checkout in the middle of its work."""
+"""The latest release is upgraded to the checkout in the middle of its work."""
 
 import json
 
@@ -7,7 +7,7 @@ import pytest
 from tests.support import surfaces
 from tests.support.codabench import unzipped
 from tests.support.release import Run
-from tests.support.released import RELEASES, kept_part, lost
+from tests.support.released import LATEST, kept_part, lost
 from tests.support.upgrade import STAGES, released_at_work
 from tests.support.waiting import eventually
 
@@ -17,15 +17,10 @@ pytestmark = pytest.mark.disruptive
 STATES = ("finished", "waiting", "ingestion", "scoring", "approval")
 
 
-@pytest.fixture(scope="module", params=RELEASES, ids=str)
-def released(request):
-    return request.param
-
-
 @pytest.fixture(scope="module")
-def upgraded(cluster, image, servers, released, tmp_path_factory):
-    with released_at_work(cluster, servers, released, tmp_path_factory.mktemp("released")) as scenario:
-        scenario.upgrade(image)
+def upgraded(cluster, servers, tmp_path_factory):
+    with released_at_work(cluster, servers, LATEST, tmp_path_factory.mktemp("released")) as scenario:
+        scenario.upgrade()
         scenario.go_on()
         yield scenario
 
@@ -58,10 +53,13 @@ def assert_same_files(old, new):
             assert new[path] == content, path
 
 
-def test_the_services_run_the_new_image(upgraded, image):
-    assert ":".join(image) != upgraded.old_image
+def test_the_services_run_the_new_code_on_nodes_that_hold_the_old_image(upgraded):
+    script = "import pathlib; print(*pathlib.Path('/opt/codabench/src').rglob('RELEASED'))"
     for component in surfaces.COMPONENTS:
-        assert images(upgraded.release.pod(component)) == {":".join(image)}
+        pod = upgraded.release.pod(component)
+        assert upgraded.old_image not in images(pod)
+        found = upgraded.release.kubectl("exec", pod["metadata"]["name"], "--", "python", "-c", script)
+        assert found.strip() == ""
 
 
 @pytest.mark.parametrize("state", [*STATES, "unreported"])
@@ -148,24 +146,24 @@ def test_a_stored_zip_is_kept_and_runs_again(upgraded):
     assert Run(upgraded.release, "finished-again").scores() == {"accuracy": 1}
 
 
-def test_json_output_keeps_its_keys_and_types(released, json_shapes):
-    frozen = released.read("json-output.json")
+def test_json_output_keeps_its_keys_and_types(json_shapes):
+    frozen = LATEST.read("json-output.json")
     assert [(name, it) for name, shape in frozen.items() for it in shape if it not in json_shapes[name]] == []
 
 
 @pytest.mark.parametrize("component", surfaces.COMPONENTS)
-def test_metrics_keep_their_names_types_and_labels(upgraded, released, component):
+def test_metrics_keep_their_names_types_and_labels(upgraded, component):
     # A queue's series appear only once the bridge has asked the broker about it.
     eventually(lambda: all(it["consumers"] for it in upgraded.lab.health().values()), upgraded.lab.health)
 
     served = surfaces.metrics(upgraded.release, component)
 
-    assert [fact for fact in released.read("metrics.json")[component] if fact not in served] == []
+    assert [fact for fact in LATEST.read("metrics.json")[component] if fact not in served] == []
 
 
 @pytest.mark.parametrize("component", surfaces.COMPONENTS)
-def test_routes_are_still_served(upgraded, released, component):
+def test_routes_are_still_served(upgraded, component):
     # The route that never existed shows that the probe can tell.
     absent = f"{surfaces.HEALTH_PORT} GET /absent"
-    routes = [*released.read("routes.json")[component], absent]
+    routes = [*LATEST.read("routes.json")[component], absent]
     assert surfaces.unserved(upgraded.release, component, routes) == [absent]

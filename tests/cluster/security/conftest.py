@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.release import ENFORCED, Release
+from tests.support.release import Release
 
 PROXY = {"http": "http://proxy.test:3128", "https": "http://proxy.test:3129", "noProxy": ".internal.test"}
 
@@ -21,7 +21,7 @@ def site(cluster, image):
         "cleanup": {"enabled": False},
         "logLevel": "debug",
     }
-    release = Release(cluster, values, labels=ENFORCED, image=image)
+    release = Release(cluster, values, image=image)
     try:
         yield release.install()
     finally:

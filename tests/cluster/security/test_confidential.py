@@ -16,7 +16,7 @@ from tests.cluster.security.hostile import (
     unzipped,
 )
 from tests.support.api import Refused
-from tests.support.release import ENFORCED, merged
+from tests.support.release import merged
 from tests.support.specs import IMAGE, spec
 from tests.support.waiting import eventually
 
@@ -80,7 +80,6 @@ class Leak:
 def hospital(install_for_module):
     return install_for_module(
         {"policy": {"confidential": True}, "cleanup": {"enabled": False}, "logLevel": "debug"},
-        labels=ENFORCED,
         before=lambda release: fill_claim(release, "scans", {"input/record": SECRET}),
     )
 

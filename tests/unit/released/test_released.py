@@ -2,17 +2,23 @@
 
 import json
 import shutil
+import tarfile
 
 import pytest
 import yaml
 
+from codabench_operator.api.audit import Record
+from codabench_operator.api.control import Control, block_key, pause_key
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import Spec
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge.progress import Progress
+from codabench_operator.gateway import backup
+from codabench_operator.gateway.audit.verify import verify
 from tests.support import surfaces
+from tests.support.gateway import START, open_context
 from tests.support.release import CHART
-from tests.support.released import RELEASES, Released, kept_part, lost, render, samples, settings_text
+from tests.support.released import LATEST, RELEASES, Released, kept_part, lost, render, samples, settings_text
 
 each_release = pytest.mark.parametrize("released", RELEASES, ids=str)
 
@@ -41,16 +47,17 @@ def test_chart_values_reach_the_objects_and_the_services(released, name, default
     # The chart puts a broker's URL in a Secret, and keeps it from the settings.
     for queue in given["queues"].values():
         queue.pop("brokerUrl", None)
-    rendered = json.dumps(objects)
+    # The evictors exist only with a cache, which some of the other values turn off.
+    (tmp_path / "evictor.yaml").write_text(json.dumps({"evictor": given.get("evictor", {})}))
+    rendered = json.dumps(objects + render(chart, tmp_path / "evictor.yaml"))
     assert [text for text in texts(given) if text not in rendered] == []
     for_services = {key: given[key] for key in released.read("chart/settings-keys.json") if key in given}
     assert lost(for_services, Settings.model_validate_json(settings_text(objects)).dump()) == []
 
 
-@each_release
-def test_alerts_keep_their_names(released):
-    objects = render(CHART, released.folder / "chart/values.yaml")
-    assert set(released.read("alerts.json")) - surfaces.alerts(objects) == set()
+def test_alerts_keep_their_names():
+    objects = render(CHART, LATEST.folder / "chart/values.yaml")
+    assert set(LATEST.read("alerts.json")) - surfaces.alerts(objects) == set()
 
 
 @each_sample("manifests/*.yaml")
@@ -87,9 +94,39 @@ def test_the_progress_on_a_submission_is_read_whole(released):
         assert lost(json.loads(text), Progress.model_validate_json(text).dump()) == []
 
 
-@each_release
-def test_the_plugin_keeps_its_commands_flags_and_arguments(released):
-    old, new = released.read("plugin.yaml"), surfaces.plugin()
+@each_sample("site/control.yaml")
+def test_pauses_and_blocks_are_read_whole(released, name):
+    stored = released.read(name)
+    control = Control.read(stored)
+    read = {pause_key(queue): order for queue, order in control.pauses.items()}
+    for queue, blocks in control.blocks.items():
+        read |= {block_key(queue, participant): order for participant, order in blocks.items()}
+    assert {key: order.dump() for key, order in read.items()} == {
+        key: json.loads(text) for key, text in stored.items()
+    }
+
+
+@each_sample("site/backup.tar.gz")
+def test_a_backup_is_restored_whole_and_its_audit_chain_verifies(released, name, tmp_path):
+    context, noted = open_context(tmp_path), released.read("site/backup.json")["head"]
+    with (released.folder / name).open("rb") as file:
+        backup.unpack(context.archive, file, staging := context.archive.temp_path())
+    restored = backup.merge(context.archive, staging)
+    context.audit.append(Record(type="restore", time=START, heads=restored.heads))
+
+    with tarfile.open(released.folder / name) as tar:
+        for member in tar:
+            assert (context.archive.root / member.name).read_bytes() == tar.extractfile(member).read()
+    for run in context.archive.runs():
+        record = context.archive.read_record(run)
+        assert lost(record, Submission.model_validate(record).dump()) == []
+    checked = verify(context.audit, context.audit.head, noted["sha256"])
+    assert (checked.problems, checked.records) == ([], noted["number"] + 1)
+    context.index.database.close()
+
+
+def test_the_plugin_keeps_its_commands_flags_and_arguments():
+    old, new = LATEST.read("plugin.yaml"), surfaces.plugin()
     for name in old.keys() & new.keys():
         assert set(new[name].pop("required")) <= set(old[name].pop("required")), f"{name} requires more"
     assert lost(old, new) == []

@@ -5,7 +5,7 @@ kind: PersistentVolumeClaim
 metadata:
   name: example-ward
 spec:
-  accessModes: [ReadWriteOnce]
+  accessModes: [ReadWriteOnce]  # For real data on several nodes, use ReadOnlyMany or ReadWriteMany.
   resources:
     requests: {storage: 10Mi}
 ---

@@ -1,5 +1,6 @@
 image: {repository: codabench-operator, tag: '', pullPolicy: IfNotPresent}
 imagePullSecrets: []
+assignedUids: false
 queues: {}
 policy:
   confidential: false
@@ -12,6 +13,7 @@ allow:
   hosts: []
   images: []
   claims: []
+  confidentialClaims: []
 defaults:
   ingestion:
     timeLimitSeconds: 600
@@ -26,24 +28,27 @@ defaults:
   placement: {}
   volumes: {}
   imagePullPolicy: ''
+  writableDatasets: Auto
   priorityClassName: ''
 runs:
   restricted: false
   user: 65532
   runtimeClassName: ''
+  sandboxed: Auto
+  protectFromAutoscalers: true
   labels: {}
   annotations: {}
   proxy: {http: '', https: '', noProxy: ''}
   runnerResources:
     requests: {cpu: 20m, memory: 64Mi}
-    limits: {memory: 512Mi}
-workspace: {size: 20Gi, storageClassName: ''}
+    limits: {memory: 3Gi}
+workspace: {size: 20Gi, headroomPercent: 100, storageClassName: ''}
 archive: {size: 50Gi, storageClassName: '', existingClaim: '', outputQuota: 30Gi, retentionDays: 0.0}
-cache: {enabled: true, hostPath: /var/lib/codabench-operator, size: 50Gi}
+cache: {enabled: true, hostPath: /var/lib/codabench-operator, size: 50Gi, minFreePercent: 20}
 cleanup: {enabled: true, afterSeconds: 120, expireAfterSeconds: 604800}
-limits: {maxRunning: 20, retries: 3, logSize: 64Mi, entries: 2000000}
-timeouts: {queue: 345600, unschedulable: 300, quota: 3600, storage: 120, imagePull: 45, preparation: 7200, entrypoint: 120,
-  download: 60, upload: 21600, isolation: 20, node: 60, scoring: 86400, approval: 345600, deletion: 60}
+limits: {maxRunning: 20, maxRunningPerParticipant: 0, retries: 3, logSize: 64Mi, entries: 2000000, codabenchCallsPerSecond: 5.0}
+timeouts: {queue: 345600, unschedulable: 1200, quota: 3600, storage: 600, imagePull: 300, container: 600, preparation: 7200,
+  entrypoint: 120, download: 60, upload: 21600, isolation: 20, node: 60, scoring: 86400, approval: 345600, deletion: 60}
 proxy: {http: '', https: '', noProxy: ''}
 caBundle: {pem: '', configMapName: ''}
 networkPolicy:
@@ -52,8 +57,20 @@ networkPolicy:
       matchLabels: {kubernetes.io/metadata.name: kube-system}
     podSelector:
       matchLabels: {k8s-app: kube-dns}
+  - namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: kube-system}
+    podSelector:
+      matchLabels: {k8s-app: node-local-dns}
+  - namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: openshift-dns}
+    podSelector:
+      matchLabels: {dns.operator.openshift.io/daemonset-dns: default}
+  - ipBlock: {cidr: 169.254.20.10/32}
   extraBlockedCidrs: []
   extraEgress: []
+reviews: {requireNames: false}
+prePull:
+  images: []
 monitoring:
   serviceMonitor: {enabled: false}
   rules: {enabled: false}
@@ -62,6 +79,7 @@ monitoring:
 crds: {install: true}
 logLevel: info
 extraLabels: {}
+priorityClass: {create: true, value: 1000000}
 controller:
   resources:
     requests: {cpu: 50m, memory: 128Mi}
@@ -95,3 +113,8 @@ bridge:
   - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
   priorityClassName: ''
   podAnnotations: {}
+evictor:
+  nodeSelector: {}
+  affinity: {}
+  tolerations:
+  - {operator: Exists}
