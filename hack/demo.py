@@ -1,5 +1,6 @@
 """From nothing to scores: a local cluster, the image, the chart, and a few runs to look at."""
 
+import json
 import os
 import shlex
 import subprocess
@@ -7,6 +8,7 @@ import sys
 from pathlib import Path
 
 from devcluster import Cluster, ClusterError
+from devcluster.native.policy_rules import ENFORCE_LABEL
 
 NAMESPACE = "--namespace=codabench"
 EXAMPLE = "moons"
@@ -28,8 +30,12 @@ def demo() -> None:
         if start(*argv, stdout=stdout).wait():
             sys.exit(f"The demo failed at: {shlex.join(argv)}")
 
+    # The local cluster enforces NetworkPolicy only in a namespace with this label.
+    namespace = {"name": "codabench", "labels": {ENFORCE_LABEL: "true"}}
+    manifest = json.dumps({"apiVersion": "v1", "kind": "Namespace", "metadata": namespace})
+    cluster.kubectl("apply", "--filename=-", stdin=manifest)
     image = (f"--set=image.repository={repository}", f"--set=image.tag={tag}")
-    chart = ("codabench", "helm/codabench-operator", "--create-namespace", "--wait")
+    chart = ("codabench", "helm/codabench-operator", "--wait")
     run("helm", "upgrade", "--install", *chart, *image, stdout=subprocess.DEVNULL)
     run("kubectl", "delete", "submission", EXAMPLE, *MORE, "--ignore-not-found")
     run("kubectl", "apply", "-f", f"manifests/examples/{EXAMPLE}.yaml")

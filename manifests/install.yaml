@@ -209,6 +209,7 @@ data:
         "enabled": true,
         "expireAfterSeconds": 604800
       },
+      "datasets": {},
       "defaults": {
         "imagePullPolicy": "",
         "ingestion": {
@@ -432,7 +433,7 @@ metadata:
     app.kubernetes.io/component: controller
     app.kubernetes.io/version: "0.2.0"
 rules:
-  - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, patch, delete]}
+  - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, patch, delete, submit]}
   - {apiGroups: [codabench.org], resources: [submissions/status], verbs: [patch]}
   - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, delete]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, create, delete]}
@@ -713,7 +714,7 @@ spec:
         sidecar.istio.io/inject: "false"
       annotations: 
         linkerd.io/inject: disabled
-        codabench.org/settings-checksum: "d339e6b747d990dc90962b5d52bdcbeb51cc95a43c8297c863aca68613d21465"
+        codabench.org/settings-checksum: "7f51c972412c083f458e8dba86f0df749ce84783dca0f6a7522425e26f9ecd1e"
     spec:
       serviceAccountName: codabench-controller
       enableServiceLinks: false
@@ -798,7 +799,7 @@ spec:
         sidecar.istio.io/inject: "false"
       annotations: 
         linkerd.io/inject: disabled
-        codabench.org/settings-checksum: "d339e6b747d990dc90962b5d52bdcbeb51cc95a43c8297c863aca68613d21465"
+        codabench.org/settings-checksum: "7f51c972412c083f458e8dba86f0df749ce84783dca0f6a7522425e26f9ecd1e"
     spec:
       serviceAccountName: codabench-gateway
       enableServiceLinks: false
@@ -932,7 +933,7 @@ spec:
         apiVersions: [v1]
         resources: [configmaps]
         resourceNames: [codabench-control]
-        operations: [UPDATE]
+        operations: [CREATE, UPDATE]
   validations:
     - expression: >-
         !has(object.data) || object.data.all(key, !key.startsWith('grant.')

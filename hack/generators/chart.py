@@ -10,6 +10,7 @@ import yaml
 
 from codabench_operator.api.base import Json
 from codabench_operator.api.values import Values
+from codabench_operator.protocol import DATASET_NAME
 from devcluster import tools
 from generators import NOTICE, schemas
 
@@ -53,6 +54,17 @@ def schema() -> str:
     root = _strict(schemas.tree(Values))
     properties = root["properties"]
     properties["queues"]["propertyNames"] = {"pattern": QUEUE_NAME}
+    properties["datasets"]["propertyNames"] = {"pattern": f"^{DATASET_NAME}$"}
+    for dataset_part in ("input", "reference"):
+        path = properties["datasets"]["additionalProperties"]["properties"][dataset_part]["properties"][
+            "path"
+        ]
+        path["not"] = {"pattern": "^/|(^|/)[.][.](/|$)"}
+    # The schema lets these two pass, so that a template can refuse them with the way to upgrade.
+    queue = properties["queues"]["additionalProperties"]["properties"]
+    queue["ingestion"]["properties"]["inputData"] = queue["scoring"]["properties"]["referenceData"] = {
+        "description": "The chart refuses this key. Use `datasets`."
+    }
     properties["image"]["properties"]["tag"]["type"] = ["string", "integer"]
     properties["global"] = {"type": "object", "description": "Set by a parent chart."}
     return (

@@ -19,6 +19,10 @@ assignedUids: false
 # The operator serves these Codabench queues. Each key is a short name of your choice.
 queues: {}
 
+# These are the site's private datasets, each with its folders and its policy. Each key is the name by which a
+# task or a Submission asks for it.
+datasets: {}
+
 # This policy applies to every Submission. A queue or a Submission can tighten it, never loosen it.
 policy:
   # If true, only the status and numeric scores leave the cluster. Uploads, network access, the node cache and
@@ -36,14 +40,17 @@ policy:
     scoringOutput: true
   # This sets what programs can reach over the network.
   network:
-    # `Internet` reaches only public addresses. `None` reaches nothing, which each run verifies.
+    # `None` reaches nothing, and `Internet` only public addresses. Each run verifies that. `Unrestricted`
+    # reaches the cluster and its network too. Only the site's policy can choose it, and it then takes the
+    # place of a Submission's `Internet`.
     mode: Internet
   # If true, the scores and every output are held until a reviewer approves them.
   requireApproval: false
-  # If true, program output appears in `kubectl logs`, where log collectors see it too.
+  # If true, program output appears in `kubectl logs`, where log collectors see it too. Logs that are withheld
+  # or need approval never do.
   mirrorLogs: true
-  # If true, `ingestion.duringScoring` is accepted under `confidential`, although links that are made while
-  # both programs run cannot be checked.
+  # If true, `ingestion.seesScoringFiles` is accepted under `confidential`, although it shows the reference
+  # data to participants' code.
   confidentialDuringScoring: false
 
 # These lists limit what Submissions may name. In a pattern, `*` matches any text.
@@ -54,7 +61,8 @@ allow:
   images: []
   # Submissions may mount only these claims, such as `mri-*`. Empty allows all but the operator's own.
   claims: []
-  # Only a Submission under the `confidential` policy may mount these claims, such as `mri-*`.
+  # Only a confidential Submission may mount these claims, such as `mri-*`. Those of a dataset or of a
+  # confidential queue are guarded without it.
   confidentialClaims: []
 
 # These values apply where a Submission leaves a field out.
@@ -203,7 +211,8 @@ limits:
 
 # Every wait has one of these timeouts. All are in seconds.
 timeouts:
-  # A run waits this long for a turn, for Kueue or for a busy node. Codabench's URLs last five days.
+  # A run waits this long for a turn, for Kueue, for a busy node, for `data put`, or for the `Internet` mode
+  # to be enforced. Codabench's URLs last five days.
   queue: 345600
   # A run waits this long when no node could run its pod even if idle. A new GPU node can take 15 minutes.
   unschedulable: 1200
@@ -223,7 +232,7 @@ timeouts:
   download: 60
   # An upload is retried for this long while the storage is down.
   upload: 21600
-  # A run waits this long for its NetworkPolicy to take effect.
+  # A run with the network mode `None` waits this long for its NetworkPolicy to take effect.
   isolation: 20
   # A run waits this long for a node that is not ready, and then starts again elsewhere.
   node: 60

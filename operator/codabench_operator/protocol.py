@@ -32,6 +32,10 @@ BRIDGE_PROCESS_HEADER = "Codabench-Bridge"  # It tells one process of the bridge
 
 MAX_NOTE = 1000  # A host's message or a reviewer's comment may have this many characters.
 
+PLACEHOLDER_FILE = "site-dataset.txt"  # In a task's data, this file names the site dataset to use instead.
+MAX_PLACEHOLDER_BYTES = 256 << 20
+DATASET_NAME = "[a-z0-9]([-_.a-z0-9]{0,61}[a-z0-9])?"
+
 # These paths are in the runner's container.
 WORKSPACE = "/workspace"
 STAGING = f"{WORKSPACE}/staging"  # The runner keeps its copies of outputs here while it sends them.
@@ -66,6 +70,7 @@ OUTPUT_FILES: dict[OutputName, str] = {
     "scoringOutput": "outputs/scoring-output.zip",
     "detailedResults": "outputs/detailed-results.html",
 }
+OUTPUT_WITHOUT_PAGE = "outputs/scoring-output-without-page.zip"  # It exists only until it has been sent.
 RUNNER_LOG = "runner.log"
 # This matches a log's path in a Submission's archive folder, such as `scoring-1/scoring.stderr`.
 LOG_PATH = (
@@ -83,6 +88,9 @@ FOLDERS: dict[SourceName, str] = {
     "referenceData": "input/ref",
 }
 RESULTS_FOLDER = "input/res"
+SHARED_FOLDER = "shared"
+# An ingestion beside the scorer has its own copy of each of the folders that they share.
+INGESTIONS_COPIES = {RESULTS_FOLDER: "ingestion-output", SHARED_FOLDER: "ingestion-shared"}
 
 
 TITLES: dict[Role, str] = {
@@ -150,6 +158,8 @@ class SourcePlan(TypedDict):
     sha256: str | None
     copy: bool  # The program gets a copy in the workspace, not the claim itself.
     cached: bool
+    keep: bool  # The gateway is offered its zip, which it stores for later runs.
+    refuse_placeholder: bool  # The run has no site dataset to put in the place of one.
     writable: bool  # If it is cached too, the program gets a copy of the cache's entry.
 
 
@@ -187,8 +197,9 @@ class Plan(TypedDict):
     uploads_only_metadata: bool  # The predictions are the submission itself, which the server has already.
     fail_on_error: bool
     sees_scoring_files: bool
-    confidential: bool
-    isolated: bool
+    relayed: bool  # The two programs have a copy each of the folders that they share.
+    confidential: bool  # No program may be able to write to the pod's log.
+    isolated: bool  # The pod's NetworkPolicy must be enforced.
     mirror_logs: bool
     uploads: list[OutputName]  # These are sent as soon as they exist. The rest are saved at the end.
     disk_limit: int
@@ -246,6 +257,13 @@ class StageResultBody(TypedDict):
     cacheHits: int
     submissionMd5: str | None
     logsSaved: bool
+
+
+class DataRequest(TypedDict):
+    """What a `data` command asks of the pod that has the claim."""
+
+    path: str  # This is the folder or file on the claim that the command is about.
+    changes: bool  # Otherwise it only lists.
 
 
 class DataFile(TypedDict):

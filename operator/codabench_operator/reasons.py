@@ -6,6 +6,11 @@ from enum import StrEnum
 # With no memory left, CPython can lose the MemoryError on its way up the stack, and then raises SystemError.
 OUT_OF_MEMORY = (MemoryError, SystemError)
 
+NOT_ISOLATED = (
+    "The pod can reach a port of the gateway that its NetworkPolicy forbids, so no program was started. The "
+    "cluster needs a network plugin that enforces NetworkPolicy, and no rule that opens other pods."
+)
+
 
 class Fault(StrEnum):
     """The party that is responsible for a failure."""
@@ -28,6 +33,7 @@ class Reason(StrEnum):
     INVALID_SCORES = "InvalidScores"
     INVALID_SPEC = "InvalidSpec"
     NOT_ALLOWED = "NotAllowed"
+    DATASET_REFUSED = "DatasetRefused"
     PROGRAM_NOT_STARTED = "ProgramNotStarted"
     INGESTION_FAILED = "IngestionFailed"
     SCORING_FAILED = "ScoringFailed"
@@ -58,6 +64,7 @@ class Wait(StrEnum):
     SUSPENDED = "Suspended"
     STARTING = "Starting"
     NODES_BUSY = "NodesBusy"
+    DATA_CHANGING = "DataChanging"
     VOLUME_IN_USE = "VolumeInUse"
     NODE_NOT_READY = "NodeNotReady"
     NODE_CORDONED = "NodeCordoned"

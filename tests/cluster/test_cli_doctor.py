@@ -44,7 +44,8 @@ def test_each_fault_of_a_site_comes_with_its_fix(install):
         "ingestion": {"resources": {"limits": {"nvidia.com/gpu": 64}}},
     }
     typo = {"brokerUrl": queue["brokerUrl"], "volumes": {"data": {"name": "scans", "path": "imgaes"}}}
-    release = install({"queues": {"lab": queue, "typo": typo}, "timeouts": {"isolation": 1}})
+    site = {"timeouts": {"isolation": 1}, "policy": {"network": {"mode": "Unrestricted"}}}
+    release = install({"queues": {"lab": queue, "typo": typo}, **site})
     release.kubectl("delete", "networkpolicies", "--all")  # Some clusters enforce them in every namespace.
     filled_claim(release, "scans", {"images/a": "1"})
     found = findings(release, code=1)

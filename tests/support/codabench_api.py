@@ -37,6 +37,7 @@ class Row:
     participant: int
     queue_scoring: Callable[[], object]
     columns: tuple[str, ...] = ("accuracy",)
+    phase: int = 1
     knows_review: bool = False
     secret: uuid.UUID = field(default_factory=uuid.uuid4)
 
@@ -173,9 +174,8 @@ def _update(row: Row, fields: dict[str, str]) -> web.Response:
     row.details = fields.get("status_details", row.details)
     row.md5 = fields.get("md5", row.md5)
     scores = [{"column_key": key, "score": f"{value:.10f}"} for key, value in row.scores]
-    return web.json_response(
-        {"id": row.id, "status": row.status, "status_details": row.details, "md5": row.md5, "scores": scores}
-    )
+    state = {"status": row.status, "status_details": row.details, "md5": row.md5, "scores": scores}
+    return web.json_response({"id": row.id, "phase": row.phase, **state})
 
 
 def _store(row: Row, scores: dict[str, object], fault: Fault | None) -> web.Response:

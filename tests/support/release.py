@@ -14,7 +14,6 @@ from tests.support.waiting import eventually
 ROOT = Path(__file__).resolve().parents[2]
 CHART = ROOT / "helm" / "codabench-operator"
 FINAL = ("Succeeded", "Failed", "Cancelled")
-NOT_ENFORCED = {"codabench.org/enforce-network-policy": "false"}
 
 _LABELS = {"pod-security.kubernetes.io/enforce": "baseline", "codabench.org/enforce-network-policy": "true"}
 

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from codabench_operator.api.settings import Settings
-from devcluster import tools
+from devcluster import ClusterError, tools
 from devcluster.system import run
 from tests.support.release import CHART, ROOT
 
@@ -119,3 +119,36 @@ def test_an_address_of_a_name_server_is_open_on_port_53_alone():
         if "ports" in rule and "ipBlock" in rule["to"][0]
     }
     assert ports == {"169.254.20.10/32": {53}}
+
+
+SCANS = {"input": {"name": "scans", "path": "images"}, "reference": {"name": "scans", "path": "labels"}}
+
+
+@pytest.mark.parametrize(
+    ("datasets", "listed", "words"),
+    [
+        ({"dev": SCANS}, ["final"], "lists final, which is not among the datasets: dev"),
+        ({"dev": {"policy": {"confidential": False}}}, [], "needs input, reference or both"),
+        ({"dev": {**SCANS, "input": {"name": "scans"}}}, [], "could read its reference scans/labels"),
+        ({"dev": {**SCANS, "input": {"name": "scans", "path": "./labels/"}}}, [], "could read its reference"),
+        ({"dev": {**SCANS, "input": {"name": "scans", "path": "images/.."}}}, [], "dev/input/path"),
+        ({"Dev": SCANS}, [], "Dev"),
+    ],
+)
+def test_a_dataset_that_cannot_be_right_is_refused(datasets, listed, words):
+    queue = {**QUEUE["queues"]["lab"], "datasets": listed}
+    with pytest.raises(ClusterError, match=words):
+        rendered({"datasets": datasets, "queues": {"lab": queue}})
+
+
+def test_no_account_of_the_charts_can_approve():
+    accounts = {it["metadata"]["name"] for it in objects(QUEUE) if it["kind"] == "ServiceAccount"}
+    verbs = [
+        set(rule["verbs"])
+        for it in objects(QUEUE)
+        if it["kind"] == "Role" and it["metadata"]["name"] in accounts
+        for rule in it["rules"]
+        if rule["resources"] == ["submissions"] and {"create", "patch"} & set(rule["verbs"])
+    ]
+    assert len(verbs) == 4
+    assert all("submit" in it and not it & {"update", "review"} for it in verbs)

@@ -12,6 +12,7 @@ from codabench_operator.api.policy import (
     Policy,
     Upload,
     permission,
+    shortfall,
     strictest,
 )
 from codabench_operator.api.settings import Settings
@@ -57,7 +58,30 @@ def test_a_submission_is_at_least_as_strict_as_the_site_and_as_itself(site, own)
         for output in Output:
             least = permission(output, ceiling, approved=False)
             assert STRICTNESS(run.permission(output, settings)) >= STRICTNESS(least)
-        assert run.policy(settings).network.mode in (ceiling.network.mode, NetworkMode.NONE)
+    is_closed = strictest(site, own).network.mode is NetworkMode.NONE
+    assert run.policy(settings).network.mode is (NetworkMode.NONE if is_closed else site.network.mode)
+
+
+@pytest.mark.parametrize("owner", ["queues", "datasets"])
+@pytest.mark.parametrize(
+    ("site", "given", "expected"),
+    [
+        ("Unrestricted", None, "Unrestricted"),
+        ("Unrestricted", "Internet", "Internet"),
+        ("Unrestricted", "None", "None"),
+        ("Internet", "Unrestricted", "Internet"),
+    ],
+)
+def test_only_the_site_can_lift_the_limits_on_the_network(owner, site, given, expected):
+    policy = {"confidential": False, "network": {"mode": given} if given else {}}
+    settings = Settings(policy={"network": {"mode": site}}, **{owner: {"lab": {"policy": policy}}})
+    assert settings.ceiling("lab", "lab").network.mode == expected
+
+
+@given(policies, policies)
+def test_a_shortfall_is_named_exactly_when_a_policy_is_looser(policy, required):
+    policy = strictest(policy)
+    assert bool(shortfall(policy, required)) == (strictest(policy, required) != policy)
 
 
 @given(policies, policies)
@@ -65,9 +89,9 @@ def test_a_queues_policy_holds_as_it_is_now_for_its_own_submissions_only(own, qu
     settings = Settings(queues={"lab": {"policy": queues.dump()}, "other": {}})
     run = submission(own)
     for label, expected in (
-        ("lab", strictest(own, queues)),
-        ("other", strictest(own)),
-        ("gone", strictest(own)),
+        ("lab", strictest(Policy(), own, queues)),
+        ("other", strictest(Policy(), own)),
+        ("gone", strictest(Policy(), own)),
     ):
         run.metadata.labels["codabench.org/queue"] = label
         assert run.policy(settings) == expected
@@ -83,16 +107,19 @@ def test_a_confidential_submission_is_never_cached():
     assert not Settings().caches(submission(Policy(confidential=True)))
 
 
-def test_approval_holds_all_but_the_status_and_the_pod_log():
+def test_approval_holds_all_but_the_status_and_nothing_is_copied_to_the_pod_log():
     policy = Policy(require_approval=True)
     assert outputs(policy, Permission.HOLD) == set(Output) - {Output.STATUS, Output.POD_LOG}
-    assert outputs(policy, Permission.SEND, approved=True) == set(Output)
+    assert outputs(policy, Permission.SEND, approved=True) == set(Output) - {Output.POD_LOG}
 
 
 @pytest.mark.parametrize(
     ("policy", "withheld"),
     [
-        (Policy(upload=Upload(logs=False)), {Output.LOG, Output.LIVE_LOG, Output.MESSAGE_DETAIL}),
+        (
+            Policy(upload=Upload(logs=False)),
+            {Output.LOG, Output.LIVE_LOG, Output.MESSAGE_DETAIL, Output.POD_LOG},
+        ),
         (Policy(upload=Upload(predictions=False)), {Output.PREDICTIONS}),
         (Policy(upload=Upload(detailed_results=False)), {Output.DETAILED_RESULTS}),
         (Policy(upload=Upload(scoring_output=False)), {Output.SCORING_OUTPUT}),

@@ -36,6 +36,15 @@ groups:
         annotations:
           summary: Submissions wait while none runs.
           description: The REASON column of `kubectl codabench list --live -n RELEASE_NAMESPACE` says what for.
+      - alert: CodabenchNetworkNotIsolated
+        expr: max by (namespace) (codabench_runs_not_isolated{namespace="RELEASE_NAMESPACE"}) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Runs wait, since nothing keeps their programs from the cluster's network.
+          description: >-
+            Use a network plugin that enforces NetworkPolicy. If programs may reach your network, set
+            policy.network.mode to Unrestricted.
       - alert: CodabenchReconcileErrors
         expr: sum by (namespace, component) (rate(codabench_reconcile_errors_total{namespace="RELEASE_NAMESPACE"}[5m])) > 0
         for: 15m

@@ -96,11 +96,13 @@ spec:
                 description: This sets what programs can reach over the network.
                 properties:
                   mode:
-                    description: '`Internet` reaches only public addresses. `None` reaches nothing, which each run
-                      verifies.'
+                    description: '`None` reaches nothing, and `Internet` only public addresses. Each run verifies
+                      that. `Unrestricted` reaches the cluster and its network too. Only the site''s policy can
+                      choose it, and it then takes the place of a Submission''s `Internet`.'
                     enum:
-                    - Internet
                     - None
+                    - Internet
+                    - Unrestricted
                     type: string
                     default: Internet
                 type: object
@@ -112,6 +114,7 @@ spec:
               mirrorLogs:
                 default: true
                 description: If true, program output appears in `kubectl logs`, where log collectors see it too.
+                  Logs that are withheld or need approval never do.
                 type: boolean
               image:
                 description: Both programs run in this container image, which the competition chooses.
@@ -320,6 +323,13 @@ spec:
                     given)'
                 - message: sha256 goes with url or urlFrom
                   rule: '!has(self.sha256) || has(self.url) || has(self.urlFrom)'
+              dataset:
+                maxLength: 63
+                pattern: ^[a-z0-9]([-_.a-z0-9]{0,61}[a-z0-9])?$
+                type: string
+                description: The run uses this dataset of the site's, under its policy too. Its folders take the
+                  place of `ingestion.inputData` and `scoring.referenceData`. A queue's run gets its dataset from
+                  its task.
               dialect:
                 description: 'The run''s files are laid out as by this generation of Codabench''s own worker: `older`
                   is up to v1.26, and `newer` is from v1.27. A queue and `kubectl codabench submit` set it.'
@@ -1408,6 +1418,8 @@ spec:
             - message: 'predictions cannot change: create a new Submission'
               rule: has(self.predictions) == has(oldSelf.predictions) && (!has(self.predictions) || self.predictions
                 == oldSelf.predictions)
+            - message: 'dataset cannot change: create a new Submission'
+              rule: has(self.dataset) == has(oldSelf.dataset) && (!has(self.dataset) || self.dataset == oldSelf.dataset)
             - message: 'dialect cannot change: create a new Submission'
               rule: has(self.dialect) == has(oldSelf.dialect) && (!has(self.dialect) || self.dialect == oldSelf.dialect)
             - message: 'writableDatasets cannot change: create a new Submission'
@@ -1649,11 +1661,13 @@ spec:
                     description: This sets what programs can reach over the network.
                     properties:
                       mode:
-                        description: '`Internet` reaches only public addresses. `None` reaches nothing, which each
-                          run verifies.'
+                        description: '`None` reaches nothing, and `Internet` only public addresses. Each run verifies
+                          that. `Unrestricted` reaches the cluster and its network too. Only the site''s policy
+                          can choose it, and it then takes the place of a Submission''s `Internet`.'
                         enum:
-                        - Internet
                         - None
+                        - Internet
+                        - Unrestricted
                         type: string
                     type: object
                   requireApproval:
@@ -1661,9 +1675,117 @@ spec:
                     type: boolean
                   mirrorLogs:
                     description: If true, program output appears in `kubectl logs`, where log collectors see it
-                      too.
+                      too. Logs that are withheld or need approval never do.
                     type: boolean
                 type: object
+                x-kubernetes-map-type: atomic
+              dataset:
+                description: The run uses this site dataset. Changing the chart's values later does not change its
+                  folders.
+                properties:
+                  input:
+                    description: This folder is mounted at `/app/input_data`. Without it, the task's own input data
+                      is.
+                    properties:
+                      name:
+                        description: This names an existing PersistentVolumeClaim in the same namespace.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      path:
+                        description: The files are in this folder of the volume. Empty means the volume's root.
+                        maxLength: 1024
+                        type: string
+                        x-kubernetes-validations:
+                        - message: path must be relative and must not contain '..'
+                          rule: '!self.matches(''^/|(^|/)[.][.](/|$)'')'
+                    required:
+                    - name
+                    type: object
+                  reference:
+                    description: This folder is mounted at `/app/input/ref`, for the scorer alone. Without it, the
+                      task's own reference data is.
+                    properties:
+                      name:
+                        description: This names an existing PersistentVolumeClaim in the same namespace.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      path:
+                        description: The files are in this folder of the volume. Empty means the volume's root.
+                        maxLength: 1024
+                        type: string
+                        x-kubernetes-validations:
+                        - message: path must be relative and must not contain '..'
+                          rule: '!self.matches(''^/|(^|/)[.][.](/|$)'')'
+                    required:
+                    - name
+                    type: object
+                  name:
+                    description: This is the dataset's name in the chart's values.
+                    type: string
+                required:
+                - name
+                type: object
+                x-kubernetes-map-type: atomic
+              volumes:
+                description: The run had these volumes when it started, and keeps them until its end.
+                properties:
+                  data:
+                    description: This claim is mounted read-only at `/app/data` for every program.
+                    properties:
+                      name:
+                        description: This names an existing PersistentVolumeClaim in the same namespace.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      path:
+                        description: The files are in this folder of the volume. Empty means the volume's root.
+                        maxLength: 1024
+                        type: string
+                        x-kubernetes-validations:
+                        - message: path must be relative and must not contain '..'
+                          rule: '!self.matches(''^/|(^|/)[.][.](/|$)'')'
+                    required:
+                    - name
+                    type: object
+                  reference:
+                    description: This claim is mounted read-only at `/app/reference` for the scoring program.
+                    properties:
+                      name:
+                        description: This names an existing PersistentVolumeClaim in the same namespace.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      path:
+                        description: The files are in this folder of the volume. Empty means the volume's root.
+                        maxLength: 1024
+                        type: string
+                        x-kubernetes-validations:
+                        - message: path must be relative and must not contain '..'
+                          rule: '!self.matches(''^/|(^|/)[.][.](/|$)'')'
+                    required:
+                    - name
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              claimVersions:
+                additionalProperties:
+                  description: The state of one of the site's claims when an attempt began.
+                  properties:
+                    uid:
+                      description: This is the claim's uid.
+                      type: string
+                    revision:
+                      description: '`data put` and `data rm` had changed the claim this many times.'
+                      type: integer
+                  required:
+                  - uid
+                  - revision
+                  type: object
+                type: object
+                description: This has the version of each claim that the run mounts. If its folders change, the
+                  run starts again.
                 x-kubernetes-map-type: atomic
               archivePath:
                 type: string
@@ -2095,6 +2217,10 @@ spec:
                         podUid:
                           type: string
                           description: Only the pod with this uid may run the attempt.
+                        exposed:
+                          description: If true, the runner waits because its pod can reach a port that its NetworkPolicy
+                            forbids.
+                          type: boolean
                         preparedTime:
                           format: date-time
                           type: string
@@ -2260,6 +2386,56 @@ spec:
                     x-kubernetes-validations:
                     - message: the keys must be stages
                       rule: self.all(key, key in ['ingestion', 'scoring'])
+                  placeholders:
+                    additionalProperties:
+                      description: What the gateway found in a task's input data or reference data.
+                      properties:
+                        dataset:
+                          type: string
+                          description: Its `site-dataset.txt` names this dataset. This is absent if it has no such
+                            file.
+                        failure:
+                          description: This says why it could not be read. The gateway tries again after a transient
+                            failure.
+                          properties:
+                            message:
+                              description: This part of the text quotes no program or file, so it may leave the
+                                cluster under any policy.
+                              type: string
+                            detail:
+                              description: This part of the text may quote a program or a file, so it leaves only
+                                where logs may.
+                              type: string
+                            reason:
+                              description: This names the failure with one of the values of `status.reason`.
+                              type: string
+                            fault:
+                              description: This says who is responsible for the failure, as `status.fault` does.
+                              enum:
+                              - Participant
+                              - Organizer
+                              - Cluster
+                              type: string
+                            passing:
+                              description: If true, the failure is transient, so another attempt may succeed.
+                              type: boolean
+                            missingSource:
+                              type: string
+                              description: This names the source that its storage reported as missing, if that caused
+                                the failure.
+                          required:
+                          - message
+                          - reason
+                          type: object
+                      type: object
+                    type: object
+                    description: This says which site dataset the task's `inputData` and `referenceData` name.
+                  keptSources:
+                    additionalProperties:
+                      type: string
+                    type: object
+                    description: The gateway stores the zips of these sources under these digests, for the queue's
+                      `keep`.
                   submissionMd5:
                     type: string
                     description: This is the MD5 digest of the submission's zip, which Codabench asks for.

@@ -117,7 +117,7 @@ securityContext:
 
 {{/* The values that the services read, without the broker URLs. */}}
 {{- define "codabench.settings" -}}
-{{- $settings := pick .Values "image" "imagePullSecrets" "assignedUids" "queues" "policy" "allow" "defaults" "runs" "workspace" "archive" "cache" "cleanup" "limits" "timeouts" | deepCopy -}}
+{{- $settings := pick .Values "image" "imagePullSecrets" "assignedUids" "queues" "datasets" "policy" "allow" "defaults" "runs" "workspace" "archive" "cache" "cleanup" "limits" "timeouts" | deepCopy -}}
 {{- $_ := set $settings.image "tag" (include "codabench.tag" .) -}}
 {{- range $settings.queues }}{{ $_ := unset . "brokerUrl" }}{{ end -}}
 {{- toPrettyJson $settings -}}

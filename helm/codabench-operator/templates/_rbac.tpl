@@ -25,8 +25,9 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
 subjects: [{kind: ServiceAccount, name: {{ $name }}, namespace: {{ $root.Release.Namespace | quote }}}]
 {{- end -}}
 
+{{/* The verb `submit` has the admission policy refuse any approval by an account that may patch Submissions. */}}
 {{- define "codabench.rules.controller" }}
-- {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, patch, delete]}
+- {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, patch, delete, submit]}
 - {apiGroups: [codabench.org], resources: [submissions/status], verbs: [patch]}
 - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, delete]}
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, create, delete]}
@@ -49,19 +50,19 @@ subjects: [{kind: ServiceAccount, name: {{ $name }}, namespace: {{ $root.Release
 {{- end }}
 
 {{- define "codabench.rules.bridge" }}
-- {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, create, patch, delete]}
+- {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, create, patch, delete, submit]}
 - {apiGroups: [""], resources: [secrets], verbs: [get, create, patch, delete]}
 - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
 - {apiGroups: [""], resources: [events], verbs: [create]}
 {{- end }}
 
 {{- define "codabench.rules.uninstall" }}
-- {apiGroups: [codabench.org], resources: [submissions], verbs: [list, patch]}
+- {apiGroups: [codabench.org], resources: [submissions], verbs: [list, patch, submit]}
 - {apiGroups: [apps], resources: [deployments/scale], resourceNames: [{{ include "codabench.fullname" . }}-controller, {{ include "codabench.fullname" . }}-bridge], verbs: [patch]}
 - {apiGroups: [batch], resources: [jobs], verbs: [list, delete]}
 - {apiGroups: [""], resources: [pods], verbs: [list]}
 {{- end }}
 
 {{- define "codabench.rules.selftest" }}
-- {apiGroups: [codabench.org], resources: [submissions], verbs: [list, watch, create, delete]}
+- {apiGroups: [codabench.org], resources: [submissions], verbs: [list, watch, create, delete, submit]}
 {{- end }}

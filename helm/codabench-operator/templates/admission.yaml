@@ -65,7 +65,7 @@ spec:
         apiVersions: [v1]
         resources: [configmaps]
         resourceNames: [{{ include "codabench.fullname" . }}-control]
-        operations: [UPDATE]
+        operations: [CREATE, UPDATE]
   validations:
     - expression: >-
         !has(object.data) || object.data.all(key, !key.startsWith('grant.')

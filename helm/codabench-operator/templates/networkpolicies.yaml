@@ -54,6 +54,18 @@ spec:
     {{- range .Values.networkPolicy.extraEgress }}
     - {{ toJson . }}
     {{- end }}
+{{- if eq .Values.policy.network.mode "Unrestricted" }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "codabench.metadata" (list . "unrestricted") | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels: {codabench.org/network: Unrestricted}
+  policyTypes: [Egress]
+  egress: [{}]
+{{- end }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

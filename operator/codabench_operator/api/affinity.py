@@ -89,3 +89,14 @@ def _as_stored(value: Any) -> Any:
 # The schema is that of `Affinity`, but the value stays a dictionary. A Submission may have been stored under
 # a CRD that took any object here, and it must still open.
 AffinityJson = Annotated[Json, BeforeValidator(_as_stored, json_schema_input_type=Affinity)]
+
+
+def matches_node(term: Json, name: str, labels: dict[str, str]) -> bool:
+    """Whether a node meets a term of a node selector."""
+    values = {**labels, "metadata.name": name}
+    for requirement in (*term.get("matchExpressions", ()), *term.get("matchFields", ())):
+        value, wanted = values.get(requirement["key"]), requirement.get("values", ())
+        outcomes = {"In": value in wanted, "NotIn": value not in wanted, "DoesNotExist": value is None}
+        if not outcomes.get(requirement["operator"], value is not None):
+            return False
+    return True

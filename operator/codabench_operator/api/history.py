@@ -44,6 +44,11 @@ class RunSummary(Model):
     fault: str | None = None
     message: str | None = None
     """This is the public message, which quotes no program."""
+    dataset: str | None = None
+    codabench_phase: str | None = None
+    """This is Codabench's id of the competition's phase."""
+    origin: str | None = None
+    """A rerun or a rescoring has the path of its original here."""
     erased: bool = False
     place: int | None = None
     """A run that waits for a turn has this place in line, counted from 1."""
@@ -66,6 +71,9 @@ class RunSummary(Model):
             live=live,
             fault=status.fault,
             message=status.public_message,
+            dataset=submission.dataset or None,
+            codabench_phase=submission.codabench_phase or None,
+            origin=submission.origin,
         )
 
     @property
@@ -76,6 +84,12 @@ class RunSummary(Model):
     def participant(self) -> str:
         return (self.labels or {}).get(names.PARTICIPANT_LABEL, "")
 
+    @property
+    def codabench_id(self) -> int:
+        """Codabench's id of the submission, or 0 for a run that did not come from there."""
+        text = (self.labels or {}).get(names.ID_LABEL, "")
+        return int(text) if text.isdecimal() else 0
+
 
 class RunFilter(Period):
     """A choice of runs. The period applies to a run's creation, and each empty field allows anything."""
@@ -85,6 +99,8 @@ class RunFilter(Period):
     phases: list[Phase] = Field(default_factory=list)
     queue: str = ""
     participant: str = ""
+    dataset: str = ""
+    codabench_phase: str = ""
     labels: dict[str, str] = Field(default_factory=dict)
 
     def matches(self, run: RunSummary) -> bool:
@@ -96,6 +112,8 @@ class RunFilter(Period):
             and (not self.phases or run.phase in self.phases)
             and self.queue in ("", run.queue)
             and self.participant in ("", run.participant)
+            and self.dataset in ("", run.dataset)
+            and self.codabench_phase in ("", run.codabench_phase)
             and self.labels.items() <= (run.labels or {}).items()
         )
 

@@ -19,6 +19,8 @@ ATTEMPT_LABEL = f"{GROUP}/attempt"
 NETWORK_LABEL = f"{GROUP}/network"
 QUEUE_LABEL = f"{GROUP}/queue"
 PARTICIPANT_LABEL = f"{GROUP}/participant"
+ID_LABEL = f"{GROUP}/id"  # This is Codabench's id of the submission.
+PHASE_LABEL = f"{GROUP}/phase"  # This is Codabench's id of the competition's phase.
 UID_LABEL = f"{GROUP}/submission-uid"
 UNREPORTED_ANNOTATION = f"{GROUP}/unreported"
 REMARK_ANNOTATION = f"{GROUP}/remark"  # The bridge adds this text to the uploaded stderr's footer.
@@ -27,6 +29,8 @@ STOPPED_ANNOTATION = f"{GROUP}/stopped"  # This says why the bridge cancelled th
 REFUSAL_ANNOTATION = f"{GROUP}/refusal"  # This says why the bridge could not use its message.
 RERUN_ANNOTATION = f"{GROUP}/rerun-of"  # This and the next hold the original run's folder in the archive.
 RESCORE_ANNOTATION = f"{GROUP}/rescore-of"
+TASK_ANNOTATION = f"{GROUP}/task"  # This names the task of a bundle, for a run that the plugin made from one.
+HISTORY_ANNOTATION = f"{GROUP}/history"  # A claim of the site's has its `ClaimHistory` here.
 FINALIZER = f"{GROUP}/save-logs"  # It also waits for the end to be reported to Codabench.
 
 # A mesh's proxy could not reach its control plane, and would make a closed network look open.

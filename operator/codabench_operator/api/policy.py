@@ -21,17 +21,20 @@ class Upload(Model):
 
 
 class NetworkMode(StrEnum):
-    """The network access that a program has."""
+    """The network access that a program has, from the strictest to the loosest."""
 
-    INTERNET = "Internet"
     NONE = "None"
+    INTERNET = "Internet"
+    UNRESTRICTED = "Unrestricted"
 
 
 class Network(Model):
     """The network part of a policy."""
 
     mode: NetworkMode = NetworkMode.INTERNET
-    """`Internet` reaches only public addresses. `None` reaches nothing, which each run verifies."""
+    """`None` reaches nothing, and `Internet` only public addresses. Each run verifies that. `Unrestricted`
+    reaches the cluster and its network too. Only the site's policy can choose it, and it then takes the place
+    of a Submission's `Internet`."""
 
 
 class Policy(Model):
@@ -47,13 +50,16 @@ class Policy(Model):
     require_approval: bool = False
     """If true, the scores and every output are held until a reviewer approves them."""
     mirror_logs: bool = True
-    """If true, program output appears in `kubectl logs`, where log collectors see it too."""
+    """If true, program output appears in `kubectl logs`, where log collectors see it too. Logs that are
+    withheld or need approval never do."""
 
 
 def strictest(*policies: Policy) -> Policy:
     """Returns the policy that forbids whatever any of these forbids."""
     confidential = any(policy.confidential for policy in policies)
-    isolated = confidential or any(policy.network.mode is NetworkMode.NONE for policy in policies)
+    modes = {policy.network.mode for policy in policies}
+    mode = NetworkMode.NONE if confidential else next(mode for mode in NetworkMode if mode in modes)
+    require_approval = any(policy.require_approval for policy in policies)
     uploads = {
         name: not confidential and all(getattr(policy.upload, name) for policy in policies)
         for name in Upload.model_fields
@@ -61,10 +67,35 @@ def strictest(*policies: Policy) -> Policy:
     return Policy(
         confidential=confidential,
         upload=Upload(**uploads),
-        network=Network(mode=NetworkMode.NONE if isolated else NetworkMode.INTERNET),
-        require_approval=any(policy.require_approval for policy in policies),
-        mirror_logs=not confidential and all(policy.mirror_logs for policy in policies),
+        network=Network(mode=mode),
+        require_approval=require_approval,
+        mirror_logs=uploads["logs"] and not require_approval and all(it.mirror_logs for it in policies),
     )
+
+
+def tightened(policy: Policy, other: Policy) -> Policy:
+    """Tightens a policy by a queue's or a dataset's, whose network mode counts only if it is given."""
+    if "mode" not in other.network.model_fields_set:
+        other = other.model_copy(update={"network": policy.network})
+    return strictest(policy, other)
+
+
+def shortfall(policy: Policy, required: Policy) -> list[str]:
+    """Names the settings that a policy from `strictest` lacks to be as strict as `required`."""
+    needed = tightened(policy, required)
+    lacking = []
+    if needed.confidential != policy.confidential:
+        lacking.append("confidential: true")
+        policy = strictest(policy, Policy(confidential=True))
+    if needed.network != policy.network:
+        lacking.append(f"network.mode: {needed.network.mode}")
+    allowed = policy.upload.dump()
+    lacking += [f"upload.{name}: false" for name, it in needed.upload.dump().items() if it != allowed[name]]
+    if needed.require_approval != policy.require_approval:
+        lacking.append("requireApproval: true")
+    if policy.mirror_logs and not required.mirror_logs:
+        lacking.append("mirrorLogs: false")
+    return lacking
 
 
 class Output(StrEnum):
@@ -93,7 +124,7 @@ def permission(output: Output, policy: Policy, *, approved: bool) -> Permission:
     """Returns whether `output` may leave now, under a policy that came from `strictest`."""
     if output is Output.STATUS:
         return Permission.SEND
-    if output is Output.POD_LOG:  # The reviewer reads pod logs, so they do not wait for approval.
+    if output is Output.POD_LOG:
         return Permission.SEND if policy.mirror_logs else Permission.WITHHOLD
     allowed = {
         Output.SCORES: True,

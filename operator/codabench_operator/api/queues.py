@@ -1,10 +1,13 @@
 """The chart values of one Codabench queue."""
 
+from typing import Literal
+
 from pydantic import Field
 
-from codabench_operator.api.base import Model, Quantity
+from codabench_operator.api.base import Json, Model, Quantity
+from codabench_operator.api.datasets import DatasetName
 from codabench_operator.api.policy import Policy
-from codabench_operator.api.sources import Claim, ValueFrom
+from codabench_operator.api.sources import ValueFrom
 from codabench_operator.api.spec import Placement, Resources, Volumes, WritableDatasets
 
 
@@ -13,8 +16,6 @@ class QueueIngestion(Model):
 
     resources: Resources | None = None
     """This queue's ingestion programs get these requests and limits."""
-    input_data: Claim | None = None
-    """This claim is mounted at `/app/input_data`, in place of the input data that Codabench has."""
     sees_scoring_files: bool = False
     """If true, ingestion that runs during scoring sees the reference data and the scoring output."""
     fail_on_error: bool = False
@@ -26,8 +27,6 @@ class QueueScoring(Model):
 
     resources: Resources | None = None
     """This queue's scoring programs get these requests and limits."""
-    reference_data: Claim | None = None
-    """This claim is mounted at `/app/input/ref`, in place of the reference data that Codabench has."""
     submission_in_results: bool = True
     """If true, `/app/input/res` holds the submission's files as well as the predictions."""
 
@@ -64,6 +63,14 @@ class Queue(Model):
     share_backlog: bool = False
     """If true, submissions that cannot start yet are left on the broker, where other workers can take
     them."""
+    datasets: list[DatasetName] = Field(default_factory=list)
+    """The queue's tasks may ask for these of the site's `datasets`. Each task must then name one, in a file
+    `site-dataset.txt` at the top of its input data and its reference data."""
+    allow_unmarked_tasks: bool = False
+    """If true, a task that names none of `datasets` runs on the data that Codabench has."""
+    keep: list[Literal["submission", "predictions"]] = Field(default_factory=list)
+    """The archive keeps these past the five days of Codabench's URLs, within `archive.outputQuota`.
+    `submission` keeps the entry and its task's programs, for `rerun`. `predictions` is for `rescore`."""
     policy: Policy = Field(default_factory=Policy)
     """This tightens the release's policy for the queue's Submissions, including existing ones."""
     ingestion: QueueIngestion = Field(default_factory=QueueIngestion)
@@ -78,3 +85,13 @@ class Queue(Model):
     """Each of the queue's Submissions gets this disk allowance instead of `workspace.size`."""
     writable_datasets: WritableDatasets | None = None
     """This replaces `defaults.writableDatasets` for the queue's Submissions."""
+
+    def spec_fields(self) -> Json:
+        """Returns the top-level fields of a spec that the queue sets."""
+        return {
+            **dict(self.policy),
+            "writable_datasets": self.writable_datasets,
+            "placement": self.placement,
+            "volumes": self.volumes,
+            "workspace_size": self.workspace_size,
+        }

@@ -85,6 +85,15 @@ class StageResult(Model):
     """This many datasets were already in the node's cache."""
 
 
+class Placeholder(Model):
+    """What the gateway found in a task's input data or reference data."""
+
+    dataset: str | None = None
+    """Its `site-dataset.txt` names this dataset. This is absent if it has no such file."""
+    failure: Cause | None = None
+    """This says why it could not be read. The gateway tries again after a transient failure."""
+
+
 class Report(Model):
     """A report holds the gateway's record of one attempt of a stage."""
 
@@ -96,6 +105,8 @@ class Report(Model):
     """This maps each of `datasets` to the size of its zip in bytes, if its server gave one."""
     pod_uid: str | None = None
     """Only the pod with this uid may run the attempt."""
+    exposed: bool = False
+    """If true, the runner waits because its pod can reach a port that its NetworkPolicy forbids."""
     prepared_time: datetime | None = None
     """The runner had all sources in place at this time."""
     start_time: datetime | None = None
@@ -124,6 +135,10 @@ class GatewayStatus(Model):
     """This holds what each stage's runner has reported, by stage."""
     deliveries: dict[Stage, Delivery] = Field(default_factory=dict, max_length=2, json_schema_extra=BY_STAGE)
     """A stage is listed here once all of its outputs have been sent or withheld."""
+    placeholders: dict[str, Placeholder] | None = None
+    """This says which site dataset the task's `inputData` and `referenceData` name."""
+    kept_sources: dict[str, str] | None = None
+    """The gateway stores the zips of these sources under these digests, for the queue's `keep`."""
     submission_md5: str | None = None
     """This is the MD5 digest of the submission's zip, which Codabench asks for."""
     outputs: Literal["Saved", "InWorkspace"] | None = None

@@ -6,10 +6,12 @@ from typing import Literal
 from pydantic import Field
 
 from codabench_operator.api.base import Model, Quantity
-from codabench_operator.api.policy import Policy, strictest
+from codabench_operator.api.datasets import DataPart, Dataset
+from codabench_operator.api.policy import Policy, strictest, tightened
 from codabench_operator.api.queues import Queue
-from codabench_operator.api.sources import Claim
+from codabench_operator.api.sources import Claim, Source
 from codabench_operator.api.spec import (
+    Dialect,
     Placement,
     PullPolicy,
     Reference,
@@ -19,7 +21,7 @@ from codabench_operator.api.spec import (
     WritableDatasets,
 )
 from codabench_operator.api.submission import Submission
-from codabench_operator.protocol import Role
+from codabench_operator.protocol import Role, SourceName, Stage
 from codabench_operator.quantities import amount
 
 
@@ -38,8 +40,8 @@ class SitePolicy(Policy):
     """The release's policy, with the options that only the site can set."""
 
     confidential_during_scoring: bool = False
-    """If true, `ingestion.duringScoring` is accepted under `confidential`, although links that are made while
-    both programs run cannot be checked."""
+    """If true, `ingestion.seesScoringFiles` is accepted under `confidential`, although it shows the reference
+    data to participants' code."""
 
 
 class Allow(Model):
@@ -52,7 +54,8 @@ class Allow(Model):
     claims: list[str] = Field(default_factory=list)
     """Submissions may mount only these claims, such as `mri-*`. Empty allows all but the operator's own."""
     confidential_claims: list[str] = Field(default_factory=list)
-    """Only a Submission under the `confidential` policy may mount these claims, such as `mri-*`."""
+    """Only a confidential Submission may mount these claims, such as `mri-*`. Those of a dataset or of a
+    confidential queue are guarded without it."""
 
     def is_confidential(self, claim: str) -> bool:
         return any(fnmatchcase(claim, pattern) for pattern in self.confidential_claims)
@@ -215,7 +218,8 @@ class Timeouts(Model):
     """The timeout of each wait, in seconds."""
 
     queue: int = Field(4 * 24 * 3600, ge=1)
-    """A run waits this long for a turn, for Kueue or for a busy node. Codabench's URLs last five days."""
+    """A run waits this long for a turn, for Kueue, for a busy node, for `data put`, or for the `Internet`
+    mode to be enforced. Codabench's URLs last five days."""
     unschedulable: int = Field(1200, ge=1)
     """A run waits this long when no node could run its pod even if idle. A new GPU node can take 15
     minutes."""
@@ -236,7 +240,7 @@ class Timeouts(Model):
     upload: int = Field(6 * 3600, ge=1)
     """An upload is retried for this long while the storage is down."""
     isolation: int = Field(20, ge=1)
-    """A run waits this long for its NetworkPolicy to take effect."""
+    """A run with the network mode `None` waits this long for its NetworkPolicy to take effect."""
     node: int = Field(60, ge=1)
     """A run waits this long for a node that is not ready, and then starts again elsewhere."""
     scoring: int = Field(24 * 3600, ge=1)
@@ -262,6 +266,9 @@ class Settings(Model):
     `runs.restricted`."""
     queues: dict[str, Queue] = Field(default_factory=dict)
     """The operator serves these Codabench queues. Each key is a short name of your choice."""
+    datasets: dict[str, Dataset] = Field(default_factory=dict)
+    """These are the site's private datasets, each with its folders and its policy. Each key is the name by
+    which a task or a Submission asks for it."""
     policy: SitePolicy = Field(default_factory=SitePolicy)
     """This policy applies to every Submission. A queue or a Submission can tighten it, never loosen it."""
     allow: Allow = Field(default_factory=Allow)
@@ -283,9 +290,14 @@ class Settings(Model):
     timeouts: Timeouts = Field(default_factory=Timeouts)
     """Every wait has one of these timeouts. All are in seconds."""
 
-    def ceiling(self, queue: str) -> Policy:
-        """Returns the release's policy, tightened by that of the named queue if it exists."""
-        return strictest(self.policy, self.queues[queue].policy if queue in self.queues else self.policy)
+    def ceiling(self, queue: str, dataset: str = "") -> Policy:
+        """Returns the release's policy, tightened by those of the queue and the dataset if they exist."""
+        policy = strictest(self.policy)
+        if queue in self.queues:
+            policy = tightened(policy, self.queues[queue].policy)
+        if dataset in self.datasets:
+            policy = tightened(policy, self.datasets[dataset].policy)
+        return policy
 
     def queue(self, name: str) -> Queue:
         """Returns the named queue's settings, or the defaults if the release has no such queue."""
@@ -303,11 +315,30 @@ class Settings(Model):
             for field in ("max_running", "max_running_per_participant", "priority", "share_backlog"):
                 setattr(self.queues[name], field, getattr(other.queues[name], field))
 
+    def queue_volumes(self, queue: Queue) -> Volumes:
+        return self.defaults.volumes.overridden_by(queue.volumes)
+
     def queue_claims(self, queue: Queue) -> set[str]:
-        """Returns the names of the claims that a queue's Submissions mount."""
-        volumes = self.defaults.volumes.overridden_by(queue.volumes)
-        claims = volumes.data, volumes.reference, queue.ingestion.input_data, queue.scoring.reference_data
-        return {claim.name for claim in claims if claim}
+        """Returns the names of the claims that a queue's Submissions may mount."""
+        folders = self.queue_volumes(queue).folders()
+        for name in queue.datasets:
+            folders += self.datasets[name].parts().values()
+        return {folder.name for folder in folders}
+
+    def reads_placeholders(self, submission: Submission) -> bool:
+        """Whether the run's task says which dataset it uses. That is settled once scoring has begun."""
+        status = submission.status
+        has_datasets = bool(self.queue(submission.queue).datasets or status.dataset)
+        is_settled = submission.spec.dataset or status.phase.final or Stage.SCORING in status.stages
+        return submission.from_codabench and has_datasets and not is_settled
+
+    def unread_placeholders(self, submission: Submission) -> dict[DataPart, Source]:
+        """Returns the parts of the task's data in which the gateway has yet to look for a dataset's name."""
+        if not self.reads_placeholders(submission):
+            return {}
+        found = submission.status.gateway.placeholders or {}
+        read = [part for part, it in found.items() if not (it.failure and it.failure.transient)]
+        return {part: it for part, it in submission.task_data().items() if it.url_from and part not in read}
 
     @property
     def restricted(self) -> bool:
@@ -321,6 +352,17 @@ class Settings(Model):
             and not submission.status.cache_bypassed
             and not submission.policy(self).confidential
         )
+
+    def sources_to_keep(self, submission: Submission) -> set[SourceName]:
+        """Returns the downloaded sources whose zips the run's queue wants stored."""
+        keep, wanted = self.queue(submission.queue).keep, set[SourceName]()
+        if "submission" in keep:
+            wanted |= {"submission", "ingestionProgram", "scoringProgram"}
+        if "predictions" in keep:
+            wanted.add("predictions")
+            if submission.spec.dialect is Dialect.NEWER and not submission.roles(Stage.INGESTION):
+                wanted.add("submission")  # Its files are the predictions.
+        return {name for name, source in submission.all_sources().items() if source.url_from} & wanted
 
     def writable_datasets(self, submission: Submission) -> WritableDatasets | None:
         spec = submission.spec
@@ -341,7 +383,7 @@ class Settings(Model):
         return int(amount(submission.spec.workspace_size or self.workspace.size))
 
     def volumes(self, submission: Submission) -> Volumes:
-        return self.defaults.volumes.overridden_by(submission.spec.volumes)
+        return submission.status.volumes or self.defaults.volumes.overridden_by(submission.spec.volumes)
 
     def claims(self, submission: Submission) -> dict[str, Claim]:
         """Returns every claim that the Submission mounts, by the name of its source or volume."""
@@ -351,11 +393,6 @@ class Settings(Model):
             "volumes.data": volumes.data,
             "volumes.reference": volumes.reference,
         }
-        if not submission.spec.scoring:  # These come with the queue's scoring message, to the same node.
-            queue = self.queue(submission.queue)
-            claims["referenceData"] = queue.scoring.reference_data
-            if submission.ingestion.during_scoring:
-                claims["inputData"] = claims.get("inputData") or queue.ingestion.input_data
         return {name: claim for name, claim in claims.items() if claim}
 
     def priority_class_name(self, submission: Submission) -> str:

@@ -1,5 +1,6 @@
 """The models that say where a program or a dataset comes from."""
 
+from pathlib import PurePosixPath
 from typing import Annotated
 
 from pydantic import ConfigDict, Field
@@ -36,6 +37,21 @@ class Claim(Model):
         ),
     )
     """The files are in this folder of the volume. Empty means the volume's root."""
+
+    @property
+    def text(self) -> str:
+        """The folder as `data put` names it, such as `scans/dev/images`."""
+        return str(PurePosixPath(self.name, self.path.lstrip("/")))
+
+    def contains(self, other: "Claim") -> bool:
+        """Whether the other folder is this one, or lies below it."""
+        return PurePosixPath(other.text).is_relative_to(self.text)
+
+    def is_same(self, other: "Claim | None") -> bool:
+        return other is not None and other.text == self.text
+
+    def overlaps(self, other: "Claim") -> bool:
+        return self.contains(other) or other.contains(self)
 
 
 class Stored(Model):

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field
 
 from codabench_operator.api.affinity import AffinityJson
 from codabench_operator.api.base import NOT_SPACE, Json, Model, ObjectName, Quantity, Trimmed, rules
+from codabench_operator.api.datasets import DatasetName
 from codabench_operator.api.policy import Policy
 from codabench_operator.api.sources import Claim, Source
 from codabench_operator.protocol import MAX_NOTE
@@ -71,6 +72,9 @@ class Volumes(Model):
 
     def overridden_by(self, other: "Volumes | None") -> "Volumes":
         return self.model_copy(update={name: value for name, value in other or () if value})
+
+    def folders(self) -> list[Claim]:
+        return [folder for folder in (self.data, self.reference) if folder]
 
 
 class Reference(Model):
@@ -199,7 +203,7 @@ _SPEC_RULES = rules(
         "predictions replace the ingestion program: give one of the two",
     ),
     *_immutable("image", "entrypoint", "imagePullPolicy", "imagePullSecrets", "submission", "predictions"),
-    *_immutable("dialect", "writableDatasets"),
+    *_immutable("dataset", "dialect", "writableDatasets"),
     *_immutable("runSubmissionCommand", "placement", "priorityClassName", "volumes", "workspaceSize"),
     *_immutable("confidential", "upload", "network", "mirrorLogs"),
     ("has(self.ingestion) == has(oldSelf.ingestion)", "ingestion cannot change: create a new Submission"),
@@ -240,6 +244,9 @@ class Spec(Policy):
     """These are the participant's files, which are mounted at `/app/ingested_program`."""
     predictions: Source | None = None
     """These predictions were made elsewhere, and are scored without running ingestion."""
+    dataset: DatasetName | None = None
+    """The run uses this dataset of the site's, under its policy too. Its folders take the place of
+    `ingestion.inputData` and `scoring.referenceData`. A queue's run gets its dataset from its task."""
     dialect: Dialect | None = None
     """The run's files are laid out as by this generation of Codabench's own worker: `older` is up to v1.26,
     and `newer` is from v1.27. A queue and `kubectl codabench submit` set it."""

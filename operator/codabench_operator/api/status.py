@@ -7,6 +7,7 @@ from typing import Literal, Self
 from pydantic import Field
 
 from codabench_operator.api.base import Json, Model
+from codabench_operator.api.datasets import UsedDataset
 from codabench_operator.api.policy import Policy
 from codabench_operator.api.receipt import ReceiptEntry
 from codabench_operator.api.reports import (
@@ -18,7 +19,7 @@ from codabench_operator.api.reports import (
     Report,
     StageResult,
 )
-from codabench_operator.api.spec import WritableDatasets
+from codabench_operator.api.spec import Volumes, WritableDatasets
 from codabench_operator.protocol import Stage, scores_path
 from codabench_operator.reasons import Fault, Wait
 
@@ -173,6 +174,15 @@ class Workspace(Model):
     """This says why the workspace is kept, or what was lost with it."""
 
 
+class ClaimVersion(Model):
+    """The state of one of the site's claims when an attempt began."""
+
+    uid: str
+    """This is the claim's uid."""
+    revision: int
+    """`data put` and `data rm` had changed the claim this many times."""
+
+
 class Status(Model):
     """The observed state of a Submission."""
 
@@ -212,6 +222,12 @@ class Status(Model):
     """The Submission reached its final phase at this time."""
     policy: Policy | None = None
     """This policy is in force. Loosening the chart's policy later does not loosen it."""
+    dataset: UsedDataset | None = None
+    """The run uses this site dataset. Changing the chart's values later does not change its folders."""
+    volumes: Volumes | None = None
+    """The run had these volumes when it started, and keeps them until its end."""
+    claim_versions: dict[str, ClaimVersion] | None = None
+    """This has the version of each claim that the run mounts. If its folders change, the run starts again."""
     archive_path: str | None = None
     """The Submission's logs and kept outputs are in this folder of the archive volume."""
     workspace: Workspace | None = None

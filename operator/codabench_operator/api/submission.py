@@ -7,7 +7,8 @@ from pydantic import Field, ValidationError
 
 from codabench_operator.api import names
 from codabench_operator.api.base import Json, Model
-from codabench_operator.api.policy import Output, Permission, Policy, permission, strictest
+from codabench_operator.api.datasets import DataPart
+from codabench_operator.api.policy import NetworkMode, Output, Permission, Policy, permission, strictest
 from codabench_operator.api.sources import Source
 from codabench_operator.api.spec import Approval, Ingestion, Spec, StageSpec
 from codabench_operator.api.status import Phase, StageState, Status
@@ -32,8 +33,8 @@ class Metadata(Model):
 class Site(Protocol):
     """The chart's settings, as far as a Submission's policy depends on them."""
 
-    def ceiling(self, queue: str) -> Policy:
-        """Returns the release's policy, tightened by that of the named queue if it exists."""
+    def ceiling(self, queue: str, dataset: str = "") -> Policy:
+        """Returns the release's policy, tightened by those of the queue and the dataset if they exist."""
 
 
 class Submission(Model):
@@ -49,8 +50,41 @@ class Submission(Model):
 
     @property
     def queue(self) -> str:
-        """The name of the queue that it came from. It is empty for one that was made by hand."""
+        """The name of the queue whose policy and limits it runs under, if any."""
         return self.metadata.labels.get(names.QUEUE_LABEL, "")
+
+    @property
+    def from_codabench(self) -> bool:
+        """Whether the bridge made it from a message. A rerun has its original's queue, but is not."""
+        return names.SITE_ANNOTATION in self.metadata.annotations
+
+    @property
+    def origin(self) -> str | None:
+        """The folder in the archive of the run that this one is a rerun or a rescoring of."""
+        annotations = self.metadata.annotations
+        return annotations.get(names.RERUN_ANNOTATION) or annotations.get(names.RESCORE_ANNOTATION)
+
+    @property
+    def skips_review(self) -> bool:
+        """Whether it is the host's own rerun, rescoring or trial of a queue, which sends nothing."""
+        is_the_hosts = self.origin or (self.queue and names.TASK_ANNOTATION in self.metadata.annotations)
+        uploads = any(self.stage_spec(stage).destinations_from for stage in Stage)
+        return bool(is_the_hosts) and not (uploads or self.from_codabench)
+
+    @property
+    def dataset(self) -> str:
+        """The name of its site dataset, if it has one."""
+        return self.status.dataset.name if self.status.dataset else self.spec.dataset or ""
+
+    @property
+    def kept_zips(self) -> set[str]:
+        """The digests of the zips that the gateway has stored for its queue's `keep`."""
+        return set((self.status.gateway.kept_sources or {}).values())
+
+    @property
+    def codabench_phase(self) -> str:
+        """Codabench's id of the competition's phase that it was submitted to, if that is known."""
+        return self.metadata.labels.get(names.PHASE_LABEL, "")
 
     @property
     def participant(self) -> str:
@@ -96,7 +130,12 @@ class Submission(Model):
 
     def policy(self, site: Site) -> Policy:
         """Returns the policy in force. Once it has been tightened, the status keeps it that tight."""
-        return strictest(site.ceiling(self.queue), self.spec, self.status.policy or self.spec)
+        ceiling = site.ceiling(self.queue, self.dataset)
+        policy = strictest(ceiling, self.spec, self.status.policy or self.spec)
+        # The API server gives every spec this mode by default, so it cannot overrule a site's `Unrestricted`.
+        if policy.network.mode is NetworkMode.INTERNET:
+            policy.network = ceiling.network
+        return policy
 
     def permission(self, output: Output, site: Site) -> Permission:
         return permission(output, self.policy(site), approved=self.spec.approval is Approval.APPROVED)
@@ -143,15 +182,27 @@ class Submission(Model):
     def role_spec(self, role: Role) -> StageSpec:
         return self.stage_spec(Stage.SCORING if role == "scoring" else Stage.INGESTION)
 
-    def all_sources(self) -> dict[SourceName, Source]:
+    def task_data(self) -> dict[DataPart, Source]:
+        """Returns the data that the spec itself gives, whose place a site dataset may take."""
         scoring = self.spec.scoring
+        parts: dict[DataPart, Source | None] = {
+            "inputData": self.ingestion.input_data,
+            "referenceData": scoring.reference_data if scoring else None,
+        }
+        return {part: source for part, source in parts.items() if source}
+
+    def all_sources(self) -> dict[SourceName, Source]:
+        """Returns the sources that the run uses, with its dataset's folders in place of the task's data."""
+        scoring, data = self.spec.scoring, self.task_data()
+        if dataset := self.status.dataset:
+            data |= {part: Source(claim=folder) for part, folder in dataset.parts().items()}
         sources: dict[SourceName, Source | None] = {
             "submission": self.spec.submission,
             "predictions": self.spec.predictions,
             "ingestionProgram": self.ingestion.program,
-            "inputData": self.ingestion.input_data,
+            "inputData": data.get("inputData"),
             "scoringProgram": scoring.program if scoring else None,
-            "referenceData": scoring.reference_data if scoring else None,
+            "referenceData": data.get("referenceData"),
         }
         return {name: source for name, source in sources.items() if source}
 

@@ -41,6 +41,11 @@ def sees_scoring_files(submission: Submission, stage: Stage, role: Role) -> bool
     return stage is Stage.SCORING and (role == "scoring" or submission.ingestion.sees_scoring_files)
 
 
+def has_relay(submission: Submission, stage: Stage) -> bool:
+    """Whether participants' code runs beside a scorer whose files it may not see."""
+    return len(submission.roles(stage)) > 1 and not submission.ingestion.sees_scoring_files
+
+
 def datasets(submission: Submission, stage: Stage, role: Role) -> dict[str, SourceName]:
     """Returns the datasets that a program has, by their paths in its container."""
     found: dict[str, SourceName] = {}

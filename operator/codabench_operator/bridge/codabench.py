@@ -42,6 +42,7 @@ class RemoteSubmission:
     state: str
     details: str = ""
     score_keys: frozenset[str] | None = None  # None if the reply does not show them
+    phase: int | None = None  # Codabench's id of the competition's phase, whose name it tells no worker
 
     @property
     def over(self) -> bool:
@@ -134,9 +135,8 @@ class Codabench:
         status, reply = await self._call(address, "PATCH", url, "application/x-www-form-urlencoded", body)
         match status, _json(reply):
             case 200, {"status": str() as state, **rest}:
-                return RemoteSubmission(
-                    state, str(rest.get("status_details") or ""), _score_keys(rest.get("scores"))
-                )
+                details, phase = str(rest.get("status_details") or ""), _phase(rest.get("phase"))
+                return RemoteSubmission(state, details, _score_keys(rest.get("scores")), phase)
             case 403 | 404, {"detail": _}:  # only Codabench's JSON counts, not a proxy's error page
                 return RemoteSubmission(State.GONE)
         raise _failure(status)
@@ -216,6 +216,10 @@ def _json(reply: bytes) -> object:
         return json.loads(reply)
     except (ValueError, RecursionError):
         return None
+
+
+def _phase(value: object) -> int | None:
+    return value if type(value) is int and 0 <= value < 10**18 else None
 
 
 def _score_keys(rows: object) -> frozenset[str] | None:

@@ -8,10 +8,11 @@ from codabench_operator.api import names
 from codabench_operator.api.base import Json
 from codabench_operator.api.manifest import manifest
 from codabench_operator.api.queues import Queue, UrlRewrite
-from codabench_operator.api.sources import Claim, SecretKey, Source, ValueFrom
+from codabench_operator.api.sources import SecretKey, Source, ValueFrom
 from codabench_operator.api.spec import Destinations, Dialect, Ingestion, Scoring, Spec
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge import progress
+from codabench_operator.bridge.codabench import RemoteSubmission
 from codabench_operator.bridge.message import Address, RunMessage
 from codabench_operator.protocol import SourceName, Stage
 
@@ -42,21 +43,17 @@ def submission(name: str, queue_name: str, queue: Queue, run: RunMessage) -> Jso
         time_limit_seconds=run.time_limit,
         resources=queue.ingestion.resources,
         destinations_from=None if scores else _destinations(name, run),
-        **_ingestion_sources(name, queue, run),
+        **_ingestion_sources(name, run),
     )
     spec = Spec(
-        **dict(queue.policy),
+        **queue.spec_fields(),
         image=run.image,
         submission=_source(name, run, "submission"),
         predictions=_source(name, run, "predictions"),
         dialect=run.dialect,
-        writable_datasets=queue.writable_datasets,
         run_submission_command=run.dialect is Dialect.OLDER and not scores,
         ingestion=ingestion,
         scoring=_scoring(name, queue, run) if scores else None,
-        placement=queue.placement,
-        volumes=queue.volumes,
-        workspace_size=queue.workspace_size,
     )
     spec.require_approval |= run.needs_review
     body = _object(name, queue_name, run.address, spec)
@@ -76,11 +73,15 @@ def refused(name: str, queue_name: str, address: Address, reason: str) -> Json:
 def scoring_patch(existing: Submission, queue: Queue, run: RunMessage) -> Json:
     spec: Json = {"scoring": _scoring(existing.name, queue, run).dump()}
     if existing.ingestion.during_scoring:
-        sources = Ingestion(**_ingestion_sources(existing.name, queue, run))
+        sources = Ingestion(**_ingestion_sources(existing.name, run))
         spec["ingestion"] = sources.model_dump(mode="json", by_alias=True, exclude_defaults=True)
     if run.needs_review:
         spec["requireApproval"] = True
     return {"metadata": {"annotations": {progress.TASKS[Stage.SCORING]: run.task_id}}, "spec": spec}
+
+
+def phase_label(remote: RemoteSubmission) -> dict[str, str]:
+    return {} if remote.phase is None else {names.PHASE_LABEL: str(remote.phase)}
 
 
 def stop_patch(annotation: str, value: str) -> Json:
@@ -130,7 +131,7 @@ def _object(name: str, queue_name: str, address: Address, spec: Spec) -> Json:
 def _scoring(name: str, queue: Queue, run: RunMessage) -> Scoring:
     return Scoring(
         program=_reference(name, run, "scoringProgram"),
-        reference_data=_source(name, run, "referenceData", queue.scoring.reference_data),
+        reference_data=_source(name, run, "referenceData"),
         submission_in_results=queue.scoring.submission_in_results,
         time_limit_seconds=run.time_limit,
         resources=queue.scoring.resources,
@@ -138,19 +139,17 @@ def _scoring(name: str, queue: Queue, run: RunMessage) -> Scoring:
     )
 
 
-def _ingestion_sources(name: str, queue: Queue, run: RunMessage) -> Json:
+def _ingestion_sources(name: str, run: RunMessage) -> Json:
     """Returns ingestion's sources, if this message is for the stage that ingestion runs in."""
     if run.during_scoring != (run.stage is Stage.SCORING):
         return {}
     return {
         "program": _source(name, run, "ingestionProgram"),
-        "input_data": _source(name, run, "inputData", queue.ingestion.input_data),
+        "input_data": _source(name, run, "inputData"),
     }
 
 
-def _source(name: str, run: RunMessage, source: SourceName, instead: Claim | None = None) -> Source | None:
-    if instead:
-        return Source(claim=instead)
+def _source(name: str, run: RunMessage, source: SourceName) -> Source | None:
     return _reference(name, run, source) if source in run.sources else None
 
 

@@ -12,7 +12,7 @@ from codabench_operator.api.base import Model
 from codabench_operator.api.policy import Output
 from codabench_operator.protocol import Stage
 
-ID_LABEL = f"{names.GROUP}/id"
+ID_LABEL = names.ID_LABEL
 
 SITE = names.SITE_ANNOTATION
 DIALECT = f"{names.GROUP}/dialect"

@@ -2,11 +2,11 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from codabench_operator.cli import options
+from codabench_operator.cli import filters, options
 from codabench_operator.cli.options import (
     DialectChoice,
     Image,
@@ -17,6 +17,9 @@ from codabench_operator.cli.options import (
     kubectl,
 )
 from codabench_operator.cli.tables import ResultFormat
+
+if TYPE_CHECKING:
+    from codabench_operator.cli.task_datasets import SiteQueue
 
 
 def _datasets(pairs: list[str] | None) -> dict[str, Path]:
@@ -32,6 +35,22 @@ def _datasets(pairs: list[str] | None) -> dict[str, Path]:
     return found
 
 
+def _site_queue(context: typer.Context, name: str | None) -> "SiteQueue | None":
+    from codabench_operator.cli.site.queries import Site
+    from codabench_operator.cli.task_datasets import SiteQueue
+
+    if not name:
+        return None
+    with Site(kubectl(context)) as site:
+        return SiteQueue(name, site.settings(name))
+
+
+Queue = Annotated[
+    str | None,
+    typer.Option(
+        metavar="TEXT", help="Use this queue's datasets, policy and resources.", callback=filters.label_value
+    ),
+]
 BundlePath = Annotated[
     Path, typer.Argument(metavar="BUNDLE", exists=True, help="A competition: zip or folder.")
 ]
@@ -72,6 +91,7 @@ def submit(
     ] = None,
     image: Image = None,
     name: options.NewName = None,
+    queue: Queue = None,
     dataset: Datasets = None,
     dialect: Dialect = DialectChoice.OLDER,
     writable_datasets: Writable = None,
@@ -81,7 +101,7 @@ def submit(
     sees_scoring_files: SeesScoringFiles = False,
     wait: Wait = True,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Only print the Submissions. Needs no cluster.")
+        bool, typer.Option("--dry-run", help="Only print the Submissions. Only --queue then needs a cluster.")
     ] = False,
     upload_only: Annotated[
         bool,
@@ -96,7 +116,10 @@ def submit(
     create = not dry_run and not upload_only
     if output is ResultFormat.CSV and not create:
         raise typer.BadParameter("--dry-run and --upload-only print json or yaml", param_hint="--output")
-    how = RunOptions(image, time_limit, gpus, memory, sees_scoring_files, dialect, writable_datasets)
+    site_queue = _site_queue(context, queue)
+    how = RunOptions(
+        image, time_limit, gpus, memory, sees_scoring_files, dialect, writable_datasets, site_queue
+    )
     request = Request(bundle, submissions, phase, task or (), name, _datasets(dataset), how)
     options.exit_unless(
         submit(kubectl(context), request, upload=not dry_run, create=create, wait=wait, output=output)
@@ -107,6 +130,7 @@ def check(
     context: typer.Context,
     bundle: BundlePath,
     image: Image = None,
+    queue: Queue = None,
     dataset: Datasets = None,
     dialect: Dialect = DialectChoice.OLDER,
     writable_datasets: Writable = None,
@@ -114,14 +138,19 @@ def check(
     gpus: Gpus = 0,
     memory: Memory = None,
     sees_scoring_files: SeesScoringFiles = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Run no solution. Needs no cluster.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Run no solution. Only --queue then needs a cluster.")
+    ] = False,
     output: options.Output = None,
 ) -> None:
     """Name what is wrong with a bundle, and run its solutions."""
     from codabench_operator.cli.check.command import check
     from codabench_operator.cli.plan import RunOptions
 
-    how = RunOptions(image, time_limit, gpus, memory, sees_scoring_files, dialect, writable_datasets)
+    site_queue = _site_queue(context, queue)
+    how = RunOptions(
+        image, time_limit, gpus, memory, sees_scoring_files, dialect, writable_datasets, site_queue
+    )
     options.exit_unless(
         check(kubectl(context), bundle, _datasets(dataset), how, run=not dry_run, output=output)
     )

@@ -55,6 +55,8 @@ def list_runs(
     phase: filters.Phases = None,
     queue: filters.Queue = None,
     participant: filters.Participant = None,
+    dataset: filters.Dataset = None,
+    codabench_phase: filters.CodabenchPhase = None,
     selector: options.Selector = "",
     limit: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Only the newest N, or all for 0. A table has 200.")
@@ -69,7 +71,9 @@ def list_runs(
     """List runs, archived ones included."""
     from codabench_operator.cli import listing
 
-    chosen = filters.run_filter(since, until, phase, queue, participant, selector)
+    chosen = filters.run_filter(
+        since, until, phase, queue, participant, selector, dataset=dataset, codabench_phase=codabench_phase
+    )
     chosen.name = name or ""
     listing.show(kubectl(context), chosen, live_only=live, limit=limit, output=output)
 
@@ -150,19 +154,61 @@ app.command("reject", help="Fail runs that await approval, releasing nothing.")(
 @app.command()
 def rerun(
     context: typer.Context,
-    name: Name,
+    names: options.Names = None,
+    dataset: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Run on this site dataset instead.", callback=filters.label_value),
+    ] = None,
+    since: filters.Since = None,
+    until: filters.Until = None,
+    phase: filters.Phases = None,
+    queue: filters.Queue = None,
+    participant: filters.Participant = None,
+    from_dataset: filters.Dataset = None,
+    codabench_phase: filters.CodabenchPhase = None,
+    selector: options.Selector = "",
+    last_per_participant: Annotated[
+        bool, typer.Option("--last-per-participant", help="Only each participant's newest of these.")
+    ] = False,
+    rank_by: Annotated[
+        str | None, typer.Option(metavar="KEY", help="The score that ranks. The default is the first.")
+    ] = None,
+    ascending: Annotated[bool, typer.Option("--ascending", help="The lowest score ranks first.")] = False,
     run: RunId = None,
     new_name: NewName = None,
     image: Image = None,
     wait: Wait = True,
-    output: Output = None,
+    output: options.Results = None,
 ) -> None:
-    """Run again as a new Submission that uploads nothing."""
-    from codabench_operator.cli import follow
-    from codabench_operator.cli.rerun import start
+    """Run again as new Submissions that upload nothing, and rank them."""
+    from codabench_operator.cli.rerun.command import Request, rerun
 
-    submission = start(kubectl(context), name, run, new_name=new_name, image=image)
-    options.exit_unless(follow.report_outcome(kubectl(context), submission, wait=wait, output=output))
+    chosen = filters.run_filter(
+        since,
+        until,
+        phase,
+        queue,
+        participant,
+        selector,
+        dataset=from_dataset,
+        codabench_phase=codabench_phase,
+    )
+    if names or not last_per_participant:
+        filters.require_names_or_filter(names, chosen)
+    if (run or new_name) and len(names or ()) != 1:
+        raise typer.BadParameter("it goes with exactly one name", param_hint="--run" if run else "--name")
+    request = Request(
+        names=names or (),
+        run_id=run,
+        filter=chosen,
+        last_per_participant=last_per_participant,
+        dataset=dataset,
+        image=image,
+        new_name=new_name,
+        rank_by=rank_by,
+        ascending=ascending,
+    )
+    options.exit_unless(rerun(kubectl(context), request, wait=wait, output=output))
 
 
 @app.command()

@@ -2,6 +2,7 @@
 
 from codabench_operator.api import names
 from codabench_operator.api.base import now
+from codabench_operator.api.datasets import PART_TITLES
 from codabench_operator.api.history import Removal
 from codabench_operator.api.policy import Policy
 from codabench_operator.api.status import Phase, Status
@@ -79,6 +80,8 @@ def facts(run: runs.Run) -> dict[str, str]:
         "Run": runs.run_id(metadata.uid) + ("" if run.live else " (deleted; this is the archive's copy)"),
         "Labels": "\n".join(f"{key}={value}" for key, value in metadata.labels.items()),
         "Created": terminal.moment(metadata.creation_timestamp),
+        "Codabench": submission.codabench_phase and f"phase {submission.codabench_phase}",
+        "Dataset": _dataset(submission),
         "Image": submission.spec.image,
         "Digests": "\n".join(
             f"{stage}: {it.image_digest}" for stage, it in status.stages.items() if it.image_digest
@@ -94,6 +97,12 @@ def facts(run: runs.Run) -> dict[str, str]:
         "URL expiry": _expiry(status) if status.awaits_approval else None,
     }
     return {label: value for label, value in fields.items() if value}
+
+
+def _dataset(submission: Submission) -> str:
+    used = submission.status.dataset
+    folders = [f"{PART_TITLES[part]}: {folder.text}" for part, folder in used.parts().items()] if used else []
+    return "\n".join([submission.dataset, *folders])
 
 
 def text(run: runs.Run) -> str:

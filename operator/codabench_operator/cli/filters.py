@@ -30,7 +30,7 @@ def label_value(text: str | None) -> str | None:
     if text is not None and not re.fullmatch(
         r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", text.strip(), re.ASCII
     ):
-        raise typer.BadParameter(f"{text!r} is neither a queue's name nor a participant's id")
+        raise typer.BadParameter(f"{text!r} is neither a name nor an id")
     return text and text.strip()
 
 
@@ -47,6 +47,20 @@ Phases = Annotated[
 Queue = Annotated[str | None, typer.Option(metavar="TEXT", help="Only this queue.", callback=label_value)]
 Participant = Annotated[
     str | None, typer.Option(metavar="ID", help="Only this user id of Codabench's.", callback=label_value)
+]
+Dataset = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Only runs on this site dataset.", callback=label_value)
+]
+
+
+def _phase_id(text: str | None) -> str | None:
+    if text is not None and not re.fullmatch("[0-9]{1,18}", text.strip()):
+        raise typer.BadParameter("give Codabench's number for the phase, which `list -o wide` shows")
+    return text and str(int(text))
+
+
+CodabenchPhase = Annotated[
+    str | None, typer.Option(metavar="ID", help="Only this phase of Codabench's.", callback=_phase_id)
 ]
 
 
@@ -66,6 +80,9 @@ def run_filter(
     queue: str | None,
     participant: str | None,
     selector: str,
+    *,
+    dataset: str | None,
+    codabench_phase: str | None,
 ) -> "RunFilter":
     from codabench_operator.api.history import RunFilter
     from codabench_operator.api.status import Phase
@@ -75,5 +92,12 @@ def run_filter(
         phases=list(map(Phase, phases or ())),
         queue=queue or "",
         participant=participant or "",
+        dataset=dataset or "",
+        codabench_phase=codabench_phase or "",
         labels=options.labels(selector),
     )
+
+
+def require_names_or_filter(names: list[str] | None, chosen: "RunFilter") -> None:
+    if bool(names) == any(value for _, value in chosen):
+        raise typer.BadParameter("give either names or filters, such as --queue", param_hint="NAME")

@@ -56,20 +56,6 @@ def conclude(kubectl: Kubectl, results: Sequence[Result], columns: Sequence[Colu
     return not any(it.failed or (it.scores and leaderboard.fills_none(columns, it.scores)) for it in results)
 
 
-def report_outcome(
-    kubectl: Kubectl, submission: Submission, *, wait: bool, output: terminal.Format | None
-) -> bool:
-    """Prints the outcome of a run that has no leaderboard, or only its name if not waiting."""
-    (result,) = results(kubectl, [submission], wait=wait)
-    if output:
-        terminal.dump([result.dump({})], output)
-    elif not wait:
-        terminal.say(submission.name)
-    elif result.scores:
-        terminal.say(leaderboard.table((), {submission.name: result.scores}))
-    return conclude(kubectl, [result])
-
-
 def is_idle(submission: Submission) -> bool:
     """Whether the Submission has ended or is waiting for a person to act."""
     phase, spec = submission.status.phase, submission.spec

@@ -68,6 +68,9 @@ def whereabouts(run: RunSummary) -> str:
 def table(entries: Sequence[RunSummary], *, wide: bool) -> str:
     place_title = ["PLACE"] if any(entry.place for entry in entries) else []
     extra_titles = ["TOOK", "NODE", "QUEUE", "PARTICIPANT"] if wide else []
+    has_datasets = any(entry.dataset for entry in entries)
+    has_phases = (wide or has_datasets) and any(entry.codabench_phase for entry in entries)
+    extra_titles += ["CODABENCH-PHASE"] * has_phases + ["DATASET"] * has_datasets
     lines = [["NAME", "RUN", "PHASE", "REASON", *place_title, "AGE", "WHERE", *extra_titles, "SCORES"]]
     for entry in entries:
         took = (
@@ -82,6 +85,8 @@ def table(entries: Sequence[RunSummary], *, wide: bool) -> str:
             terminal.age((now() - entry.created).total_seconds()),
             whereabouts(entry),
             *([took, entry.node, entry.queue, entry.participant] if wide else []),
+            *([entry.codabench_phase] if has_phases else []),
+            *([entry.dataset] if has_datasets else []),
             terminal.scores(entry.scores, None if wide else 3),
         ]
         lines.append([cell or "-" for cell in cells])
@@ -98,7 +103,7 @@ def rows(entries: Sequence[RunSummary]) -> list[list[Cell]]:
     """Returns the rows for a spreadsheet, with a column for each of the commonest scores."""
     keys = score_keys(entries)
     return [
-        [*_CSV_TITLES.split(), *keys],
+        [*_CSV_TITLES.split(), *keys, "CODABENCH-PHASE", "DATASET"],
         *(
             [
                 it.name,
@@ -114,6 +119,8 @@ def rows(entries: Sequence[RunSummary]) -> list[list[Cell]]:
                 it.node,
                 whereabouts(it),
                 *map((it.scores or {}).get, keys),
+                it.codabench_phase,
+                it.dataset,
             ]
             for it in entries
         ),

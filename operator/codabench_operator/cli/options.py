@@ -86,6 +86,9 @@ class ListFormat(StrEnum):
 
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The Submission.", callback=_without_kind)]
+Names = Annotated[
+    list[str] | None, typer.Argument(metavar="NAME", help="Submissions.", callback=each_without_kind)
+]
 RunId = Annotated[
     str | None,
     typer.Option("--run", metavar="ID", help="An older run of this name, from the RUN column of list."),
@@ -99,6 +102,7 @@ NewName = Annotated[
 ]
 Image = Annotated[str | None, typer.Option("--image", metavar="IMAGE", help="Run in this image instead.")]
 Wait = Annotated[bool, typer.Option("--wait/--no-wait", help="Follow the run and print its scores.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 Selector = Annotated[
     str, typer.Option("--selector", "-l", metavar="KEY=VALUE,...", help="Only runs with these labels.")
 ]

@@ -1,5 +1,6 @@
 """The `get` command, which downloads a run's outputs from the archive."""
 
+from collections.abc import Container
 from pathlib import Path, PurePosixPath
 
 from codabench_operator.api.policy import Output
@@ -9,6 +10,7 @@ from codabench_operator.cli import runs, terminal, transfer
 from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import Kubectl
+from codabench_operator.protocol import OUTPUT_FILES
 
 FOLDER = "outputs/"
 SCORES = "scores.json"
@@ -26,7 +28,7 @@ def download(
         }
         if (scores := run.submission.status.scores_path) and scores in sizes:
             targets[scores] = folder / SCORES
-        reasons = absences(run.submission.status) + runs.losses(archive.removal(run.path))
+        reasons = absences(run.submission.status, sizes) + runs.losses(archive.removal(run.path))
         if not targets:
             raise CliError("\n".join([f"the archive has no outputs of {name}.", *reasons]))
         if not overwrite and (existing := next(filter(Path.exists, targets.values()), None)):
@@ -38,10 +40,13 @@ def download(
         terminal.note(reason)
 
 
-def absences(status: Status) -> list[str]:
-    """Returns the reasons why the archive lacks some of the outputs."""
+def absences(status: Status, files: Container[str]) -> list[str]:
+    """Returns the reasons why a run's files in the archive lack some of the outputs."""
     sent = {e.output: e.host for e in status.receipt if e.output in KINDS and e.outcome is Outcome.SENT}
-    reasons = [f"Uploaded to {host} instead of kept: {output}." for output, host in sent.items()]
+    kept = [name for name, path in OUTPUT_FILES.items() if path in files]
+    reasons = [
+        f"Uploaded to {host} instead of kept: {name}." for name, host in sent.items() if name not in kept
+    ]
     if status.gateway.outputs == "InWorkspace" and status.workspace:
         reasons.append(
             f"What did not fit the archive's quota was left in claim {status.workspace.claim_name}."

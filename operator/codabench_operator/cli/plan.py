@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from codabench_operator.api import names
 from codabench_operator.api.base import Json
 from codabench_operator.api.manifest import manifest
+from codabench_operator.api.queues import Queue
 from codabench_operator.api.sources import Source, Stored
 from codabench_operator.api.spec import (
     MAX_TIME_LIMIT,
@@ -18,13 +19,13 @@ from codabench_operator.api.spec import (
     Spec,
     WritableDatasets,
 )
-from codabench_operator.cli import creation
+from codabench_operator.cli import creation, task_datasets
 from codabench_operator.cli.bundle import Bundle, Zip
 from codabench_operator.cli.competition import Competition, CompetitionPhase, Task
 from codabench_operator.cli.errors import CliError
+from codabench_operator.cli.task_datasets import SiteQueue
 
 COMPETITION_LABEL = f"{names.GROUP}/competition"
-TASK_NAMES = f"{names.GROUP}/task"
 TASK_NUMBERS = f"{names.GROUP}/task-numbers"
 GPU = "nvidia.com/gpu"
 
@@ -40,6 +41,11 @@ class RunOptions:
     sees_scoring_files: bool = False
     dialect: str = Dialect.OLDER
     writable_datasets: str | None = None
+    queue: SiteQueue | None = None
+
+    @property
+    def queue_settings(self) -> Queue:
+        return self.queue.settings if self.queue else Queue()
 
 
 @dataclass(frozen=True)
@@ -52,9 +58,12 @@ class PlannedRun:
     task: Task
     spec: Spec
     zips: Sequence[Zip]
+    queue: SiteQueue | None
 
     def manifest(self, name: str) -> Json:
         labels = {COMPETITION_LABEL: stem(self.competition)}
+        if self.queue:
+            labels[names.QUEUE_LABEL] = self.queue.name
         annotations = task_annotations(self.competition, self.phase, self.task)
         return manifest(name, self.spec, labels=labels, annotations=annotations)
 
@@ -66,7 +75,7 @@ def stem(competition: Competition) -> str:
 
 def task_annotations(competition: Competition, phase: CompetitionPhase, task: Task) -> dict[str, str]:
     return {
-        TASK_NAMES: f"{competition.title} / {phase.name} / {task.name}",
+        names.TASK_ANNOTATION: f"{competition.title} / {phase.name} / {task.name}",
         TASK_NUMBERS: f"{phase.number} / {task.number}",
     }
 
@@ -93,12 +102,24 @@ def image(competition: Competition, options: RunOptions) -> str:
 
 
 def scoring(parts: dict[str, Zip], phase: CompetitionPhase, options: RunOptions) -> Scoring:
+    of_queue = options.queue_settings.scoring
     return Scoring(
         program=Source(stored=Stored(sha256=parts["scoring_program"].sha256)),
         reference_data=stored(parts.get("reference_data")),
         time_limit_seconds=time_limit(phase, options),
-        resources=Resources(limits={"memory": options.memory}) if options.memory else None,
+        resources=with_limits(of_queue.resources, memory=options.memory),
+        submission_in_results=of_queue.submission_in_results,
     )
+
+
+def with_limits(resources: Resources | None, *, memory: str | None, gpus: int = 0) -> Resources | None:
+    """Returns the resources with the flags' limits in place of their own requests and limits."""
+    limits = {name: amount for name, amount in (("memory", memory), (GPU, gpus)) if amount}
+    if not limits:
+        return resources
+    resources = resources or Resources()
+    requests = {name: amount for name, amount in (resources.requests or {}).items() if name not in limits}
+    return Resources(requests=requests or None, limits={**(resources.limits or {}), **limits})
 
 
 def runs_own_command(task: Task, options: RunOptions) -> bool:
@@ -110,27 +131,31 @@ def plan_run(
 ) -> PlannedRun:
     if submission.empty:
         raise CliError(f"{submission.label} has no files in it")
-    parts = bundle.components(task)
-    limits: dict[str, int | str] = {"memory": options.memory} if options.memory else {}
-    if options.gpus:
-        limits[GPU] = options.gpus
-    writable = options.writable_datasets
+    parts, queue = bundle.components(task), options.queue_settings
+    dataset = task_datasets.chosen_by(bundle, task, options.queue) if options.queue else None
+    if options.queue and dataset:
+        for part in options.queue.site.datasets[dataset].parts():
+            parts.pop(task_datasets.COMPONENTS[part], None)
+    sees_scoring_files = options.sees_scoring_files or queue.ingestion.sees_scoring_files
     spec = Spec(
+        **queue.spec_fields(),
         image=image(bundle.competition, options),
         submission=stored(submission),
+        dataset=dataset,
         dialect=Dialect(options.dialect),
-        writable_datasets=WritableDatasets(writable.capitalize()) if writable else None,
         run_submission_command=runs_own_command(task, options),
         ingestion=Ingestion(
             program=stored(parts.get("ingestion_program")),
             input_data=stored(parts.get("input_data")),
             during_scoring=task.during_scoring,
-            sees_scoring_files=options.sees_scoring_files
-            and task.during_scoring
-            and "ingestion_program" in parts,
+            sees_scoring_files=sees_scoring_files and task.during_scoring and "ingestion_program" in parts,
+            fail_on_error=queue.ingestion.fail_on_error,
             time_limit_seconds=time_limit(phase, options),
-            resources=Resources(limits=limits) if limits else None,
+            resources=with_limits(queue.ingestion.resources, memory=options.memory, gpus=options.gpus),
         ),
         scoring=scoring(parts, phase, options),
     )
-    return PlannedRun(submission.label, bundle.competition, phase, task, spec, [submission, *parts.values()])
+    if options.writable_datasets:
+        spec.writable_datasets = WritableDatasets(options.writable_datasets.capitalize())
+    zips = [submission, *parts.values()]
+    return PlannedRun(submission.label, bundle.competition, phase, task, spec, zips, options.queue)

@@ -1,8 +1,20 @@
 """The text that shows a reviewer what an approval would send."""
 
 from codabench_operator.api.preview import Preview
+from codabench_operator.api.submission import Submission
 from codabench_operator.cli import terminal
 from codabench_operator.reasons import size_text
+
+
+def subject(submission: Submission) -> str:
+    """Says whose entry this is and what it ran on, such as `queue lab, participant 7, dataset scans`."""
+    facts = {
+        "queue": submission.queue,
+        "participant": submission.participant,
+        "Codabench phase": submission.codabench_phase,
+        "dataset": submission.dataset,
+    }
+    return ", ".join(f"{label} {value}" for label, value in facts.items() if value)
 
 
 def text(preview: Preview) -> str:

@@ -8,7 +8,16 @@ from pathlib import Path
 from codabench_operator.api import names
 from codabench_operator.api.base import Json
 from codabench_operator.api.submission import Submission
-from codabench_operator.cli import creation, follow, leaderboard, plan, programs, ranking, terminal
+from codabench_operator.cli import (
+    creation,
+    follow,
+    leaderboard,
+    plan,
+    programs,
+    ranking,
+    task_datasets,
+    terminal,
+)
 from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.bundle import Bundle, as_zip
 from codabench_operator.cli.errors import CliError
@@ -47,6 +56,10 @@ class Batch:
             for submission in self._submissions
             for task in self.tasks
         ]
+
+    def remarks(self) -> list[str]:
+        found = (task_datasets.remark(self._bundle, task, self._request.options.queue) for task in self.tasks)
+        return list(filter(None, found))
 
     def check_metadata(self, *, of_submissions: bool) -> None:
         """Raises CliError that names each program whose metadata file is missing or bad."""
@@ -93,6 +106,8 @@ def submit(
         phase, image = batch.phase, batch.runs[0].spec.image
         tasks = ", ".join(f"{task.number} ({task.name})" for task in batch.tasks)
         terminal.note(terminal.one_line(f"Phase {phase.number} ({phase.name}), task {tasks}, image {image}"))
+        for remark in batch.remarks():
+            terminal.note(terminal.one_line(remark))
         manifests = batch.manifests(
             _upload(kubectl, batch, fresh_names=create) if upload else batch.names(())
         )

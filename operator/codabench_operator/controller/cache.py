@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, TypeVar
 
 from codabench_operator.api import names
@@ -16,8 +16,8 @@ from codabench_operator.controller.views import (
     Object,
     Pod,
     PriorityClass,
+    VolumeClaim,
     WarningEvent,
-    WorkspaceClaim,
 )
 from codabench_operator.kube.cache import Cache
 from codabench_operator.kube.client import (
@@ -77,11 +77,12 @@ class ViewCache(Cache[View]):
 class _OwnClaims:
     """The names of the operator's own claims: the archive, the dataset cache and every workspace."""
 
-    def __init__(self, fixed: Iterable[str], workspaces: ViewCache[WorkspaceClaim]) -> None:
-        self._fixed, self._workspaces = set(fixed), workspaces
+    def __init__(self, fixed: Iterable[str], claims: ViewCache[VolumeClaim]) -> None:
+        self._fixed, self._claims = set(fixed), claims
 
     def __contains__(self, name: object) -> bool:
-        return name in self._fixed or name in self._workspaces.by_name
+        claim = self._claims.by_name.get(str(name))
+        return name in self._fixed or bool(claim and claim.submission)
 
 
 class ClusterCache:
@@ -95,9 +96,17 @@ class ClusterCache:
             for name in self._submissions_on.get(node.name, ()):
                 wake(name)
 
+        def claim_changed(claim: VolumeClaim) -> None:
+            if claim.submission:
+                return wake(claim.submission)
+            for name, mounted in self._mounted_claims.items():
+                if claim.name in mounted:
+                    wake(name)
+
+        self._mounted_claims: dict[str, Collection[str]] = {}
         self.jobs = ViewCache(JOBS, Job.of, child_changed)
         self.pods = ViewCache(PODS, Pod.of, child_changed)
-        self.claims = ViewCache(CLAIMS, WorkspaceClaim.of, child_changed)
+        self.claims = ViewCache(CLAIMS, VolumeClaim.of, claim_changed, selector="")
         self.nodes = ViewCache(NODES, Node.of, node_changed, selector="")
         self._gateways = ViewCache(
             DEPLOYMENTS, Deployment.of, lambda _: self._wake_placed(), selector=GATEWAY
@@ -125,6 +134,7 @@ class ClusterCache:
             jobs=self.jobs.of(submission),
             pods=list(self.pods.of(submission).values()),
             claims=self.claims.of(submission),
+            site_claims=self.claims.by_name,
             nodes=self.nodes.by_name,
             own_claims=self._own_claims,
             warnings=self._warnings,
@@ -176,9 +186,17 @@ class ClusterCache:
         await asyncio.gather(
             *(cache.reload_children(kube, submission) for cache in (self.jobs, self.pods, self.claims))
         )
+        for name in self._mounted_claims.get(submission.name, ()):
+            await self.claims.reload(kube, name)
         node_names = {submission.status.node, *(pod.node for pod in self.pods.of(submission).values())}
         for name in filter(None, node_names):
             await self.nodes.reload(kube, name)
+
+    def note_claims(self, name: str, claims: Collection[str]) -> None:
+        """Records the site's claims that a Submission mounts, so that a change to one of them wakes it."""
+        self._mounted_claims.pop(name, None)
+        if claims:
+            self._mounted_claims[name] = claims
 
     def note_node(self, name: str, node: str | None) -> None:
         """Records the Submission's node, so that a change to that node wakes it."""

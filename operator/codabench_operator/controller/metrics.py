@@ -12,6 +12,7 @@ _SHORT = (0.001, 0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 1, 5)
 
 SUBMISSIONS = Gauge("codabench_submissions", "Submissions by phase.", ["phase"])
 KEPT = Gauge("codabench_workspaces_kept", "Workspaces that hold something that the archive lacks.")
+NOT_ISOLATED = Gauge("codabench_runs_not_isolated", "Runs that wait for their NetworkPolicy to be enforced.")
 OUTCOMES = Counter("codabench_outcomes", "Submissions that ended.", ["reason", "fault"])
 RETRIES = Counter("codabench_retries", "Attempts that a transient fault cut short.", ["reason"])
 WAIT = Histogram("codabench_wait_seconds", "From creation to the first program's start.", buckets=_LONG)
@@ -29,16 +30,19 @@ for _reason in Reason:  # A series that starts at 0 lets `rate` see its first in
     for _fault in ("", *Fault):
         OUTCOMES.labels(_reason, _fault)
 
-_counted: dict[str, tuple[Phase, bool]] = {}
+_counted: dict[str, tuple[Phase, bool, bool]] = {}
 
 
 def count(name: str, status: Status | None) -> None:
     if old := _counted.pop(name, None):
         SUBMISSIONS.labels(old[0]).dec()
         KEPT.dec(old[1])
+        NOT_ISOLATED.dec(old[2])
     if status:
         kept = bool(status.workspace and status.workspace.state is WorkspaceState.KEPT)
-        _counted[name] = status.phase, kept
+        exposed = status.reason == Reason.NETWORK_NOT_ISOLATED and not status.phase.final
+        _counted[name] = status.phase, kept, exposed
+        NOT_ISOLATED.inc(exposed)
         SUBMISSIONS.labels(status.phase).inc()
         KEPT.inc(kept)
 

@@ -14,9 +14,11 @@ from codabench_operator.api.status import WorkspaceState
 from codabench_operator.api.submission import Submission
 from codabench_operator.controller import metrics
 from codabench_operator.controller.cache import ClusterCache, ViewCache
+from codabench_operator.controller.decide.dataset import possible_claims
 from codabench_operator.controller.decide.decision import CreateError, Decision, Event, Observed
 from codabench_operator.controller.decide.phases import decide
 from codabench_operator.controller.decide.placement import too_small_for_scoring
+from codabench_operator.controller.decide.whole_data import claims_to_watch
 from codabench_operator.controller.set_aside import SetAside
 from codabench_operator.controller.specs import jobs
 from codabench_operator.controller.status_debounce import StatusDebouncer
@@ -155,6 +157,7 @@ class Reconciler:
         self._debouncer.forget(name)
         self._create_errors.pop(name, None)
         self.cluster.note_node(name, None)
+        self.cluster.note_claims(name, ())
         self.cluster.note_quota(name, waiting=False)
         metrics.count(name, None)
 
@@ -169,6 +172,7 @@ class Reconciler:
         name, fresh = submission.name, False
         while True:
             decision = decide(submission, self._observe(submission), self._release.settings)
+            self.cluster.note_claims(name, claims_to_watch(decision))
             if decision.needs_live_read and not fresh:
                 # The children are read first, since a runner that has ended has already written its result.
                 await self.cluster.refresh(self._kube, submission)
@@ -260,7 +264,9 @@ class Reconciler:
             report = submission.status.report(decision.create)
             warm_nodes = self.cluster.warm_nodes((report.datasets or {}).values() if report else ())
             unfit_nodes = too_small_for_scoring(decision)
-            job = jobs.stage_job(submission, decision.create, release, warm_nodes, unfit_nodes)
+            job = jobs.stage_job(
+                submission, decision.create, release, warm_nodes, unfit_nodes, possible_claims(decision)
+            )
         await self._ensure(self.cluster.jobs, job)
 
     async def _ensure_tokens(self, submission: Submission) -> None:

@@ -29,7 +29,7 @@ class Tally:
     def note(self, submission: Submission) -> None:
         status, has_started = submission.status, submission.status.start_time is not None
         lacks_scorer = status.phase is Phase.AWAITING_SCORING and not (
-            submission.queue or submission.spec.scoring
+            submission.from_codabench or submission.spec.scoring
         )
         is_done = status.gateway.archived and not submission.unreported
         work = _Work(

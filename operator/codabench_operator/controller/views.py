@@ -8,6 +8,7 @@ from typing import Self
 
 from codabench_operator.api import names
 from codabench_operator.api.base import Json
+from codabench_operator.api.claim_history import ClaimHistory
 from codabench_operator.quantities import amount
 from codabench_operator.service.logs import without_urls
 
@@ -68,14 +69,17 @@ class Job(Object):
 
 
 @dataclass(frozen=True, slots=True)
-class WorkspaceClaim(Object):
-    """A view of a workspace's PersistentVolumeClaim."""
+class VolumeClaim(Object):
+    """A view of a PersistentVolumeClaim, which is a workspace or holds the site's data."""
 
     bound: bool
+    history: ClaimHistory = field(default_factory=ClaimHistory)
 
     @classmethod
     def of(cls, body: Json) -> Self:
-        return cls(*cls.identity(body), bool(body["spec"].get("volumeName")))
+        metadata = body["metadata"]
+        history = ClaimHistory.read(metadata["name"], metadata.get("annotations", {}))
+        return cls(*cls.identity(body), bool(body["spec"].get("volumeName")), history)
 
 
 @dataclass(frozen=True, slots=True)

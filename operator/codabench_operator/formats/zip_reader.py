@@ -1,6 +1,7 @@
 """Reading an untrusted zip file with `zipfile`, and explaining why one cannot be read."""
 
 import copy
+import io
 import lzma
 import stat
 import struct
@@ -32,6 +33,22 @@ _UNREADABLE_METHODS = {1: "Shrink", 6: "Implode", 93: "Zstandard", 95: "XZ", 98:
 _ENCRYPTED_FLAG, _UTF8_FLAG, _DOS_FOLDER = 0x1, 0x800, 0x10
 _UNIX_SYSTEMS = (3, 19)
 _DAMAGE = (BadZipFile, EOFError, NotImplementedError, OverflowError, ValueError, lzma.LZMAError, zlib.error)
+
+# `zipfile` takes some 15 times the size of a zip's list of files in memory. This is about 50,000 files.
+MAX_LIST_BYTES = 4 << 20
+
+
+class TooManyFiles(Exception):
+    """A zip's list of files is too long to be held by a service that many runs share."""
+
+
+class BoundedReader(io.BufferedReader):
+    """A zip file that refuses to give `zipfile` a long list of files, which that reads in one call."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        if size and size > MAX_LIST_BYTES:
+            raise TooManyFiles
+        return super().read(size)
 
 
 class Entry:

@@ -179,6 +179,9 @@ class Archive:
         if size > self.free:
             raise NoRoom("The archive is full.")
 
+    def has_room_for(self, size: int) -> bool:
+        return size <= min(self.output_quota - self.output_bytes, self.free)
+
     async def keep(
         self, target: Path, blocks: AsyncIterator[bytes], size: int, sha256: str, *, in_transit: bool = False
     ) -> None:
@@ -205,6 +208,12 @@ class Archive:
             raise
         finally:
             self._reserved -= size
+
+    def adopt(self, temp: Path, target: Path) -> None:
+        """Makes an output of a file that the gateway has written itself, at a `temp_path`."""
+        self.discard(target)
+        temp.replace(target)
+        self._add_usage(file_size(target))
 
     async def store_copy(self, output: Path) -> str:
         """Makes an output a stored zip, which outlives its run's folder, and returns the digest."""

@@ -21,6 +21,7 @@ from codabench_operator.gateway.http.log_filter import without_peer_input
 from codabench_operator.gateway.http.run_api import CUT_NOTICE, RunApi
 from codabench_operator.gateway.index import database
 from codabench_operator.gateway.index.indexer import Indexer
+from codabench_operator.gateway.placeholders import PlaceholderReader
 from codabench_operator.gateway.receipts import Receipts
 from codabench_operator.gateway.reconciler import ArchiveReconciler
 from codabench_operator.gateway.secrets import Secrets
@@ -66,6 +67,7 @@ async def _serve() -> None:
 
 async def _serve_runs(settings: Settings, kube: Kube, archive: Archive, serving: asyncio.Event) -> None:
     def changed(name: str) -> None:
+        naming.add(name)
         resolving.add(name)
         reconciling.add(name)
         index.note(name)
@@ -82,6 +84,7 @@ async def _serve_runs(settings: Settings, kube: Kube, archive: Archive, serving:
     )
     reconciler: ArchiveReconciler = ArchiveReconciler(context)
     # The queues are separate, so that a Submission's uploads never delay the cache keys for its next Job.
+    naming = WorkQueue("placeholders", PlaceholderReader(context).reconcile)
     resolving = WorkQueue("resolve", partial(downloads.resolve, context))
     reconciling = WorkQueue("keep", reconciler.reconcile)
 
@@ -104,6 +107,7 @@ async def _serve_runs(settings: Settings, kube: Kube, archive: Archive, serving:
                 await asyncio.gather(
                     process.serve(RunApi(context).app(), protocol.RUN_PORT, wrap=limit_connections),
                     process.serve(bridge, protocol.BRIDGE_PORT),
+                    naming.run(WORKERS),
                     resolving.run(WORKERS),
                     reconciling.run(WORKERS),
                     index.run(),

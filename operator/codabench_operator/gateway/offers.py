@@ -1,15 +1,20 @@
 """Two-step uploads from a runner: it offers a file, and sends the bytes only if the gateway wants them."""
 
+import os
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from codabench_operator.api.policy import Permission
 from codabench_operator.api.receipt import Outcome
+from codabench_operator.api.status import Status
+from codabench_operator.api.submission import Submission
 from codabench_operator.gateway.archive import NoRoom
+from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.egress import parse_url
 from codabench_operator.gateway.transfer_errors import TransferError
 from codabench_operator.gateway.uploads import Artifact, log_path
+from codabench_operator.protocol import SourceName
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,10 @@ class OutputOffer:
         artifact = self.artifact
         if not destination or artifact.permission is not Permission.SEND:
             return False
+        archive = artifact.context.archive
+        is_kept = artifact.is_to_be_kept and archive.has_room_for(self.size)
+        if is_kept or artifact.may_hold_withheld_page(artifact.submission):
+            return False
         is_busy = artifact.context.egress.slot("PUT", parse_url(destination)).locked()
         return not is_busy and not artifact.was(Outcome.FAILED, self.sha256)
 
@@ -73,6 +82,44 @@ class OutputOffer:
             return destination and str(parse_url(destination))
         except TransferError:
             return ""
+
+
+@dataclass(frozen=True)
+class SourceOffer:
+    """An offered zip that a run has downloaded. Runs with the same zip share one stored copy."""
+
+    context: Context
+    submission: Submission
+    source: SourceName
+    size: int
+    sha256: str
+
+    async def wanted(self) -> bool:
+        try:
+            os.utime(self._path)  # Pruning spares a recent zip, which leaves time to record its use.
+        except FileNotFoundError:
+            self.context.archive.check_quota(self.size)
+            return True
+        await self._record()
+        return False
+
+    async def take(self, blocks: AsyncIterator[bytes]) -> bool:
+        await self.context.archive.keep(self._path, blocks, self.size, self.sha256)
+        await self._record()
+        return True
+
+    async def _record(self) -> None:
+        def change(status: Status) -> None:
+            status.gateway.kept_sources = {
+                **(status.gateway.kept_sources or {}),
+                self.source: self._path.stem,
+            }
+
+        await self.context.status_writer.write(self.submission, change)
+
+    @property
+    def _path(self) -> Path:
+        return self.context.archive.stored(self.sha256)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import Dialect
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway.uploads import OUTPUTS
-from codabench_operator.protocol import IngestionSummary, OutputName, Plan, Stage
+from codabench_operator.protocol import IngestionSummary, OutputName, Plan, SourceName, Stage
 from codabench_operator.quantities import amount
 
 # Each pair limits the number of scores and a key's length. Codabench's keys have at most 36 characters.
@@ -19,7 +19,7 @@ def plan(submission: Submission, stage: Stage, settings: Settings) -> Plan:
     report = submission.status.report(stage)
     cached = (report.datasets or {}) if report else {}
     score_count, score_key = CONFIDENTIAL_SCORE_LIMITS if policy.confidential else SCORE_LIMITS
-    roles = submission.roles(stage)
+    roles, is_closed = submission.roles(stage), policy.network.mode is NetworkMode.NONE
     uploads = [name for name in OUTPUTS[stage] if _offered_immediately(submission, stage, name, settings)]
     return {
         "image": spec.image,
@@ -31,6 +31,8 @@ def plan(submission: Submission, stage: Stage, settings: Settings) -> Plan:
                 "sha256": source.sha256,
                 "copy": submission.copies(name),
                 "cached": name in cached,
+                "keep": name in settings.sources_to_keep(submission),
+                "refuse_placeholder": _lacks_site_dataset(submission, name),
                 "writable": writability.dataset_is_writable(submission, stage, name),
             }
             for name, source in submission.sources(stage).items()
@@ -51,8 +53,10 @@ def plan(submission: Submission, stage: Stage, settings: Settings) -> Plan:
         "uploads_only_metadata": spec.dialect is Dialect.NEWER and not roles and "predictions" in uploads,
         "fail_on_error": submission.ingestion.fail_on_error,
         "sees_scoring_files": submission.ingestion.sees_scoring_files,
-        "confidential": policy.confidential,
-        "isolated": policy.network.mode is NetworkMode.NONE,
+        "relayed": writability.has_relay(submission, stage),
+        # With a network, a program has easier ways to send its output than the pod's log.
+        "confidential": is_closed and not policy.mirror_logs,
+        "isolated": policy.network.mode is not NetworkMode.UNRESTRICTED,
         "mirror_logs": submission.permission(Output.POD_LOG, settings) is Permission.SEND,
         "uploads": uploads,
         "disk_limit": settings.disk_limit(submission),
@@ -61,9 +65,15 @@ def plan(submission: Submission, stage: Stage, settings: Settings) -> Plan:
         "score_count_limit": score_count,
         "score_key_limit": score_key,
         "cache_min_free_percent": settings.cache.min_free_percent,
-        "isolation_timeout": settings.timeouts.isolation,
+        "isolation_timeout": settings.timeouts.isolation if is_closed else settings.timeouts.queue,
         "download_timeout": settings.timeouts.download,
     }
+
+
+def _lacks_site_dataset(submission: Submission, name: SourceName) -> bool:
+    """Whether this is a queue's data, of which nobody has found that it names a site dataset."""
+    found = (submission.status.gateway.placeholders or {}).get(name)
+    return submission.from_codabench and name in submission.task_data() and not (found and found.dataset)
 
 
 def _offered_immediately(submission: Submission, stage: Stage, name: OutputName, settings: Settings) -> bool:

@@ -48,6 +48,7 @@ async def _item(artifact: Artifact) -> Item | None:
     folder = attempt_folder(artifact.stage, artifact.submission.status.stages[artifact.stage].attempt)
     try:
         destination = await artifact.destination()
+        artifact = await artifact.outgoing() if destination else artifact
         host = parse_url(destination).host if destination else None
         why = (
             "The policy forbids it."

@@ -12,6 +12,7 @@ from codabench_operator.api.base import now
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway.archive import Archive, read_removal
 from codabench_operator.gateway.context import Context
+from codabench_operator.gateway.index import run_queries
 from codabench_operator.protocol import RECEIPT, RECORD, LogPath
 
 RECORD_SECONDS = 30
@@ -48,9 +49,9 @@ def stored_zips(submission: Submission) -> set[str]:
     return {it.stored.sha256.lower() for it in submission.all_sources().values() if it.stored}
 
 
-async def zips_in_use(context: Context) -> set[str]:
-    """Returns the digests of the stored zips that live Submissions name."""
-    found: set[str] = set()
+async def zips_in_use(context: Context, erased: Collection[Submission] = ()) -> set[str]:
+    """Returns the digests of the stored zips that live Submissions name, or that runs keep."""
+    found = await context.index.ask(run_queries.kept_zips, [it.archive_path for it in erased])
     for name, text in list(context.store.by_name.items()):
         if '"stored"' in text and (submission := context.store.get(name)):
             found |= stored_zips(submission)
@@ -80,14 +81,14 @@ async def erase(context: Context, runs: list[Path], user: str) -> None:
             )
             if live and live.metadata.uid == submission.metadata.uid:
                 raise StillLive(f"The Submission {submission.name} still exists.")
-        in_use = await zips_in_use(context)
+        in_use = await zips_in_use(context, submissions)
         for run, submission in zip(runs, submissions, strict=True):
             if read_removal(run).erased:
                 continue
             record = Record.about(submission, RecordType.ERASURE, now())
             record.approval, record.by = None, user
             context.audit.append(record)
-            for sha256 in stored_zips(submission) - in_use:
+            for sha256 in (stored_zips(submission) | submission.kept_zips) - in_use:
                 archive.stored(sha256).unlink(missing_ok=True)
             context.overflow.discard_run(submission)
             await asyncio.to_thread(remove_parts, archive, run, ("logs", "outputs"), user)

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -14,12 +14,21 @@ from codabench_operator.api.base import now
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.receipt import Outcome, ReceiptEntry
 from codabench_operator.api.submission import Submission
+from codabench_operator.formats.zip_reader import TooManyFiles
 from codabench_operator.gateway.archive import Archive
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.egress import MAX_REDIRECTS, parse_url
 from codabench_operator.gateway.secrets import missing
 from codabench_operator.gateway.transfer_errors import Redirected, TransferError
-from codabench_operator.protocol import STREAMS, OutputName, Stage, attempt_folder, log_name
+from codabench_operator.gateway.without_page import copy_without_page
+from codabench_operator.protocol import (
+    OUTPUT_WITHOUT_PAGE,
+    STREAMS,
+    OutputName,
+    Stage,
+    attempt_folder,
+    log_name,
+)
 
 BLOCK = 1 << 18
 INCOMPLETE = "The gateway did not have the whole log, so only its start was sent."
@@ -43,6 +52,7 @@ class Artifact:
     path: Path  # in the archive, or for a log that did not fit there, in the overflow folder
     ending: bytes = b""  # what is uploaded after the file's bytes
     whole: bool = True
+    has_no_page: bool = False  # true once a scorer's output is known to hold no results page
 
     @property
     def permission(self) -> Permission:
@@ -62,6 +72,34 @@ class Artifact:
 
     def was(self, outcome: Outcome, sha256: str) -> bool:
         return bool(self.latest and self.latest.outcome is outcome and self.latest.sha256 == sha256)
+
+    @property
+    def is_to_be_kept(self) -> bool:
+        """Whether its queue wants a copy in the archive, although it is uploaded."""
+        keep = self.context.settings.queue(self.submission.queue).keep
+        return self.output is Output.PREDICTIONS and "predictions" in keep
+
+    def may_hold_withheld_page(self, submission: Submission) -> bool:
+        """Whether sending it could send a results page that this version of the Submission withholds."""
+        page = submission.permission(Output.DETAILED_RESULTS, self.context.settings)
+        return self.output is Output.SCORING_OUTPUT and page is Permission.WITHHOLD and not self.has_no_page
+
+    async def outgoing(self) -> "Artifact":
+        """Returns what is sent of it, which for a scorer's output may be a copy without its page."""
+        if not (self.may_hold_withheld_page(self.submission) and self.path.exists()):
+            return self
+        archive = self.context.archive
+        temp, copy = archive.temp_path(), archive.folder(self.submission) / OUTPUT_WITHOUT_PAGE
+        try:
+            if not await asyncio.to_thread(copy_without_page, self.path, temp):
+                return replace(self, has_no_page=True)
+            archive.adopt(temp, copy)
+        except (TooManyFiles, OSError) as error:
+            why = error.strerror if isinstance(error, OSError) else "it has too many files"
+            raise TransferError(f"the withheld results page cannot be taken out of it: {why}.") from None
+        finally:
+            temp.unlink(missing_ok=True)
+        return replace(self, path=copy, has_no_page=True)
 
     async def destination(self) -> str | None:
         """Returns the URL to upload to, now or after approval, if there is one."""
@@ -84,12 +122,17 @@ class Artifact:
             return
         if self.sent and not self.whole:  # a part must not replace a whole log
             raise TransferError(_INCOMPLETE_ERROR)
+        await (await self.outgoing())._deliver_to(parse_url(destination))
+
+    async def _deliver_to(self, url: URL) -> None:
+        archive = self.context.archive
         size, sha256 = await self.measure()
         part_sent = self.latest and self.latest.why == INCOMPLETE and self.latest.sha256 == sha256
         if not self.was(Outcome.SENT, sha256) and not part_sent:
-            await self._send_following_redirects(parse_url(destination), size, sha256)
-        if self.output is not Output.LOG:
-            self.context.archive.discard(self.path)
+            await self._send_following_redirects(url, size, sha256)
+        stays = self.is_to_be_kept and archive.output_bytes <= archive.output_quota
+        if self.output is not Output.LOG and not stays:
+            archive.discard(self.path)
         if not self.whole:
             raise TransferError(_INCOMPLETE_ERROR)
 
@@ -111,6 +154,8 @@ class Artifact:
             permissions = {self.permission, latest.permission(self.output, context.settings)}
             if permissions != {Permission.SEND}:
                 raise TransferError("the policy forbids it.")
+            if self.may_hold_withheld_page(latest):
+                raise TransferError("the policy has just been tightened.", transient=True)
             entry = self._entry(Outcome.FAILED, size, sha256, "The gateway was stopped while sending it.")
             entry.host = url.host or ""
             failure = None

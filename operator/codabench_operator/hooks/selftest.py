@@ -6,7 +6,7 @@ import secrets
 from codabench_operator.api import names
 from codabench_operator.api.manifest import manifest
 from codabench_operator.api.status import Phase
-from codabench_operator.api.trial import has_scored, trial_spec
+from codabench_operator.api.trial import awaits_isolation, has_scored, trial_spec
 from codabench_operator.kube.client import SUBMISSIONS, Kube
 from codabench_operator.kube.store import SubmissionStore
 from codabench_operator.service import process
@@ -30,6 +30,9 @@ async def _test() -> None:
                 raise SystemExit(f"The Submission {name} was deleted.")
             status = submission.status
             print(f"{status.phase}: {status.public_message or ''}")
+            if awaits_isolation(status):
+                await kube.delete(SUBMISSIONS, name)
+                raise SystemExit(f"The trial cannot start: {status.reason}. {status.public_message}")
             if status.phase.final or status.phase is Phase.AWAITING_APPROVAL:
                 break
         if not has_scored(status):

@@ -1,9 +1,12 @@
-"""Receives files from `data put`. It is run with `kubectl exec`, so no file's name reaches a pod log.
+"""Serves the `data` commands. It is run with `kubectl exec`, so no file's name reaches a pod log.
 
-The plugin sends a `DataFile` on each line, and then an empty line. For each of them the receiver answers with
-a line that has the number of bytes that it already holds, or null if it needs nothing. After `"ready"`, the
-plugin sends the missing bytes of each file in turn. The last line is `"done"`, and any line may instead be an
-object with an `error`.
+Each line is JSON, and any answer may instead be an object with an `error`.
+
+1. The plugin sends a `DataRequest`, a `DataFile` for each file that it offers, and an empty line.
+2. For each of those, the receiver answers with the bytes that it already holds, or null if it needs nothing.
+   It then lists the path and size of each entry that only the claim has, and ends with the free bytes.
+3. The plugin says whether to delete those entries, and sends the missing bytes of each file in turn.
+4. The receiver answers `"done"`, and keeps the claim locked until the plugin hangs up.
 """
 
 import fcntl
@@ -12,15 +15,16 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO
 
-from codabench_operator.protocol import LOADED_CLAIM, DataFile
-from codabench_operator.reasons import quoted, size_text
+from codabench_operator.loader import files
+from codabench_operator.loader.files import PARTIAL
+from codabench_operator.protocol import LOADED_CLAIM, DataFile, DataRequest
+from codabench_operator.reasons import quoted
 
-PARTIAL = ".codabench-partial"  # A file stays in this folder of the claim until its checksum is right.
 BLOCK = 1 << 20
 
 
@@ -35,7 +39,7 @@ def lock(root: Path) -> Iterator[None]:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise Refusal("another `data put` is filling this claim") from None
+            raise Refusal("another `data put` or `data rm` is changing this claim") from None
         yield
     finally:
         os.close(descriptor)
@@ -45,35 +49,49 @@ def receive(root: Path, source: IO[bytes], answers: IO[str]) -> None:
     def answer(value: object) -> None:
         print(json.dumps(value), file=answers, flush=True)
 
-    files: list[DataFile] = [json.loads(line) for line in iter(lambda: source.readline().strip(), b"")]
+    request: DataRequest = json.loads(source.readline())
+    offered: list[DataFile] = [json.loads(line) for line in iter(lambda: source.readline().strip(), b"")]
     try:
-        with lock(root):
-            held = []
-            for file in files:
-                held.append(_bytes_held(root, file))
-                answer(held[-1])
-            wanted = [(file, offset) for file, offset in zip(files, held, strict=True) if offset is not None]
-            needed, free = sum(file["size"] - offset for file, offset in wanted), shutil.disk_usage(root).free
-            if needed > free:
-                raise Refusal(
-                    f"the claim has {size_text(free)} free, and {size_text(needed)} more are to come"
-                )
-            answer("ready")
-            for file, offset in wanted:
-                _store(root, file, offset, source)
-            shutil.rmtree(root / PARTIAL, ignore_errors=True)
-            os.sync()
-        answer("done")
+        with lock(root) if request["changes"] else nullcontext():
+            _serve(root, request["path"], offered, source, answer)
     except Refusal as error:
         answer({"error": str(error)})
     except OSError as error:
         answer({"error": f"the claim refused {quoted(str(error.filename or 'a write'))}: {error.strerror}"})
 
 
+def _serve(
+    root: Path, path: str, offered: list[DataFile], source: IO[bytes], answer: Callable[[object], None]
+) -> None:
+    held = []
+    for file in offered:
+        held.append(_bytes_held(root, file))
+        answer(held[-1])
+    # Programs may have the folder itself mounted, so it stays for as long as it is to have files.
+    kept = {file["path"] for file in offered} | ({f"{path}/"} if offered else set())
+    extra = [entry for entry in files.listing(root, path) if entry[0] not in kept]
+    for entry in extra:
+        answer(entry)
+    answer(shutil.disk_usage(root).free)
+
+    if not (order := source.readline()):
+        return
+    if json.loads(order) == "delete":
+        for name, _ in extra:
+            files.remove(root, name, kept)
+    for file, offset in zip(offered, held, strict=True):
+        if offset is not None:
+            _store(root, file, offset, source)
+    shutil.rmtree(root / PARTIAL, ignore_errors=True)
+    os.sync()
+    answer("done")
+    source.readline()
+
+
 def _bytes_held(root: Path, file: DataFile) -> int | None:
     target, is_folder = root / file["path"], file["path"].endswith("/")
     if target.exists() and target.is_dir() != is_folder:
-        raise Refusal(f"{quoted(file['path'])} is a file on one side and a folder on the other")
+        raise Refusal(f"{quoted(file['path'])} is a file on one side and a folder on the other: `data rm` it")
     if is_folder:
         return None if target.exists() else 0
     if target.exists() and target.stat().st_size == file["size"] and _sha256(target) == file["sha256"]:

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
@@ -32,6 +33,7 @@ from codabench_operator.runner.isolation import check_isolation
 from codabench_operator.runner.launch import Launch, read_command
 from codabench_operator.runner.outputs import Outputs
 from codabench_operator.runner.program import Program
+from codabench_operator.runner.sharing import Sharing
 from codabench_operator.runner.sources import Sources
 from codabench_operator.runner.supervision import DiskWatch, repeat, supervise
 from codabench_operator.safefs import trees
@@ -48,7 +50,10 @@ class Attempt:
         self._gateway, self._plan, self._stage, self._number = gateway, plan, stage, number
         self._folder = folder
         self._changed = threading.Event()
-        self._programs = [Program(it["role"], it["time_limit"], self._changed) for it in plan["programs"]]
+        self._programs = [
+            Program(it["role"], it["time_limit"], self._changed, mirror=plan["mirror_logs"])
+            for it in plan["programs"]
+        ]
         self._sources = Sources(gateway, plan, folder)
         self._notes: list[Note] = []
         self._hints: list[Note] = []
@@ -65,7 +70,10 @@ class Attempt:
             return
         try:
             if launches := self._prepare():
-                self._execute(launches)
+                with ExitStack() as stack:
+                    if self._plan["relayed"]:
+                        stack.enter_context(Sharing(self._folder, self.stop).relaying(self._notes))
+                    self._execute(launches)
             self._collect()
         except Failure as failure:
             self.failure = failure
@@ -85,6 +93,11 @@ class Attempt:
     def stop(self) -> None:
         for program in self._programs:
             program.stop()
+
+    def stop_mirroring(self) -> None:
+        self._plan["mirror_logs"] = False
+        for program in self._programs:
+            program.mirror = False
 
     @property
     def has_started(self) -> bool:
@@ -159,7 +172,7 @@ class Attempt:
         if plan["confidential"] and any(program.exposes_pod_log for program in self._programs):
             message = (
                 f"The ENTRYPOINT of {plan['image']} leaves a process or a pipe by which a program could "
-                "write to the pod's log, which the confidential policy forbids. End the ENTRYPOINT with "
+                "write to the pod's log, which the policy forbids. End the ENTRYPOINT with "
                 '`exec "$@"`, or name it in spec.entrypoint.'
             )
             raise Failure(Reason.NOT_ALLOWED, message, fault=Fault.ORGANIZER)
@@ -169,7 +182,6 @@ class Attempt:
                 launch.words,
                 self._folder / "logs",
                 log_limit=plan["log_limit"],
-                mirror=plan["mirror_logs"],
                 interpreter=launch.interpreter,
                 may_fail=self._stage is Stage.INGESTION and not plan["fail_on_error"],
             )

@@ -105,10 +105,9 @@ def _run(stage: Stage, gateway: Gateway, number: int, folder: Path, after: Attem
     for earlier in folders:
         if earlier != folder and earlier.name.startswith(stage):
             _discard_all_but_logs(earlier)
-    shipper = Shipper(gateway, folders)
+    attempt, shipper = Attempt(gateway, plan, stage, number, folder), Shipper(gateway, folders)
+    shipper.on_logs_withheld = attempt.stop_mirroring
     shipper.start()
-
-    attempt = Attempt(gateway, plan, stage, number, folder)
     try:
         attempt.run(after)
     except Terminated:

@@ -82,8 +82,7 @@ class Outputs:
         if self._plan["uploads_only_metadata"]:
             return None, extra
         if len(self._plan["programs"]) > 1:
-            earlier_layout = self._folder / "res"  # A pod of an earlier release made this workspace.
-            return earlier_layout if earlier_layout.is_dir() else self._folder / RESULTS_FOLDER, extra
+            return self._folder / RESULTS_FOLDER, extra
         return ingestion_folder(ingestion) / "output", extra
 
     def _scoring_output(self) -> tuple[Path, dict[str, bytes]]:

@@ -39,9 +39,10 @@ def _open_pipe(control: Path, name: str, flags: int) -> int:
 class Program:
     """A handle on one program. It talks to the program's shim (`shim.sh`) through files and FIFOs."""
 
-    def __init__(self, role: Role, time_limit: int, changed: threading.Event) -> None:
+    def __init__(self, role: Role, time_limit: int, changed: threading.Event, *, mirror: bool) -> None:
         self.role = role
         self.time_limit = time_limit
+        self.mirror = mirror  # Whether its output is copied to the pod's log.
         self.control = Path(CONTROL, role)
         self.started: float | None = None
         self.ended: float | None = None
@@ -72,7 +73,6 @@ class Program:
         logs: Path,
         *,
         log_limit: int,
-        mirror: bool,
         interpreter: str = "",
         may_fail: bool = False,
     ) -> None:
@@ -100,7 +100,7 @@ class Program:
         self.started = time.monotonic()
         draft.rename(self.control / "command")
         _wake(self.control)
-        self._capture_thread = threading.Thread(target=self._capture, args=(streams, mirror), daemon=True)
+        self._capture_thread = threading.Thread(target=self._capture, args=(streams,), daemon=True)
         self._capture_thread.start()
 
     @property
@@ -143,17 +143,17 @@ class Program:
             "lastWords": self.stderr_tail if failed else "",
         }
 
-    def _capture(self, streams: dict[int, tuple[int, Spool]], mirror: bool) -> None:
+    def _capture(self, streams: dict[int, tuple[int, Spool]]) -> None:
         finished = False
         while not finished and not self._abandoned.is_set():
             for descriptor in select.select([self._events, *streams], [], [], 0.5)[0]:
                 if descriptor == self._events:
                     finished = self._read_events()
                 else:
-                    self._copy(descriptor, *streams[descriptor], mirror)
+                    self._copy(descriptor, *streams[descriptor])
         ended = time.monotonic()
         for descriptor, (number, spool) in streams.items():
-            self._copy(descriptor, number, spool, mirror)  # One read empties a pipe.
+            self._copy(descriptor, number, spool)  # One read empties a pipe.
             try:
                 spool.close()
             except OSError:
@@ -179,14 +179,14 @@ class Program:
                 return True
         return not data
 
-    def _copy(self, descriptor: int, number: int, spool: Spool, mirror: bool) -> None:
+    def _copy(self, descriptor: int, number: int, spool: Spool) -> None:
         try:
             data = os.read(descriptor, PIPE_SIZE)
         except BlockingIOError:
             return
         self._tails[number] = (self._tails[number] + data[-TAIL_BYTES:])[-TAIL_BYTES:]
         room = MIRROR_LIMIT - spool.written
-        if mirror and room > 0:
+        if self.mirror and room > 0:
             rest = b"\n[... the rest is in `kubectl codabench logs` ...]\n" if len(data) >= room else b""
             with open(number, "wb", closefd=False) as pod_log:
                 pod_log.write(data[:room] + rest)

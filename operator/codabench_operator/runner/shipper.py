@@ -1,6 +1,7 @@
 """Log shipping from the workspace to the gateway's archive."""
 
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
 from codabench_operator.protocol import Stage
@@ -17,6 +18,7 @@ class Shipper:
     def __init__(self, gateway: Gateway, folders: list[Path]) -> None:
         self._gateway = gateway
         self._folders = folders
+        self.on_logs_withheld: Callable[[], None] = lambda: None  # The policy can tighten while programs run.
         self._shipped: dict[Path, int] = {}
         self._lock, self._finished = threading.Lock(), threading.Event()
 
@@ -57,6 +59,8 @@ class Shipper:
             except Refused:
                 return False
             self._shipped[path] = reply["size"]
+            if not reply["mirror"]:
+                self.on_logs_withheld()
         return True
 
 

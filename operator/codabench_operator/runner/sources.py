@@ -1,15 +1,34 @@
 """Fetching a stage's sources (programs, data and the submission) into the folders that programs mount."""
 
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-from codabench_operator.formats import unzip
-from codabench_operator.protocol import CACHE, CLAIMS, FOLDERS, Plan, SourceName
-from codabench_operator.reasons import OUT_OF_MEMORY, Failure, FailureHint, Fault, Note, Reason, quoted
+from codabench_operator.formats import placeholder, unzip
+from codabench_operator.protocol import (
+    CACHE,
+    CLAIMS,
+    FOLDERS,
+    MAX_PLACEHOLDER_BYTES,
+    PLACEHOLDER_FILE,
+    Plan,
+    SourceName,
+)
+from codabench_operator.reasons import (
+    OUT_OF_MEMORY,
+    Failure,
+    FailureHint,
+    Fault,
+    Note,
+    Reason,
+    quoted,
+    size_text,
+)
 from codabench_operator.runner.cache import CacheEntry, room
 from codabench_operator.runner.client import Gateway
 from codabench_operator.runner.download import TransientFailure, digest, download
+from codabench_operator.runner.offer import offer
 from codabench_operator.safefs import trees
 from codabench_operator.safefs.mirror import mirror
 
@@ -92,6 +111,8 @@ class Sources:
             trees.check_links(target, what=what)
         else:
             return  # This is the site's own data, which only its program mounts.
+        if source["refuse_placeholder"]:
+            _refuse_placeholder(target, what)
         if name in _DATASETS and not any(trees.top_level(target)):
             self.hints.append(FailureHint(f"There are no files in {what}.", fault=Fault.ORGANIZER))
         if name not in _PROGRAMS and (folder := trees.sole_folder(target)):
@@ -145,6 +166,8 @@ class Sources:
             time.sleep(1)  # Codabench's own worker requests scoring before it uploads the predictions.
         if name == "submission":
             self.submission_md5 = digest(zip_path, "md5")
+        if plan["sources"][name]["keep"] and not offer(self._gateway, f"sources/{name}", zip_path):
+            self.notes.append(Note(f"The host's archive had no room to keep {what} for later runs."))
         unpacked = unzip.unpack(
             zip_path,
             target,
@@ -156,3 +179,15 @@ class Sources:
         zip_path.unlink()
         self.notes += unpacked.notes
         return unpacked.size
+
+
+def _refuse_placeholder(folder: Path, what: str) -> None:
+    """Fails if the data only stands in for a site dataset, since its samples would give a wrong score."""
+    top = folder / (trees.sole_folder(folder) or "")
+    if any(map(placeholder.is_marker, os.listdir(top))):
+        message = (
+            f"There is a {PLACEHOLDER_FILE} in {what}, which therefore only stands in for a site dataset. "
+            "The host must list that dataset under the queue's `datasets`, and the placeholder must be a zip "
+            f"of at most {size_text(MAX_PLACEHOLDER_BYTES)} and some 50,000 files."
+        )
+        raise Failure(Reason.DATASET_REFUSED, message, fault=Fault.ORGANIZER)

@@ -147,10 +147,14 @@ def detailed_results(folder: Path) -> str | None:
     first = None
     for node in top_level(folder):
         name = node.name
-        is_page = name.lower().endswith((".html", ".htm")) and not name.startswith(".")
-        if is_page and (first is None or name < first) and _has_content(folder, name):
+        is_shown = is_page(name) and not name.startswith(".")
+        if is_shown and (first is None or name < first) and _has_content(folder, name):
             first = name
     return first
+
+
+def is_page(name: str) -> bool:
+    return name.lower().endswith((".html", ".htm"))
 
 
 def _has_content(folder: Path, name: str) -> bool:

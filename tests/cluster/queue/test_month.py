@@ -14,11 +14,16 @@ from tests.support.waiting import eventually
 QUEUES = {
     "hospital": {
         "policy": {"requireApproval": True, "upload": {"predictions": False}},
-        "ingestion": {"inputData": {"name": "scans", "path": "2030/images"}},
-        "scoring": {"referenceData": {"name": "scans", "path": "2030/labels"}},
+        "datasets": ["scans"],
     },
     "shared": {"shareBacklog": True, "maxRunning": 1},
 }
+SCANS = {
+    "input": {"name": "scans", "path": "2030/images"},
+    "reference": {"name": "scans", "path": "2030/labels"},
+    "policy": {"confidential": False},
+}
+ON_SCANS = task(input_data={"site-dataset.txt": "scans"}, reference_data={"site-dataset.txt": "scans"})
 HOSPITAL = "--queue", "hospital"
 
 
@@ -59,7 +64,7 @@ class Month:
         eventually(lambda: self.queue("hospital").get("pause"))
         self.entries = []
         for participant in (1, 1, 2, 3):
-            self.entries.append(entry := self.lab.submit(queue="hospital", participant=participant))
+            self.entries.append(entry := self.lab.submit(ON_SCANS, queue="hospital", participant=participant))
             assert "New disks." in self.lab.run(entry).waits("Paused")["message"]
 
         places = {it["name"]: it["place"] for it in self.viewer.data("list", *HOSPITAL, "--phase", "pending")}
@@ -111,6 +116,8 @@ class Month:
 
         assert "forbidden" in self.viewer.refused("approve", name)
         assert "may not approve" in self.submitter.refused("approve", name)
+        as_bridge = f"--as=system:serviceaccount:{self.release.namespace}:codabench-bridge"
+        assert b"may not approve" in self.release.cli("approve", name, as_bridge, check=False).stderr
         assert "may only approve or reject" in reviewer.refused("cancel", name)
         assert "forbidden" in reviewer.refused("erase", name, "--yes")
         assert "forbidden" in reviewer.create(manifest | {"spec": spec()})
@@ -139,8 +146,12 @@ class Month:
         self.reviewer.cli("get", shown["name"], "-d", self.folder / "got")
         assert unzipped((self.folder / "got/predictions.zip").read_bytes())["answer"] == b"100"
 
-        self.reviewer.cli("approve", *HOSPITAL, "--participant", "1", "--comment", "Only numbers.")
-        self.reviewer.cli("reject", "--phase", "AwaitingApproval", "--comment", "The log names a patient.")
+        for verdict in ("approve", "reject"):
+            assert "add --yes" in self.reviewer.refused(verdict, *HOSPITAL)
+        self.reviewer.cli("approve", *HOSPITAL, "--participant", "1", "--yes", "--comment", "Only numbers.")
+        self.reviewer.cli(
+            "reject", "--phase", "AwaitingApproval", "--yes", "--comment", "The log names a patient."
+        )
 
         self.lab.scored(approved)
         uploaded = sorted(it.fingerprint for it in self.lab.site.front.uploads(approved.folder))
@@ -224,7 +235,7 @@ class Month:
 
 
 def test_a_hosts_month(servers, open_lab, install, tmp_path):
-    values = {"prePull": {"images": [IMAGE]}, "cleanup": {"afterSeconds": 3600}}
+    values = {"datasets": {"scans": SCANS}, "prePull": {"images": [IMAGE]}, "cleanup": {"afterSeconds": 3600}}
     with servers.site() as site, open_lab(site, QUEUES, **values) as lab:
         month = Month(lab, tmp_path)
         month.put_the_private_data_in_place()

@@ -59,7 +59,7 @@ def hardened(runtime_class, install_for_module):
     """Without its NetworkPolicies, so that its network is open on any cluster."""
     values = {"runs": {"restricted": True, "runtimeClassName": runtime_class}, "timeouts": {"isolation": 1}}
     release = install_for_module(
-        values,
+        values | {"policy": {"network": {"mode": "Unrestricted"}}},
         labels=RESTRICTED,
         before=lambda release: fill_claim(release, "data", {"input/question": "42"}),
     )

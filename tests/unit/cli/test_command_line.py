@@ -50,7 +50,7 @@ def test_help_loads_nothing_heavy():
         (["rescore", ".", "a", "b", "--run", "0123"], 2, "exactly one name"),
         (["cancel"], 2, "either names or filters"),
         (["approve", "a", "--queue", "lab"], 2, "either names or filters"),
-        (["cancel", "--queue", "lab", "--participant", ""], 2, "participant's id"),
+        (["cancel", "--queue", "lab", "--participant", ""], 2, "nor an id"),
         (["reject", "a", "--comment", "x" * 1001], 2, "limit is 1,000"),
         (["list", "--since", "01/02/2030"], 2, "2030-01-31"),
         (["usage", "--since", "1d", "--until", "2d"], 2, "later than the period"),
@@ -78,7 +78,7 @@ def test_kubectls_flags_go_on_either_side_of_the_command(argv):
     ("words", "expected"),
     [
         (["re"], ["rescore", "receipt", "reject", "rerun", "resume", "restore", ":4"]),
-        (["data", ""], ["put", ":4"]),
+        (["data", ""], ["put", "ls", "rm", ":4"]),
         (["data", "put", "--acc"], ["--access-mode", ":4"]),
         (["-n", "logs", "l"], ["list", "logs", ":4"]),
         (["logs", "--st"], ["--stage", "--stream", ":4"]),
@@ -97,7 +97,8 @@ def test_completion(words, expected):
 def test_the_manual_has_every_command_and_option():
     manual = (ROOT / "docs/cli.md").read_text()
     commands = typer.main.get_group(app).commands
-    for name, command in (commands | {"data put": commands["data"].commands["put"]}).items():
+    commands = commands | {f"data {name}": it for name, it in commands["data"].commands.items()}
+    for name, command in commands.items():
         assert f"`{name}" in manual
         for option in (each for each in command.params if each.opts[0].startswith("-")):
             assert any(f"`{spelling}" in manual for spelling in option.opts + option.secondary_opts), (

@@ -44,7 +44,8 @@ def no_sync(monkeypatch):
     monkeypatch.setattr(os, "sync", lambda: None)
 
 
-def put(offered, claim, budget=CutOff.budget):
+def put(offered, claim, budget=CutOff.budget, *, path="", delete=False):
+    """Returns the exchange, once it has made its change."""
     (source, sink), (answers, answerer) = os.pipe(), os.pipe()
 
     def receive():
@@ -55,7 +56,9 @@ def put(offered, claim, budget=CutOff.budget):
     (thread := threading.Thread(target=receive)).start()
     with open(sink, "wb", buffering=0) as writer, open(answers, "rb") as reader:
         try:
-            return sender.send(offered, writer, reader)
+            exchange = sender.Exchange({"path": path, "changes": True}, offered, writer, reader)
+            exchange.change(delete=delete)
+            return exchange
         finally:
             writer.close()
             thread.join()
@@ -68,8 +71,8 @@ def test_a_copy_that_broke_off_goes_on_within_its_file(folder, claim):
         put(offered, claim, budget=4000)
     assert not (claim / "scans/2030/a.bin").exists()
 
-    assert put(offered, claim) == len(FILES["a.bin"]) - 4000 + 1
-    assert put(offered, claim) == 0
+    assert put(offered, claim).missing_bytes == len(FILES["a.bin"]) - 4000 + 1
+    assert put(offered, claim).missing_bytes == 0
     assert listing(claim) == {f"scans/2030/{name}": content for name, content in FILES.items()}
     assert (claim / "scans/2030/no files").is_dir()
 
@@ -78,8 +81,27 @@ def test_only_a_changed_file_is_sent_again_and_nothing_is_deleted(folder, claim)
     put(sender.offers(folder, ""), claim)
     (folder / "a.bin").unlink()
     (claim / "sub/b é\n.txt").write_bytes(b"x")
-    assert put(sender.offers(folder, ""), claim) == 1
+    exchange = put(sender.offers(folder, ""), claim)
+    assert (exchange.missing_bytes, exchange.extra) == (1, {"a.bin": len(FILES["a.bin"])})
     assert listing(claim) == FILES
+
+
+def test_delete_makes_the_folder_match_and_touches_nothing_beside_it(folder, claim):
+    (folder / "wanted but empty").mkdir()
+    for name in ("dev/gone/deep/x", "dev/wanted but empty/y", "dev-2/x", "lost+found/x"):
+        (claim / name).parent.mkdir(parents=True)
+        (claim / name).write_bytes(b"x")
+    (claim / "dev/hollow").mkdir()
+    (claim / "dev/link").symlink_to(claim / "dev-2")
+
+    exchange = put(sender.offers(folder, "dev"), claim, path="dev", delete=True)
+
+    assert list(exchange.extra) == ["dev/gone/deep/x", "dev/hollow/", "dev/link", "dev/wanted but empty/y"]
+    assert sorted(os.listdir(claim / "dev")) == sorted(os.listdir(folder))
+    assert (claim / "dev-2/x").exists()
+    assert list(put([], claim, path="dev/empty", delete=True).extra) == ["dev/empty"]
+    put([], claim, delete=True)
+    assert os.listdir(claim) == ["lost+found"]
 
 
 def test_a_file_that_changes_on_its_way_is_not_kept(folder, claim):

@@ -2,7 +2,7 @@ import pytest
 
 from codabench_operator.api.history import Space
 from codabench_operator.api.settings import Settings
-from codabench_operator.cli.doctor import gpus, site, trials
+from codabench_operator.cli.doctor import claims, gpus, site, trials
 from codabench_operator.cli.kubectl import Kubectl
 from tests.unit.cli.samples import submission
 
@@ -124,11 +124,17 @@ def test_trial(trial, verdict, words):
     check(trials.judge_trial(KUBECTL, Settings(), trial), verdict, words)
 
 
+UNRESTRICTED = {"policy": {"network": {"mode": "Unrestricted"}}}
+
+
 @pytest.mark.parametrize(
     ("values", "isolated", "plain", "verdict", "words"),
     [
         ({}, WORKED, WORKED, "ok", "is enforced"),
-        ({}, OPEN, WORKED, "warn", "can reach the cluster"),
+        ({}, OPEN, OPEN, "fail", "policy.network.mode: Unrestricted"),
+        ({}, WORKED, OPEN, "fail", "extraBlockedCidrs"),
+        (UNRESTRICTED, OPEN, WORKED, "warn", "lets programs reach"),
+        ({**UNRESTRICTED, "datasets": {"a": {}}}, OPEN, WORKED, "fail", "will fail"),
         ({"queues": {"a": {"policy": {"confidential": True}}}}, OPEN, WORKED, "fail", "will fail"),
         ({}, NO_ROOM, NO_ROOM, "skip", "needs a trial"),
         ({}, NO_ROOM, WORKED, "fail", "No node fits"),
@@ -138,23 +144,22 @@ def test_isolation(values, isolated, plain, verdict, words):
     check(trials.judge_isolation(KUBECTL, Settings(**values), isolated, plain), verdict, words)
 
 
+def local_volume(node):
+    term = {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": [node]}]}
+    return {"spec": {"nodeAffinity": {"required": {"nodeSelectorTerms": [term]}}}}
+
+
 @pytest.mark.parametrize(
-    ("values", "confidential", "verdict", "words"),
-    [
-        ({}, True, "warn", "Add labels and scans to allow.confidentialClaims"),
-        ({"allow": {"confidentialClaims": ["sc*"]}}, True, "warn", "Add labels to"),
-        ({"allow": {"confidentialClaims": ["*"]}}, True, "ok", "only confidential"),
-        ({"policy": {"confidential": True}}, False, "ok", "only confidential"),
-        ({"allow": {"confidentialClaims": ["scans"]}}, False, "fail", "queues.lab.policy.confidential"),
-    ],
+    ("labels", "apart"), [(local_volume("one"), False), ({"spec": {}}, False), (local_volume("two"), True)]
 )
-def test_the_claims_of_a_confidential_queue(values, confidential, verdict, words):
-    queue = {"policy": {"confidential": confidential}, "volumes": {"data": {"name": "scans"}}}
-    settings = Settings(
-        queues={"lab": queue}, defaults={"volumes": {"reference": {"name": "labels"}}}, **values
-    )
-    (finding,) = site.confidential_claims(settings)
-    check(finding, verdict, words)
+def test_claims_that_no_node_can_mount_together_are_named_once(labels, apart):
+    datasets = {"scans": {"input": {"name": "images"}, "reference": {"name": "labels"}}}
+    settings = Settings(datasets=datasets, queues={"lab": {"datasets": ["scans"]}})
+    nodes = [{"metadata": {"name": it, "labels": {"kubernetes.io/hostname": it}}} for it in ("one", "two")]
+    found = list(claims.apart(settings, {"images": local_volume("one"), "labels": labels}, nodes))
+    assert len(found) == apart
+    if apart:
+        check(found[0][1], "fail", "dataset scans: images is on one, and labels is on two")
 
 
 GPU = {"resources": {"limits": {"nvidia.com/gpu": 1}}}
@@ -208,4 +213,4 @@ def test_nodes_of_two_architectures():
 def test_the_access_modes_of_a_claim(mode, topology, nodes, verdict, words):
     required = {"nodeSelectorTerms": [{"matchExpressions": [{"key": topology}]}]}
     volume = {"spec": {"csi": {}, "nodeAffinity": {"required": required}}}
-    check(site.access_modes("scans", {"spec": {"accessModes": [mode]}}, volume, nodes), verdict, words)
+    check(claims.access_modes("scans", {"spec": {"accessModes": [mode]}}, volume, nodes), verdict, words)

@@ -105,7 +105,7 @@ def test_a_queues_run_keeps_its_policy_and_reports_to_nobody(site, bundle):
         None,
         None,
         None,
-        "",
+        "lab",
     )
     assert not spec.scoring.submission_in_results
 

@@ -3,7 +3,8 @@ from datetime import datetime
 import pytest
 
 from codabench_operator.api.policy import Policy
-from codabench_operator.cli import describe, outputs, receipt, rerun, runs, terminal, timeline
+from codabench_operator.cli import describe, outputs, receipt, runs, terminal, timeline
+from codabench_operator.cli.rerun import copies
 from tests.unit.cli.samples import at, submission
 
 
@@ -108,7 +109,8 @@ def test_get_says_where_missing_outputs_went():
     run = submission(
         phase="Succeeded", receipt=[SENT], gateway={"outputs": "InWorkspace"}, workspace=workspace
     )
-    uploaded, left = outputs.absences(run.status)
+    uploaded, left = outputs.absences(run.status, [])
+    assert outputs.absences(run.status, ["outputs/predictions.zip"]) == [left]
     assert "s3.example" in uploaded
     assert "one-workspace" in left
 
@@ -118,11 +120,13 @@ def test_a_rerun_reports_to_nobody_and_stays_as_strict():
     spec = {"approval": "Approved", "cancelled": True, "requireApproval": True, "confidential": True}
     spec |= {"ingestion": destinations, "scoring": {"program": {"files": {}}, **destinations}}
     marks = {
-        "codabench.org/queue": "lab",
+        "codabench.org/id": "12",
         "kubectl.kubernetes.io/last-applied-configuration": "{}",
         "team": "a",
     }
-    draft = rerun.detached(submission(spec, {"labels": marks, "annotations": marks}))
+    draft = copies.detached(
+        submission(spec, {"labels": marks | {"codabench.org/queue": "lab"}, "annotations": marks})
+    )
     assert draft.spec.model_dump(by_alias=True, exclude_defaults=True) == {
         "image": "image",
         "confidential": True,
@@ -130,7 +134,7 @@ def test_a_rerun_reports_to_nobody_and_stays_as_strict():
         "ingestion": {},
         "scoring": {"program": {"files": {}}},
     }
-    assert draft.metadata.labels == {"team": "a"}
+    assert draft.metadata.labels == {"team": "a", "codabench.org/queue": "lab"}
     assert draft.metadata.annotations.keys() == {"team", "codabench.org/rerun-of"}
 
 
@@ -138,4 +142,4 @@ def test_a_rerun_keeps_a_policy_that_its_queue_got_later():
     original = submission()
     original.metadata.labels["codabench.org/queue"] = "lab"
     original.status.policy = Policy(confidential=True)
-    assert rerun.detached(original).spec.confidential
+    assert copies.detached(original).spec.confidential

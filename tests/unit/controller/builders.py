@@ -6,11 +6,12 @@ from datetime import UTC, datetime, timedelta
 from codabench_operator.api.reports import GatewayStatus, Report, StageResult
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.submission import Submission
+from codabench_operator.controller.decide.dataset import possible_claims
 from codabench_operator.controller.decide.decision import CreateError, Observed
 from codabench_operator.controller.decide.phases import decide
 from codabench_operator.controller.decide.placement import too_small_for_scoring
 from codabench_operator.controller.specs.jobs import ReleaseConfig, stage_job
-from codabench_operator.controller.views import Container, Job, Node, Pod, WarningEvent, WorkspaceClaim
+from codabench_operator.controller.views import Container, Job, Node, Pod, VolumeClaim, WarningEvent
 from codabench_operator.protocol import Stage
 from tests.support.specs import spec
 
@@ -114,13 +115,14 @@ class Scene:
 
     def from_queue(self):
         self.submission.metadata.labels["codabench.org/queue"] = "lab"
+        self.submission.metadata.annotations["codabench.org/site"] = "codabench.test"
         return self
 
     def job(self, **fields):
         """Steps, and then makes the workspace claim and the Job of the current attempt."""
         status = self.step()
         claim, name = status.workspace.claim_name, status.stages[self.stage].job
-        self.seen.claims.setdefault(claim, WorkspaceClaim(*identity(claim), bound=True))
+        self.seen.claims.setdefault(claim, VolumeClaim(*identity(claim), bound=True))
         self.seen.jobs[name] = replace(Job(*identity(name), suspended=False, failed=False), **fields)
         return self
 
@@ -184,7 +186,9 @@ class Scene:
     def built_job(self, warm_nodes=()):
         """The Job that the controller would create for the current attempt."""
         unfit_nodes = too_small_for_scoring(self.decision)
-        return stage_job(self.submission, self.stage, self.release, warm_nodes, unfit_nodes)
+        return stage_job(
+            self.submission, self.stage, self.release, warm_nodes, unfit_nodes, possible_claims(self.decision)
+        )
 
 
 def at_stage(stage, site=None, **changes):

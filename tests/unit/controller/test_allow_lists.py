@@ -73,6 +73,10 @@ def test_the_sites_default_claim_needs_no_listing(volumes, allowed):
         "the site accepts it": ({"confidential": True, "confidentialDuringScoring": True}, False, True),
     },
 )
-def test_ingestion_during_scoring_needs_the_sites_consent_under_confidential(policy, confidential, allowed):
-    scene = Scene({"policy": policy}, confidential=confidential, ingestion={"duringScoring": True})
+def test_showing_the_scorers_files_needs_the_sites_consent_under_confidential(policy, confidential, allowed):
+    beside = {"duringScoring": True}
+    assert is_allowed(Scene({"policy": policy}, confidential=confidential, ingestion=beside), "")
+    scene = Scene(
+        {"policy": policy}, confidential=confidential, ingestion=beside | {"seesScoringFiles": True}
+    )
     assert is_allowed(scene, "confidentialDuringScoring") is allowed

@@ -82,15 +82,43 @@ def test_the_finalizer_lets_go_when_the_gateway_never_answers():
     assert not scene.decision.finalizer
 
 
-def test_an_attempt_that_has_not_started_is_replaced_when_the_policy_tightens():
+@pytest.mark.parametrize(
+    ("policy", "replaces_running"), [({"confidential": True}, True), ({"requireApproval": True}, False)]
+)
+def test_a_tighter_policy_replaces_a_waiting_pod_and_one_that_must_lose_its_network(policy, replaces_running):
     waiting, running = Scene().pod(), Scene().pod().report()
-    for scene, replaced in ((waiting, True), (running, False)):
+    for scene, replaced in ((waiting, True), (running, replaces_running)):
         scene.step()
-        scene.settings = Settings(policy={"confidential": True})
+        scene.settings = Settings(policy=policy)
         status = scene.step()
         assert (status.stages["ingestion"].superseded, status.retries) == (replaced, [])
     waiting.seen.pods = []
     assert waiting.step().stages["ingestion"].attempt == 2
+
+
+def exposed():
+    return Scene().pod().report(start_time=None, exposed=True).after()
+
+
+def test_a_run_waits_for_its_network_policy_in_one_pod_after_another_without_using_a_retry():
+    scene = exposed()
+    assert (scene.status.reason, scene.status.phase) == ("NetworkNotIsolated", "Ingesting")
+    assert "policy.network.mode: Unrestricted" in scene.status.public_message
+    scene.step(scene.settings.timeouts.preparation)
+    status = scene.sees(pods=[]).step()
+    assert (status.stages["ingestion"].attempt, status.retries) == (2, [])
+    scene.seen.now += timedelta(seconds=scene.settings.timeouts.queue)
+    status.stages["ingestion"].create_time = scene.seen.now
+    status = scene.pod().report(start_time=None, exposed=True).step()
+    assert (status.phase, status.reason, status.fault) == ("Failed", "NetworkNotIsolated", "Cluster")
+
+
+def test_a_run_that_waits_for_its_network_policy_goes_on_once_the_site_does_without():
+    scene = exposed()
+    scene.settings = Settings(policy={"network": {"mode": "Unrestricted"}})
+    scene.step()
+    job = scene.sees(pods=[]).after().built_job()
+    assert job["spec"]["template"]["metadata"]["labels"]["codabench.org/network"] == "Unrestricted"
 
 
 def test_a_blocked_run_that_is_placed_waits_for_a_turn_again():
@@ -153,6 +181,5 @@ def test_a_pod_does_not_wait_for_a_turn_until_its_own_deadline_passes():
 
 def test_a_queues_submission_goes_on_to_scoring_when_its_uploads_are_overdue():
     scene = Scene(score=None, ingestion={"destinationsFrom": {"secretName": "urls"}})
-    scene.submission.metadata.labels["codabench.org/queue"] = "lab"
-    assert scene.pod(EXITED, EXITED).report(FINE).step().reason == "Uploading"
+    assert scene.from_queue().pod(EXITED, EXITED).report(FINE).step().reason == "Uploading"
     assert scene.step(scene.settings.timeouts.upload + 300).phase == "AwaitingScoring"

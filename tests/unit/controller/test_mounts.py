@@ -33,14 +33,14 @@ SCORING = {
     "/app/output": "s-workspace/scoring-1/output rw",
     "/app/shared": "s-workspace/scoring-1/shared rw",
 }
-RESULTS = "s-workspace/scoring-1/input/res rw"
+RESULTS = "s-workspace/scoring-1/ingestion-output rw"
 BESIDE_SCORER = INGESTION | {
     "/app/program": "s-workspace/scoring-1/ingestion-program rw",
     "/app/input_data": "s-workspace/scoring-1/input-data rw",
     "/app/output": RESULTS,
     "/app/input/res": RESULTS,
     "/app/data": SCORING["/app/data"],
-    "/app/shared": SCORING["/app/shared"],
+    "/app/shared": "s-workspace/scoring-1/ingestion-shared rw",
 }
 SCORER_BESIDE_INGESTION = SCORING | {"/app/input_data": BESIDE_SCORER["/app/input_data"]}
 
@@ -306,8 +306,9 @@ def test_a_new_attempt_gets_clean_folders(stage, layout):
 
 @pytest.mark.parametrize("stage", ["ingestion", "scoring"])
 def test_both_pods_list_every_claim_once_and_only_the_workspace_is_writable(stage):
+    labels = {"claim": {"name": "lab", "path": "labels"}}
     scene = at_stage(
-        stage, ingestion={"inputData": CLAIM}, scoring={"referenceData": CLAIM}, volumes=SITE_VOLUMES
+        stage, ingestion={"inputData": CLAIM}, scoring={"referenceData": labels}, volumes=SITE_VOLUMES
     )
     claims = filter(None, (it.get("persistentVolumeClaim") for it in pod_spec(scene.built_job())["volumes"]))
     listed = sorted((claim["claimName"], claim["readOnly"]) for claim in claims)

@@ -45,7 +45,7 @@ async def test_a_slow_write_of_a_log_holds_up_no_other_request(gateway, monkeypa
     await asyncio.to_thread(entered.wait)
     assert (await gateway.as_runner("GET", "plan"))[0] == 200
     go_on.set()
-    assert await writing == (200, b'{"size": 5}')
+    assert await writing == (200, b'{"size": 5, "mirror": true}')
 
 
 async def test_a_submission_is_not_called_archived_until_its_record_is_written(gateway, monkeypatch):

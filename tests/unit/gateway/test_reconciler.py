@@ -72,7 +72,7 @@ async def test_a_stages_files_are_uploaded_once_when_they_are_final(tmp_path, st
     ("site", "spec", "withheld", "why"),
     {
         "nothing is forbidden": ({}, {}, [], ""),
-        "no logs": ({}, {"upload": {"logs": False}}, LOGS, "The policy forbids it."),
+        "no logs": ({}, {"upload": {"logs": False}}, [*LOGS, "podLog"], "The policy forbids it."),
         "no predictions": ({}, {"upload": {"predictions": False}}, ["predictions"], "The policy forbids it."),
         "no pod log": ({}, {"mirrorLogs": False}, ["podLog"], "The policy forbids it."),
         "confidential": ({}, {"confidential": True}, [*ALL_FILES, "podLog"], "The policy forbids it."),
@@ -94,7 +94,8 @@ async def test_a_stages_files_are_uploaded_once_when_they_are_final(tmp_path, st
 async def test_at_the_end_each_file_was_sent_or_is_kept_with_a_reason(tmp_path, site, spec, withheld, why):
     scene = Scene(tmp_path, scored(workspace="Saved"), site, **spec)
     await scene.reconcile()
-    assert scene.receipt("Withheld") == dict.fromkeys(withheld, why)
+    held_pod_log = {"podLog": "The policy forbids it."} if spec.get("requireApproval") else {}
+    assert scene.receipt("Withheld") == dict.fromkeys(withheld, why) | held_pod_log
     assert sorted(scene.storage.requests) == [name for name in ALL_FILES if name not in withheld]
     kept = sorted(path.read_text() for path in scene.folder.glob("*/*"))
     assert kept == [name for name in ALL_FILES if name in LOGS or name in withheld]

@@ -14,7 +14,7 @@ from codabench_operator.api.submission import Submission
 from codabench_operator.controller.decide.decision import Observed
 from codabench_operator.controller.decide.phases import decide
 from codabench_operator.controller.specs.mounts import Layout
-from codabench_operator.controller.views import RUNNER, Container, Job, Node, Pod, WorkspaceClaim
+from codabench_operator.controller.views import RUNNER, Container, Job, Node, Pod, VolumeClaim
 from codabench_operator.gateway.plans import plan
 from codabench_operator.protocol import APP_INPUT, APP_OUTPUT, WORKSPACE, Stage, attempt_folder
 from codabench_operator.runner import attempt, outputs, sources
@@ -87,7 +87,7 @@ class Podless:
 
     def __init__(self, workspace, monkeypatch):
         self.gateway, self.words, self.files, self.status = _Gateway(), {}, {}, {}
-        self._workspace, self._settings = workspace, Settings()
+        self._workspace, self._settings = workspace, Settings(policy={"network": {"mode": "Unrestricted"}})
         self._zips, self._scripts, self._mounts = {}, {}, {}
         self._submission = None
         node = Node(*_identity("node"), None, False, {}, [], {})
@@ -97,7 +97,7 @@ class Podless:
         monkeypatch.setattr(outputs, "STAGING", str(workspace / "staging"))
         monkeypatch.setattr(sources, "download", self._download)
         monkeypatch.setattr(
-            attempt, "Program", lambda role, limit, _: _ScriptedProgram(role, limit, self._act)
+            attempt, "Program", lambda role, limit, _, mirror: _ScriptedProgram(role, limit, self._act)
         )
 
     def source(self, content):
@@ -143,7 +143,7 @@ class Podless:
         for role, program in result.programs.items():
             containers[role] = Container(START, 137 if program.stopped else program.exit_code)
         claim = submission.status.workspace.claim_name
-        self._seen.claims[claim] = WorkspaceClaim(*_identity(claim), True)
+        self._seen.claims[claim] = VolumeClaim(*_identity(claim), True)
         self._seen.jobs[current.job] = Job(*_identity(current.job), False, False)
         self._seen.pods.append(
             Pod(*_identity(f"{stage}-pod"), current.job, "node", START, True, "", False, "", containers)

@@ -42,6 +42,22 @@ tests:
               description: *find
       - {alertname: CodabenchClusterFaults, eval_time: 80m}
 
+  - name: a policy that is only late is no cause for alarm
+    interval: 1m
+    input_series:
+      - {series: 'codabench_runs_not_isolated{namespace="lab"}', values: 0 1 0 0 2x10}
+    alert_rule_test:
+      - {alertname: CodabenchNetworkNotIsolated, eval_time: 4m}
+      - alertname: CodabenchNetworkNotIsolated
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {namespace: lab, severity: critical}
+            exp_annotations:
+              summary: Runs wait, since nothing keeps their programs from the cluster's network.
+              description: >-
+                Use a network plugin that enforces NetworkPolicy. If programs may reach your network, set
+                policy.network.mode to Unrestricted.
+
   - name: waiting is fine while something runs
     interval: 1m
     input_series:

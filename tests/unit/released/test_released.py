@@ -15,6 +15,7 @@ from codabench_operator.api.submission import Submission
 from codabench_operator.bridge.progress import Progress
 from codabench_operator.gateway import backup
 from codabench_operator.gateway.audit.verify import verify
+from devcluster import ClusterError
 from tests.support import surfaces
 from tests.support.gateway import START, open_context
 from tests.support.release import CHART
@@ -25,6 +26,18 @@ each_release = pytest.mark.parametrize("released", RELEASES, ids=str)
 
 def each_sample(pattern):
     return pytest.mark.parametrize(("released", "name"), samples(pattern), ids=str)
+
+
+def upgraded_values(values):
+    """Takes the steps that the changelog asks of whoever upgrades."""
+    for name, queue in values["queues"].items():
+        if "inputData" in queue.get("ingestion", {}):
+            folders = {
+                "input": queue["ingestion"].pop("inputData"),
+                "reference": queue["scoring"].pop("referenceData"),
+            }
+            values["datasets"], queue["datasets"] = {name: folders}, [name]
+    return values
 
 
 def texts(value):
@@ -42,7 +55,9 @@ def test_chart_values_reach_the_objects_and_the_services(released, name, default
         # This is what `helm upgrade --reuse-values` does, so keys that were added later are absent.
         shutil.copy(released.folder / "chart/defaults.yaml", chart / "values.yaml")
 
-    objects, given = render(chart, released.folder / name), released.read(name)
+    given = upgraded_values(released.read(name))
+    (tmp_path / "values.yaml").write_text(json.dumps(given))
+    objects = render(chart, tmp_path / "values.yaml")
 
     # The chart puts a broker's URL in a Secret, and keeps it from the settings.
     for queue in given["queues"].values():
@@ -51,12 +66,19 @@ def test_chart_values_reach_the_objects_and_the_services(released, name, default
     (tmp_path / "evictor.yaml").write_text(json.dumps({"evictor": given.get("evictor", {})}))
     rendered = json.dumps(objects + render(chart, tmp_path / "evictor.yaml"))
     assert [text for text in texts(given) if text not in rendered] == []
-    for_services = {key: given[key] for key in released.read("chart/settings-keys.json") if key in given}
+    keys = [*released.read("chart/settings-keys.json"), "datasets"]
+    for_services = {key: given[key] for key in keys if key in given}
     assert lost(for_services, Settings.model_validate_json(settings_text(objects)).dump()) == []
 
 
-def test_alerts_keep_their_names():
-    objects = render(CHART, LATEST.folder / "chart/values.yaml")
+def test_a_queues_own_data_is_refused_with_the_way_to_upgrade():
+    with pytest.raises(ClusterError, match=r"datasets\.NAME\.input .* queues\.lab\.datasets: \[NAME\]"):
+        render(CHART, LATEST.folder / "chart/values.yaml")
+
+
+def test_alerts_keep_their_names(tmp_path):
+    (tmp_path / "values.yaml").write_text(json.dumps(upgraded_values(LATEST.read("chart/values.yaml"))))
+    objects = render(CHART, tmp_path / "values.yaml")
     assert set(LATEST.read("alerts.json")) - surfaces.alerts(objects) == set()
 
 

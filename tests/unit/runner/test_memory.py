@@ -18,6 +18,7 @@ FETCH = """
     from codabench_operator.runner import main, sources
     sources.download = lambda _, name, target, **options: shutil.copy(f"{name}.given", target)
     source = {"cached": False, "copy": True, "files": None, "claim": False, "sha256": None}
+    source |= {"keep": False, "refuse_placeholder": False}
     plan = {"disk_limit": 1 << 30, "entry_limit": 1 << 20, "download_timeout": 1}
     plan["sources"] = {path.stem: source for path in Path().glob("*.given")}
     main.limit_memory(64 << 20)

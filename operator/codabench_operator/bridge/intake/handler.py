@@ -12,7 +12,7 @@ from codabench_operator.api.settings import Settings
 from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge import codabench, manifests, message, metrics
-from codabench_operator.bridge.codabench import CallFailed, Codabench
+from codabench_operator.bridge.codabench import CallFailed, Codabench, RemoteSubmission
 from codabench_operator.bridge.intake.backlog import Room
 from codabench_operator.bridge.message import Address, InvalidMessage, RunMessage
 from codabench_operator.bridge.progress import PROGRESS, REFUSAL, STOPPED, Progress, StopCause
@@ -107,7 +107,10 @@ class Intake:
         """Creates the Submission before its Secret, so that the Secret always has an owner."""
         body = manifests.submission(name, self._name, self._queue, run)
         progress = Progress()
-        if await self._is_over(run.address, progress):
+        remote = await self._read(run.address, progress)
+        if remote:
+            body["metadata"]["labels"] |= manifests.phase_label(remote)
+        if remote and remote.over:
             body["spec"]["cancelled"] = True
             body["metadata"]["annotations"][STOPPED] = StopCause.ENDED
         body["metadata"]["annotations"][PROGRESS] = progress.text()
@@ -127,21 +130,21 @@ class Intake:
             raise ApiError(0, "the Submission failed for want of its Secret, and is being replaced")
         await self._store_urls(existing, run)
 
-    async def _is_over(self, address: Address, progress: Progress) -> bool:
-        """Asks whether the submission was cancelled or deleted, since that leaves its message queued."""
+    async def _read(self, address: Address, progress: Progress) -> RemoteSubmission | None:
+        """Asks for the submission, since one that was cancelled or deleted leaves its message queued."""
         limiter = self._api.limiter(address)
         if limiter.is_paused or len(self._tracker.reports) > LONG_BACKLOG:
-            return False
+            return None
         try:
             await asyncio.wait_for(limiter.request(Lane.PROGRESS), CHECK_SECONDS)
         except TimeoutError:
-            return False
+            return None
         body = codabench.form(address)
         entry = unconfirmed(address, Output.STATUS, POLL, body)
         progress.outbox.append(entry)
         with suppress(CallFailed, TimeoutError), confirming(lambda: progress.outbox, entry):
-            return (await asyncio.wait_for(self._api.update(address, body), CHECK_SECONDS)).over
-        return False
+            return await asyncio.wait_for(self._api.update(address, body), CHECK_SECONDS)
+        return None
 
     async def _refuse(self, address: Address | None, reason: str) -> str:
         if address is None:

@@ -173,6 +173,8 @@ class Reporter:
             elif has_token:
                 remote = await self._call(report, schedule, address, step) or remote
                 has_token, has_called = False, True
+                if remote and remote.phase is not None and not report.submission.codabench_phase:
+                    await report.patch({"metadata": {"labels": manifests.phase_label(remote)}})
             elif has_called:
                 remote = await self._follow_up(address, remote)
                 has_token = True

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from codabench_operator.cli import plan
+from codabench_operator.cli import plan, task_datasets
 from codabench_operator.cli.bundle import Bundle
 from codabench_operator.cli.check import leaderboards, settings
 from codabench_operator.cli.check.files import Files, Solution, is_utf8
@@ -38,6 +38,9 @@ def examine(bundle: Bundle, options: plan.RunOptions) -> Report:
         report.add(where, f"{where} {problem}")
     report.notes = list(dict.fromkeys([*files.notes, *leaderboards.notes(found)]))
 
+    usable = [task for task in found.tasks.values() if task not in files.broken_tasks]
+    refused = [task for task in usable if not _check_dataset(bundle, task, options, report)]
+
     pairs = [(solution, task) for solution in files.solutions for task in solution.tasks]
     for task in found.tasks.values():
         if not any(task is other for _, other in pairs):
@@ -49,5 +52,21 @@ def examine(bundle: Bundle, options: plan.RunOptions) -> Report:
     except CliError as error:
         report.add("docker_image", str(error))
     else:
-        report.runnable = [(solution, task) for solution, task in pairs if task not in files.broken_tasks]
+        report.runnable = [
+            (solution, task) for solution, task in pairs if task in usable and task not in refused
+        ]
     return report
+
+
+def _check_dataset(bundle: Bundle, task: Task, options: plan.RunOptions, report: Report) -> bool:
+    """Says which site dataset the task names. Returns False if it would be refused."""
+    data = [name for kind, name in task.components.items() if kind in task_datasets.COMPONENTS.values()]
+    if task.key or any(map(bundle.only_on_server, data)):
+        return True
+    try:
+        if remark := task_datasets.remark(bundle, task, options.queue):
+            report.notes.append(remark)
+    except CliError as error:
+        report.add(task.where, f"Task {task.number} would be refused. {error}")
+        return False
+    return True

@@ -1,24 +1,23 @@
-"""The `data put` command, which creates a claim and fills it through a pod of its own."""
+"""The `data put` command, which creates a claim if need be, and copies a folder to it."""
 
 import hashlib
 import math
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from codabench_operator.api import names
 from codabench_operator.api.base import Json
-from codabench_operator.api.settings import Settings
+from codabench_operator.api.sources import Claim
 from codabench_operator.cli import terminal
-from codabench_operator.cli.data import sender, specs
+from codabench_operator.cli.data import claims, sender, specs
 from codabench_operator.cli.errors import CliError, Forbidden
-from codabench_operator.cli.kubectl import Kubectl, is_ready
+from codabench_operator.cli.kubectl import Kubectl
 from codabench_operator.cli.site.actions import release_settings
+from codabench_operator.protocol import DataFile
 from codabench_operator.quantities import amount
 from codabench_operator.reasons import size_text
 
-START_SECONDS = 600
 BLOCK_SIZE = 4096  # Even the smallest file takes this much of a volume.
 GIB = 1 << 30
 
@@ -28,81 +27,78 @@ class Request:
     """The arguments of `data put`."""
 
     folder: Path
-    claim: str
-    path: str
+    target: Claim
     size: str | None
     storage_class: str | None
     access_mode: str
     queue: str
+    delete: bool
+    yes: bool
 
 
 def put(kubectl: Kubectl, request: Request, output: terminal.Format | None) -> None:
-    settings = release_settings(kubectl, request.queue)
-    existing = kubectl.get("pvc", request.claim)
-    if existing and _is_the_operators(existing, settings):
-        raise CliError(f"the claim {request.claim} is the operator's own")
-    offered = sender.offers(request.folder, request.path)
+    settings, target = release_settings(kubectl, request.queue), request.target
+    claim = claims.find(kubectl, settings, target.name)
+    offered = sender.offers(request.folder, target.path)
     files = [offer.file for offer in offered if not offer.file["path"].endswith("/")]
     total = sum(file["size"] for file in files)
-    size = existing["spec"]["resources"]["requests"]["storage"] if existing else request.size
+    size = claim["spec"]["resources"]["requests"]["storage"] if claim else request.size
     if size and amount(size) < total:
         raise CliError(f"the files take {size_text(total)}, which is more than the claim's {size}")
-    if not existing:
+    if not claim:
         size = size or f"{math.ceil(2 * (total + BLOCK_SIZE * len(offered)) / GIB)}Gi"
-        _create_claim(kubectl, request, size)
-    with _loader(kubectl, specs.loader_pod(request.claim, settings, request.queue)) as pod:
-        try:
-            command = "python", "-m", "codabench_operator", "receiver"
-            with kubectl.exec(pod, *command) as (sink, answers):
-                sent = sender.send(offered, sink, answers)
-        except CliError as error:
-            raise CliError(
-                f"{error}.\nWhat has arrived is kept, and the same command continues from there."
-            ) from None
+        claim = _create_claim(kubectl, request, size)
+    if request.queue:
+        claim = kubectl.patch(
+            "pvc", target.name, {"metadata": {"labels": {names.QUEUE_LABEL: request.queue}}}
+        )
+
+    with claims.exchange(
+        kubectl, settings, claim, {"path": target.path, "changes": True}, offered
+    ) as compared:
+        free = compared.free + (sum(compared.extra.values()) if request.delete else 0)
+        if (needed := compared.missing_bytes) > free:
+            raise CliError(f"the claim has {size_text(free)} free, and {size_text(needed)} more are to come")
+        if request.delete and compared.extra and not request.yes:
+            claims.confirm_deletion(target.name, list(compared.extra))
+        claims.change(kubectl, target, compared, delete=request.delete)
+    _report(request, files, compared, output)
+
+
+def _report(
+    request: Request, files: list[DataFile], compared: sender.Exchange, output: terminal.Format | None
+) -> None:
+    target, total, sent = request.target, sum(file["size"] for file in files), compared.missing_bytes
+    prefix = f"{target.path}/" if target.path else ""
+    only_there = [path.removeprefix(prefix) for path in compared.extra]
+    extra, deleted = ([], only_there) if request.delete else (only_there, [])
     # This is the digest of what `sha256sum` prints for the files, in the order of their paths.
-    prefix = f"{request.path}/" if request.path else ""
     lines = sorted((file["path"].removeprefix(prefix), file["sha256"]) for file in files)
     sha256 = hashlib.sha256("".join(f"{digest}  {path}\n" for path, digest in lines).encode()).hexdigest()
     if output:
         counts = {"files": len(files), "bytes": total, "sentBytes": sent, "sha256": sha256}
-        terminal.dump({"claim": request.claim, "path": request.path, **counts}, output)
-    else:
+        differences = {"matches": not extra, "extra": extra, "deleted": deleted}
+        terminal.dump({"claim": target.name, "path": target.path, **counts, **differences}, output)
+    elif extra:
         terminal.say(
-            f"{request.claim}/{request.path} has the {len(files):,} files ({size_text(total)}), each with "
-            f"the right SHA-256. Sent {size_text(sent)}.\nChecksum of the folder: {sha256}"
+            f"Sent {size_text(sent)}, but {target.text} differs from the folder. "
+            f"Beside its {len(files):,} files, runs also see {len(extra):,} that only the claim has:\n"
+            f"{claims.names_text(extra)}\n"
+            "To remove those, run this again with --delete."
+        )
+    else:
+        removed = f" Deleted {len(deleted):,} that only the claim had." if deleted else ""
+        terminal.say(
+            f"{target.text} has the {len(files):,} files ({size_text(total)}), each with the right SHA-256, "
+            f"and no others. Sent {size_text(sent)}.{removed}\nChecksum of the folder: {sha256}"
         )
 
 
-def _is_the_operators(claim: Json, settings: Settings) -> bool:
-    labels = claim["metadata"].get("labels", {})
-    makers = labels.get("app.kubernetes.io/name"), labels.get("app.kubernetes.io/managed-by")
-    return "codabench-operator" in makers or claim["metadata"]["name"] == settings.archive.existing_claim
-
-
-def _create_claim(kubectl: Kubectl, request: Request, size: str) -> None:
+def _create_claim(kubectl: Kubectl, request: Request, size: str) -> Json:
     if request.storage_class:
         with suppress(Forbidden):
             if not kubectl.get("storageclass", request.storage_class):
                 raise CliError(f"there is no StorageClass {request.storage_class}")
-    kubectl.create(specs.claim(request.claim, size, request.storage_class, request.access_mode))
-    terminal.note(f"Created the claim {request.claim} ({size}, {request.access_mode}).")
-
-
-@contextmanager
-def _loader(kubectl: Kubectl, manifest: Json) -> Iterator[str]:
-    """Yields the name of the pod once it runs, and deletes it afterwards."""
-    name = kubectl.create(manifest)["metadata"]["name"]
-    try:
-        deadline, shown = time.monotonic() + START_SECONDS, ""
-        while not ((pod := kubectl.get("pod", name)) and is_ready(pod)):
-            warnings = kubectl.items("events", f"--field-selector=involvedObject.name={name},type=Warning")
-            if warnings and warnings[-1]["message"] != shown:
-                shown = warnings[-1]["message"]
-                terminal.note(terminal.hanging(f"Waiting for the pod {name}: {shown}"))
-            if not pod or pod["status"].get("phase") == "Failed" or time.monotonic() > deadline:
-                raise CliError(f"the pod that fills the claim did not start. {shown}")
-            time.sleep(1)
-        yield name
-    finally:
-        with suppress(CliError):
-            kubectl.run("delete", f"pod/{name}", "--wait=false")
+    claim = kubectl.create(specs.claim(request.target, size, request.storage_class, request.access_mode))
+    terminal.note(f"Created the claim {request.target.name} ({size}, {request.access_mode}).")
+    return claim

@@ -10,7 +10,7 @@ from typing import IO, Any, NamedTuple
 from codabench_operator.cli import transfer
 from codabench_operator.cli.bundle import walk
 from codabench_operator.cli.errors import CliError
-from codabench_operator.protocol import DataFile
+from codabench_operator.protocol import DataFile, DataRequest
 
 BLOCK = 1 << 20
 
@@ -43,28 +43,43 @@ def offers(folder: Path, path: str) -> list[Offer]:
     return result
 
 
-def send(offered: list[Offer], sink: IO[bytes], answers: IO[bytes]) -> int:
-    """Sends what the receiver lacks, and returns the number of bytes of that."""
-    with suppress(BrokenPipeError):  # The receiver's answer says why it has stopped reading.
-        sink.writelines(json.dumps(offer.file).encode() + b"\n" for offer in offered)
-        sink.write(b"\n")
-        sink.flush()
-    held = []
-    with transfer.progress("Comparing", sum(offer.file["size"] for offer in offered)) as advance:
-        done = 0
-        for offer in offered:
-            held.append(_answer(answers))
-            advance(done := done + offer.file["size"])
-    _answer(answers)
-    wanted = [(offer, offset) for offer, offset in zip(offered, held, strict=True) if offset is not None]
-    total, done = sum(offer.file["size"] - offset for offer, offset in wanted), 0
-    with suppress(BrokenPipeError), transfer.progress("Copying", total) as advance:
-        for offer, offset in wanted:
-            for block in _blocks(offer, offset):
-                advance(done := done + sink.write(block))
-        sink.flush()
-    _answer(answers)
-    return total
+class Exchange:
+    """One exchange with the receiver, which begins by comparing the offered files with the claim's."""
+
+    def __init__(
+        self, request: DataRequest, offered: list[Offer], sink: IO[bytes], answers: IO[bytes]
+    ) -> None:
+        self._sink, self._answers = sink, answers
+        with suppress(BrokenPipeError):  # The receiver's answer says why it has stopped reading.
+            sink.writelines(json.dumps(it).encode() + b"\n" for it in (request, *(it.file for it in offered)))
+            sink.write(b"\n")
+            sink.flush()
+        self.wanted: list[tuple[Offer, int]] = []  # Each file comes with the bytes that the claim has of it.
+        with transfer.progress("Comparing", sum(offer.file["size"] for offer in offered)) as advance:
+            done = 0
+            for offer in offered:
+                if (offset := _answer(answers)) is not None:
+                    self.wanted.append((offer, offset))
+                advance(done := done + offer.file["size"])
+        self.extra: dict[str, int] = {}  # This has the sizes of the entries that only the claim has.
+        while isinstance(answer := _answer(answers), list):
+            self.extra[answer[0]] = answer[1]
+        self.free: int = answer
+
+    @property
+    def missing_bytes(self) -> int:
+        return sum(offer.file["size"] - offset for offer, offset in self.wanted)
+
+    def change(self, *, delete: bool) -> None:
+        """Sends what the claim lacks, after it has deleted what only it has, if asked to."""
+        with suppress(BrokenPipeError), transfer.progress("Copying", self.missing_bytes) as advance:
+            self._sink.write(b'"delete"\n' if delete else b'"keep"\n')
+            done = 0
+            for offer, offset in self.wanted:
+                for block in _blocks(offer, offset):
+                    advance(done := done + self._sink.write(block))
+            self._sink.flush()
+        _answer(self._answers)
 
 
 def _blocks(offer: Offer, offset: int) -> Iterator[bytes]:

@@ -1,25 +1,78 @@
-"""Builders of the claim that `data put` creates, and of the pod that fills it."""
+"""Builders of the claim that `data put` creates, and of the pod through which it is reached."""
+
+import copy
+from collections.abc import Sequence
 
 from codabench_operator.api import names
 from codabench_operator.api.base import Json
+from codabench_operator.api.claim_history import ClaimHistory
 from codabench_operator.api.settings import Settings
+from codabench_operator.api.sources import Claim
 from codabench_operator.protocol import LOADED_CLAIM
 from codabench_operator.quantities import gpu_counts
 
+SELECTED_NODE = "volume.kubernetes.io/selected-node"
 
-def claim(name: str, size: str, storage_class: str | None, access_mode: str) -> Json:
-    spec = {
-        "accessModes": [access_mode],
-        "storageClassName": storage_class,
-        "resources": {"requests": {"storage": size}},
+
+def claim(folder: Claim, size: str, storage_class: str | None, access_mode: str) -> Json:
+    """Builds a claim whose folder counts as unfinished from the start, so that no run finds it empty."""
+    history = ClaimHistory()
+    history.begin(folder)
+    return {
+        "apiVersion": "v1",
+        "kind": "PersistentVolumeClaim",
+        "metadata": {"name": folder.name, "annotations": history.annotations()},
+        "spec": {
+            "accessModes": [access_mode],
+            "storageClassName": storage_class,
+            "resources": {"requests": {"storage": size}},
+        },
     }
-    return {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": name}, "spec": spec}
 
 
-def loader_pod(claim_name: str, settings: Settings, queue_name: str) -> Json:
+def _queues_of(claim: Json, settings: Settings) -> list[str]:
+    """Returns the queue that `data put --queue` named for the claim, and those whose values use it."""
+    name, given = claim["metadata"]["name"], claim["metadata"].get("labels", {}).get(names.QUEUE_LABEL)
+    users = [key for key, queue in settings.queues.items() if name in settings.queue_claims(queue)]
+    return [given, *users] if given else users
+
+
+def _companions(claim: Json, others: Sequence[Json], settings: Settings) -> list[str]:
+    """Returns the bound claims that one pod must be able to mount together with this one."""
+    name, queues = claim["metadata"]["name"], set(_queues_of(claim, settings))
+    datasets = [{folder.name for folder in it.parts().values()} for it in settings.datasets.values()]
+    wanted = set().union(*(claims for claims in datasets if name in claims))
+    wanted |= {it["metadata"]["name"] for it in others if queues.intersection(_queues_of(it, settings))}
+    return sorted(wanted & {it["metadata"]["name"] for it in others if it["spec"].get("volumeName")})
+
+
+def _prefer_nodes_with_data(placement: Json, others: Sequence[Json]) -> None:
+    """The values may come to name two claims together only after both have been filled."""
+    annotations = [it["metadata"].get("annotations", {}) for it in others]
+    nodes = {
+        it[SELECTED_NODE] for it in annotations if SELECTED_NODE in it and names.HISTORY_ANNOTATION in it
+    }
+    affinity = placement["affinity"] = copy.deepcopy(placement.get("affinity", {}))
+    for node in sorted(nodes):
+        term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}
+        preferred = affinity.setdefault("nodeAffinity", {}).setdefault(
+            "preferredDuringSchedulingIgnoredDuringExecution", []
+        )
+        preferred.append({"weight": 100, "preference": term})
+
+
+def loader_pod(claim: Json, others: Sequence[Json], settings: Settings) -> Json:
     """Builds the pod. It is placed as runs are, since node-local storage stays where it is first used."""
-    queue = settings.queue(queue_name)
+    claim_name, is_bound = claim["metadata"]["name"], bool(claim["spec"].get("volumeName"))
+    queue = settings.queue(next(iter(_queues_of(claim, settings)), ""))
     placement = settings.defaults.placement.overridden_by(queue.placement).dump()
+    volumes: list[Json] = [{"name": "claim", "persistentVolumeClaim": {"claimName": claim_name}}]
+    if not is_bound:
+        _prefer_nodes_with_data(placement, others)
+        # No container mounts these. They only keep the scheduler to the nodes that could.
+        for number, name in enumerate(_companions(claim, others, settings)):
+            source = {"claimName": name, "readOnly": True}
+            volumes.append({"name": f"companion-{number}", "persistentVolumeClaim": source})
     for resources in filter(None, (settings.defaults.ingestion.resources, queue.ingestion.resources)):
         for gpu in gpu_counts({**(resources.requests or {}), **(resources.limits or {})}):
             placement.setdefault("tolerations", []).append({"key": gpu, "operator": "Exists"})
@@ -62,6 +115,6 @@ def loader_pod(claim_name: str, settings: Settings, queue_name: str) -> Json:
             "imagePullSecrets": [it.dump() for it in settings.image_pull_secrets],
             "securityContext": pod_security,
             "containers": [container],
-            "volumes": [{"name": "claim", "persistentVolumeClaim": {"claimName": claim_name}}],
+            "volumes": volumes,
         },
     }

@@ -12,7 +12,7 @@ from codabench_operator.api.base import Json
 from codabench_operator.api.settings import Settings
 from codabench_operator.cli import terminal
 from codabench_operator.cli.archive import ArchiveClient
-from codabench_operator.cli.doctor import gpus, site, trials
+from codabench_operator.cli.doctor import claims, gpus, site, trials
 from codabench_operator.cli.doctor.findings import Finding, Verdict, fail, ok, skip
 from codabench_operator.cli.errors import CliError, Forbidden
 from codabench_operator.cli.kubectl import Kubectl, is_ready, selector
@@ -89,8 +89,8 @@ def _check_release(kubectl: Kubectl, image: str | None, timeout: int | None) -> 
     yield from _run_check("archive", lambda: [_archive(kubectl, settings, reachable="gateway" in ready)])
     node_findings = list(_run_check("gpus", lambda: _nodes(kubectl, settings)))
     yield from node_findings
-    yield from _run_check("claims", lambda: _claims(kubectl, settings))
-    yield from site.confidential_claims(settings)
+    bad_claims: set[str] = set()
+    yield from _run_check("claims", lambda: _claims(kubectl, settings, bad_claims))
     if "bridge" in ready:
         yield from _run_check("queues", lambda: site.queues(settings, _queue_states(kubectl)))
     else:
@@ -103,7 +103,10 @@ def _check_release(kubectl: Kubectl, image: str | None, timeout: int | None) -> 
     trial_image = image or ready["gateway"]["spec"]["containers"][0]["image"]
     with_gpus = all(finding.verdict is not Verdict.FAIL for finding in node_findings)
     yield from _run_check(
-        "trial run", lambda: trials.run(kubectl, settings, trial_image, timeout, with_gpus=with_gpus)
+        "trial run",
+        lambda: trials.run(
+            kubectl, settings, trial_image, timeout, with_gpus=with_gpus, bad_claims=bad_claims
+        ),
     )
 
 
@@ -156,12 +159,20 @@ def _has_autoscaler(kubectl: Kubectl) -> bool:
         return False
 
 
-def _claims(kubectl: Kubectl, settings: Settings) -> Iterator[Finding]:
-    for name in site.configured_claims(settings):
+def _claims(kubectl: Kubectl, settings: Settings, unusable: set[str]) -> Iterator[Finding]:
+    """Adds to `unusable` the claims with which a trial would only wait."""
+    configured, volumes = claims.configured(settings), {}
+    nodes = kubectl.items("nodes") if configured else []
+    for name in configured:
         claim = kubectl.get("pvc", name)
-        bound_to = claim["spec"].get("volumeName") if claim else None
-        volume = kubectl.get("pv", bound_to) if bound_to else None
-        yield site.access_modes(name, claim, volume, len(kubectl.items("nodes")))
+        if not claim:
+            unusable.add(name)
+        elif (bound_to := claim["spec"].get("volumeName")) and (volume := kubectl.get("pv", bound_to)):
+            volumes[name] = volume
+        yield claims.access_modes(name, claim, volumes.get(name), len(nodes))
+    for group, finding in claims.apart(settings, volumes, nodes):
+        unusable |= group
+        yield finding
 
 
 def _queue_states(kubectl: Kubectl) -> dict[str, Json]:

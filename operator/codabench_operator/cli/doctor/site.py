@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from codabench_operator.api.base import Json
 from codabench_operator.api.history import Space
 from codabench_operator.api.names import ARCHITECTURE_LABEL
-from codabench_operator.api.queues import Queue
 from codabench_operator.api.settings import Settings
 from codabench_operator.cli.doctor.findings import Finding, fail, ok, warn
 from codabench_operator.cli.kubectl import Kubectl, is_ready, selector
@@ -116,58 +115,6 @@ def queues(settings: Settings, states: dict[str, Json]) -> Iterator[Finding]:
             yield warn(check, summary, fix)
         else:
             yield ok(check, summary)
-
-
-def confidential_claims(settings: Settings) -> Iterator[Finding]:
-    """Checks that only confidential Submissions can mount a confidential queue's claims."""
-    for name, queue in settings.queues.items():
-        claims = sorted(settings.queue_claims(queue))
-        guarded = [claim for claim in claims if settings.allow.is_confidential(claim)]
-        exposed = [claim for claim in claims if claim not in guarded]
-        confidential = settings.ceiling(name).confidential
-        if confidential and exposed and not settings.policy.confidential:
-            yield warn(
-                "claims",
-                f"queue {name} is confidential, but any other Submission may mount {' and '.join(exposed)}",
-                f"Add {' and '.join(exposed)} to allow.confidentialClaims.",
-            )
-        elif guarded and not confidential:
-            yield fail(
-                "claims",
-                f"queue {name} is not confidential, so it may not mount {' and '.join(guarded)}",
-                f"Set queues.{name}.policy.confidential, or give the queue other volumes.",
-            )
-        elif confidential and claims:
-            yield ok("claims", f"only confidential Submissions may mount those of queue {name}")
-
-
-def configured_claims(settings: Settings) -> list[str]:
-    return sorted(set().union(*map(settings.queue_claims, [Queue(), *settings.queues.values()])))
-
-
-def access_modes(name: str, claim: Json | None, volume: Json | None, node_count: int) -> Finding:
-    """Checks that several runs can mount one of the site's claims at once."""
-    check = f"claim {name}"
-    if claim is None:
-        return fail(
-            check, "does not exist", "Create it with `data put`, or correct its name in the chart's values."
-        )
-    modes = claim["spec"]["accessModes"]
-    fix = "Put the data on a claim that is ReadOnlyMany or ReadWriteMany"
-    if modes == ["ReadWriteOncePod"]:
-        return warn(check, "is ReadWriteOncePod, so only one run can use it at a time", f"{fix}.")
-    if modes == ["ReadWriteOnce"] and node_count > 1 and volume and _moves_between_nodes(volume):
-        message = "is ReadWriteOnce, so a run on a second node waits until the first node has released it"
-        return warn(check, message, f"{fix}, or select one node under placement.")
-    return ok(check, " and ".join(modes))
-
-
-def _moves_between_nodes(volume: Json) -> bool:
-    spec = volume["spec"]
-    terms = spec.get("nodeAffinity", {}).get("required", {}).get("nodeSelectorTerms", [])
-    keys = [it["key"] for term in terms for it in term.get("matchExpressions", [])]
-    is_local = any(key.endswith(("hostname", "node", "nodename")) for key in keys)
-    return not (is_local or spec.keys() & {"hostPath", "nfs"})
 
 
 def architectures(settings: Settings, nodes: Sequence[Json]) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""The trial runs of `doctor`: one with the site's settings, one with no network, and one for each queue."""
+"""The trial runs of `doctor`: with the site's settings, with no network, and of each queue and dataset."""
 
 import hashlib
 import tempfile
@@ -8,12 +8,21 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from codabench_operator.api.manifest import manifest
-from codabench_operator.api.policy import NetworkMode, strictest
+from codabench_operator.api.policy import NetworkMode
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.sources import Source, Stored
 from codabench_operator.api.spec import Spec
 from codabench_operator.api.submission import Submission
-from codabench_operator.api.trial import DATASET, INGESTION_GPU, LOOKUP, SCORING_GPU, has_scored, trial_spec
+from codabench_operator.api.trial import (
+    INGESTION_GPU,
+    LOOKUP,
+    QUESTION,
+    READ,
+    SCORING_GPU,
+    awaits_isolation,
+    has_scored,
+    trial_spec,
+)
 from codabench_operator.cli import creation, follow, runs
 from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.doctor.findings import Finding, fail, ok, skip, warn
@@ -25,6 +34,9 @@ from codabench_operator.protocol import Role
 from codabench_operator.reasons import Reason, Wait
 
 _ENFORCE = "Use a network plugin that enforces NetworkPolicy, such as Calico or Cilium."
+_OR_ACCEPT = (
+    "If no data is private and programs may reach your network, set policy.network.mode: Unrestricted."
+)
 FIXES: dict[str, str] = {
     Reason.IMAGE_PULL_FAILED: "Let every node pull the image, with imagePullSecrets if it is private.",
     Reason.NOT_ALLOWED: "Run doctor with an --image that allow.images lists and that has a shell.",
@@ -39,32 +51,44 @@ FIXES: dict[str, str] = {
     Reason.STORAGE_UNAVAILABLE: (
         "Set workspace.storageClassName to a class whose provisioner runs, and check any claim that is named."
     ),
+    Wait.DATA_CHANGING: "Let `data put` finish, or repeat it if it was interrupted.",
     Reason.INVALID_SPEC: "Correct the chart value that is named, such as a claim's path.",
 }
 
 
 def run(
-    kubectl: Kubectl, settings: Settings, image: str, timeout: float, *, with_gpus: bool
+    kubectl: Kubectl, settings: Settings, image: str, timeout: float, *, with_gpus: bool, bad_claims: set[str]
 ) -> Iterator[Finding]:
     """Runs the trials side by side. Without `with_gpus`, queues that ask for a GPU get none."""
     specs = {
-        "trial": trial_spec(image, settings, dataset=_stored_dataset(kubectl)),
+        "trial": trial_spec(image, settings, input_data=_stored_dataset(kubectl)),
         "isolated": trial_spec(image, settings, mode=NetworkMode.NONE),
     }
     for name, queue in settings.queues.items():
         resources = queue.ingestion.resources, queue.scoring.resources
         if not with_gpus and any(map(gpus_of, resources)):
             yield skip(f"trial {name}", "needs the GPUs")
-        elif any(resources) or queue.placement or queue.volumes or queue.scoring.reference_data:
-            specs[f"queue-{name}"] = trial_spec(image, settings, queue=queue)
+            continue
+        if any(resources) or queue.placement or settings.queue_volumes(queue).folders():
+            specs[f"trial {name}"] = trial_spec(image, settings, queue=queue)
+        for dataset in queue.datasets:
+            specs[f"dataset {dataset} on {name}"] = trial_spec(image, settings, queue=queue, dataset=dataset)
+    for dataset in settings.datasets.keys() - {spec.dataset for spec in specs.values()}:
+        specs[f"dataset {dataset}"] = trial_spec(image, settings, dataset=dataset)
+    for check, spec in list(specs.items()):
+        if spec.dataset and (
+            broken := {it.name for it in settings.datasets[spec.dataset].parts().values()} & bad_claims
+        ):
+            del specs[check]
+            yield skip(check, f"needs the claim {min(broken)}")
     ended = _run_all(kubectl, specs, timeout)
     plain, isolated = ended.pop("trial"), ended.pop("isolated")
     yield judge_trial(kubectl, settings, plain)
     yield judge_lookup(plain)
     yield judge_cache(plain)
     yield judge_isolation(kubectl, settings, isolated, plain)
-    for key, trial in ended.items():
-        yield judge_trial(kubectl, settings, trial, key.replace("queue-", "trial ", 1))
+    for check, trial in ended.items():
+        yield judge_trial(kubectl, settings, trial, check)
 
 
 def _stored_dataset(kubectl: Kubectl) -> Source | None:
@@ -72,7 +96,7 @@ def _stored_dataset(kubectl: Kubectl) -> Source | None:
     with tempfile.TemporaryDirectory() as folder, ArchiveClient(kubectl) as archive:
         path = Path(folder, "dataset.zip")
         with zipfile.ZipFile(path, "w") as file:
-            for name, text in DATASET.items():
+            for name, text in QUESTION.items():
                 file.writestr(name, text)  # It is dated now, so the cache has to be written.
         sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
         try:
@@ -90,13 +114,25 @@ def _run_all(kubectl: Kubectl, specs: dict[str, Spec], timeout: float) -> dict[s
             created.append(Submission.model_validate(kubectl.create(manifest(name, spec))))
             cleanup.callback(_delete, kubectl, name)
         with Watch(kubectl, created) as watch:
-            watch.until(follow.is_idle, timeout)
+            watch.until(_has_shown_enough, timeout)
             return dict(zip(specs, watch.latest.values(), strict=True))
+
+
+def _has_shown_enough(trial: Submission) -> bool:
+    return (
+        follow.is_idle(trial) or awaits_isolation(trial.status) or trial.status.reason == Wait.DATA_CHANGING
+    )
 
 
 def judge_trial(kubectl: Kubectl, settings: Settings, trial: Submission, check: str = "trial run") -> Finding:
     status = trial.status
     if has_scored(status):
+        for part, folder in status.dataset.parts().items() if status.dataset else ():
+            if not (status.scores or {}).get(READ[part]):
+                message = f"programs find no file that they can read in {folder.text}"
+                return fail(
+                    check, message, "Fill the folder with `data put`, or let every user read its files."
+                )
         if role := _role_without_its_gpu(settings, trial):
             return warn(
                 check,
@@ -107,7 +143,7 @@ def judge_trial(kubectl: Kubectl, settings: Settings, trial: Submission, check: 
     if status.reason in (Wait.QUEUED, Wait.NODES_BUSY, Wait.SUSPENDED, Wait.VOLUME_IN_USE):
         return warn(check, f"did not start in time. {status.message}", "Allow a longer --timeout.")
     message = f"{runs.state(status)}. {status.message or ''}".strip()
-    if not follow.is_idle(trial):
+    if not _has_shown_enough(trial):
         message = f"did not end in time: {message}"
         fix = "Allow a longer --timeout if the cluster is busy."
         if not status.reason:
@@ -115,6 +151,8 @@ def judge_trial(kubectl: Kubectl, settings: Settings, trial: Submission, check: 
             fix = f"Nothing took it up. Read the controller's log: {logs}"
     else:
         fix = f"Read its logs: {kubectl.hint('codabench', 'logs', trial.name)}"
+    if status.reason == Reason.NOT_ALLOWED and "allow.images" not in message:
+        return fail(check, message, "Change the chart's values as the message says.")
     return fail(check, message, FIXES.get(status.reason or "", fix))
 
 
@@ -159,21 +197,29 @@ def judge_cache(trial: Submission) -> Finding:
 
 
 def judge_isolation(kubectl: Kubectl, settings: Settings, isolated: Submission, plain: Submission) -> Finding:
+    if has_scored(isolated.status) and awaits_isolation(plain.status):
+        return fail(
+            "network",
+            "programs in the Internet mode could reach the cluster's own addresses, so their runs wait",
+            "Add the ranges of pods and Services to networkPolicy.extraBlockedCidrs, or narrow extraEgress.",
+        )
     if has_scored(isolated.status):
         return ok("network", "NetworkPolicy is enforced")
-    if isolated.status.reason != Reason.NETWORK_NOT_ISOLATED:
+    if not awaits_isolation(isolated.status):
         if not has_scored(plain.status):
             return skip("network", "needs a trial run that works")
         return judge_trial(kubectl, settings, isolated, "network")
-    policy = strictest(settings.policy, *(queue.policy for queue in settings.queues.values()))
-    if policy.network.mode is NetworkMode.NONE:
+    policies = [settings.ceiling(""), *map(settings.ceiling, settings.queues)]
+    policies += [settings.ceiling("", dataset) for dataset in settings.datasets]
+    modes = {policy.network.mode for policy in policies}
+    if NetworkMode.NONE in modes:
         return fail(
             "network", "NetworkPolicy is not enforced, so every run without a network will fail", _ENFORCE
         )
+    if NetworkMode.INTERNET in modes:
+        return fail("network", "NetworkPolicy is not enforced, so runs wait", f"{_ENFORCE} {_OR_ACCEPT}")
     return warn(
-        "network",
-        "NetworkPolicy is not enforced, so programs can reach the cluster and its network",
-        _ENFORCE,
+        "network", "NetworkPolicy is not enforced, and the site lets programs reach its network", _ENFORCE
     )
 
 

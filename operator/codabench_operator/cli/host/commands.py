@@ -9,7 +9,7 @@ import typer
 
 from codabench_operator.cli import filters, options
 from codabench_operator.cli.filters import Participant, Phases, Queue, Since, Until
-from codabench_operator.cli.options import Output, Results, Selector, choice, kubectl
+from codabench_operator.cli.options import Names, Output, Results, Selector, Yes, choice, kubectl
 from codabench_operator.cli.tables import ResultFormat
 from codabench_operator.cli.terminal import Format
 from codabench_operator.protocol import MAX_NOTE
@@ -34,9 +34,6 @@ def _note(text: str) -> str:
     return text.strip()
 
 
-Names = Annotated[
-    list[str] | None, typer.Argument(metavar="NAME", help="Submissions.", callback=options.each_without_kind)
-]
 Message = Annotated[
     str,
     typer.Option(metavar="TEXT", show_default=False, help="Why. Participants can read it.", callback=_note),
@@ -47,7 +44,6 @@ Comment = Annotated[
         metavar="TEXT", show_default=False, help="For the record. It stays in the cluster.", callback=_note
     ),
 ]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show what would happen.")]
 UserId = Annotated[str | None, typer.Argument(metavar="ID", help="The same as --participant.")]
 
@@ -68,6 +64,8 @@ def cancel(
     phase: Phases = None,
     queue: Queue = None,
     participant: Participant = None,
+    dataset: filters.Dataset = None,
+    codabench_phase: filters.CodabenchPhase = None,
     selector: Selector = "",
     yes: Yes = False,
     dry_run: DryRun = False,
@@ -76,7 +74,9 @@ def cancel(
     """Stop runs, and keep their logs so far."""
     from codabench_operator.cli.host import verdicts
 
-    chosen = filters.run_filter(since, until, phase, queue, participant, selector)
+    chosen = filters.run_filter(
+        since, until, phase, queue, participant, selector, dataset=dataset, codabench_phase=codabench_phase
+    )
     options.exit_unless(
         verdicts.cancel(kubectl(context), _request(names, chosen, yes, dry_run, output), message)
     )
@@ -91,6 +91,8 @@ def decide(
     phase: Phases = None,
     queue: Queue = None,
     participant: Participant = None,
+    dataset: filters.Dataset = None,
+    codabench_phase: filters.CodabenchPhase = None,
     selector: Selector = "",
     yes: Yes = False,
     dry_run: DryRun = False,
@@ -101,7 +103,9 @@ def decide(
     from codabench_operator.cli.host import verdicts
 
     verdict = Approval.APPROVED if context.info_name == "approve" else Approval.REJECTED
-    chosen = filters.run_filter(since, until, phase, queue, participant, selector)
+    chosen = filters.run_filter(
+        since, until, phase, queue, participant, selector, dataset=dataset, codabench_phase=codabench_phase
+    )
     request = _request(names, chosen, yes, dry_run, output)
     options.exit_unless(verdicts.decide(kubectl(context), request, verdict, comment))
 
@@ -251,8 +255,7 @@ def _request(
 ) -> "Request":
     from codabench_operator.cli.host.verdicts import Request
 
-    if bool(names) == any(value for _, value in chosen):
-        raise typer.BadParameter("give either names or filters, such as --queue", param_hint="NAME")
+    filters.require_names_or_filter(names, chosen)
     return Request(names or [], chosen, yes, dry_run, output)
 
 

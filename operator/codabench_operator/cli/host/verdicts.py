@@ -33,7 +33,7 @@ class Request:
 
     @property
     def asks(self) -> bool:
-        """Whether to ask first. A script, which has no terminal, is not asked."""
+        """Whether to ask first. A script, which has no terminal, cannot be asked."""
         return not (self.yes or self.dry_run) and sys.stdin.isatty()
 
 
@@ -47,6 +47,11 @@ def cancel(kubectl: Kubectl, request: Request, message: str) -> bool:
 
 
 def decide(kubectl: Kubectl, request: Request, verdict: Approval, comment: str) -> bool:
+    if not (request.names or request.yes or request.dry_run or request.asks):
+        raise CliError(
+            "a verdict cannot be taken back, and there is no terminal to ask in. To decide on all that the "
+            "filters match, add --yes. To see them first, add --dry-run."
+        )
     actions, outcomes = Actions(kubectl), _Outcomes(request, verdict.lower())
     act = partial(actions.decide, verdict=verdict, comment=comment)
     with Site(kubectl) as site:
@@ -140,5 +145,6 @@ def _shows_and_asks(site: Site, outcomes: _Outcomes, submission: Submission) -> 
     if request.dry_run and request.output:
         outcomes.results[name] = {"preview": preview.dump()}
     else:
-        (terminal.say if request.dry_run else terminal.note)(f"{name}\n{review.text(preview)}\n")
+        heading = f"{name} ({about})" if (about := review.subject(submission)) else name
+        (terminal.say if request.dry_run else terminal.note)(f"{heading}\n{review.text(preview)}\n")
     return request.dry_run or typer.confirm(f"Approve {name}?", err=True)

@@ -15,7 +15,6 @@ from codabench_operator.cli import (
     follow,
     leaderboard,
     programs,
-    rerun,
     runs,
     terminal,
 )
@@ -25,6 +24,7 @@ from codabench_operator.cli.competition import Column
 from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import Kubectl
 from codabench_operator.cli.plan import RunOptions
+from codabench_operator.cli.rerun import copies
 from codabench_operator.cli.rescore import drafts
 from codabench_operator.cli.site.queries import Site
 from codabench_operator.cli.tables import Cell, ResultFormat, print_table
@@ -63,7 +63,7 @@ def rescore(kubectl: Kubectl, request: Request, *, wait: bool, output: ResultFor
         (name,) = creation.free_names(re.sub(r"-rescore-\d+$", "", each.original.name) + "-rescore", used)
         used.add(name)
         terminal.note(terminal.one_line(f"{name}: {each.summary}"))
-        created.append(rerun.create(kubectl, each.submission, name))
+        created.append(copies.create(kubectl, each.submission, name))
     new = follow.results(kubectl, created, wait=wait)
     if output or wait:
         _show(bundle.competition.columns, list(zip(old, new, strict=True)), output)
@@ -76,14 +76,16 @@ def _plan(kubectl: Kubectl, archive: ArchiveClient, bundle: Bundle, request: Req
     """Returns a draft for every run, or raises one CliError that names each run that cannot have one."""
     if request.phase or request.task:  # A wrong flag is reported once, and not for each run.
         bundle.competition.choose(request.phase, [request.task] if request.task else [])
-    planned, problems = [], []
+    settings, planned, problems = Site(kubectl, archive).settings(), [], []
     for run in _select(kubectl, archive, request):
-        original = runs.once_saved(kubectl, run).submission
+        original = copies.with_kept_zips(archive, runs.once_saved(kubectl, run).submission)
         try:
             drafts.require_predictions(kubectl, archive, original)
-            phase, task = drafts.find_task(bundle.competition, original, request.phase, request.task)
-            has_files = drafts.available(kubectl, archive, original, original.spec.submission)
-            planned.append(drafts.build(bundle, phase, task, original, request.options, has_files=has_files))
+            phase, task = drafts.find_task(bundle, original, request.phase, request.task)
+            has_files = copies.available(kubectl, archive, original, original.spec.submission)
+            planned.append(
+                drafts.build(bundle, phase, task, original, request.options, settings, has_files=has_files)
+            )
         except CliError as error:
             problems.append(f"{original.name}: {error}")
     if problems:

@@ -32,9 +32,13 @@ def check_decidable(submission: Submission, verdict: Approval) -> None:
 
 
 def release_settings(kubectl: Kubectl, queue: str) -> Settings:
-    """Returns the release's settings, once it has checked that they have the queue, if one is named."""
+    """Returns the release's settings from their ConfigMap, which works while its services are down."""
     text = kubectl.release_object("configmaps", "settings")["data"]["settings.json"]
-    settings = Settings.model_validate_json(text)
+    return with_queue(Settings.model_validate_json(text), queue)
+
+
+def with_queue(settings: Settings, queue: str) -> Settings:
+    """Returns the settings, once it has checked that they have the queue, if one is named."""
     if queue and queue not in settings.queues:
         raise CliError(f"this release has no queue {queue}. It has: {', '.join(settings.queues) or 'none'}")
     return settings

@@ -26,11 +26,13 @@ from codabench_operator.api.history import (
     UsageQuery,
 )
 from codabench_operator.api.preview import Preview
+from codabench_operator.api.settings import Settings
 from codabench_operator.api.submission import Submission, read_for_listing
 from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.errors import CliError, NotFound, UnreadableSubmission
 from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl, NotRunning
 from codabench_operator.cli.runs import Run, archived, find_live
+from codabench_operator.cli.site.actions import with_queue
 from codabench_operator.cli.tunnel import RECONNECT_TIMEOUT, TIMEOUT, Tunnel
 from codabench_operator.protocol import ADMIN_PORT, METRICS_PORT
 from codabench_operator.reasons import Wait
@@ -106,6 +108,10 @@ class Site:
         elif not status.archive:
             raise CliError(status.problems[0])
         return status
+
+    def settings(self, queue: str = "") -> Settings:
+        """Returns the gateway's settings, which every Role may read, unlike their ConfigMap."""
+        return with_queue(Settings.model_validate(self._ask("/v1/settings", None)), queue)
 
     def search(self, search: Search) -> Page:
         return Page.model_validate(self._ask("/v1/search", search))

@@ -3,20 +3,23 @@
 import re
 
 from codabench_operator.api import names
-from codabench_operator.api.policy import Policy
+from codabench_operator.api.policy import NetworkMode, Policy
 from codabench_operator.api.reports import Cause
-from codabench_operator.api.status import InheritedPlacement, Phase, Retry, StageState, StageStatus, Workspace
+from codabench_operator.api.status import InheritedPlacement, Phase, StageState, StageStatus, Workspace
 from codabench_operator.controller.decide import (
     allocations,
     attempt_result,
+    dataset,
     hand_over,
     images,
-    placement,
     startup,
     validation,
+    whole_data,
 )
-from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, Decision, Event
-from codabench_operator.controller.views import RUNNER, Pod
+from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, Decision
+from codabench_operator.controller.decide.retries import restart_in_new_workspace, retry, withdraw
+from codabench_operator.controller.decide.workspace import check_workspace_and_node, has_predictions_to_lose
+from codabench_operator.controller.views import Pod
 from codabench_operator.protocol import TITLES, Stage
 from codabench_operator.reasons import Fault, Reason, Wait
 
@@ -35,24 +38,28 @@ def reconcile_stage(decision: Decision, stage: Stage) -> None:
     pod = decision.seen.pod_of(active.job) if active else None
     if active:
         _note_progress(decision, stage, active, pod)
+    if _replace_if_data_changed(decision, stage, active):
+        return None
     if active and pod and (error := _cache_error(decision, stage, pod)):
         status.cache_bypassed = True
-        _withdraw(decision, active, f"The node's cache cannot be used ({error.rstrip('.')})")
+        withdraw(decision, active, f"The node's cache cannot be used ({error.rstrip('.')})")
         active, pod = None, None
     if active and (outcome := attempt_result.evaluate(decision, stage, pod)):
+        # The outcome counts only if the data was whole until now, which a watch may be late to deny.
+        decision.needs_live_read |= bool(whole_data.claims_to_watch(decision))
         return _end(decision, stage, outcome)
-    if active and _waited_too_long_on_node(decision, active):
-        _withdraw(decision, active, "No turn has come free")
+    if active and (why := _too_long_on_node(decision, stage, active)):
+        withdraw(decision, active, why)
         active, pod = None, None
     if active and pod and images.refresh_failed(active, pod):
         status.refresh_failed = True
-        _withdraw(decision, active, "The image could not be pulled, and the node may have it already")
+        withdraw(decision, active, "The image could not be pulled, and the node may have it already")
         active, pod = None, None
     if not active or active.state is not StageState.RUNNING:
         violation = validation.validate(decision.submission, decision.seen, decision.settings)
         if violation:
             return decision.fail(violation)
-    if not _check_workspace_and_node(decision, stage, pod):
+    if not check_workspace_and_node(decision, stage, pod):
         return None
     if active:
         _track_progress(decision, stage, active, pod)
@@ -61,32 +68,54 @@ def reconcile_stage(decision: Decision, stage: Stage) -> None:
 
 
 def replace_if_too_open(decision: Decision, *, made_under: Policy) -> None:
-    """Replaces an attempt that has not started, if its pod was made under a looser policy."""
+    """Replaces a pod that was made under another policy. One that runs stays, unless it must lose network."""
     status = decision.status
     assert status.policy
     if _pod_policy(status.policy) == _pod_policy(made_under):
         return
     hand_over.give_up_ahead(decision)
+    modes = list(NetworkMode)
+    closes = modes.index(status.policy.network.mode) < modes.index(made_under.network.mode)
     for stage, current in status.stages.items():
         report = status.report(stage)
-        has_begun = report is not None and bool(report.start_time or report.result)
-        if current.state in (StageState.RESOLVING, StageState.STARTING) and not has_begun:
-            _withdraw(decision, current, "The policy was tightened")
+        has_started = current.state is StageState.RUNNING or bool(report and report.start_time)
+        has_ended = current.state is StageState.ENDED or bool(report and report.result)
+        if not has_ended and (closes or not has_started):
+            withdraw(decision, current, "The policy has changed")
 
 
-def _withdraw(decision: Decision, current: StageStatus, why: str) -> None:
-    """Gives up an attempt whose programs have not started. That costs none of the Submission's retries."""
-    current.state, current.superseded, current.finish_time = StageState.ENDED, True, decision.seen.now
-    message = f"{why}, so the Job {current.job} is replaced before it starts."
-    decision.events.append(Event(Wait.RETRYING, message, warning=False))
-
-
-def _waited_too_long_on_node(decision: Decision, current: StageStatus) -> bool:
-    """Whether a scheduled pod has waited so long for a turn that its deadline could cut its programs off."""
-    waits_for_turn = current.blocked and decision.status.reason == Wait.QUEUED and not decision.seen.has_turn
-    if not waits_for_turn or not current.schedule_time:
+def _replace_if_data_changed(decision: Decision, stage: Stage, active: StageStatus | None) -> bool:
+    """Starts again from the first stage whose data has changed under it. Returns whether it did."""
+    status = decision.status
+    ingestion = status.stages.get(Stage.INGESTION)
+    if (
+        ingestion
+        and not ingestion.superseded
+        and (folder := whole_data.changed_folder(decision, Stage.INGESTION))
+    ):
+        withdraw(decision, active or ingestion, f"The data in {folder.text} has changed")
+        restart_in_new_workspace(decision)
+    elif active and (folder := whole_data.changed_folder(decision, stage)):
+        withdraw(decision, active, f"The data in {folder.text} has changed")
+        reconcile_stage(decision, stage)
+    else:
         return False
-    return decision.elapsed_or_requeue(current.schedule_time, decision.settings.timeouts.preparation)
+    return True
+
+
+def _too_long_on_node(decision: Decision, stage: Stage, current: StageStatus) -> str | None:
+    """Returns what a scheduled pod has waited so long for that its deadline could cut its programs off."""
+    report = decision.status.report(stage)
+    if current.blocked and decision.status.reason == Wait.QUEUED and not decision.seen.has_turn:
+        why = "No turn has come free"
+    elif report and report.exposed:
+        why = "Its NetworkPolicy is still not enforced"
+    else:
+        return None
+    limit = decision.settings.timeouts.preparation
+    return (
+        why if current.schedule_time and decision.elapsed_or_requeue(current.schedule_time, limit) else None
+    )
 
 
 def _cache_error(decision: Decision, stage: Stage, pod: Pod) -> str | None:
@@ -131,68 +160,6 @@ def _note_progress(decision: Decision, stage: Stage, current: StageStatus, pod: 
         current.state, current.start_time, current.blocked = StageState.RUNNING, report.start_time, False
 
 
-def _check_workspace_and_node(decision: Decision, stage: Stage, pod: Pod | None) -> bool:
-    """Returns whether the workspace and its node are usable. If not, it waits, retries or fails."""
-    status, seen, timeouts = decision.status, decision.seen, decision.settings.timeouts
-    workspace, scoring = status.workspace, _has_predictions_to_lose(decision, stage)
-    if not workspace:
-        return True
-    lost = Reason.PREDICTIONS_LOST if scoring else Reason.NODE_LOST
-    loss = " The predictions were there." if scoring else ""
-
-    # A claim outlives the pods that mount it.
-    mounted = stage is Stage.SCORING and pod and pod.container(RUNNER).started
-    if _claim_was_deleted(decision, workspace, is_mounted=bool(mounted)):
-        decision.needs_live_read = True
-        message = f"The workspace claim {workspace.claim_name} was deleted.{loss}"
-        if scoring:
-            decision.fail(Cause(reason=lost, message=message))
-        else:
-            cause = Cause(reason=Reason.STORAGE_UNAVAILABLE, message=message)
-            _retry(decision, stage, cause, new_workspace=True)
-        return False
-    if not status.node:
-        return True
-
-    node = seen.nodes.get(status.node)
-    if not node:
-        decision.needs_live_read = True
-        message = f"The node {status.node} was removed."
-    elif node.not_ready_since:
-        message = f"The node {status.node} is not ready."
-        if not decision.elapsed_or_requeue(node.not_ready_since, timeouts.node):
-            decision.set_reason(Wait.NODE_NOT_READY, message, warning=True)
-            return False
-    elif pod and pod.node:
-        return True
-    elif node.is_being_removed:
-        message = f"The node {status.node} is being removed."
-    elif node.cordoned or placement.has_new_taint(decision, node):
-        message = f"The node {status.node} is {'cordoned' if node.cordoned else 'tainted'}."
-        if scoring and not placement.other_node_fits(decision):
-            message += f"{loss} No other node can take the Submission."
-            decision.wait_or_fail(Wait.NODE_CORDONED, message, limit=timeouts.unschedulable, then=lost)
-            return False
-    else:
-        return True
-    # If no node is left, an autoscaler adds one only when it sees a pod that waits for it.
-    _retry(decision, stage, Cause(reason=lost, message=message + loss), new_workspace=True, node_lost=True)
-    return False
-
-
-def _has_predictions_to_lose(decision: Decision, stage: Stage) -> bool:
-    return stage is Stage.SCORING and not hand_over.needs_no_ingestion_pod(decision)
-
-
-def _claim_was_deleted(decision: Decision, workspace: Workspace, *, is_mounted: bool) -> bool:
-    seen = decision.seen
-    if claim := seen.claims.get(workspace.claim_name):
-        return bool(workspace.uid and (claim.uid != workspace.uid or (claim.deleted and not is_mounted)))
-    # A claim can go before the status has its uid. It is made before any Job, so a Job proves that it was.
-    has_job = any(it.job in seen.jobs for it in decision.status.stages.values() if not it.superseded)
-    return bool(workspace.uid) or has_job
-
-
 def take_turn(decision: Decision, stage: Stage) -> bool:
     """Returns whether the Submission may go on. If not, it waits or fails."""
     status, seen = decision.status, decision.seen
@@ -203,6 +170,7 @@ def take_turn(decision: Decision, stage: Stage) -> bool:
         return False
     if not status.start_time:
         status.start_time = seen.now
+        status.volumes = decision.settings.volumes(decision.submission)
         status.writable_datasets = decision.settings.writable_datasets(decision.submission)
     return True
 
@@ -214,9 +182,10 @@ def _begin(decision: Decision, stage: Stage) -> StageStatus | None:
         message = "Waiting for the pod of the last attempt to stop."
         decision.wait_or_fail(Wait.RETRYING, message, limit=STOP_SECONDS)
         return None
-    if not take_turn(decision, stage):
+    if dataset.awaits_name(decision) or whole_data.awaits_data(decision) or not take_turn(decision, stage):
         return None
 
+    whole_data.note_versions(decision)
     status.since = None  # This makes the next reason count as a new one.
     status.workspace = status.workspace or Workspace(number=1, claim_name=names.workspace(submission.name, 1))
     status.phase = Phase.SCORING if stage is Stage.SCORING and status.node else Phase.PENDING
@@ -236,7 +205,7 @@ def _begin(decision: Decision, stage: Stage) -> StageStatus | None:
 def _held_by_host(decision: Decision, stage: Stage) -> bool:
     """Refuses a blocked participant's Submission, or holds back a paused one. Returns whether it did."""
     submission, control = decision.submission, decision.seen.control
-    if block := control.block(submission.queue, submission.participant):
+    if not submission.origin and (block := control.block(submission.queue, submission.participant)):
         message = (
             f"The host of the compute worker does not run this participant's submissions. {block.message}"
         )
@@ -262,7 +231,7 @@ def _track_progress(decision: Decision, stage: Stage, current: StageStatus, pod:
         cause = startup.check(decision, stage, current, pod)
         if cause and cause.transient:
             # Without predictions to lose, a new workspace lets the scheduler choose a healthier node.
-            _retry(decision, stage, cause, new_workspace=not _has_predictions_to_lose(decision, stage))
+            retry(decision, stage, cause, new_workspace=not has_predictions_to_lose(decision, stage))
         elif cause:
             _end(decision, stage, attempt_result.AttemptResult(cause))
     elif pod and not pod.programs_ended:
@@ -278,7 +247,7 @@ def _track_progress(decision: Decision, stage: Stage, current: StageStatus, pod:
 def _end(decision: Decision, stage: Stage, outcome: attempt_result.AttemptResult) -> None:
     status, cause, result = decision.status, outcome.failure, decision.status.result(stage)
     if cause and cause.transient:
-        return _retry(decision, stage, cause, new_workspace=cause.reason == Reason.PREDICTIONS_LOST)
+        return retry(decision, stage, cause, new_workspace=cause.reason == Reason.PREDICTIONS_LOST)
     current = status.stages[stage]
     current.state, current.finish_time, current.failure = StageState.ENDED, decision.seen.now, cause
     current.exit_codes = outcome.exit_codes
@@ -288,52 +257,4 @@ def _end(decision: Decision, stage: Stage, outcome: attempt_result.AttemptResult
     if result and result.has_command and not cause:
         # This pod did not ask for ingestion's resources, so its node may not suit the command.
         status.runs_command = True
-        _restart_in_new_workspace(decision)
-
-
-def _retry(
-    decision: Decision, stage: Stage, cause: Cause, *, new_workspace: bool, node_lost: bool = False
-) -> None:
-    status, seen = decision.status, decision.seen
-    current = status.stages.get(stage)
-    retry = Retry(
-        stage=stage,
-        attempt=current.attempt if current else 0,
-        reason=cause.reason,
-        message=cause.message,
-        time=seen.now,
-    )
-    if node_lost and _just_lost_pod(decision, stage):
-        # The pod and its node were taken by one disruption, which costs one retry.
-        first = status.retries.pop()
-        retry.attempt, retry.message = first.attempt, f"{first.message} {cause.message}"
-    elif len(status.retries) >= decision.settings.limits.retries:
-        message = f"{cause.message} No retries are left after {len(status.retries)}."
-        return decision.fail(cause.model_copy(update={"message": message, "fault": Fault.CLUSTER}))
-    status.retries.append(retry)
-    what = "from ingestion, in a new workspace" if new_workspace else f"with {stage}"
-    decision.events.append(Event(Wait.RETRYING, f"{cause.message} Starting again {what}.", warning=True))
-    if current:
-        current.state, current.superseded, current.failure = StageState.ENDED, True, cause
-        current.finish_time = current.finish_time or seen.now
-    if new_workspace:
-        _restart_in_new_workspace(decision)
-
-
-def _just_lost_pod(decision: Decision, stage: Stage) -> bool:
-    """Whether the last retry was for a lost pod of this stage, and no program has started since."""
-    retries, current = decision.status.retries, decision.status.stages.get(stage)
-    if not (retries and current and retries[-1].stage is stage and retries[-1].reason == Reason.POD_LOST):
-        return False
-    attempts_since = current.attempt - retries[-1].attempt
-    return attempts_since == 0 or (attempts_since == 1 and not current.start_time)
-
-
-def _restart_in_new_workspace(decision: Decision) -> None:
-    status = decision.status
-    assert status.workspace
-    for current in status.stages.values():
-        current.state, current.superseded = StageState.ENDED, True
-    number = status.workspace.number + 1
-    status.workspace = Workspace(number=number, claim_name=names.workspace(decision.submission.name, number))
-    status.phase, status.node, status.placement = Phase.PENDING, None, None
+        restart_in_new_workspace(decision)

@@ -10,7 +10,7 @@ from codabench_operator.api.reports import Cause
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.status import Phase, Status
 from codabench_operator.api.submission import Submission
-from codabench_operator.controller.views import Job, Node, Pod, WarningEvent, WorkspaceClaim
+from codabench_operator.controller.views import Job, Node, Pod, VolumeClaim, WarningEvent
 from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Fault, Reason, Wait, duration_text
 
@@ -41,7 +41,8 @@ class Observed:
     now: datetime
     jobs: dict[str, Job] = field(default_factory=dict)
     pods: list[Pod] = field(default_factory=list)
-    claims: dict[str, WorkspaceClaim] = field(default_factory=dict)
+    claims: dict[str, VolumeClaim] = field(default_factory=dict)
+    site_claims: Mapping[str, VolumeClaim] = field(default_factory=dict)  # This has the whole namespace's.
     nodes: Mapping[str, Node] = field(default_factory=dict)
     own_claims: Container[str] = ()  # These are the archive, the dataset cache and every workspace.
     control: Control = field(default_factory=Control)
@@ -73,7 +74,7 @@ class Decision:
     settings: Settings
 
     create: Stage | Literal["saver"] | None = None
-    delete: list[Job | WorkspaceClaim] = field(default_factory=list)
+    delete: list[Job | VolumeClaim] = field(default_factory=list)
     force_delete: list[Pod] = field(default_factory=list)
     delete_tokens: bool = False
     expire: bool = False

@@ -7,7 +7,7 @@ Ingestion never waits for that pod, so a full node or quota only loses the head 
 from codabench_operator.api import names
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.status import StageState, StageStatus, Status
-from codabench_operator.controller.decide import images, placement, validation
+from codabench_operator.controller.decide import images, placement, validation, whole_data
 from codabench_operator.controller.decide.decision import Decision
 from codabench_operator.protocol import Stage
 
@@ -20,7 +20,7 @@ def needs_no_ingestion_pod(decision: Decision) -> bool:
         return current.in_scoring_pod
     # Any worker may take Codabench's scoring message, so predictions that are uploaded must be there first.
     uploads = submission.permission(Output.PREDICTIONS, decision.settings) is Permission.SEND
-    can_wait = submission.spec.scoring is not None or bool(submission.queue and not uploads)
+    can_wait = submission.spec.scoring is not None or (submission.from_codabench and not uploads)
     return can_wait and not submission.roles(Stage.INGESTION)
 
 
@@ -69,7 +69,8 @@ def start_scoring_ahead(decision: Decision) -> None:
     ahead = status.scoring_ahead
     if not ahead or ahead.superseded:
         return
-    if not _is_ending_well(decision) or decision.elapsed_or_requeue(ahead.create_time, AHEAD_SECONDS):
+    is_wanted = _is_ending_well(decision) and _has_its_data(decision)
+    if not is_wanted or decision.elapsed_or_requeue(ahead.create_time, AHEAD_SECONDS):
         give_up_ahead(decision)
         return
     report = status.with_scoring_begun().report(Stage.SCORING)
@@ -93,6 +94,12 @@ def _is_ending_well(decision: Decision) -> bool:
     return status.is_staged and all(run.exit_code == 0 for run in result.programs.values())
 
 
+def _has_its_data(decision: Decision) -> bool:
+    """Whether scoring's pod would mount the folders that the attempt is going to need, as they will be."""
+    is_changing = whole_data.unfinished(decision) or whole_data.changed_folder(decision, Stage.SCORING)
+    return not (is_changing or decision.settings.unread_placeholders(decision.submission))
+
+
 def _may_start_ahead(decision: Decision) -> bool:
     submission, status, seen = decision.submission, decision.status, decision.seen
     node = seen.nodes.get(status.node or "")
@@ -100,6 +107,7 @@ def _may_start_ahead(decision: Decision) -> bool:
         return False
     return (
         not seen.quota_full
+        and _has_its_data(decision)
         and placement.fits_beside_ingestion(decision, node)
         and not validation.validate(submission, seen, decision.settings)
     )

@@ -8,7 +8,7 @@ from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import Approval
 from codabench_operator.api.status import Condition, Phase, StageState, Status
 from codabench_operator.api.submission import Submission
-from codabench_operator.controller.decide import allocations, attempts, cleanup, hand_over
+from codabench_operator.controller.decide import allocations, attempts, cleanup, dataset, hand_over
 from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, Decision, Observed
 from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Fault, Reason, Wait
@@ -40,6 +40,9 @@ def decide(submission: Submission, seen: Observed, settings: Settings) -> Decisi
         elif spec.approval is Approval.REJECTED:
             decision.fail(Cause(reason=Reason.REJECTED, message=REJECTED, fault=Fault.ORGANIZER))
         else:
+            dataset.take_dataset(decision)
+            status.policy = decision.submission.policy(settings)
+        if not status.phase.final:
             if submission.status.policy:
                 attempts.replace_if_too_open(decision, made_under=submission.status.policy)
             _advance(decision)
@@ -64,11 +67,11 @@ def _advance(decision: Decision) -> None:
             if status.start_time or attempts.take_turn(decision, Stage.INGESTION):
                 _await_scoring(decision)
             return None
-        retries = list(status.retries), status.runs_command
+        before = _restarts(status)
         attempts.reconcile_stage(decision, stage)
         if status.phase.final:
             return None
-        if retries != (status.retries, status.runs_command):
+        if _restarts(status) != before:
             return _advance(decision)
         current = status.stages.get(stage)
         if not current or current.superseded or current.state is not StageState.ENDED:
@@ -84,15 +87,20 @@ def _advance(decision: Decision) -> None:
     return _finish_with_scores(decision)
 
 
+def _restarts(status: Status) -> tuple[object, ...]:
+    """Returns a value that changes whenever the run starts a stage again."""
+    return list(status.retries), status.workspace.number if status.workspace else 1
+
+
 def _await_scoring(decision: Decision) -> None:
     ingestion = decision.status.stages.get(Stage.INGESTION)
     finished = ingestion.finish_time if ingestion else decision.status.start_time
-    if finished and decision.submission.queue:
+    if finished and decision.submission.from_codabench:
         decision.keeps_turn = not decision.elapsed_or_requeue(finished, TURN_KEPT_FOR_SCORING)
     if decision.status.phase is not Phase.AWAITING_SCORING:
         if _awaits_uploads(decision):
             return
-        if (errors := _upload_errors(decision)) and not decision.submission.queue:
+        if (errors := _upload_errors(decision)) and not decision.submission.from_codabench:
             # No queue will add a scorer, so the uploads may be the whole purpose of this run.
             decision.fail(Cause(reason=Reason.UPLOAD_FAILED, message=" ".join(errors)))
             return
@@ -114,7 +122,8 @@ def _finish_with_scores(decision: Decision) -> None:
     crash_note = Remark(message=SCORED_DESPITE_CRASH)
     if any(status.stages[Stage.INGESTION].exit_codes.values()) and crash_note not in status.notes:
         status.notes.append(crash_note)
-    if status.policy.require_approval and not decision.submission.spec.approval:
+    submission = decision.submission
+    if status.policy.require_approval and not (submission.spec.approval or submission.skips_review):
         status.phase = Phase.AWAITING_APPROVAL
         limit = decision.settings.timeouts.approval
         decision.wait_or_fail(Wait.AWAITING_APPROVAL, _review_message(status), limit=limit)
@@ -158,7 +167,7 @@ def _awaits_uploads(decision: Decision) -> bool:
     overdue = (
         status.reason == Wait.UPLOADING and status.since and decision.elapsed_or_requeue(status.since, limit)
     )
-    if overdue and (status.scores is not None or decision.submission.queue):
+    if overdue and (status.scores is not None or decision.submission.from_codabench):
         return False
     message = "Uploading logs and outputs." if decision.seen.gateway_ready else GATEWAY_NOT_READY
     decision.wait_or_fail(Wait.UPLOADING, message, limit=limit)

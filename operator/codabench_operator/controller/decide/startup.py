@@ -3,13 +3,14 @@
 import re
 from datetime import timedelta
 
+from codabench_operator.api.policy import NetworkMode
 from codabench_operator.api.reports import Cause
 from codabench_operator.api.status import StageStatus
 from codabench_operator.controller.decide import kubelet_errors, placement
 from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, CreateError, Decision
 from codabench_operator.controller.views import RUNNER, Container, Pod, WarningEvent
 from codabench_operator.protocol import SHIM, Stage
-from codabench_operator.reasons import Fault, Reason, Wait, duration_text
+from codabench_operator.reasons import NOT_ISOLATED, Fault, Reason, Wait, duration_text
 
 # A starting pod often gets transient warnings, so they are ignored for this long.
 STARTUP_GRACE_SECONDS = 4
@@ -117,6 +118,8 @@ def _check_scheduled_pod(decision: Decision, stage: Stage, current: StageStatus,
     if current.blocked:
         current.blocked, current.schedule_time = False, seen.now
 
+    if report and report.exposed:
+        return _wait_for_isolation(decision)
     assert current.schedule_time
     if decision.elapsed_or_requeue(current.schedule_time, timeouts.preparation):
         waited = f"Gave up after {duration_text(timeouts.preparation)}. {decision.status.public_message}"
@@ -132,6 +135,23 @@ def _check_scheduled_pod(decision: Decision, stage: Stage, current: StageStatus,
     else:
         decision.set_reason(Wait.STARTING, f"Starting the Job {current.job}.")
     return None
+
+
+def _wait_for_isolation(decision: Decision) -> Cause | None:
+    status, limit = decision.status, decision.settings.timeouts.queue
+    assert status.policy
+    assert status.start_time
+    message = NOT_ISOLATED
+    if status.policy.network.mode is NetworkMode.INTERNET:
+        message += (
+            " A site that accepts programs reaching its network sets policy.network.mode: Unrestricted."
+        )
+    decision.set_reason(Reason.NETWORK_NOT_ISOLATED, message, warning=True)
+    if not decision.elapsed_or_requeue(status.start_time, limit):
+        return None
+    return Cause(
+        reason=Reason.NETWORK_NOT_ISOLATED, message=f"Gave up after {duration_text(limit)}. {message}"
+    )
 
 
 def _wait_for_entrypoint(decision: Decision, pod: Pod) -> Cause | None:

@@ -4,6 +4,7 @@ from fnmatch import fnmatchcase
 
 from pydantic import ValidationError
 
+from codabench_operator.api import mount_rules
 from codabench_operator.api.affinity import Affinity
 from codabench_operator.api.reports import Cause
 from codabench_operator.api.settings import Settings
@@ -55,31 +56,23 @@ def _allowlist_violation(submission: Submission, seen: Observed, settings: Setti
     if not _listed(spec.image, allow.images):
         return f"The image {spec.image} is not in the site's allow.images."
 
-    confidential = submission.policy(settings).confidential
-    defaults = settings.defaults.volumes
-    for claim in settings.claims(submission).values():
-        if allow.is_confidential(claim.name) and not confidential:
-            return (
-                f"The claim {claim.name} is in the site's allow.confidentialClaims, so only a confidential "
-                "Submission may mount it."
-            )
-        if claim is defaults.data or claim is defaults.reference:  # The site chose this claim.
-            continue
+    of_dataset = submission.status.dataset.parts() if submission.status.dataset else {}
+    given_volumes = {f"volumes.{name}" for name, claim in spec.volumes or () if claim}
+    for name, claim in settings.claims(submission).items():
+        if name in of_dataset or (name.startswith("volumes.") and name not in given_volumes):
+            continue  # The site chose this claim.
         if claim.name in seen.own_claims:
             return f"The claim {claim.name} is the operator's own, and holds other Submissions' files."
         if not _listed(claim.name, allow.claims):
             return f"The claim {claim.name} is not in the site's allow.claims."
 
-    if (
-        confidential
-        and submission.ingestion.during_scoring
-        and not settings.policy.confidential_during_scoring
-    ):
+    shows_reference = submission.policy(settings).confidential and submission.ingestion.sees_scoring_files
+    if shows_reference and not settings.policy.confidential_during_scoring:
         return (
-            "Ingestion during scoring shares a folder with the scorer, which the confidential policy forbids "
-            "unless the site sets policy.confidentialDuringScoring."
+            "The setting ingestion.seesScoringFiles shows the reference data to participants' code, which "
+            "the confidential policy forbids unless the site sets policy.confidentialDuringScoring."
         )
-    return None
+    return mount_rules.violation(submission, settings)
 
 
 def _listed(name: str, patterns: list[str]) -> bool:

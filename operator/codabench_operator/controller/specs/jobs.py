@@ -77,14 +77,19 @@ def stage_job(
     release: ReleaseConfig,
     warm_nodes: Collection[str] = (),
     unfit_nodes: Collection[str] = (),
+    possible_claims: Collection[str] = (),
 ) -> Json:
-    """Builds a stage's Job. Its pod prefers the hostnames in `warm_nodes` and avoids `unfit_nodes`."""
+    """Builds a stage's Job.
+
+    Its pod prefers the hostnames in `warm_nodes`, avoids `unfit_nodes`, and gets a node that could mount
+    `possible_claims` too.
+    """
     settings, roles = release.settings, submission.roles(stage)
     layout = Layout(submission, stage, settings, release.cache_claim)
     runner = _runner(submission, stage, release, layout.runner())
     programs = [_program(submission, stage, role, settings, layout.program(role)) for role in roles]
     checks = _path_check(submission, stage, runner, layout)
-    layout.list_every_claim()
+    layout.list_every_claim(possible_claims)
     if len(stages_of_pod(submission, stage)) > 1:
         runner["env"] += _attempt_env(submission, Stage.INGESTION, "CODABENCH_INGESTION")
     runner["lifecycle"] = {
@@ -254,7 +259,7 @@ def _program(
     resources, env = resources_of(submission, role, settings), {"PYTHONUNBUFFERED": "1"}
     if spec.dialect:  # Codabench's own worker sets these even when it has no proxy.
         env |= {"http_proxy": "", "https_proxy": ""}
-    if submission.policy(settings).network.mode is NetworkMode.INTERNET:
+    if submission.policy(settings).network.mode is not NetworkMode.NONE:
         proxies = {"http_proxy": proxy.http, "https_proxy": proxy.https, "no_proxy": proxy.no_proxy}
         for name, value in proxies.items():
             if value:

@@ -1,5 +1,6 @@
 """The volumes and mounts of a run pod. They alone decide which data each program can access."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from codabench_operator import protocol
@@ -8,7 +9,16 @@ from codabench_operator.api.base import Json
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.sources import Claim
 from codabench_operator.api.submission import Submission
-from codabench_operator.protocol import FOLDERS, RESULTS_FOLDER, Role, SourceName, Stage, attempt_folder
+from codabench_operator.protocol import (
+    FOLDERS,
+    INGESTIONS_COPIES,
+    RESULTS_FOLDER,
+    SHARED_FOLDER,
+    Role,
+    SourceName,
+    Stage,
+    attempt_folder,
+)
 
 
 def folders_to_check(submission: Submission, stage: Stage, settings: Settings) -> dict[str, Claim]:
@@ -68,23 +78,26 @@ class Layout:
     def program(self, role: Role) -> list[Json]:
         submission, site = self.submission, self.settings.volumes(self.submission)
         sees_scoring = writability.sees_scoring_files(submission, self.stage, role)
-        # Beside a scorer, ingestion writes its predictions straight to where the scorer reads them.
+        # Beside a scorer, ingestion has folders of its own, which the runner keeps in step with the scorer's.
         writes_results = self.stage is Stage.SCORING and not sees_scoring
+        results, shared = RESULTS_FOLDER, SHARED_FOLDER
+        if writes_results:
+            results, shared = INGESTIONS_COPIES[results], INGESTIONS_COPIES[shared]
         mounts = [
             _mount(f"control-{role}", protocol.SHIM, read_only=True),  # A FIFO in it is still writable.
             self._memory("shm-scoring" if sees_scoring else "shm", "/dev/shm"),
             self._workspace(f"{role}-program", protocol.APP_PROGRAM),
-            self._submission(role),
-            self._workspace(RESULTS_FOLDER if writes_results else "output", protocol.APP_OUTPUT),
+            self._submission(role, results),
+            self._workspace(results if writes_results else "output", protocol.APP_OUTPUT),
         ]
         if self.settings.runs.in_sandbox:  # gVisor does not let a FIFO on a read-only mount be written.
             mounts.append(_mount(f"pipes-{role}", f"{protocol.SHIM}/{protocol.PIPES}"))
         if self.stage is Stage.SCORING:
-            mounts.append(self._workspace("shared", protocol.APP_SHARED))
+            mounts.append(self._workspace(shared, protocol.APP_SHARED))
         if sees_scoring:
             mounts.append(self._workspace("input", protocol.APP_INPUT))
         elif writes_results:
-            mounts.append(self._workspace(RESULTS_FOLDER, protocol.APP_INPUT_RES))
+            mounts.append(self._workspace(results, protocol.APP_INPUT_RES))
         for path, name in writability.datasets(submission, self.stage, role).items():
             mounts += self._dataset(name, path)
         if site.data:
@@ -95,20 +108,22 @@ class Layout:
             mounts.append(self._claim(site.reference, protocol.APP_REFERENCE))
         return mounts
 
-    def list_every_claim(self) -> None:
+    def list_every_claim(self, possible_claims: Iterable[str]) -> None:
         """Adds every claim as a volume, so that the scheduler picks a node that can mount scoring's too."""
         for claim in self.settings.claims(self.submission).values():
             self._claim(claim, "")
+        for name in possible_claims:
+            self._claim(Claim(name=name), "")
 
     def claim_root(self, claim: Claim) -> Json:
         """Returns a mount of a claim's root, which is never given to a program."""
         return self._claim(Claim(name=claim.name), f"{protocol.CLAIMS}/{claim.name}")
 
-    def _submission(self, role: Role) -> Json:
+    def _submission(self, role: Role, results: str) -> Json:
         source, path = self.submission.spec.submission, protocol.APP_SUBMISSION
         view = writability.submission_view(self.submission, self.stage, role, self.settings)
         if view == "results":
-            return self._workspace(RESULTS_FOLDER, path)
+            return self._workspace(results, path)
         if view == "copy":
             return self._workspace(protocol.submission_copy_folder(role), path)
         if source and source.claim and not self.submission.copies("submission"):

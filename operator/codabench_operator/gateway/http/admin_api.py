@@ -57,6 +57,10 @@ def admin_app(context: Context, control_map: str) -> web.Application:
         outputs = {"outputBytes": archive.output_bytes, "outputQuota": archive.output_quota}
         return web.json_response({"format": FORMAT, "size": archive.size, "free": archive.free, **outputs})
 
+    async def settings(_: web.Request) -> web.Response:
+        # A key that the values leave out stays out, since a network mode counts only where it is given.
+        return web.json_response(text=context.settings.model_dump_json(by_alias=True, exclude_unset=True))
+
     app = web.Application(middlewares=[refuse_browsers, translate_errors], client_max_size=16 << 20)
     app.router.add_get("/v1/runs", runs)
     app.router.add_get("/v1/files/submissions/{path:.+}", files)
@@ -64,6 +68,7 @@ def admin_app(context: Context, control_map: str) -> web.Application:
     app.router.add_put("/v1/stored/{sha256:[0-9a-fA-F]{64}}", stored)
     app.router.add_post("/v1/predictions/submissions/{name}/{run}", predictions)
     app.router.add_get("/v1/archive", space)
+    app.router.add_get("/v1/settings", settings)
     app.router.add_routes(HistoryApi(context, control_map).routes())
     return app
 

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import cast
 from weakref import WeakValueDictionary
 
@@ -12,6 +11,7 @@ from aiohttp import web
 from pydantic import Field
 
 from codabench_operator.api.base import Model, Sha256, now
+from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.reports import Report, StageResult
 from codabench_operator.api.status import StageState, Status
 from codabench_operator.api.submission import Submission
@@ -19,7 +19,7 @@ from codabench_operator.gateway import downloads, many_scores, metrics
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.http.access import Tokens, one_request_only
 from codabench_operator.gateway.http.errors import translate_errors
-from codabench_operator.gateway.offers import LogOffer, OutputOffer
+from codabench_operator.gateway.offers import LogOffer, OutputOffer, SourceOffer
 from codabench_operator.gateway.plans import plan
 from codabench_operator.gateway.receipts import PROCESS
 from codabench_operator.gateway.reconciler import record_withheld_logs
@@ -88,7 +88,7 @@ class RunApi:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._tokens = Tokens(context)
-        self._upload_locks: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
+        self._upload_locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
     def app(self) -> web.Application:
         app = web.Application(client_max_size=MAX_BODY, middlewares=[translate_errors])
@@ -98,6 +98,9 @@ class RunApi:
             ("GET", "plan", self._plan),
             ("GET", "process", self._process),
             ("GET", "sources/{source}", self._source),
+            ("POST", "sources/{source}", self._offer),
+            ("PUT", "sources/{source}", self._output),
+            ("POST", "exposed", self._exposed),
             ("POST", "prepared", self._prepared),
             ("POST", "start", self._start),
             ("PUT", "logs/{folder}/{file}", self._log),
@@ -175,9 +178,15 @@ class RunApi:
             raise web.HTTPForbidden(text="This stage has no such source.")
         return await downloads.stream(self._context, call.request, call.submission, call.stage, name)
 
+    async def _exposed(self, call: _Call) -> None:
+        def change(_: Status, report: Report) -> None:
+            report.exposed = True
+
+        await self._update_report(call, change)
+
     async def _prepared(self, call: _Call) -> None:
         def change(_: Status, report: Report) -> None:
-            report.prepared_time = report.prepared_time or now()
+            report.prepared_time, report.exposed = report.prepared_time or now(), False
 
         await self._update_report(call, change)
 
@@ -190,6 +199,7 @@ class RunApi:
                 raise AttemptSuperseded
             if current.blocked:
                 raise web.HTTPServiceUnavailable(text="The Submission waits for a turn.")
+            report.exposed = False
             report.start_time = now()  # a retry overwrites it: programs start only once a call is answered
             status.gateway.submission_md5 = progress.submission_md5 or status.gateway.submission_md5
 
@@ -199,10 +209,12 @@ class RunApi:
             self._context.archive.discard(self._context.archive.output(call.submission, name))
 
     async def _log(self, call: _Call) -> dict[str, int]:
+        """Answers with the log's size, and with whether output may still be copied to the pod's log."""
         archive = self._context.archive
         offset, data = int(call.request.query.get("offset", "0")), await call.request.read()
         path = archive.folder(call.submission) / self._writable_log(call, offset, len(data)).path
-        return {"size": await archive.append(path, offset, data)}
+        mirror = call.submission.permission(Output.POD_LOG, self._context.settings) is Permission.SEND
+        return {"size": await archive.append(path, offset, data), "mirror": mirror}
 
     def _writable_log(self, call: _Call, offset: int, size: int) -> LogPath:
         """Returns the log that the request names, if the caller may write that byte range of it."""
@@ -218,9 +230,11 @@ class RunApi:
             raise web.HTTPForbidden(text="The log is longer than limits.logSize.")
         return log
 
-    def _offered(self, call: _Call) -> OutputOffer | LogOffer:
+    def _offered(self, call: _Call) -> OutputOffer | SourceOffer | LogOffer:
         call.require_current(running=False)
         announced = _Announcement.model_validate(dict(call.request.query))
+        if "source" in call.request.match_info:
+            return self._offered_source(call, announced)
         if "output" not in call.request.match_info:
             return self._offered_log(call, announced)
         name = cast(OutputName, call.request.match_info["output"])
@@ -230,6 +244,15 @@ class RunApi:
             raise web.HTTPForbidden(text="The output is larger than its workspace.")
         artifact = output_artifact(self._context, call.submission, name)
         return OutputOffer(artifact, announced.size, announced.sha256, announced.live)
+
+    def _offered_source(self, call: _Call, announced: _Announcement) -> SourceOffer:
+        name, submission = cast(SourceName, call.request.match_info["source"]), call.submission
+        if (
+            name
+            not in self._context.settings.sources_to_keep(submission) & submission.sources(call.stage).keys()
+        ):
+            raise web.HTTPForbidden(text="This stage has no such source to keep.")
+        return SourceOffer(self._context, submission, name, announced.size, announced.sha256)
 
     def _offered_log(self, call: _Call, announced: _Announcement) -> LogOffer:
         name, submission = call.request.match_info["file"], call.submission
@@ -248,7 +271,8 @@ class RunApi:
         if call.request.content_length != offer.size:
             raise web.HTTPBadRequest(text="The body must have the announced size.")
         # A runner retries a slow request, and the retry must see how the first one ended.
-        async with self._upload_locks.setdefault(offer.artifact.path, asyncio.Lock()):
+        key = call.submission.metadata.uid, call.request.path.rpartition("/")[2]
+        async with self._upload_locks.setdefault(key, asyncio.Lock()):
             return {"taken": await offer.take(call.request.content.iter_any())}
 
     async def _result(self, call: _Call) -> None:

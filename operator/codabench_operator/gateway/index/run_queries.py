@@ -112,6 +112,18 @@ def trend(db: Connection, period: Period) -> Trend:
     return Trend(step=step, buckets=list(buckets.values()))
 
 
+def kept_zips(db: Connection, except_for: Iterable[str]) -> set[str]:
+    """Returns the digests of the stored zips that runs keep, leaving out the runs with these paths."""
+    rows = db.execute(
+        """
+        SELECT DISTINCT sha256 FROM kept_zips JOIN runs ON run = runs.id
+        WHERE path NOT IN (SELECT value FROM json_each(?))
+        """,
+        [json.dumps(list(except_for))],
+    )
+    return {row["sha256"] for row in rows}
+
+
 def sizes(db: Connection) -> tuple[int, int, list[str]]:
     """Returns the bytes of the closed runs and of their outputs, and the paths of the open ones."""
     size, outputs = db.execute("SELECT total(bytes), total(output_bytes) FROM runs").fetchone()
@@ -123,7 +135,7 @@ def _where(chosen: RunFilter) -> tuple[str, dict[str, object]]:
     """Returns the SQL for what `RunFilter.matches` does in Python."""
     since, until = chosen.seconds
     terms, values = ["created >= :since", "created < :until"], dict[str, object](since=since, until=until)
-    for column in ("name", "queue", "participant"):
+    for column in ("name", "queue", "participant", "dataset", "codabench_phase"):
         if value := getattr(chosen, column):
             terms.append(f"{column} = :{column}")
             values[column] = value

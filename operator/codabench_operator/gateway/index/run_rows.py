@@ -7,7 +7,6 @@ from collections.abc import Container
 from pathlib import Path
 from sqlite3 import Connection
 
-from codabench_operator.api import names
 from codabench_operator.api.history import RunSummary
 from codabench_operator.api.status import Phase, Status
 from codabench_operator.api.submission import Submission, read_for_listing
@@ -48,7 +47,8 @@ def sync(db: Connection, archive: Archive, name: str, live_text: str | None, cha
 
 
 def _put(db: Connection, archive: Archive, submission: Submission, folder: Path, *, live: bool) -> None:
-    status, annotations, removal = submission.status, submission.metadata.annotations, read_removal(folder)
+    status, removal = submission.status, read_removal(folder)
+    kept_zips = set() if removal.outputs else submission.kept_zips
     summary = RunSummary.of(submission, live=live)
     summary.path, summary.erased = str(folder.relative_to(archive.root)), removal.erased is not None
     changed = time.time() if live else (folder / RECORD).stat().st_mtime
@@ -68,11 +68,13 @@ def _put(db: Connection, archive: Archive, submission: Submission, folder: Path,
         "fault": summary.fault,
         "queue": summary.queue,
         "participant": summary.participant,
-        "origin": annotations.get(names.RERUN_ANNOTATION) or annotations.get(names.RESCORE_ANNOTATION),
+        "dataset": submission.dataset,
+        "codabench_phase": submission.codabench_phase,
+        "origin": submission.origin,
         "review_due": live and submission.awaits_review,
         "unknown_usage": _lacks_allocations(status),
         "has_logs": not removal.logs or any(logs),
-        "has_outputs": output_size > 0,
+        "has_outputs": output_size > 0 or bool(kept_zips),
         "has_receipt": not removal.receipt,
         "bytes": size,
         "output_bytes": output_size,
@@ -85,6 +87,7 @@ def _put(db: Connection, archive: Archive, submission: Submission, folder: Path,
     db.executemany(
         "INSERT INTO scores VALUES (?, ?, ?)", [(run, *it) for it in (status.scores or {}).items()]
     )
+    db.executemany("INSERT INTO kept_zips VALUES (?, ?)", [(run, sha256) for sha256 in kept_zips])
     for it in status.allocations:
         finish = it.finish_time.timestamp() if it.finish_time else row["ended"]
         db.execute(

@@ -13,6 +13,8 @@ CREATE TABLE runs (
     fault TEXT,
     queue TEXT NOT NULL,
     participant TEXT NOT NULL,
+    dataset TEXT NOT NULL,
+    codabench_phase TEXT NOT NULL,
     origin TEXT,            -- The path of the run that this one is a rerun or a rescoring of.
     review_due INTEGER NOT NULL,
     unknown_usage INTEGER NOT NULL,
@@ -34,6 +36,10 @@ CREATE TABLE scores (
     value REAL NOT NULL,
     PRIMARY KEY (run, key)
 ) WITHOUT ROWID;
+
+-- These are the stored zips that a run keeps until its outputs are removed.
+CREATE TABLE kept_zips (run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE, sha256 TEXT NOT NULL);
+CREATE INDEX kept_zips_by_run ON kept_zips (run);
 
 CREATE TABLE allocations (
     run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,

@@ -1,22 +1,25 @@
 """The review inbox, and the page on which a reviewer decides on one result."""
 
+from typing import Any
+
 from flask import Blueprint, redirect, render_template, request, url_for
 from werkzeug import Response
 from werkzeug.exceptions import BadRequest
 
 from codabench_operator.api.history import Page, RunSummary, Search
 from codabench_operator.api.spec import Approval
-from codabench_operator.cli import describe
+from codabench_operator.cli import describe, review
 from codabench_operator.cli.console import links
 from codabench_operator.cli.console.context import argument, console, note
 from codabench_operator.cli.console.pages.files import results_source
+from codabench_operator.cli.console.pages.run_list import run_filter
 
 routes = Blueprint("reviews", __name__, url_prefix="/reviews")
 
 
 @routes.get("")
 def inbox() -> str:
-    return render_template("inbox.html", due=_due(), decided=_just_decided())
+    return render_template("inbox.html", due=_due(), decided=_just_decided(), chosen=_chosen())
 
 
 @routes.get(links.RUN)
@@ -38,6 +41,8 @@ def show(name: str, folder: str) -> str | Response:
         earlier=earlier,
         later=later,
         total=due.total,
+        subject=review.subject(run.submission),
+        chosen=_chosen(),
         decided=_just_decided(),
     )
 
@@ -49,13 +54,19 @@ def decide(name: str, folder: str) -> Response:
         raise BadRequest("The verdict must be Approved or Rejected.")
     earlier, later = _neighbours(_due(), path)
     console().actions.decide(console().site.live_run(path), Approval(verdict), note("comment"))
+    query: dict[str, Any] = {"decided": name, "verdict": verdict, **_chosen()}
     if following := later or earlier:
-        return redirect(links.run(".show", following[0].path, decided=name, verdict=verdict), 303)
-    return redirect(url_for(".inbox", decided=name, verdict=verdict), 303)
+        return redirect(links.run(".show", following[0].path, **query), 303)
+    return redirect(url_for(".inbox", **query), 303)
+
+
+def _chosen() -> dict[str, str]:
+    """Returns the inbox's filters, which a reviewer keeps while going from one result to the next."""
+    return {key: value for key in ("queue", "dataset", "codabench_phase") if (value := argument(key))}
 
 
 def _due() -> Page:
-    due = console().site.search(Search(reviews_due=True, ascending=True))
+    due = console().site.search(Search(filter=run_filter(), reviews_due=True, ascending=True))
     # Creation times have whole seconds. Within one, the order must stay the same from page to page.
     due.runs.sort(key=lambda run: (run.created, len(run.name), run.name))
     return due

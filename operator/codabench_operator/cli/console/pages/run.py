@@ -30,7 +30,7 @@ def show(name: str, folder: str) -> str:
         steps=describe.steps(run),
         files=files,
         results=results_source(files),
-        absences=outputs.absences(status),
+        absences=outputs.absences(status, files),
         losses=runs.losses(removal),
         receipt=receipt.entries(site.archive, run, each=False),
     )

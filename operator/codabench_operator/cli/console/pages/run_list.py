@@ -22,7 +22,7 @@ RUNNING = [Phase.INGESTING, Phase.AWAITING_SCORING, Phase.SCORING]
 def show() -> str:
     site, page_number, sort = console().site, max(number("page", 1), 1), argument("sort")
     search = Search(
-        filter=_filter(),
+        filter=run_filter(),
         score=sort,
         ascending=argument("order") == "asc",
         offset=min((page_number - 1) * PAGE, 1 << 40),
@@ -49,10 +49,10 @@ def show() -> str:
 
 @routes.get("/runs.csv")
 def as_csv() -> Response:
-    return csv_download("runs.csv", listing.rows(console().site.runs(_filter()).runs))
+    return csv_download("runs.csv", listing.rows(console().site.runs(run_filter()).runs))
 
 
-def _filter() -> RunFilter:
+def run_filter() -> RunFilter:
     try:
         phases = [Phase(phase) for phase in argument("phase").split(",") if phase]
     except ValueError:
@@ -63,4 +63,6 @@ def _filter() -> RunFilter:
         phases=phases,
         queue=argument("queue"),
         participant=argument("participant"),
+        dataset=argument("dataset"),
+        codabench_phase=argument("codabench_phase"),
     )

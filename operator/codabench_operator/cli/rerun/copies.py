@@ -1,39 +1,78 @@
-"""The `rerun` command, which copies a run into a new Submission that uploads nothing."""
+"""Copying a run into a new Submission that uploads nothing."""
 
-import re
 from contextlib import suppress
+from datetime import timedelta
 from functools import cache, partial
 
 from codabench_operator.api import names
+from codabench_operator.api.base import now
+from codabench_operator.api.datasets import PART_TITLES
 from codabench_operator.api.manifest import manifest
 from codabench_operator.api.policy import strictest
-from codabench_operator.api.sources import SecretKey
+from codabench_operator.api.settings import Settings
+from codabench_operator.api.sources import SecretKey, Source, Stored
+from codabench_operator.api.status import Status
 from codabench_operator.api.submission import Submission
-from codabench_operator.cli import creation, plan, runs, terminal
+from codabench_operator.cli import plan, terminal
 from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.errors import CliError, Forbidden
-from codabench_operator.cli.kubectl import Kubectl
+from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
 
-_KEPT = (plan.TASK_NAMES, plan.TASK_NUMBERS)  # `rescore` finds a run's task by these.
+URL_LIFETIME = timedelta(days=5)  # Codabench signs its URLs for this long.
+_TASK = (
+    names.TASK_ANNOTATION,
+    plan.TASK_NUMBERS,
+    names.PHASE_LABEL,
+)  # `rescore` finds a run's task by these.
+_KEPT = (names.QUEUE_LABEL, names.PARTICIPANT_LABEL, *_TASK)
 
 
-def start(
-    kubectl: Kubectl, name: str, run_id: str | None, *, new_name: str | None, image: str | None
-) -> Submission:
-    with ArchiveClient(kubectl) as archive:
-        original = runs.find(kubectl, archive, name, run_id)
-        if archive.removal(original.path).erased:
-            raise CliError(f"{name} was erased, so it cannot run again")
-        draft = detached(original.submission)
-        for label, source in draft.all_sources().items():
-            if source.stored and not archive.has_stored(source.stored.sha256.lower()):
-                raise CliError(f"the gateway no longer holds the {label} of {name}. Submit the bundle again.")
-        stem = re.sub(r"-rerun-\d+$", "", name) + "-rerun"
-        new_name = new_name or creation.free_names(stem, creation.used_names(kubectl, archive))[0]
+def available(kubectl: Kubectl, archive: ArchiveClient, run: Submission, source: Source | None) -> bool:
+    """Whether a new Submission could still fetch one of the run's sources."""
+    if source and source.stored:
+        return archive.has_stored(source.stored.sha256.lower())
+    if source and source.url_from:
+        if run.queue and now() - run.metadata.creation_timestamp > URL_LIFETIME:
+            return False
+        reference = source.url_from.secret_key_ref
+        try:
+            secret = kubectl.get("secret", reference.name)
+        except Forbidden:  # A queue's Secret lasts exactly as long as its Submission.
+            return not run.queue or kubectl.get(SUBMISSIONS, run.name) is not None
+        return reference.key in (secret or {}).get("data", {})
+    return source is not None
 
-    if image:
-        draft.spec.image = image
-    return create(kubectl, draft, new_name)
+
+def with_kept_zips(archive: ArchiveClient, original: Submission) -> Submission:
+    """Returns a copy that names the zips which its queue's `keep` has stored, in place of their URLs."""
+    run = original.model_copy(deep=True)
+    sources = {str(name): source for name, source in run.all_sources().items()}
+    for name, sha256 in (run.status.gateway.kept_sources or {}).items():
+        if archive.has_stored(sha256):
+            sources[name].url_from, sources[name].stored = None, Stored(sha256=sha256)
+    return run
+
+
+def use_dataset(draft: Submission, original: Submission, name: str, settings: Settings) -> None:
+    """Gives a `detached` copy a site dataset, unless that would mix it with another."""
+    if name not in settings.datasets:
+        raise CliError(f"the site has no dataset {name}. It has: {', '.join(settings.datasets) or 'none'}.")
+    folders, used = settings.datasets[name].parts(), original.all_sources()
+    for part, title in PART_TITLES.items():
+        if part not in folders and part in used and (claim := used[part].claim):
+            raise CliError(
+                f"its {title} was {claim.text}, and the dataset {name} has none to put in its place."
+            )
+    spec = draft.spec
+    spec.dataset = name
+    if spec.ingestion and "inputData" in folders:
+        spec.ingestion.input_data = None
+    if spec.scoring and "referenceData" in folders:
+        spec.scoring.reference_data = None
+    if name != original.dataset:
+        for key in _TASK:
+            draft.metadata.labels.pop(key, None)
+            draft.metadata.annotations.pop(key, None)
 
 
 def create(kubectl: Kubectl, draft: Submission, new_name: str) -> Submission:
@@ -59,10 +98,10 @@ def create(kubectl: Kubectl, draft: Submission, new_name: str) -> Submission:
 
 
 def detached(original: Submission) -> Submission:
-    """Returns a copy without the approval, the upload URLs and the metadata that ties it to a queue."""
-    draft = original.model_copy(deep=True)
-    # The copy uses the queue's data, so it keeps the queue's policy.
-    if original.queue and original.status.policy:
+    """Returns a copy without the status, the approval, the upload URLs and what ties it to Codabench."""
+    draft = original.model_copy(deep=True, update={"status": Status()})
+    # The copy may use the same data, so a queue's or a dataset's policy holds even if that is gone.
+    if (original.queue or original.dataset) and original.status.policy:
         draft.spec = draft.spec.model_copy(update=dict(strictest(draft.spec, original.status.policy)))
     draft.spec.approval, draft.spec.review = None, None
     draft.spec.cancelled, draft.spec.cancellation = False, None

@@ -1,0 +1,1 @@
+command: python /app/program/ingest.py

@@ -1,0 +1,2 @@
+def has_fever(temperature):
+    return temperature >= 38

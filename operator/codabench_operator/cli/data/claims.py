@@ -1,0 +1,124 @@
+"""Reaching the files on one of the site's claims, and recording on it when they change."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import typer
+
+from codabench_operator.api.base import Json
+from codabench_operator.api.claim_history import ClaimHistory
+from codabench_operator.api.settings import Settings
+from codabench_operator.api.sources import Claim
+from codabench_operator.cli import terminal
+from codabench_operator.cli.data import specs
+from codabench_operator.cli.data.sender import Exchange, Offer
+from codabench_operator.cli.errors import CliError
+from codabench_operator.cli.kubectl import Kubectl, is_ready
+from codabench_operator.protocol import DataRequest
+
+START_SECONDS = 600
+NAMES_SHOWN = 20
+
+
+def find(kubectl: Kubectl, settings: Settings, name: str) -> Json | None:
+    claim = kubectl.get("pvc", name)
+    if claim and is_the_operators(claim, settings):
+        raise CliError(f"the claim {name} is the operator's own")
+    return claim
+
+
+def require(kubectl: Kubectl, settings: Settings, name: str) -> Json:
+    if claim := find(kubectl, settings, name):
+        return claim
+    raise CliError(f"there is no claim {name}. See: {kubectl.hint('codabench', 'data', 'ls')}")
+
+
+def is_the_operators(claim: Json, settings: Settings) -> bool:
+    labels = claim["metadata"].get("labels", {})
+    makers = labels.get("app.kubernetes.io/name"), labels.get("app.kubernetes.io/managed-by")
+    return "codabench-operator" in makers or claim["metadata"]["name"] == settings.archive.existing_claim
+
+
+def history(claim: Json) -> ClaimHistory:
+    return ClaimHistory.read(claim["metadata"]["name"], claim["metadata"].get("annotations", {}))
+
+
+@contextmanager
+def exchange(
+    kubectl: Kubectl, settings: Settings, claim: Json, request: DataRequest, offered: list[Offer]
+) -> Iterator[Exchange]:
+    others = [it for it in kubectl.items("pvc") if not is_the_operators(it, settings)]
+    with (
+        _loader(kubectl, specs.loader_pod(claim, others, settings)) as pod,
+        kubectl.exec(pod, "python", "-m", "codabench_operator", "receiver") as (sink, answers),
+    ):
+        yield Exchange(request, offered, sink, answers)
+
+
+def change(kubectl: Kubectl, folder: Claim, compared: Exchange, *, delete: bool) -> None:
+    """Makes the change. Runs that mount the folder wait meanwhile, and go on waiting if it is interrupted."""
+    kept = [folder.model_copy(update={"path": path}) for path in ([] if delete else compared.extra)]
+
+    def finish(record: ClaimHistory) -> None:
+        # An interrupted change below this folder is made good too, unless files of it may have stayed.
+        record.unfinished = [
+            it
+            for it in record.unfinished
+            if not folder.is_same(it) and (not folder.contains(it) or any(map(it.contains, kept)))
+        ]
+
+    if compared.wanted or (delete and compared.extra):
+        _record(kubectl, folder.name, lambda record: record.begin(folder))
+    try:
+        compared.change(delete=delete)
+    except BaseException:
+        terminal.note(f"Runs that mount {folder.text} wait until the same command has continued to its end.")
+        raise
+    for it in _record(kubectl, folder.name, finish).unfinished:
+        terminal.note(f"A change to {it.text} was interrupted, so its runs wait. Repeat that command.")
+
+
+def _record(kubectl: Kubectl, name: str, update: Callable[[ClaimHistory], None]) -> ClaimHistory:
+    """Updates the claim's history. The receiver's lock keeps any other command from doing the same."""
+    record = history(kubectl.get("pvc", name) or {"metadata": {"name": name}})
+    before = record.annotations()
+    update(record)
+    if record.annotations() != before:
+        kubectl.patch("pvc", name, {"metadata": {"annotations": record.annotations()}})
+    return record
+
+
+def names_text(paths: list[str]) -> str:
+    lines = [f"  {terminal.one_line(path)}" for path in paths[:NAMES_SHOWN]]
+    if len(paths) > NAMES_SHOWN:
+        lines.append(f"  and {len(paths) - NAMES_SHOWN:,} more")
+    return "\n".join(lines)
+
+
+def confirm_deletion(claim: str, paths: list[str]) -> None:
+    terminal.note(names_text(paths))
+    with suppress(typer.Abort):
+        if typer.confirm(f"Delete these {len(paths):,} from the claim {claim} for good?", err=True):
+            return
+    raise CliError("nothing was changed. To delete without being asked, add --yes.")
+
+
+@contextmanager
+def _loader(kubectl: Kubectl, manifest: Json) -> Iterator[str]:
+    """Yields the name of the pod once it runs, and deletes it afterwards."""
+    name = kubectl.create(manifest)["metadata"]["name"]
+    try:
+        deadline, shown = time.monotonic() + START_SECONDS, ""
+        while not ((pod := kubectl.get("pod", name)) and is_ready(pod)):
+            warnings = kubectl.items("events", f"--field-selector=involvedObject.name={name},type=Warning")
+            if warnings and warnings[-1]["message"] != shown:
+                shown = warnings[-1]["message"]
+                terminal.note(terminal.hanging(f"Waiting for the pod {name}: {shown}"))
+            if not pod or pod["status"].get("phase") == "Failed" or time.monotonic() > deadline:
+                raise CliError(f"the pod that mounts the claim did not start. {shown}")
+            time.sleep(1)
+        yield name
+    finally:
+        with suppress(CliError):
+            kubectl.run("delete", f"pod/{name}", "--wait=false")

@@ -1,0 +1,1 @@
+"""The `rerun` command, and the copies of runs that it and `rescore` make."""
