@@ -132,6 +132,19 @@ spec:
       ports: [{port: 8082}]
 
 ---
+# Source: codabench-operator/templates/hooks.yaml
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: codabench-selftest
+  namespace: "codabench"
+  labels:
+    app.kubernetes.io/name: codabench-operator
+    app.kubernetes.io/instance: "codabench"
+    app.kubernetes.io/component: selftest
+    app.kubernetes.io/version: "0.2.0"
+---
 # Source: codabench-operator/templates/rbac.yaml
 # For run pods: no rights, and no token.
 apiVersion: v1
@@ -421,6 +434,20 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: codabenc
 subjects: [{kind: ServiceAccount, name: codabench-controller, namespace: "codabench"}]
 
 ---
+# Source: codabench-operator/templates/hooks.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: codabench-selftest
+  namespace: "codabench"
+  labels:
+    app.kubernetes.io/name: codabench-operator
+    app.kubernetes.io/instance: "codabench"
+    app.kubernetes.io/component: selftest
+    app.kubernetes.io/version: "0.2.0"
+rules:
+  - {apiGroups: [codabench.org], resources: [submissions], verbs: [list, watch, create, delete, submit]}
+---
 # Source: codabench-operator/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -439,6 +466,7 @@ rules:
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, create, delete]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
   - {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, watch]}
   - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
   - {apiGroups: [""], resources: [secrets], verbs: [create, delete]}
   - {apiGroups: [""], resources: [events], verbs: [list, watch, create]}
@@ -546,6 +574,20 @@ rules:
   - {apiGroups: [""], resources: [pods, events], verbs: [get, list]}
   - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
 
+---
+# Source: codabench-operator/templates/hooks.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: codabench-selftest
+  namespace: "codabench"
+  labels:
+    app.kubernetes.io/name: codabench-operator
+    app.kubernetes.io/instance: "codabench"
+    app.kubernetes.io/component: selftest
+    app.kubernetes.io/version: "0.2.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: codabench-selftest}
+subjects: [{kind: ServiceAccount, name: codabench-selftest, namespace: "codabench"}]
 ---
 # Source: codabench-operator/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -942,6 +984,29 @@ spec:
       reason: Forbidden
 ---
 # Source: codabench-operator/templates/admission.yaml
+# Deleting in the foreground would first remove the Secret that the report to Codabench needs.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: codabench.codabench.deletions
+  labels:
+    app.kubernetes.io/name: codabench-operator
+    app.kubernetes.io/instance: "codabench"
+    app.kubernetes.io/component: admission
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [codabench.org], apiVersions: ["*"], resources: [submissions], operations: [DELETE]}
+  validations:
+    - expression: >-
+        request.options.?propagationPolicy.orValue('') != 'Foreground'
+        || !oldObject.metadata.?annotations['codabench.org/unreported'].hasValue()
+      message: Codabench has yet to be told of this Submission's end, so delete it without --cascade=foreground
+      reason: Forbidden
+---
+# Source: codabench-operator/templates/admission.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
@@ -970,6 +1035,23 @@ metadata:
     app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: codabench.codabench.grants
+  validationActions: [Deny]
+  matchResources:
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: "codabench"}
+---
+# Source: codabench-operator/templates/admission.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: codabench.codabench.deletions
+  labels:
+    app.kubernetes.io/name: codabench-operator
+    app.kubernetes.io/instance: "codabench"
+    app.kubernetes.io/component: admission
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  policyName: codabench.codabench.deletions
   validationActions: [Deny]
   matchResources:
     namespaceSelector:

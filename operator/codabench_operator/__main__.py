@@ -8,6 +8,7 @@ PARTS = {
     "gateway": "gateway.main",
     "bridge": "bridge.main",
     "runner": "runner.main",
+    "preflight": "runner.preflight",
     "evictor": "runner.evictor",
     "loader": "loader.idle",
     "receiver": "loader.receiver",

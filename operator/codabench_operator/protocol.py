@@ -32,6 +32,10 @@ BRIDGE_PROCESS_HEADER = "Codabench-Bridge"  # It tells one process of the bridge
 
 MAX_NOTE = 1000  # A host's message or a reviewer's comment may have this many characters.
 
+# These are the exit codes of a run pod's init container.
+NOT_ISOLATED_CODE = 63
+FIRST_MISSING_PATH = 64  # It adds the index of the folder that a claim lacks.
+
 PLACEHOLDER_FILE = "site-dataset.txt"  # In a task's data, this file names the site dataset to use instead.
 MAX_PLACEHOLDER_BYTES = 256 << 20
 DATASET_NAME = "[a-z0-9]([-_.a-z0-9]{0,61}[a-z0-9])?"

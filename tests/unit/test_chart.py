@@ -32,7 +32,9 @@ def objects(*values):
 
 
 def pods(*values):
-    templates = (it["spec"]["template"] for it in objects(*values) if "template" in it.get("spec", {}))
+    found = objects(*values)
+    templates = [it["spec"]["template"] for it in found if "template" in it.get("spec", {})]
+    templates += [it for it in found if it["kind"] == "Pod"]
     return {it["metadata"]["labels"]["app.kubernetes.io/component"]: it for it in templates}
 
 

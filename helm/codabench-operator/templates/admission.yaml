@@ -72,7 +72,26 @@ spec:
           || object.data[key] in [request.userInfo.username, oldObject.?data[?key].orValue(request.userInfo.username)])
       message: a grant must hold your own user name
       reason: Forbidden
-{{- range list "submissions" "grants" }}
+---
+# Deleting in the foreground would first remove the Secret that the report to Codabench needs.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}.deletions
+  labels:
+    {{- include "codabench.labels" (list . "admission") | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [codabench.org], apiVersions: ["*"], resources: [submissions], operations: [DELETE]}
+  validations:
+    - expression: >-
+        request.options.?propagationPolicy.orValue('') != 'Foreground'
+        || !oldObject.metadata.?annotations['codabench.org/unreported'].hasValue()
+      message: Codabench has yet to be told of this Submission's end, so delete it without --cascade=foreground
+      reason: Forbidden
+{{- range list "submissions" "grants" "deletions" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -91,8 +91,8 @@ def _as_stored(value: Any) -> Any:
 AffinityJson = Annotated[Json, BeforeValidator(_as_stored, json_schema_input_type=Affinity)]
 
 
-def matches_node(term: Json, name: str, labels: dict[str, str]) -> bool:
-    """Whether a node meets a term of a node selector."""
+def matches_term(term: Json, name: str, labels: dict[str, str]) -> bool:
+    """Whether an object with this name and these labels meets the expressions of a selector's term."""
     values = {**labels, "metadata.name": name}
     for requirement in (*term.get("matchExpressions", ()), *term.get("matchFields", ())):
         value, wanted = values.get(requirement["key"]), requirement.get("values", ())

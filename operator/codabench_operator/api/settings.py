@@ -7,7 +7,7 @@ from pydantic import Field
 
 from codabench_operator.api.base import Model, Quantity
 from codabench_operator.api.datasets import DataPart, Dataset
-from codabench_operator.api.policy import Policy, strictest, tightened
+from codabench_operator.api.policy import NetworkMode, Policy, strictest, tightened
 from codabench_operator.api.queues import Queue
 from codabench_operator.api.sources import Claim, Source
 from codabench_operator.api.spec import (
@@ -378,6 +378,11 @@ class Settings(Model):
 
     def time_limit(self, submission: Submission, role: Role) -> int:
         return submission.role_spec(role).time_limit_seconds or self.role_defaults(role).time_limit_seconds
+
+    def isolation_timeout(self, submission: Submission) -> int | None:
+        """Returns how long a pod waits for its NetworkPolicy to be enforced, or None if it has no need to."""
+        limits = {NetworkMode.NONE: self.timeouts.isolation, NetworkMode.INTERNET: self.timeouts.queue}
+        return limits.get(submission.policy(self).network.mode)
 
     def disk_limit(self, submission: Submission) -> int:
         return int(amount(submission.spec.workspace_size or self.workspace.size))

@@ -12,6 +12,7 @@ from codabench_operator.controller.decide.decision import Observed
 from codabench_operator.controller.views import (
     Deployment,
     Job,
+    NetworkPolicy,
     Node,
     Object,
     Pod,
@@ -24,6 +25,7 @@ from codabench_operator.kube.client import (
     CLAIMS,
     DEPLOYMENTS,
     JOBS,
+    NETWORK_POLICIES,
     NODES,
     PODS,
     PRIORITY_CLASSES,
@@ -34,6 +36,7 @@ from codabench_operator.kube.client import (
 View = TypeVar("View", bound=Object)
 MAX_DATASETS = 1000
 MAX_WARNINGS = 5000
+NOT_THE_CHARTS = "app.kubernetes.io/name!=codabench-operator"
 GATEWAY = "app.kubernetes.io/name=codabench-operator,app.kubernetes.io/component=gateway"
 
 
@@ -112,6 +115,9 @@ class ClusterCache:
             DEPLOYMENTS, Deployment.of, lambda _: self._wake_placed(), selector=GATEWAY
         )
         self._priority_classes = ViewCache(PRIORITY_CLASSES, PriorityClass.of, lambda _: None, selector="")
+        self._network_policies = ViewCache(
+            NETWORK_POLICIES, NetworkPolicy.of, lambda _: self._wake_placed(), selector=NOT_THE_CHARTS
+        )
         self.caches: list[ViewCache[Any]] = [
             self.jobs,
             self.pods,
@@ -119,6 +125,7 @@ class ClusterCache:
             self.nodes,
             self._gateways,
             self._priority_classes,
+            self._network_policies,
         ]
         self._over_quota: set[str] = set()
         self._own_claims = _OwnClaims(release_claims, self.claims)
@@ -137,6 +144,7 @@ class ClusterCache:
             site_claims=self.claims.by_name,
             nodes=self.nodes.by_name,
             own_claims=self._own_claims,
+            network_policies=self._network_policies.by_name,
             warnings=self._warnings,
             gateway_ready=all(gateway.ready for gateway in self._gateways.by_name.values()),
             quota_full=bool(self._over_quota),

@@ -7,14 +7,14 @@ from decimal import Decimal
 from typing import Self
 
 from codabench_operator.api import names
+from codabench_operator.api.affinity import matches_term
 from codabench_operator.api.base import Json
 from codabench_operator.api.claim_history import ClaimHistory
 from codabench_operator.quantities import amount
 from codabench_operator.service.logs import without_urls
 
 RUNNER = "runner"
-PATH_CHECK = "check-paths"  # This init container checks that the folders mounted from claims exist.
-FIRST_MISSING_PATH = 64  # PATH_CHECK exits with this plus the index of the missing folder.
+PREFLIGHT = "check-paths"  # This init container checks the folders of claims, and the network.
 # Autoscalers and clouds put these taints on a node that they are about to remove.
 _REMOVAL_TAINTS = (
     "karpenter.sh/disrupted",
@@ -128,7 +128,7 @@ class Pod(Object):
     disruption: str
     containers: dict[str, Container]
     has_running_sidecar: bool = False  # A container that a webhook injected has not ended.
-    missing_path: int | None = None  # This is the index of the folder that PATH_CHECK did not find.
+    preflight_code: int | None = None
     # Admission, a RuntimeClass or Kueue may have made these differ from what the Job asked for.
     node_selector: dict[str, str] = field(default_factory=dict)
     tolerations: list[Json] = field(default_factory=list)
@@ -168,10 +168,7 @@ class Pod(Object):
         statuses = {it["name"]: it for it in status.get("containerStatuses") or ()}
         ours = (RUNNER, "ingestion", "submission", "scoring")  # A service mesh may add others.
         init_statuses = {it["name"]: it for it in status.get("initContainerStatuses") or ()}
-        check = init_statuses.get(PATH_CHECK, {})
-        check_code, missing_path = Container.of(check).exit_code, None
-        if check_code and FIRST_MISSING_PATH <= check_code < 100:
-            missing_path = check_code - FIRST_MISSING_PATH
+        check = init_statuses.get(PREFLIGHT, {})
         # It uses the runner's image, so its pull errors count as the runner's.
         if "waiting" in check.get("state", {}):
             statuses[RUNNER] = check
@@ -191,7 +188,7 @@ class Pod(Object):
             disruption=f"{cause['reason']}: {cause.get('message', '')}".strip() if cause else "",
             containers={name: it for name, it in containers.items() if name in ours},
             has_running_sidecar=not finished and not sidecars_ended,
-            missing_path=missing_path,
+            preflight_code=Container.of(check).exit_code,
             node_selector=body["spec"].get("nodeSelector", {}),
             tolerations=body["spec"].get("tolerations", []),
             limits={
@@ -251,6 +248,25 @@ class Deployment(Object):
     @classmethod
     def of(cls, body: Json) -> Self:
         return cls(*cls.identity(body), bool(body.get("status", {}).get("readyReplicas")))
+
+
+@dataclass(frozen=True, slots=True)
+class NetworkPolicy(Object):
+    """A view of a NetworkPolicy that is not the chart's."""
+
+    pod_selector: Json
+    opens_egress: bool
+
+    def opens(self, labels: dict[str, str]) -> bool:
+        """Whether it lets a pod with these labels make connections, whatever other policies forbid."""
+        has_labels = (self.pod_selector.get("matchLabels") or {}).items() <= labels.items()
+        return self.opens_egress and has_labels and matches_term(self.pod_selector, "", labels)
+
+    @classmethod
+    def of(cls, body: Json) -> Self:
+        spec = body["spec"]
+        opens_egress = bool(spec.get("egress")) and "Egress" in spec.get("policyTypes", ())
+        return cls(*cls.identity(body), spec.get("podSelector", {}), opens_egress)
 
 
 @dataclass(frozen=True, slots=True)

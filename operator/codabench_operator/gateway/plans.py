@@ -56,7 +56,7 @@ def plan(submission: Submission, stage: Stage, settings: Settings) -> Plan:
         "relayed": writability.has_relay(submission, stage),
         # With a network, a program has easier ways to send its output than the pod's log.
         "confidential": is_closed and not policy.mirror_logs,
-        "isolated": policy.network.mode is not NetworkMode.UNRESTRICTED,
+        "isolated": settings.isolation_timeout(submission) is not None,
         "mirror_logs": submission.permission(Output.POD_LOG, settings) is Permission.SEND,
         "uploads": uploads,
         "disk_limit": settings.disk_limit(submission),
@@ -65,7 +65,7 @@ def plan(submission: Submission, stage: Stage, settings: Settings) -> Plan:
         "score_count_limit": score_count,
         "score_key_limit": score_key,
         "cache_min_free_percent": settings.cache.min_free_percent,
-        "isolation_timeout": settings.timeouts.isolation if is_closed else settings.timeouts.queue,
+        "isolation_timeout": settings.isolation_timeout(submission) or 0,
         "download_timeout": settings.timeouts.download,
     }
 

@@ -36,6 +36,7 @@ SECRETS = Resource("/api/v1", "secrets")
 CONFIG_MAPS = Resource("/api/v1", "configmaps")
 SERVICES = Resource("/api/v1", "services")
 EVENTS = Resource("/api/v1", "events")
+NETWORK_POLICIES = Resource("/apis/networking.k8s.io/v1", "networkpolicies")
 NODES = Resource("/api/v1", "nodes", namespaced=False)
 PRIORITY_CLASSES = Resource("/apis/scheduling.k8s.io/v1", "priorityclasses", namespaced=False)
 

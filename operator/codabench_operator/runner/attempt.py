@@ -121,6 +121,9 @@ class Attempt:
         }
 
     def _prepare(self) -> list[Launch]:
+        # This comes first, since the image's ENTRYPOINT is already running, and sees what is fetched.
+        if self._programs and self._plan["isolated"]:
+            check_isolation(self._gateway, self._plan["isolation_timeout"])
         self._sources.fetch_all()
         plan, submission = self._plan, self._sources.path("submission")
         roles = [program.role for program in self._programs]
@@ -163,8 +166,6 @@ class Attempt:
     def _execute(self, launches: list[Launch]) -> None:
         plan, disk = self._plan, DiskWatch(Path(WORKSPACE), self._plan, self._sources.copies)
         disk.check_room_to_start()
-        if plan["isolated"]:
-            check_isolation(self._gateway, plan["isolation_timeout"])
         if not all(program.ready(2) for program in self._programs):
             self._gateway.call("POST", "prepared")
             for program in self._programs:

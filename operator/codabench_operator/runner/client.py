@@ -1,14 +1,15 @@
 """The runner's HTTP client for the gateway, which is the only service that it talks to."""
 
 import json
+import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext
 from http.client import HTTPConnection, HTTPException, HTTPResponse
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from codabench_operator.protocol import RUN_PORT
+from codabench_operator.protocol import RUN_PORT, Stage
 
 BLOCK = 1 << 20
 CONNECT_TIMEOUT = 2
@@ -39,6 +40,17 @@ class Gateway:
         self._port = port
         self._prefix = prefix
         self._headers = {"Host": "gateway", "Authorization": f"Bearer {token}", "Pod-Uid": pod_uid}
+
+    @classmethod
+    def from_environment(cls, stage: Stage, prefix: str = "CODABENCH") -> Self:
+        """Returns the client for the attempt that the variables with this prefix describe."""
+        env = os.environ
+        return cls(
+            env["CODABENCH_GATEWAY"],
+            f"/v1/runs/{env['CODABENCH_SUBMISSION']}/{stage}/{env[f'{prefix}_ATTEMPT']}",
+            token=env[f"{prefix}_TOKEN"],
+            pod_uid=env["CODABENCH_POD_UID"],
+        )
 
     def call(self, method: str, path: str, body: bytes | Path | Mapping[str, Any] | None = None) -> Any:
         payload = json.dumps(body).encode() if isinstance(body, Mapping) else body

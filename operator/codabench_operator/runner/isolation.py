@@ -25,9 +25,11 @@ def check_isolation(gateway: Gateway, timeout: float) -> None:
             message = f"Gave up after {duration_text(timeout)}. {NOT_ISOLATED}"
             raise Failure(Reason.NETWORK_NOT_ISOLATED, message, fault=Fault.CLUSTER)
         if waited > GRACE_SECONDS and not reported:
-            gateway.call("POST", "exposed")
+            gateway.call("PUT", "exposed")
             reported = True
         time.sleep(2 if reported else 0.1)
+    if reported:
+        gateway.call("DELETE", "exposed")
 
 
 def _is_isolated(gateway: Gateway) -> bool:

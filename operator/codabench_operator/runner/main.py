@@ -64,14 +64,8 @@ def main() -> None:
 
 def _attempt_in(stage: Stage, prefix: str) -> tuple[Gateway, int, Path]:
     """Returns the client, the number and the folder of the attempt that these variables describe."""
-    env, number = os.environ, int(os.environ[f"{prefix}_ATTEMPT"])
-    gateway = Gateway(
-        env["CODABENCH_GATEWAY"],
-        f"/v1/runs/{env['CODABENCH_SUBMISSION']}/{stage}/{number}",
-        token=env[f"{prefix}_TOKEN"],
-        pod_uid=env["CODABENCH_POD_UID"],
-    )
-    return gateway, number, Path(WORKSPACE, attempt_folder(stage, number))
+    number = int(os.environ[f"{prefix}_ATTEMPT"])
+    return Gateway.from_environment(stage, prefix), number, Path(WORKSPACE, attempt_folder(stage, number))
 
 
 def limit_memory(container_limit: int) -> None:

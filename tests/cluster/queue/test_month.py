@@ -116,6 +116,16 @@ class Month:
 
         assert "forbidden" in self.viewer.refused("approve", name)
         assert "may not approve" in self.submitter.refused("approve", name)
+        deleting = (
+            "kubectl",
+            "delete",
+            "submission",
+            name,
+            "--cascade=foreground",
+            "-n",
+            self.release.namespace,
+        )
+        assert b"without --cascade=foreground" in self.release.run(*deleting, check=False).stderr
         as_bridge = f"--as=system:serviceaccount:{self.release.namespace}:codabench-bridge"
         assert b"may not approve" in self.release.cli("approve", name, as_bridge, check=False).stderr
         assert "may only approve or reject" in reviewer.refused("cancel", name)

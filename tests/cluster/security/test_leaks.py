@@ -6,7 +6,8 @@ from tests.support.specs import spec
 
 # Each link is there only while the scorer looks, so nothing that is checked at the end would find it.
 LINKS = """
-    links = {"/app/output/p": "/app/input/ref/y", "/app/output/q": "../ref/y", "/app/shared/r": "/app/input/ref/y"}
+    answer = "/app/input/ref/y"
+    links = {"/app/output/p": answer, "/app/output/q": "../ref/y", "/app/shared/r": answer}
     for link, target in links.items():
         os.symlink(target, link)
     os.symlink("/app/input/ref", "/app/output/folder")

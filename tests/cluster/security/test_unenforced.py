@@ -3,15 +3,24 @@
 import json
 
 from tests.support.specs import spec
+from tests.support.volumes import filled_claim
 
 
 def test_runs_wait_and_everything_says_why_until_the_site_accepts_it(install):
-    release = install({"cache": {"enabled": False}})
+    release = install({"cache": {"enabled": False}, "timeouts": {"isolation": 5}})
     release.kubectl("delete", "networkpolicies", "--all")
     run = release.submit(spec("print('started')"))
+    with_data = spec(volumes={"data": {"name": filled_claim(release, "scans", {"a": "1"})}})
+    waiting, closed = release.submit(with_data), release.submit(with_data | {"confidential": True})
+
+    # Not even the image's ENTRYPOINT has seen the claim.
+    waiting.waits("NetworkNotIsolated")
+    closed.failure("NetworkNotIsolated", "Cluster")
+    for each in (waiting, closed):
+        assert all("waiting" in it["state"] for it in each.pod("ingestion")["status"]["containerStatuses"])
 
     assert "policy.network.mode: Unrestricted" in run.waits("NetworkNotIsolated")["publicMessage"]
-    assert release.metrics("controller")["codabench_runs_not_isolated"] == 1
+    assert release.metrics("controller")["codabench_runs_not_isolated"] == 2
     tested = release.helm("test", release.name, "--logs", check=False)
     assert (tested.returncode, b"network.mode: Unrestricted" in tested.stdout) == (1, True), tested
     findings = json.loads(release.cli("doctor", "-o", "json", check=False).stdout)
@@ -21,5 +30,11 @@ def test_runs_wait_and_everything_says_why_until_the_site_accepts_it(install):
 
     release.install({"policy": {"network": {"mode": "Unrestricted"}}})
 
+    release.helm("test", release.name, "--logs")
+    assert waiting.scores() == {"ok": 1}
     assert (run.scores(), run.status.get("retries", [])) == ({"ok": 1}, [])
     assert run.status["policy"]["network"] == {"mode": "Unrestricted"}
+
+    opening = {"podSelector": {}, "policyTypes": ["Egress"], "egress": [{"ports": [{"port": 53}]}]}
+    release.api.create("networkpolicies", {"metadata": {"name": "allow-dns"}, "spec": opening})
+    assert "allow-dns" in release.submit(spec(confidential=True)).failure("NetworkNotIsolated", "Cluster")

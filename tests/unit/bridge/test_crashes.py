@@ -12,6 +12,7 @@ from datetime import timedelta
 
 import pytest
 
+from codabench_operator.api.names import PHASE_LABEL
 from codabench_operator.api.settings import Settings
 from codabench_operator.bridge.codabench import Codabench
 from codabench_operator.bridge.gateway_client import GatewayError
@@ -36,6 +37,7 @@ class World:
         api.rows[self.row.id] = self.row
         address = {"api": f"http://127.0.0.1:{api.port}/api", "id": str(self.row.id), "secret": SECRET}
         self.body = submission(phase="Succeeded", scores={"a": 1, "b": 2}).dump()
+        self.body["metadata"]["labels"][PHASE_LABEL] = str(self.row.phase)
         secret = {
             "metadata": {"name": "urls", "resourceVersion": "1", "annotations": {}},
             "data": {key: base64.b64encode(value.encode()) for key, value in address.items()},
@@ -62,7 +64,8 @@ class World:
         metadata = self.objects[resource]["metadata"]
         if patch["metadata"].get("resourceVersion") not in (None, metadata["resourceVersion"]):
             raise Conflict(409, "changed")
-        annotations = metadata["annotations"] | patch["metadata"]["annotations"]
+        annotations = metadata["annotations"] | patch["metadata"].get("annotations", {})
+        metadata["labels"] = metadata.get("labels", {}) | patch["metadata"].get("labels", {})
         metadata["annotations"] = {key: value for key, value in annotations.items() if value is not None}
         metadata["resourceVersion"] = str(int(metadata["resourceVersion"]) + 1)
         written = copy.deepcopy(self.objects[resource])
@@ -174,6 +177,15 @@ async def test_the_submission_is_written_only_to_say_that_it_is_reported(api):
 
     world.check()
     assert world.writes[SUBMISSIONS] == 1
+
+
+async def test_a_phase_that_the_intake_did_not_learn_is_taken_from_the_first_reply(api):
+    world = World(api, phase=41)
+    del world.body["metadata"]["labels"][PHASE_LABEL]
+
+    await world.report()
+
+    assert (world.body["metadata"]["labels"][PHASE_LABEL], world.writes[SUBMISSIONS]) == ("41", 2)
 
 
 async def test_a_check_writes_nothing_and_is_on_the_receipt(api):

@@ -136,6 +136,11 @@ def test_a_dataset_with_only_a_reference_is_named_late_on_a_node_that_can_mount_
     assert scene.status.policy.confidential
 
 
+def test_predictions_that_another_worker_made_are_not_scored_on_the_sites_reference():
+    scene = Scene(SITE, ingest=None, predictions=URL, scoring={"referenceData": URL}).from_queue()
+    assert "Another worker" in refusal(read(scene, referenceData="dev"))
+
+
 def test_scoring_is_not_started_ahead_of_its_placeholder():
     scene = from_task("dev").edit(scoring=SCORING).pod().report(FINE).after()
     assert scene.status.scoring_ahead is None

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from codabench_operator.api.settings import Settings
-from codabench_operator.controller.views import Container
+from codabench_operator.controller.views import Container, NetworkPolicy
 from tests.unit.controller.builders import EXITED, FINE, START, Scene, over_quota, queued
 
 
@@ -111,6 +111,31 @@ def test_a_run_waits_for_its_network_policy_in_one_pod_after_another_without_usi
     status.stages["ingestion"].create_time = scene.seen.now
     status = scene.pod().report(start_time=None, exposed=True).step()
     assert (status.phase, status.reason, status.fault) == ("Failed", "NetworkNotIsolated", "Cluster")
+
+
+@pytest.mark.parametrize(
+    ("selector", "egress", "refused"),
+    [
+        ({}, [{"ports": [{"port": 53}]}], True),
+        ({"matchLabels": {"codabench.org/stage": "scoring"}}, [{}], True),
+        ({}, [], False),
+        ({"matchLabels": {"app": "other"}}, [{}], False),
+        (
+            {"matchExpressions": [{"key": "codabench.org/submission", "operator": "DoesNotExist"}]},
+            [{}],
+            False,
+        ),
+    ],
+)
+def test_no_run_without_a_network_starts_while_another_policy_opens_its_pods(selector, egress, refused):
+    body = {"podSelector": selector, "policyTypes": ["Egress"], "egress": egress}
+    policies = {"allow": NetworkPolicy.of({"metadata": {"name": "allow", "uid": "1"}, "spec": body})}
+    assert Scene().sees(network_policies=policies).step().reason == "Starting"
+    status = Scene(confidential=True).sees(network_policies=policies).step()
+    assert (status.reason == "NetworkNotIsolated", "NetworkPolicy allow" in status.message) == (
+        refused,
+        refused,
+    )
 
 
 def test_a_run_that_waits_for_its_network_policy_goes_on_once_the_site_does_without():

@@ -3,6 +3,8 @@
 A mount is written as `VOLUME/FOLDER ro` or `rw`. The volume is a claim's name, or `memory:NAME`.
 """
 
+import json
+
 import pytest
 
 from codabench_operator.controller.specs.jobs import saver_job
@@ -115,7 +117,7 @@ LAYOUTS = {
         },
         {
             "ingestion": {path: mount for path, mount in BESIDE_SCORER.items() if path != "/app/input/res"}
-            | {path: SCORING[path] for path in ("/app/input", "/app/output", "/dev/shm")},
+            | {path: SCORING[path] for path in ("/app/input", "/app/output", "/app/shared", "/dev/shm")},
             "scoring": SCORER_BESIDE_INGESTION | {"/app/reference": "truth ro"},
         },
     ),
@@ -319,7 +321,7 @@ def test_both_pods_list_every_claim_once_and_only_the_workspace_is_writable(stag
     ("stage", "changes", "paths"),
     {
         "no claim": ("ingestion", {}, None),
-        "a claim without a path": ("ingestion", {"volumes": {"data": {"name": "lab"}}}, None),
+        "a claim without a path": ("ingestion", {"volumes": {"data": {"name": "lab"}}}, []),
         "scoring's folder, early": (
             "ingestion",
             {"scoring": {"referenceData": CLAIM}},
@@ -339,10 +341,13 @@ def test_both_pods_list_every_claim_once_and_only_the_workspace_is_writable(stag
         ),
     },
 )
-def test_a_pod_has_an_init_container_only_to_check_a_claims_path(stage, changes, paths):
+def test_a_pod_has_an_init_container_only_for_the_sites_claims(stage, changes, paths):
     job = at_stage(stage, **changes).built_job()
-    checks = [(it["args"], mounts(job, it["name"])) for it in pod_spec(job)["initContainers"]]
-    assert checks == ([(paths, {"/claims/lab": "lab ro"})] if paths else [])
+    checks = [
+        (json.loads(it["env"][-2]["value"]), mounts(job, it["name"]))
+        for it in pod_spec(job)["initContainers"]
+    ]
+    assert checks == ([] if paths is None else [(paths, {"/claims/lab": "lab ro"} if paths else {})])
 
 
 def test_the_saver_has_the_workspace_and_nothing_else():

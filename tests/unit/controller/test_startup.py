@@ -241,7 +241,7 @@ def test_a_trouble_that_may_pass_is_waited_for_until_its_own_deadline(trouble, w
             "before the program started",
         ),
         "a claim lacks its folder": (
-            lambda: scene(volumes={"data": {"name": "site", "path": "2029"}}).pod(missing_path=0),
+            lambda: scene(volumes={"data": {"name": "site", "path": "2029"}}).pod(preflight_code=64),
             "InvalidSpec",
             "Organizer",
             "site has no folder '2029'",

@@ -16,8 +16,9 @@ class Gateway:
     def __init__(self, processes=(), on_exposed=None):
         self.processes, self.on_exposed = list(processes), on_exposed
 
-    def call(self, _method, path):
+    def call(self, method, path):
         if path == "exposed":
+            self.is_exposed = method == "PUT"
             return self.on_exposed()
         return self.processes.pop(0) if self.processes else "the last"
 
@@ -41,8 +42,8 @@ def test_an_open_port_fails_the_run_in_the_end(forbidden):
 def test_the_runner_says_that_it_waits_and_goes_on_once_the_port_is_closed(forbidden, monkeypatch):
     forbidden.listen(1000)
     monkeypatch.setattr(isolation, "GRACE_SECONDS", 0)
-    isolation.check_isolation(Gateway(on_exposed=forbidden.close), timeout=600)
-    assert forbidden.fileno() == -1
+    isolation.check_isolation(gateway := Gateway(on_exposed=forbidden.close), timeout=600)
+    assert (forbidden.fileno(), gateway.is_exposed) == (-1, False)
 
 
 @pytest.mark.usefixtures("forbidden")

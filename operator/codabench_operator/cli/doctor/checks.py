@@ -89,8 +89,8 @@ def _check_release(kubectl: Kubectl, image: str | None, timeout: int | None) -> 
     yield from _run_check("archive", lambda: [_archive(kubectl, settings, reachable="gateway" in ready)])
     node_findings = list(_run_check("gpus", lambda: _nodes(kubectl, settings)))
     yield from node_findings
-    bad_claims: set[str] = set()
-    yield from _run_check("claims", lambda: _claims(kubectl, settings, bad_claims))
+    unusable: list[set[str]] = []
+    yield from _run_check("claims", lambda: _claims(kubectl, settings, unusable))
     if "bridge" in ready:
         yield from _run_check("queues", lambda: site.queues(settings, _queue_states(kubectl)))
     else:
@@ -104,9 +104,7 @@ def _check_release(kubectl: Kubectl, image: str | None, timeout: int | None) -> 
     with_gpus = all(finding.verdict is not Verdict.FAIL for finding in node_findings)
     yield from _run_check(
         "trial run",
-        lambda: trials.run(
-            kubectl, settings, trial_image, timeout, with_gpus=with_gpus, bad_claims=bad_claims
-        ),
+        lambda: trials.run(kubectl, settings, trial_image, timeout, with_gpus=with_gpus, unusable=unusable),
     )
 
 
@@ -159,19 +157,19 @@ def _has_autoscaler(kubectl: Kubectl) -> bool:
         return False
 
 
-def _claims(kubectl: Kubectl, settings: Settings, unusable: set[str]) -> Iterator[Finding]:
-    """Adds to `unusable` the claims with which a trial would only wait."""
+def _claims(kubectl: Kubectl, settings: Settings, unusable: list[set[str]]) -> Iterator[Finding]:
+    """Adds to `unusable` each set of claims with which a trial would only wait."""
     configured, volumes = claims.configured(settings), {}
     nodes = kubectl.items("nodes") if configured else []
     for name in configured:
         claim = kubectl.get("pvc", name)
         if not claim:
-            unusable.add(name)
+            unusable.append({name})
         elif (bound_to := claim["spec"].get("volumeName")) and (volume := kubectl.get("pv", bound_to)):
             volumes[name] = volume
         yield claims.access_modes(name, claim, volumes.get(name), len(nodes))
     for group, finding in claims.apart(settings, volumes, nodes):
-        unusable |= group
+        unusable.append(group)
         yield finding
 
 

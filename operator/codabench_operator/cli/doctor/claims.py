@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from codabench_operator.api.affinity import matches_node
+from codabench_operator.api.affinity import matches_term
 from codabench_operator.api.base import Json
 from codabench_operator.api.queues import Queue
 from codabench_operator.api.settings import Settings
@@ -49,7 +49,7 @@ def _nodes_of(volume: Json, nodes: Sequence[Json]) -> set[str]:
         for node in nodes
         if not terms
         or any(
-            matches_node(term, node["metadata"]["name"], node["metadata"].get("labels", {})) for term in terms
+            matches_term(term, node["metadata"]["name"], node["metadata"].get("labels", {})) for term in terms
         )
     }
 

@@ -113,6 +113,9 @@ def queues(settings: Settings, states: dict[str, Json]) -> Iterator[Finding]:
         if consumers > 1 and not settings.ceiling(name).upload.predictions:
             fix = "Stop the queue's other workers: they cannot score predictions that are not uploaded."
             yield warn(check, summary, fix)
+        elif consumers > 1 and queue.datasets:
+            fix = "Stop the queue's other workers: the stock worker would score entries on the placeholders."
+            yield fail(check, summary, fix)
         else:
             yield ok(check, summary)
 

@@ -31,7 +31,7 @@ from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl, selector
 from codabench_operator.cli.watch import Watch
 from codabench_operator.protocol import Role
-from codabench_operator.reasons import Reason, Wait
+from codabench_operator.reasons import NOT_ISOLATED, Reason, Wait
 
 _ENFORCE = "Use a network plugin that enforces NetworkPolicy, such as Calico or Cilium."
 _OR_ACCEPT = (
@@ -57,7 +57,13 @@ FIXES: dict[str, str] = {
 
 
 def run(
-    kubectl: Kubectl, settings: Settings, image: str, timeout: float, *, with_gpus: bool, bad_claims: set[str]
+    kubectl: Kubectl,
+    settings: Settings,
+    image: str,
+    timeout: float,
+    *,
+    with_gpus: bool,
+    unusable: list[set[str]],
 ) -> Iterator[Finding]:
     """Runs the trials side by side. Without `with_gpus`, queues that ask for a GPU get none."""
     specs = {
@@ -76,11 +82,10 @@ def run(
     for dataset in settings.datasets.keys() - {spec.dataset for spec in specs.values()}:
         specs[f"dataset {dataset}"] = trial_spec(image, settings, dataset=dataset)
     for check, spec in list(specs.items()):
-        if spec.dataset and (
-            broken := {it.name for it in settings.datasets[spec.dataset].parts().values()} & bad_claims
-        ):
+        folders = settings.datasets[spec.dataset].parts().values() if spec.dataset else ()
+        if broken := [group for group in unusable if group <= {folder.name for folder in folders}]:
             del specs[check]
-            yield skip(check, f"needs the claim {min(broken)}")
+            yield skip(check, f"needs {' and '.join(sorted(broken[0]))}")
     ended = _run_all(kubectl, specs, timeout)
     plain, isolated = ended.pop("trial"), ended.pop("isolated")
     yield judge_trial(kubectl, settings, plain)
@@ -209,6 +214,10 @@ def judge_isolation(kubectl: Kubectl, settings: Settings, isolated: Submission, 
         if not has_scored(plain.status):
             return skip("network", "needs a trial run that works")
         return judge_trial(kubectl, settings, isolated, "network")
+    if NOT_ISOLATED not in (message := isolated.status.message or NOT_ISOLATED):
+        return fail(
+            "network", message, "Narrow that NetworkPolicy, or give the release a namespace of its own."
+        )
     policies = [settings.ceiling(""), *map(settings.ceiling, settings.queues)]
     policies += [settings.ceiling("", dataset) for dataset in settings.datasets]
     modes = {policy.network.mode for policy in policies}

@@ -11,9 +11,9 @@ from codabench_operator.controller.decide.decision import Decision
 from codabench_operator.controller.specs.mounts import folders_to_check
 from codabench_operator.controller.specs.resources import resources_of
 from codabench_operator.controller.views import RUNNER, Pod
-from codabench_operator.protocol import TITLES, Role, Stage, blame
+from codabench_operator.protocol import FIRST_MISSING_PATH, NOT_ISOLATED_CODE, TITLES, Role, Stage, blame
 from codabench_operator.quantities import amount
-from codabench_operator.reasons import Fault, Reason, quoted, size_text
+from codabench_operator.reasons import NOT_ISOLATED, Fault, Reason, quoted, size_text
 
 # The runner enforces time limits, and these grace periods are a backstop. They are long because the kubelet
 # can report late. The second is longer than it takes to notice a dead node.
@@ -50,8 +50,8 @@ class AttemptResult:
 def evaluate(decision: Decision, stage: Stage, pod: Pod | None) -> AttemptResult | None:
     """Returns the outcome of the stage's current attempt, or None if the attempt has not ended."""
     result = decision.status.result(stage)
-    if pod and (missing := _missing_folder(decision, stage, pod)):
-        return AttemptResult(missing)
+    if pod and (failure := _preflight_failure(decision, stage, pod)):
+        return AttemptResult(failure)
     found = None
     if result and (_is_complete(result, pod) or _is_trusted(decision, result)):
         found = _from_runner_result(decision, stage, result, pod)
@@ -85,12 +85,14 @@ def _is_trusted(decision: Decision, result: StageResult) -> bool:
     return bool(is_clean and is_alone and policy and not policy.require_approval)
 
 
-def _missing_folder(decision: Decision, stage: Stage, pod: Pod) -> Cause | None:
-    if pod.missing_path is None:
+def _preflight_failure(decision: Decision, stage: Stage, pod: Pod) -> Cause | None:
+    if not pod.preflight_code:
         return None
+    if pod.preflight_code == NOT_ISOLATED_CODE:
+        return Cause(reason=Reason.NETWORK_NOT_ISOLATED, message=NOT_ISOLATED, fault=Fault.CLUSTER)
     folders = folders_to_check(decision.submission, stage, decision.settings)
-    for index, (name, claim) in enumerate(folders.items()):
-        if index == pod.missing_path:
+    for code, (name, claim) in enumerate(folders.items(), FIRST_MISSING_PATH):
+        if code == pod.preflight_code:
             message = (
                 f"The claim {claim.name} has no folder {quoted(claim.path)}, which is the path of {name}."
             )

@@ -63,7 +63,14 @@ def _named_by_task(decision: Decision) -> str | None:
         ingests_first=bool(submission.roles(Stage.INGESTION)),
         is_complete=submission.spec.scoring is not None,
     )
-    return dataset_choice.choose(task, decision.settings, submission.queue)
+    name = dataset_choice.choose(task, decision.settings, submission.queue)
+    ingested_elsewhere = submission.spec.predictions and not submission.ingestion.during_scoring
+    if name and ingested_elsewhere and decision.settings.datasets[name].input:
+        raise refusal(
+            f"Another worker on the queue made the predictions, so they need not be for the site dataset "
+            f"{name}. A queue whose datasets have input data can have only one worker."
+        )
+    return name
 
 
 def _name_of(decision: Decision, part: DataPart) -> str | None:

@@ -10,7 +10,7 @@ from codabench_operator.api.reports import Cause
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.status import Phase, Status
 from codabench_operator.api.submission import Submission
-from codabench_operator.controller.views import Job, Node, Pod, VolumeClaim, WarningEvent
+from codabench_operator.controller.views import Job, NetworkPolicy, Node, Pod, VolumeClaim, WarningEvent
 from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Fault, Reason, Wait, duration_text
 
@@ -44,6 +44,7 @@ class Observed:
     claims: dict[str, VolumeClaim] = field(default_factory=dict)
     site_claims: Mapping[str, VolumeClaim] = field(default_factory=dict)  # This has the whole namespace's.
     nodes: Mapping[str, Node] = field(default_factory=dict)
+    network_policies: Mapping[str, NetworkPolicy] = field(default_factory=dict)  # The chart's are left out.
     own_claims: Container[str] = ()  # These are the archive, the dataset cache and every workspace.
     control: Control = field(default_factory=Control)
     has_turn: bool = False

@@ -5,7 +5,7 @@ from collections import Counter
 from decimal import Decimal
 
 from codabench_operator.api import names
-from codabench_operator.api.affinity import Affinity, matches_node
+from codabench_operator.api.affinity import Affinity, matches_term
 from codabench_operator.api.base import Json
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import Placement, Toleration
@@ -129,6 +129,6 @@ def _admits(node: Node, placement: Placement) -> bool:
     terms = affinity_of(placement).get("nodeAffinity", {}).get(REQUIRED, {}).get("nodeSelectorTerms")
     return (
         (placement.node_selector or {}).items() <= node.labels.items()
-        and (not terms or any(matches_node(term, node.name, node.labels) for term in terms))
+        and (not terms or any(matches_term(term, node.name, node.labels) for term in terms))
         and _tolerates(placement.tolerations or [], node.taints)
     )

@@ -4,12 +4,15 @@ from fnmatch import fnmatchcase
 
 from pydantic import ValidationError
 
-from codabench_operator.api import mount_rules
+from codabench_operator.api import mount_rules, names
 from codabench_operator.api.affinity import Affinity
+from codabench_operator.api.policy import NetworkMode
 from codabench_operator.api.reports import Cause
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.submission import Submission
 from codabench_operator.controller.decide.decision import Observed
+from codabench_operator.controller.specs.labels import job_labels
+from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Fault, Reason, character_text
 
 # By default etcd stores 1,572,864 bytes for each object, and the status needs some of that.
@@ -23,7 +26,22 @@ def validate(submission: Submission, seen: Observed, settings: Settings) -> Caus
         return Cause(reason=Reason.INVALID_SPEC, message=message, fault=Fault.ORGANIZER)
     if message := _allowlist_violation(submission, seen, settings):
         return Cause(reason=Reason.NOT_ALLOWED, message=message, fault=Fault.ORGANIZER)
+    if name := _policy_that_opens(submission, seen, settings):
+        message = (
+            f"The network must be closed, but the NetworkPolicy {name} lets run pods make connections. "
+            f"Have its podSelector leave out the pods with the label {names.SUBMISSION_LABEL}."
+        )
+        return Cause(reason=Reason.NETWORK_NOT_ISOLATED, message=message, fault=Fault.CLUSTER)
     return None
+
+
+def _policy_that_opens(submission: Submission, seen: Observed, settings: Settings) -> str | None:
+    """NetworkPolicies add up, and the runner's own check tries only one port."""
+    if not seen.network_policies or submission.policy(settings).network.mode is not NetworkMode.NONE:
+        return None
+    labels = job_labels(submission, settings) | names.MESH_LABELS
+    of_stages = [labels | {names.STAGE_LABEL: stage.value} for stage in Stage]
+    return next((name for name, it in seen.network_policies.items() if any(map(it.opens, of_stages))), None)
 
 
 def _spec_error(submission: Submission) -> str | None:

@@ -1,5 +1,6 @@
 """Builders of the manifests of a Submission's Jobs, workspace claim and token Secret."""
 
+import json
 import secrets
 from collections import Counter
 from collections.abc import Collection
@@ -13,14 +14,14 @@ from codabench_operator.api.settings import Settings
 from codabench_operator.api.submission import Submission
 from codabench_operator.controller.decide.images import pull_policy
 from codabench_operator.controller.decide.placement import REQUIRED, affinity_of
+from codabench_operator.controller.specs.labels import child_labels, job_labels
 from codabench_operator.controller.specs.mounts import Layout, folders_to_check, stages_of_pod
 from codabench_operator.controller.specs.resources import resources_of
-from codabench_operator.controller.views import FIRST_MISSING_PATH, PATH_CHECK, RUNNER
+from codabench_operator.controller.views import PREFLIGHT, RUNNER
 from codabench_operator.protocol import Role, Stage
 from codabench_operator.quantities import binary_text
 
 PREPARE = "/opt/codabench/src/codabench_operator/runner/prepare.sh"
-CHECK_PATHS = "/opt/codabench/src/codabench_operator/runner/check-paths.sh"
 SHIM = [f"{protocol.SHIM}/busybox", "sh", f"{protocol.SHIM}/shim.sh"]
 GRACE_SECONDS = 5
 MAX_PREFERRED_NODES = 20
@@ -29,8 +30,6 @@ AUTOSCALER_ANNOTATIONS = {
     "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
 }
 KUEUE = "kueue.x-k8s.io/"
-# These labels are copied from a Submission to its Jobs.
-INHERITED_LABELS = ("kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/priority-class", names.QUEUE_LABEL)
 
 
 @dataclass(frozen=True)
@@ -45,12 +44,7 @@ class ReleaseConfig:
 
 
 def _metadata(submission: Submission, name: str) -> Json:
-    labels = {
-        "app.kubernetes.io/managed-by": "codabench-operator",
-        names.SUBMISSION_LABEL: submission.name,
-        names.UID_LABEL: submission.metadata.uid,
-    }
-    return {"name": name, "labels": labels, "ownerReferences": [submission.owner_reference]}
+    return {"name": name, "labels": child_labels(submission), "ownerReferences": [submission.owner_reference]}
 
 
 def workspace_claim(submission: Submission, settings: Settings) -> Json:
@@ -88,7 +82,7 @@ def stage_job(
     layout = Layout(submission, stage, settings, release.cache_claim)
     runner = _runner(submission, stage, release, layout.runner())
     programs = [_program(submission, stage, role, settings, layout.program(role)) for role in roles]
-    checks = _path_check(submission, stage, runner, layout)
+    checks = _preflight(submission, stage, runner, layout)
     layout.list_every_claim(possible_claims)
     if len(stages_of_pod(submission, stage)) > 1:
         runner["env"] += _attempt_env(submission, Stage.INGESTION, "CODABENCH_INGESTION")
@@ -132,9 +126,7 @@ def saver_job(submission: Submission, release: ReleaseConfig) -> Json:
 
 def _job(submission: Submission, name: str, settings: Settings, labels: dict[str, str], pod: Json) -> Json:
     metadata = _metadata(submission, name)
-    inherited = {key: value for key, value in submission.metadata.labels.items() if key in INHERITED_LABELS}
-    network = {names.NETWORK_LABEL: submission.policy(settings).network.mode}
-    metadata["labels"] = settings.runs.labels | inherited | labels | network | metadata["labels"]
+    metadata["labels"] = job_labels(submission, settings) | labels
     metadata["annotations"] = settings.runs.annotations
     annotations = {"kubectl.kubernetes.io/default-container": RUNNER} | names.MESH_ANNOTATIONS
     if settings.runs.protect_from_autoscalers:
@@ -237,17 +229,18 @@ def _attempt_env(submission: Submission, stage: Stage, prefix: str) -> list[Json
     ]
 
 
-def _path_check(submission: Submission, stage: Stage, runner: Json, layout: Layout) -> list[Json]:
-    """Builds an init container that fails if a claim lacks a folder, which the kubelet would create."""
-    claims = folders_to_check(submission, stage, layout.settings).values()
-    if not claims:
+def _preflight(submission: Submission, stage: Stage, runner: Json, layout: Layout) -> list[Json]:
+    """Builds the init container, for a pod that has a claim's folder to check or a claim to guard."""
+    settings = layout.settings
+    folders = folders_to_check(submission, stage, settings).values()
+    timeout = settings.isolation_timeout(submission) if layout.shows_a_claim else None
+    if not (folders or timeout):
         return []
-    mounts = [layout.claim_root(claim) for claim in claims]
-    paths = [f"{mount['mountPath']}/{claim.path}" for mount, claim in zip(mounts, claims, strict=True)]
+    mounts = [layout.claim_root(folder) for folder in folders]
+    paths = [f"{mount['mountPath']}/{folder.path}" for mount, folder in zip(mounts, folders, strict=True)]
+    values = {"CODABENCH_FOLDERS": json.dumps(paths), "CODABENCH_ISOLATION_TIMEOUT": str(timeout or "")}
     container = {key: runner[key] for key in ("image", "imagePullPolicy", "resources", "securityContext")}
-    container["name"] = PATH_CHECK
-    container["command"] = ["/bin/busybox", "sh", CHECK_PATHS, str(FIRST_MISSING_PATH)]
-    container["args"] = [path.replace("$", "$$") for path in paths]
+    container |= {"name": PREFLIGHT, "args": ["preflight"], "env": [*runner["env"], *_env(values)]}
     container["volumeMounts"] = list({mount["name"]: mount for mount in mounts}.values())
     return [container]
 

@@ -20,6 +20,8 @@ from codabench_operator.protocol import (
     attempt_folder,
 )
 
+_SITE_VOLUME = "claim-"  # This begins the name of each volume that is one of the site's claims.
+
 
 def folders_to_check(submission: Submission, stage: Stage, settings: Settings) -> dict[str, Claim]:
     """Returns the claims whose `path` the pod checks first. A run's first pod checks them all."""
@@ -45,6 +47,7 @@ class Layout:
     cache_claim: str
     volumes: dict[str, Json] = field(default_factory=dict)
     folders: dict[str, None] = field(default_factory=dict)  # The keys serve as an ordered set.
+    shows_a_claim: bool = False  # Some program's container mounts one of the site's claims.
 
     def runner(self, *, saving: bool = False) -> list[Json]:
         assert self.submission.status.workspace
@@ -106,6 +109,7 @@ class Layout:
             mounts.append(self._workspace("data", protocol.APP_DATA, read_only=True))
         if site.reference and role == "scoring":
             mounts.append(self._claim(site.reference, protocol.APP_REFERENCE))
+        self.shows_a_claim |= any(mount["name"].startswith(_SITE_VOLUME) for mount in mounts)
         return mounts
 
     def list_every_claim(self, possible_claims: Iterable[str]) -> None:
@@ -164,7 +168,7 @@ class Layout:
         # The volume itself is read-only, so that `fsGroup` never changes the site's files.
         source = _claim_volume(claim.name, read_only=True)
         volume = next(
-            (name for name, it in self.volumes.items() if it == source), f"claim-{len(self.volumes)}"
+            (name for name, it in self.volumes.items() if it == source), f"{_SITE_VOLUME}{len(self.volumes)}"
         )
         self.volumes[volume] = source
         return _mount(volume, path, claim.path, read_only=True)

@@ -100,7 +100,8 @@ class RunApi:
             ("GET", "sources/{source}", self._source),
             ("POST", "sources/{source}", self._offer),
             ("PUT", "sources/{source}", self._output),
-            ("POST", "exposed", self._exposed),
+            ("PUT", "exposed", self._exposed),
+            ("DELETE", "exposed", self._exposed),
             ("POST", "prepared", self._prepared),
             ("POST", "start", self._start),
             ("PUT", "logs/{folder}/{file}", self._log),
@@ -124,7 +125,8 @@ class RunApi:
             submission = await self._tokens.check(request, name, stage)
             current_submission.set(name)
             attempt = int(request.match_info["attempt"])
-            if not _has_begun(submission, stage, attempt):
+            # A pod that was started ahead may check its network meanwhile.
+            if not _has_begun(submission, stage, attempt) and handler != self._process:
                 submission = await self._once_begun(submission, stage, attempt)
             answer = await handler(_Call(request, submission, stage, attempt))
             return answer if isinstance(answer, web.StreamResponse) else web.json_response(answer)
@@ -180,13 +182,13 @@ class RunApi:
 
     async def _exposed(self, call: _Call) -> None:
         def change(_: Status, report: Report) -> None:
-            report.exposed = True
+            report.exposed = call.request.method == "PUT"
 
         await self._update_report(call, change)
 
     async def _prepared(self, call: _Call) -> None:
         def change(_: Status, report: Report) -> None:
-            report.prepared_time, report.exposed = report.prepared_time or now(), False
+            report.prepared_time = report.prepared_time or now()
 
         await self._update_report(call, change)
 
@@ -199,7 +201,6 @@ class RunApi:
                 raise AttemptSuperseded
             if current.blocked:
                 raise web.HTTPServiceUnavailable(text="The Submission waits for a turn.")
-            report.exposed = False
             report.start_time = now()  # a retry overwrites it: programs start only once a call is answered
             status.gateway.submission_md5 = progress.submission_md5 or status.gateway.submission_md5
 

@@ -1,0 +1,23 @@
+"""The labels of a Submission's children."""
+
+from codabench_operator.api import names
+from codabench_operator.api.settings import Settings
+from codabench_operator.api.submission import Submission
+
+# These labels are copied from a Submission to its Jobs.
+INHERITED_LABELS = ("kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/priority-class", names.QUEUE_LABEL)
+
+
+def child_labels(submission: Submission) -> dict[str, str]:
+    return {
+        "app.kubernetes.io/managed-by": "codabench-operator",
+        names.SUBMISSION_LABEL: submission.name,
+        names.UID_LABEL: submission.metadata.uid,
+    }
+
+
+def job_labels(submission: Submission, settings: Settings) -> dict[str, str]:
+    """Returns the labels that all of its Jobs have, and by which NetworkPolicies select their pods."""
+    inherited = {key: value for key, value in submission.metadata.labels.items() if key in INHERITED_LABELS}
+    network = {names.NETWORK_LABEL: submission.policy(settings).network.mode.value}
+    return settings.runs.labels | inherited | network | child_labels(submission)
