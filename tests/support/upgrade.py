@@ -73,7 +73,7 @@ def apply_crd(cluster, tree):
 
 
 @contextmanager
-def released_at_work(cluster, servers, released, folder):
+def released_lab(cluster, servers, released, folder, queues, **values):
     """Installs the release with its own CRD, which is cluster-wide, and puts the checkout's back after."""
     tree = released.tree(folder)
     (tree / "operator/codabench_operator/RELEASED").write_text(released.commit)  # It marks the old image.
@@ -85,9 +85,8 @@ def released_at_work(cluster, servers, released, folder):
         apply_crd(cluster, tree)
         with servers.site() as site:
             install = partial(release.install, chart=tree / CHART.relative_to(ROOT))
-            queues = {"main": {}, "reviewed": {"policy": {"requireApproval": True}}}
             try:
-                yield Scenario(Lab(install, servers, site, queues, **_VALUES), ":".join(image))
+                yield Lab(install, servers, site, queues, **values)
             finally:
                 for gate in site.api.gates.values():
                     gate.set()
@@ -98,11 +97,28 @@ def released_at_work(cluster, servers, released, folder):
             apply_crd(cluster, ROOT)
 
 
+@contextmanager
+def released_at_work(cluster, servers, released, folder):
+    queues = {"main": {}, "reviewed": {"policy": {"requireApproval": True}}}
+    with released_lab(cluster, servers, released, folder, queues, **_VALUES) as lab:
+        yield Scenario(lab)
+
+
+def upgrade(release, *options):
+    """Takes the manual's steps, which name no image. The release does not own the CRD."""
+    name = release.values["image"]["repository"].rpartition("/")[2]
+    release.cluster.build_operator(name, readme_tag(ROOT))
+    apply_crd(release.cluster, ROOT)
+    release.helm("upgrade", release.name, CHART, "--reset-then-reuse-values", *options)
+    release.wait_until_ready()
+
+
 class Scenario:
     """`entries` has the submissions from the queue, and `applied` those from kubectl, each by its state."""
 
-    def __init__(self, lab, old_image):
-        self.lab, self.release, self.old_image = lab, lab.release, old_image
+    def __init__(self, lab):
+        self.lab, self.release = lab, lab.release
+        self.old_image = self.release.pod("gateway")["spec"]["containers"][0]["image"]
         self.entries, self.applied = {}, {}
         self._wait, self._gate = lab.site.gate()
         self._bring_to_rest()
@@ -124,15 +140,6 @@ class Scenario:
     def archive(self):
         files = json.loads(self._in_gateway(_READ_ARCHIVE))
         return {path: base64.b64decode(content) for path, content in files.items()}
-
-    def upgrade(self):
-        """Takes the manual's steps, which name no image. The release does not own the CRD."""
-        release = self.release
-        name = release.values["image"]["repository"].rpartition("/")[2]
-        release.cluster.build_operator(name, readme_tag(ROOT))
-        apply_crd(release.cluster, ROOT)
-        release.helm("upgrade", release.name, CHART, "--reset-then-reuse-values")
-        release.wait_until_ready()
 
     def go_on(self):
         """Ends the outage, opens the gates and gives the approvals."""

@@ -8,6 +8,7 @@ from weakref import WeakValueDictionary
 import aiohttp
 from yarl import URL
 
+from codabench_operator.api.base import now
 from codabench_operator.api.datasets import PART_TITLES, DataPart
 from codabench_operator.api.reports import Cause, Placeholder
 from codabench_operator.api.sources import Source
@@ -22,7 +23,7 @@ from codabench_operator.protocol import MAX_PLACEHOLDER_BYTES
 from codabench_operator.reasons import Failure
 from codabench_operator.service.workqueue import waiting_on_server
 
-RETRY_SECONDS = 3
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.05, 10
 REMEMBERED = 1000
 
 
@@ -47,7 +48,11 @@ class PlaceholderReader:
 
         with suppress(AttemptSuperseded):
             await self._context.status_writer.write(submission, change)
-        return RETRY_SECONDS if any(it.failure and it.failure.transient for it in found.values()) else None
+        if not any(it.failure and it.failure.transient for it in found.values()):
+            return None
+        # A new Submission often lacks its Secret for a moment, so the pauses begin short.
+        age = (now() - submission.metadata.creation_timestamp).total_seconds()
+        return min(max(age / 10, SHORTEST_PAUSE), LONGEST_PAUSE)
 
     async def _read(self, submission: Submission, part: DataPart, source: Source) -> Placeholder:
         what = PART_TITLES[part]

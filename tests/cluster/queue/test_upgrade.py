@@ -1,14 +1,17 @@
 """The latest release is upgraded to the checkout in the middle of its work."""
 
 import json
+import re
 
 import pytest
 
 from tests.support import surfaces
-from tests.support.codabench import unzipped
-from tests.support.release import Run
+from tests.support.codabench import PREDICT, program, unzipped
+from tests.support.codabench_lab import task
+from tests.support.release import ROOT, Run
 from tests.support.released import LATEST, kept_part, lost
-from tests.support.upgrade import STAGES, released_at_work
+from tests.support.upgrade import STAGES, released_at_work, released_lab, upgrade
+from tests.support.volumes import filled_claim
 from tests.support.waiting import eventually
 
 # The scenario replaces the CRD, which every namespace shares.
@@ -20,7 +23,7 @@ STATES = ("finished", "waiting", "ingestion", "scoring", "approval")
 @pytest.fixture(scope="module")
 def upgraded(cluster, servers, tmp_path_factory):
     with released_at_work(cluster, servers, LATEST, tmp_path_factory.mktemp("released")) as scenario:
-        scenario.upgrade()
+        upgrade(scenario.release)
         scenario.go_on()
         yield scenario
 
@@ -51,6 +54,35 @@ def assert_same_files(old, new):
             assert lost(kept_part(json.loads(content)), json.loads(new[path])) == []
         else:
             assert new[path] == content, path
+
+
+def test_the_changelogs_steps_move_a_queues_own_data_to_a_dataset_in_the_middle_of_a_run(
+    cluster, servers, tmp_path
+):
+    queue = {
+        "ingestion": {"inputData": {"name": "scans", "path": "2030/images"}},
+        "scoring": {"referenceData": {"name": "scans", "path": "2030/labels"}},
+    }
+    steps = re.search(r"```yaml\n(.*?) *```", (ROOT / "CHANGELOG.md").read_text(), re.S)[1]
+    (values := tmp_path / "values.yaml").write_text(steps)
+    (tree := tmp_path / "released").mkdir()
+    with released_lab(cluster, servers, LATEST, tree, {"hospital": queue}) as lab:
+        filled_claim(lab.release, "scans", {"2030/images/number": "50", "2030/labels/answer": "100"})
+        wait, gate = lab.site.gate()
+        running = lab.submit(task(ingestion=program(wait, PREDICT)), queue="hospital")
+        lab.run(running).running("ingestion")
+
+        with pytest.raises(AssertionError, match="CHANGELOG.md has the steps"):
+            upgrade(lab.release)
+        upgrade(lab.release, "--values", values)
+        gate.set()
+
+        placeholder = {"site-dataset.txt": "scans"}
+        later = lab.submit(task(input_data=placeholder, reference_data=placeholder), queue="hospital")
+        for entry in (running, later):
+            lab.scored(entry)
+            assert unzipped(entry.stored("prediction_result"))["answer"] == b"100"
+            assert_one_attempt(lab.run(entry).status)
 
 
 def test_the_services_run_the_new_code_on_nodes_that_hold_the_old_image(upgraded):

@@ -30,8 +30,8 @@ log = logging.getLogger(__name__)
 CHECK_SECONDS = 3  # a slow Codabench must not hold up the queue: the reporter checks again
 
 SHARED_QUEUE = (
-    "Predictions are not uploaded, and the queue has other workers. A submission fails if one of them takes "
-    "its scoring message."
+    "The queue has other workers, which have neither the predictions that are not uploaded nor the site's "
+    "datasets. A submission fails or is scored wrongly if one of them takes one of its messages."
 )
 
 
@@ -86,7 +86,7 @@ class Intake:
         if existing is None:
             created = await self._create(name, run)
             withheld = created.permission(Output.PREDICTIONS, self._settings) is not Permission.SEND
-            if shared and withheld and run.stage is Stage.INGESTION:
+            if shared and (withheld or self._queue.datasets) and run.stage is Stage.INGESTION:
                 about = created.reference
                 await post_event(
                     self._kube, about, "QueueShared", SHARED_QUEUE, component="bridge", warning=True

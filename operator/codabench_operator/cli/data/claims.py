@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import IO
 
 import typer
 
@@ -53,7 +54,19 @@ def exchange(
         _loader(kubectl, specs.loader_pod(claim, others, settings)) as pod,
         kubectl.exec(pod, "python", "-m", "codabench_operator", "receiver") as (sink, answers),
     ):
-        yield Exchange(request, offered, sink, answers)
+        try:
+            yield Exchange(request, offered, sink, answers)
+        except CliError:
+            _hang_up(sink, answers)
+            raise
+        _hang_up(sink, answers)
+
+
+def _hang_up(sink: IO[bytes], answers: IO[bytes]) -> None:
+    """Waits until the receiver has unlocked the claim, so that the next command finds it free."""
+    with suppress(BrokenPipeError):
+        sink.close()
+    answers.read()
 
 
 def change(kubectl: Kubectl, folder: Claim, compared: Exchange, *, delete: bool) -> None:

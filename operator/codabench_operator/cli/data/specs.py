@@ -1,6 +1,5 @@
 """Builders of the claim that `data put` creates, and of the pod through which it is reached."""
 
-import copy
 from collections.abc import Sequence
 
 from codabench_operator.api import names
@@ -52,12 +51,12 @@ def _prefer_nodes_with_data(placement: Json, others: Sequence[Json]) -> None:
     nodes = {
         it[SELECTED_NODE] for it in annotations if SELECTED_NODE in it and names.HISTORY_ANNOTATION in it
     }
-    affinity = placement["affinity"] = copy.deepcopy(placement.get("affinity", {}))
-    for node in sorted(nodes):
-        term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}
-        preferred = affinity.setdefault("nodeAffinity", {}).setdefault(
-            "preferredDuringSchedulingIgnoredDuringExecution", []
-        )
+    if nodes:
+        term = {
+            "matchExpressions": [{"key": names.HOSTNAME_LABEL, "operator": "In", "values": sorted(nodes)}]
+        }
+        affinity = placement.setdefault("affinity", {}).setdefault("nodeAffinity", {})
+        preferred = affinity.setdefault("preferredDuringSchedulingIgnoredDuringExecution", [])
         preferred.append({"weight": 100, "preference": term})
 
 

@@ -100,6 +100,8 @@ def _select(kubectl: Kubectl, archive: ArchiveClient, request: Request) -> list[
         return [runs.find(kubectl, archive, name, request.run_id) for name in dict.fromkeys(request.names)]
     selected = []
     for entry in Site(kubectl, archive).runs(RunFilter(labels=request.labels)).runs:
+        if entry.erased:
+            continue
         live = runs.find_live(kubectl, entry.name) if entry.live else None
         run = runs.Run(live, live=True) if live else runs.archived(archive, entry.path)
         if names.RESCORE_ANNOTATION in run.submission.metadata.annotations:
