@@ -72,7 +72,7 @@ def test_the_changelogs_steps_move_a_queues_own_data_to_a_dataset_in_the_middle_
         running = lab.submit(task(ingestion=program(wait, PREDICT)), queue="hospital")
         lab.run(running).running("ingestion")
 
-        with pytest.raises(AssertionError, match="CHANGELOG.md has the steps"):
+        with pytest.raises(AssertionError, match=r"CHANGELOG\.md has the steps"):
             upgrade(lab.release)
         upgrade(lab.release, "--values", values)
         gate.set()
