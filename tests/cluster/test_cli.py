@@ -199,7 +199,7 @@ def test_review_receipt_and_a_rerun_that_outlives_the_originals_secret(site, sto
     copied = site.api.get("secrets", f"{copy.name}-urls")
     assert copied["data"].keys() == {"scoringProgram"}
     assert [each["name"] for each in copied["metadata"]["ownerReferences"]] == [copy.name]
-    assert f"Secret {secret}" in refusal(site, "rerun", held.name)
+    assert "its Secret is gone" in refusal(site, "rerun", held.name)
     assert sent["sha256"] in text(site, "receipt", held.name)
 
     copy.reaches("AwaitingApproval")

@@ -44,6 +44,7 @@ _READ_ARCHIVE = """
 import base64, json, pathlib
 root = pathlib.Path("/archive")
 paths = [path for top in ("submissions", "stored") for path in (root / top).rglob("*") if path.is_file()]
+paths = [path for path in paths if not path.name.startswith(".")]
 print(json.dumps({str(it.relative_to(root)): base64.b64encode(it.read_bytes()).decode() for it in paths}))
 """
 _STORE = """

@@ -14,6 +14,7 @@ from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.long
 
+AWAIT_UNBLOCKING = "import os, time\nwhile not os.path.exists('/dev/shm/open'): time.sleep(0.05)"
 SECRET_SOURCE = {"secretKeyRef": {"name": "brokers", "key": "url"}}
 
 
@@ -34,8 +35,7 @@ def changed(lab, servers):
     """One upgrade makes `main` confidential, requires approval on `late`, and attaches a third queue."""
     release = lab.release
     unreported = [lab.unreported(queue="late") for _ in range(2)]
-    wait, gate = lab.site.gate()
-    running = lab.submit(task(ingestion=program(wait, PREDICT)))
+    running = lab.submit(task(ingestion=program(AWAIT_UNBLOCKING, PREDICT)))
     lab.run(running).running("ingestion")
     waiting = lab.submit()
     lab.run(waiting).waits("Queued")
@@ -52,7 +52,8 @@ def changed(lab, servers):
     release.helm("upgrade", release.name, CHART, *documented_flags(), "--values=-", stdin=values)
     doctor = release.cli("doctor", "--no-trial", check=False)
     release.wait_until_ready()
-    gate.set()
+    lab.run(running).running("ingestion", attempt=2)  # Its first attempt had a network.
+    lab.run(running).unblock("ingestion")
     for entry in unreported:
         entry.row.down = False
     return SimpleNamespace(running=running, waiting=waiting, unreported=unreported, doctor=doctor, url=url)
@@ -68,7 +69,7 @@ def test_a_queues_new_policy_holds_for_what_it_had_stored(lab, changed, name):
 
     assert not lab.scored(entry).frames
     assert lab.site.front.uploads(entry.folder) == []
-    stages = ["ingestion", "scoring"] if name == "waiting" else ["scoring"]
+    stages = ["ingestion", "scoring"]
     assert {lab.run(entry).pod(it)["metadata"]["labels"]["codabench.org/network"] for it in stages} == {
         "None"
     }

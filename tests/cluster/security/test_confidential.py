@@ -103,7 +103,7 @@ def runs(hospital, leaks, storage, cluster):
         "archive": hospital.submit(
             spec(None, submission=storage.source({SECRET: "a file", f"{SECRET}/a": "and a folder"}))
         ),
-        "together": hospital.submit(spec(ingestion={"duringScoring": True})),
+        "together": hospital.submit(spec(ingestion={"duringScoring": True, "seesScoringFiles": True})),
     }
     for name, script in ENTRYPOINTS.items():
         dockerfile = f'FROM {IMAGE}\nCOPY enter /enter\nENTRYPOINT ["/enter"]\n'
@@ -174,7 +174,7 @@ def test_an_entrypoint_that_keeps_the_pod_log_open_is_refused(runs, name):
     assert "startTime" not in runs[name].status["stages"]["ingestion"]
 
 
-def test_ingestion_during_scoring_needs_the_sites_consent(runs):
+def test_ingestion_that_sees_the_scorers_files_needs_the_sites_consent(runs):
     assert "confidentialDuringScoring" in runs["together"].failure("NotAllowed", "Organizer")
     assert runs["together"].children("pods") == []
 
