@@ -316,6 +316,7 @@ data:
         "imagePull": 300,
         "isolation": 20,
         "node": 60,
+        "outage": 21600,
         "preparation": 7200,
         "queue": 345600,
         "quota": 3600,
@@ -469,6 +470,7 @@ rules:
   - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, watch]}
   - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
   - {apiGroups: [""], resources: [secrets], verbs: [create, delete]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, delete]}
   - {apiGroups: [""], resources: [events], verbs: [list, watch, create]}
   - {apiGroups: [""], resources: [services], resourceNames: [codabench-gateway], verbs: [get]}
 ---
@@ -487,10 +489,28 @@ rules:
   - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch]}
   - {apiGroups: [codabench.org], resources: [submissions/status], verbs: [patch]}
   - {apiGroups: [""], resources: [secrets], verbs: [get]}
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [codabench-control], verbs: [get]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, delete]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [""], resources: [services], resourceNames: [codabench-gateway], verbs: [get]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], resourceNames: ["codabench-archive"], verbs: [get]}
+---
+# Source: codabench-operator/templates/roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: codabench-auditor
+  namespace: "codabench"
+  labels:
+    app.kubernetes.io/name: codabench-operator
+    app.kubernetes.io/instance: "codabench"
+    app.kubernetes.io/component: auditor
+    app.kubernetes.io/version: "0.2.0"
+rules:
+  - {apiGroups: [codabench.org], resources: [submissions], verbs: [audit]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list]}
+  - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 ---
 # Source: codabench-operator/templates/roles.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -507,6 +527,7 @@ rules:
   - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, create, patch, update, delete]}
   - {apiGroups: [""], resources: [pods, events], verbs: [get, list]}
   - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [""], resources: [configmaps, persistentvolumeclaims], verbs: [get, list]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [codabench-control], verbs: [patch]}
 ---
@@ -525,6 +546,7 @@ rules:
   - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, patch, review]}
   - {apiGroups: [""], resources: [pods, events], verbs: [get, list]}
   - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 ---
 # Source: codabench-operator/templates/roles.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -541,6 +563,7 @@ rules:
   - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, create, patch, delete, submit]}
   - {apiGroups: [""], resources: [pods, events], verbs: [get, list]}
   - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 ---
 # Source: codabench-operator/templates/roles.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -557,6 +580,7 @@ rules:
   - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, create, patch, update, delete]}
   - {apiGroups: [""], resources: [pods, events], verbs: [get, list]}
   - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 ---
 # Source: codabench-operator/templates/roles.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -573,6 +597,7 @@ rules:
   - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [pods, events], verbs: [get, list]}
   - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 
 ---
 # Source: codabench-operator/templates/hooks.yaml
@@ -756,7 +781,7 @@ spec:
         sidecar.istio.io/inject: "false"
       annotations: 
         linkerd.io/inject: disabled
-        codabench.org/settings-checksum: "7f51c972412c083f458e8dba86f0df749ce84783dca0f6a7522425e26f9ecd1e"
+        codabench.org/settings-checksum: "c3e724240cd2ec804c9407817d519f80ca2fcb98433d34e5dab11eb31bac88fe"
     spec:
       serviceAccountName: codabench-controller
       enableServiceLinks: false
@@ -841,7 +866,7 @@ spec:
         sidecar.istio.io/inject: "false"
       annotations: 
         linkerd.io/inject: disabled
-        codabench.org/settings-checksum: "7f51c972412c083f458e8dba86f0df749ce84783dca0f6a7522425e26f9ecd1e"
+        codabench.org/settings-checksum: "c3e724240cd2ec804c9407817d519f80ca2fcb98433d34e5dab11eb31bac88fe"
     spec:
       serviceAccountName: codabench-gateway
       enableServiceLinks: false
@@ -894,7 +919,6 @@ spec:
           volumeMounts:
             - {name: settings, mountPath: /etc/codabench, readOnly: true}
             - {name: archive, mountPath: /archive}
-            - {name: overflow, mountPath: /overflow}
       volumes:
         - name: settings
           projected:
@@ -902,8 +926,6 @@ spec:
               - configMap: {name: codabench-settings}
         - name: archive
           persistentVolumeClaim: {claimName: "codabench-archive"}
-        - name: overflow # for logs on their way out while the archive is full; the gateway bounds its size
-          emptyDir: {}
 
 ---
 # Source: codabench-operator/templates/admission.yaml
@@ -957,11 +979,11 @@ spec:
       reason: Forbidden
 ---
 # Source: codabench-operator/templates/admission.yaml
-# The gateway takes the value of a grant for the name of whoever erases or restores.
+# The audit log takes the name of whoever pauses or blocks from the signature, which follows a time and a space.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: codabench.codabench.grants
+  name: codabench.codabench.signatures
   labels:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
@@ -978,9 +1000,53 @@ spec:
         operations: [CREATE, UPDATE]
   validations:
     - expression: >-
-        !has(object.data) || object.data.all(key, !key.startsWith('grant.')
-          || object.data[key] in [request.userInfo.username, oldObject.?data[?key].orValue(request.userInfo.username)])
-      message: a grant must hold your own user name
+        !has(object.data) || object.data.all(key, !key.startsWith('by.')
+          || (oldObject != null && oldObject.?data[?key].orValue('') == object.data[key])
+          || object.data[key].substring(object.data[key].indexOf(' ') + 1) == request.userInfo.username)
+      message: a signature must hold your own user name
+      reason: Forbidden
+---
+# Source: codabench-operator/templates/admission.yaml
+# A port-forward carries no identity, so the services take the plugin's user and rights from such a Lease.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: codabench.codabench.access
+  labels:
+    app.kubernetes.io/name: codabench-operator
+    app.kubernetes.io/instance: "codabench"
+    app.kubernetes.io/component: admission
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    objectSelector:
+      matchExpressions: [{key: codabench.org/right, operator: Exists}]
+    resourceRules:
+      - {apiGroups: [coordination.k8s.io], apiVersions: ["*"], resources: [leases], operations: [CREATE, UPDATE]}
+  variables:
+    - {name: right, expression: "object.metadata.?labels[?'codabench.org/right'].orValue('')"}
+    - name: submissions
+      expression: "authorizer.group('codabench.org').resource('submissions').namespace(request.namespace)"
+  validations:
+    - expression: "object.?spec.?holderIdentity.orValue('') == request.userInfo.username"
+      message: the Lease must hold your own user name
+      reason: Forbidden
+    - expression: >-
+        variables.right != 'audit'
+        || variables.submissions.check('audit').allowed() || variables.submissions.check('get').allowed()
+      message: reading the audit log or the usage needs the rights of the release's auditor Role
+      reason: Forbidden
+    - expression: "variables.right != 'read' || variables.submissions.check('get').allowed()"
+      message: reading runs, logs or outputs needs the rights of the release's viewer Role
+      reason: Forbidden
+    - expression: "variables.right != 'submit' || variables.submissions.check('create').allowed()"
+      message: storing zips needs the rights of the release's submitter Role
+      reason: Forbidden
+    - expression: >-
+        variables.right != 'host' || authorizer.group('').resource('configmaps').namespace(request.namespace)
+          .name('codabench-control').check('patch').allowed()
+      message: erasing, backing up or restoring needs the rights of the release's host Role
       reason: Forbidden
 ---
 # Source: codabench-operator/templates/admission.yaml
@@ -1027,14 +1093,31 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: codabench.codabench.grants
+  name: codabench.codabench.signatures
   labels:
     app.kubernetes.io/name: codabench-operator
     app.kubernetes.io/instance: "codabench"
     app.kubernetes.io/component: admission
     app.kubernetes.io/version: "0.2.0"
 spec:
-  policyName: codabench.codabench.grants
+  policyName: codabench.codabench.signatures
+  validationActions: [Deny]
+  matchResources:
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: "codabench"}
+---
+# Source: codabench-operator/templates/admission.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: codabench.codabench.access
+  labels:
+    app.kubernetes.io/name: codabench-operator
+    app.kubernetes.io/instance: "codabench"
+    app.kubernetes.io/component: admission
+    app.kubernetes.io/version: "0.2.0"
+spec:
+  policyName: codabench.codabench.access
   validationActions: [Deny]
   matchResources:
     namespaceSelector:

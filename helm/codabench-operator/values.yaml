@@ -230,6 +230,8 @@ timeouts:
   entrypoint: 120
   # A download that makes no progress is retried for this long.
   download: 60
+  # A run waits this long, without a pod, for a store that does not serve its sources.
+  outage: 21600
   # An upload is retried for this long while the storage is down.
   upload: 21600
   # A run with the network mode `None` waits this long for its NetworkPolicy to take effect.

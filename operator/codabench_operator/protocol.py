@@ -27,8 +27,6 @@ PROBE_PORT = 8081  # The gateway listens here, and a run pod's NetworkPolicy mus
 BRIDGE_PORT = 8082
 ADMIN_PORT = 8090  # It listens on loopback, so only `pods/portforward` reaches it.
 METRICS_PORT = 9090
-GRANT_HEADER = "Codabench-Grant"  # It has the token that a user vouched for in the control ConfigMap.
-BRIDGE_PROCESS_HEADER = "Codabench-Bridge"  # It tells one process of the bridge from the next.
 
 MAX_NOTE = 1000  # A host's message or a reviewer's comment may have this many characters.
 
@@ -67,7 +65,6 @@ STREAMS = ("stdout", "stderr")
 
 # These files are in a run's folder in the archive.
 RECORD = "submission.json"
-RECEIPT = "receipt.jsonl"
 REMOVED = "removed.json"
 OUTPUT_FILES: dict[OutputName, str] = {
     "predictions": "outputs/predictions.zip",
@@ -205,7 +202,7 @@ class Plan(TypedDict):
     confidential: bool  # No program may be able to write to the pod's log.
     isolated: bool  # The pod's NetworkPolicy must be enforced.
     mirror_logs: bool
-    uploads: list[OutputName]  # These are sent as soon as they exist. The rest are saved at the end.
+    uploads: list[OutputName]  # These are handed over as soon as they exist. The rest are saved later.
     disk_limit: int
     entry_limit: int
     log_limit: int

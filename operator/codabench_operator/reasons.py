@@ -25,6 +25,7 @@ class Reason(StrEnum):
 
     SUCCEEDED = "Succeeded"
     CANCELLED = "Cancelled"
+    OPEN_AT_BACKUP = "OpenAtBackup"
     REJECTED = "Rejected"
     BLOCKED = "Blocked"
 
@@ -69,6 +70,8 @@ class Wait(StrEnum):
     NODE_NOT_READY = "NodeNotReady"
     NODE_CORDONED = "NodeCordoned"
     GATEWAY_NOT_READY = "GatewayNotReady"
+    ARCHIVE_FULL = "ArchiveFull"
+    STORE_UNAVAILABLE = "StoreUnavailable"
     PULLING_IMAGE = "PullingImage"
     PREPARING = "Preparing"
     RUNNING = "Running"

@@ -7,7 +7,7 @@ import time
 from datetime import timedelta
 from pathlib import Path
 
-from codabench_operator.api.audit import Record, Sending
+from codabench_operator.api.audit import Record, Scope, Sending
 from codabench_operator.api.history import Period, RunFilter, Search, UsageQuery
 from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import Kubectl
@@ -22,7 +22,7 @@ SENDINGS = ("status", "status", "status", "status", "log", "log", "predictions",
 
 
 def write_backup(folder, count):
-    context = open_context(folder)
+    context, records = open_context(folder), []
     for number in range(count):
         created = START + timedelta(days=30) * number / count
         run = finished_run(
@@ -35,9 +35,10 @@ def write_backup(folder, count):
         write_run(context.archive.root, run)
         for output in SENDINGS:
             sending = Sending(output=output, outcome="Sent", host="codabench.test", bytes=100, time=created)
-            context.audit.append(Record.of_sending(run, sending))
+            records.append(Record.of_sending(run, sending, created))
+    context.journal.chain.append(records)
     with (file := folder / "backup.tar.gz").open("wb") as sink:
-        backup.write(context.archive.root, backup.Snapshot.of(context.audit), sink)
+        backup.write(context.archive.root, backup.chain_sizes(context.archive.root), backup.Site(), sink)
     return file
 
 
@@ -63,7 +64,7 @@ def history(release, count):
             "last by score": Search(score="accuracy", offset=count - 200, limit=200),
         }
         summaries = {
-            "audit": lambda: site.audit_summary(MONTH),
+            "audit": lambda: site.audit_summary(Scope(**dict(MONTH))),
             "usage": lambda: site.usage(UsageQuery(by="participant", **dict(MONTH))),
         }
         for title, questions in (

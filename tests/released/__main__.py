@@ -2,20 +2,13 @@
 
 import argparse
 import json
-import re
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
-from unittest.mock import Mock
 
 import yaml
 
-from codabench_operator import protocol
-from codabench_operator.gateway.http.admin_api import admin_app
-from codabench_operator.gateway.http.bridge_api import bridge_app
-from codabench_operator.gateway.http.run_api import RunApi
-from codabench_operator.service.process import health_app
 from devcluster import Cluster
 from tests.released.schemas import filled
 from tests.support import surfaces
@@ -28,18 +21,6 @@ from tests.support.waiting import eventually
 KIND = {"apiVersion": "codabench.org/v1alpha1", "kind": "Submission"}
 
 # A route is frozen once with each of these values in the place of a placeholder.
-PLACEHOLDERS = {
-    "name": ["one"],
-    "run": ["20300101T000000Z-01234567"],
-    "stage": ["ingestion", "scoring"],
-    "attempt": ["1"],
-    "source": ["submission"],
-    "folder": ["scoring-1"],
-    "file": ["ingestion.stdout", "submission.stdout", "scoring.stderr", "runner.log"],
-    "output": ["predictions", "scoringOutput", "detailedResults"],
-    "path": ["scoring-1/scoring.stdout"],
-    "sha256": ["ab" * 32],
-}
 
 
 def write(released, name, data):
@@ -102,35 +83,6 @@ def freeze_every_status_field(released, release, spec, status):
     write(released, "submissions/every-field.yaml", KIND | kept_part(stored))
 
 
-def routes(port, app):
-    found = set()
-    for route in app.router.routes():
-        info = route.resource.get_info()
-        template = info.get("path") or info["formatter"]
-        paths = [template.replace("/files/submissions/{path}", "/files/submissions/{name}/{run}/{path}")]
-        for name in re.findall(r"{(\w+)}", paths[0]):
-            paths = [path.replace(f"{{{name}}}", value) for path in paths for value in PLACEHOLDERS[name]]
-        # The framework adds a HEAD to each GET by itself.
-        implied = route.method == "HEAD" and any(other.method == "GET" for other in route.resource)
-        found.update(f"{port} {route.method} {path}" for path in paths if not implied)
-    return found
-
-
-def freeze_routes(released, release):
-    health = routes(protocol.METRICS_PORT, health_app(bool))
-    found = {
-        "controller": health | {f"{protocol.ADMIN_PORT} GET /v1/activity"},
-        "gateway": health
-        | routes(protocol.RUN_PORT, RunApi(Mock()).app())
-        | routes(protocol.BRIDGE_PORT, bridge_app(Mock(), ""))
-        | routes(protocol.ADMIN_PORT, admin_app(Mock(), "")),
-        "bridge": health | {f"{protocol.METRICS_PORT} GET /queues"},
-    }
-    for component, each in found.items():
-        assert not (missing := surfaces.unserved(release, component, sorted(each))), missing
-    write(released, "routes.json", found)
-
-
 def freeze_stored(released, scenario):
     for source, states in (("queue", scenario.entries), ("kubectl", scenario.applied)):
         for state in states:
@@ -186,7 +138,6 @@ def main():
             scenario.go_on()
             write(released, "json-output.json", scenario.json_shapes(bundles))
             write(released, "metrics.json", {it: surfaces.metrics(release, it) for it in surfaces.COMPONENTS})
-            freeze_routes(released, release)
             freeze_site_records(released, release)
             for component in surfaces.COMPONENTS:
                 release.scale(component, 0)

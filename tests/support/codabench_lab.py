@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import sys
 import threading
 from collections import Counter
 from collections.abc import Iterator
@@ -19,6 +20,14 @@ from tests.support.release import Release, Run
 from tests.support.s3 import RecordingFront, Storage
 from tests.support.specs import IMAGE
 from tests.support.waiting import eventually
+
+_CONNECTIONS = """
+import json, sys
+from codabench_operator.cli.kubectl import Kubectl
+from codabench_operator.cli.site.queries import Site
+with Site(Kubectl({"namespace": sys.argv[1]})) as site:
+    print(json.dumps(site.connections()))
+"""
 
 
 @dataclass
@@ -145,10 +154,7 @@ class Lab:
         eventually(lambda: not any(run.children(kind) for kind in kinds), self.release.describe)
 
     def health(self) -> dict[str, Any]:
-        reply = "u.build_opener(u.ProxyHandler({})).open('http://127.0.0.1:9090/queues')"
-        script = f"import urllib.request as u; print({reply}.read().decode())"
-        pod = self.release.pod("bridge")["metadata"]["name"]
-        return json.loads(self.release.kubectl("exec", pod, "--", "python", "-S", "-c", script))
+        return json.loads(self.release.run(sys.executable, "-c", _CONNECTIONS, self.release.namespace).stdout)
 
     def check_receipt(self, entry: Entry) -> list[dict[str, Any]]:
         """The servers got all that the receipt calls sent, and nothing that it does not list."""
@@ -158,9 +164,14 @@ class Lab:
         receipt = json.loads(self.release.cli("receipt", run.name, "--all", "-o", "json").stdout)
 
         def listed(*outcomes: str) -> Counter[tuple[int, str]]:
-            return Counter((it["bytes"], it["sha256"]) for it in receipt if it["outcome"] in outcomes)
+            entries = (it for it in receipt if it["name"] != "check" and it["output"] != "liveLog")
+            return Counter((it["bytes"], it["sha256"]) for it in entries if it["outcome"] in outcomes)
 
-        arrived = Counter(it.fingerprint for it in entry.row.received + self.site.front.uploads(entry.folder))
+        requests = [it for it in entry.row.received if it.what not in ("check", "frame")]
+        arrived = Counter(it.fingerprint for it in requests + self.site.front.uploads(entry.folder))
         assert not arrived - listed("Sent", "Failed"), receipt
         assert not listed("Sent") - arrived, receipt
+        assert sum(it["name"] == "check" for it in receipt) <= 1, receipt
+        if entry.row.frames:
+            assert [it["outcome"] for it in receipt if it["output"] == "liveLog"] == ["Sent"], receipt
         return receipt

@@ -7,12 +7,12 @@ from datetime import UTC, datetime, timedelta
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway.archive import Archive
-from codabench_operator.gateway.audit.chain import AuditLog
+from codabench_operator.gateway.audit.journal import Journal
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.index.indexer import Indexer
-from codabench_operator.gateway.receipts import Receipts
 from codabench_operator.gateway.secrets import Secrets
 from codabench_operator.gateway.status_writer import StatusWriter
+from codabench_operator.kube.control import ControlWatch
 from codabench_operator.kube.store import SubmissionStore
 from tests.support.release import merged
 
@@ -21,20 +21,33 @@ START = datetime(2020, 1, 1, tzinfo=UTC)
 
 def open_context(folder, site=None, *, kube=None, deleted=None, **parts):
     """Opens the archive in `folder`, as a gateway that starts would. `parts` replace those of the context."""
+
+    def changed(name):
+        context.index.note(name)
+        context.transfers.check(name)
+
     settings = Settings.model_validate(site or {})
-    for name in ("archive", "overflow"):
-        (folder / name).mkdir(parents=True, exist_ok=True)
-    archive, overflow = (Archive(folder / name, settings.archive) for name in ("archive", "overflow"))
-    store = SubmissionStore(lambda name: index.note(name), deleted)
-    audit, index = AuditLog(archive.root), Indexer(archive, store, overflow.root)
-    receipts = Receipts(archive, audit, lambda _: None)
-    parts = {
-        "status_writer": StatusWriter(kube, store, receipts),
-        "egress": None,
-        "secrets": Secrets(kube),
-        **parts,
-    }
-    return Context(settings, kube, store, archive, overflow, audit, index, receipts, **parts)
+    (folder / "archive").mkdir(parents=True, exist_ok=True)
+    archive, store = Archive(folder / "archive", settings.archive), SubmissionStore(changed, deleted)
+    journal = Journal(archive, lambda _: None)
+    usual = {"status_writer": StatusWriter(kube, store, journal), "egress": None, "secrets": Secrets(kube)}
+    context = Context(
+        settings=settings,
+        kube=kube,
+        store=store,
+        control=ControlWatch(settings),
+        archive=archive,
+        journal=journal,
+        index=Indexer(archive, store),
+        **usual | parts,
+    )
+    return context
+
+
+def close_context(context):
+    context.index.database.close()
+    context.journal.database.close()
+    context.archive.close()
 
 
 def finished_run(name, created=START, *, queue="lab", participant="7", **changes):

@@ -114,7 +114,7 @@ class Release:
             *(
                 f"validatingadmissionpolicy{kind}/{name}.{policy}"
                 for kind in ("binding", "")
-                for policy in ("submissions", "grants", "deletions")
+                for policy in ("submissions", "signatures", "access", "deletions")
             ),
         )
         self.kubectl("delete", "--ignore-not-found", "--wait=false", *cluster_wide)

@@ -1,5 +1,6 @@
 """A real MinIO on loopback, with URLs signed as Codabench signs them."""
 
+import asyncio
 import os
 import secrets
 import subprocess
@@ -109,6 +110,9 @@ class RecordingFront(Server):
         """For the next requests: `error`, `reset` or `truncate`."""
         self.refused: set[str] = set()
         """Keys whose uploads get a wrong signature, and so the storage's own refusal."""
+        self.is_down = False
+        self.delay = 0.0
+        """Each upload takes this many seconds more."""
         self._storage = storage
 
     def app(self) -> web.Application:
@@ -122,6 +126,9 @@ class RecordingFront(Server):
     async def _forward(self, request: web.Request) -> web.Response:
         body = await request.read()
         self.received.append(Received(f"{request.method} {request.path}", body))
+        if self.is_down:
+            return web.Response(status=503)
+        await asyncio.sleep(self.delay if request.method == "PUT" else 0)
         if fault := self.faults.pop() if self.faults else None:
             if fault == "truncate" and request.method == "GET":
                 await web.StreamResponse(headers={"Content-Length": "1000"}).prepare(request)

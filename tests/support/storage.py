@@ -5,6 +5,7 @@ import secrets
 import socket
 import struct
 import threading
+import time
 from collections import defaultdict, deque
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -23,12 +24,26 @@ class Request:
     sent: int = 0
 
 
+@dataclass
+class Throttle:
+    """Makes the store read an upload slowly. A test may change the rate meanwhile."""
+
+    bytes_per_second: int
+    received: int = 0
+    ended: int = 0  # This many uploads have ended, whether whole or not.
+
+
 class Storage:
     def __init__(self, host, port):
         self.base = f"http://{host}:{port}"
         self.objects, self.requests = {}, []
         self._faults = defaultdict(deque)
         self.closing = threading.Event()
+        self.throttles, self.is_down = {}, False
+        self.only_downloads = set()  # A request for the first byte of these is neither spoilt nor recorded.
+
+    def throttle(self, path, bytes_per_second):
+        return self.throttles.setdefault(path, Throttle(bytes_per_second))
 
     def url(self, path):
         return f"{self.base}{path}"
@@ -79,9 +94,13 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         storage = self.server.storage
         request = Request(self.command, self.path.partition("?")[0], dict(self.headers))
-        request.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        size, throttle = int(self.headers.get("Content-Length", 0)), storage.throttles.get(request.path)
+        request.body = self._read_slowly(size, throttle) if throttle else self.rfile.read(size)
+        if request.path in storage.only_downloads and self.headers.get("Range") == "bytes=0-0":
+            return self._serve(request, storage.objects[request.path], None)
         storage.requests.append(request)
-        fault, content = storage.next_fault(request.path), storage.objects.get(request.path)
+        fault = 503 if storage.is_down else storage.next_fault(request.path)
+        content = storage.objects.get(request.path)
         if fault == "reset":
             self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             self.close_connection = True
@@ -102,6 +121,19 @@ class _Handler(BaseHTTPRequestHandler):
             self._reply(request, 404)
         else:
             self._serve(request, content, fault)
+
+    def _read_slowly(self, size, throttle):
+        body = bytearray()
+        try:
+            while len(body) < size:
+                if not (block := self.rfile.read(min(10_000, size - len(body)))):
+                    raise ConnectionError
+                body += block
+                throttle.received += len(block)
+                time.sleep(len(block) / throttle.bytes_per_second)
+        finally:
+            throttle.ended += 1
+        return bytes(body)
 
     def _serve(self, request, content, fault):
         headers, status = {"ETag": f'"{hashlib.md5(content).hexdigest()}"'}, 200

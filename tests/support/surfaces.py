@@ -1,7 +1,5 @@
 """What scripts and dashboards rely on. The same readers freeze a release and check later ones."""
 
-import json
-
 import typer
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -20,17 +18,11 @@ _JSON_TYPES = {
     type(None): "null",
 }
 
-# This runs in a service's pod, and prints the `Allow` header and the body of each answer.
-_ASK = """
-import http.client, json, sys
-answers = []
-for method, port, path in json.loads(sys.argv[1]):
-    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
-    connection.request(method, path)
-    reply = connection.getresponse()
-    answers.append([reply.getheader("Allow", ""), reply.read().decode()])
-    connection.close()
-print(json.dumps(answers))
+_READ_METRICS = f"""
+import http.client
+connection = http.client.HTTPConnection("127.0.0.1", {HEALTH_PORT}, timeout=60)
+connection.request("GET", "/metrics")
+print(connection.getresponse().read().decode())
 """
 
 
@@ -73,14 +65,10 @@ def json_shape(value, path=""):
     return found
 
 
-def _ask(release, component, requests):
-    pod = release.pod(component)["metadata"]["name"]
-    return json.loads(release.kubectl("exec", pod, "--", "python", "-S", "-c", _ASK, json.dumps(requests)))
-
-
 def metrics(release, component):
     """Each metric's type and label names, and the work queues' names, as one line for each fact."""
-    ((_, text),) = _ask(release, component, [("GET", HEALTH_PORT, "/metrics")])
+    pod = release.pod(component)["metadata"]["name"]
+    text = release.kubectl("exec", pod, "--", "python", "-S", "-c", _READ_METRICS)
     found = set()
     for family in text_string_to_metric_families(text):
         # The client library adds metrics of its own. The dashboard shows some of those about the process.
@@ -93,21 +81,6 @@ def metrics(release, component):
             if name == "codabench_reconcile_errors_total":
                 found.add(f"{name} has the work queue {sample.labels.get('queue')}")
     return found
-
-
-def unserved(release, component, routes):
-    """Which of the routes, written as `PORT METHOD PATH`, a service lacks.
-
-    No route takes OPTIONS, so the refusal lists the methods of the path. That needs no token, changes
-    nothing, and tells a missing route from a missing file.
-    """
-    parts = [route.split() for route in routes]
-    answers = _ask(release, component, [("OPTIONS", int(port), path) for port, _, path in parts])
-    return [
-        route
-        for route, (_, method, _), (allowed, _) in zip(routes, parts, answers, strict=True)
-        if method not in allowed.replace(",", " ").split()
-    ]
 
 
 def alerts(objects):

@@ -80,3 +80,10 @@ def exact_volume(run, node):
             yield
         finally:
             run.api.delete("persistentvolumes", name)
+
+
+def lose_archive(release):
+    """Empties the archive's volume while no gateway runs, as replacing its claim would."""
+    release.scale("gateway", 0)
+    on_volume(release, "codabench-archive", "sh", "-c", 'find "$0" -mindepth 1 -delete')
+    release.scale("gateway", 1)

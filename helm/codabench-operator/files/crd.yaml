@@ -2180,7 +2180,7 @@ spec:
                       format: date-time
                       type: string
                     count:
-                      description: The entry stands for this many occurrences. The archive lists each of them.
+                      description: The entry stands for this many occurrences.
                       type: integer
                     why:
                       description: This says why the output was withheld, or why sending it failed.
@@ -2386,6 +2386,25 @@ spec:
                     x-kubernetes-validations:
                     - message: the keys must be stages
                       rule: self.all(key, key in ['ingestion', 'scoring'])
+                  room:
+                    enum:
+                    - Reserved
+                    - Lacking
+                    type: string
+                    description: The run gets no pod until the archive has `Reserved` room for its logs and records.
+                  outage:
+                    description: This is the run's latest outage. No attempt begins while it lasts.
+                    properties:
+                      message:
+                        description: This says how the gateway's latest request failed.
+                        type: string
+                      endTime:
+                        format: date-time
+                        type: string
+                        description: The store served the sources again at this time.
+                    required:
+                    - message
+                    type: object
                   placeholders:
                     additionalProperties:
                       description: What the gateway found in a task's input data or reference data.

@@ -36,6 +36,7 @@ subjects: [{kind: ServiceAccount, name: {{ $name }}, namespace: {{ $root.Release
 - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, watch]}
 - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
 - {apiGroups: [""], resources: [secrets], verbs: [create, delete]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, delete]}
 - {apiGroups: [""], resources: [events], verbs: [list, watch, create]}
 - {apiGroups: [""], resources: [services], resourceNames: [{{ include "codabench.fullname" . }}-gateway], verbs: [get]}
 {{- end }}
@@ -44,7 +45,8 @@ subjects: [{kind: ServiceAccount, name: {{ $name }}, namespace: {{ $root.Release
 - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch]}
 - {apiGroups: [codabench.org], resources: [submissions/status], verbs: [patch]}
 - {apiGroups: [""], resources: [secrets], verbs: [get]}
-- {apiGroups: [""], resources: [configmaps], resourceNames: [{{ include "codabench.fullname" . }}-control], verbs: [get]}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, delete]}
 - {apiGroups: [""], resources: [events], verbs: [create]}
 - {apiGroups: [""], resources: [services], resourceNames: [{{ include "codabench.fullname" . }}-gateway], verbs: [get]}
 - {apiGroups: [""], resources: [persistentvolumeclaims], resourceNames: [{{ include "codabench.archiveClaim" . | quote }}], verbs: [get]}
@@ -53,6 +55,7 @@ subjects: [{kind: ServiceAccount, name: {{ $name }}, namespace: {{ $root.Release
 {{- define "codabench.rules.bridge" }}
 - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, create, patch, delete, submit]}
 - {apiGroups: [""], resources: [secrets], verbs: [get, create, patch, delete]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, delete]}
 - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
 - {apiGroups: [""], resources: [events], verbs: [create]}
 {{- end }}

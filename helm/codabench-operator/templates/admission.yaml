@@ -50,11 +50,11 @@ spec:
       message: a reviewer may only approve or reject a Submission that awaits approval
       reason: Forbidden
 ---
-# The gateway takes the value of a grant for the name of whoever erases or restores.
+# The audit log takes the name of whoever pauses or blocks from the signature, which follows a time and a space.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: {{ $name }}.grants
+  name: {{ $name }}.signatures
   labels:
     {{- include "codabench.labels" (list . "admission") | nindent 4 }}
 spec:
@@ -68,9 +68,49 @@ spec:
         operations: [CREATE, UPDATE]
   validations:
     - expression: >-
-        !has(object.data) || object.data.all(key, !key.startsWith('grant.')
-          || object.data[key] in [request.userInfo.username, oldObject.?data[?key].orValue(request.userInfo.username)])
-      message: a grant must hold your own user name
+        !has(object.data) || object.data.all(key, !key.startsWith('by.')
+          || (oldObject != null && oldObject.?data[?key].orValue('') == object.data[key])
+          || object.data[key].substring(object.data[key].indexOf(' ') + 1) == request.userInfo.username)
+      message: a signature must hold your own user name
+      reason: Forbidden
+---
+# A port-forward carries no identity, so the services take the plugin's user and rights from such a Lease.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}.access
+  labels:
+    {{- include "codabench.labels" (list . "admission") | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    objectSelector:
+      matchExpressions: [{key: codabench.org/right, operator: Exists}]
+    resourceRules:
+      - {apiGroups: [coordination.k8s.io], apiVersions: ["*"], resources: [leases], operations: [CREATE, UPDATE]}
+  variables:
+    - {name: right, expression: "object.metadata.?labels[?'codabench.org/right'].orValue('')"}
+    - name: submissions
+      expression: "authorizer.group('codabench.org').resource('submissions').namespace(request.namespace)"
+  validations:
+    - expression: "object.?spec.?holderIdentity.orValue('') == request.userInfo.username"
+      message: the Lease must hold your own user name
+      reason: Forbidden
+    - expression: >-
+        variables.right != 'audit'
+        || variables.submissions.check('audit').allowed() || variables.submissions.check('get').allowed()
+      message: reading the audit log or the usage needs the rights of the release's auditor Role
+      reason: Forbidden
+    - expression: "variables.right != 'read' || variables.submissions.check('get').allowed()"
+      message: reading runs, logs or outputs needs the rights of the release's viewer Role
+      reason: Forbidden
+    - expression: "variables.right != 'submit' || variables.submissions.check('create').allowed()"
+      message: storing zips needs the rights of the release's submitter Role
+      reason: Forbidden
+    - expression: >-
+        variables.right != 'host' || authorizer.group('').resource('configmaps').namespace(request.namespace)
+          .name('{{ include "codabench.fullname" . }}-control').check('patch').allowed()
+      message: erasing, backing up or restoring needs the rights of the release's host Role
       reason: Forbidden
 ---
 # Deleting in the foreground would first remove the Secret that the report to Codabench needs.
@@ -91,7 +131,7 @@ spec:
         || !oldObject.metadata.?annotations['codabench.org/unreported'].hasValue()
       message: Codabench has yet to be told of this Submission's end, so delete it without --cascade=foreground
       reason: Forbidden
-{{- range list "submissions" "grants" "deletions" }}
+{{- range list "submissions" "signatures" "access" "deletions" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -88,7 +88,6 @@ spec:
             - {name: settings, mountPath: /etc/codabench, readOnly: true}
             {{- if eq $component "gateway" }}
             - {name: archive, mountPath: /archive}
-            - {name: overflow, mountPath: /overflow}
             {{- end }}
       volumes:
         - name: settings
@@ -101,7 +100,5 @@ spec:
         {{- if eq $component "gateway" }}
         - name: archive
           persistentVolumeClaim: {claimName: {{ include "codabench.archiveClaim" $ | quote }}}
-        - name: overflow # for logs on their way out while the archive is full; the gateway bounds its size
-          emptyDir: {}
         {{- end }}
 {{- end }}

@@ -1,24 +1,28 @@
 {{- /*
-Roles for people, bound to nobody. Each can read every run, the archive included. RBAC cannot limit a patch to
-some fields, so the verbs `review` and `submit` tell the admission policy which ones their holder may change.
+Roles for people, bound to nobody. All but the auditor's can read every run, the archive included. RBAC cannot
+limit a patch to some fields, so the verbs `review` and `submit` tell the admission policy which ones their holder
+may change. The verb `audit` lets its holder ask the gateway for the audit log and the usage.
 */}}
+{{- $read := list "get" "list" "watch" }}
 {{- $verbs := dict
-  "viewer" list
-  "reviewer" (list "patch" "review")
-  "submitter" (list "create" "patch" "delete" "submit")
-  "user" (list "create" "patch" "update" "delete")
-  "host" (list "create" "patch" "update" "delete")
+  "auditor" (list "audit")
+  "viewer" $read
+  "reviewer" (concat $read (list "patch" "review"))
+  "submitter" (concat $read (list "create" "patch" "delete" "submit"))
+  "user" (concat $read (list "create" "patch" "update" "delete"))
+  "host" (concat $read (list "create" "patch" "update" "delete"))
 }}
-{{- range $role, $more := $verbs }}
+{{- range $role, $own := $verbs }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   {{- include "codabench.metadata" (list $ $role) | nindent 2 }}
 rules:
-  - {apiGroups: [codabench.org], resources: [submissions], verbs: [{{ concat (list "get" "list" "watch") $more | join ", " }}]}
-  - {apiGroups: [""], resources: [pods, events], verbs: [get, list]}
+  - {apiGroups: [codabench.org], resources: [submissions], verbs: [{{ join ", " $own }}]}
+  - {apiGroups: [""], resources: [pods{{ if ne $role "auditor" }}, events{{ end }}], verbs: [get, list]}
   - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   {{- if eq $role "host" }}
   - {apiGroups: [""], resources: [configmaps, persistentvolumeclaims], verbs: [get, list]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ include "codabench.fullname" $ }}-control], verbs: [patch]}

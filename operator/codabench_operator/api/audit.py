@@ -6,14 +6,15 @@ from typing import Self
 
 from pydantic import Field
 
-from codabench_operator.api.base import Model
+from codabench_operator.api.base import Model, now
 from codabench_operator.api.history import MAX_PAGE, Period
 from codabench_operator.api.policy import Output
 from codabench_operator.api.receipt import Outcome, ReceiptEntry
 from codabench_operator.api.spec import Approval
 from codabench_operator.api.submission import Submission
 
-POLL = "check"  # A request that only reads a submission's status has this name in the receipt.
+POLL = "check"  # The requests that only read a submission's status have this name in the receipt.
+UNCONFIRMED = "No outcome is on record: it is under way, or its sender was stopped."
 
 
 class Sending(ReceiptEntry):
@@ -22,13 +23,19 @@ class Sending(ReceiptEntry):
     text: str | None = None
     """This is the status text, if a status was sent."""
     scores: dict[str, float] | None = None
+    pending: bool | None = None
+    """If true, it was recorded before it left. A later record with the same time has its outcome."""
 
     @property
     def kind(self) -> str:
         return "poll" if (self.output, self.name) == (Output.STATUS, POLL) else self.output
 
     def entry(self) -> ReceiptEntry:
-        return ReceiptEntry.model_validate(self.model_dump())
+        return ReceiptEntry.model_validate(self.model_dump(include=set(ReceiptEntry.model_fields)))
+
+    def ended(self, outcome: Outcome, why: str = "") -> Self:
+        """Returns the entry that completes a pending one."""
+        return self.model_copy(update={"outcome": outcome, "why": why, "pending": None})
 
 
 class RecordType(StrEnum):
@@ -39,13 +46,19 @@ class RecordType(StrEnum):
     ERASURE = "erasure"
     PRUNING = "pruning"
     RESTORE = "restore"
+    BACKUP = "backup"
+    READING = "reading"
+    PAUSE = "pause"
+    RESUME = "resume"
+    BLOCK = "block"
+    UNBLOCK = "unblock"
 
 
 class Record(Model):
     """One line of the audit log."""
 
     number: int | None = None
-    """Records are numbered from 1. A sending from before the audit log existed has no number."""
+    """Records are numbered from 1."""
     previous: str | None = None
     """This is the SHA-256 digest of the line before."""
     type: RecordType
@@ -55,14 +68,22 @@ class Record(Model):
     queue: str | None = None
     participant: str | None = None
     sending: Sending | None = None
+    completes: int | None = None
+    """It takes the place of the pending record with this number, in the same chain."""
+    imported: bool | None = None
+    """If true, it was copied from a receipt that is older than the audit log."""
     approval: Approval | None = None
     by: str | None = None
-    """This user erased, restored or reviewed. With an `approval`, its absence means an unnamed review."""
+    """This user acted, or approved the sending. With an `approval`, its absence means an unnamed review."""
     comment: str | None = None
     pruned: dict[str, int] | None = None
     """Retention has removed each of these chains up to the record with this number."""
     heads: dict[str, str] | None = None
     """A restore brought these chains, with these heads."""
+    order: str | None = None
+    """A pause or a block has this key in the control ConfigMap."""
+    signature: str | None = None
+    """The ConfigMap had this signature for that key."""
 
     @classmethod
     def about(cls, submission: Submission, record_type: RecordType, time: datetime) -> Self:
@@ -78,9 +99,16 @@ class Record(Model):
         )
 
     @classmethod
-    def of_sending(cls, submission: Submission, sending: Sending) -> Self:
-        record = cls.about(submission, RecordType.SENDING, sending.time)
+    def of_sending(cls, submission: Submission, sending: Sending, time: datetime) -> Self:
+        record = cls.about(submission, RecordType.SENDING, time)
         record.sending = sending
+        return record
+
+    @classmethod
+    def of_action(cls, submission: Submission, record_type: RecordType, user: str) -> Self:
+        """Returns the record of what a user does to a run now."""
+        record = cls.about(submission, record_type, now())
+        record.approval, record.by = None, user
         return record
 
     @property
@@ -116,8 +144,14 @@ class Summary(Model):
     head: Head
 
 
-class RecordQuery(Period):
-    """A request for the next records of a period, oldest first."""
+class Scope(Period):
+    """What a report covers. With a queue, that is the queue's records and the whole site's pauses."""
+
+    queue: str | None = None
+
+
+class RecordQuery(Scope):
+    """A request for the next records of a report, oldest first."""
 
     after: tuple[float, int] = (0, 0)
     limit: int = Field(MAX_PAGE, ge=1, le=MAX_PAGE)
@@ -133,11 +167,22 @@ class Records(Model):
     """This asks for the next page, if there is one."""
 
 
+class Trust(Model):
+    """What a verification may rely on, besides the files that it checks."""
+
+    heads: list[str] = Field(default_factory=list)
+    """These digests were noted outside the cluster."""
+    allow_pruned: bool = False
+    """If true, retention may since have removed records that those heads cover."""
+
+
 class Verification(Model):
     """The outcome of checking the audit log."""
 
     records: int = 0
     unchained: int = 0
-    """This many receipt entries are older than the audit log, and cannot be checked."""
+    """This many records were imported from older receipts, and are protected only since then."""
+    pruned: dict[str, int] = Field(default_factory=dict)
+    """Each of these chains has lost its records up to this number, and a pruning accounts for that."""
     head: Head
     problems: list[str] = Field(default_factory=list)

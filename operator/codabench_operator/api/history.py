@@ -47,6 +47,8 @@ class RunSummary(Model):
     dataset: str | None = None
     codabench_phase: str | None = None
     """This is Codabench's id of the competition's phase."""
+    file_name: str | None = None
+    """Codabench stores the participant's zip under this name."""
     origin: str | None = None
     """A rerun or a rescoring has the path of its original here."""
     erased: bool = False
@@ -73,6 +75,7 @@ class RunSummary(Model):
             message=status.public_message,
             dataset=submission.dataset or None,
             codabench_phase=submission.codabench_phase or None,
+            file_name=metadata.annotations.get(names.FILE_ANNOTATION),
             origin=submission.origin,
         )
 
@@ -198,3 +201,16 @@ class Space(Model):
     free: int
     output_bytes: int
     output_quota: int
+
+
+class Restored(Model):
+    """What a restore has added to the archive."""
+
+    runs: int = 0
+    """This many runs got some of their files, or all."""
+    skipped: int = 0
+    """This many runs lacked nothing but what has been erased or has expired."""
+    open_runs: list[RunSummary] = Field(default_factory=list)
+    """These had not ended at the backup, and have no Submission here."""
+    control: dict[str, str] = Field(default_factory=dict)
+    """These are the backup's blocks and erasures that the control ConfigMap lacks."""

@@ -39,7 +39,7 @@ class ReceiptEntry(Model):
     time: datetime
     """The output was sent or withheld at this time. The status shows the latest occurrence."""
     count: int = 1
-    """The entry stands for this many occurrences. The archive lists each of them."""
+    """The entry stands for this many occurrences."""
     why: str = Field("", max_length=500)
     """This says why the output was withheld, or why sending it failed."""
 

@@ -128,6 +128,15 @@ class Delivery(Model):
     """This says why the gateway gave up an upload, if it did."""
 
 
+class Outage(Model):
+    """An outage is a time in which the store that has a run's sources does not serve them."""
+
+    message: str
+    """This says how the gateway's latest request failed."""
+    end_time: datetime | None = None
+    """The store served the sources again at this time."""
+
+
 class GatewayStatus(Model):
     """The part of the status that the gateway writes for the controller to read."""
 
@@ -135,6 +144,10 @@ class GatewayStatus(Model):
     """This holds what each stage's runner has reported, by stage."""
     deliveries: dict[Stage, Delivery] = Field(default_factory=dict, max_length=2, json_schema_extra=BY_STAGE)
     """A stage is listed here once all of its outputs have been sent or withheld."""
+    room: Literal["Reserved", "Lacking"] | None = None
+    """The run gets no pod until the archive has `Reserved` room for its logs and records."""
+    outage: Outage | None = None
+    """This is the run's latest outage. No attempt begins while it lasts."""
     placeholders: dict[str, Placeholder] | None = None
     """This says which site dataset the task's `inputData` and `referenceData` name."""
     kept_sources: dict[str, str] | None = None

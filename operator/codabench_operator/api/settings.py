@@ -237,6 +237,8 @@ class Timeouts(Model):
     """An image's ENTRYPOINT may take this long before it runs its arguments."""
     download: int = Field(60, ge=1)
     """A download that makes no progress is retried for this long."""
+    outage: int = Field(6 * 3600, ge=1)
+    """A run waits this long, without a pod, for a store that does not serve its sources."""
     upload: int = Field(6 * 3600, ge=1)
     """An upload is retried for this long while the storage is down."""
     isolation: int = Field(20, ge=1)

@@ -17,6 +17,7 @@ MAX_LENGTH = 8000
 IN_REVIEW = "Scored. The result is waiting for a review by the host of the compute worker."
 REJECTED = "The results were rejected by a reviewer."
 NOT_REVIEWED = "The run was scored, but the host of the compute worker did not review its result in time."
+ERASED = "The host of the compute worker has erased this submission's data, so it has no result."
 SEE_THE_LOG = "The end of the stderr log has more."
 LOGS_WITHHELD = "The host of the compute worker has not released the logs, which have more."
 SCORES_REFUSED = "The run succeeded, but Codabench refused its scores. Please tell the organizer."

@@ -15,6 +15,8 @@ from codabench_operator.api.status import Phase, StageState, Status
 from codabench_operator.protocol import Role, SourceName, Stage
 from codabench_operator.reasons import Wait
 
+_RESULTS = (Output.SCORES, Output.PREDICTIONS, Output.DETAILED_RESULTS, Output.SCORING_OUTPUT)
+
 
 class Metadata(Model):
     """The fields of a Submission's object metadata that the operator reads."""
@@ -137,7 +139,21 @@ class Submission(Model):
             policy.network = ceiling.network
         return policy
 
+    @property
+    def is_erased(self) -> bool:
+        return names.ERASED_ANNOTATION in self.metadata.annotations
+
+    @property
+    def is_stopped(self) -> bool:
+        """Whether it was cancelled or deleted before it had ended."""
+        told_to_stop = self.spec.cancelled or self.metadata.deletion_timestamp is not None
+        return told_to_stop and self.status.phase not in (Phase.SUCCEEDED, Phase.FAILED)
+
     def permission(self, output: Output, site: Site) -> Permission:
+        if self.is_erased and output is not Output.STATUS:
+            return Permission.WITHHOLD
+        if self.is_stopped and output in _RESULTS:
+            return Permission.WITHHOLD
         return permission(output, self.policy(site), approved=self.spec.approval is Approval.APPROVED)
 
     def delivery_due(self, stage: Stage, site: Site) -> bool:
@@ -226,6 +242,17 @@ class Submission(Model):
             and (source.url or source.url_from or source.stored)
             and not source.writable
         }
+
+    def downloads_ahead(self) -> list[Source]:
+        """Returns the sources that a stage whose programs have yet to start will fetch from a store."""
+        found: dict[SourceName, Source] = {}
+        for stage in Stage:
+            current, result = self.status.stages.get(stage), self.status.result(stage)
+            has_succeeded = result is not None and not result.failure
+            has_its_sources = current and not current.superseded and (current.start_time or has_succeeded)
+            if not (has_its_sources or self.status.phase.final):
+                found |= self.sources(stage)
+        return [source for source in found.values() if source.url or source.url_from]
 
     def copies(self, name: SourceName) -> bool:
         """Whether programs see a copy of the source in the workspace, even if it is a claim."""

@@ -1,7 +1,5 @@
 """The bridge's client for the gateway's HTTP API."""
 
-import uuid
-from collections.abc import Iterable
 from urllib.parse import quote
 
 import aiohttp
@@ -9,8 +7,6 @@ from pydantic import TypeAdapter
 
 from codabench_operator.api.audit import Sending
 from codabench_operator.api.base import Model
-from codabench_operator.api.live_log import LiveLogPosition
-from codabench_operator.protocol import BRIDGE_PROCESS_HEADER
 
 
 class LogListing(Model):
@@ -40,7 +36,7 @@ class GatewayClient:
     def __init__(self, url: str, token: str) -> None:
         self._url = url.rstrip("/")
         self._session = aiohttp.ClientSession(
-            headers={"Authorization": f"Bearer {token}", BRIDGE_PROCESS_HEADER: uuid.uuid4().hex},
+            headers={"Authorization": f"Bearer {token}"},
             timeout=aiohttp.ClientTimeout(total=15, connect=3),
         )
 
@@ -53,24 +49,12 @@ class GatewayClient:
     async def read(self, name: str, path: str, offset: int, limit: int) -> bytes:
         return await self._call("GET", f"{name}/logs/{quote(path)}?offset={offset}&limit={limit}")
 
-    async def relayed(self, name: str) -> LiveLogPosition:
-        return LiveLogPosition.model_validate_json(await self._call("GET", f"{name}/relayed"))
-
-    async def mark_relayed(self, name: str, position: LiveLogPosition) -> None:
-        await self._call("PUT", f"{name}/relayed", position.dump())
-
     async def scores(self, name: str) -> dict[str, float]:
         return _SCORES.validate_json(await self._call("GET", f"{name}/scores"))
 
     async def record(self, name: str, entries: list[Sending]) -> None:
+        """Returns once the entries are in the audit log. Recording one again changes nothing."""
         await self._call("POST", f"{name}/receipt", [entry.dump() for entry in entries])
-
-    async def announce(self, name: str, entries: Iterable[Sending]) -> None:
-        """Has the gateway keep entries that it will record as unconfirmed, should this process die."""
-        await self._call("POST", f"{name}/announcements", [entry.dump() for entry in entries])
-
-    async def retract(self, name: str, entries: Iterable[Sending]) -> None:
-        await self._call("DELETE", f"{name}/announcements", [entry.dump() for entry in entries])
 
     async def _call(self, method: str, path: str, body: object = None) -> bytes:
         try:

@@ -15,9 +15,10 @@ from codabench_operator.bridge.report.live_log import LiveLog
 from codabench_operator.bridge.report.reporter import Reporter
 from codabench_operator.bridge.report.tracker import ReportTracker
 from codabench_operator.kube import bridge_token
+from codabench_operator.kube.admin import admin_app
 from codabench_operator.kube.client import Kube
 from codabench_operator.kube.control import ControlWatch
-from codabench_operator.protocol import METRICS_PORT
+from codabench_operator.protocol import ADMIN_PORT, METRICS_PORT
 from codabench_operator.service import process
 
 
@@ -40,7 +41,13 @@ async def _serve() -> None:
     control = ControlWatch(settings)
     consumers = {
         name: Consumer(
-            name, kube, settings, control, tracker, Intake(name, kube, api, tracker, settings), reporter
+            name,
+            kube,
+            settings,
+            control,
+            tracker,
+            Intake(name, kube, api, tracker, settings, control),
+            reporter,
         )
         for name in settings.queues
     }
@@ -48,11 +55,12 @@ async def _serve() -> None:
     async def queues(_: web.Request) -> web.Response:
         return web.json_response({name: asdict(consumer.health) for name, consumer in consumers.items()})
 
-    app = process.health_app(tracker.store.synced.is_set)
-    app.router.add_get("/queues", queues)
+    admin = admin_app(kube)
+    admin.router.add_get("/v1/queues", queues)
     try:
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(process.serve(app, METRICS_PORT))
+            tasks.create_task(process.serve(process.health_app(tracker.store.synced.is_set), METRICS_PORT))
+            tasks.create_task(process.serve(admin, ADMIN_PORT, host="127.0.0.1"))
             tasks.create_task(control.watch(kube))
             for loop in (tracker.watch, tracker.flush_receipts, reporter.run, live_log.run):
                 tasks.create_task(loop())

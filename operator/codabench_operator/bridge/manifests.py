@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+from urllib.parse import unquote
 
 from codabench_operator.api import names
 from codabench_operator.api.base import Json
@@ -15,6 +16,8 @@ from codabench_operator.bridge import progress
 from codabench_operator.bridge.codabench import RemoteSubmission
 from codabench_operator.bridge.message import Address, RunMessage
 from codabench_operator.protocol import SourceName, Stage
+
+MAX_FILE_NAME = 255
 
 
 def name_for(queue: str, address: Address) -> str:
@@ -59,7 +62,13 @@ def submission(name: str, queue_name: str, queue: Queue, run: RunMessage) -> Jso
     body = _object(name, queue_name, run.address, spec)
     body["metadata"]["labels"][names.PARTICIPANT_LABEL] = str(run.participant)
     body["metadata"]["annotations"] |= {progress.DIALECT: run.dialect, progress.TASKS[run.stage]: run.task_id}
+    if url := run.sources.get("submission"):
+        body["metadata"]["annotations"][names.FILE_ANNOTATION] = _file_name(url)
     return body
+
+
+def _file_name(url: str) -> str:
+    return unquote(url.partition("?")[0].rpartition("/")[2])[:MAX_FILE_NAME]
 
 
 def refused(name: str, queue_name: str, address: Address, reason: str) -> Json:

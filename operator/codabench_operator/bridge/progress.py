@@ -9,7 +9,6 @@ from pydantic import Field, ValidationError
 from codabench_operator.api import names
 from codabench_operator.api.audit import Sending
 from codabench_operator.api.base import Model
-from codabench_operator.api.policy import Output
 from codabench_operator.protocol import Stage
 
 ID_LABEL = names.ID_LABEL
@@ -70,15 +69,20 @@ class Progress(Model):
     closed: bool = False
     """Nothing is left to report."""
 
+    sendings: int = 0
+    """This is raised before each status and each post of scores, so that a second bridge cannot send too."""
+    polls: int = 0
+    """The status has been read this many times. The receipt gets the count when the report closes."""
+
+    has_live_log: bool = False
+    """The audit log has a pending entry for the live log, which the end of the report completes."""
     offsets: dict[str, int] = Field(default_factory=dict)
     """How far each log has been relayed."""
     relayed_bytes: int = 0
     pages_announced: int = 0
 
-    withheld: list[Output] = Field(default_factory=list)
-    """What the receipt already lists as withheld."""
     outbox: list[Sending] = Field(default_factory=list)
-    """Receipt entries that the gateway has yet to take."""
+    """Version 0.1 stored here the receipt entries that the gateway had yet to take. None is added."""
 
     @classmethod
     def read(cls, text: str) -> Self:

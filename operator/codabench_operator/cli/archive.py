@@ -11,12 +11,13 @@ import requests
 from pydantic import ValidationError
 
 from codabench_operator.api.audit import Head
-from codabench_operator.api.history import Removal, RunSummary, Space
+from codabench_operator.api.history import Removal, Restored, RunSummary, Space
+from codabench_operator.api.receipt import ReceiptEntry
 from codabench_operator.cli import terminal
 from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import Kubectl
 from codabench_operator.cli.tunnel import RECONNECT_TIMEOUT, Tunnel
-from codabench_operator.protocol import ADMIN_PORT, GRANT_HEADER, REMOVED
+from codabench_operator.protocol import REMOVED
 
 _COPY_TIMEOUT = 1800
 _CHUNK = 1 << 18
@@ -26,7 +27,7 @@ class ArchiveClient(Tunnel):
     """Reads and writes the archive's files."""
 
     def __init__(self, kubectl: Kubectl, patience: float = RECONNECT_TIMEOUT) -> None:
-        super().__init__(kubectl, "gateway", ADMIN_PORT, patience)
+        super().__init__(kubectl, "gateway", patience)
 
     def names(self) -> list[str]:
         return list(self.json("/v1/names") or ())
@@ -68,6 +69,13 @@ class ArchiveClient(Tunnel):
     def removal(self, run: str) -> Removal:
         return Removal.model_validate_json(b"".join(self.read(run, REMOVED)) or "{}")
 
+    def receipt(self, run: str) -> list[ReceiptEntry]:
+        return [ReceiptEntry.model_validate(it) for it in self.json(f"/v1/receipts/{quote(run)}") or ()]
+
+    def await_stop(self, names: list[str]) -> None:
+        """Returns once the gateway has broken off the uploads of these cancelled or erased Submissions."""
+        self.json("/v1/stops", names)
+
     def space(self) -> Space:
         return Space.model_validate(self.json("/v1/archive"))
 
@@ -81,12 +89,17 @@ class ArchiveClient(Tunnel):
     def store_predictions(self, run: str) -> str | None:
         """Has the gateway store a run's kept predictions as a zip. Returns its digest, if they were kept."""
         response = self.request("POST", f"/v1/predictions/{quote(run)}", timeout=_COPY_TIMEOUT)
-        return str(response.json()["sha256"]) if response.ok else None
+        if not response.ok:
+            return None
+        if why := response.json().get("inexact"):
+            name = run.split("/")[1]
+            raise CliError(
+                f"the kept predictions of {name} are not all that was scored, so rerun it instead. {why}"
+            )
+        return str(response.json()["sha256"])
 
-    def erase(self, runs: list[str], token: str) -> Head:
-        response = self.request(
-            "POST", "/v1/erasures", json=runs, headers={GRANT_HEADER: token}, timeout=None
-        )
+    def erase(self, runs: list[str]) -> Head:
+        response = self.request("POST", "/v1/erasures", json=runs, timeout=None)
         return Head.model_validate(self._check(response).json())
 
     def backup(self, sink: IO[bytes], progress: Callable[[int], None]) -> Head:
@@ -100,14 +113,10 @@ class ArchiveClient(Tunnel):
                 raise CliError("the connection to the gateway broke. Start the backup again.") from None
         return Head.model_validate_json(response.headers["Audit-Head"])
 
-    def restore(self, file: Path, token: str, progress: Callable[[int], None]) -> dict[str, int]:
+    def restore(self, file: Path, progress: Callable[[int], None]) -> Restored:
         with file.open("rb") as stream:
-            body, headers = _Upload(stream, progress), {GRANT_HEADER: token}
-            return dict(
-                self._check(
-                    self.request("PUT", "/v1/backup", body=body, headers=headers, timeout=None)
-                ).json()
-            )
+            response = self.request("PUT", "/v1/backup", body=_Upload(stream, progress), timeout=None)
+        return Restored.model_validate(self._check(response).json())
 
 
 class _RemoteFile(io.RawIOBase):

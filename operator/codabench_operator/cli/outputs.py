@@ -1,6 +1,7 @@
 """The `get` command, which downloads a run's outputs from the archive."""
 
-from collections.abc import Container
+import json
+from collections.abc import Container, Iterable
 from pathlib import Path, PurePosixPath
 
 from codabench_operator.api.policy import Output
@@ -14,6 +15,7 @@ from codabench_operator.protocol import OUTPUT_FILES
 
 FOLDER = "outputs/"
 SCORES = "scores.json"
+RECEIPT = "receipt.jsonl"
 KINDS = (Output.PREDICTIONS, Output.SCORING_OUTPUT, Output.DETAILED_RESULTS)
 
 
@@ -28,13 +30,22 @@ def download(
         }
         if (scores := run.submission.status.scores_path) and scores in sizes:
             targets[scores] = folder / SCORES
+        receipt = archive.receipt(run.path) if everything else []
+        if receipt:
+            targets[RECEIPT] = folder / RECEIPT
         reasons = absences(run.submission.status, sizes) + runs.losses(archive.removal(run.path))
         if not targets:
             raise CliError("\n".join([f"the archive has no outputs of {name}.", *reasons]))
         if not overwrite and (existing := next(filter(Path.exists, targets.values()), None)):
             raise CliError(f"{existing} exists. Replace it with --force, or choose another --directory.")
         for file, target in targets.items():
-            _save(archive, run.path, file, sizes[file], target)
+            if file == RECEIPT:
+                lines = [
+                    json.dumps(entry.dump(), separators=(",", ":")).encode() + b"\n" for entry in receipt
+                ]
+                _save(lines, sum(map(len, lines)), target)
+            else:
+                _save(archive.read(run.path, file), sizes[file], target)
             terminal.say(str(target))
     for reason in reasons:
         terminal.note(reason)
@@ -63,12 +74,12 @@ def _target(folder: Path, file: str) -> Path:
     return folder / relative
 
 
-def _save(archive: ArchiveClient, run: str, file: str, size: int, target: Path) -> None:
+def _save(chunks: Iterable[bytes], size: int, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f"{target.name}.part")
     try:
         with partial.open("wb") as sink, transfer.progress(target.name, size) as advance:
-            for chunk in archive.read(run, file):
+            for chunk in chunks:
                 sink.write(chunk)
                 advance(sink.tell())
         partial.replace(target)

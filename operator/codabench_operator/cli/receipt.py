@@ -2,14 +2,11 @@
 
 from collections.abc import Sequence
 
-from pydantic import ValidationError
-
 from codabench_operator.api.receipt import ReceiptEntry
 from codabench_operator.cli import runs, terminal
 from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.errors import Forbidden
 from codabench_operator.cli.kubectl import Kubectl, NotRunning
-from codabench_operator.protocol import RECEIPT
 
 
 def show(
@@ -37,30 +34,20 @@ def show(
 def entries(archive: ArchiveClient, run: runs.Run, *, each: bool) -> list[ReceiptEntry]:
     """Returns the receipt's sums, or with `each`, every sending."""
     if each:
-        return _recorded(archive, run)
+        return archive.receipt(run.path)
     sums = run.submission.status.receipt
     try:
-        recorded = _recorded(archive, run)
+        recorded = archive.receipt(run.path)
     except (NotRunning, Forbidden) as error:
-        terminal.note(f"The latest polls and live frames may be left out: {error}")
+        terminal.note(f"The latest sendings may be left out: {error}")
         return sums
-    # The status can lag behind the archive, and has more only if the archive was full.
-    if len(recorded) < sum(entry.count for entry in sums):
+    # The status can lag behind the audit log, and has more only if that was lost or has expired.
+    if sum(entry.count for entry in recorded) < sum(entry.count for entry in sums):
         return sums
     rows: dict[object, ReceiptEntry] = {}
     for entry in recorded:
         rows[entry.row_key] = entry.added_to(rows.get(entry.row_key))
     return list(rows.values())
-
-
-def _recorded(archive: ArchiveClient, run: runs.Run) -> list[ReceiptEntry]:
-    found = []
-    for number, line in enumerate(b"".join(archive.read(run.path, RECEIPT)).splitlines(), 1):
-        try:
-            found.append(ReceiptEntry.model_validate_json(line))
-        except ValidationError:
-            terminal.note(f"Line {number} of {run.path}/{RECEIPT} was cut short, and is left out.")
-    return found
 
 
 def table(entries: Sequence[ReceiptEntry]) -> str:

@@ -10,6 +10,7 @@ from aiohttp import web
 
 from codabench_operator.controller.reconciler import Reconciler
 from codabench_operator.controller.specs.jobs import ReleaseConfig
+from codabench_operator.kube.admin import admin_app
 from codabench_operator.kube.cache import Cache
 from codabench_operator.kube.client import EVENTS, Kube, Resource
 from codabench_operator.kube.discovery import gateway_address
@@ -64,12 +65,12 @@ def _kopf(reconciler: Reconciler, server: str) -> tuple[kopf.OperatorRegistry, k
     return registry, settings
 
 
-def _admin_app(reconciler: Reconciler) -> web.Application:
+def _admin_app(kube: Kube, reconciler: Reconciler) -> web.Application:
     async def activity(_: web.Request) -> web.Response:
         await reconciler.restored.wait()
         return web.json_response(reconciler.turns.activity().dump())
 
-    app = web.Application(middlewares=[process.refuse_browsers])
+    app = admin_app(kube)
     app.router.add_get("/v1/activity", activity)
     return app
 
@@ -88,7 +89,7 @@ async def _serve() -> None:
     health = asyncio.create_task(
         process.serve(process.health_app(reconciler.store.synced.is_set), METRICS_PORT)
     )
-    admin = asyncio.create_task(process.serve(_admin_app(reconciler), ADMIN_PORT, host="127.0.0.1"))
+    admin = asyncio.create_task(process.serve(_admin_app(kube, reconciler), ADMIN_PORT, host="127.0.0.1"))
     await reconciler.relist()
     work = asyncio.create_task(reconciler.run())
     stop = asyncio.Event()

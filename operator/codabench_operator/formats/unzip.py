@@ -9,7 +9,14 @@ from pathlib import Path
 from typing import NamedTuple
 from zipfile import ZipFile
 
-from codabench_operator.formats.zip_reader import DAMAGED, Entry, check_readable, contents, open_zip
+from codabench_operator.formats.zip_reader import (
+    DAMAGED,
+    OWN_COMMENT,
+    Entry,
+    check_readable,
+    contents,
+    open_zip,
+)
 from codabench_operator.notes import Remarks, capital
 from codabench_operator.reasons import OUT_OF_MEMORY, Failure, Note, Reason, quoted, size_text, volume_full
 from codabench_operator.safefs import descriptors
@@ -175,10 +182,19 @@ class _Extractor:
             parts = split_path(entry.name, drop_parents=True)
             if not parts and entry.size and not entry.is_folder:
                 raise BadArchive("holds a file that has no name. Zip the files again.")
-            if len(parts) <= depth or parts[:depth] != self._enclosing or not MACOS_NAMES.isdisjoint(parts):
-                continue
-            if not (parts[-1].startswith("._") and self._is_apple_double(entry)):
+            if (
+                len(parts) > depth
+                and parts[:depth] == self._enclosing
+                and not self._is_from_macos(entry, parts)
+            ):
                 yield entry, parts[depth:]
+
+    def _is_from_macos(self, entry: Entry, parts: list[str]) -> bool:
+        if self._archive.comment.startswith(OWN_COMMENT):  # Every file in it is one that a program wrote.
+            return False
+        return not MACOS_NAMES.isdisjoint(parts) or (
+            parts[-1].startswith("._") and self._is_apple_double(entry)
+        )
 
     def _is_apple_double(self, entry: Entry) -> bool:
         """Whether this is a `._name` side file, which macOS writes beside files on a USB stick."""

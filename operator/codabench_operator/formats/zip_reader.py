@@ -15,6 +15,7 @@ import inflate64
 from codabench_operator.safefs.descriptors import CHUNK_BYTES
 from codabench_operator.safefs.paths import BadArchive
 
+OWN_COMMENT = b"Zipped by codabench-operator. "
 DAMAGED = "is a damaged zip file. Zip the files again and upload the new archive."
 _CUT_SHORT = "is a zip file whose end is missing, as after an interrupted upload. Upload it again."
 _NOT_A_ZIP = "is {}, not a zip file. Renaming a file does not convert it: put the files in a zip archive."

@@ -10,11 +10,12 @@ from pathlib import Path
 from types import MappingProxyType
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
+from codabench_operator.formats.zip_reader import OWN_COMMENT
 from codabench_operator.notes import Remarks
 from codabench_operator.reasons import Failure, Note, Reason
 from codabench_operator.safefs import descriptors
 from codabench_operator.safefs.descriptors import CHUNK_BYTES, closing
-from codabench_operator.safefs.links import Lost, open_resolved, resolve
+from codabench_operator.safefs.links import Lost, canonical, open_resolved, resolve
 from codabench_operator.safefs.mirror import DANGLING, OUTSIDE, SPECIAL, TOO_DEEP, UNREADABLE
 from codabench_operator.safefs.walk import TreeEntry, walk
 
@@ -30,8 +31,10 @@ LARGE_BYTES = 64 * 1024 * 1024
 # A zip file can state the years from 1980 to 2107.
 _EARLIEST, _LATEST = 315_619_200, 4_354_732_800
 
-_FOLDER_LINK = "Links to folders were left out, because Codabench does not restore links."
-_TOO_MANY_COPIES = "Some links were left out, because a copy of the file for each would be too large."
+_AS_LINKS = (
+    "Links to folders, and links whose copies would be too large, were zipped as links. Codabench's own "
+    "worker does not restore those."
+)
 _TOO_SPARSE = "Sparse files that are far longer than the data in them were left out."
 _RENAMED = "Backslashes, and bytes that are not UTF-8, were written as %XX in file names."
 _UNPORTABLE = re.compile("[\\\\\udc80-\udcff]")
@@ -42,19 +45,31 @@ def pack(
 ) -> list[Note]:
     """Zips `folder`, which its program saw at `mounted_at`. `extra` adds or replaces top-level files.
 
-    Codabench's worker does not restore links, so a link to a file in the tree is stored as that file.
+    Codabench's worker does not restore links, so a link to a file in the tree is stored as that file. The
+    zip's comment says whether unpacking it gives all that a scorer saw.
     """
     try:
         with ZipFile(zip_path, "w") as archive:
             for name, data in extra.items():
                 archive.writestr(_entry(name, stat.S_IFREG | 0o644, time.time()), data)
-            return _Packer(archive, folder, mounted_at, extra).run() if folder else []
+            notes = _Packer(archive, folder, mounted_at, extra).run() if folder else []
+            losses = [note.message for note in notes if note.message in (_TOO_SPARSE, _RENAMED)]
+            archive.comment = OWN_COMMENT + " ".join(losses).encode()
+            return notes
     except OSError as error:
         zip_path.unlink(missing_ok=True)
         if error.errno in descriptors.DISK_FULL:
             message = "The run's disk filled up while its output was being zipped. Write less output."
             raise Failure(Reason.DISK_LIMIT_EXCEEDED, message) from error
         raise
+
+
+def why_inexact(zip_path: Path) -> str:
+    """Returns how a zip from `pack` differs from its folder, without reading its list of entries."""
+    with zip_path.open("rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - 512, 0))
+        _, found, losses = file.read().rpartition(OWN_COMMENT)
+    return losses.decode(errors="replace") if found else ""
 
 
 class _Packer:
@@ -66,7 +81,7 @@ class _Packer:
         self._mounted_at = mounted_at
         self._replaced = replaced
         self._remarks = Remarks()
-        self._seen: set[int] = set()
+        self._first_names: dict[int, str] = {}  # These are of the files that have hard links, by inode.
         self._repeats_left = MAX_REPEATED_BYTES
         self._holes_left = MAX_HOLE_BYTES
 
@@ -79,7 +94,7 @@ class _Packer:
             if stat.S_ISDIR(mode):
                 self._archive.writestr(_entry(name + "/", stat.S_IFDIR | 0o755, node.info.st_mtime), b"")
             elif stat.S_ISREG(mode):
-                self._add_file(name, descriptors.open_file(node.folder, node.name), is_link=False)
+                self._add_file(name, descriptors.open_file(node.folder, node.name))
             elif stat.S_ISLNK(mode):
                 has_links = True
             else:
@@ -96,7 +111,7 @@ class _Packer:
     def _name(self, node: TreeEntry, remarks: Remarks) -> str | None:
         """Returns the entry's name in the zip, or None if it is left out along with everything below it."""
         path = node.path
-        name = _UNPORTABLE.sub(lambda match: f"%{ord(match[0]) & 0xFF:02X}", path)
+        name = _portable(path)
         if node.too_deep or not descriptors.fits(name.split("/")):
             remarks.add(TOO_DEEP, path)
         elif name not in self._replaced:
@@ -107,21 +122,31 @@ class _Packer:
         return None
 
     def _add_link(self, name: str, root: int, path: str) -> None:
-        if opened := open_resolved(root, path, self._mounted_at):
-            self._add_file(name, opened, is_link=True)
-        elif isinstance(destination := resolve(root, path, self._mounted_at), Lost):
+        if isinstance(destination := resolve(root, path, self._mounted_at), Lost):
             self._remarks.add(OUTSIDE if destination is Lost.OUTSIDE else DANGLING, name)
+        elif opened := open_resolved(root, path, self._mounted_at):
+            self._add_file(name, opened, copy_of=_portable("/".join(destination)))
         else:
-            self._remarks.add(_FOLDER_LINK, name)
+            self._write_link(name, _portable("/".join(destination)))
 
-    def _add_file(self, name: str, opened: tuple[int, os.stat_result] | None, *, is_link: bool) -> None:
+    def _write_link(self, name: str, destination: str) -> None:
+        text = canonical(name.split("/")[:-1], destination.split("/") if destination else [])
+        self._archive.writestr(_entry(name, stat.S_IFLNK | 0o777, _EARLIEST), text)
+        self._remarks.add(_AS_LINKS, name)
+
+    def _add_file(self, name: str, opened: tuple[int, os.stat_result] | None, copy_of: str = "") -> None:
         if opened is None:
             self._remarks.add(UNREADABLE, name)
             return
         fd, info = opened
         with closing(fd):
-            if refusal := self._reserve_space(info, is_link):
-                self._remarks.add(refusal, name)
+            if copy_of := copy_of or self._first_names.get(info.st_ino, ""):
+                if info.st_size > self._repeats_left:
+                    self._write_link(name, copy_of)
+                    return
+                self._repeats_left -= info.st_size
+            elif not self._reserve_space(name, info):
+                self._remarks.add(_TOO_SPARSE, name)
                 return
             mode = stat.S_IFREG | (descriptors.shared_mode(info.st_mode) & 0o755)
             entry = _entry(name, mode, info.st_mtime)
@@ -135,22 +160,21 @@ class _Packer:
                 while data := os.read(fd, min(left, CHUNK_BYTES)):
                     left -= stream.write(data)
 
-    def _reserve_space(self, info: os.stat_result, is_link: bool) -> str | None:
-        """Counts a file against the allowances. Returns the note to report if it does not fit."""
+    def _reserve_space(self, name: str, info: os.stat_result) -> bool:
+        """Counts a file against the allowances, and returns whether it fits."""
         size = info.st_size
-        if is_link or info.st_ino in self._seen:
-            if size > self._repeats_left:
-                return _TOO_MANY_COPIES
-            self._repeats_left -= size
-            return None
         holes = max(0, size - info.st_blocks * 512)
         if holes > self._holes_left:
-            return _TOO_SPARSE
+            return False
         self._holes_left -= holes
         self._repeats_left += size - holes
         if info.st_nlink > 1 and size >= TRACKED_BYTES:
-            self._seen.add(info.st_ino)
-        return None
+            self._first_names[info.st_ino] = name
+        return True
+
+
+def _portable(path: str) -> str:
+    return _UNPORTABLE.sub(lambda match: f"%{ord(match[0]) & 0xFF:02X}", path)
 
 
 def _entry(name: str, mode: int, mtime: float) -> ZipInfo:

@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import fcntl
 import hashlib
 import json
 import os
@@ -9,15 +10,17 @@ import shutil
 import tempfile
 import threading
 import uuid
+from collections import OrderedDict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, TypeVar
 from weakref import WeakValueDictionary
 
+from pydantic import ValidationError
+
 from codabench_operator.api import settings
-from codabench_operator.api.base import Json
 from codabench_operator.api.history import Removal
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway.redaction import redacted
@@ -27,13 +30,23 @@ from codabench_operator.reasons import size_text
 
 Result = TypeVar("Result")
 
-FORMAT = 1
+FORMAT = 2
+READABLE_FORMATS = ("1", "2")
 FOLDERS = ("submissions", "stored", "incoming")
 WRITERS = 8
+MAX_DIGESTS = 2000
+BLOCK = 1 << 18
+# Logs and outputs leave this much free for the audit log, the runs' records and the index.
+RECORDS_BYTES = 256 << 20
+BALLAST = "BALLAST"  # This file is deleted when something else fills the volume, so that records still fit.
 
 
 class NoRoom(Exception):
     """The volume is full, or a write would exceed the output quota."""
+
+
+class InUse(Exception):
+    """Another gateway has the archive."""
 
 
 class Damaged(Exception):
@@ -59,6 +72,7 @@ class Archive:
         # Most node-local storage does not enforce a claim's size, so we keep to the one we asked for.
         self._claim_size = None if limits.existing_claim else int(amount(limits.size))
         self.used = self.output_bytes = 0
+        self.promised = 0  # This much is kept free for the logs of the runs that have started.
         self.refused_a_log = False
         self.state_changes = 0  # how often the volume has switched between writable and unwritable
         self._reserved = 0  # bytes of files still arriving, included in `used` and `output_bytes`
@@ -69,14 +83,30 @@ class Archive:
         self.maintenance = asyncio.Lock()
         self._log_locks: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
 
+        self._digests: OrderedDict[tuple[int, int, int], str] = OrderedDict()
+
         marker = root / "FORMAT"
-        if not marker.exists():
-            marker.write_text(f"{FORMAT}\n")
-        elif (found := marker.read_text().strip()) != str(FORMAT):
+        found = marker.read_text().strip() if marker.exists() else str(FORMAT)
+        if found not in READABLE_FORMATS:
             raise SystemExit(f"The archive has format {found!r} and this release reads {FORMAT}: upgrade it.")
-        shutil.rmtree(root / "incoming", ignore_errors=True)
-        for name in FOLDERS:
-            (root / name).mkdir(exist_ok=True)
+        self.format = int(found)
+        with ExitStack() as on_error:
+            self._lock = on_error.enter_context((root / "LOCK").open("ab"))
+            _take_lock(self._lock)
+            shutil.rmtree(root / "incoming", ignore_errors=True)
+            for name in FOLDERS:
+                (root / name).mkdir(exist_ok=True)
+            if not marker.exists():
+                self.mark_format()
+            self.check_writable()
+            on_error.pop_all()
+
+    def close(self) -> None:
+        self._lock.close()
+
+    def mark_format(self) -> None:
+        self.write(self.root / "FORMAT", f"{FORMAT}\n", durable=True)
+        self.format = FORMAT
 
     @property
     def size(self) -> int:
@@ -86,6 +116,15 @@ class Archive:
     @property
     def free(self) -> int:
         return max(0, min(shutil.disk_usage(self.root).free, self.size - self.used))
+
+    @property
+    def free_for_logs(self) -> int:
+        return max(0, self.free - min(RECORDS_BYTES, self.size // 16))
+
+    @property
+    def unpromised(self) -> int:
+        """The room for outputs, stored zips and further runs."""
+        return max(0, self.free_for_logs - self.promised)
 
     async def measure(self, count: Callable[[], Awaitable[tuple[int, int]]] | None = None) -> None:
         """Recounts usage, by default from the volume. It keeps what is reserved or written meanwhile."""
@@ -123,31 +162,42 @@ class Archive:
     def _record(self, submission: Submission) -> None:
         folder = self.folder(submission)
         with self._record_lock:
-            self._write(folder / RECORD, redacted(submission, read_removal(folder)).dump())
+            self.write(folder / RECORD, json.dumps(redacted(submission, read_removal(folder)).dump()))
 
     def mark_removed(self, run: Path, removal: Removal) -> None:
         """Notes what a run has lost, and takes the quotes of it out of the run's record, now and later."""
         with self._record_lock:
-            self._write(run / REMOVED, removal.dump())
+            self.write(run / REMOVED, json.dumps(removal.dump()), durable=True)
             before = (run / RECORD).stat()
-            self._write(
-                run / RECORD, redacted(Submission.model_validate(self.read_record(run)), removal).dump()
-            )
+            self.write(run / RECORD, json.dumps(redacted(read_submission(run), removal).dump()))
             os.utime(run / RECORD, (before.st_atime, before.st_mtime))  # `retentionDays` counts from this.
 
-    def _write(self, file: Path, document: Json) -> None:
+    def write(self, file: Path, text: str, *, durable: bool = False) -> None:
+        """Replaces a small file atomically. If `durable`, a power failure cannot leave it empty."""
         temp = self.temp_path()
-        with _translate_disk_full():
-            file.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                temp.write_text(json.dumps(document))
-                temp.replace(file)
-            finally:
-                temp.unlink(missing_ok=True)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            temp.write_text(text)
+            if durable:
+                sync(temp)
+            temp.replace(file)
+        finally:
+            temp.unlink(missing_ok=True)
 
-    def read_record(self, run: Path) -> Json:
-        record: Json = json.loads((run / RECORD).read_bytes())
-        return record
+    async def digest(self, file: Path) -> str:
+        """Returns an output's SHA-256 digest. An upload may be tried hundreds of times, so it is cached."""
+        with file.open("rb") as stream:
+            key = _version(os.fstat(stream.fileno()))
+            if key not in self._digests:
+                self._remember(
+                    key, (await asyncio.to_thread(hashlib.file_digest, stream, "sha256")).hexdigest()
+                )
+        return self._digests[key]
+
+    def _remember(self, key: tuple[int, int, int], sha256: str) -> None:
+        self._digests[key] = sha256
+        if len(self._digests) > MAX_DIGESTS:
+            self._digests.popitem(last=False)
 
     async def append(self, log: Path, offset: int, data: bytes) -> int:
         """Appends the new part of `data`, which starts at `offset`, and returns the log's size."""
@@ -159,7 +209,7 @@ class Archive:
     def _append(self, log: Path, offset: int, data: bytes) -> tuple[int, int]:
         size = file_size(log)
         if offset <= size and (new := data[size - offset :]):
-            if len(new) > self.free:
+            if len(new) > self.free_for_logs:
                 self.refused_a_log = True
                 raise NoRoom("The archive is full.")
             with _translate_disk_full():
@@ -176,11 +226,8 @@ class Archive:
         if self.output_bytes + size > quota:
             quota_text = size_text(self.output_quota)
             raise NoRoom(f"{size_text(size)} more would exceed archive.outputQuota ({quota_text}).")
-        if size > self.free:
+        if size > self.unpromised:
             raise NoRoom("The archive is full.")
-
-    def has_room_for(self, size: int) -> bool:
-        return size <= min(self.output_quota - self.output_bytes, self.free)
 
     async def keep(
         self, target: Path, blocks: AsyncIterator[bytes], size: int, sha256: str, *, in_transit: bool = False
@@ -202,6 +249,7 @@ class Archive:
             target.parent.mkdir(parents=True, exist_ok=True)
             self.discard(target)
             temp.replace(target)
+            self._remember(_version(os.stat(target)), digest.hexdigest())
         except BaseException:
             temp.unlink(missing_ok=True)
             self._add_usage(-size)
@@ -217,33 +265,16 @@ class Archive:
 
     async def store_copy(self, output: Path) -> str:
         """Makes an output a stored zip, which outlives its run's folder, and returns the digest."""
-        with output.open("rb") as file:
-            sha256 = (await asyncio.to_thread(hashlib.file_digest, file, "sha256")).hexdigest()
-            size, target = file.tell(), self.stored(sha256)
-
-            async def blocks() -> AsyncIterator[bytes]:
-                file.seek(0)
-                while block := await asyncio.to_thread(file.read, 1 << 20):
-                    yield block
-
-            try:
-                os.utime(target)  # Pruning spares a recent zip, which leaves time to create its Submission.
-            except FileNotFoundError:
-                await self.keep(target, blocks(), size, sha256)
+        sha256, size = await self.digest(output), file_size(output)
+        try:
+            os.utime(self.stored(sha256))  # Pruning spares a recent zip, which leaves time to use it.
+        except FileNotFoundError:
+            await self.keep(self.stored(sha256), read_blocks(output, size), size, sha256)
         return sha256
 
     def discard(self, output: Path) -> None:
         self._add_usage(-file_size(output))
         output.unlink(missing_ok=True)
-
-    def discard_run(self, submission: Submission) -> None:
-        """Removes all that `keep` has stored for a Submission."""
-        folder = self.folder(submission)
-        for path in folder.glob("*/*"):
-            self.discard(path)
-        shutil.rmtree(folder, ignore_errors=True)
-        with suppress(OSError):  # another run may have the same name
-            folder.parent.rmdir()
 
     async def _in_writer(self, write: Callable[[], Result]) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._writers, write)
@@ -254,6 +285,11 @@ class Archive:
 
     def temp_path(self) -> Path:
         return self.root / "incoming" / uuid.uuid4().hex
+
+
+def run_folders(root: Path) -> list[Path]:
+    """Lists every run's folder, even one that has lost its record."""
+    return sorted(root.glob("submissions/*/*"))
 
 
 def file_size(path: Path) -> int:
@@ -276,15 +312,44 @@ def folder_size(top: Path) -> tuple[int, int]:
     return used, outputs
 
 
+async def read_blocks(path: Path, size: int) -> AsyncIterator[bytes]:
+    """Yields the file's first `size` bytes, even if it has grown since it was measured."""
+    if size:
+        with path.open("rb") as file:
+            while size and (block := await asyncio.to_thread(file.read, min(BLOCK, size))):
+                size -= len(block)
+                yield block
+
+
+def read_submission(run: Path) -> Submission:
+    return Submission.model_validate_json((run / RECORD).read_bytes())
+
+
 def read_removal(run: Path) -> Removal:
+    """A file that a power failure has emptied counts as none, so the removal can be done again."""
     try:
         return Removal.model_validate_json((run / REMOVED).read_bytes())
-    except FileNotFoundError:
+    except (FileNotFoundError, ValidationError):
         return Removal()
 
 
-def sync(folder: Path) -> None:
-    for path in folder.rglob("*"):
-        if path.is_file():
-            with path.open("rb") as file:
-                os.fsync(file.fileno())
+def sync(*paths: Path) -> None:
+    """Puts files, or the entries of folders, on disk."""
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _version(info: os.stat_result) -> tuple[int, int, int]:
+    return info.st_ino, info.st_size, info.st_mtime_ns
+
+
+def _take_lock(file: IO[bytes]) -> None:
+    """A deleted pod is replaced while it still runs, and no access mode keeps the two off one volume."""
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise InUse from None

@@ -1,8 +1,7 @@
-"""Copies the archive to and from a gzipped tar stream, while the gateway goes on working."""
+"""The backup's format: a gzipped tar stream of the archive, which is written while the gateway works."""
 
 import gzip
 import io
-import json
 import os
 import re
 import shutil
@@ -10,79 +9,81 @@ import tarfile
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
-from codabench_operator.api.audit import Head
-from codabench_operator.gateway.archive import FORMAT, Archive, Damaged, NoRoom, file_size
+from pydantic import Field
+
+from codabench_operator.api.base import Model
+from codabench_operator.gateway.archive import FORMAT, READABLE_FORMATS, Archive, Damaged, NoRoom, file_size
 from codabench_operator.gateway.audit import chain
-from codabench_operator.gateway.audit.chain import AuditLog
-from codabench_operator.protocol import RECEIPT
 
+SITE = "site.json"  # From format 2 on this is the last member, so it also shows that none is missing.
 _PART = r"[A-Za-z0-9][-\w.]*"
 _MEMBER = re.compile(
-    rf"stored/[0-9a-f]{{64}}\.zip|audit/{_PART}/{_PART}|submissions(/{_PART}){{3,4}}", re.ASCII
+    rf"site\.json|stored/[0-9a-f]{{64}}\.zip|audit/{_PART}/{_PART}|submissions(/{_PART}){{3,4}}", re.ASCII
 )
 
 
-@dataclass(frozen=True)
-class Snapshot:
-    """The end of the audit log at one moment. A backup holds no record and no receipt entry beyond it."""
+class Site(Model):
+    """The uid and the data of a release's control ConfigMap."""
 
-    chain: str
-    head: Head
-    sizes: dict[Path, int]
-
-    @classmethod
-    def of(cls, audit: AuditLog) -> "Snapshot":
-        files = [file for folder in audit.chains() for file in chain.days(folder)]
-        return cls(audit.chain, audit.head, {file: file_size(file) for file in files})
+    uid: str = ""
+    control: dict[str, str] = Field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Restored:
-    """What a restore has added to the archive."""
+class _Gzip:
+    """Writes gzip members, which readers take for one stream. A new one begins where the level changes."""
 
-    runs: list[str]
-    skipped: int  # The archive had this many of the backup's runs already.
-    heads: dict[str, str]
+    def __init__(self, sink: IO[bytes]) -> None:
+        self._sink, self._position = sink, 0
+        self._level, self._member = 1, zlib.compressobj(1, wbits=31)
+
+    def set_level(self, level: int) -> None:
+        if level != self._level:
+            self.finish()
+            self._level, self._member = level, zlib.compressobj(level, wbits=31)
+
+    def write(self, data: bytes) -> None:
+        self._position += len(data)
+        self._sink.write(self._member.compress(data))
+
+    def tell(self) -> int:
+        return self._position
+
+    def finish(self) -> None:
+        self._sink.write(self._member.flush())
 
 
-def write(root: Path, snapshot: Snapshot, sink: IO[bytes]) -> None:
-    with (
-        gzip.GzipFile(fileobj=sink, mode="wb", compresslevel=1) as compressed,
-        tarfile.open(fileobj=compressed, mode="w|", bufsize=1 << 18) as tar,
-    ):
-        for path in _files(root, snapshot):
+def chain_sizes(root: Path) -> dict[Path, int]:
+    """Returns where the audit log's files end now. A backup holds no record beyond that."""
+    return {file: file_size(file) for folder in chain.chains(root) for file in chain.days(folder)}
+
+
+def write(root: Path, sizes: dict[Path, int], site: Site, sink: IO[bytes]) -> None:
+    stream = _Gzip(sink)
+    with tarfile.TarFile(fileobj=cast(IO[bytes], stream), mode="w", copybufsize=1 << 18) as tar:
+        for path in _files(root, sizes):
+            stream.set_level(0 if path.suffix == ".zip" else 1)
             # Retention or an erasure may take a file first. One that is open can still be read to its end.
             with suppress(FileNotFoundError), path.open("rb") as file:
                 member = tar.gettarinfo(arcname=str(path.relative_to(root)), fileobj=file)
-                member.size = snapshot.sizes.get(path, member.size)
-                if path.name == RECEIPT:
-                    content = b"".join(line for line in file if _is_before(line, snapshot))
-                    member.size = len(content)
-                    tar.addfile(member, io.BytesIO(content))
-                else:
-                    tar.addfile(member, file)
+                member.size = sizes.get(path, member.size)
+                tar.addfile(member, file)
             _forget_members(tar)
+        member, content = tarfile.TarInfo(SITE), site.model_dump_json().encode()
+        member.size = len(content)
+        tar.addfile(member, io.BytesIO(content))
+    stream.finish()
 
 
-def _files(root: Path, snapshot: Snapshot) -> Iterator[Path]:
+def _files(root: Path, sizes: dict[Path, int]) -> Iterator[Path]:
     yield root / "FORMAT"
-    yield from snapshot.sizes
+    yield from sizes
     yield from (root / "stored").iterdir()
     for name in (root / "submissions").iterdir():
         with suppress(FileNotFoundError):
             yield from [path for path in name.rglob("[!.]*") if path.is_file()]
-
-
-def _is_before(line: bytes, snapshot: Snapshot) -> bool:
-    try:
-        name, _, number = json.loads(line).get("record", "").partition(":")
-    except ValueError:
-        return line.endswith(b"\n")
-    return name != snapshot.chain or int(number) <= snapshot.head.number
 
 
 def _forget_members(tar: tarfile.TarFile) -> None:
@@ -91,15 +92,15 @@ def _forget_members(tar: tarfile.TarFile) -> None:
     vars(tar)["inodes"].clear()
 
 
-def unpack(archive: Archive, source: IO[bytes], staging: Path) -> None:
+def unpack(archive: Archive, source: IO[bytes], staging: Path) -> Site:
     """Unpacks a backup beside the archive, so that a damaged one changes nothing."""
-    room = archive.free
+    room = archive.unpromised
     try:
         with (
             gzip.GzipFile(fileobj=source) as plain,
             tarfile.open(fileobj=plain, mode="r|", bufsize=1 << 18) as tar,
         ):
-            _check_format(tar)
+            found_format = _read_format(tar)
             while member := tar.next():
                 if not (member.isfile() and _MEMBER.fullmatch(member.name)):
                     raise Damaged(f"The backup holds {member.name[:200]!r}, which no archive has.")
@@ -111,6 +112,11 @@ def unpack(archive: Archive, source: IO[bytes], staging: Path) -> None:
                 pass
     except (gzip.BadGzipFile, EOFError, tarfile.TarError, zlib.error) as error:
         raise Damaged(f"That is not a whole backup: {error}.") from None
+    if found_format == "1":
+        return Site()
+    if not (staging / SITE).exists():
+        raise Damaged("That is not a whole backup: its end is missing.")
+    return Site.model_validate_json((staging / SITE).read_bytes())
 
 
 def _extract(tar: tarfile.TarFile, member: tarfile.TarInfo, target: Path) -> None:
@@ -122,41 +128,10 @@ def _extract(tar: tarfile.TarFile, member: tarfile.TarInfo, target: Path) -> Non
     os.utime(target, (member.mtime, member.mtime))
 
 
-def _check_format(tar: tarfile.TarFile) -> None:
+def _read_format(tar: tarfile.TarFile) -> str:
     first = tar.next()
     if not first or first.name != "FORMAT" or not (file := tar.extractfile(first)):
         raise Damaged("That is not a backup of an archive.")
-    if (found := file.read(20).decode(errors="replace").strip()) != str(FORMAT):
+    if (found := file.read(20).decode(errors="replace").strip()) not in READABLE_FORMATS:
         raise Damaged(f"The backup has format {found!r}, and this release reads {FORMAT}.")
-
-
-def merge(archive: Archive, staging: Path) -> Restored:
-    """Moves in what the archive lacks. Nothing is replaced, so a run that was erased here stays erased."""
-    root, heads = archive.root, {}
-    chains = {folder: root / folder.relative_to(staging) for folder in staging.glob(f"{chain.FOLDER}/*")}
-    for folder, own in chains.items():
-        if own.exists() and _extent(own) < _extent(folder):
-            raise Damaged(
-                "This archive holds an earlier backup of the same site. Restore into a fresh release."
-            )
-    for folder, own in chains.items():
-        if _move(folder, own):
-            heads[own.name] = chain.digest(chain.last_line(chain.days(own)))
-    for file in staging.glob("stored/*"):
-        if _move(file, archive.stored(file.stem)):
-            archive.stored(file.stem).touch()  # Pruning spares a recent zip, which leaves time for a rerun.
-    paths = [str(run.relative_to(staging)) for run in staging.glob("submissions/*/*")]
-    runs = [path for path in paths if _move(staging / path, root / path)]
-    return Restored(runs, len(paths) - len(runs), heads)
-
-
-def _extent(folder: Path) -> list[tuple[str, int]]:
-    return [(file.name, file_size(file)) for file in chain.days(folder)[-1:]]
-
-
-def _move(source: Path, target: Path) -> bool:
-    if target.exists():
-        return False
-    target.parent.mkdir(parents=True, exist_ok=True)
-    source.rename(target)
-    return True
+    return found

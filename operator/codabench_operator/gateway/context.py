@@ -1,31 +1,35 @@
 """The dependencies that the gateway's handlers share."""
 
-from dataclasses import dataclass
+import asyncio
+from dataclasses import dataclass, field
 
 from codabench_operator.api.settings import Settings
 from codabench_operator.gateway.archive import Archive
-from codabench_operator.gateway.audit.chain import AuditLog
+from codabench_operator.gateway.audit.journal import Journal
 from codabench_operator.gateway.egress import Egress
 from codabench_operator.gateway.index.indexer import Indexer
-from codabench_operator.gateway.receipts import Receipts
 from codabench_operator.gateway.secrets import Secrets
 from codabench_operator.gateway.status_writer import StatusWriter
+from codabench_operator.gateway.transfers import Transfers
 from codabench_operator.kube.client import Kube
+from codabench_operator.kube.control import ControlWatch
 from codabench_operator.kube.store import SubmissionStore
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Context:
     """The gateway's settings, clients and stores, built once at start-up."""
 
     settings: Settings
     kube: Kube
     store: SubmissionStore
+    control: ControlWatch
     archive: Archive
-    overflow: Archive  # holds logs that did not fit in the archive until they are uploaded
-    audit: AuditLog
+    journal: Journal
     index: Indexer
-    receipts: Receipts
     status_writer: StatusWriter
     egress: Egress
     secrets: Secrets
+    transfers: Transfers = field(default_factory=Transfers)
+    # A run's scores can take hundreds of MiB to parse, so only the holder of this lock has them in memory.
+    many_scores: asyncio.Lock = field(default_factory=asyncio.Lock)

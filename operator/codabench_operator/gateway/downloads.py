@@ -15,6 +15,8 @@ from codabench_operator.api.submission import Submission
 from codabench_operator.gateway import cache_keys, metrics
 from codabench_operator.gateway.archive import file_size
 from codabench_operator.gateway.context import Context
+from codabench_operator.gateway.outages import Outages
+from codabench_operator.gateway.room import Room
 from codabench_operator.gateway.status_writer import AttemptSuperseded, report_of
 from codabench_operator.gateway.transfer_errors import TransferError
 from codabench_operator.protocol import DownloadError, SourceName, Stage
@@ -22,6 +24,8 @@ from codabench_operator.reasons import Fault
 from codabench_operator.service.workqueue import waiting_on_server
 
 RESOLVE_SECONDS = 5
+PROBE_SECONDS = 0.2
+ROOM_SECONDS = 2  # A run that lacks room asks again after this long.
 
 
 class _SourceChanged(TransferError):
@@ -35,41 +39,53 @@ class _Probe(NamedTuple):
     size: int | None = None
 
 
-async def resolve(context: Context, name: str) -> None:
-    """Finds the datasets' cache keys and sizes, which the controller needs before it makes a Job.
+async def resolve(context: Context, room: Room, outages: Outages, name: str) -> float | None:
+    """Gives the controller what it needs before it makes a Job: room, and the datasets' cache keys and sizes.
 
     Asking the server each time also proves that the URL still grants access. A dataset that gets no key is
     downloaded privately, which is where its error, if any, is reported.
     """
     submission = context.store.get(name)
+    answer = room.update(name, submission)
     if not submission:
-        return
+        return None
+    if answer and not submission.status.gateway.room and outages.is_in_doubt(name):
+        return PROBE_SECONDS  # The run must not get its first pod before its store has been tried.
+    probes: dict[tuple[Stage, int], dict[str, _Probe]] = {}
     submission.status = submission.status.with_scoring_begun()
     for stage, current in submission.status.stages.items():
-        report = submission.status.report(stage)
-        if current.state is not StageState.RESOLVING or (report and report.datasets is not None):
-            continue
-        # Scoring's datasets are included, so that the first pod can prefer a node that has cached them.
-        sources = submission.cacheable(Stage.SCORING) | submission.cacheable(stage)
-        async with waiting_on_server():
-            probes = await asyncio.gather(*(_probe(context, submission, it) for it in sources.values()))
-        datasets = {str(name): probe for name, probe in zip(sources, probes, strict=True) if probe.key}
-        with suppress(AttemptSuperseded):
-            await _write_probes(context, submission, stage, datasets)
+        if answer != "Lacking" and _awaits_keys(submission.status, stage, current.attempt):
+            probes[stage, current.attempt] = await _probe_datasets(context, submission, stage)
 
-
-async def _write_probes(
-    context: Context, submission: Submission, stage: Stage, probes: dict[str, _Probe]
-) -> None:
     def change(latest: Status) -> None:
+        latest.gateway.room = answer or latest.gateway.room
         status = latest.with_scoring_begun()
-        report = report_of(status, stage, submission.status.stages[stage].attempt)
-        if status.stages[stage].state is not StageState.RESOLVING or report.datasets is not None:
-            raise AttemptSuperseded  # the Job was made without them
-        report.datasets = {name: probe.key for name, probe in probes.items() if probe.key}
-        report.dataset_sizes = {name: probe.size for name, probe in probes.items() if probe.size}
+        for (stage, attempt), found in probes.items():
+            if _awaits_keys(status, stage, attempt):  # Otherwise the Job was made without them.
+                report = report_of(status, stage, attempt)
+                report.datasets = {name: probe.key for name, probe in found.items() if probe.key}
+                report.dataset_sizes = {
+                    name: probe.size for name, probe in found.items() if probe.key and probe.size
+                }
 
-    await context.status_writer.write(submission, change)
+    if probes or answer not in (None, submission.status.gateway.room):
+        with suppress(AttemptSuperseded):
+            await context.status_writer.write(submission, change)
+    return ROOM_SECONDS if answer == "Lacking" else None
+
+
+def _awaits_keys(status: Status, stage: Stage, attempt: int) -> bool:
+    current, report = status.stages.get(stage), status.report(stage)
+    is_resolving = current is not None and (current.attempt, current.state) == (attempt, StageState.RESOLVING)
+    return is_resolving and not (report and report.datasets is not None)
+
+
+async def _probe_datasets(context: Context, submission: Submission, stage: Stage) -> dict[str, _Probe]:
+    # Scoring's datasets are included, so that the first pod can prefer a node that has cached them.
+    sources = submission.cacheable(Stage.SCORING) | submission.cacheable(stage)
+    async with waiting_on_server():
+        probes = await asyncio.gather(*(_probe(context, submission, it) for it in sources.values()))
+    return dict(zip(sources, probes, strict=True))
 
 
 async def _probe(context: Context, submission: Submission, source: Source) -> _Probe:
@@ -87,7 +103,12 @@ async def _probe(context: Context, submission: Submission, source: Source) -> _P
 
 
 async def stream(
-    context: Context, request: web.Request, submission: Submission, stage: Stage, name: SourceName
+    context: Context,
+    outages: Outages,
+    request: web.Request,
+    submission: Submission,
+    stage: Stage,
+    name: SourceName,
 ) -> web.StreamResponse:
     source = submission.sources(stage)[name]
     try:
@@ -104,6 +125,8 @@ async def stream(
             return web.FileResponse(path)
         raise TransferError("the gateway holds no zip with that sha256.", fault=Fault.ORGANIZER)
     except TransferError as error:
+        if error.transient:
+            outages.suspect(submission.name)
         refusal: DownloadError = {
             "reason": error.reason,
             "message": str(error),

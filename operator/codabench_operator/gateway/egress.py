@@ -5,8 +5,10 @@ import errno
 import ipaddress
 import socket
 import ssl
+import struct
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
+from contextvars import ContextVar
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 from weakref import WeakValueDictionary
@@ -23,6 +25,8 @@ CONNECT_SECONDS = 10
 STALL_SECONDS = 20
 # A proxy may buffer a whole upload before forwarding it, so the response timeout allows for this rate.
 PROXY_BYTES_PER_SECOND = 1 << 20
+# The kernel would queue megabytes, during which a slow store could not be told from a silent one.
+UNSENT_BYTES = 128 << 10
 TRANSFERS_PER_SERVER = 64  # in each direction
 MAX_ERROR_BODY = 4096
 MAX_REDIRECTS = 5
@@ -30,6 +34,8 @@ MAX_HOST_LENGTH = 253
 # These are the metadata addresses of AWS, Google, Alibaba, Azure and Oracle that are not link-local.
 _METADATA_SERVICES = {"fd00:ec2::254", "fd20:ce::254", "100.100.100.200", "168.63.129.16", "192.0.0.192"}
 _NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
+
+_upload_sockets: ContextVar[list[socket.socket]] = ContextVar("upload_sockets")
 
 
 class _ConnectionLost(TransferError):
@@ -119,27 +125,34 @@ class Egress:
                     return
         raise TransferError(f"{url.host} redirects without end.", fault=Fault.ORGANIZER)
 
-    async def put(self, url: URL, blocks: AsyncIterator[bytes], size: int, content_type: str) -> None:
-        """Makes one PUT. A redirect raises `Redirected`, since only the caller can read the body again."""
+    async def put(
+        self, url: URL, blocks: AsyncIterator[bytes], size: int, content_type: str, *, patience: int = 1
+    ) -> None:
+        """Makes one PUT. A redirect raises `Redirected`, since only the caller can read the body again.
+
+        `patience` multiplies the time for which a silent server is waited for.
+        """
         self._check(url)
         try:
-            with _translated_errors(url):
-                await self._put(url, blocks, size, content_type)
+            with _translated_errors(url), _dropping_what_is_unsent():
+                await self._put(url, blocks, size, content_type, patience)
         except _ConnectionLost as error:
             if size > S3_PUT_LIMIT:  # S3 hangs up without reading the body
                 raise TransferError(f"{error} It may be too large for that server. {TOO_LARGE}") from None
             raise
 
-    async def _put(self, url: URL, blocks: AsyncIterator[bytes], size: int, content_type: str) -> None:
+    async def _put(
+        self, url: URL, blocks: AsyncIterator[bytes], size: int, content_type: str, patience: int
+    ) -> None:
         headers = {"Content-Type": content_type, "Content-Length": str(size), "x-ms-blob-type": "BlockBlob"}
         clock = asyncio.get_running_loop().time
         async with asyncio.timeout(2 * STALL_SECONDS) as stall:  # aiohttp has no timeout for writing
 
             async def blocks_with_timeout() -> AsyncIterator[bytes]:
                 async for block in blocks:
-                    stall.reschedule(clock() + 2 * STALL_SECONDS)
+                    stall.reschedule(clock() + patience * 2 * STALL_SECONDS)
                     yield block
-                stall.reschedule(clock() + STALL_SECONDS + size / PROXY_BYTES_PER_SECOND)
+                stall.reschedule(clock() + patience * (STALL_SECONDS + size / PROXY_BYTES_PER_SECOND))
 
             async with self._uploads.put(
                 url,
@@ -169,7 +182,26 @@ class Egress:
         family, kind, protocol, _, address = info
         if forbidden(address[0], self._own_addresses):
             raise OSError(errno.EACCES, "forbidden address")
-        return socket.socket(family, kind, protocol)
+        opened = socket.socket(family, kind, protocol)
+        if (sockets := _upload_sockets.get(None)) is not None:
+            opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, UNSENT_BYTES)
+            opened.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            sockets.append(opened)
+        return opened
+
+
+@contextmanager
+def _dropping_what_is_unsent() -> Iterator[None]:
+    """Ends an upload's connections at once. A plain close would first send all that is buffered."""
+    sockets: list[socket.socket] = []
+    token = _upload_sockets.set(sockets)
+    try:
+        yield
+    finally:
+        _upload_sockets.reset(token)
+        for opened in sockets:
+            with suppress(OSError):  # It is closed already.
+                opened.shutdown(socket.SHUT_RDWR)
 
 
 def _location(url: URL, reply: aiohttp.ClientResponse) -> URL:

@@ -3,41 +3,40 @@
 import asyncio
 import logging
 import os
-import shutil
 from functools import partial
 from pathlib import Path
 
 from codabench_operator import protocol
-from codabench_operator.api.settings import ArchiveSettings, Settings
+from codabench_operator.api.settings import Settings
 from codabench_operator.gateway import downloads, metrics, retention
 from codabench_operator.gateway.archive import Archive
-from codabench_operator.gateway.audit.chain import AuditLog
+from codabench_operator.gateway.audit.journal import Journal
+from codabench_operator.gateway.audit.orders import record_orders
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.egress import Egress
 from codabench_operator.gateway.http.access import limit_connections
 from codabench_operator.gateway.http.admin_api import admin_app
 from codabench_operator.gateway.http.bridge_api import bridge_app
 from codabench_operator.gateway.http.log_filter import without_peer_input
-from codabench_operator.gateway.http.run_api import CUT_NOTICE, RunApi
-from codabench_operator.gateway.index import database
+from codabench_operator.gateway.http.run_api import RunApi
 from codabench_operator.gateway.index.indexer import Indexer
+from codabench_operator.gateway.migration import migrate_archive
+from codabench_operator.gateway.outages import Outages
 from codabench_operator.gateway.placeholders import PlaceholderReader
-from codabench_operator.gateway.receipts import Receipts
 from codabench_operator.gateway.reconciler import ArchiveReconciler
+from codabench_operator.gateway.room import Room
 from codabench_operator.gateway.secrets import Secrets
 from codabench_operator.gateway.status_writer import StatusWriter
 from codabench_operator.gateway.volume_monitor import VolumeMonitor
 from codabench_operator.kube import bridge_token
 from codabench_operator.kube.client import Kube
+from codabench_operator.kube.control import ControlWatch
 from codabench_operator.kube.discovery import gateway_address
 from codabench_operator.kube.store import SubmissionStore
-from codabench_operator.quantities import amount
 from codabench_operator.service import process
 from codabench_operator.service.workqueue import WorkQueue
 
 ARCHIVE = Path("/archive")
-OVERFLOW = Path("/overflow")
-OVERFLOW_LOGS = 16  # the overflow folder holds this many logs of the maximum size
 WORKERS = 32
 
 
@@ -67,26 +66,34 @@ async def _serve() -> None:
 
 async def _serve_runs(settings: Settings, kube: Kube, archive: Archive, serving: asyncio.Event) -> None:
     def changed(name: str) -> None:
-        naming.add(name)
-        resolving.add(name)
-        reconciling.add(name)
+        context.transfers.check(name)
         index.note(name)
+        for queue in (naming, resolving, probing, reconciling):
+            queue.add(name)
 
     own_addresses = frozenset({os.environ["CODABENCH_POD_IP"], await gateway_address(kube)})
     store = SubmissionStore(changed, lambda submission: reconciler.deleted(submission))
-    audit, index = AuditLog(archive.root), Indexer(archive, store, spare=OVERFLOW)
-    receipts = Receipts(archive, audit, lambda name: reconciling.add(name))
-    egress = Egress(settings.allow.hosts, own_addresses, process.tls_context())
-    status_writer = StatusWriter(kube, store, receipts)
-    overflow = await _open_overflow(settings)
-    context = Context(
-        settings, kube, store, archive, overflow, audit, index, receipts, status_writer, egress, Secrets(kube)
+    journal, index = Journal(archive, lambda name: reconciling.add(name)), Indexer(archive, store)
+    context: Context = Context(
+        settings=settings,
+        kube=kube,
+        store=store,
+        control=ControlWatch(settings, lambda: ordering.add("control")),
+        archive=archive,
+        journal=journal,
+        index=index,
+        status_writer=StatusWriter(kube, store, journal),
+        egress=Egress(settings.allow.hosts, own_addresses, process.tls_context()),
+        secrets=Secrets(kube),
     )
     reconciler: ArchiveReconciler = ArchiveReconciler(context)
+    outages = Outages(context, lambda name: probing.add(name))
     # The queues are separate, so that a Submission's uploads never delay the cache keys for its next Job.
     naming = WorkQueue("placeholders", PlaceholderReader(context).reconcile)
-    resolving = WorkQueue("resolve", partial(downloads.resolve, context))
-    reconciling = WorkQueue("keep", reconciler.reconcile)
+    resolving = WorkQueue("resolve", partial(downloads.resolve, context, Room(archive, settings), outages))
+    probing: WorkQueue = WorkQueue("outages", outages.reconcile)
+    reconciling = WorkQueue("keep", reconciler.reconcile)  # The metrics show the queue under this name.
+    ordering: WorkQueue = WorkQueue("orders", lambda _: record_orders(context))
 
     metrics.ARCHIVE_SIZE.set_function(lambda: archive.size)
     metrics.ARCHIVE_FREE.set_function(lambda: archive.free)
@@ -94,9 +101,11 @@ async def _serve_runs(settings: Settings, kube: Kube, archive: Archive, serving:
     metrics.OUTPUT_QUOTA.set(archive.output_quota)
 
     try:
+        await migrate_archive(archive, journal)
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(store.watch(kube))
-            await store.synced.wait()
+            for cache in (store, context.control):
+                tasks.create_task(cache.watch(kube))
+                await cache.synced.wait()
             admin = admin_app(context, os.environ["CODABENCH_CONTROL"])
             tasks.create_task(process.serve(admin, protocol.ADMIN_PORT, host="127.0.0.1"))
             # The forbidden port opens first: with it closed, a runner would take itself to be isolated.
@@ -105,25 +114,14 @@ async def _serve_runs(settings: Settings, kube: Kube, archive: Archive, serving:
                 bridge = bridge_app(context, bridge_token.Reader(kube, token_secret))
                 serving.set()
                 await asyncio.gather(
-                    process.serve(RunApi(context).app(), protocol.RUN_PORT, wrap=limit_connections),
+                    process.serve(RunApi(context, outages).app(), protocol.RUN_PORT, wrap=limit_connections),
                     process.serve(bridge, protocol.BRIDGE_PORT),
-                    naming.run(WORKERS),
-                    resolving.run(WORKERS),
-                    reconciling.run(WORKERS),
+                    *(queue.run(WORKERS) for queue in (naming, resolving, probing, reconciling, ordering)),
                     index.run(),
-                    audit.flush_forever(),
                     retention.prune_forever(context),
                 )
     finally:
-        await egress.close()
-
-
-async def _open_overflow(settings: Settings) -> Archive:
-    size = OVERFLOW_LOGS * int(amount(settings.limits.log_size) + CUT_NOTICE)
-    await asyncio.to_thread(shutil.rmtree, OVERFLOW / database.FOLDER, ignore_errors=True)  # a spare index
-    overflow = Archive(OVERFLOW, ArchiveSettings(size=size, output_quota=size))
-    await overflow.measure()
-    return overflow
+        await context.egress.close()
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,75 +14,78 @@ from codabench_operator.gateway.archive import NoRoom
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.egress import parse_url
 from codabench_operator.gateway.transfer_errors import TransferError
-from codabench_operator.gateway.uploads import Artifact, log_path
+from codabench_operator.gateway.uploads import Artifact
 from codabench_operator.protocol import SourceName
+
+LIVE_PAGE_SECONDS = 30  # The scorer's result waits for no longer behind a page that it has since rewritten.
 
 
 @dataclass(frozen=True)
 class OutputOffer:
-    """An offered output, which is streamed to its destination or else stored in the archive."""
+    """An offered output. It goes into the archive, and is uploaded from there, so no pod waits for a store.
+
+    One for which there is no room is streamed to its destination instead, once the run's result is on record.
+    """
 
     artifact: Artifact
     size: int
     sha256: str
-    live: bool  # true for a detailed-results page that the scorer may still rewrite
+    has_result: bool
 
     async def wanted(self) -> bool:
         if self.artifact.was(Outcome.SENT, self.sha256):
             return False
-        destination = await self._destination()
-        if self._uploads_directly(destination):
-            return True
-        if self.live:
-            return False
-        try:
-            self.artifact.context.archive.check_quota(self.size, in_transit=destination is not None)
-        except NoRoom as error:
-            self.artifact.withhold(self.size, self.sha256, f"It stays in the workspace: {error}")
-            raise
+        await self._route()
         return True
 
-    async def take(self, blocks: AsyncIterator[bytes]) -> bool:
-        """Returns False if the upload failed. The runner's next offer is then archived for a retry."""
-        artifact, destination = self.artifact, await self._destination()
-        if artifact.was(Outcome.SENT, self.sha256):  # the runner timed out on a slow upload and retried
-            async for _ in blocks:
-                pass
-            return True
-        if destination and self._uploads_directly(destination):
+    async def take(self, blocks: AsyncIterator[bytes]) -> None:
+        artifact = self.artifact
+        if artifact.was(Outcome.SENT, self.sha256):  # The runner gave up on a slow upload, and tries again.
+            return None
+        destination, is_direct = await self._route()
+        if destination and is_direct:
             try:
-                await artifact.send(parse_url(destination), blocks, self.size, self.sha256)
-            except TransferError:
-                return False
-            artifact.context.archive.discard(artifact.path)
-            return True
+                return await artifact.send(parse_url(destination), blocks, self.size, self.sha256)
+            except TransferError as error:
+                raise NoRoom(f"The archive has no room for it, and its upload failed: {error}") from None
         in_transit = destination is not None
         await artifact.context.archive.keep(
             artifact.path, blocks, self.size, self.sha256, in_transit=in_transit
         )
         if not in_transit:
-            artifact.withhold(self.size, self.sha256)
-        return True
+            await artifact.withhold(self.size, self.sha256)
 
-    def _uploads_directly(self, destination: str | None) -> bool:
-        """Whether to upload now. If the server is busy or has failed, archiving lets the run go on."""
-        artifact = self.artifact
-        if not destination or artifact.permission is not Permission.SEND:
-            return False
-        archive = artifact.context.archive
-        is_kept = artifact.is_to_be_kept and archive.has_room_for(self.size)
-        if is_kept or artifact.may_hold_withheld_page(artifact.submission):
-            return False
-        is_busy = artifact.context.egress.slot("PUT", parse_url(destination)).locked()
-        return not is_busy and not artifact.was(Outcome.FAILED, self.sha256)
-
-    async def _destination(self) -> str | None:
-        """Returns "" if the lookup fails. The output is then archived, and delivery reports the error."""
+    async def _route(self) -> tuple[str | None, bool]:
+        """Returns the destination, and whether to bypass the archive. Raises `NoRoom` if it has no way."""
+        artifact, destination = self.artifact, await _destination(self.artifact)
         try:
-            destination = await self.artifact.destination()
-            return destination and str(parse_url(destination))
-        except TransferError:
-            return ""
+            artifact.context.archive.check_quota(self.size, in_transit=destination is not None)
+        except NoRoom as error:
+            if destination and self.has_result and _may_stream(artifact):
+                return destination, True
+            await artifact.withhold(self.size, self.sha256, f"It stays in the workspace: {error}")
+            raise
+        return destination, False
+
+
+@dataclass(frozen=True)
+class LivePageOffer:
+    """A detailed-results page that the scorer may still rewrite. It is sent at once, or not at all."""
+
+    artifact: Artifact
+    size: int
+    sha256: str
+
+    async def wanted(self) -> bool:
+        artifact, destination = self.artifact, await _destination(self.artifact)
+        if not destination or not _may_stream(artifact) or artifact.was(Outcome.SENT, self.sha256):
+            return False
+        return not artifact.context.egress.slot("PUT", parse_url(destination)).locked()
+
+    async def take(self, blocks: AsyncIterator[bytes]) -> None:
+        with suppress(TransferError):  # The receipt has the error, and the final page follows.
+            url = parse_url(await _destination(self.artifact) or "")
+            await self.artifact.send(url, blocks, self.size, self.sha256, seconds=LIVE_PAGE_SECONDS)
 
 
 @dataclass(frozen=True)
@@ -103,10 +107,9 @@ class SourceOffer:
         await self._record()
         return False
 
-    async def take(self, blocks: AsyncIterator[bytes]) -> bool:
+    async def take(self, blocks: AsyncIterator[bytes]) -> None:
         await self.context.archive.keep(self._path, blocks, self.size, self.sha256)
         await self._record()
-        return True
 
     async def _record(self) -> None:
         def change(status: Status) -> None:
@@ -122,30 +125,14 @@ class SourceOffer:
         return self.context.archive.stored(self.sha256)
 
 
-@dataclass(frozen=True)
-class LogOffer:
-    """An offered log that did not fit in the archive. It stays in the overflow folder until uploaded."""
+def _may_stream(artifact: Artifact) -> bool:
+    return artifact.permission is Permission.SEND and not artifact.may_hold_withheld_page(artifact.submission)
 
-    artifact: Artifact
-    size: int
-    sha256: str
 
-    async def wanted(self) -> bool:
-        artifact = self.artifact
-        has_destinations = artifact.submission.stage_spec(artifact.stage).destinations_from is not None
-        if not has_destinations or artifact.permission is Permission.WITHHOLD or self._overflow_path.exists():
-            return False
-        overflow = artifact.context.overflow
-        # A log that waits for a review may stay for days, so such logs may fill only half of the folder.
-        spare = overflow.output_quota // 2 if artifact.permission is Permission.HOLD else 0
-        overflow.check_quota(self.size + spare)
-        return True
-
-    async def take(self, blocks: AsyncIterator[bytes]) -> bool:
-        await self.artifact.context.overflow.keep(self._overflow_path, blocks, self.size, self.sha256)
-        return True
-
-    @property
-    def _overflow_path(self) -> Path:
-        artifact = self.artifact
-        return log_path(artifact.context.overflow, artifact.submission, artifact.stage, artifact.name)
+async def _destination(artifact: Artifact) -> str | None:
+    """Returns "" if the lookup fails. The output is then archived, and delivery reports the error."""
+    try:
+        destination = await artifact.destination()
+        return destination and str(parse_url(destination))
+    except TransferError:
+        return ""

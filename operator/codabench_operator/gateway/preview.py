@@ -11,7 +11,7 @@ from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.egress import parse_url
 from codabench_operator.gateway.many_scores import all_scores
 from codabench_operator.gateway.transfer_errors import TransferError
-from codabench_operator.gateway.uploads import Artifact, artifacts
+from codabench_operator.gateway.uploads import Artifact, Artifacts
 from codabench_operator.protocol import attempt_folder
 
 MAX_HASHED = 256 << 20  # A reviewer should not wait for the digest of a larger file.
@@ -22,10 +22,11 @@ async def preview(context: Context, submission: Submission) -> Preview:
     approved.spec.approval, approved.status.phase = Approval.APPROVED, Phase.SUCCEEDED
     codabench = submission.metadata.annotations.get(names.SITE_ANNOTATION)
     sends_logs = approved.permission(Output.LOG, context.settings) is Permission.SEND
+    artifacts = await Artifacts.of(context, approved)
     items = [
         item
         for stage in approved.status.stages
-        for artifact in artifacts(context, approved, stage)
+        for artifact in artifacts.of_stage(stage)
         if (item := await _item(artifact))
     ]
     leaves = [item for item in items if item.host]

@@ -9,25 +9,16 @@ from contextlib import suppress
 from codabench_operator.api import footer
 from codabench_operator.api.audit import Record, RecordType
 from codabench_operator.api.base import now
-from codabench_operator.api.policy import Output, Permission
-from codabench_operator.api.receipt import Outcome, ReceiptEntry
+from codabench_operator.api.policy import Output
 from codabench_operator.api.reports import Delivery
 from codabench_operator.api.status import Phase, Status
 from codabench_operator.api.submission import Submission
-from codabench_operator.gateway.archive import NoRoom, sync
+from codabench_operator.gateway.archive import read_submission, sync
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.egress import parse_url
 from codabench_operator.gateway.status_writer import AttemptSuperseded
 from codabench_operator.gateway.transfer_errors import TransferError
-from codabench_operator.gateway.uploads import (
-    OUTPUTS,
-    Artifact,
-    archived_log,
-    artifacts,
-    log_names,
-    outgoing_log,
-    output_artifact,
-)
+from codabench_operator.gateway.uploads import OUTPUTS, Artifact, Artifacts
 from codabench_operator.gateway.url_expiry import expiry
 from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Reason
@@ -37,6 +28,8 @@ log = logging.getLogger(__name__)
 
 MAX_PAUSE = 60
 RECORD_AGAIN_SECONDS = 10
+# The status may lag behind the receipt by this many seconds, so that several changes share one write.
+SOON, LATER = 0.3, 10.0
 
 
 class ArchiveReconciler:
@@ -45,6 +38,7 @@ class ArchiveReconciler:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._retry_at: dict[tuple[str, Stage], float] = {}
+        self._receipt_due: dict[str, float] = {}  # by uid, while the status lacks some of the receipt
         self._recorded: dict[str, object] = {}  # by uid, for unfinished Submissions
         self._reviewed: set[str] = set()  # by uid, while the audit log has a verdict that the record lacks
         self._deleted: dict[str, list[Submission]] = {}  # by name, until their last state is recorded
@@ -64,17 +58,17 @@ class ArchiveReconciler:
         if not submission or not submission.status.archive_path:
             return None
         recorded = await self._record(submission)
+        artifacts = await Artifacts.of(context, submission)
         with suppress(AttemptSuperseded):
-            await self._write_url_expiry(submission)
+            await self._write_url_expiry(artifacts)
             due = [stage for stage in Stage if submission.delivery_due(stage, context.settings)]
-            delays = await self._upload(submission, due)
-            if not due and not delays and submission.status.settled:
-                context.overflow.discard_run(submission)
-                if recorded and not submission.status.gateway.archived:
-                    await self._finalize(submission)
+            delays = await self._upload(artifacts, due)
+            is_done = recorded and submission.status.settled and not (due or delays)
+            if is_done and not submission.status.gateway.archived:
+                await self._finalize(artifacts)
             if not recorded:
                 delays.append(RECORD_AGAIN_SECONDS)
-            receipt_due_in = context.receipts.due_in(submission)
+            receipt_due_in = self._receipt_due_in(artifacts)
             if receipt_due_in == 0:
                 await context.status_writer.write(submission)
             elif receipt_due_in is not None:
@@ -82,13 +76,29 @@ class ArchiveReconciler:
             return min(delays, default=None)
         return None
 
+    def _receipt_due_in(self, artifacts: Artifacts) -> float | None:
+        """Returns the seconds until the status must be given the new rows, or None if it is up to date."""
+        submission, clock = artifacts.submission, time.monotonic()
+        status, rows = submission.status, artifacts.receipt.rows(submission)
+        due = self._receipt_due.pop(submission.metadata.uid, clock + LATER)
+        changed = [row for row in rows if row not in status.receipt]
+        if not changed and len(rows) == len(status.receipt):
+            return None
+        # The status is where the bridge learns of a new page.
+        has_page = any(row.output is Output.DETAILED_RESULTS for row in changed)
+        if has_page or (status.phase.final and not submission.unreported):
+            due = min(due, clock + SOON)
+        if due > clock:
+            self._receipt_due[submission.metadata.uid] = due
+        return max(due - clock, 0)
+
     def deleted(self, submission: Submission) -> None:
         self._deleted.setdefault(submission.name, []).append(submission)
 
     async def _record_deleted(self, submission: Submission) -> bool:
         for stage in Stage:
             self._retry_at.pop((submission.metadata.uid, stage), None)
-        self._context.overflow.discard_run(submission)
+        self._receipt_due.pop(submission.metadata.uid, None)
         if not submission.status.phase.final:
             status = submission.status
             status.phase, status.reason, status.completion_time = Phase.CANCELLED, Reason.CANCELLED, now()
@@ -105,7 +115,7 @@ class ArchiveReconciler:
             if self._recorded.pop(uid, None) != step:
                 await self._audit_review(submission)
                 await self._context.archive.record(submission)
-        except (NoRoom, OSError) as error:
+        except OSError as error:
             log.error("Could not record the Submission in the archive: %s", error)
             return False
         self._reviewed.discard(uid)
@@ -119,26 +129,25 @@ class ArchiveReconciler:
         if not submission.spec.approval:
             return
         with suppress(FileNotFoundError, ValueError):
-            if (await asyncio.to_thread(archive.read_record, archive.folder(submission)))["spec"].get(
-                "approval"
-            ):
+            if (await asyncio.to_thread(read_submission, archive.folder(submission))).spec.approval:
                 return
         if submission.metadata.uid not in self._reviewed:
             record = Record.about(submission, RecordType.REVIEW, now())
             record.comment = review.comment if review else None
-            self._context.audit.append(record)
+            await self._context.journal.append(record)
             self._reviewed.add(submission.metadata.uid)
 
-    async def _write_url_expiry(self, submission: Submission) -> None:
+    async def _write_url_expiry(self, artifacts: Artifacts) -> None:
         """Writes to the status when the first upload URL expires, so that a reviewer knows the deadline."""
-        context, status = self._context, submission.status
+        context, submission = self._context, artifacts.submission
+        status = submission.status
         if status.phase.final or status.gateway.urls_expire_time or not status.result(Stage.SCORING):
             return
         if not submission.policy(context.settings).require_approval:
             return
         times = []
         for stage in Stage:
-            for artifact in artifacts(context, submission, stage):
+            for artifact in artifacts.of_stage(stage):
                 with suppress(TransferError):  # its delivery will say what is wrong
                     if destination := await artifact.destination():
                         times.append(expiry(parse_url(destination)))
@@ -149,32 +158,32 @@ class ArchiveReconciler:
 
             await context.status_writer.write(submission, change)
 
-    async def _upload(self, submission: Submission, due: list[Stage]) -> list[float]:
+    async def _upload(self, artifacts: Artifacts, due: list[Stage]) -> list[float]:
         """Uploads what is due, and returns the retry delay in seconds of each part that needs a retry."""
-        status, settings = submission.status, self._context.settings
-        delays = [await self._deliver(submission, stage) for stage in due]
+        submission, settings = artifacts.submission, self._context.settings
+        status = submission.status
+        delays = [await self._deliver(artifacts, stage) for stage in due]
         stage, name = footer.log(submission)
         # The footer follows the stage's own uploads, so that the log's last version is the one that has it.
         if footer.is_due(submission, settings) and (stage not in status.stages or status.delivery(stage)):
-            delays.append(await self._deliver_footer(submission, stage, name))
+            delays.append(await self._deliver_footer(artifacts.outgoing_log(stage, name)))
         return [delay for delay in delays if delay is not None]
 
-    async def _deliver(self, submission: Submission, stage: Stage) -> float | None:
+    async def _deliver(self, artifacts: Artifacts, stage: Stage) -> float | None:
+        submission = artifacts.submission
+
         def conclude(status: Status, errors: list[str]) -> None:
             if status.logs_saved(stage) == submission.status.logs_saved(stage):  # else more logs have arrived
                 attempt = submission.status.stages[stage].attempt
                 status.gateway.deliveries[stage] = Delivery(attempt=attempt, error=" ".join(errors) or None)
 
-        return await self._attempt_uploads(
-            submission, stage, artifacts(self._context, submission, stage), conclude
-        )
+        return await self._attempt_uploads(submission, stage, artifacts.of_stage(stage), conclude)
 
-    async def _deliver_footer(self, submission: Submission, stage: Stage, name: str) -> float | None:
+    async def _deliver_footer(self, artifact: Artifact) -> float | None:
         def conclude(status: Status, _: list[str]) -> None:  # the receipt has the errors
-            status.gateway.footer_sha256 = footer.sha256(submission)
+            status.gateway.footer_sha256 = footer.sha256(artifact.submission)
 
-        artifact = outgoing_log(self._context, submission, stage, name)
-        return await self._attempt_uploads(submission, stage, [artifact], conclude)
+        return await self._attempt_uploads(artifact.submission, artifact.stage, [artifact], conclude)
 
     async def _attempt_uploads(
         self,
@@ -207,16 +216,15 @@ class ArchiveReconciler:
             return 0
         return max(min(failing / 2, MAX_PAUSE), error.retry_after, 0.5)
 
-    async def _finalize(self, submission: Submission) -> None:
-        context = self._context
+    async def _finalize(self, artifacts: Artifacts) -> None:
+        context, submission = self._context, artifacts.submission
         for stage in submission.status.stages:
-            await record_withheld_logs(context, submission, stage, final=True)
+            await artifacts.withhold_logs(stage, final=True)
             for name in OUTPUTS[stage]:
-                artifact = output_artifact(context, submission, name)
+                artifact = artifacts.output(name)
                 if artifact.path.exists() and not artifact.latest:
-                    artifact.withhold(*await artifact.measure())
-        await asyncio.to_thread(context.audit.sync)
-        await asyncio.to_thread(sync, context.archive.folder(submission))
+                    await artifact.withhold(*await artifact.measure())
+        await asyncio.to_thread(sync, *context.archive.folder(submission).rglob("*"))
 
         def change(status: Status) -> None:
             status.gateway.archived = True
@@ -230,25 +238,3 @@ async def _delivery_error(artifact: Artifact) -> TransferError | None:
     except TransferError as error:
         return error
     return None
-
-
-async def record_withheld_logs(
-    context: Context, submission: Submission, stage: Stage, *, final: bool
-) -> None:
-    """Adds unsent logs to the receipt as withheld. Unless `final`, it skips those that may yet be sent."""
-    has_destinations = submission.stage_spec(stage).destinations_from
-    logs = [archived_log(context, submission, stage, name) for name in log_names(submission, stage)]
-    for artifact in logs:
-        never_sent = final or not has_destinations or artifact.permission is Permission.WITHHOLD
-        if never_sent and not artifact.latest:
-            artifact.withhold(*await artifact.measure())
-    mirrored = submission.permission(Output.POD_LOG, context.settings) is Permission.SEND
-    if logs and not mirrored and not context.receipts.latest(submission, (Output.POD_LOG, "", stage)):
-        entry = ReceiptEntry(
-            output=Output.POD_LOG,
-            stage=stage,
-            outcome=Outcome.WITHHELD,
-            time=now(),
-            why="The policy forbids it.",
-        )
-        context.receipts.add(submission, entry)

@@ -1,5 +1,6 @@
 """Removes from a run's record whatever quotes the files that the run has lost."""
 
+from codabench_operator.api import names
 from codabench_operator.api.history import Removal
 from codabench_operator.api.reports import Remark
 from codabench_operator.api.status import Status
@@ -14,9 +15,11 @@ def redacted(submission: Submission, removal: Removal) -> Submission:
         submission.status.receipt = []
     if removal.logs:
         _remove_quotes(submission.status)
-    for source in submission.all_sources().values():
-        if removal.erased and source.files:
-            source.files = {}
+    if removal.erased:
+        submission.metadata.annotations.pop(names.FILE_ANNOTATION, None)
+        for source in submission.all_sources().values():
+            if source.files:
+                source.files = {}
     return submission
 
 

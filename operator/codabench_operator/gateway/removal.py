@@ -10,10 +10,10 @@ from typing import Literal
 from codabench_operator.api.audit import Record, RecordType
 from codabench_operator.api.base import now
 from codabench_operator.api.submission import Submission
-from codabench_operator.gateway.archive import Archive, read_removal
+from codabench_operator.gateway.archive import Archive, read_removal, read_submission
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.index import run_queries
-from codabench_operator.protocol import RECEIPT, RECORD, LogPath
+from codabench_operator.protocol import RECORD, LogPath
 
 RECORD_SECONDS = 30
 
@@ -24,14 +24,18 @@ class StillLive(Exception):
     """A run cannot be erased while its Submission exists, which has copies and may write more."""
 
 
-def remove_parts(archive: Archive, run: Path, parts: Collection[Part], erased_by: str | None = None) -> None:
-    """Deletes the files first, so that a full volume then has room for the note that they are gone."""
-    files = [run / RECEIPT] if "receipt" in parts else []
+def files_of(run: Path, *, logs: bool, outputs: bool) -> list[Path]:
+    files = []
     for file in run.glob("*/*"):
         is_log = LogPath.parse(str(file.relative_to(run))) is not None
-        if ("logs" in parts and is_log) or ("outputs" in parts and file.parent.name == "outputs"):
+        if (logs and is_log) or (outputs and file.parent.name == "outputs"):
             files.append(file)
-    for file in files:
+    return files
+
+
+def remove_parts(archive: Archive, run: Path, parts: Collection[Part], erased_by: str | None = None) -> None:
+    """Deletes the files first, so that a full volume then has room for the note that they are gone."""
+    for file in files_of(run, logs="logs" in parts, outputs="outputs" in parts):
         file.unlink(missing_ok=True)
     removal = read_removal(run).model_copy(update=dict.fromkeys(parts, now()))
     if erased_by is not None:
@@ -47,6 +51,10 @@ def remove_run(run: Path) -> None:
 
 def stored_zips(submission: Submission) -> set[str]:
     return {it.stored.sha256.lower() for it in submission.all_sources().values() if it.stored}
+
+
+def zips_of(submission: Submission) -> set[str]:
+    return stored_zips(submission) | submission.kept_zips
 
 
 async def zips_in_use(context: Context, erased: Collection[Submission] = ()) -> set[str]:
@@ -72,25 +80,21 @@ async def erase(context: Context, runs: list[Path], user: str) -> None:
     archive = context.archive
     async with archive.maintenance:
         await _wait_for_records(runs)
-        submissions = [
-            Submission.model_validate(await asyncio.to_thread(archive.read_record, run)) for run in runs
-        ]
+        submissions = [await asyncio.to_thread(read_submission, run) for run in runs]
         for submission in submissions:
             live = submission.name in context.store and await context.store.refresh(
                 context.kube, submission.name
             )
             if live and live.metadata.uid == submission.metadata.uid:
                 raise StillLive(f"The Submission {submission.name} still exists.")
+            await context.transfers.stop(submission.name)
         in_use = await zips_in_use(context, submissions)
         for run, submission in zip(runs, submissions, strict=True):
             if read_removal(run).erased:
                 continue
-            record = Record.about(submission, RecordType.ERASURE, now())
-            record.approval, record.by = None, user
-            context.audit.append(record)
-            for sha256 in (stored_zips(submission) | submission.kept_zips) - in_use:
+            await context.journal.append(Record.of_action(submission, RecordType.ERASURE, user))
+            for sha256 in zips_of(submission) - in_use:
                 archive.stored(sha256).unlink(missing_ok=True)
-            context.overflow.discard_run(submission)
             await asyncio.to_thread(remove_parts, archive, run, ("logs", "outputs"), user)
             context.index.note_folder(submission.archive_path)
         await archive.measure(context.index.sizes)

@@ -9,7 +9,8 @@ from sqlite3 import Connection, Row
 from codabench_operator.api.base import now
 from codabench_operator.api.settings import ArchiveSettings
 from codabench_operator.gateway import removal
-from codabench_operator.gateway.archive import Archive, NoRoom
+from codabench_operator.gateway.archive import Archive
+from codabench_operator.gateway.audit import chain
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.index.indexer import IndexNotReady
 from codabench_operator.gateway.removal import Part
@@ -76,23 +77,21 @@ def _prune_run(archive: Archive, row: Row) -> None:
         return removal.remove_run(run)
     try:
         removal.remove_parts(archive, run, parts)
-    except (OSError, ValueError, NoRoom) as error:  # One damaged run must not keep the others.
+    except (OSError, ValueError) as error:  # One damaged run must not keep the others.
         log.error("Could not prune %s (%s)", row["path"], type(error).__name__)
 
 
 async def _prune_audit_log(context: Context) -> None:
-    settings = context.settings.archive
-    days = (
-        settings.retention_days
-        if settings.receipt_retention_days is None
-        else settings.receipt_retention_days
-    )
+    """The audit log answers for runs that are long gone, so `retentionDays` does not apply to it."""
+    days = context.settings.archive.receipt_retention_days or 0
     if not 0 < days < time.time() / DAY:
         return
-    files, record = await asyncio.to_thread(context.audit.expired, (now() - timedelta(days=days)).date())
-    if files and context.audit.append(record):
-        for file in files:
-            file.unlink()
+    before = (now() - timedelta(days=days)).date()
+    files, record = await asyncio.to_thread(chain.expired, context.archive.root, before)
+    if files:
+        await context.journal.append(record)
+    for file in files:
+        file.unlink()
 
 
 def _prune_zips(archive: Archive, in_use: set[str]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from codabench_operator.api.reports import Report
 from codabench_operator.api.status import Status
 from codabench_operator.api.submission import Submission
-from codabench_operator.gateway.receipts import Receipts
+from codabench_operator.gateway.audit.journal import Journal
 from codabench_operator.kube.client import SUBMISSIONS, Conflict, Kube, NotFound, merge_patch
 from codabench_operator.kube.store import SubmissionStore
 from codabench_operator.protocol import Stage
@@ -18,16 +18,17 @@ class AttemptSuperseded(Exception):
 class StatusWriter:
     """Patches a status under an optimistic lock, and retries on a conflict."""
 
-    def __init__(self, kube: Kube, store: SubmissionStore, receipts: Receipts) -> None:
-        self._kube, self._store, self._receipts = kube, store, receipts
+    def __init__(self, kube: Kube, store: SubmissionStore, journal: Journal) -> None:
+        self._kube, self._store, self._journal = kube, store, journal
 
     async def write(self, submission: Submission, change: Callable[[Status], None] = lambda _: None) -> None:
         """Applies `change` to the newest status, along with the receipt."""
+        receipt = await self._journal.receipt(submission.archive_path)
         name, current = submission.name, self._store.get(submission.name)
         while current and current.metadata.uid == submission.metadata.uid:
             before = current.status.dump()
             change(current.status)
-            current.status.receipt = self._receipts.rows(current)
+            current.status.receipt = receipt.rows(current)
             if not (patch := merge_patch(before, current.status.dump())):
                 return
             body = {"metadata": {"resourceVersion": current.metadata.resource_version}, "status": patch}

@@ -6,16 +6,19 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
+from typing import Self
 
 from yarl import URL
 
 from codabench_operator.api import footer
+from codabench_operator.api.audit import UNCONFIRMED, Sending
 from codabench_operator.api.base import now
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.receipt import Outcome, ReceiptEntry
 from codabench_operator.api.submission import Submission
 from codabench_operator.formats.zip_reader import TooManyFiles
-from codabench_operator.gateway.archive import Archive
+from codabench_operator.gateway.archive import file_size, read_blocks
+from codabench_operator.gateway.audit.receipt import Receipt
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.egress import MAX_REDIRECTS, parse_url
 from codabench_operator.gateway.secrets import missing
@@ -30,7 +33,8 @@ from codabench_operator.protocol import (
     log_name,
 )
 
-BLOCK = 1 << 18
+RUNNER_SECONDS = 15  # A runner offers an output that found no room again within this time.
+MAX_PATIENCE = 32
 INCOMPLETE = "The gateway did not have the whole log, so only its start was sent."
 _INCOMPLETE_ERROR = "only its start had reached the gateway."
 INCOMPLETE_NOTICE = b"\n[... the rest of this log was not available when it was uploaded ...]\n"
@@ -46,10 +50,11 @@ class Artifact:
 
     context: Context
     submission: Submission
+    receipt: Receipt
     stage: Stage
     output: Output
     name: str  # also its key in the Secret of destinations
-    path: Path  # in the archive, or for a log that did not fit there, in the overflow folder
+    path: Path  # in the archive
     ending: bytes = b""  # what is uploaded after the file's bytes
     whole: bool = True
     has_no_page: bool = False  # true once a scorer's output is known to hold no results page
@@ -60,11 +65,11 @@ class Artifact:
 
     @property
     def latest(self) -> ReceiptEntry | None:
-        return self.context.receipts.latest(self.submission, (self.output, self.name, self.stage))
+        return self.receipt.latest.get((self.output, self.name, self.stage))
 
     @property
     def failing_since(self) -> datetime | None:
-        return self.context.receipts.failing_since(self.submission, (self.output, self.name, self.stage))
+        return self.receipt.failing_since.get((self.output, self.name, self.stage))
 
     @property
     def sent(self) -> bool:
@@ -117,12 +122,20 @@ class Artifact:
         if not destination or self.permission is not Permission.SEND:
             return
         if self.output is not Output.LOG and not self.path.exists():
+            await self._await_runner()
             if self.latest and not self.sent:
                 raise TransferError(self.latest.why)
             return
         if self.sent and not self.whole:  # a part must not replace a whole log
             raise TransferError(_INCOMPLETE_ERROR)
         await (await self.outgoing())._deliver_to(parse_url(destination))
+
+    async def _await_runner(self) -> None:
+        """Waits while the runner may be sending an output that the archive had no room for."""
+        quiet_seconds = 0
+        while self.latest and self.latest.outcome is Outcome.WITHHELD and quiet_seconds < RUNNER_SECONDS:
+            await asyncio.sleep(1)
+            quiet_seconds = 0 if self.submission.name in self.context.transfers else quiet_seconds + 1
 
     async def _deliver_to(self, url: URL) -> None:
         archive = self.context.archive
@@ -144,70 +157,67 @@ class Artifact:
                 url = redirect.target
         raise TransferError(f"{url.host} redirects without end.")
 
-    async def send(self, url: URL, blocks: AsyncIterator[bytes], size: int, sha256: str) -> None:
-        """Checks the policy, makes one request and records it. Every upload goes through this method."""
-        context = self.context
+    def _may_leave_now(self) -> bool:
+        latest = self.context.store.get(self.submission.name)
+        if not latest or latest.metadata.uid != self.submission.metadata.uid:
+            return False
+        permissions = {self.permission, latest.permission(self.output, self.context.settings)}
+        return permissions == {Permission.SEND} and not self.may_hold_withheld_page(latest)
+
+    async def send(
+        self, url: URL, blocks: AsyncIterator[bytes], size: int, sha256: str, *, seconds: float | None = None
+    ) -> None:
+        """Checks the policy, records one request and makes it. Every upload goes through this method."""
+        context, submission = self.context, self.submission
         # Codabench signs this type into the URL of everything but the HTML page, logs included.
         content_type = "text/html" if self.output is Output.DETAILED_RESULTS else "application/zip"
+        failures = self.receipt.failures[self.output, self.name, self.stage]
         async with context.egress.slot("PUT", url):
-            latest = context.store.get(self.submission.name) or self.submission
-            permissions = {self.permission, latest.permission(self.output, context.settings)}
-            if permissions != {Permission.SEND}:
-                raise TransferError("the policy forbids it.")
-            if self.may_hold_withheld_page(latest):
-                raise TransferError("the policy has just been tightened.", transient=True)
-            entry = self._entry(Outcome.FAILED, size, sha256, "The gateway was stopped while sending it.")
-            entry.host = url.host or ""
-            failure = None
-            with context.receipts.sending(self.submission, entry):
-                try:
-                    await context.egress.put(url, blocks, size, content_type)
-                except TransferError as error:
-                    failure, entry.why = error, str(error)
-                else:
-                    entry.outcome = Outcome.SENT if self.whole else Outcome.FAILED
-                    entry.why = "" if self.whole else INCOMPLETE
-                entry.time = now()
-                context.receipts.add(self.submission, entry)
-        if failure:
-            raise failure
+            if not self._may_leave_now():
+                raise TransferError("the policy forbids it.", transient=True)
+            entry = self._entry(Outcome.FAILED, size, sha256, UNCONFIRMED)
+            entry.host, entry.pending = url.host or "", True
+            await context.journal.note(submission, entry)
+            put = context.egress.put(
+                url, blocks, size, content_type, patience=min(1 + failures, MAX_PATIENCE)
+            )
+            try:
+                await context.transfers.run(submission.name, put, self._may_leave_now, seconds=seconds)
+            except TransferError as error:
+                await context.journal.note(submission, entry.ended(Outcome.FAILED, str(error)))
+                raise
+            ended = entry.ended(Outcome.SENT) if self.whole else entry.ended(Outcome.FAILED, INCOMPLETE)
+            await context.journal.note(submission, ended)
 
-    def withhold(self, size: int, sha256: str, where: str = "") -> None:
+    async def withhold(self, size: int, sha256: str, where: str = "") -> None:
         why = {
             Permission.WITHHOLD: "The policy forbids it.",
             Permission.HOLD: "It was not approved.",
             Permission.SEND: "It was not sent." if where else "It has no destination.",
         }[self.permission]
-        if not self.was(Outcome.WITHHELD, sha256):
-            entry = self._entry(Outcome.WITHHELD, size, sha256, f"{why} {where}".strip())
-            self.context.receipts.add(self.submission, entry)
+        if self.submission.is_erased or (self.submission.is_stopped and self.output is not Output.LOG):
+            why = "The run was stopped."
+        entry = self._entry(Outcome.WITHHELD, size, sha256, f"{why} {where}".strip())
+        await self.context.journal.note(self.submission, entry)
 
     async def measure(self) -> tuple[int, str]:
-        """Returns the size and digest of the file plus `ending`. A missing file counts as empty."""
-
-        def read() -> tuple[int, str]:
-            size, digest = 0, hashlib.sha256()
-            if self.path.exists():
-                with self.path.open("rb") as file:
-                    digest = hashlib.file_digest(file, "sha256")
-                    size = file.tell()
-            digest.update(self.ending)
-            return size + len(self.ending), digest.hexdigest()
-
-        return await asyncio.to_thread(read)
+        """Returns the size and digest of the file plus `ending`. A missing log counts as empty."""
+        if self.output is not Output.LOG:
+            return file_size(self.path), await self.context.archive.digest(self.path)
+        size, digest = 0, hashlib.sha256()
+        async for block in self.blocks(file_size(self.path) + len(self.ending)):
+            size += len(block)
+            digest.update(block)
+        return size, digest.hexdigest()
 
     async def blocks(self, size: int) -> AsyncIterator[bytes]:
-        """Yields the bytes that were measured, even if the file has grown since."""
-        if left := size - len(self.ending):
-            with self.path.open("rb") as file:
-                while left and (block := await asyncio.to_thread(file.read, min(BLOCK, left))):
-                    left -= len(block)
-                    yield block
+        async for block in read_blocks(self.path, size - len(self.ending)):
+            yield block
         if self.ending:
             yield self.ending
 
-    def _entry(self, outcome: Outcome, size: int, sha256: str, why: str) -> ReceiptEntry:
-        return ReceiptEntry(
+    def _entry(self, outcome: Outcome, size: int, sha256: str, why: str) -> Sending:
+        return Sending(
             output=self.output,
             name=self.name,
             stage=self.stage,
@@ -219,42 +229,56 @@ class Artifact:
         )
 
 
-def output_artifact(context: Context, submission: Submission, name: OutputName) -> Artifact:
-    stage = Stage.INGESTION if name == "predictions" else Stage.SCORING
-    return Artifact(context, submission, stage, Output(name), name, context.archive.output(submission, name))
+@dataclass(frozen=True)
+class Artifacts:
+    """The logs and outputs of one Submission."""
 
+    context: Context
+    submission: Submission
+    receipt: Receipt
 
-def log_names(submission: Submission, stage: Stage) -> list[str]:
-    return [log_name(role, stream) for role in submission.roles(stage) for stream in STREAMS]
+    @classmethod
+    async def of(cls, context: Context, submission: Submission) -> Self:
+        return cls(context, submission, await context.journal.receipt(submission.archive_path))
 
+    def output(self, name: OutputName) -> Artifact:
+        stage = Stage.INGESTION if name == "predictions" else Stage.SCORING
+        path = self.context.archive.output(self.submission, name)
+        return Artifact(self.context, self.submission, self.receipt, stage, Output(name), name, path)
 
-def log_path(volume: Archive, submission: Submission, stage: Stage, name: str) -> Path:
-    """Returns the log's path in the stage's latest attempt. No file is there if the stage has not run."""
-    current = submission.status.stages.get(stage)
-    return volume.folder(submission) / attempt_folder(stage, current.attempt if current else 0) / name
+    def log_names(self, stage: Stage) -> list[str]:
+        return [log_name(role, stream) for role in self.submission.roles(stage) for stream in STREAMS]
 
+    def archived_log(self, stage: Stage, name: str) -> Artifact:
+        """Returns a log of the stage's latest attempt. It has no file if the stage has not run."""
+        current = self.submission.status.stages.get(stage)
+        folder = self.context.archive.folder(self.submission)
+        path = folder / attempt_folder(stage, current.attempt if current else 0) / name
+        return Artifact(self.context, self.submission, self.receipt, stage, Output.LOG, name, path)
 
-def archived_log(context: Context, submission: Submission, stage: Stage, name: str) -> Artifact:
-    """Returns a log as it is stored in the archive."""
-    path = log_path(context.archive, submission, stage, name)
-    return Artifact(context, submission, stage, Output.LOG, name, path)
+    def outgoing_log(self, stage: Stage, name: str) -> Artifact:
+        """Returns a log as it is uploaded, which is followed by any notice and its footer."""
+        whole = name not in self.log_names(stage) or self.submission.status.logs_saved(stage)
+        ending = b"" if whole else INCOMPLETE_NOTICE
+        if (stage, name) == footer.log(self.submission):
+            ending += footer.text(self.submission).encode()
+        return replace(self.archived_log(stage, name), ending=ending, whole=whole)
 
+    def of_stage(self, stage: Stage) -> list[Artifact]:
+        """Returns all that a stage can upload."""
+        logs = [self.outgoing_log(stage, name) for name in self.log_names(stage)]
+        return logs + [self.output(name) for name in OUTPUTS[stage]]
 
-def outgoing_log(context: Context, submission: Submission, stage: Stage, name: str) -> Artifact:
-    """Returns a log as it is uploaded: the complete copy if there is one, followed by its footer."""
-    path, whole = log_path(context.archive, submission, stage, name), True
-    if name in log_names(submission, stage) and not submission.status.logs_saved(stage):
-        copy = log_path(context.overflow, submission, stage, name)
-        whole = copy.exists()
-        if whole:
-            path = copy
-    ending = b"" if whole else INCOMPLETE_NOTICE
-    if (stage, name) == footer.log(submission):
-        ending += footer.text(submission).encode()
-    return Artifact(context, submission, stage, Output.LOG, name, path, ending, whole)
-
-
-def artifacts(context: Context, submission: Submission, stage: Stage) -> list[Artifact]:
-    """Returns all that a stage can upload."""
-    logs = [outgoing_log(context, submission, stage, name) for name in log_names(submission, stage)]
-    return logs + [output_artifact(context, submission, name) for name in OUTPUTS[stage]]
+    async def withhold_logs(self, stage: Stage, *, final: bool) -> None:
+        """Records unsent logs as withheld. Unless `final`, it skips those that may yet be sent."""
+        submission = self.submission
+        has_destinations = submission.stage_spec(stage).destinations_from
+        logs = [self.archived_log(stage, name) for name in self.log_names(stage)]
+        for artifact in logs:
+            never_sent = final or not has_destinations or artifact.permission is Permission.WITHHOLD
+            if never_sent and not artifact.latest:
+                await artifact.withhold(*await artifact.measure())
+        if logs and submission.permission(Output.POD_LOG, self.context.settings) is not Permission.SEND:
+            why = "The policy forbids it."
+            entry = Sending(output=Output.POD_LOG, stage=stage, outcome=Outcome.WITHHELD, time=now(), why=why)
+            await self.context.journal.note(submission, entry)

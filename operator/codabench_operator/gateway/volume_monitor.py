@@ -1,15 +1,17 @@
 """Health checks for the archive's volume."""
 
 import asyncio
+import itertools
 import logging
 import os
+import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from codabench_operator.api import settings
 from codabench_operator.gateway import metrics
-from codabench_operator.gateway.archive import Archive
+from codabench_operator.gateway.archive import BALLAST, Archive, InUse, file_size
 from codabench_operator.kube.client import CLAIMS, ApiError, Kube
 from codabench_operator.kube.events import post_event
 from codabench_operator.reasons import size_text
@@ -17,8 +19,10 @@ from codabench_operator.reasons import size_text
 log = logging.getLogger(__name__)
 
 CHECK_SECONDS = 5
+PATIENCE_SECONDS = 20  # A gateway that is being replaced ends within this time.
 REPEAT_SECONDS = 1800  # Kubernetes keeps an Event for an hour
 WARN_BELOW = 0.15
+BALLAST_BYTES = 16 << 20
 
 
 class VolumeMonitor:
@@ -31,21 +35,27 @@ class VolumeMonitor:
         metrics.ARCHIVE_WRITABLE.set_function(lambda: self.writable)
 
     async def open(self, root: Path, limits: settings.ArchiveSettings) -> Archive:
-        """Waits until the volume can be used."""
-        while True:
+        """Waits until the volume can be used, and no other gateway has it."""
+        for waited in itertools.count():
             try:
+                _shed_ballast(root)
                 archive = Archive(root, limits)
-                archive.check_writable()
+                break
+            except InUse:
+                if waited > PATIENCE_SECONDS:
+                    message = f"Another gateway has the claim {self._claim}, so this one waits for it to end."
+                    await self._warn("ArchiveInUse", message)
+                await asyncio.sleep(1)
             except OSError as error:
                 await self._mark_unwritable(error)
                 await asyncio.sleep(CHECK_SECONDS)
-            else:
-                self.writable = True
-                return archive
+        self.writable = True
+        return archive
 
     async def watch(self, archive: Archive) -> None:
         while True:
             try:
+                await asyncio.to_thread(_tend_ballast, archive)
                 await asyncio.to_thread(archive.check_writable)
                 warning = _low_space_warning(archive)
             except OSError as error:
@@ -81,6 +91,18 @@ class VolumeMonitor:
             await post_event(self._kube, about, reason, message, component="gateway", warning=True)
 
 
+def _shed_ballast(root: Path) -> None:
+    if shutil.disk_usage(root).free < file_size(root / BALLAST) // 4:
+        (root / BALLAST).unlink()
+
+
+def _tend_ballast(archive: Archive) -> None:
+    _shed_ballast(archive.root)
+    file, size = archive.root / BALLAST, min(BALLAST_BYTES, archive.size // 32)
+    if not file.exists() and archive.free > 4 * size:
+        file.write_bytes(os.urandom(size))  # A file system may compress zeros to nothing.
+
+
 def _low_space_warning(archive: Archive) -> str | None:
     if archive.free < WARN_BELOW * archive.size or archive.refused_a_log:
         archive.refused_a_log = False
@@ -89,4 +111,4 @@ def _low_space_warning(archive: Archive) -> str | None:
         state = f"Kept outputs take {size_text(archive.output_bytes)} of archive.outputQuota."
     else:
         return None
-    return f"{state} Enlarge it or set archive.retentionDays: what does not fit stays in its workspace."
+    return f"{state} Enlarge it, or set archive.logRetentionDays and archive.outputRetentionDays."

@@ -37,6 +37,7 @@ CONFIG_MAPS = Resource("/api/v1", "configmaps")
 SERVICES = Resource("/api/v1", "services")
 EVENTS = Resource("/api/v1", "events")
 NETWORK_POLICIES = Resource("/apis/networking.k8s.io/v1", "networkpolicies")
+LEASES = Resource("/apis/coordination.k8s.io/v1", "leases")
 NODES = Resource("/api/v1", "nodes", namespaced=False)
 PRIORITY_CLASSES = Resource("/apis/scheduling.k8s.io/v1", "priorityclasses", namespaced=False)
 

@@ -81,7 +81,7 @@ class Attempt:
             self.stop()
         if self._has_outputs:
             for name in self._plan["uploads"]:
-                self.outputs.upload(name)
+                self.outputs.hand_over(name)
 
     @property
     def _has_outputs(self) -> bool:
@@ -129,6 +129,9 @@ class Attempt:
         roles = [program.role for program in self._programs]
         if self._stage is Stage.SCORING:
             self._notes += scoring_input.build_results(plan, self._folder / RESULTS_FOLDER)
+            # The scorer can change the predictions through their hard links, so they are kept before it runs.
+            if roles == ["scoring"] and "predictions" in self._gateway.call("GET", "unsaved"):
+                self.outputs.upload("predictions")
             submission = scoring_input.submission_folder(plan)
         elif "submission" in roles:
             mirror(submission, self._folder / "submission-program", mounted_at=APP_PROGRAM, link=False)

@@ -72,7 +72,7 @@ class _Transfer:
                 furthest, deadline, delay = self._file.tell(), time.monotonic() + timeout, 0.1
             if time.monotonic() > deadline:
                 message = f"Could not download {self._what}, after trying for {timeout:g} s: {cause}"
-                raise Failure(Reason.DOWNLOAD_FAILED, message, fault=Fault.CLUSTER)
+                raise TransientFailure(Reason.DOWNLOAD_FAILED, message, fault=Fault.CLUSTER)
             time.sleep(delay)
             delay = min(delay * 2, 4)
 

@@ -123,6 +123,7 @@ def _run(stage: Stage, gateway: Gateway, number: int, folder: Path, after: Attem
         problems.append(attempt.failure)
     _write_log(folder, problems, plan)
     gateway.call("POST", "result", attempt.result(logs_saved=shipper.finish()))
+    attempt.outputs.send_refused()
     if stage is Stage.SCORING and not (attempt.has_command or isinstance(attempt.failure, TransientFailure)):
         _save(gateway, shipper, attempt.outputs)
     return attempt

@@ -7,15 +7,13 @@ from codabench_operator.runner.download import digest
 
 
 def offer(gateway: Gateway, route: str, path: Path, *, live: bool = False) -> bool:
-    """Returns False if the gateway refuses the file. A `live` file is offered only once."""
+    """Returns False if the gateway refuses the file. A `live` file may still be rewritten."""
     target = f"{route}?size={path.stat().st_size}&sha256={digest(path, 'sha256')}"
     if live:
         target += "&live=true"
     try:
-        # After a failed upload the gateway wants the bytes again, to keep them and try later.
-        while gateway.call("POST", target)["wanted"]:
-            if gateway.call("PUT", target, path)["taken"] or live:
-                break
+        if gateway.call("POST", target)["wanted"]:
+            gateway.call("PUT", target, path)
     except Refused:
         return False
     return True

@@ -53,24 +53,43 @@ class Outputs:
         self.ingestion_result = plan["ingestion"]
         self.scorer_result: tuple[int | None, float | None] = (None, None)
         self.notes: list[Note] = []
+        self._refused: list[OutputName] = []
+        self._staged: dict[OutputName, Path] = {}  # These zips wait for their second offer.
 
-    def upload(self, name: OutputName) -> bool:
+    def hand_over(self, name: OutputName) -> None:
+        """Offers an output before the result is reported, when the gateway takes only what it can archive."""
+        if not self.upload(name, keep_if_refused=True):
+            self._refused.append(name)
+
+    def send_refused(self) -> None:
+        """Offers those again that found no room. Now the gateway may stream them to their destination."""
+        while self._refused:
+            self.upload(self._refused.pop(0))
+
+    def upload(self, name: OutputName, *, keep_if_refused: bool = False) -> bool:
         """Returns True if the gateway has accepted the output, or if there is no such output."""
         if name == "detailedResults":
             return self._send_page(live=False)
         source, extra = self._predictions() if name == "predictions" else self._scoring_output()
         if source and not source.is_dir():
             return True
-        staged = Path(STAGING, name)
+        staged = self._staged.pop(name, None)
         try:
-            staged.parent.mkdir(exist_ok=True)
-            self.notes += pack(source, staged, mounted_at=APP_OUTPUT, extra=extra)
-            return offer(self._gateway, f"outputs/{name}", staged)
+            if not staged:
+                # Ingestion's runner may still be sending its own zip of the predictions.
+                staged = Path(STAGING, f"{name}-of-{self._folder.name.partition('-')[0]}")
+                staged.parent.mkdir(exist_ok=True)
+                self.notes += pack(source, staged, mounted_at=APP_OUTPUT, extra=extra)
+            is_accepted = offer(self._gateway, f"outputs/{name}", staged)
+            if keep_if_refused and not is_accepted:
+                self._staged[name] = staged
+            return is_accepted
         except (OSError, Failure, *OUT_OF_MEMORY):
             self.notes.append(Note(f"There was not enough disk or memory to zip the output {name}."))
             return False
         finally:
-            staged.unlink(missing_ok=True)
+            if staged and name not in self._staged:
+                staged.unlink(missing_ok=True)
 
     def send_live_page(self) -> None:
         self._send_page(live=True)

@@ -7,7 +7,6 @@ from pathlib import Path
 from codabench_operator.protocol import Stage
 from codabench_operator.runner import spool
 from codabench_operator.runner.client import BLOCK, Gateway, Refused
-from codabench_operator.runner.offer import offer
 
 INTERVAL = 0.25
 
@@ -36,13 +35,9 @@ class Shipper:
             return all(shipped)
 
     def finish(self) -> bool:
-        """Flushes for the last time. If the archive refuses a log, all logs are offered as whole files."""
+        """Flushes for the last time."""
         self._finished.set()
-        if self.flush():
-            return True
-        for path in self._logs():
-            offer(self._gateway, f"overflow/{path.parts[-3]}/{path.name}", path)
-        return False
+        return self.flush()
 
     def _logs(self) -> list[Path]:
         return [

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from aiohttp import web
-from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from codabench_operator.api.settings import Settings
@@ -51,14 +50,6 @@ def health_app(ready: Callable[[], bool]) -> web.Application:
     app = web.Application()
     app.add_routes([web.get("/metrics", metrics), web.get("/healthz", alive), web.get("/readyz", readiness)])
     return app
-
-
-@web.middleware
-async def refuse_browsers(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """Keeps web pages away from a port that a user has forwarded to their own machine."""
-    if "Origin" in request.headers or request.url.host not in ("127.0.0.1", "localhost", "::1"):
-        raise web.HTTPForbidden(text="This port answers only the plugin, on loopback.")
-    return await handler(request)
 
 
 async def serve(

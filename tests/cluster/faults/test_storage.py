@@ -8,6 +8,7 @@ import zipfile
 import pytest
 
 from tests.support.specs import spec, zip_bytes
+from tests.support.volumes import on_volume
 from tests.support.waiting import eventually
 
 BLOB = random.Random(1).randbytes(1 << 20)
@@ -18,19 +19,19 @@ PREDICTS = "print('said'); Path('/app/output/p.txt').write_text('7')"
 
 @pytest.fixture(scope="module")
 def impatient(install_for_module):
-    return install_for_module({"timeouts": {"download": 3}, "cache": {"enabled": False}})
+    return install_for_module({"timeouts": {"download": 3, "outage": 3}, "cache": {"enabled": False}})
 
 
 @pytest.fixture(scope="module")
 def stalled(release, storage):
     """Started early, since a stall is given 20 s."""
-    path = storage.add(ZIP, "stall")
+    storage.only_downloads.add(path := storage.add(ZIP, "stall"))
     return release.submit(spec(None, CHECKS_BLOB, submission={"url": storage.url(path)})), path
 
 
 @pytest.mark.long
 def test_a_download_resumes_after_each_kind_of_fault(release, storage, stalled):
-    path = storage.add(ZIP, 503, "reset", "truncate", 500, "truncate")
+    storage.only_downloads.add(path := storage.add(ZIP, 503, "reset", "truncate", 500, "truncate"))
     source = {"url": storage.url(path), "sha256": hashlib.sha256(ZIP).hexdigest()}
     assert release.submit(spec(None, CHECKS_BLOB, submission=source)).scores() == {"whole": 1}
     assert storage.asked(path)[-1].status == 206
@@ -43,7 +44,6 @@ def test_a_download_resumes_after_each_kind_of_fault(release, storage, stalled):
     [
         ([403], {}, "Cluster", "may have expired"),
         ([404], {}, "Organizer", "HTTP 404"),
-        ([503] * 99, {}, "Cluster", "after trying for 3 s"),
         ([], {"sha256": "0" * 64}, "Organizer", "checksum"),
     ],
 )
@@ -52,6 +52,13 @@ def test_a_download_that_cannot_work_says_why(impatient, storage, faults, more, 
     message = run.failure("DownloadFailed", fault)
     assert words in message
     assert "the submission" in message
+
+
+@pytest.mark.long
+def test_a_store_that_stays_down_fails_the_run_in_the_end(impatient, storage):
+    run = impatient.submit(spec(None, submission=storage.source(ZIP, *[503] * 999)))
+    assert "HTTP 503" in run.failure("DownloadFailed", "Cluster")
+    assert run.status["stages"]["scoring"]["attempt"] == 1
 
 
 @pytest.mark.long
@@ -115,28 +122,36 @@ def test_a_stalled_download_resumes(storage, stalled):
 
 
 @pytest.mark.long
-def test_what_a_full_archive_cannot_take_stays_in_its_workspace_until_there_is_room(install, storage):
+def test_a_full_archive_loses_nothing_and_lets_no_further_run_start(install, storage):
     values = {"archive": {"size": "2Mi", "outputQuota": "100Ki"}, "cleanup": {"afterSeconds": 0}}
     release = install({**values, "cache": {"enabled": False}})
-    large_output = release.submit(spec("Path('/app/output/p').write_bytes(os.urandom(1 << 20))"))
-    destinations, paths = storage.destinations(release, "ingestion.stdout", "ingestion.stderr")
-    talks = "print('x' * 3_000_000); print('warning', file=sys.stderr)"
-    long_log = release.submit(spec(talks, ingestion={"destinationsFrom": destinations}))
-    for run, what in ((large_output, "outputs"), (long_log, "logs")):
+    large = "Path('/app/output/p').write_bytes(os.urandom(2 << 20))"
+    destinations, paths = storage.destinations(release, "predictions")
+    uploaded = release.submit(spec(large, ingestion={"destinationsFrom": destinations}))
+    assert uploaded.scores() == {"ok": 1}
+    assert len(storage.objects[paths["predictions"]]) > 2 << 20
+    assert uploaded.notes() == ""
+
+    runs = {"outputs": release.submit(spec(large)), "logs": release.submit(spec("print('x' * 3_000_000)"))}
+    for what, run in runs.items():
         assert run.scores() == {"ok": 1}
         status = run.until(lambda status: status["workspace"]["state"] == "Kept", may_end=True)
         assert what in status["workspace"]["message"]
         assert run.children("persistentvolumeclaims")
     eventually(lambda: release.api.items("events", fields="reason=ArchiveFilling"))
-    uploaded = {key: [request.body for request in storage.asked(path)] for key, path in paths.items()}
-    assert uploaded == {"ingestion.stdout": [b"x" * 3_000_000 + b"\n"], "ingestion.stderr": [b"warning\n"]}
-    sent = {row["name"]: row["bytes"] for row in long_log.status["receipt"] if row["outcome"] == "Sent"}
-    assert sent == {"ingestion.stdout": 3_000_001, "ingestion.stderr": 8}
+    on_volume(release, "codabench-archive", "sh", "-c", 'head -c 600000 /dev/zero > "$0/audit/other"')
+    release.kill("gateway")  # The next one measures the volume.
+    release.wait_until_ready()
+    eventually(lambda: release.metrics("gateway").get("codabench_archive_free_bytes", 1e9) < 512 << 10)
+    waiting = release.submit(spec(None))
+    waiting.waits("ArchiveFull")
+    assert waiting.children("jobs") == []
 
     # The volume itself is large enough: only the size that the chart asked for held the gateway back.
     release.install({"archive": {"existingClaim": "codabench-archive", "outputQuota": "1Gi"}})
-    eventually(lambda: not any(run.children("persistentvolumeclaims") for run in (large_output, long_log)))
-    assert len(long_log.log("ingestion")) == 3_000_001
+    assert waiting.scores() == {"ok": 1}
+    eventually(lambda: not any(run.children("persistentvolumeclaims") for run in runs.values()))
+    assert len(runs["logs"].log("ingestion")) == 3_000_001
 
 
 @pytest.mark.long

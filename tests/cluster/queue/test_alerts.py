@@ -22,7 +22,7 @@ MINUTES = 25 * 60  # longer than any rule waits
 
 @pytest.fixture(scope="module")
 def lab(servers, open_lab):
-    values = {"limits": {"maxRunning": 1}, "archive": {"size": "2Mi", "outputQuota": "200Ki"}}
+    values = {"limits": {"maxRunning": 1}, "archive": {"size": "16Mi", "outputQuota": "200Ki"}}
     with servers.site() as site, open_lab(site, {"main": {}, "other": {}}, **values) as lab:
         yield lab
 
@@ -89,23 +89,32 @@ def test_no_alert_fires_on_a_healthy_site_with_a_backlog(lab, assert_firing):
 
 def test_every_alert_fires_on_a_broken_site(lab, objects, servers, assert_firing):
     release = lab.release
+    release.kubectl("delete", "networkpolicies", "--all")
+    exposed = release.submit(spec())
+    exposed.waits("NetworkNotIsolated")
+    seen = assert_firing("CodabenchNetworkNotIsolated")
+    release.kubectl("delete", "submission", exposed.name)
+    release.install()
+
     lab.unreported()
     release.submit(spec(None, requireApproval=True)).reaches("AwaitingApproval")
     predicts = "Path('/app/output/p').write_bytes(os.urandom(180_000))"
-    release.submit(spec(f"{predicts}; print('x' * 1_700_000)")).archived()
+    release.submit(spec(predicts)).archived()
     full = release.submit(spec(predicts))
     full.until(lambda status: status.get("workspace", {}).get("state") == "Kept", may_end=True)
     release.submit(spec(priorityClassName="absent")).failure("AdmissionRefused", "Cluster")
     lab.queues["main"].send_raw(b"nonsense")
     servers.broker.manage("DELETE", f"vhosts/{lab.queues['other'].vhost}")
     release.submit(spec(placement={"nodeSelector": {"no": "such"}})).waits("Unschedulable")
+    release.submit(spec("print('x' * 14_000_000)")).archived()
     on_volume(release, "codabench-archive", "chmod", "a-w")
     with quota(release, {"count/submissions.codabench.org": 0}):
         for _ in range(12):  # more than the bridge prefetches
             lab.submit()
         release.kubectl("delete", "rolebinding", "codabench-controller")
         release.api.patch("submissions", full.name, {"metadata": {"labels": {"touched": "yes"}}})
-        seen = assert_firing(*(name for name in assets.alerts(objects) if not name.endswith("Down")))
+        others = (name for name in assets.alerts(objects) if not (name in seen or name.endswith("Down")))
+        seen |= assert_firing(*others)
 
     for component in SERVICES:
         release.api.patch("deployments", f"{release.name}-{component}", {"spec": {"replicas": 0}})

@@ -175,4 +175,5 @@ def test_it_appears_in_both_worker_panels(lab, servers):
     assert queue.inspect("active_queues")[node][0]["name"] == "compute-worker"
     assert queue.inspect("reserved") == {node: []}
     assert eventually(lambda: servers.broker.manage("GET", mailbox).get("consumers")) == 1
-    assert lab.health()["reviewed"] == {"connected": True, "error": None, "messages": 0, "consumers": 1}
+    expected = {"connected": True, "error": None, "messages": 0, "consumers": 1, "takes_entries": True}
+    assert lab.health()["reviewed"] == expected

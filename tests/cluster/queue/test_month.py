@@ -129,7 +129,7 @@ class Month:
         as_bridge = f"--as=system:serviceaccount:{self.release.namespace}:codabench-bridge"
         assert b"may not approve" in self.release.cli("approve", name, as_bridge, check=False).stderr
         assert "may only approve or reject" in reviewer.refused("cancel", name)
-        assert "forbidden" in reviewer.refused("erase", name, "--yes")
+        assert "host Role" in reviewer.refused("erase", name, "--yes")
         assert "forbidden" in reviewer.create(manifest | {"spec": spec()})
         assert "name you" in reviewer.patch(name, {"spec": own | {"review": {"reviewer": self.host.name}}})
         assert "named reviews" in reviewer.patch(name, {"spec": {"approval": "Approved"}})
@@ -139,7 +139,7 @@ class Month:
             {"annotations": {"a": "b"}},
         ):
             assert "may only approve or reject" in reviewer.patch(name, {"spec": own, "metadata": change})
-        forged = {"data": {"grant.0": reviewer.name}}
+        forged = {"data": {"by.pause": f"2030-01-01T00:00:00Z {reviewer.name}"}}
         assert "your own user name" in self.host.patch("codabench-control", forged, kind="configmap")
 
         assert self.submitter.create(manifest | {"spec": spec(score=None)}) == ""
@@ -197,13 +197,18 @@ class Month:
         assert [it["comment"] for it in own if it["type"] == "review"] == ["Only numbers."]
         assert self.entries[1].row.details in [it.get("text") for it in sendings]
         assert "check" not in [it["name"] for it in sendings]
-        to_codabench = [
-            it
-            for it in report["totals"]
-            if it["queue"] == "hospital" and it["kind"] in ("poll", "status", "scores", "liveLog")
-        ]
-        requests = sum(len(entry.row.received) for entry in self.entries)
+        totals = self.viewer.data("audit", "--since", "1h", *HOSPITAL, "--totals")["totals"]
+        to_codabench = [it for it in totals if it["kind"] in ("poll", "status", "scores")]
+        requests = sum(it.what != "frame" for entry in self.entries for it in entry.row.received)
         assert sum(it["count"] for it in to_codabench if it["outcome"] != "Withheld") == requests
+        orders = [
+            (it["type"], it["by"])
+            for it in report["records"]
+            if it.get("participant") == "3" and "order" in it
+        ]
+        assert orders == [("block", self.host.name), ("unblock", self.host.name)]
+        lines = self.viewer.cli("audit", "--since", "1h", *HOSPITAL).splitlines()
+        assert sum(self.lab.run(approved).name in line for line in lines) == 1
         self.head = report["head"]["sha256"]
 
         usage = {
@@ -217,8 +222,10 @@ class Month:
 
     def erase_a_participant(self):
         erased, kept = (self.lab.run(entry) for entry in self.entries[::2])
-        chosen = *HOSPITAL, "--participant", "1"
-        assert "Aborted" in self.host.refused("erase", *chosen)
+        chosen = "--owner-of", erased.name
+        prompt = self.host.refused("erase", *chosen)
+        assert "Aborted" in prompt
+        assert self.lab.site.stored_key(self.entries[0].files).removeprefix("dataset/") in prompt
         assert erased.children("persistentvolumeclaims")
 
         assert [it["erased"] for it in self.host.data("erase", *chosen, "--yes")["runs"]] == [True, True]
@@ -230,6 +237,10 @@ class Month:
         assert f"{self.host.name} erased its logs" in self.viewer.cli("describe", erased.name)
         assert kept.log("ingestion") == b"predicting\n"
 
+        self.entries[0].send_scoring()
+        eventually(lambda: "Dropping a late scoring message" in self.release.service_logs())
+        assert self.lab.names(self.entries[0]) == []
+
     def restore_into_a_fresh_release(self, install):
         kept = self.lab.run(self.entries[2]).name
         self.host.cli("backup", file := self.folder / "backup.tar.gz")
@@ -237,7 +248,7 @@ class Month:
         (broken := self.folder / "broken.tar.gz").write_bytes(file.read_bytes()[:-20])
         assert "not a whole backup" in host.refused("restore", broken)
 
-        assert host.data("restore", file) == {"runs": 7, "skipped": 0}
+        assert host.data("restore", file)["runs"] == 7
 
         assert host.data("audit", "--verify", "--head", self.head)["intact"]
         assert host.data("usage", "--by", "participant") == self.viewer.data("usage", "--by", "participant")

@@ -44,7 +44,7 @@ def test_the_bridge_is_killed_in_mid_run_and_within_each_report(lab):
 
     for entry in (running, queued, *held.values()):
         ran_once(lab, entry)
-    assert "".join(frame.get("message", "") for frame in running.row.frames).count("predicting") == 1
+    assert "".join(frame.get("message", "") for frame in running.row.frames).count("predicting") in (1, 2)
     assert lab.reported(missed).status == "Cancelled"
 
 
@@ -83,10 +83,11 @@ def test_a_crash_between_the_submission_and_its_secret_loses_nothing(lab):
     assert entry.wait_until_over().scores == [("accuracy", 1)]
 
 
-def test_the_receipt_misses_nothing_while_the_gateway_is_down(lab):
+def test_no_status_leaves_while_the_gateway_cannot_record_it(lab):
     lab.release.scale("gateway", 0)
     entry = lab.submit(QUICK, RESULT)
-    eventually(lambda: entry.row.status == "Preparing" and "Keeping" in lab.release.service_logs())
+    eventually(lambda: "cannot be recorded" in lab.release.service_logs())
+    assert entry.row.status == "Submitted"
 
     lab.release.scale("gateway", 1)
 

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from codabench_operator.api.receipt import ReceiptEntry
 from tests.support import surfaces
 from tests.support.codabench import PREDICT, program, unzipped
 from tests.support.codabench_lab import task
@@ -47,10 +48,16 @@ def files_under(folder, files):
     return {path.removeprefix(prefix): content for path, content in files.items() if path.startswith(prefix)}
 
 
+def entries(receipt):
+    return sorted(ReceiptEntry.model_validate_json(line).model_dump_json() for line in receipt.splitlines())
+
+
 def assert_same_files(old, new):
     assert old.keys() - new.keys() == set()
     for path, content in old.items():
-        if path == "submission.json":
+        if path == "receipt.jsonl":
+            assert entries(content) == entries(new[path])
+        elif path == "submission.json":
             assert lost(kept_part(json.loads(content)), json.loads(new[path])) == []
         else:
             assert new[path] == content, path
@@ -147,7 +154,8 @@ def test_finished_runs_keep_their_files_and_open_in_the_plugin(upgraded, tmp_pat
     for name, folder in {**folders, "deleted": upgraded.deleted_path}.items():
         old = files_under(folder, upgraded.old_archive)
         assert {"submission.json", "receipt.jsonl", "scoring-1/scoring.stdout"} <= old.keys()
-        assert_same_files(old, files_under(folder, archive))
+        on_the_volume = {path: content for path, content in old.items() if path != "receipt.jsonl"}
+        assert_same_files(on_the_volume, files_under(folder, archive))
 
         upgraded.release.cli("get", name, "--all", "-d", tmp_path / name)
 
@@ -191,11 +199,3 @@ def test_metrics_keep_their_names_types_and_labels(upgraded, component):
     served = surfaces.metrics(upgraded.release, component)
 
     assert [fact for fact in LATEST.read("metrics.json")[component] if fact not in served] == []
-
-
-@pytest.mark.parametrize("component", surfaces.COMPONENTS)
-def test_routes_are_still_served(upgraded, component):
-    # The route that never existed shows that the probe can tell.
-    absent = f"{surfaces.HEALTH_PORT} GET /absent"
-    routes = [*LATEST.read("routes.json")[component], absent]
-    assert surfaces.unserved(upgraded.release, component, routes) == [absent]

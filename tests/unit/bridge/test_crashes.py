@@ -81,9 +81,10 @@ class World:
         if self.gateway_refusals:
             self.gateway_refusals -= 1
             raise GatewayError(0, "down")
-        self.receipt |= {(entry.time, entry.name): entry for entry in entries}
-
-    announce = record  # The gateway records an announced entry if it hears no more of it.
+        for entry in entries:
+            known = self.receipt.get((entry.time, entry.name))
+            if not known or known.pending:
+                self.receipt[entry.time, entry.name] = entry
 
     async def _moment(self):
         self.fuse -= 1
@@ -115,8 +116,8 @@ class World:
 
     def check(self):
         assert (self.row.status, sorted(self.row.scores)) == ("Finished", [("a", 1), ("b", 2)])
-        recorded = Counter((entry.bytes, entry.sha256) for entry in self.receipt.values())
-        assert Counter(each.fingerprint for each in self.row.received) <= recorded
+        recorded = Counter((entry.bytes, entry.sha256) for entry in self.receipt.values() if entry.count)
+        assert Counter(each.fingerprint for each in self.row.received if each.what != "check") <= recorded
 
 
 @pytest.fixture(scope="module")
@@ -188,22 +189,13 @@ async def test_a_phase_that_the_intake_did_not_learn_is_taken_from_the_first_rep
     assert (world.body["metadata"]["labels"][PHASE_LABEL], world.writes[SUBMISSIONS]) == ("41", 2)
 
 
-async def test_a_check_writes_nothing_and_is_on_the_receipt(api):
-    world = World(api)
-    world.body["status"] = {"phase": "Pending"}
-    world.body["metadata"]["annotations"][PROGRESS] = '{"told":"Preparing"}'
-    has_recorded, record = asyncio.Event(), world.record
+async def test_polls_are_one_count_on_the_receipt(api):
+    world = World(api, faults={"Finished": [Fault.LOST_REQUEST]})
 
-    async def recording(name, entries):
-        await record(name, entries)
-        has_recorded.set()
+    await world.report()
 
-    world.record = recording
-    async with world.bridge():
-        await asyncio.wait_for(has_recorded.wait(), TIMEOUT)
-
-    assert [(it.name, it.outcome) for it in world.receipt.values()] == [("check", "Sent")]
-    assert (world.row.requests("check"), world.writes.total()) == (1, 0)
+    (polls,) = (entry for entry in world.receipt.values() if entry.name == "check")
+    assert polls.count == world.row.requests("check") > 1
 
 
 async def test_progress_on_the_submission_is_carried_on_from(api):
@@ -247,9 +239,35 @@ async def test_a_secret_that_is_deleted_by_hand_does_not_stop_the_report(api):
 
 async def test_receipt_waits_for_the_gateway(api):
     world = World(api)
-    world.gateway_refusals = 10
+    world.gateway_refusals = 3
 
     await world.report()
 
     world.check()
-    assert len(world.receipt) == len(world.row.received)
+    assert sum(entry.count for entry in world.receipt.values()) == len(world.row.received)
+
+
+async def test_nothing_but_polls_leaves_while_the_gateway_records_nothing(api):
+    world = World(api)
+    refused_often, record = asyncio.Event(), world.record
+
+    async def refusing(name, entries):
+        if world.gateway_refusals < 998:
+            refused_often.set()
+        await record(name, entries)
+
+    world.gateway_refusals, world.record = 1000, refusing
+    async with world.bridge():
+        await asyncio.wait_for(refused_often.wait(), TIMEOUT)
+
+    assert {each.what for each in world.row.received} == {"check"}
+
+
+async def test_entries_that_version_0_1_left_in_the_progress_are_recorded(api):
+    world = World(api)
+    entry = '{"output": "status", "name": "Preparing", "outcome": "Sent", "time": "2030-01-01T00:00:00Z"}'
+    world.body["metadata"]["annotations"][PROGRESS] = f'{{"outbox": [{entry}]}}'
+
+    await world.report()
+
+    assert "Preparing" in [it.name for it in world.receipt.values()]

@@ -17,7 +17,8 @@ from codabench_operator.cli.commands import app
 from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
 from codabench_operator.gateway.http.admin_api import admin_app
 from codabench_operator.protocol import RECORD
-from tests.support.gateway import open_context
+from tests.support.gateway import close_context, open_context
+from tests.unit.gateway.conftest import Kube
 
 
 class Site:
@@ -35,7 +36,12 @@ class Site:
     def data(self, *argv):
         return json.loads(self.cli(*argv, "-o", "json").stdout)
 
-    def create(self, document):
+    def user(self):
+        return "host-1"
+
+    def create(self, document, *_):
+        if document.get("kind") == "Lease":
+            return self.context.kube.leases.setdefault(document["metadata"]["name"], document)
         name, scores = document["metadata"]["name"], self.outcomes.pop(0)
         assert name not in self.live
         stage = {
@@ -96,7 +102,7 @@ class Site:
 
 @pytest.fixture
 def site(tmp_path, monkeypatch):
-    context, loop = open_context(tmp_path), asyncio.new_event_loop()
+    context, loop = open_context(tmp_path, kube=Kube()), asyncio.new_event_loop()
     runner = web.AppRunner(admin_app(context, "control"))
     loop.run_until_complete(runner.setup())
     loop.run_until_complete(web.TCPSite(runner, "127.0.0.1", 0).start())
@@ -108,4 +114,4 @@ def site(tmp_path, monkeypatch):
     thread.join()
     loop.run_until_complete(runner.cleanup())
     loop.close()
-    context.index.database.close()
+    close_context(context)

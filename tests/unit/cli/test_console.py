@@ -6,7 +6,6 @@ from datetime import timedelta
 from html.parser import HTMLParser
 
 import pytest
-import requests
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -118,12 +117,3 @@ def test_a_trend_counts_outcomes_and_waits_by_the_hour(site):
 def test_any_period_has_a_trend_of_few_intervals(site, period):
     trend = Site(site).trend(Period(**period))
     assert (len(trend.buckets) < 50, charts.outcomes(trend), charts.waits(trend)) == (True, None, None)
-
-
-@pytest.mark.parametrize(
-    ("headers", "status"), [({}, 200), ({"Host": "rebound.test"}, 403), ({"Origin": URL}, 403)]
-)
-def test_a_forwarded_port_answers_no_web_page(site, headers, status):
-    (session := requests.Session()).trust_env = False
-    with site.forward("gateway", 0) as url:
-        assert session.get(f"{url}/v1/names", headers=headers).status_code == status

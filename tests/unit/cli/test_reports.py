@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from codabench_operator.api.audit import Sending
+from codabench_operator.api.audit import Record, Sending
 from tests.support.gateway import START, finished_run, write_run
 
 HOSTILE = "=cmd|' /C calc'!A0\x1b[2J\nHead: forged"
@@ -19,11 +19,16 @@ def reported(site):
     write_run(site.archive.root, run)
     write_run(site.archive.root, finished_run("old", queue="older", status={"allocations": []}))
     for fields in ({"output": "status", "text": HOSTILE}, {"output": "scores", "scores": run.status.scores}):
-        site.context.receipts.add(run, Sending(outcome="Sent", host="codabench.test", time=START, **fields))
+        sending = Sending(outcome="Sent", host="codabench.test", time=START, **fields)
+        site.context.journal.chain.append([Record.of_sending(run, sending, START)])
     return site
 
 
-@pytest.mark.parametrize("command", [["list"], ["audit", "--since", "2020-01"]], ids=lambda it: it[0])
+@pytest.mark.parametrize(
+    "command",
+    [["list"], ["audit", "--since", "2020-01"], ["audit", "--since", "2020-01", "--each"]],
+    ids=" ".join,
+)
 def test_a_programs_text_acts_neither_in_a_spreadsheet_nor_on_a_terminal(reported, command):
     rows = list(csv.reader(io.StringIO(reported.cli(*command, "-o", "csv").stdout)))
     cells = [cell for row in rows for cell in row if "calc" in cell]
@@ -36,7 +41,10 @@ def test_a_programs_text_acts_neither_in_a_spreadsheet_nor_on_a_terminal(reporte
 
 @pytest.mark.parametrize("output", [[], ["-o", "csv"], ["-o", "json"], ["--totals"]])
 def test_every_form_of_the_report_has_the_head(reported, output):
-    assert reported.context.audit.head.sha256 in reported.cli("audit", "--since", "2020-01", *output).stdout
+    assert (
+        reported.context.journal.chain.head.sha256
+        in reported.cli("audit", "--since", "2020-01", *output).stdout
+    )
 
 
 def test_an_unnamed_approval_and_unknown_hours_are_called_so(reported):
@@ -47,9 +55,15 @@ def test_an_unnamed_approval_and_unknown_hours_are_called_so(reported):
     ]
 
 
+def test_the_report_has_one_line_for_a_run_unless_each_record_is_asked_for(reported):
+    for flags, count in (([], 1), (["--each"], 2), (["--queue", "lab"], 1), (["--queue", "older"], 0)):
+        lines = reported.cli("audit", "--since", "2020-01", *flags).stdout.splitlines()
+        assert sum("one" in line.split() for line in lines) == count
+
+
 def test_a_changed_log_fails_the_verification(reported):
     assert reported.cli("audit", "--verify").exit_code == 0
-    (file,) = reported.context.audit.folder.glob("*/*.jsonl")
+    (file,) = reported.archive.root.glob("audit/*/*.jsonl")
     file.write_text(file.read_text().replace("calc", "edit", 1))
     result = reported.cli("audit", "--verify")
     assert (result.exit_code, "One was edited" in result.stdout) == (1, True)

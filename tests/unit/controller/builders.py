@@ -53,6 +53,7 @@ class Scene:
     def __init__(self, site=None, **changes):
         metadata = {"name": "s", "namespace": "n", "uid": "uid", "creationTimestamp": START}
         self.submission = Submission.model_validate({"metadata": metadata, "spec": spec(**changes)})
+        self.submission.status.gateway.room = "Reserved"
         self.seen = Observed(START, nodes={"node": node()}, has_turn=True)
         self.settings = Settings.model_validate(site or {})
 

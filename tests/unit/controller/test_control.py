@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from codabench_operator.api.control import Control, block_key, pause_key
+from codabench_operator.api.control import Control, OrderKey
 from codabench_operator.controller.tally import Tally
 from codabench_operator.controller.views import Pod
 from tests.unit.controller.builders import GPU, START, Scene
@@ -19,11 +19,18 @@ def from_participant(data):
 @pytest.mark.parametrize(
     ("data", "reason"),
     [
-        ({pause_key(""): "true"}, "Paused"),
-        ({pause_key("lab"): "{"}, "Paused"),
-        ({pause_key("other"): "{}"}, "Starting"),
-        ({block_key("lab", "7"): "", pause_key(""): ""}, "Blocked"),
-        ({block_key("other", "7"): "", block_key("lab", "70"): "", "grant.7": ""}, "Starting"),
+        ({OrderKey("pause", "").text: "true"}, "Paused"),
+        ({OrderKey("pause", "lab").text: "{"}, "Paused"),
+        ({OrderKey("pause", "other").text: "{}"}, "Starting"),
+        ({OrderKey("block", "lab", "7").text: "", OrderKey("pause", "").text: ""}, "Blocked"),
+        (
+            {
+                OrderKey("block", "other", "7").text: "",
+                OrderKey("block", "lab", "70").text: "",
+                "grant.7": "",
+            },
+            "Starting",
+        ),
     ],
 )
 def test_what_holds_a_new_submission(data, reason):
@@ -32,12 +39,12 @@ def test_what_holds_a_new_submission(data, reason):
 
 
 def test_a_blocked_participant_is_told_why():
-    status = from_participant({block_key("lab", "7"): '{"message": "Write to us."}'}).step()
+    status = from_participant({OrderKey("block", "lab", "7").text: '{"message": "Write to us."}'}).step()
     assert (status.phase, status.fault) == ("Failed", "Participant")
     assert status.public_message.endswith("Write to us.")
 
 
-@pytest.mark.parametrize("key", [pause_key(""), block_key("lab", "7")])
+@pytest.mark.parametrize("key", [OrderKey("pause", "").text, OrderKey("block", "lab", "7").text])
 def test_a_started_submission_is_scored_despite_a_pause_or_a_block(key):
     scene = from_participant({}).after().sees(control=Control.read({key: ""}))
     assert scene.ingested().scored().status.phase == "Succeeded"

@@ -112,7 +112,7 @@ def test_a_failed_upload_does_not_end_a_queues_submission_whose_scorer_is_yet_to
 def test_scores_stand_when_the_gateway_never_uploads():
     status = Scene(scoring=UPLOADS).ingested().scored().run_out_the_clock()
     assert (status.phase, status.scores) == ("Succeeded", SCORED["scores"])
-    assert "not uploaded" in status.notes[0].message
+    assert "not been uploaded" in status.notes[0].message
 
 
 @table(

@@ -10,12 +10,17 @@ from codabench_operator.reasons import Failure, Reason
 from tests.unit.formats.builders import Link, Moded, listing, mode_of, said, tree, unpacked
 
 
+def content(archive, entry):
+    data = archive.read(entry)
+    return Link(data.decode()) if stat.S_ISLNK(entry.external_attr >> 16) else data
+
+
 def packed(folder, entries, **options):
     """The files that both zipfile and `unpack` find in the result, and the notes."""
     source = tree(folder / "source", entries)
     notes = zip_writer.pack(source, folder / "out.zip", mounted_at="/app/output", **options)
     with zipfile.ZipFile(folder / "out.zip") as archive:
-        files = {name: archive.read(name) for name in archive.namelist() if not name.endswith("/")}
+        files = {it.filename: content(archive, it) for it in archive.infolist() if not it.is_dir()}
     assert unpacked(folder, (folder / "out.zip").read_bytes()).notes == []
     assert listing(folder / "out") == files
     return files, said(notes)
@@ -46,11 +51,15 @@ def test_an_old_metadata_file_is_replaced(tmp_path, old):
     assert files == {"metadata": b"new", "d/metadata": b"1"}
 
 
-def test_inside_links_become_files_and_the_rest_is_left_out(tmp_path):
+def test_links_to_files_become_files_those_to_folders_stay_and_the_rest_is_left_out(tmp_path):
     tree(tmp_path, {"secret": "2"})
-    left_out = {"pipe": Moded(stat.S_IFIFO), "gone": Link("no"), "out": Link("../secret"), "loop": Link(".")}
-    files, notes = packed(tmp_path, {"a": "1", "d/l": Link("../a"), "m": Link("/app/output/a"), **left_out})
-    assert files == {"a": b"1", "d/l": b"1", "m": b"1"}
+    left_out = {"pipe": Moded(stat.S_IFIFO), "gone": Link("no"), "out": Link("../secret")}
+    files, notes = packed(
+        tmp_path,
+        {"a": "1", "d/l": Link("../a"), "m": Link("/app/output/a"), "e": Link("/app/output/d"), **left_out},
+    )
+    assert files == {"a": b"1", "d/l": b"1", "m": b"1", "e": Link("d")}
+    assert zip_writer.why_inexact(tmp_path / "out.zip") == ""
     assert all(f"'{name}'" in notes for name in left_out)
 
 
@@ -61,7 +70,8 @@ def test_links_cannot_multiply_a_file(tmp_path, monkeypatch, make_link):
     for number in range(30):
         make_link("a", f"l{number}")
     files, notes = packed(tmp_path, {})
-    assert len(files) == 4
+    assert len(files) == 31
+    assert sum(isinstance(it, bytes) for it in files.values()) == 4
     assert "too large" in notes
 
 
@@ -70,6 +80,12 @@ def test_a_huge_sparse_file_is_left_out(tmp_path):
     files, notes = packed(tmp_path, {"a": "1"})
     assert files == {"a": b"1"}
     assert "'sparse'" in notes
+    assert "Sparse files" in zip_writer.why_inexact(tmp_path / "out.zip")
+
+
+def test_what_looks_like_the_clutter_of_macos_is_a_programs_output_all_the_same(tmp_path):
+    entries = {"__MACOSX/a": b"1", ".DS_Store": b"2"}
+    assert packed(tmp_path, entries) == (entries, "")
 
 
 def test_names_and_times_that_a_zip_cannot_hold(tmp_path):
@@ -77,6 +93,7 @@ def test_names_and_times_that_a_zip_cannot_hold(tmp_path):
     files, notes = packed(tmp_path, {"..\\up": "1", os.fsdecode(b"caf\xe9"): "2"})
     assert files == {"old": b"1", "..%5Cup": b"1", "caf%E9": b"2"}
     assert "%XX" in notes
+    assert "%XX" in zip_writer.why_inexact(tmp_path / "out.zip")
 
 
 def test_a_full_disk_leaves_no_half_archive(tmp_path, monkeypatch):

@@ -3,19 +3,23 @@
 import asyncio
 import base64
 import ssl
+import uuid
 from contextlib import AsyncExitStack
 
 import aiohttp
 import pytest
 from aiohttp import web
 
+from codabench_operator.api import access
 from codabench_operator.gateway.egress import Egress
 from codabench_operator.gateway.http.access import limit_connections
 from codabench_operator.gateway.http.admin_api import admin_app
 from codabench_operator.gateway.http.bridge_api import bridge_app
 from codabench_operator.gateway.http.run_api import RunApi
+from codabench_operator.gateway.outages import Outages
 from codabench_operator.kube.bridge_token import Reader
-from tests.support.gateway import open_context
+from codabench_operator.kube.client import CONFIG_MAPS, LEASES
+from tests.support.gateway import close_context, open_context
 
 TIME = "2030-01-01T00:00:00Z"
 
@@ -54,7 +58,26 @@ async def serve():
 
 
 class Kube:
+    def __init__(self):
+        self.leases, self.control = {}, {"metadata": {"uid": str(uuid.uuid4())}, "data": {}}
+
+    def grant(self, user, right):
+        """Returns a token, whose Lease the admission policy would have let that user make."""
+        token = uuid.uuid4().hex
+        self.leases[access.lease_name(token)] = access.lease(token, user, right)
+        return token
+
+    async def items(self, _resource, **_query):
+        return list(self.leases.values())
+
+    async def delete(self, _resource, name):
+        self.leases.pop(name, None)
+
     async def get(self, resource, name):
+        if resource is LEASES:
+            return self.leases.get(name)
+        if resource is CONFIG_MAPS:
+            return self.control
         tokens = {stage: f"{stage}-token" for stage in ("ingestion", "scoring")} | {"token": "bridge-token"}
         return {"data": {key: base64.b64encode(token.encode()).decode() for key, token in tokens.items()}}
 
@@ -86,6 +109,11 @@ class Gateway:
         async with self._session.request(method, url, headers=headers, data=body) as reply:
             return reply.status, await reply.read()
 
+    async def as_user(self, method, path, body=None, user="host-1"):
+        return await self.call(
+            "admin", method, path, self.context.kube.grant(user, access.right_for(path)), body
+        )
+
     async def as_runner(self, method, path, body=None):
         return await self.call("run", method, f"/v1/runs/run/ingestion/1/{path}", "ingestion-token", body)
 
@@ -96,7 +124,7 @@ async def gateway(tmp_path, serve):
     kube, egress = Kube(), Egress([], frozenset(), ssl.create_default_context())
     context = open_context(tmp_path, site, kube=kube, egress=egress)
     ports = {
-        "run": await serve(RunApi(context).app(), limit_connections),
+        "run": await serve(RunApi(context, Outages(context, lambda _: None)).app(), limit_connections),
         "bridge": await serve(bridge_app(context, Reader(kube, "bridge-secret"))),
         "bridge without a queue": await serve(bridge_app(context, Reader(kube, ""))),
         "admin": await serve(admin_app(context, "control")),
@@ -104,7 +132,7 @@ async def gateway(tmp_path, serve):
     async with aiohttp.ClientSession() as session:
         yield Gateway(context, ports, session)
     await egress.close()
-    context.index.database.close()
+    close_context(context)
 
 
 @pytest.fixture
@@ -114,10 +142,10 @@ def start(tmp_path):
 
     def start(site=None, folder=tmp_path):
         if folder in running:
-            running[folder].index.database.close()
+            close_context(running[folder])
         running[folder] = open_context(folder, site)
         return running[folder]
 
     yield start
     for context in running.values():
-        context.index.database.close()
+        close_context(context)

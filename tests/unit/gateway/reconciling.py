@@ -3,6 +3,7 @@
 import asyncio
 
 from codabench_operator.api.submission import Submission
+from codabench_operator.gateway.archive import read_submission
 from codabench_operator.gateway.reconciler import ArchiveReconciler
 from codabench_operator.service.workqueue import WorkQueue
 from tests.support.gateway import open_context
@@ -40,6 +41,7 @@ class Storage:
     def __init__(self):
         self.urls = {name: f"https://storage.test/{name}" for name in ALL_FILES}
         self.errors, self.requests, self.files = {}, [], {}
+        self.stalls = {}  # The upload of such a file sets its event, and never ends.
 
     async def read(self, _submission, _secret):
         return self.urls
@@ -47,8 +49,11 @@ class Storage:
     def slot(self, _method, _url):
         return asyncio.Semaphore()
 
-    async def put(self, url, blocks, *_):
+    async def put(self, url, blocks, *_, **__):
         self.requests.append(url.name)
+        if url.name in self.stalls:
+            self.stalls[url.name].set()
+            await asyncio.Event().wait()
         if url.name in self.errors:
             raise self.errors[url.name]
         self.files[url.name] = b"".join([block async for block in blocks])
@@ -93,7 +98,7 @@ class Scene:
     @property
     def recorded(self):
         """The status that the archive has."""
-        return self.archive.read_record(self.folder)["status"]
+        return read_submission(self.folder).status.dump()
 
     def restart(self):
         self.reconciler = ArchiveReconciler(self.context)
@@ -101,9 +106,9 @@ class Scene:
     def change(self, **changes):
         self._put(merged(self.store.get("run").dump(), changes))
 
-    def receipt(self, outcome):
+    async def receipt(self, outcome):
         """Why each file has that outcome, by its name."""
-        rows = self.context.receipts.rows(self.store.get("run"))
+        rows = await self.context.journal.entries(self.store.get("run").archive_path)
         return {row.name or row.output: row.why for row in rows if row.outcome == outcome}
 
     async def reconcile_once(self):
@@ -135,7 +140,7 @@ class Scene:
         """Is the reconciler's status writer."""
         latest = self.store.get("run")
         change(latest.status)
-        latest.status.receipt = self.context.receipts.rows(latest)
+        latest.status.receipt = (await self.context.journal.receipt(latest.archive_path)).rows(latest)
         if latest.status != self.status:
             self._put(latest.dump())
 

@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 import threading
 
-from codabench_operator.gateway.archive import NoRoom
 from codabench_operator.gateway.reconciler import ArchiveReconciler
 
 DATA = bytes(100_000)
@@ -61,7 +60,7 @@ async def test_a_submission_is_not_called_archived_until_its_record_is_written(g
         written.append(submission.status.gateway.archived)
 
     async def refuse(_):
-        raise NoRoom
+        raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(context.status_writer, "write", write)
     with monkeypatch.context() as full:

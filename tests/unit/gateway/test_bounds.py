@@ -118,9 +118,11 @@ async def test_the_bridge_reads_only_logs_that_may_leave(gateway):
 @pytest.mark.parametrize("climb", ["../..", "..%2F..", "%2E%2E/%2E%2E"])
 async def test_the_archive_port_serves_nothing_outside_the_archive(gateway, tmp_path, climb):
     (tmp_path / "outside").write_text("words")
-    (tmp_path / "archive/submissions/inside").write_text("words")
-    assert await gateway.call("admin", "GET", "/v1/files/submissions/inside") == (200, b"words")
-    assert (await gateway.call("admin", "GET", f"/v1/files/submissions/{climb}/outside"))[0] == 404
+    await gateway.as_runner("PUT", LOG, b"words")
+    run = f"/v1/files/{gateway.context.store.get('run').archive_path}"
+    assert await gateway.as_user("GET", f"{run}/ingestion-1/ingestion.stdout") == (200, b"words")
+    for path in (f"/v1/files/submissions/{climb}/outside", f"{run}/{climb}/{climb}/outside"):
+        assert (await gateway.as_user("GET", path))[0] == 404
 
 
 async def test_a_malformed_request_is_not_quoted_in_the_log(gateway, caplog, monkeypatch):

@@ -3,19 +3,16 @@
 import random
 import shutil
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 
-from codabench_operator.api.audit import RecordQuery
-from codabench_operator.api.history import Period, RunFilter, RunSummary, Search, UsageQuery
+from codabench_operator.api.history import RunFilter, RunSummary, Search, UsageQuery
 from codabench_operator.gateway import retention
 from codabench_operator.gateway.archive import Archive, folder_size
-from codabench_operator.gateway.index import audit_rows, run_queries
+from codabench_operator.gateway.index import run_queries
 from codabench_operator.gateway.index.indexer import IndexNotReady
 from tests.support.gateway import START, finished_run, write_run
 
-FORMAT_1 = Path(__file__).parents[1] / "stored/format-1"
 HOUR = timedelta(hours=1)
 
 
@@ -97,7 +94,7 @@ async def test_a_start_and_a_pruning_read_only_the_runs_that_are_new(start, monk
     assert sorted(read) == ["new", "old-0"]
     assert sorted(await names(context)) == ["new", "old-1", "old-2", "old-3", "old-4"]
     used, outputs = folder_size(context.archive.root)
-    assert (context.archive.used, context.archive.output_bytes) == (used - len("1\n"), outputs)
+    assert (context.archive.used, context.archive.output_bytes) == (used - len("2\n"), outputs)
 
 
 @pytest.mark.parametrize("damage", [b"", b"not a database" * 1000])
@@ -105,14 +102,19 @@ async def test_a_damaged_index_is_built_again(start, damage):
     fill(context := start(), finished_run("one"))
     assert await names(context) == ["one"]
     context.index.database.close()
-    (context.archive.root / "index/index.sqlite").write_bytes(damage)
+    (context.archive.root / "index/runs.sqlite").write_bytes(damage)
     assert await names(start()) == ["one"]
 
 
-async def test_a_volume_that_cannot_hold_the_index_still_has_answers(start):
-    fill(context := start(), finished_run("one"))
-    (context.archive.root / "index").write_text("a file in the folder's place")
-    assert await names(context) == ["one"]
+@pytest.mark.parametrize("damage", [lambda file: file.write_text(""), lambda file: file.mkdir()])
+async def test_one_bad_file_drops_no_other_run_and_its_own_only_while_it_cannot_be_read(start, damage):
+    context, runs = start(), [finished_run(f"run-{number}") for number in range(50)]
+    fill(context, *runs)
+    context.store.put(runs[7].dump())
+    damage(file := context.archive.folder(runs[7]) / "removed.json")
+    assert len(await names(context)) == (49 if file.is_dir() else 50)
+    file.rename(file.with_name("aside"))
+    assert len(await names(context)) == 50
 
 
 async def test_an_unreadable_record_hides_no_other(start):
@@ -143,18 +145,3 @@ async def test_hours_are_cut_at_the_ends_of_the_period(start):
         ("lab", "10", 1, 0, 0.5, 0.25),
     ]
     assert rows[0].memory_gib_hours == 0.5
-
-
-async def test_an_archive_of_format_1_opens_with_what_it_lacks_unknown(start, tmp_path):
-    root = shutil.copytree(FORMAT_1, tmp_path / "archive")
-    before = {path: path.read_bytes() for path in root.rglob("*") if path.is_file()}
-    (receipt,) = root.glob("submissions/*/*/receipt.jsonl")
-    index = start().index
-
-    (usage,) = await index.ask(run_queries.usage, UsageQuery())
-    totals = await index.ask(audit_rows.totals, Period())
-
-    assert (usage.runs, usage.succeeded, usage.unknown_runs, usage.cpu_hours) == (1, 1, 1, 0)
-    assert sum(total.count for total in totals) == len(receipt.read_text().splitlines())
-    assert (await index.ask(audit_rows.records, root, RecordQuery())).unreadable == 0
-    assert {path: path.read_bytes() for path in before} == before

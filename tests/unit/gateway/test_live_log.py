@@ -15,7 +15,6 @@ from codabench_operator.bridge.codabench import Codabench
 from codabench_operator.bridge.gateway_client import GatewayClient
 from codabench_operator.bridge.message import Address
 from codabench_operator.bridge.report import live_log, report_state
-from codabench_operator.gateway.http.bridge_api import RELAYED
 
 LOG = "ingestion-1/ingestion.stdout"
 
@@ -59,7 +58,7 @@ async def server():
 @pytest.fixture
 async def live(gateway, server, monkeypatch):
     run = gateway.context.store.get("run")
-    run.status.stages["ingestion"].start_time = run.metadata.creation_timestamp
+    run.status.start_time = run.status.stages["ingestion"].start_time = run.metadata.creation_timestamp
     folder, saved = gateway.context.archive.folder(run), SavedProgress(Address(server.api, 7, "secret"))
     (folder / LOG).parent.mkdir(parents=True, exist_ok=True)
     monkeypatch.setattr(report_state, "ProgressStore", lambda *_: saved)
@@ -81,10 +80,12 @@ async def live(gateway, server, monkeypatch):
             return bridge
 
         async def print_and_relay(text, bridge=None):
-            """By default a new bridge sends it, as if the last one were killed after its send."""
+            """By default a new bridge sends it, as if the last had saved its progress and died."""
             with (folder / LOG).open("a") as log:
                 log.write(text)
-            await (bridge or start_bridge())._relay("run")
+            bridge = bridge or start_bridge()
+            await bridge._relay("run")
+            await bridge._tracker.reports["run"].save()
 
         yield SimpleNamespace(
             print=print_and_relay, start_bridge=start_bridge, shown=server.shown, saved=saved, folder=folder
@@ -113,21 +114,28 @@ async def test_nothing_is_lost_when_the_server_hangs_up_between_batches(live, se
     assert (live.shown, len(server.connections)) == (["one", "two"], 2)
 
 
-async def test_the_next_bridge_repeats_nothing_and_no_progress_is_written(live):
+async def test_the_next_bridge_goes_on_from_the_saved_position_and_all_frames_are_one_entry(live, gateway):
     await live.print("one")
     await live.print("two")
+    assert live.shown == ["one", "two"]
 
-    assert (live.shown, live.saved.writes) == (["one", "two"], 0)
+    report = live.start_bridge()._tracker.reports["run"]
+    await report.find_address()
+    report.close()
+    await report.record()
+
+    (entry,) = await gateway.context.journal.entries(report.submission.archive_path)
+    assert (entry.output, entry.outcome, entry.bytes, entry.why) == ("liveLog", "Sent", 6, "")
+    assert gateway.context.journal.chain.head.number == 2
 
 
-async def test_a_position_that_the_gateway_cannot_store_is_saved_with_the_progress(live):
-    (live.folder / RELAYED).mkdir()
+async def test_no_frame_leaves_before_its_entry_is_on_disk(live, gateway):
+    (obstacle := gateway.context.archive.root / "audit" / gateway.context.journal.chain.name).touch()
     await live.print("one")
+    assert live.shown == []
+    obstacle.unlink()
     await live.print("two")
-    (live.folder / RELAYED).rmdir()
-    await live.print("three")
-
-    assert (live.shown, live.saved.writes) == (["one", "two", "three"], 2)
+    assert live.shown == ["onetwo"]
 
 
 async def test_the_limit_counts_what_earlier_bridges_sent_but_not_what_they_skipped(live, monkeypatch):

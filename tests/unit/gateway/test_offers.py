@@ -1,66 +1,56 @@
-"""What becomes of a runner's files when the storage is slow or busy, or the archive is full."""
+"""What becomes of a runner's outputs, with and without room in the archive."""
 
-import asyncio
 import hashlib
 
 import pytest
-from yarl import URL
 
-from codabench_operator.gateway import egress
+from codabench_operator.gateway.transfer_errors import TransferError
+from tests.support.release import merged
+from tests.unit.gateway.reconciling import ADDRESSED, Storage, stage
 
-DESTINATION = "https://storage.test/predictions"
-QUERY = f"size=4&sha256={hashlib.sha256(b'data').hexdigest()}"
-INGESTION = {"program": {"files": {}}, "destinationsFrom": {"secretName": "urls"}}
+OFFER = f"outputs/predictions?size=4&sha256={hashlib.sha256(b'data').hexdigest()}"
 
 
 @pytest.fixture
-def uploads(gateway, monkeypatch):
-    """Each upload puts an event here, and gets its reply when that is set."""
-    began = asyncio.Queue()
-
-    async def put(_url, blocks, *_):
-        async for _ in blocks:
-            pass
-        began.put_nowait(answered := asyncio.Event())
-        await answered.wait()
-
-    async def read(*_):
-        return {"predictions": DESTINATION}
-
-    monkeypatch.setattr(gateway.context.egress, "put", put)
-    monkeypatch.setattr(gateway.context.secrets, "read", read)
-    gateway.put(ingestion=INGESTION)
-    return began
+def storage(gateway, monkeypatch):
+    storage = Storage()
+    monkeypatch.setattr(gateway.context.egress, "put", storage.put)
+    monkeypatch.setattr(gateway.context.secrets, "read", storage.read)
+    gateway.put(ingestion=ADDRESSED)
+    return storage
 
 
-async def test_a_runner_that_repeats_a_slow_upload_causes_no_second_one(gateway, uploads):
-    first = asyncio.create_task(gateway.as_runner("PUT", f"outputs/predictions?{QUERY}", b"data"))
-    answered = await uploads.get()
-    repeat = asyncio.create_task(gateway.as_runner("PUT", f"outputs/predictions?{QUERY}", b"data"))
-    await gateway.as_runner("GET", "process")
-    answered.set()
-
-    assert await first == await repeat == (200, b'{"taken": true}')
-    assert uploads.empty()
+def report_result(gateway):
+    changes = {"metadata": {"resourceVersion": "99"}, "status": stage("ingestion", "Running")}
+    gateway.context.store.put(merged(gateway.context.store.get("run").dump(), changes))
 
 
-async def test_an_output_for_a_busy_server_waits_in_the_archive(gateway, uploads, monkeypatch):
-    monkeypatch.setattr(egress, "TRANSFERS_PER_SERVER", 1)
-    async with gateway.context.egress.slot("PUT", URL(DESTINATION)):
-        assert await gateway.as_runner("PUT", f"outputs/predictions?{QUERY}", b"data") == (
-            200,
-            b'{"taken": true}',
-        )
-
+async def test_an_output_goes_into_the_archive_so_its_pod_waits_for_no_store(gateway, storage):
+    assert (await gateway.as_runner("PUT", OFFER, b"data"))[0] == 200
     (kept,) = gateway.context.archive.root.rglob("predictions.zip")
-    assert (kept.read_bytes(), uploads.empty()) == (b"data", True)
+    assert kept.read_bytes() == b"data"
+    assert storage.requests == []
 
 
-@pytest.mark.parametrize(
-    ("policy", "wanted"),
-    [({}, b"true"), ({"requireApproval": True}, b"true"), ({"confidential": True}, b"false")],
-)
-async def test_a_log_that_the_archive_lacks_is_wanted_if_it_may_ever_leave(gateway, policy, wanted):
-    gateway.put(ingestion=INGESTION, **policy)
-    _, answer = await gateway.as_runner("POST", f"overflow/ingestion-1/ingestion.stdout?{QUERY}")
-    assert wanted in answer
+async def test_an_output_without_room_is_streamed_once_but_only_after_the_result(gateway, storage):
+    gateway.context.archive.promised = gateway.context.archive.size
+    assert (await gateway.as_runner("POST", OFFER))[0] == 507
+    assert (await gateway.as_runner("PUT", OFFER, b"data"))[0] == 507
+    assert storage.requests == []
+
+    report_result(gateway)
+
+    for _ in range(2):
+        assert (await gateway.as_runner("PUT", OFFER, b"data"))[0] == 200
+    assert storage.requests == ["predictions"]
+    assert storage.files == {"predictions": b"data"}
+
+
+async def test_an_output_that_is_neither_archived_nor_uploaded_is_refused_so_its_workspace_stays(
+    gateway, storage
+):
+    gateway.context.archive.promised = gateway.context.archive.size
+    storage.errors["predictions"] = TransferError("HTTP 503", transient=True)
+    report_result(gateway)
+    assert (await gateway.as_runner("PUT", OFFER, b"data"))[0] == 507
+    assert await gateway.as_runner("GET", "unsaved") == (200, b'["predictions"]')

@@ -1,166 +1,130 @@
-"""Nothing leaves unasked or unrecorded."""
+"""A receipt is a view of the audit log, and says the same after a restart."""
 
-import asyncio
-import hashlib
+import json
 from datetime import timedelta
-from types import SimpleNamespace
 
 import pytest
 
-from codabench_operator.api.audit import Sending
+from codabench_operator.api.audit import Record, RecordQuery, Scope, Sending
 from codabench_operator.api.base import now
-from codabench_operator.api.receipt import ReceiptEntry
-from codabench_operator.api.reports import Report
-from codabench_operator.api.status import Phase
-from codabench_operator.gateway import receipts
-from codabench_operator.gateway.egress import parse_url
-from codabench_operator.gateway.transfer_errors import TransferError
-from codabench_operator.gateway.uploads import INCOMPLETE_NOTICE, outgoing_log, output_artifact
-from codabench_operator.protocol import Stage
-from tests.support.gateway import START
+from codabench_operator.api.receipt import Outcome, ReceiptEntry
+from codabench_operator.gateway.audit import rows
+from tests.support.gateway import START, finished_run
 
-URL = "https://storage.test/predictions?Signature=SIGNED"
+APPROVED = {"approval": "Approved", "review": {"reviewer": "reviewer-1"}}
 
 
-@pytest.fixture
-def sent(gateway, monkeypatch):
-    """The URLs of the uploads that began. None of them ends."""
-    urls = asyncio.Queue()
-
-    async def put(url, *_):
-        urls.put_nowait(str(url))
-        await asyncio.Event().wait()
-
-    monkeypatch.setattr(gateway.context.egress, "put", put)
-    return urls
+def sending(seconds=0, **fields):
+    usual = {"output": "log", "outcome": "Failed", "host": "store", "bytes": 10}
+    return Sending(time=START + timedelta(seconds=seconds), **usual | fields)
 
 
-def after_a_restart(gateway):
-    return receipts.Receipts(gateway.context.archive, gateway.context.audit, lambda _: None)
-
-
-def send(gateway):
-    artifact = output_artifact(gateway.context, gateway.context.store.get("run"), "predictions")
-    return artifact.send(parse_url(URL), artifact.blocks(4), 4, "0" * 64)
-
-
-@pytest.mark.parametrize("tighter", [{"confidential": True}, {"requireApproval": True}])
-async def test_the_way_out_asks_the_policy_itself(gateway, sent, tighter):
-    gateway.put(**tighter)
-    with pytest.raises(TransferError, match="policy forbids"):
-        await send(gateway)
-    assert sent.empty()
-
-
-async def test_an_upload_that_a_stop_cut_short_is_on_the_next_gateways_receipt(gateway, sent, monkeypatch):
-    upload = asyncio.create_task(send(gateway))
-    assert await sent.get() == URL
-    upload.cancel()
-    await asyncio.wait([upload])
-    monkeypatch.setattr(receipts, "PROCESS", "the-next-one")
-    (row,) = after_a_restart(gateway).rows(gateway.context.store.get("run"))
-    assert (row.name, row.outcome, row.host, row.bytes) == ("predictions", "Failed", "storage.test", 4)
-
-
-@pytest.fixture
-def noted(gateway, monkeypatch):
-    """Adds an entry while the clock stands still, and returns the Submission, whose status lacks it."""
-    monkeypatch.setattr(receipts, "time", SimpleNamespace(monotonic=lambda: 0))
-
-    def note(output):
-        submission = gateway.context.store.get("run")
-        gateway.context.receipts.add(submission, ReceiptEntry(output=output, outcome="Sent", time=now()))
-        return submission
-
-    return note
-
-
-async def test_a_row_waits_for_another_write_to_take_it_along(gateway, noted):
-    held, submission = gateway.context.receipts, noted("log")
-    assert held.due_in(submission) == receipts.LATER
-    submission.status.receipt = held.rows(submission)
-    assert held.due_in(submission) is None
-
-
-async def test_a_page_does_not_wait(gateway, noted):
-    assert gateway.context.receipts.due_in(noted("detailedResults")) == receipts.SOON
-
-
-async def test_a_row_does_not_wait_after_the_end(gateway, noted):
-    submission = noted("log")
-    submission.status.phase = Phase.SUCCEEDED
-    assert gateway.context.receipts.due_in(submission) == receipts.SOON
-
-
-async def test_a_row_that_the_archive_could_not_take_does_not_wait(gateway, noted):
-    submission = noted("log")
-    file = gateway.context.archive.folder(submission) / "receipt.jsonl"
-    file.unlink()
-    file.symlink_to("/dev/full")
-    assert gateway.context.receipts.due_in(noted("log")) == receipts.SOON
-
-
-async def test_the_next_gateway_writes_the_rows_that_were_waiting(gateway, noted):
-    submission = noted("log")
-    assert after_a_restart(gateway).due_in(submission) == receipts.SOON
-
-
-async def test_the_next_gateway_knows_since_when_an_upload_has_been_failing(gateway):
-    submission, item = gateway.context.store.get("run"), ("log", "a", None)
-    times = [now() - timedelta(hours=hours) for hours in (4, 3, 2, 1)]
-    for time, outcome in zip(times, ("Failed", "Sent", "Failed", "Failed"), strict=True):
-        entry = ReceiptEntry(output="log", name="a", outcome=outcome, time=time)
-        gateway.context.receipts.add(submission, entry)
-    assert after_a_restart(gateway).failing_since(submission, item) == times[2]
-
-
-@pytest.mark.parametrize(("saved", "outcome"), [(True, "Sent"), (False, "Failed")])
-async def test_only_a_whole_log_is_called_sent(gateway, monkeypatch, saved, outcome):
-    context, bodies = gateway.context, []
-
-    async def put(_url, blocks, *_):
-        bodies.append(b"".join([block async for block in blocks]))
-
-    monkeypatch.setattr(context.egress, "put", put)
-    gateway.put(ingestion={"program": {"files": {}}})
-    await gateway.as_runner("PUT", "logs/ingestion-1/ingestion.stdout", b"so far")
-    submission = context.store.get("run")
-    submission.status.gateway.reports["ingestion"] = Report(attempt=1, pod_uid="pod", logs_saved=saved)
-    artifact = outgoing_log(context, submission, Stage.INGESTION, "ingestion.stdout")
-    size, sha256 = await artifact.measure()
-    await artifact.send(parse_url(URL), artifact.blocks(size), size, sha256)
-
-    assert bodies == [b"so far" if saved else b"so far" + INCOMPLETE_NOTICE]
-    assert (artifact.latest.outcome, artifact.latest.sha256) == (
-        outcome,
-        hashlib.sha256(bodies[0]).hexdigest(),
-    )
-
-
-def poll(seconds, outcome="Failed"):
-    return Sending(output="status", name="check", outcome=outcome, time=START + timedelta(seconds=seconds))
-
-
-async def test_what_a_dead_bridge_announced_is_recorded_as_unconfirmed(gateway):
-    run, book = gateway.context.store.get("run"), gateway.context.receipts
-    for seconds in range(3):
-        book.announce(run, "first", poll(seconds))
-    book.settle(run, "first", [poll(0, "Sent")])
-    book.retract(run, "first", poll(1))
-    assert [(it.outcome, it.count) for it in book.rows(run)] == [("Sent", 1)]
-
-    for _ in range(2):
-        after_a_restart(gateway).settle(run, "second", [])
-
-    assert [(it.outcome, it.count) for it in after_a_restart(gateway).rows(run)] == [
-        ("Sent", 1),
-        ("Failed", 1),
+async def views(context, run):
+    """The outcomes in the receipt, the status, the report's list and its totals."""
+    journal, root = context.journal, context.archive.root
+    return [
+        [entry.outcome for entry in await journal.entries(run.archive_path)],
+        [row.outcome for row in (await journal.receipt(run.archive_path)).rows(run)],
+        [record.sending.outcome for record in (await journal.ask(rows.records, root, RecordQuery())).records],
+        [total.outcome for total in await journal.ask(rows.totals, Scope())],
     ]
 
 
-async def test_a_poll_reaches_the_status_only_with_another_change(gateway):
-    run, book = gateway.context.store.get("run"), gateway.context.receipts
-    book.settle(run, "bridge", [poll(0, "Sent")])
-    assert (book.due_in(run), after_a_restart(gateway).due_in(run)) == (None, None)
-    run.status.phase = Phase.SUCCEEDED
-    assert book.due_in(run) is not None
+@pytest.mark.parametrize(
+    ("ending", "outcomes"),
+    [(None, ["Failed"]), ({"outcome": "Sent"}, ["Sent"]), ({"count": 0}, [])],
+    ids=["its sender was stopped", "it was confirmed", "it did not leave"],
+)
+async def test_every_view_counts_a_sending_once_with_its_last_outcome(start, ending, outcomes):
+    context, run = start(), finished_run("one")
+    for _ in range(2):
+        await context.journal.note(run, sending(pending=True))
+    if ending:
+        await context.journal.note(run, sending(**ending))
+        await context.journal.note(run, sending(pending=True), sending(**ending))
+
+    assert await views(context, run) == [outcomes] * 4
+    context = start()
+    assert await views(context, run) == [outcomes] * 4
+    assert context.journal.chain.head.number == (2 if ending else 1)
+
+
+async def test_the_status_of_an_open_run_leaves_out_what_is_under_way(start):
+    context, run = start(), finished_run("one", status={"gateway": {"archived": False}})
+    await context.journal.note(run, sending(pending=True))
+    assert (await context.journal.receipt(run.archive_path)).rows(run) == []
+
+
+async def test_the_status_keeps_what_a_lost_audit_log_had(start):
+    row = ReceiptEntry(output="log", outcome="Sent", time=START)
+    run = finished_run("one", status={"receipt": [row.dump()]})
+    assert (await start().journal.receipt(run.archive_path)).rows(run) == [row]
+
+
+async def test_what_is_withheld_again_is_recorded_again_only_if_it_has_changed(start):
+    context, run = start(), finished_run("one")
+    for seconds, sha256 in enumerate("aab"):
+        await context.journal.note(run, sending(seconds, outcome="Withheld", sha256=sha256))
+    assert [entry.sha256 for entry in await context.journal.entries(run.archive_path)] == ["a", "b"]
+
+
+async def test_the_next_gateway_knows_since_when_an_upload_has_been_failing(start):
+    context, run = start(), finished_run("one")
+    times = [now() - timedelta(hours=hours) for hours in (4, 3, 2, 1)]
+    for time, outcome in zip(times, ("Failed", "Sent", "Failed", "Failed"), strict=True):
+        await context.journal.append(Record.of_sending(run, sending(time.hour, outcome=outcome), time))
+    receipt = await start().journal.receipt(run.archive_path)
+    assert receipt.failing_since == {("log", "", None): times[2]}
+
+
+async def test_a_record_that_the_volume_refuses_leaves_no_trace(start, monkeypatch):
+    def refuse(_):
+        raise OSError(28, "No space left on device")
+
+    context, run = start(), finished_run("one")
+    await context.journal.note(run, sending(0, outcome="Sent"))
+    (file,) = context.archive.root.glob("audit/*/*.jsonl")
+    before = file.read_bytes()
+    with monkeypatch.context() as full:
+        full.setattr("os.fsync", refuse)
+        with pytest.raises(OSError, match="No space"):
+            await context.journal.note(run, sending(1))
+    assert file.read_bytes() == before
+    assert context.journal.chain.head.number == 1
+    assert await views(context, run) == [[Outcome.SENT]] * 4
+
+
+async def test_a_report_lists_contents_and_approvers_and_only_sums_up_polls(start):
+    context, run = start(), finished_run("one", spec=APPROVED)
+    journal, root = context.journal, context.archive.root
+    await journal.note(
+        run,
+        sending(output="status", name="check", outcome="Sent", count=40),
+        sending(output="predictions", outcome="Withheld"),
+        sending(output="status", name="Finished", text="A note."),
+        sending(output="scores", scores={"accuracy": 0.5}),
+    )
+
+    first = await journal.ask(rows.records, root, RecordQuery(limit=1))
+    rest = await journal.ask(rows.records, root, RecordQuery(after=first.after))
+
+    found = [(it.sending.text, it.sending.scores, it.by) for it in first.records + rest.records]
+    assert found == [("A note.", None, "reviewer-1"), (None, {"accuracy": 0.5}, "reviewer-1")]
+    assert rest.after is None
+    counts = {total.kind: total.count for total in await journal.ask(rows.totals, Scope())}
+    assert counts == {"poll": 40, "predictions": 1, "scores": 1, "status": 1}
+    assert "A note." not in json.dumps(
+        [row.dump() for row in (await journal.receipt(run.archive_path)).rows(run)]
+    )
+
+
+async def test_a_queues_report_has_its_own_records_and_the_sites_pauses(start):
+    context = start()
+    for queue in ("lab", "other"):
+        await context.journal.note(finished_run(queue, queue=queue), sending())
+    await context.journal.append(Record(type="pause", time=now()), Record(type="backup", time=now()))
+
+    page = await context.journal.ask(rows.records, context.archive.root, RecordQuery(queue="lab"))
+
+    assert [(it.type, it.queue) for it in page.records] == [("sending", "lab"), ("pause", None)]
+    assert [it.queue for it in await context.journal.ask(rows.totals, Scope(queue="lab"))] == ["lab"]

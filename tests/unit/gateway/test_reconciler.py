@@ -1,13 +1,14 @@
 """What the gateway uploads, withholds and records for each state of a Submission."""
 
+import asyncio
 import hashlib
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from codabench_operator.api.audit import Record, Sending
 from codabench_operator.api.base import now
 from codabench_operator.api.footer import HEADING
-from codabench_operator.api.receipt import ReceiptEntry
 from codabench_operator.gateway.preview import preview
 from codabench_operator.gateway.transfer_errors import TransferError
 from tests.unit.gateway.reconciling import ALL_FILES, INGESTION_FILES, Scene, scored, stage, status
@@ -60,10 +61,10 @@ def ingested():
 )
 async def test_a_stages_files_are_uploaded_once_when_they_are_final(tmp_path, state, uploaded):
     scene = Scene(tmp_path, state)
-    assert await scene.reconcile() is None
+    await scene.reconcile()
     scene.restart()
     await scene.reconcile()
-    assert sorted(scene.storage.requests) == sorted(scene.receipt("Sent")) == uploaded
+    assert sorted(scene.storage.requests) == sorted(await scene.receipt("Sent")) == uploaded
     assert scene.storage.files == {name: name.encode() for name in uploaded}
     assert (scene.recorded["phase"], scene.status.gateway.archived) == (state["phase"], False)
 
@@ -95,7 +96,7 @@ async def test_at_the_end_each_file_was_sent_or_is_kept_with_a_reason(tmp_path, 
     scene = Scene(tmp_path, scored(workspace="Saved"), site, **spec)
     await scene.reconcile()
     held_pod_log = {"podLog": "The policy forbids it."} if spec.get("requireApproval") else {}
-    assert scene.receipt("Withheld") == dict.fromkeys(withheld, why) | held_pod_log
+    assert await scene.receipt("Withheld") == dict.fromkeys(withheld, why) | held_pod_log
     assert sorted(scene.storage.requests) == [name for name in ALL_FILES if name not in withheld]
     kept = sorted(path.read_text() for path in scene.folder.glob("*/*"))
     assert kept == [name for name in ALL_FILES if name in LOGS or name in withheld]
@@ -116,7 +117,7 @@ async def test_a_submission_is_archived_once_nothing_more_comes_from_its_workspa
 async def test_nothing_leaves_before_the_approval_and_everything_after_it(tmp_path):
     scene = Scene(tmp_path, scored("AwaitingApproval"), requireApproval=True)
     await scene.reconcile()
-    assert (scene.storage.requests, scene.status.gateway.deliveries, scene.receipt("Withheld")) == (
+    assert (scene.storage.requests, scene.status.gateway.deliveries, await scene.receipt("Withheld")) == (
         [],
         {},
         {},
@@ -156,15 +157,14 @@ async def test_a_failed_upload_is_tried_again_or_given_up_and_its_file_is_kept(
     scene.storage.errors["predictions"] = error
     # The first failure is on the receipt, where an earlier gateway left it.
     since = now() - timedelta(hours=failing_hours)
-    first = ReceiptEntry(
-        output="predictions", name="predictions", stage="ingestion", outcome="Failed", time=since
-    )
-    scene.context.receipts.add(scene.store.get("run"), first)
+    first = Sending(output="predictions", name="predictions", stage="ingestion", outcome="Failed", time=since)
+    await scene.context.journal.append(Record.of_sending(scene.store.get("run"), first, since))
 
     delay = await scene.reconcile()
 
     delivery = scene.status.delivery("ingestion")
-    assert (delay is not None, delivery is None) == (again, again)
+    assert (delivery is None) is again
+    assert delay is not None or not again
     assert again or delivery.error == f"Could not upload predictions: {error}"
     assert sorted(scene.storage.files) == ["ingestion.stderr", "ingestion.stdout"]
     assert (scene.folder / "outputs/predictions.zip").exists()
@@ -231,19 +231,72 @@ async def test_a_stderr_that_left_before_the_end_is_uploaded_once_more_with_its_
     assert scene.storage.files["scoring.stderr"].startswith(f"scoring.stderr\n{HEADING}".encode())
 
 
-@table(
-    ("copy", "error"),
-    {"the runner handed over a second copy": (b"all of it", False), "only its start arrived": (None, True)},
-)
-async def test_a_log_that_the_archive_had_no_room_for_is_uploaded_from_the_overflow(tmp_path, copy, error):
+async def test_a_log_of_which_the_archive_has_only_the_start_says_so_and_is_not_called_sent(tmp_path):
     scene = Scene(tmp_path, status("Cancelled", stage("ingestion", logs_saved=False), workspace="Kept"))
-    overflow = scene.context.overflow.folder(scene.store.get("run"))
-    (overflow / "ingestion-1").mkdir(parents=True)
-    for name in ("ingestion.stdout", "ingestion.stderr") if copy else ():
-        (overflow / "ingestion-1" / name).write_bytes(copy)
     await scene.reconcile()
-    assert scene.storage.files["ingestion.stdout"].startswith(copy or b"ingestion.stdout\n[... the rest")
-    assert (bool(scene.status.delivery("ingestion").error), overflow.exists()) == (error, False)
+    assert scene.storage.files["ingestion.stdout"].startswith(b"ingestion.stdout\n[... the rest")
+    assert "only its start" in scene.status.delivery("ingestion").error
+    assert "ingestion.stdout" in await scene.receipt("Failed")
+
+
+@table(
+    ("change", "later_uploads"),
+    {
+        "cancelled": ({"spec": {"cancelled": True}}, ["scoring.stderr", "scoring.stdout"]),
+        "erased": ({"metadata": {"annotations": {"codabench.org/erased": "true"}}}, []),
+        "made confidential": ({"spec": {"confidential": True}}, []),
+    },
+)
+async def test_an_upload_is_broken_off_and_only_a_cancelled_runs_logs_follow(tmp_path, change, later_uploads):
+    scene = Scene(tmp_path, ingested())
+    began = scene.storage.stalls["predictions"] = asyncio.Event()
+    reconciling = asyncio.create_task(scene.reconcile_once())
+    await began.wait()
+
+    scene.change(**change)
+    await scene.context.transfers.stop("run")
+    await reconciling
+
+    assert "broken off" in (await scene.receipt("Failed"))["predictions"]
+    scene.storage.requests.clear()
+    for name in ("scoring-1/scoring.stdout", "scoring-1/scoring.stderr", "outputs/scoring-output.zip"):
+        (scene.folder / name).parent.mkdir(exist_ok=True)
+        (scene.folder / name).write_text(name)
+    scene.change(status=scored("Cancelled", workspace="Saved"))
+    scene.restart()
+    await scene.reconcile()
+    assert sorted(name for name in scene.storage.requests if "ingestion" not in name) == later_uploads
+    assert scene.status.gateway.archived
+
+
+async def test_an_upload_is_on_disk_before_it_begins(tmp_path):
+    scene = Scene(tmp_path, ingested())
+    began = scene.storage.stalls["predictions"] = asyncio.Event()
+    reconciling = asyncio.create_task(scene.reconcile_once())
+    await began.wait()
+    (file,) = scene.archive.root.glob("audit/*/*.jsonl")
+    assert '"name":"predictions"' in file.read_text()
+    scene.store.remove("run")
+    await asyncio.wait([reconciling])
+
+
+async def test_nothing_is_uploaded_that_cannot_be_recorded(tmp_path):
+    scene = Scene(tmp_path, ingested())
+    (scene.archive.root / "audit" / scene.context.journal.chain.name).write_text("in the folder's place")
+    with pytest.raises(FileExistsError):
+        await scene.reconcile()
+    assert scene.storage.requests == []
+
+
+async def test_a_retry_does_not_read_the_output_again_for_its_digest(tmp_path, monkeypatch):
+    scene, reads, file_digest = Scene(tmp_path, ingested()), [], hashlib.file_digest
+    monkeypatch.setattr(hashlib, "file_digest", lambda *given: reads.append(given) or file_digest(*given))
+    scene.storage.errors["predictions"] = TransferError("HTTP 503", transient=True)
+    for _ in range(3):
+        scene.restart()
+        await scene.reconcile()
+    assert scene.storage.requests.count("predictions") >= 3
+    assert len(reads) == 1
 
 
 @table(
@@ -305,5 +358,5 @@ async def test_an_approval_sends_exactly_what_its_preview_showed(tmp_path):
     sent = {name: hashlib.sha256(content).hexdigest() for name, content in scene.storage.files.items()}
     assert {it.name: it.sha256 for it in shown.leaves} == sent
     assert "A quote." in shown.footer
-    (file,) = scene.context.audit.folder.glob("*/*.jsonl")
+    (file,) = scene.archive.root.glob("audit/*/*.jsonl")
     assert file.read_text().count('"comment":"Fine."') == 1

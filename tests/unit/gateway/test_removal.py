@@ -12,7 +12,8 @@ from codabench_operator.gateway.audit.chain import days
 from tests.support.gateway import finished_run, write_run
 
 CANARY = "canary"
-FILES = {"logs": "scoring-1/scoring.stdout", "outputs": "outputs/predictions.zip", "receipt": "receipt.jsonl"}
+FILES = {"logs": "scoring-1/scoring.stdout", "outputs": "outputs/predictions.zip"}
+ALL = [*FILES, "receipt"]
 QUOTE = {"message": "It failed.", "detail": CANARY}
 RESULT = {
     "programs": {"scoring": {"lastWords": CANARY}},
@@ -32,15 +33,16 @@ QUOTING = {
 def ten_days_old(context, name="one", **changes):
     then = now() - timedelta(days=10)
     run = finished_run(name, then, **changes)
-    folder = write_run(
-        context.archive.root, run, {**dict.fromkeys(FILES.values(), CANARY), "receipt.jsonl": ""}
-    )
+    folder = write_run(context.archive.root, run, dict.fromkeys(FILES.values(), CANARY))
     os.utime(folder / "submission.json", (then.timestamp(),) * 2)
     return run, folder
 
 
 def left(folder):
-    return [part for part, file in FILES.items() if (folder / file).exists()] if folder.exists() else None
+    if not folder.exists():
+        return None
+    receipt = [] if read_removal(folder).receipt else ["receipt"]
+    return [part for part, file in FILES.items() if (folder / file).exists()] + receipt
 
 
 def holds_canary(root):
@@ -50,14 +52,14 @@ def holds_canary(root):
 @pytest.mark.parametrize(
     ("days", "when_gone", "when_live"),
     [
-        ({}, [*FILES], [*FILES]),
-        ({"retentionDays": 11}, [*FILES], [*FILES]),
-        ({"retentionDays": 9}, None, [*FILES]),
+        ({}, ALL, ALL),
+        ({"retentionDays": 11}, ALL, ALL),
+        ({"retentionDays": 9}, None, ALL),
         ({"logRetentionDays": 9}, ["outputs", "receipt"], ["outputs", "receipt"]),
         ({"outputRetentionDays": 9, "logRetentionDays": 11}, ["logs", "receipt"], ["logs", "receipt"]),
-        ({"receiptRetentionDays": 9}, ["logs", "outputs"], [*FILES]),
-        ({"retentionDays": 9, "receiptRetentionDays": 0}, ["receipt"], [*FILES]),
-        ({"retentionDays": 9, "logRetentionDays": 1e12}, ["logs"], [*FILES]),
+        ({"receiptRetentionDays": 9}, ["logs", "outputs"], ALL),
+        ({"retentionDays": 9, "receiptRetentionDays": 0}, ["receipt"], ALL),
+        ({"retentionDays": 9, "logRetentionDays": 1e12}, ["logs"], ALL),
     ],
 )
 async def test_each_part_has_its_retention(start, days, when_gone, when_live):
@@ -73,7 +75,7 @@ async def test_the_logs_of_an_unreported_run_are_kept(start):
     run, folder = ten_days_old(context, metadata={"annotations": {"codabench.org/unreported": "true"}})
     context.store.put(run.dump())
     await retention.prune(context)
-    assert left(folder) == [*FILES]
+    assert left(folder) == ALL
 
 
 async def test_the_record_goes_with_the_last_part_and_quotes_no_log_that_is_gone(start):
@@ -104,10 +106,5 @@ async def test_an_erasure_leaves_only_the_receipt_and_its_own_record(start):
     assert holds_canary(context.archive.root) == []
     assert (left(folder), read_removal(folder).erased_by) == (["receipt"], "host-1")
     assert context.archive.stored(shared).exists()
-    (file,) = days(context.audit.folder / context.audit.chain)
-    assert (context.audit.head.number, '"by":"host-1"' in file.read_text()) == (1, True)
-
-
-@pytest.mark.parametrize(("method", "path"), [("POST", "/v1/erasures"), ("PUT", "/v1/backup")])
-async def test_a_port_forward_alone_cannot_erase_or_restore(gateway, method, path):
-    assert (await gateway.call("admin", method, path, body=b"[]"))[0] == 403
+    (file,) = days(context.archive.root / "audit" / context.journal.chain.name)
+    assert (context.journal.chain.head.number, '"by":"host-1"' in file.read_text()) == (1, True)

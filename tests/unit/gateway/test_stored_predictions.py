@@ -25,7 +25,7 @@ async def archive(gateway):
 
 
 async def store(gateway, run=RUN):
-    return await gateway.call("admin", "POST", f"/v1/predictions/{run}")
+    return await gateway.as_user("POST", f"/v1/predictions/{run}")
 
 
 async def test_the_copy_is_counted_once_and_outlives_its_run(gateway, archive):

@@ -7,17 +7,18 @@ import tarfile
 import pytest
 import yaml
 
-from codabench_operator.api.audit import Record
-from codabench_operator.api.control import Control, block_key, pause_key
+from codabench_operator.api.audit import Trust
+from codabench_operator.api.control import Control, OrderKey
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import Spec
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge.progress import Progress
 from codabench_operator.gateway import backup
 from codabench_operator.gateway.audit.verify import verify
+from codabench_operator.gateway.restore import restore
 from devcluster import ClusterError
 from tests.support import surfaces
-from tests.support.gateway import START, open_context
+from tests.support.gateway import close_context, open_context
 from tests.support.release import CHART
 from tests.support.released import LATEST, RELEASES, Released, kept_part, lost, render, samples, settings_text
 
@@ -120,31 +121,33 @@ def test_the_progress_on_a_submission_is_read_whole(released):
 def test_pauses_and_blocks_are_read_whole(released, name):
     stored = released.read(name)
     control = Control.read(stored)
-    read = {pause_key(queue): order for queue, order in control.pauses.items()}
+    read = {OrderKey("pause", queue).text: order for queue, order in control.pauses.items()}
     for queue, blocks in control.blocks.items():
-        read |= {block_key(queue, participant): order for participant, order in blocks.items()}
+        read |= {OrderKey("block", queue, participant).text: order for participant, order in blocks.items()}
     assert {key: order.dump() for key, order in read.items()} == {
         key: json.loads(text) for key, text in stored.items()
     }
 
 
 @each_sample("site/backup.tar.gz")
-def test_a_backup_is_restored_whole_and_its_audit_chain_verifies(released, name, tmp_path):
+async def test_a_backup_is_restored_whole_and_its_audit_chain_verifies(released, name, tmp_path):
     context, noted = open_context(tmp_path), released.read("site/backup.json")["head"]
+    root, own = context.archive.root, context.journal.chain
     with (released.folder / name).open("rb") as file:
-        backup.unpack(context.archive, file, staging := context.archive.temp_path())
-    restored = backup.merge(context.archive, staging)
-    context.audit.append(Record(type="restore", time=START, heads=restored.heads))
+        result = await restore(context, file, backup.Site(), "host-1")
 
     with tarfile.open(released.folder / name) as tar:
+        closed = {f"{run.path}/submission.json" for run in result.open_runs}
         for member in tar:
-            assert (context.archive.root / member.name).read_bytes() == tar.extractfile(member).read()
-    for run in context.archive.runs():
-        record = context.archive.read_record(run)
-        assert lost(record, Submission.model_validate(record).dump()) == []
-    checked = verify(context.audit, context.audit.head, noted["sha256"])
-    assert (checked.problems, checked.records) == ([], noted["number"] + 1)
-    context.index.database.close()
+            stored, path = tar.extractfile(member).read(), root / member.name
+            if path.name == "submission.json":
+                assert member.name in closed or lost(json.loads(stored), json.loads(path.read_bytes())) == []
+            elif path.name not in ("FORMAT", "receipt.jsonl"):
+                assert path.read_bytes() == stored
+    checked = verify(root, own.name, own.head, Trust(heads=[noted["sha256"]]))
+    assert checked.problems == []
+    assert checked.records == noted["number"] + 1
+    close_context(context)
 
 
 def test_the_plugin_keeps_its_commands_flags_and_arguments():

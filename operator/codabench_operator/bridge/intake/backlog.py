@@ -1,4 +1,4 @@
-"""Decides which messages to take from a queue whose backlog is shared with other workers.
+"""Decides which messages to take from a queue whose backlog stays on the broker.
 
 A consumer is sent every kind of message, so such a queue is polled instead. Codabench gives scoring messages
 the highest priority. They are therefore found at the head of the queue, however long the backlog is.
@@ -42,7 +42,8 @@ class Room:
             it.status.phase is Phase.PENDING and it.status.reason not in _NOT_WAITING for it in self._own
         )
         is_full = 0 < self._settings.queue(self._queue).max_running <= len(self._own)
-        return not (self._control.pause(self._queue) or is_waiting or is_full) and self._site_has_room()
+        is_paused = self._control.pause(self._queue) or self._control.intake_pause(self._queue)
+        return not (is_paused or is_waiting or is_full) and self._site_has_room()
 
     def for_participant(self, participant: str) -> bool:
         running = sum(it.participant == participant for it in self._own)

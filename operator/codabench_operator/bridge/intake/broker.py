@@ -52,12 +52,13 @@ MAX_PASSED_OVER = 50
 
 @dataclass
 class Health:
-    """The state of a queue's connection, as `/queues` and the metrics show it."""
+    """The state of a queue's connection, as the plugin and the metrics show it."""
 
     connected: bool = False
     error: str | None = None
     messages: int | None = None
     consumers: int | None = None
+    takes_entries: bool = False
 
 
 def broker_url(given: str, *, tls: bool) -> URL:
@@ -112,7 +113,7 @@ class Consumer:
             finally:
                 session.cancel()
             error = ConnectionError("the connection broke") if session.cancelled() else session.exception()
-            if not error:  # shareBacklog has changed
+            if not error:  # The queue is to be polled instead of consumed, or the reverse.
                 continue
             text = without_urls(f"{type(error).__name__}: {error}")
             delay = 0.5 if self.health.connected else min(delay * 2, MAX_BACKOFF)
@@ -145,7 +146,7 @@ class Consumer:
             url, ssl_context=tls, timeout=CALL_SECONDS, client_properties={"connection_name": self._node}
         )
         async with connection:
-            lost, self._pulls = asyncio.Event(), self._shares_backlog
+            lost, self._pulls = asyncio.Event(), self._leaves_backlog
             async with asyncio.timeout(CALL_SECONDS):
                 channel = await connection.channel(publisher_confirms=False)
                 channel.close_callbacks.add(lambda *_: lost.set())
@@ -157,9 +158,10 @@ class Consumer:
                 await self._poll_queue(channel)
                 if await self._url_has_changed(configured_url):
                     raise ConnectionError("the broker URL in the Secret has changed")
-                if self._pulls != self._shares_backlog:
-                    return
                 for _ in range(round(POLL_SECONDS / PULL_SECONDS)):
+                    if self._pulls != self._leaves_backlog:
+                        return
+                    self.health.takes_entries = not self._control.control.intake_pause(self._name)
                     if self._pulls and not lost.is_set():
                         await self._pull(connection, queue)
                     with suppress(TimeoutError):
@@ -167,8 +169,9 @@ class Consumer:
             raise ConnectionError("the broker ended the subscription")
 
     @property
-    def _shares_backlog(self) -> bool:
-        return self._settings.queues[self._name].share_backlog
+    def _leaves_backlog(self) -> bool:
+        is_paused = self._control.control.intake_pause(self._name) is not None
+        return is_paused or self._settings.queues[self._name].share_backlog
 
     def _room(self) -> Room:
         submissions = (report.submission for report in self._tracker.reports.values())

@@ -5,7 +5,6 @@ import logging
 from collections.abc import Mapping
 from contextlib import suppress
 
-from codabench_operator.api.audit import POLL
 from codabench_operator.api.base import Json
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.settings import Settings
@@ -18,9 +17,9 @@ from codabench_operator.bridge.message import Address, InvalidMessage, RunMessag
 from codabench_operator.bridge.progress import PROGRESS, REFUSAL, STOPPED, Progress, StopCause
 from codabench_operator.bridge.rate_limit import Lane
 from codabench_operator.bridge.report.decide import LONG_BACKLOG, has_ended
-from codabench_operator.bridge.report.report_state import confirming, unconfirmed
 from codabench_operator.bridge.report.tracker import ReportTracker
 from codabench_operator.kube.client import SECRETS, SUBMISSIONS, ApiError, Conflict, Kube
+from codabench_operator.kube.control import ControlWatch
 from codabench_operator.kube.events import post_event
 from codabench_operator.protocol import Stage
 from codabench_operator.service.logs import current_submission
@@ -39,7 +38,13 @@ class Intake:
     """Stores one queue's messages as Submissions. Storing a message twice changes nothing."""
 
     def __init__(
-        self, name: str, kube: Kube, api: Codabench, tracker: ReportTracker, settings: Settings
+        self,
+        name: str,
+        kube: Kube,
+        api: Codabench,
+        tracker: ReportTracker,
+        settings: Settings,
+        control: ControlWatch,
     ) -> None:
         self._name = name
         self._queue = settings.queues[name]
@@ -47,6 +52,7 @@ class Intake:
         self._kube = kube
         self._api = api
         self._tracker = tracker
+        self._control = control
 
     async def take(self, headers: Mapping[str, object], body: bytes, *, shared: bool) -> str | None:
         """Stores a message, or returns why it must be set aside. After an `ApiError`, requeue it."""
@@ -56,6 +62,9 @@ class Intake:
             return await self._refuse(error.address, str(error))
         name = self._name_of(run.address)
         current_submission.set(name)
+        if self._is_erased(run.address):
+            log.info("Dropping a late %s message of a run that has been erased", run.stage)
+            return None
         try:
             await self._store(name, run, shared=shared)
         except ApiError as error:
@@ -74,6 +83,10 @@ class Intake:
             return None
         is_ours = self._name_of(run.address) in self._tracker.store
         return None if is_ours or room.for_participant(str(run.participant)) else run.stage
+
+    def _is_erased(self, address: Address) -> bool:
+        names = (manifests.name_for(queue, address) for queue in self._settings.queues)
+        return any(map(self._control.has_erased, names))
 
     def _name_of(self, address: Address) -> str:
         """With participant groups, a submission's two messages can come on two of the release's queues."""
@@ -139,15 +152,13 @@ class Intake:
             await asyncio.wait_for(limiter.request(Lane.PROGRESS), CHECK_SECONDS)
         except TimeoutError:
             return None
-        body = codabench.form(address)
-        entry = unconfirmed(address, Output.STATUS, POLL, body)
-        progress.outbox.append(entry)
-        with suppress(CallFailed, TimeoutError), confirming(lambda: progress.outbox, entry):
-            return await asyncio.wait_for(self._api.update(address, body), CHECK_SECONDS)
+        progress.polls += 1
+        with suppress(CallFailed, TimeoutError):
+            return await asyncio.wait_for(self._api.update(address, codabench.form(address)), CHECK_SECONDS)
         return None
 
     async def _refuse(self, address: Address | None, reason: str) -> str:
-        if address is None:
+        if address is None or self._is_erased(address):
             return reason
         name = self._name_of(address)
         existing = await self._tracker.store.refresh(self._kube, name)

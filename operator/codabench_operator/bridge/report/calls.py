@@ -4,7 +4,6 @@ import logging
 from datetime import timedelta
 
 from codabench_operator.api import footer, names, status_text
-from codabench_operator.api.audit import POLL
 from codabench_operator.api.base import now
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.bridge import codabench
@@ -20,7 +19,7 @@ from codabench_operator.bridge.gateway_client import GatewayClient, GatewayError
 from codabench_operator.bridge.message import Address
 from codabench_operator.bridge.progress import ScoresState
 from codabench_operator.bridge.report.decide import PostScores, SendStatus
-from codabench_operator.bridge.report.report_state import ReportState, unconfirmed
+from codabench_operator.bridge.report.report_state import ReportState, pending
 from codabench_operator.protocol import Stage
 
 log = logging.getLogger(__name__)
@@ -32,9 +31,12 @@ MAX_SCORE_ERRORS = 10
 
 
 async def read_status(api: Codabench, report: ReportState, address: Address) -> RemoteSubmission:
-    body = codabench.form(address)
-    async with report.sending_routinely(unconfirmed(address, Output.STATUS, POLL, body)):
-        remote = await api.update(address, body)
+    report.unsaved_polls += 1
+    try:
+        remote = await api.update(address, codabench.form(address))
+    except NotSent:
+        report.unsaved_polls = max(report.unsaved_polls - 1, 0)
+        raise
     if remote.state == State.SCORING and report.progress.ask_again_time:
         report.progress.scoring_asked = True
     return remote
@@ -57,7 +59,7 @@ async def send_status(
         progress.ask_again_time = now() + SCORING_GRACE
     progress.finishing |= step.state is State.FINISHED
     body = codabench.form(address, **fields)
-    entry = unconfirmed(address, Output.STATUS, step.state, body)
+    entry = pending(address, Output.STATUS, step.state, body)
     entry.text = step.text.words
     try:
         async with report.sending(entry):
@@ -69,7 +71,6 @@ async def send_status(
         raise
     if remote is None:
         report.progress.lacks_review_status = True
-        entry.why = "It arrived, but this Codabench has no such status."
         return None
     if remote.state not in (step.state, State.GONE):
         raise CallFailed("the reply shows another status")
@@ -134,7 +135,7 @@ async def post_scores(
     body = codabench.scores_body(address, scores)
     report.progress.repost_time = now() + SCORES_GRACE
     try:
-        async with report.sending(unconfirmed(address, Output.SCORES, "scores", body)):
+        async with report.sending(pending(address, Output.SCORES, "scores", body)):
             await api.post_scores(address, body)
     except NotSent:
         report.progress.repost_time = None

@@ -260,6 +260,8 @@ def _failure_to_report(at: Situation) -> SendStatus | None:
     if annotations.get(STOPPED) == StopCause.REVOKED and at.progress.scores is ScoresState.UNSENT:
         # This is sent only if one of our writes crossed the cancellation and undid it.
         return SendStatus(State.CANCELLED, Text())
+    if submission.is_erased and at.progress.scores is ScoresState.UNSENT:
+        return SendStatus(State.FAILED, Text(status_text.ERASED))
     if REFUSAL in annotations:
         return SendStatus(State.FAILED, status_text.refusal(annotations[REFUSAL]))
     if submission.status.phase is Phase.FAILED:

@@ -6,7 +6,6 @@ import logging
 import time
 from dataclasses import dataclass, field
 
-from codabench_operator.api.live_log import LiveLogPosition
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.receipt import Outcome
 from codabench_operator.api.spec import Dialect
@@ -17,7 +16,7 @@ from codabench_operator.bridge.gateway_client import GatewayClient, GatewayError
 from codabench_operator.bridge.message import Address
 from codabench_operator.bridge.progress import DIALECT
 from codabench_operator.bridge.rate_limit import Lane
-from codabench_operator.bridge.report.report_state import ProgressConflict, ReportState, unconfirmed
+from codabench_operator.bridge.report.report_state import ProgressConflict, ReportState
 from codabench_operator.bridge.report.tracker import ReportTracker
 from codabench_operator.protocol import STREAMS
 from codabench_operator.service.workqueue import WorkQueue, waiting_on_server
@@ -44,9 +43,10 @@ _KINDS: dict[str, dict[str | None, str]] = {
 class _Batch:
     """The websocket frames to send next, and the progress to store when they are sent."""
 
-    position: LiveLogPosition
+    offsets: dict[str, int]
+    relayed_bytes: int
     pages: int
-    frames: list[tuple[str, str]] = field(default_factory=list)  # the receipt's name for it, and its text
+    frames: list[str] = field(default_factory=list)
 
 
 def excerpt(data: bytes, skipped: int) -> tuple[str, int]:
@@ -126,29 +126,26 @@ class LiveLog:
 
     async def _collect(self, report: ReportState) -> _Batch:
         submission, progress = report.submission, report.progress
-        # An earlier bridge may have stored its last position with the progress or with the gateway.
-        saved = LiveLogPosition(offsets=progress.offsets, relayed_bytes=progress.relayed_bytes)
-        position = saved.furthest(await self._gateway.relayed(report.name))
-        batch = _Batch(position, pages_uploaded(submission))
+        batch = _Batch(dict(progress.offsets), progress.relayed_bytes, pages_uploaded(submission))
         if batch.pages > progress.pages_announced:
-            batch.frames.append(("detailedResultsNotice", PAGE_UPDATED))
+            batch.frames.append(PAGE_UPDATED)
         # Codabench drops its copy at `Finished`, and would keep later output for ever.
-        if submission.status.phase is Phase.SUCCEEDED or position.relayed_bytes >= TOTAL_BYTES:
+        if submission.status.phase is Phase.SUCCEEDED or batch.relayed_bytes >= TOTAL_BYTES:
             return batch
         kinds = _KINDS[submission.metadata.annotations.get(DIALECT, Dialect.OLDER)]
         for file in await self._gateway.logs(report.name):
-            offset = position.offsets.get(file.path, 0)
+            offset = batch.offsets.get(file.path, 0)
             if file.program not in kinds or file.stream not in STREAMS or file.size <= offset:
                 continue
             start = max(offset, file.size - FRAME_BYTES)
             data = await self._gateway.read(report.name, file.path, start, FRAME_BYTES)
             text, used = excerpt(data, start - offset)
-            position.offsets[file.path] = start + used
-            position.relayed_bytes += used
-            is_full = position.relayed_bytes >= TOTAL_BYTES
+            batch.offsets[file.path] = start + used
+            batch.relayed_bytes += used
+            is_full = batch.relayed_bytes >= TOTAL_BYTES
             if text:
                 frame = {"kind": kinds[file.program], "message": text + FULL if is_full else text}
-                batch.frames.append((f"{file.program}.{file.stream}", json.dumps(frame)))
+                batch.frames.append(json.dumps(frame))
             if is_full:
                 break
         return batch
@@ -159,22 +156,21 @@ class LiveLog:
         if report.progress.closed or report.progress.finishing != was_finishing:
             return  # the final status overtook the batch
         view = await self._open_view(report, address)
-        sending = report.sending_routinely
-        try:
-            await self._gateway.mark_relayed(report.name, batch.position)
-        except GatewayError:
-            sending = report.sending  # This saves the position with the progress, before the send.
-        if report.progress.closed:
+        if not report.progress.has_live_log:
+            await report.announce(report.live_log_entry(address))
+            report.progress.has_live_log = True
+            await report.save()
+        if report.progress.closed or report.permission(Output.LIVE_LOG) is not Permission.SEND:
             return
-        report.progress.offsets = batch.position.offsets
-        report.progress.relayed_bytes = batch.position.relayed_bytes
-        report.progress.pages_announced = batch.pages
-        entries = [unconfirmed(address, Output.LIVE_LOG, log, text.encode()) for log, text in batch.frames]
-        async with sending(*entries):
-            await view.send([text for _, text in batch.frames])
+        # The position is saved a little later, so some frames may be repeated after a crash.
+        progress = report.progress
+        progress.offsets, progress.relayed_bytes = batch.offsets, batch.relayed_bytes
+        progress.pages_announced = batch.pages
+        self._tracker.save_soon(report.name)
+        await view.send(batch.frames)
 
     async def _open_view(self, report: ReportState, address: Address) -> LiveView:
-        """A batch is sent at most once, so it must not go to a websocket that the server has closed."""
+        """A batch is not sent again, so it must not go to a websocket that the server has closed."""
         view, _ = self._views.pop(report.name, (None, 0))
         if view and not await view.is_open():
             await view.close()

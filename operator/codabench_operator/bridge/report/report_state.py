@@ -2,15 +2,15 @@
 
 import asyncio
 import hashlib
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 
-from codabench_operator.api.audit import Sending
+from codabench_operator.api.audit import POLL, UNCONFIRMED, Sending
 from codabench_operator.api.base import Json, now
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.receipt import Outcome
 from codabench_operator.api.submission import Site, Submission
-from codabench_operator.bridge.codabench import CallFailed, Declined, NotSent
+from codabench_operator.bridge.codabench import CallFailed, Declined, NotSent, form
 from codabench_operator.bridge.gateway_client import GatewayClient, GatewayError
 from codabench_operator.bridge.message import Address
 from codabench_operator.bridge.progress import PROGRESS, UNREPORTED, Progress
@@ -23,7 +23,8 @@ class ProgressConflict(Exception):
     """Another bridge has written the progress. Its version is now loaded, so the caller must decide again."""
 
 
-def unconfirmed(address: Address, output: Output, name: str, body: bytes) -> Sending:
+def pending(address: Address, output: Output, name: str, body: bytes) -> Sending:
+    """Returns the entry that is recorded before a request is made."""
     return Sending(
         output=output,
         name=name,
@@ -32,24 +33,9 @@ def unconfirmed(address: Address, output: Output, name: str, body: bytes) -> Sen
         bytes=len(body),
         sha256=hashlib.sha256(body).hexdigest(),
         time=now(),
-        why="No reply was seen.",
+        why=UNCONFIRMED,
+        pending=True,
     )
-
-
-@contextmanager
-def confirming(outbox: Callable[[], list[Sending]], *entries: Sending) -> Iterator[None]:
-    """Updates the outbox's entries with the outcome of the call in the block."""
-    try:
-        yield
-    except NotSent:
-        outbox()[:] = [entry for entry in outbox() if entry not in entries]
-        raise
-    except CallFailed as error:
-        for entry in entries:
-            entry.why = f"{'Answered with' if isinstance(error, Declined) else 'Not confirmed:'} {error}."
-        raise
-    for entry in entries:
-        entry.outcome, entry.why = Outcome.SENT, ""
 
 
 class ReportState:
@@ -62,7 +48,7 @@ class ReportState:
         gateway: GatewayClient,
         store: SubmissionStore,
         site: Site,
-        on_record: Callable[[str], None],
+        on_change: Callable[[str], None],
     ) -> None:
         self.submission = submission
         self.deleted = False
@@ -70,11 +56,13 @@ class ReportState:
         self._gateway = gateway
         self._store = store
         self._site = site
-        self._on_record = on_record
+        self._on_change = on_change
         self._progress_store = ProgressStore(submission, kube)
         self._saved = self._progress_store.text
         self.progress = Progress.read(self._saved)
-        self._in_flight: list[Sending] = []
+        self.unsaved_polls = 0
+        self._unrecorded: list[Sending] = []  # If these are lost, the pending entries stand.
+        self._withheld: set[Output] = set()
         self._saving = asyncio.Lock()
 
     @property
@@ -109,70 +97,86 @@ class ReportState:
     def permission(self, output: Output) -> Permission:
         return self.submission.permission(output, self._site)
 
-    @asynccontextmanager
-    async def sending(self, *entries: Sending) -> AsyncIterator[None]:
-        """Checks the policy and saves the receipt entries before the block sends a request or frame.
+    async def announce(self, entry: Sending) -> None:
+        """Checks the policy, and has the gateway record what is about to leave."""
+        if self.permission(entry.output) is not Permission.SEND:
+            raise PermissionError(f"the policy does not let {entry.output} leave")
+        try:
+            await self.record(entry)
+        except GatewayError as error:
+            raise NotSent(f"it cannot be recorded, since {error}") from None
 
-        The same write saves the progress, so that it survives a crash and a second bridge cannot send too.
-        """
-        self._check_policy(entries)
+    @asynccontextmanager
+    async def sending(self, entry: Sending) -> AsyncIterator[None]:
+        """Records a request and saves the progress before the block makes it, and then notes its outcome."""
         decided_on = self.progress
-        self._in_flight += entries
-        self.progress.outbox += entries
+        ended = unsent = entry.ended(Outcome.FAILED).model_copy(update={"count": 0, "bytes": 0})
+        await self.announce(entry)
         try:
-            try:
-                await self.save()
-                if self.progress is not decided_on:  # a concurrent save loaded another bridge's progress
-                    raise ProgressConflict
-            except Exception:
-                self.progress.outbox = [entry for entry in self.progress.outbox if entry not in entries]
-                raise
-            with confirming(lambda: self.progress.outbox, *entries):
-                yield
+            self.progress.sendings += 1
+            self._count_polls()
+            await self.save()
+            if self.progress is not decided_on:  # a concurrent save loaded another bridge's progress
+                raise ProgressConflict
+            ended = entry.ended(Outcome.FAILED, "No reply was seen.")
+            yield
+            ended = entry.ended(Outcome.SENT)
+        except NotSent:
+            ended = unsent
+            raise
+        except CallFailed as error:
+            ended.why = f"{'Answered with' if isinstance(error, Declined) else 'Not confirmed:'} {error}."
+            raise
         finally:
-            self._in_flight = [entry for entry in self._in_flight if entry not in entries]
-            self._on_record(self.name)
-
-    @asynccontextmanager
-    async def sending_routinely(self, *entries: Sending) -> AsyncIterator[None]:
-        """Does what `sending` does for a poll or a frame, which may be repeated and so needs no write.
-
-        The gateway keeps the entries instead. Only if it cannot are they saved with the progress.
-        """
-        self._check_policy(entries)
-        try:
-            await self._gateway.announce(self.name, entries)
-        except GatewayError:
-            async with self.sending(*entries):
-                yield
-            return
-        sent = list(entries)
-        try:
-            with confirming(lambda: sent, *entries):
-                yield
-        finally:
-            self.progress.outbox += sent
-            self._on_record(self.name)
-            if not sent:
-                with suppress(GatewayError):
-                    await self._gateway.retract(self.name, entries)
-
-    def _check_policy(self, entries: Iterable[Sending]) -> None:
-        for entry in entries:
-            if self.permission(entry.output) is not Permission.SEND:
-                raise PermissionError(f"the policy does not let {entry.output} leave")
+            self._note(ended)
 
     def withhold(self, output: Output) -> None:
-        if output not in self.progress.withheld:
+        if output not in self._withheld:
             held = self.permission(output) is Permission.HOLD
             why = "It was not approved." if held else "The policy forbids it."
-            self.progress.withheld.append(output)
-            self.progress.outbox.append(Sending(output=output, outcome=Outcome.WITHHELD, time=now(), why=why))
-            self._on_record(self.name)
+            self._withheld.add(output)
+            self._note(Sending(output=output, outcome=Outcome.WITHHELD, time=now(), why=why))
 
-    async def final_entries(self) -> list[Sending]:
-        await self.find_address()
-        return [entry for entry in self.progress.outbox if entry not in self._in_flight]
+    def close(self) -> None:
+        self._count_polls()
+        self.progress.closed = True
+
+    def live_log_entry(self, address: Address) -> Sending:
+        """Returns the one entry for all frames. Its time is the run's, so every bridge makes the same."""
+        entry = pending(address, Output.LIVE_LOG, "", b"")
+        entry.time, entry.sha256 = self.submission.status.start_time or entry.time, ""
+        entry.outcome, entry.why = Outcome.SENT, "It is still open, so its size is not on record yet."
+        return entry
+
+    async def record(self, *entries: Sending) -> None:
+        """Gives the gateway these entries, after those that wait."""
+        waiting, closing = list(self._unrecorded), self._closing_entries()
+        if given := [*self.progress.outbox, *waiting, *closing, *entries]:
+            await self._gateway.record(self.name, given)
+        self._unrecorded = [entry for entry in self._unrecorded if entry not in waiting]
+        self.progress.outbox = [entry for entry in self.progress.outbox if entry not in given]
+
+    def _closing_entries(self) -> list[Sending]:
+        """Returns the sums that a closed report adds: its polls, and the end of its live log."""
+        progress, address, entries = self.progress, self.address, []
+        if progress.closed and address and progress.polls:
+            polls = pending(address, Output.STATUS, POLL, form(address)).ended(Outcome.SENT)
+            polls.time = self.submission.metadata.creation_timestamp
+            polls.count, polls.bytes = progress.polls, progress.polls * polls.bytes
+            entries.append(polls)
+        if progress.closed and address and progress.has_live_log:
+            entries.append(self.live_log_entry(address).ended(Outcome.SENT))
+            entries[-1].bytes = progress.relayed_bytes
+        return entries
+
+    def _count_polls(self) -> None:
+        """Polls carry no data and go on for hours, so they are saved only along with something else."""
+        self.progress.polls += self.unsaved_polls
+        self.unsaved_polls = 0
+
+    def _note(self, entry: Sending) -> None:
+        self._unrecorded.append(entry)
+        self._on_change(self.name)
 
     async def patch(self, patch: Json) -> None:
         if self.deleted:
@@ -202,17 +206,13 @@ class ReportState:
                     self._saved = text
                     break
                 self._check_conflict()
-            saved = Progress.read(self._saved)
-            if saved.closed and not saved.outbox and UNREPORTED in self.submission.metadata.annotations:
-                await self.patch({"metadata": {"annotations": {UNREPORTED: None, PROGRESS: None}}})
+
+    async def mark_reported(self) -> None:
+        if self.submission.unreported:
+            await self.patch({"metadata": {"annotations": {UNREPORTED: None, PROGRESS: None}}})
 
     def _check_conflict(self) -> None:
         stored = self._progress_store.text
         if stored != self._saved:
-            saved = Progress.read(self._saved).outbox
-            unsaved = [e for e in self.progress.outbox if e not in saved or e in self._in_flight]
             self.progress, self._saved = Progress.read(stored), stored
-            ours = {(entry.time, entry.name) for entry in unsaved}
-            theirs = [entry for entry in self.progress.outbox if (entry.time, entry.name) not in ours]
-            self.progress.outbox = theirs + unsaved
             raise ProgressConflict

@@ -258,7 +258,7 @@ class Reporter:
                 withheld = report.permission(Output.SCORES) is not Permission.SEND
                 if withheld and report.submission.status.scores:
                     report.withhold(Output.SCORES)
-                report.progress.closed = True
+                report.close()
         self._tracker.save_soon(report.name)
 
     async def _stop(self, report: ReportState, cause: StopCause) -> None:

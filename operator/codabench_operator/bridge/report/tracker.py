@@ -16,7 +16,7 @@ from codabench_operator.service.workqueue import WorkQueue
 
 log = logging.getLogger(__name__)
 
-GATHER_SECONDS = 1.0  # Receipt entries go to the gateway in batches.
+GATHER_SECONDS = 1.0  # A call's outcome goes to the gateway with the next call's entry, or after this long.
 # What follows a send is saved with the next one, or after this long. Losing it is like losing the reply.
 SAVE_SECONDS = 20.0
 RETRY_SECONDS = 3.0
@@ -83,30 +83,28 @@ class ReportTracker:
         unsaved_since = self._unsaved_since.pop(name, time.monotonic())
         if not (report := self.reports.get(name)):
             return None
+        await report.find_address()
+        is_closed, is_recorded = report.progress.closed, await self._record(report)
+        can_wait = is_recorded and not (is_closed or report.is_saved)
+        if can_wait and (remaining := unsaved_since + SAVE_SECONDS - time.monotonic()) > 0:
+            self._unsaved_since[name] = unsaved_since
+            return remaining
         try:
-            delivered = await self._deliver(report)
-            can_wait = delivered and not (report.progress.closed or report.is_saved)
-            if can_wait and (remaining := unsaved_since + SAVE_SECONDS - time.monotonic()) > 0:
-                self._unsaved_since[name] = unsaved_since
-                return remaining
             await report.save()
         except ProgressConflict:
             self.notify(name)
             return GATHER_SECONDS
-        if report.progress.closed and not report.progress.outbox and self.reports.get(name) is report:
-            del self.reports[name]
-            self.notify(name)
-        return None if delivered else RETRY_SECONDS
+        if is_closed and is_recorded:
+            await report.mark_reported()
+            if self.reports.get(name) is report:
+                del self.reports[name]
+                self.notify(name)
+        return None if is_recorded else RETRY_SECONDS
 
-    async def _deliver(self, report: ReportState) -> bool:
-        if entries := await report.final_entries():
-            try:
-                await self.gateway.record(report.name, entries)
-            except GatewayError as error:
-                if not (report.deleted and error.status == 404):
-                    log.warning("Keeping %d receipt entries: %s", len(entries), error)
-                    return False
-                for entry in entries:
-                    log.info("Receipt entry of a deleted Submission: %s", entry.model_dump_json())
-            report.progress.outbox = [entry for entry in report.progress.outbox if entry not in entries]
+    async def _record(self, report: ReportState) -> bool:
+        try:
+            await report.record()
+        except GatewayError as error:
+            log.warning("The outcomes of some calls are not on record yet: %s", error)
+            return report.deleted and error.status == 404
         return True

@@ -17,7 +17,6 @@ from codabench_operator.cli.doctor.findings import Finding, Verdict, fail, ok, s
 from codabench_operator.cli.errors import CliError, Forbidden
 from codabench_operator.cli.kubectl import Kubectl, is_ready, selector
 from codabench_operator.cli.tunnel import Tunnel
-from codabench_operator.protocol import METRICS_PORT
 
 _COLOURS = {Verdict.OK: "green", Verdict.WARN: "yellow", Verdict.FAIL: "bold red", Verdict.SKIP: "dim"}
 _INDENT = 20
@@ -174,10 +173,10 @@ def _claims(kubectl: Kubectl, settings: Settings, unusable: list[set[str]]) -> I
 
 
 def _queue_states(kubectl: Kubectl) -> dict[str, Json]:
-    with Tunnel(kubectl, "bridge", METRICS_PORT) as bridge:
+    with Tunnel(kubectl, "bridge") as bridge:
         deadline = time.monotonic() + CONNECT_SECONDS
         while True:
-            states = dict(bridge.json("/queues"))
+            states = dict(bridge.json("/v1/queues"))
             has_tried = all(state["connected"] or state["error"] for state in states.values())
             if has_tried or time.monotonic() > deadline:
                 return states

@@ -4,10 +4,12 @@ import os
 import tempfile
 from pathlib import Path
 
-from codabench_operator.cli import terminal, transfer
+from codabench_operator.api.control import Control
+from codabench_operator.cli import listing, terminal, transfer
 from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.host.audit import head_text
+from codabench_operator.cli.host.orders import warn_of_stranding
 from codabench_operator.cli.kubectl import Kubectl
 from codabench_operator.cli.site.actions import Actions
 from codabench_operator.reasons import size_text
@@ -37,18 +39,23 @@ def backup(kubectl: Kubectl, file: Path, *, overwrite: bool, output: terminal.Fo
         terminal.dump({"file": str(file), "bytes": size, "head": head.dump()}, output)
     else:
         terminal.say(f"Wrote {file} ({size_text(size)}).\n{head_text(head)}")
+    warn_of_stranding(kubectl)
 
 
 def restore(kubectl: Kubectl, file: Path, output: terminal.Format | None) -> None:
-    with (
-        Actions(kubectl).grant() as token,
-        ArchiveClient(kubectl) as archive,
-        transfer.progress(file.name, file.stat().st_size) as advance,
-    ):
-        counts = archive.restore(file, token, advance)
+    with ArchiveClient(kubectl) as archive, transfer.progress(file.name, file.stat().st_size) as advance:
+        restored = archive.restore(file, advance)
+    if restored.control:
+        Actions(kubectl).carry_over(restored.control)
     if output:
-        terminal.dump(counts, output)
+        terminal.dump(restored.dump(), output)
     else:
-        terminal.say(
-            f"Restored {counts['runs']:,} runs. The archive had {counts['skipped']:,} others already."
+        terminal.say(f"Restored {restored.runs:,} runs. The archive had {restored.skipped:,} others already.")
+    for queue, blocks in Control.read(restored.control).blocks.items():
+        terminal.note(f"These participants of queue {queue} are blocked again: {', '.join(blocks)}")
+    if restored.open_runs:
+        terminal.note(
+            "These runs had not ended at the backup, and are listed as Cancelled (OpenAtBackup). Unless "
+            "their own site has finished them, an organizer must cancel and rerun them in Codabench."
         )
+        terminal.note(listing.table(restored.open_runs, wide=True))

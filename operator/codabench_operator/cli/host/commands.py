@@ -117,12 +117,16 @@ def pause(
     wait: Annotated[
         bool, typer.Option("--wait", help="Return once started runs are scored and reported.")
     ] = False,
+    intake: Annotated[
+        bool, typer.Option("--intake", help="Leave new entries on the broker instead, and run those here.")
+    ] = False,
     output: Output = None,
 ) -> None:
     """Start no new runs, on the site or on one queue."""
     from codabench_operator.cli.host import orders
 
-    orders.pause(kubectl(context), queue or "", message, wait=wait, output=output)
+    command = orders.pause_intake if intake else orders.pause
+    command(kubectl(context), queue or "", message, wait=wait, output=output)
 
 
 def resume(context: typer.Context, queue: Queue = None, output: Output = None) -> None:
@@ -163,32 +167,49 @@ def audit(
     context: typer.Context,
     since: Since = None,
     until: Until = None,
-    totals: Annotated[bool, typer.Option("--totals", help="Leave out the list of sendings.")] = False,
+    queue: Queue = None,
+    totals: Annotated[bool, typer.Option("--totals", help="Show only the totals.")] = False,
+    each: Annotated[bool, typer.Option("--each", help="List each record, and not each run.")] = False,
     verify: Annotated[
         bool, typer.Option("--verify", help="Look for edited or removed records instead.")
     ] = False,
     head: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="With --verify, a head that an earlier report printed.")
+        list[str] | None,
+        typer.Option(
+            metavar="TEXT", help="With --verify, a head that an earlier report printed. Repeatable."
+        ),
     ] = None,
+    allow_pruned: Annotated[
+        bool,
+        typer.Option("--allow-pruned", help="With --head, accept that retention has removed records since."),
+    ] = False,
     output: Results = None,
 ) -> None:
     """Report what left the cluster in a period."""
+    from codabench_operator.api.audit import Scope, Trust
     from codabench_operator.cli.host import audit
 
-    if head is not None and not (verify and audit.is_head(head := head.strip().lower())):
+    heads = [text.strip().lower() for text in head or ()]
+    if allow_pruned and not heads:
+        raise typer.BadParameter("it goes with --verify and --head", param_hint="--allow-pruned")
+    if heads and not (verify and all(map(audit.is_head, heads))):
         raise typer.BadParameter(
             "give it with --verify, as the 64 digits that a report printed", param_hint="--head"
         )
-    if verify and (since or until or totals or output is ResultFormat.CSV):
+    if verify and (since or until or queue or totals or each or output is ResultFormat.CSV):
         raise typer.BadParameter(
-            "it checks the whole log, so it takes no period and makes no table", param_hint="--verify"
+            "it checks the whole log, so it takes no period or queue, and makes no table",
+            param_hint="--verify",
         )
     if verify:
-        options.exit_unless(audit.verify(kubectl(context), head or "", output))
+        options.exit_unless(
+            audit.verify(kubectl(context), Trust(heads=heads, allow_pruned=allow_pruned), output)
+        )
     elif since is None:
         raise typer.BadParameter("give a period, such as --since 30d, or --verify", param_hint="--since")
     else:
-        audit.report(kubectl(context), filters.period(since, until), totals_only=totals, output=output)
+        scope = Scope(**dict(filters.period(since, until)), queue=queue)
+        audit.report(kubectl(context), scope, totals_only=totals, each=each, output=output)
 
 
 def usage(
@@ -210,21 +231,30 @@ def erase(
     names: Names = None,
     participant: Participant = None,
     queue: Queue = None,
+    owner_of: Annotated[
+        str | None, typer.Option(metavar="NAME", help="All runs of the participant whose run this is.")
+    ] = None,
     run: options.RunId = None,
     yes: Yes = False,
     output: Output = None,
 ) -> None:
     """Remove runs' logs, outputs, zips and workspaces for good."""
     from codabench_operator.api.history import RunFilter
-    from codabench_operator.cli.host.erase import erase
+    from codabench_operator.cli.host import erase
 
-    if (participant or queue) if names else not (participant and queue):
-        raise typer.BadParameter("give either names, or both --participant and --queue", param_hint="NAME")
+    ways = [bool(names), bool(owner_of), bool(participant or queue)]
+    if sum(ways) != 1 or bool(participant) != bool(queue):
+        message = "give either names, or --owner-of, or both --participant and --queue"
+        raise typer.BadParameter(message, param_hint="NAME")
     if run is not None and (not run or len(names or ()) != 1):
         raise typer.BadParameter("it takes an id, and goes with exactly one name", param_hint="--run")
-    chosen = [RunFilter(name=name) for name in names or ()]
-    chosen = chosen or [RunFilter(queue=queue or "", participant=participant or "")]
-    options.exit_unless(erase(kubectl(context), chosen, run, yes=yes, output=output))
+    if names:
+        chosen = [RunFilter(name=name) for name in names]
+    elif owner_of:
+        chosen = [erase.owner_of(kubectl(context), owner_of)]
+    else:
+        chosen = [RunFilter(queue=queue or "", participant=participant or "")]
+    options.exit_unless(erase.erase(kubectl(context), chosen, run, yes=yes, output=output))
 
 
 def backup(

@@ -5,9 +5,10 @@ import time
 import typer
 
 from codabench_operator.api import names
+from codabench_operator.api.access import Right
 from codabench_operator.api.history import RunFilter, RunSummary
 from codabench_operator.api.status import Phase
-from codabench_operator.cli import listing, terminal
+from codabench_operator.cli import terminal
 from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.host.audit import head_text
 from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
@@ -31,12 +32,13 @@ def erase(
         chosen = _choose(site, filters, run_id)
         if chosen and not yes:
             _confirm(chosen)
-        with Actions(
-            kubectl
-        ).grant() as token:  # It comes first, so that a user without the right deletes nothing.
-            left = _delete(kubectl, [run for run in chosen if run.live])
-            gone = [run for run in chosen if run.uid not in left]
-            head = site.archive.erase([run.path for run in gone], token)
+        site.archive.prepare(
+            Right.HOST
+        )  # This comes first, so that a user without the right deletes nothing.
+        Actions(kubectl).note_erasures([run.path for run in chosen])
+        left = _delete(site, [run for run in chosen if run.live])
+        gone = [run for run in chosen if run.uid not in left]
+        head = site.archive.erase([run.path for run in gone])
     if output:
         results = [{"name": it.name, "path": it.path, "erased": it.uid not in left} for it in chosen]
         terminal.dump({"runs": results, "head": head.dump()}, output)
@@ -54,6 +56,19 @@ def erase(
     return not left
 
 
+def owner_of(kubectl: Kubectl, name: str) -> RunFilter:
+    """Returns the filter for all runs of the participant whose run this is."""
+    with Site(kubectl) as site:
+        owners = {(run.queue, run.participant) for run in site.runs(RunFilter(name=name)).runs}
+    if len(owners) != 1:
+        found = "several people's runs have" if owners else "no run has"
+        raise CliError(f"{found} the name {name}, so nothing was erased")
+    ((queue, participant),) = owners
+    if not (queue and participant):
+        raise CliError(f"{name} did not come from a participant of a queue. Erase it by its name.")
+    return RunFilter(queue=queue, participant=participant)
+
+
 def _choose(site: Site, filters: list[RunFilter], run_id: str | None) -> list[RunSummary]:
     found = []
     for chosen in filters:
@@ -66,28 +81,33 @@ def _choose(site: Site, filters: list[RunFilter], run_id: str | None) -> list[Ru
 
 
 def _confirm(chosen: list[RunSummary]) -> None:
-    terminal.note(listing.table(chosen, wide=True))
+    rows = [["NAME", "QUEUE", "USER ID", "SUBMISSION ID", "FILE", "SUBMITTED", "PHASE"]]
+    for run in chosen:
+        about = [run.name, run.queue, run.participant, str(run.codabench_id or ""), run.file_name]
+        rows.append([*(cell or "-" for cell in about), terminal.moment(run.created), run.phase])
+    terminal.note(terminal.table(rows))
+    if any(run.codabench_id for run in chosen):
+        terminal.note(
+            "Compare these with Codabench's list of submissions. Its list of participants has other ids."
+        )
     if unfinished := sum(run.live and not Phase(run.phase).final for run in chosen):
         terminal.note(f"Of these, {unfinished} have not ended, and would be cancelled.")
     question = f"Erase the logs, outputs, zips and workspaces of these {len(chosen)} runs for good?"
     typer.confirm(question, abort=True, err=True)
 
 
-def _delete(kubectl: Kubectl, live: list[RunSummary]) -> set[str]:
+def _delete(site: Site, live: list[RunSummary]) -> set[str]:
     """Deletes the Submissions, and returns the uids of those that still exist or still have a workspace."""
     if not live:
         return set()
-    uids = {run.uid for run in live}
+    kubectl, uids = site.kubectl, {run.uid for run in live}
     present = _uids(kubectl, SUBMISSIONS, ".metadata.uid")  # The name may have been taken again meanwhile.
     doomed = [run.name for run in live if run.uid in present]
     for start in range(0, len(doomed), NAMES_PER_CALL):
-        kubectl.run(
-            "delete",
-            SUBMISSIONS,
-            "--wait=false",
-            "--ignore-not-found",
-            *doomed[start : start + NAMES_PER_CALL],
-        )
+        some = doomed[start : start + NAMES_PER_CALL]
+        kubectl.run("annotate", SUBMISSIONS, "--overwrite", *some, f"{names.ERASED_ANNOTATION}=true")
+        kubectl.run("delete", SUBMISSIONS, "--wait=false", "--ignore-not-found", *some)
+        site.archive.await_stop(some)
     deadline, label = time.monotonic() + DELETE_SECONDS, names.UID_LABEL.replace(".", r"\.")
     while True:
         left = uids & (

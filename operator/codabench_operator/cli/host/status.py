@@ -45,6 +45,8 @@ def remarks(status: SiteStatus, queue: QueueStatus) -> list[str]:
     found = [queue.error] if queue.error else []
     if queue.pause and queue.pause != status.pause:
         found.append(f"paused {order_text(queue.pause)}")
+    if queue.intake_pause:
+        found.append(f"intake paused {order_text(queue.intake_pause)}")
     return found + [f"participant {who} blocked {order_text(order)}" for who, order in queue.blocked.items()]
 
 

@@ -1,19 +1,29 @@
 """The changes that a host or a reviewer makes, each through the API server and in the user's own name."""
 
-import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cached_property
 
 from codabench_operator.api.base import Json, now
-from codabench_operator.api.control import Control, Order, block_key, grant_key, pause_key
+from codabench_operator.api.control import (
+    ERASED,
+    MAX_ERASURES,
+    Control,
+    Order,
+    OrderKey,
+    erasure_key,
+    signature,
+)
 from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import Approval, Cancellation, Review
 from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Submission
 from codabench_operator.cli import runs
+from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.errors import CliError
-from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
+from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl, NotRunning
+from codabench_operator.protocol import Stage
+
+KEYS_PER_CALL = 50  # A patch goes on kubectl's command line.
 
 
 def check_cancellable(submission: Submission) -> None:
@@ -59,6 +69,11 @@ class Actions:
         if submission.status.phase is not Phase.CANCELLED and not submission.spec.cancelled:
             cancellation = Cancellation(by=self.user, message=message)
             self._change(submission, {"cancelled": True, "cancellation": cancellation.dump()})
+        has_destinations = any(submission.stage_spec(stage).destinations_from for stage in Stage)
+        if has_destinations and submission.status.stages:
+            # A gateway that is not running sends nothing, and sees the cancellation when it starts.
+            with suppress(NotRunning), ArchiveClient(self._kubectl) as archive:
+                archive.await_stop([submission.name])
 
     def decide(self, submission: Submission, verdict: Approval, comment: str) -> None:
         check_decidable(submission, verdict)
@@ -66,47 +81,59 @@ class Actions:
             review = Review(reviewer=self.user, comment=comment)
             self._change(submission, {"approval": verdict, "review": review.dump()})
 
-    def pause(self, queue: str, message: str) -> Control:
-        return self._order(queue, pause_key(queue), message)
+    def pause(self, queue: str, message: str, *, intake: bool = False) -> Control:
+        return self._order(OrderKey("intake" if intake else "pause", queue), message)
 
     def resume(self, queue: str) -> Control:
-        return self._lift(queue, pause_key(queue))
+        return self._lift(OrderKey("pause", queue), OrderKey("intake", queue))
 
     def block(self, queue: str, participant: str, message: str) -> Control:
-        return self._order(queue, block_key(queue, participant), message)
+        return self._order(OrderKey("block", queue, participant), message)
 
     def unblock(self, queue: str, participant: str) -> Control:
-        return self._lift(queue, block_key(queue, participant))
+        return self._lift(OrderKey("block", queue, participant))
 
-    @contextmanager
-    def grant(self) -> Iterator[str]:
-        """Yields a token that proves the user's name and rights to the gateway, until the block ends."""
-        token = secrets.token_urlsafe(32)
-        self._set(grant_key(token), self.user)
-        try:
-            yield token
-        finally:
-            with suppress(CliError):  # A key that stays is harmless, since nobody has its token.
-                self._set(grant_key(token), None)
+    def note_erasures(self, paths: list[str]) -> None:
+        """Marks runs as erased, so that neither a late message nor a restore brings them back."""
+        self.carry_over({erasure_key(path): now().date().isoformat() for path in paths})
+
+    def carry_over(self, data: dict[str, str]) -> None:
+        """Adds blocks and erasures as they are, and forgets the oldest erasures if there are too many."""
+        everything = self._control_map().get("data", {}) | data
+        erasures = sorted((key for key in everything if key.startswith(ERASED)), key=everything.__getitem__)
+        changes: dict[str, str | None] = {**data, **dict.fromkeys(erasures[:-MAX_ERASURES])}
+        for key in filter(None, map(OrderKey.parse, data)):
+            changes |= self._signed(key, data[key.text])
+        items = list(changes.items())
+        for start in range(0, len(items), KEYS_PER_CALL):
+            self._set(dict(items[start : start + KEYS_PER_CALL]))
 
     def _change(self, submission: Submission, spec: Json) -> None:
         # The uid makes the patch fail if another Submission has taken the name since.
         patch = {"metadata": {"uid": submission.metadata.uid}, "spec": spec}
         self._kubectl.patch(SUBMISSIONS, submission.name, patch)
 
-    def _order(self, queue: str, key: str, message: str) -> Control:
-        release_settings(self._kubectl, queue)
+    def _order(self, key: OrderKey, message: str) -> Control:
+        release_settings(self._kubectl, key.queue)
         order = Order(by=self.user, time=now().replace(microsecond=0), message=message)
-        return self._set(key, order.model_dump_json(by_alias=True))
+        return self._set(self._signed(key, order.model_dump_json(by_alias=True)))
 
-    def _lift(self, queue: str, key: str) -> Control:
-        if key not in self._control_map().get("data", {}):  # An order can outlive its queue.
-            release_settings(self._kubectl, queue)
-        return self._set(key, None)
+    def _lift(self, *keys: OrderKey) -> Control:
+        data = self._control_map().get("data", {})
+        changes: dict[str, str | None] = {}
+        for key in keys:
+            if key.text in data:
+                changes |= self._signed(key, None)
+        if not changes:  # An order can outlive its queue, so the name is checked only here.
+            release_settings(self._kubectl, keys[0].queue)
+        return self._set(changes)
+
+    def _signed(self, key: OrderKey, value: str | None) -> dict[str, str | None]:
+        return {key.text: value, key.signature_key: signature(self.user, now())}
 
     def _control_map(self) -> Json:
         return self._kubectl.release_object("configmaps", "control")
 
-    def _set(self, key: str, value: str | None) -> Control:
+    def _set(self, changes: dict[str, str | None]) -> Control:
         name = self._control_map()["metadata"]["name"]
-        return Control.read(self._kubectl.patch("configmap", name, {"data": {key: value}}).get("data", {}))
+        return Control.read(self._kubectl.patch("configmap", name, {"data": changes}).get("data", {}))

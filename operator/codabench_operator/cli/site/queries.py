@@ -10,7 +10,7 @@ from pydantic import Field
 
 from codabench_operator.api import names
 from codabench_operator.api.activity import Activity, QueueActivity
-from codabench_operator.api.audit import RecordQuery, Records, Summary, Verification
+from codabench_operator.api.audit import RecordQuery, Records, Scope, Summary, Trust, Verification
 from codabench_operator.api.base import Json, Model
 from codabench_operator.api.control import Order
 from codabench_operator.api.history import (
@@ -34,7 +34,6 @@ from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl, NotRunning
 from codabench_operator.cli.runs import Run, archived, find_live
 from codabench_operator.cli.site.actions import with_queue
 from codabench_operator.cli.tunnel import RECONNECT_TIMEOUT, TIMEOUT, Tunnel
-from codabench_operator.protocol import ADMIN_PORT, METRICS_PORT
 from codabench_operator.reasons import Wait
 
 Result = TypeVar("Result")
@@ -50,6 +49,7 @@ class QueueStatus(QueueActivity):
     on_broker: int | None = None
     """This many messages wait on the broker."""
     pause: Order | None = None
+    intake_pause: Order | None = None
     blocked: dict[str, Order] = Field(default_factory=dict)
 
 
@@ -73,8 +73,8 @@ class Site:
         self, kubectl: Kubectl, archive: ArchiveClient | None = None, patience: float = RECONNECT_TIMEOUT
     ) -> None:
         self.kubectl, self.archive = kubectl, archive or ArchiveClient(kubectl, patience)
-        self._controller = Tunnel(kubectl, "controller", ADMIN_PORT, patience)
-        self._bridge = Tunnel(kubectl, "bridge", METRICS_PORT, patience)
+        self._controller = Tunnel(kubectl, "controller", patience)
+        self._bridge = Tunnel(kubectl, "bridge", patience)
 
     def __enter__(self) -> Self:
         return self
@@ -85,6 +85,10 @@ class Site:
 
     def activity(self) -> Activity:
         return Activity.model_validate(self._controller.json("/v1/activity"))
+
+    def connections(self) -> dict[str, Json]:
+        """Returns the state of each queue's connection to its broker."""
+        return dict(self._bridge.json("/v1/queues"))
 
     def status(self) -> SiteStatus:
         """Raises CliError only if neither the controller nor the gateway answers."""
@@ -101,7 +105,7 @@ class Site:
             space = pool.submit(lambda: attempt(self.archive.space))
             activity = attempt(self.activity)
             has_queues = activity is not None and any(it.is_configured for it in activity.queues.values())
-            connections = attempt(lambda: self._bridge.json("/queues")) if has_queues else None
+            connections = attempt(self.connections) if has_queues else None
             status.archive = space.result()
         if activity:
             _add_activity(status, activity, connections or {})
@@ -139,6 +143,10 @@ class Site:
         found = [it for it in submissions if chosen.matches(RunSummary.of(it, live=True))]
         return sorted(found, key=lambda it: it.metadata.creation_timestamp)
 
+    def unreported(self, queue: str = "") -> list[Submission]:
+        """Returns the Submissions whose end Codabench has yet to be told."""
+        return [submission for submission in self.live(RunFilter(queue=queue)) if submission.unreported]
+
     def run(self, path: str) -> Run:
         """Returns the run that has this folder in the archive."""
         with suppress(NotFound, UnreadableSubmission):
@@ -175,24 +183,22 @@ class Site:
     def trend(self, period: Period) -> Trend:
         return Trend.model_validate(self._ask("/v1/trend", period))
 
-    def audit_summary(self, period: Period) -> Summary:
-        return Summary.model_validate(self._ask("/v1/audit/totals", period))
+    def audit_summary(self, scope: Scope) -> Summary:
+        return Summary.model_validate(self._ask("/v1/audit/totals", scope))
 
     def audit_page(self, query: RecordQuery) -> Records:
         return Records.model_validate(self._ask("/v1/audit/records", query))
 
-    def audit_records(self, period: Period) -> Iterator[Records]:
-        query = RecordQuery(since=period.since, until=period.until)
+    def audit_records(self, scope: Scope) -> Iterator[Records]:
+        query = RecordQuery(**dict(scope))
         while True:
             yield (page := self.audit_page(query))
             if not page.after:
                 return
             query.after = page.after
 
-    def verify(self, head: str) -> Verification:
-        return Verification.model_validate(
-            self._ask(f"/v1/audit/verification?head={head}", None, timeout=None)
-        )
+    def verify(self, trust: Trust) -> Verification:
+        return Verification.model_validate(self._ask("/v1/audit/verification", trust, timeout=None))
 
     def _ask(self, path: str, question: Model | list[str] | None, timeout: float | None = TIMEOUT) -> Any:
         answer = self.archive.json(
@@ -217,6 +223,7 @@ def _add_activity(status: SiteStatus, activity: Activity, connections: dict[str,
             error=connection.get("error"),
             on_broker=connection.get("messages"),
             pause=control.pause(name),
+            intake_pause=control.intake_pause(name),
             blocked=control.blocks.get(name, {}),
         )
         status.queues.append(queue)

@@ -11,6 +11,7 @@ from codabench_operator.controller.decide import (
     attempt_result,
     dataset,
     hand_over,
+    holds,
     images,
     startup,
     validation,
@@ -47,7 +48,13 @@ def reconcile_stage(decision: Decision, stage: Stage) -> None:
     if active and (outcome := attempt_result.evaluate(decision, stage, pod)):
         # The outcome counts only if the data was whole until now, which a watch may be late to deny.
         decision.needs_live_read |= bool(whole_data.claims_to_watch(decision))
+        if outcome.failure and holds.is_outage(decision, active, outcome.failure):
+            withdraw(decision, active, holds.STORE_IS_DOWN)
+            return reconcile_stage(decision, stage)
         return _end(decision, stage, outcome)
+    if active and not (active.job_uid or pod) and holds.present_outage(decision):
+        withdraw(decision, active, holds.STORE_IS_DOWN)
+        active = None
     if active and (why := _too_long_on_node(decision, stage, active)):
         withdraw(decision, active, why)
         active, pod = None, None
@@ -182,7 +189,9 @@ def _begin(decision: Decision, stage: Stage) -> StageStatus | None:
         message = "Waiting for the pod of the last attempt to stop."
         decision.wait_or_fail(Wait.RETRYING, message, limit=STOP_SECONDS)
         return None
-    if dataset.awaits_name(decision) or whole_data.awaits_data(decision) or not take_turn(decision, stage):
+    if dataset.awaits_name(decision) or whole_data.awaits_data(decision) or holds.awaits_store(decision):
+        return None
+    if not take_turn(decision, stage):
         return None
 
     whole_data.note_versions(decision)
@@ -220,6 +229,8 @@ def _held_by_host(decision: Decision, stage: Stage) -> bool:
 
 def _track_progress(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | None) -> None:
     report = decision.status.report(stage)
+    if holds.awaits_room(decision, current):
+        return
     if current.state is StageState.RESOLVING:
         resolved = report and report.datasets is not None
         if not resolved and not decision.elapsed_or_requeue(current.create_time, RESOLVE_SECONDS):
@@ -237,10 +248,12 @@ def _track_progress(decision: Decision, stage: Stage, current: StageStatus, pod:
     elif pod and not pod.programs_ended:
         titles = [TITLES[role].lower() for role in decision.submission.roles(stage)]
         decision.set_reason(Wait.RUNNING, f"Running {' and '.join(titles)} on {pod.node}.")
+    elif not decision.seen.gateway_ready:  # The work is done, so it is worth a long wait.
+        decision.wait_or_fail(
+            Wait.GATEWAY_NOT_READY, GATEWAY_NOT_READY, limit=decision.settings.timeouts.queue
+        )
     else:
         message = "Waiting for the runner to hand its results to the gateway."
-        if not decision.seen.gateway_ready:
-            message = GATEWAY_NOT_READY
         decision.wait_or_fail(Wait.COLLECTING, message, limit=decision.settings.timeouts.preparation)
 
 

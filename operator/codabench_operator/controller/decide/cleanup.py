@@ -85,6 +85,8 @@ def _job_needed(decision: Decision, job: Job) -> bool:
     if not pod or not status.result(stage) or status.phase is Phase.CANCELLED:
         return False
     assert current.finish_time
+    if pod.programs_ended and decision.submission.delivery_due(stage, decision.settings):
+        return True  # An output that the archive has no room for is uploaded from this pod.
     # After the programs have ended, the runner may still be saving outputs.
     linger = LINGER_SECONDS if current.failure else LINGER_AFTER_SUCCESS_SECONDS
     timeout = decision.settings.timeouts.preparation if pod.programs_ended else linger

@@ -162,7 +162,7 @@ def _awaits_uploads(decision: Decision) -> bool:
     """Returns whether the Submission must wait for its uploads, and records that wait in the status."""
     if not _uploading(decision):
         return False
-    # The gateway times out first, and gives a reason. This timeout covers a gateway that is down.
+    # The gateway gives up on a store that is down, and says why. One that is slow goes on after this limit.
     status, limit = decision.status, decision.settings.timeouts.upload + 300
     overdue = (
         status.reason == Wait.UPLOADING and status.since and decision.elapsed_or_requeue(status.since, limit)
@@ -170,7 +170,7 @@ def _awaits_uploads(decision: Decision) -> bool:
     if overdue and (status.scores is not None or decision.submission.from_codabench):
         return False
     message = "Uploading logs and outputs." if decision.seen.gateway_ready else GATEWAY_NOT_READY
-    decision.wait_or_fail(Wait.UPLOADING, message, limit=limit)
+    decision.wait_or_fail(Wait.UPLOADING, message, limit=max(limit, decision.settings.timeouts.queue))
     return True
 
 
@@ -178,7 +178,7 @@ def _upload_errors(decision: Decision) -> list[str]:
     deliveries = filter(None, map(decision.status.delivery, Stage))
     errors = [delivery.error for delivery in deliveries if delivery.error]
     if _uploading(decision):
-        errors.append("Some logs and outputs were not uploaded, since the gateway did not get to them.")
+        errors.append("Some logs and outputs had not been uploaded by the end of the run.")
     return errors
 
 

@@ -1,125 +1,177 @@
-"""Checks that the audit log's chains are whole, and that the runs' receipts agree with them."""
+"""Checks that the audit log's chains are whole, and that all is as it was when a head was noted."""
 
-import json
 from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from pathlib import Path
 
-from codabench_operator.api.audit import Head, Verification
-from codabench_operator.api.base import Json
-from codabench_operator.gateway.archive import read_removal
-from codabench_operator.gateway.audit.chain import START, AuditLog, days, digest, lines
-from codabench_operator.protocol import RECEIPT
+from codabench_operator.api.audit import Head, Record, Trust, Verification
+from codabench_operator.gateway.audit.chain import START, chains, days, digest, lines, parse
 
 MAX_PROBLEMS = 100
-_NOT_IN_RECEIPTS = ("text", "scores")
+CLOCK_STEP = timedelta(hours=1)  # A gateway's clock may be set back by this much between two records.
 
 
-def verify(audit: AuditLog, head: Head, noted_head: str = "") -> Verification:
-    """Reads everything up to `head`, which is where the gateway knows its chain to end."""
-    check = _Check(audit, head, noted_head)
-    for chain in audit.chains():
-        check.read_chain(chain)
+@dataclass
+class _Chain:
+    """What a verification has read of one chain."""
+
+    name: str
+    first: int = 0
+    last: Head | None = None
+    covered: int = 0  # A noted head vouches for the records up to this number.
+    latest_time: datetime | None = None
+    noted_time: datetime | None = None  # That head was noted at this time or later.
+    earliest_uncovered: Record | None = None
+    upkeep: list[Record] = field(default_factory=list)  # These are its prunings and restores.
+
+    @property
+    def covered_upkeep(self) -> list[Record]:
+        return [record for record in self.upkeep if (record.number or 0) <= self.covered]
+
+    def add(self, record: Record, head: Head) -> None:
+        self.first, self.last = self.first or head.number, head
+        time = record.time.astimezone()
+        self.latest_time = max(time, self.latest_time or time)
+        earliest = self.earliest_uncovered
+        if record.pruned or record.heads:
+            self.upkeep.append(record)
+        elif record.is_listed and not (record.sending and record.imported):
+            self.earliest_uncovered = earliest if earliest and earliest.time.astimezone() <= time else record
+
+    def cover_all_so_far(self) -> None:
+        self.covered, self.earliest_uncovered = self.last.number if self.last else 0, None
+
+
+def verify(root: Path, own_chain: str, head: Head, trust: Trust) -> Verification:
+    """Reads everything up to `head`, which is where the gateway knows its own chain to end."""
+    check = _Check(root, own_chain, head, trust)
+    for folder in chains(root):
+        check.read(folder)
+    check.check_origins()
     check.check_ends()
-    check.check_receipts()
+    if trust.heads:
+        check.check_noted_heads()
     problems = check.result.problems
     if len(problems) > MAX_PROBLEMS:
         problems[MAX_PROBLEMS:] = [f"There are {len(problems) - MAX_PROBLEMS} more."]
     return check.result
 
 
+def _pruned(records: Iterable[Record]) -> Counter[str]:
+    """Returns the number up to which these records declare each chain pruned."""
+    found = Counter[str]()
+    for record in records:
+        found |= Counter(record.pruned or {})
+    return found
+
+
 class _Check:
     """The state of one verification."""
 
-    def __init__(self, audit: AuditLog, head: Head, noted_head: str) -> None:
+    def __init__(self, root: Path, own_chain: str, head: Head, trust: Trust) -> None:
         self.result = Verification(head=head)
-        self._audit, self._noted_head = audit, noted_head
-        self._has_noted_head = noted_head in ("", START.sha256)
-        self._first: dict[str, int] = {}
-        self._last: dict[str, Head] = {}
-        self._pruned: Counter[str] = Counter()
-        self._restored: dict[str, str] = {}
-        self._sendings: Counter[str] = Counter()  # This is the sum of the fingerprints of each run's.
+        self._root, self._own, self._trust = root, own_chain, trust
+        self._chains = {own_chain: _Chain(own_chain)}
+        self._unseen_heads = set(trust.heads) - {START.sha256}
+        self._report = self.result.problems.append
 
-    def read_chain(self, chain: Path) -> None:
-        name, last = chain.name, None
-        for file in days(chain):
+    def read(self, folder: Path) -> None:
+        chain = self._chains.setdefault(folder.name, _Chain(folder.name))
+        for file in days(folder):
             for row, line in enumerate(lines(file), 1):
-                if name == self._audit.chain and (last or START) == self.result.head:
+                if chain.name == self._own and (chain.last or START) == self.result.head:
                     return  # The rest was written after this check began.
-                where, record = f"Line {row} of {file.relative_to(self._audit.root)}", _object(line)
-                number = record.get("number")
-                if not isinstance(number, int):
-                    self.result.problems.append(f"{where} is not a record.")
-                    continue
-                if last and number != last.number + 1:
-                    self.result.problems.append(
-                        f"{where} is record {number}, but follows record {last.number}. "
-                        "Records were removed or moved."
-                    )
-                elif last and record.get("previous") != last.sha256:
-                    self.result.problems.append(f"{where} does not fit the line before it. One was edited.")
-                self._last[name] = last = Head(number=number, sha256=digest(line))
-                self._first.setdefault(name, number)
-                self._has_noted_head |= self._noted_head in (last.sha256, record.get("previous"))
-                try:
-                    self._note(name, record)
-                except (TypeError, KeyError, AttributeError):
-                    self.result.problems.append(f"{where} is not a record.")
+                self._read_line(chain, line, f"Line {row} of {file.relative_to(self._root)}")
 
-    def _note(self, chain: str, record: Json) -> None:
+    def _read_line(self, chain: _Chain, line: bytes, where: str) -> None:
+        record, last = parse(line), chain.last
+        if not record or not record.number or record.number < 0:
+            return self._report(f"{where} is not a record.")
+        if last and record.number != last.number + 1:
+            self._report(
+                f"{where} is record {record.number}, but follows record {last.number}. "
+                "Records were removed or moved."
+            )
+        elif last and record.previous != last.sha256:
+            self._report(f"{where} does not fit the line before it. One was edited.")
+        head = Head(number=record.number, sha256=digest(line))
+        chain.add(record, head)
         self.result.records += 1
-        self._pruned |= Counter(record.get("pruned", {}))
-        self._restored |= record.get("heads", {})
-        if sending := record.get("sending"):
-            entry = {key: value for key, value in sending.items() if key not in _NOT_IN_RECEIPTS}
-            self._sendings[record["run"]] += _fingerprint(entry | {"record": f"{chain}:{record['number']}"})
+        self.result.unchained += bool(record.imported)
+        if head.sha256 in self._unseen_heads:
+            self._unseen_heads.remove(head.sha256)
+            chain.cover_all_so_far()
+            chain.noted_time = chain.latest_time
+        return None
+
+    def check_origins(self) -> None:
+        """Sets aside each chain that is neither the gateway's own nor named by a restore that leads to it."""
+        known, waiting = {}, [self._own]
+        while waiting:
+            if (name := waiting.pop()) not in known:
+                known[name] = chain = self._chains.pop(name, _Chain(name))
+                waiting += [restored for record in chain.upkeep for restored in record.heads or ()]
+        for stray in self._chains.values():
+            if stray.last:
+                self._report(f"The chain {stray.name} is not the gateway's own, and no restore brought it.")
+        self._chains = known
 
     def check_ends(self) -> None:
-        problems = self.result.problems
-        for chain, first in self._first.items():
-            if first > self._pruned[chain] + 1:
-                problems.append(f"The chain {chain} starts at record {first}. Earlier ones were removed.")
-        if self._last.get(self._audit.chain, START) != self.result.head:
-            problems.append(
+        upkeep = [record for chain in self._chains.values() for record in chain.upkeep]
+        pruned = _pruned(upkeep)
+        for name, chain in self._chains.items():
+            if chain.first > pruned[name] + 1:
+                self._report(f"The chain {name} starts at record {chain.first}. Earlier ones were removed.")
+            elif gone := chain.first - 1 if chain.last else pruned[name]:
+                self.result.pruned[name] = gone
+        if (self._chains[self._own].last or START) != self.result.head:
+            self._report(
                 f"The log does not end with the gateway's last record, {self.result.head.number}. Its end "
-                "was edited or removed, or the volume is full."
+                "was edited or removed."
             )
-        for chain, head in self._restored.items():
-            has_expired = chain not in self._last and self._pruned[chain]
-            if self._last.get(chain, START).sha256 != head and not has_expired:
-                problems.append(f"The chain {chain} no longer ends as it did when it was restored.")
-        if not self._has_noted_head:
-            expired = " It may also be older than the receipts' retention." if self._pruned else ""
-            problems.append(
-                f"No record has the head {self._noted_head}. The log was rewritten or cut short, or that "
-                f"head is from another site.{expired}"
+        for name, sha256 in (pair for record in upkeep for pair in (record.heads or {}).items()):
+            last = self._chains[name].last
+            if not (last.sha256 == sha256 if last else pruned[name]):
+                self._report(f"The chain {name} no longer ends as it did when it was restored.")
+
+    def check_noted_heads(self) -> None:
+        for head in sorted(self._unseen_heads):
+            expired = " It may also have been pruned." if self.result.pruned else ""
+            self._report(
+                f"No record has the head {head}. The log was rewritten or cut short, or that head is from "
+                f"another site.{expired}"
             )
+        covered = self._covered_chains()
+        pruned_before = _pruned(record for chain in covered.values() for record in chain.covered_upkeep)
+        for name, gone in self.result.pruned.items():
+            if name in covered and gone > pruned_before[name] and not self._trust.allow_pruned:
+                self._report(
+                    f"Records {pruned_before[name] + 1} to {gone} of the chain {name} were pruned after the "
+                    "head was noted. If archive.receiptRetentionDays explains that, add --allow-pruned."
+                )
+        if noted := max(filter(None, (chain.noted_time for chain in covered.values())), default=None):
+            self._check_backdating(noted)
 
-    def check_receipts(self) -> None:
-        for folder in self._audit.root.glob("submissions/*/*"):
-            run, total = str(folder.relative_to(self._audit.root)), 0
-            for entry in map(_object, lines(folder / RECEIPT)):
-                chain, _, number = str(entry.get("record", "")).partition(":")
-                if not number.isdecimal():
-                    self.result.unchained += 1
-                elif self._is_in_scope(chain, int(number)):
-                    total += _fingerprint(entry)
-            if total != self._sendings[run] and not read_removal(folder).receipt:
-                self.result.problems.append(f"The receipt of {run} differs from the audit log.")
+    def _covered_chains(self) -> dict[str, _Chain]:
+        """Returns the chains that have a noted head, and those that were restored before one."""
+        covered = {name: chain for name, chain in self._chains.items() if chain.covered}
+        waiting, restored = list(covered.values()), set[str]()
+        while waiting:
+            names = {name for record in waiting.pop().covered_upkeep for name in record.heads or ()}
+            for name in names - restored:
+                covered[name] = self._chains[name]
+                covered[name].cover_all_so_far()
+                waiting.append(covered[name])
+            restored |= names
+        return covered
 
-    def _is_in_scope(self, chain: str, number: int) -> bool:
-        is_new = chain == self._audit.chain and self.result.head.number < number <= self._audit.head.number
-        has_expired = number <= self._pruned[chain] and number < self._first.get(chain, number + 1)
-        return not (is_new or has_expired)
-
-
-def _object(line: bytes) -> Json:
-    try:
-        found = json.loads(line)
-    except ValueError:
-        return {}
-    return found if isinstance(found, dict) else {}
-
-
-def _fingerprint(entry: Json) -> int:
-    return int(digest(json.dumps(entry, sort_keys=True).encode()), 16)
+    def _check_backdating(self, noted: datetime) -> None:
+        for name, chain in self._chains.items():
+            record, slack = chain.earliest_uncovered, CLOCK_STEP if chain.covered else timedelta()
+            if record and record.time.astimezone() < noted - slack:
+                self._report(
+                    f"Record {record.number} of the chain {name} is dated before the head, which does not "
+                    "cover it. If a restore joined two sites' logs, give a --head of each."
+                )

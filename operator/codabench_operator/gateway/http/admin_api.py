@@ -1,19 +1,23 @@
-"""The HTTP API for `kubectl codabench`. It listens on loopback, so access requires `pods/portforward`."""
+"""The HTTP API for `kubectl codabench`. It listens on loopback, and knows who asks."""
 
 import asyncio
+import json
 from contextlib import suppress
 from pathlib import Path
 
 from aiohttp import web
 
 from codabench_operator.api.base import Json
-from codabench_operator.gateway.archive import FORMAT, Archive, file_size
+from codabench_operator.formats.zip_writer import why_inexact
+from codabench_operator.gateway.archive import FORMAT, Archive, file_size, read_removal, read_submission
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.http.errors import translate_errors
 from codabench_operator.gateway.http.files import inside, send_file
-from codabench_operator.gateway.http.history_api import HistoryApi
-from codabench_operator.protocol import OUTPUT_FILES
-from codabench_operator.service.process import refuse_browsers
+from codabench_operator.gateway.http.history_api import NAMES, HistoryApi
+from codabench_operator.kube import admin
+from codabench_operator.protocol import OUTPUT_FILES, RECORD, REMOVED
+
+_RUN = "submissions/{name}/{run}"
 
 
 def admin_app(context: Context, control_map: str) -> web.Application:
@@ -24,12 +28,23 @@ def admin_app(context: Context, control_map: str) -> web.Application:
         inside(archive.root, name)  # raises for a name that would leave the archive
         return web.json_response(await asyncio.to_thread(_summaries, archive, name))
 
-    async def files(request: web.Request) -> web.StreamResponse:
-        relative = f"submissions/{request.match_info['path']}"
-        if not relative.endswith("/"):
-            return await send_file(request, archive.root, relative)
-        run = inside(archive.root, relative)
-        if not run.is_dir() or relative.count("/") != 3:
+    def run_of(request: web.Request) -> Path:
+        return inside(archive.root, "submissions/{name}/{run}".format_map(request.match_info))
+
+    async def note_reading(request: web.Request) -> None:
+        live = context.store.get(request.match_info["name"])
+        is_live = live and archive.folder(live) == run_of(request)
+        submission = live if live and is_live else await asyncio.to_thread(read_submission, run_of(request))
+        await context.journal.note_reading(submission, request[admin.USER])
+
+    async def file(request: web.Request) -> web.StreamResponse:
+        run, path = run_of(request), request.match_info["path"]
+        if path not in (RECORD, REMOVED) and inside(run, path).is_file():
+            await note_reading(request)
+        return await send_file(request, run, path)
+
+    async def files(request: web.Request) -> web.Response:
+        if not (run := run_of(request)).is_dir():
             raise web.HTTPNotFound(text="The archive has no such run.")
         found = sorted(path for path in run.rglob("[!.]*") if path.is_file())
         return web.json_response([{"path": str(it.relative_to(run)), "size": file_size(it)} for it in found])
@@ -47,11 +62,26 @@ def admin_app(context: Context, control_map: str) -> web.Application:
         return web.Response()
 
     async def predictions(request: web.Request) -> web.Response:
-        run = inside(archive.root, "submissions/{name}/{run}".format_map(request.match_info))
-        kept = run / OUTPUT_FILES["predictions"]
+        kept = run_of(request) / OUTPUT_FILES["predictions"]
         if not kept.is_file():
             raise web.HTTPNotFound(text="The archive has no predictions of that run.")
+        if why := await asyncio.to_thread(why_inexact, kept):
+            return web.json_response({"inexact": why})
+        await note_reading(request)
         return web.json_response({"sha256": await archive.store_copy(kept)})
+
+    async def receipt(request: web.Request) -> web.Response:
+        run = run_of(request)
+        entries = await context.journal.entries(str(run.relative_to(archive.root)))
+        return web.json_response([] if read_removal(run).receipt else [entry.dump() for entry in entries])
+
+    async def stops(request: web.Request) -> web.Response:
+        """Answers once these Submissions send nothing that they may no longer send."""
+        for name in NAMES.validate_json(await request.read()):
+            if name in context.store:
+                await context.store.reload(context.kube, name)
+            await context.transfers.stop(name)
+        return web.json_response(None)
 
     async def space(_: web.Request) -> web.Response:
         outputs = {"outputBytes": archive.output_bytes, "outputQuota": archive.output_quota}
@@ -61,12 +91,16 @@ def admin_app(context: Context, control_map: str) -> web.Application:
         # A key that the values leave out stays out, since a network mode counts only where it is given.
         return web.json_response(text=context.settings.model_dump_json(by_alias=True, exclude_unset=True))
 
-    app = web.Application(middlewares=[refuse_browsers, translate_errors], client_max_size=16 << 20)
+    app = admin.admin_app(context.kube)
+    app.middlewares.append(translate_errors)
     app.router.add_get("/v1/runs", runs)
-    app.router.add_get("/v1/files/submissions/{path:.+}", files)
+    app.router.add_get(f"/v1/files/{_RUN}/", files)
+    app.router.add_get(f"/v1/files/{_RUN}/{{path:.+}}", file)
+    app.router.add_get(f"/v1/receipts/{_RUN}", receipt)
+    app.router.add_post("/v1/stops", stops)
     app.router.add_head("/v1/stored/{sha256:[0-9a-fA-F]{64}}", stored)
     app.router.add_put("/v1/stored/{sha256:[0-9a-fA-F]{64}}", stored)
-    app.router.add_post("/v1/predictions/submissions/{name}/{run}", predictions)
+    app.router.add_post(f"/v1/predictions/{_RUN}", predictions)
     app.router.add_get("/v1/archive", space)
     app.router.add_get("/v1/settings", settings)
     app.router.add_routes(HistoryApi(context, control_map).routes())
@@ -83,7 +117,7 @@ def _summaries(archive: Archive, name: str) -> list[Json]:
 
 
 def _summary(archive: Archive, run: Path) -> Json:
-    record = archive.read_record(run)
+    record = json.loads((run / RECORD).read_bytes())
     metadata, status = record["metadata"], record["status"]
     return {
         "path": str(run.relative_to(archive.root)),

@@ -1,27 +1,23 @@
 """The HTTP API for the bridge: it serves the logs that the policy releases, and accepts receipt entries."""
 
-import uuid
-from contextlib import suppress
+from contextlib import nullcontext
 from pathlib import Path
 
 from aiohttp import web
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from codabench_operator.api.audit import Sending
-from codabench_operator.api.live_log import LiveLogPosition
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.receipt import Outcome
 from codabench_operator.api.submission import Submission
-from codabench_operator.gateway.archive import file_size
+from codabench_operator.gateway.archive import file_size, read_submission
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.http.access import has_bearer_token
 from codabench_operator.gateway.http.errors import translate_errors
 from codabench_operator.gateway.http.files import send_file
 from codabench_operator.gateway.many_scores import all_scores
 from codabench_operator.kube import bridge_token
-from codabench_operator.protocol import BRIDGE_PROCESS_HEADER, LogPath
-
-RELAYED = ".relayed"  # This file in a run's folder holds its `LiveLogPosition`.
+from codabench_operator.protocol import LogPath
 
 
 def bridge_app(context: Context, reader: bridge_token.Reader) -> web.Application:
@@ -36,7 +32,7 @@ def bridge_app(context: Context, reader: bridge_token.Reader) -> web.Application
         submission = context.store.get(name) or await context.store.refresh(context.kube, name)
         # The bridge may send its final report after the Submission was deleted.
         if not submission and (runs := context.archive.runs(name)):
-            submission = Submission.model_validate(context.archive.read_record(max(runs)))
+            submission = read_submission(max(runs))
         if not submission:
             raise web.HTTPNotFound(text="There is no such Submission.")
         return submission
@@ -55,18 +51,6 @@ def bridge_app(context: Context, reader: bridge_token.Reader) -> web.Application
                 found.append({**log._asdict(), "size": file_size(path)})
         return web.json_response(found)
 
-    async def relayed(request: web.Request) -> web.Response:
-        folder, position = await log_folder(request), LiveLogPosition()
-        with suppress(OSError, ValidationError):
-            position = LiveLogPosition.model_validate_json((folder / RELAYED).read_bytes())
-        return web.json_response(position.dump())
-
-    async def mark_relayed(request: web.Request) -> web.Response:
-        folder = await log_folder(request)
-        position = LiveLogPosition.model_validate_json(await request.read())
-        (folder / RELAYED).write_text(position.model_dump_json(by_alias=True))
-        return web.Response(status=204)
-
     async def log(request: web.Request) -> web.StreamResponse:
         folder, log = await log_folder(request), LogPath.parse(request.match_info["path"])
         if not log or not log.program:
@@ -84,33 +68,17 @@ def bridge_app(context: Context, reader: bridge_token.Reader) -> web.Application
     async def receipt(request: web.Request) -> web.Response:
         submission = await submission_of(request)
         given = entries.validate_json(await request.read())
-        for entry in given:
-            if entry.output is Output.SCORES and entry.outcome is not Outcome.WITHHELD:
-                # They may be too many for the annotation in which the bridge keeps its entries.
+        has_scores = [it for it in given if it.output is Output.SCORES and it.outcome is not Outcome.WITHHELD]
+        async with context.many_scores if has_scores and submission.status.score_count else nullcontext():
+            for entry in has_scores:
                 entry.scores = await all_scores(context.archive, submission)
-        context.receipts.settle(submission, _process(request), given)
-        return web.Response(status=204)
-
-    async def announcements(request: web.Request) -> web.Response:
-        submission = await submission_of(request)
-        change = context.receipts.announce if request.method == "POST" else context.receipts.retract
-        for entry in entries.validate_json(await request.read()):
-            change(submission, _process(request), entry)
+            await context.journal.note(submission, *given)
         return web.Response(status=204)
 
     app = web.Application(middlewares=[translate_errors])
     prefix = "/v1/submissions/{name:[a-z0-9][-a-z0-9.]*}"
     app.router.add_get(f"{prefix}/logs", logs)
     app.router.add_get(prefix + "/logs/{path:.+}", log)
-    app.router.add_get(f"{prefix}/relayed", relayed)
-    app.router.add_put(f"{prefix}/relayed", mark_relayed)
     app.router.add_get(f"{prefix}/scores", scores)
     app.router.add_post(f"{prefix}/receipt", receipt)
-    app.router.add_post(f"{prefix}/announcements", announcements)
-    app.router.add_delete(f"{prefix}/announcements", announcements)
     return app
-
-
-def _process(request: web.Request) -> str:
-    """Returns the id of the bridge's process. It becomes part of a file's name."""
-    return uuid.UUID(request.headers.get(BRIDGE_PROCESS_HEADER, "0" * 32)).hex

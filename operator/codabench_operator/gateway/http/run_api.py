@@ -1,8 +1,9 @@
 """The HTTP API for runners. Every route is scoped to one attempt of one stage of one Submission."""
 
 import asyncio
+import uuid
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from typing import cast
 from weakref import WeakValueDictionary
@@ -19,20 +20,21 @@ from codabench_operator.gateway import downloads, many_scores, metrics
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.http.access import Tokens, one_request_only
 from codabench_operator.gateway.http.errors import translate_errors
-from codabench_operator.gateway.offers import LogOffer, OutputOffer, SourceOffer
+from codabench_operator.gateway.offers import LivePageOffer, OutputOffer, SourceOffer
+from codabench_operator.gateway.outages import Outages
 from codabench_operator.gateway.plans import plan
-from codabench_operator.gateway.receipts import PROCESS
-from codabench_operator.gateway.reconciler import record_withheld_logs
 from codabench_operator.gateway.status_writer import AttemptSuperseded, report_of
-from codabench_operator.gateway.uploads import OUTPUTS, archived_log, log_names, output_artifact
+from codabench_operator.gateway.uploads import OUTPUTS, Artifacts
 from codabench_operator.protocol import LogPath, OutputName, SourceName, Stage
 from codabench_operator.quantities import amount
 from codabench_operator.service.logs import current_submission
 
+PROCESS = uuid.uuid4().hex
 MAX_BODY = 2 << 20
 MAX_SCORING_RESULT = 100 << 20  # JSON can take three times the 32 MiB of a scores file.
 CUT_NOTICE = 1024
 HOLD_SECONDS = 20
+READ_SECONDS = 60  # A large result keeps the others waiting for no longer.
 
 
 class _Progress(Model):
@@ -85,8 +87,8 @@ def _has_begun(submission: Submission, stage: Stage, attempt: int) -> bool:
 class RunApi:
     """The routes and handlers of the run port."""
 
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, context: Context, outages: Outages) -> None:
+        self._context, self._outages = context, outages
         self._tokens = Tokens(context)
         self._upload_locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
@@ -107,8 +109,6 @@ class RunApi:
             ("PUT", "logs/{folder}/{file}", self._log),
             ("POST", f"outputs/{output}", self._offer),
             ("PUT", f"outputs/{output}", self._output),
-            ("POST", "overflow/{folder}/{file}", self._offer),
-            ("PUT", "overflow/{folder}/{file}", self._output),
             ("POST", "result", self._result),
             ("GET", "unsaved", self._unsaved),
             ("POST", "saved", self._saved),
@@ -178,7 +178,9 @@ class RunApi:
         name = cast(SourceName, call.request.match_info["source"])
         if name not in call.submission.sources(call.stage):
             raise web.HTTPForbidden(text="This stage has no such source.")
-        return await downloads.stream(self._context, call.request, call.submission, call.stage, name)
+        return await downloads.stream(
+            self._context, self._outages, call.request, call.submission, call.stage, name
+        )
 
     async def _exposed(self, call: _Call) -> None:
         def change(_: Status, report: Report) -> None:
@@ -231,20 +233,21 @@ class RunApi:
             raise web.HTTPForbidden(text="The log is longer than limits.logSize.")
         return log
 
-    def _offered(self, call: _Call) -> OutputOffer | SourceOffer | LogOffer:
+    async def _offered(self, call: _Call) -> OutputOffer | LivePageOffer | SourceOffer:
         call.require_current(running=False)
         announced = _Announcement.model_validate(dict(call.request.query))
         if "source" in call.request.match_info:
             return self._offered_source(call, announced)
-        if "output" not in call.request.match_info:
-            return self._offered_log(call, announced)
         name = cast(OutputName, call.request.match_info["output"])
         if call.stage is Stage.INGESTION and name not in OUTPUTS[call.stage]:
             raise web.HTTPForbidden(text="That is another stage's output.")
         if announced.size > 2 * self._context.settings.disk_limit(call.submission):
             raise web.HTTPForbidden(text="The output is larger than its workspace.")
-        artifact = output_artifact(self._context, call.submission, name)
-        return OutputOffer(artifact, announced.size, announced.sha256, announced.live)
+        artifact = (await Artifacts.of(self._context, call.submission)).output(name)
+        if announced.live:
+            return LivePageOffer(artifact, announced.size, announced.sha256)
+        has_result = call.submission.status.result(call.stage) is not None
+        return OutputOffer(artifact, announced.size, announced.sha256, has_result)
 
     def _offered_source(self, call: _Call, announced: _Announcement) -> SourceOffer:
         name, submission = cast(SourceName, call.request.match_info["source"]), call.submission
@@ -255,36 +258,30 @@ class RunApi:
             raise web.HTTPForbidden(text="This stage has no such source to keep.")
         return SourceOffer(self._context, submission, name, announced.size, announced.sha256)
 
-    def _offered_log(self, call: _Call, announced: _Announcement) -> LogOffer:
-        name, submission = call.request.match_info["file"], call.submission
-        log = self._writable_log(call, 0, announced.size)
-        is_latest = log.attempt == submission.status.stages[log.stage].attempt
-        if not is_latest or name not in log_names(submission, log.stage):
-            raise web.HTTPForbidden(text="That log is never uploaded.")
-        artifact = archived_log(self._context, submission, log.stage, name)
-        return LogOffer(artifact, announced.size, announced.sha256)
-
     async def _offer(self, call: _Call) -> dict[str, bool]:
-        return {"wanted": await self._offered(call).wanted()}
+        return {"wanted": await (await self._offered(call)).wanted()}
 
     async def _output(self, call: _Call) -> dict[str, bool]:
-        offer = self._offered(call)
+        offer = await self._offered(call)
         if call.request.content_length != offer.size:
             raise web.HTTPBadRequest(text="The body must have the announced size.")
         # A runner retries a slow request, and the retry must see how the first one ended.
         key = call.submission.metadata.uid, call.request.path.rpartition("/")[2]
-        async with self._upload_locks.setdefault(key, asyncio.Lock()):
-            return {"taken": await offer.take(call.request.content.iter_any())}
+        try:
+            async with self._upload_locks.setdefault(key, asyncio.Lock()):
+                await offer.take(call.request.content.iter_any())
+        finally:
+            await call.request.release()  # The runner reads the answer only once it has sent everything.
+        return {"taken": True}
 
     async def _result(self, call: _Call) -> None:
-        limit = MAX_SCORING_RESULT if call.stage is Stage.SCORING else MAX_BODY
-        body = await call.request.clone(client_max_size=limit).read()
-        result, progress = StageResult.model_validate_json(body), _Progress.model_validate_json(body)
+        is_small = (call.request.content_length or MAX_BODY) < MAX_BODY
+        async with nullcontext() if is_small else self._context.many_scores:
+            result, progress = await self._read_result(call)
         first = not call.submission.status.result(call.stage)
-        call.require_current(running=False)
-        await many_scores.move_to_archive(self._context.archive, call.submission, call.attempt, result)
         if progress.logs_saved and result.programs:
-            await record_withheld_logs(self._context, call.submission, call.stage, final=False)
+            artifacts = await Artifacts.of(self._context, call.submission)
+            await artifacts.withhold_logs(call.stage, final=False)
 
         def change(status: Status, report: Report) -> None:
             report.result = report.result or result
@@ -299,12 +296,22 @@ class RunApi:
             metrics.CACHE_LOOKUPS.labels("hit").inc(result.cache_hits)
             metrics.CACHE_LOOKUPS.labels("miss").inc(max(lookups - result.cache_hits, 0))
 
+    async def _read_result(self, call: _Call) -> tuple[StageResult, _Progress]:
+        """Returns a result that is small enough for a status, and keeps nothing else of the body."""
+        limit = MAX_SCORING_RESULT if call.stage is Stage.SCORING else MAX_BODY
+        async with asyncio.timeout(READ_SECONDS):
+            body = await call.request.clone(client_max_size=limit).read()
+        result, progress = StageResult.model_validate_json(body), _Progress.model_validate_json(body)
+        call.require_current(running=False)
+        await many_scores.move_to_archive(self._context.archive, call.submission, call.attempt, result)
+        return result, progress
+
     async def _unsaved(self, call: _Call) -> list[OutputName]:
         """Lists the outputs that exist but are neither uploaded nor in the archive."""
-        unsaved = []
+        unsaved, artifacts = [], await Artifacts.of(self._context, call.submission)
         for stage in call.submission.stages_with_outputs():
             for name in OUTPUTS[stage]:
-                artifact = output_artifact(self._context, call.submission, name)
+                artifact = artifacts.output(name)
                 if not artifact.path.exists() and not artifact.sent:
                     unsaved.append(name)
         return unsaved

@@ -1,8 +1,8 @@
-"""The index's SQLite file, and the one thread that uses it."""
+"""An SQLite file that holds only what can be read again from the archive, and the thread that uses it."""
 
 import asyncio
+import errno
 import logging
-import shutil
 import sqlite3
 import zlib
 from collections.abc import Callable
@@ -16,16 +16,8 @@ Result = TypeVar("Result")
 Arguments = ParamSpec("Arguments")
 
 FOLDER = "index"
-SCHEMA = Path(__file__).with_name("schema.sql").read_text()
-_VERSION = zlib.crc32(SCHEMA.encode()) >> 1
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-_VOLUME_ERRORS = (
-    sqlite3.SQLITE_FULL,
-    sqlite3.SQLITE_IOERR,
-    sqlite3.SQLITE_CANTOPEN,
-    sqlite3.SQLITE_READONLY,
-    sqlite3.SQLITE_BUSY,
-)
+_VOLUME_ERRORS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
 
 
 class IndexLost(Exception):
@@ -33,10 +25,11 @@ class IndexLost(Exception):
 
 
 class Database:
-    """A database on the archive's volume. If that volume fails it, it moves to `spare` until a restart."""
+    """A database on the archive's volume. It starts empty whenever the file of its schema has changed."""
 
-    def __init__(self, root: Path, spare: Path) -> None:
-        self._folder, self._spare = root / FOLDER, spare / FOLDER
+    def __init__(self, root: Path, schema: Path) -> None:
+        self._file = root / FOLDER / f"{schema.stem}.sqlite"
+        self._schema = schema.read_text()
         self._thread = ThreadPoolExecutor(1)
         self._connection: sqlite3.Connection | None = None
 
@@ -46,7 +39,7 @@ class Database:
         *arguments: Arguments.args,
         **keywords: Arguments.kwargs,
     ) -> Result:
-        """Runs `work` as one transaction."""
+        """Runs `work` as one transaction. Raises `OSError` if the volume fails it."""
 
         def transact() -> Result:
             try:
@@ -54,12 +47,13 @@ class Database:
                     return work(connection, *arguments, **keywords)
             except sqlite3.DatabaseError as error:
                 code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-                if code not in (*_DAMAGE, *_VOLUME_ERRORS):
+                if code in _VOLUME_ERRORS:
+                    self._close()
+                    raise OSError(errno.EIO, str(error)) from error
+                if code not in _DAMAGE:
                     raise
                 log.error("The index is thrown away: %s", error)
                 self._discard()
-                if code in _VOLUME_ERRORS:
-                    self._folder = self._spare
                 raise IndexLost from error
 
         return await asyncio.get_running_loop().run_in_executor(self._thread, transact)
@@ -69,22 +63,19 @@ class Database:
 
     def _connect(self) -> sqlite3.Connection:
         while not self._connection:
-            try:
-                self._folder.mkdir(exist_ok=True)
-            except OSError:
-                self._folder = self._spare
-                self._folder.mkdir(exist_ok=True)
-            self._connection = connection = sqlite3.connect(self._folder / "index.sqlite")
+            self._file.parent.mkdir(exist_ok=True)
+            self._connection = connection = sqlite3.connect(self._file)
             connection.row_factory = sqlite3.Row
             # With an exclusive lock, the write-ahead log needs no shared memory, so it works on NFS too.
             connection.executescript(
                 "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                 "PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;"
             )
+            wanted = zlib.crc32(self._schema.encode()) >> 1
             (version,) = connection.execute("PRAGMA user_version").fetchone()
             if version == 0:
-                connection.executescript(f"BEGIN; {SCHEMA} PRAGMA user_version = {_VERSION}; COMMIT;")
-            elif version != _VERSION:
+                connection.executescript(f"BEGIN; {self._schema} PRAGMA user_version = {wanted}; COMMIT;")
+            elif version != wanted:
                 self._discard()
         return self._connection
 
@@ -95,4 +86,5 @@ class Database:
 
     def _discard(self) -> None:
         self._close()
-        shutil.rmtree(self._folder, ignore_errors=True)
+        for file in self._file.parent.glob(f"{self._file.name}*"):
+            file.unlink()

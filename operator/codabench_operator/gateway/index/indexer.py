@@ -5,13 +5,12 @@ import logging
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from sqlite3 import Connection
 from typing import Concatenate
 
-from codabench_operator.gateway.archive import Archive, folder_size
+from codabench_operator.gateway.archive import BALLAST, Archive, file_size, folder_size
 from codabench_operator.gateway.audit import chain
-from codabench_operator.gateway.index import audit_rows, database, run_queries, run_rows
+from codabench_operator.gateway.index import database, run_queries, run_rows
 from codabench_operator.gateway.index.database import Arguments, Database, IndexLost, Result
 from codabench_operator.kube.store import SubmissionStore
 
@@ -29,9 +28,9 @@ class IndexNotReady(Exception):
 class Indexer:
     """The owner of the index, through which every question goes."""
 
-    def __init__(self, archive: Archive, store: SubmissionStore, spare: Path) -> None:
+    def __init__(self, archive: Archive, store: SubmissionStore) -> None:
         self._archive, self._store = archive, store
-        self.database = Database(archive.root, spare)
+        self.database = Database(archive.root, run_rows.SCHEMA)
         self._names: dict[str, None] = {}  # These may be out of date. The keys serve as an ordered set.
         self._folders: set[str] = set()  # These have been changed in ways that their record does not show.
         self._has_scanned = False
@@ -76,6 +75,7 @@ class Indexer:
         size, outputs, growing = await self.ask(run_queries.sizes)
         folders = [self._archive.root / path for path in (*growing, "stored", chain.FOLDER, database.FOLDER)]
         found = await asyncio.to_thread(lambda: list(map(folder_size, folders)))
+        size += file_size(self._archive.root / BALLAST)
         return size + sum(it for it, _ in found), outputs + sum(it for _, it in found)
 
     async def _run(
@@ -102,14 +102,12 @@ class Indexer:
             self._folders -= folders
             for name in texts:
                 del self._names[name]
+            unread = list(texts)
             try:
-                await self._run(self._sync, texts, folders)
-            except OSError:
-                self._names |= dict.fromkeys(texts)
-                self._folders |= folders
-                raise
-        while not await self._run(audit_rows.follow, self._archive.root):
-            pass
+                unread = await self._run(self._sync, texts, folders)
+            finally:
+                self._names |= dict.fromkeys(unread)
+                self._folders |= {path for path in folders if path.split("/")[1] in unread}
 
     def _stale_names(self, db: Connection) -> set[str]:
         """Compares the index with the list of the archive's names, which reads no run."""
@@ -120,6 +118,13 @@ class Indexer:
         )
         return (on_disk ^ known) | {row["name"] for row in unsettled}
 
-    def _sync(self, db: Connection, texts: dict[str, str | None], folders: set[str]) -> None:
+    def _sync(self, db: Connection, texts: dict[str, str | None], folders: set[str]) -> list[str]:
+        """Returns the names that could not be read. They are tried again, and hold up no other."""
+        unread = []
         for name, text in texts.items():
-            run_rows.sync(db, self._archive, name, text, folders)
+            try:
+                run_rows.sync(db, self._archive, name, text, folders)
+            except (OSError, ValueError) as error:
+                log.warning("The runs named %s cannot be indexed (%s)", name, type(error).__name__)
+                unread.append(name)
+        return unread

@@ -10,12 +10,12 @@ from sqlite3 import Connection
 from codabench_operator.api.history import RunSummary
 from codabench_operator.api.status import Phase, Status
 from codabench_operator.api.submission import Submission, read_for_listing
-from codabench_operator.gateway.archive import Archive, folder_size, read_removal
-from codabench_operator.gateway.index import audit_rows
-from codabench_operator.protocol import RECEIPT, RECORD, LogPath
+from codabench_operator.gateway.archive import Archive, folder_size, read_removal, read_submission
+from codabench_operator.protocol import RECORD, LogPath
 
 log = logging.getLogger(__name__)
 
+SCHEMA = Path(__file__).with_name("runs.sql")
 FINAL = [phase for phase in Phase if phase.final]
 
 
@@ -33,7 +33,7 @@ def sync(db: Connection, archive: Archive, name: str, live_text: str | None, cha
         row = rows.get(path)
         try:
             if not row or row["version"] or row["phase"] not in FINAL or path in changed:
-                _put(db, archive, Submission.model_validate(archive.read_record(folder)), folder, live=False)
+                _put(db, archive, read_submission(folder), folder, live=False)
             found.add(path)
         except (OSError, ValueError) as error:  # It was pruned just now, cut short or edited.
             log.warning("The record in %s cannot be read (%s)", path, type(error).__name__)
@@ -43,7 +43,6 @@ def sync(db: Connection, archive: Archive, name: str, live_text: str | None, cha
             _put(db, archive, live, archive.folder(live), live=True)
     for path in rows.keys() - found:
         db.execute("DELETE FROM runs WHERE path = ?", [path])
-        audit_rows.forget(db, f"{path}/{RECEIPT}")
 
 
 def _put(db: Connection, archive: Archive, submission: Submission, folder: Path, *, live: bool) -> None:
@@ -103,10 +102,6 @@ def _put(db: Connection, archive: Archive, submission: Submission, folder: Path,
                 it.gpus,
             ],
         )
-    if removal.receipt:
-        audit_rows.forget(db, f"{summary.path}/{RECEIPT}")
-    elif not old:
-        audit_rows.add_unchained(db, archive.root, f"{summary.path}/{RECEIPT}", summary.queue)
 
 
 def _lacks_allocations(status: Status) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 from flask import Blueprint, Response, render_template
 from werkzeug.exceptions import BadRequest
 
-from codabench_operator.api.audit import RecordQuery
+from codabench_operator.api.audit import RecordQuery, Scope, Trust
 from codabench_operator.api.base import now
 from codabench_operator.api.history import MAX_PAGE, Period, UsageQuery
 from codabench_operator.api.receipt import Outcome
@@ -35,8 +35,8 @@ def audit_page() -> str:
 
 @routes.get("/audit.csv")
 def audit_csv() -> Response:
-    site, period = console().site, _period()
-    return csv_download("audit.csv", audit.csv_rows(site.audit_summary(period), audit.listed(site, period)))
+    site, scope = console().site, Scope(**dict(_period()))
+    return csv_download("audit.csv", audit.csv_rows(site.audit_summary(scope), audit.listed(site, scope)))
 
 
 @routes.get("/audit/verification")
@@ -44,8 +44,9 @@ def verification() -> str:
     head = argument("head").lower()
     if head and not audit.is_head(head):
         raise BadRequest("A head is the 64 digits that a report printed.")
-    found = console().site.verify(head)
-    return render_template("verification.html", found=found, findings=audit.findings(found, head))
+    trust = Trust(heads=[head] if head else [])
+    found = console().site.verify(trust)
+    return render_template("verification.html", found=found, findings=audit.findings(found, trust))
 
 
 @routes.get("/usage")
@@ -78,7 +79,7 @@ def _audit(period: Period, limit: int) -> dict[str, Any]:
             query.after = float(time), int(number)
         except ValueError:
             raise BadRequest("That is not a place in the list of records.") from None
-    summary, counts, sizes = site.audit_summary(period), Counter[str](), Counter[str]()
+    summary, counts, sizes = site.audit_summary(query), Counter[str](), Counter[str]()
     for total in summary.totals:
         if total.outcome is not Outcome.WITHHELD:
             counts[total.kind] += total.count
