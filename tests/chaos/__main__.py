@@ -40,10 +40,18 @@ def _storm(lab, servers, silent, count, seed, limit):
     plan = mix.choices(list(KINDS), [kind.weight for kind in KINDS.values()], k=count)
     entries, applied, deck = {}, Counter(), []
     faults, give_up = Faults(lab, servers, entries, random.Random(seed + 2), silent), time.monotonic() + limit
-    while plan or (
-        sum(not entry.is_over for entry in entries) > IN_FLIGHT // 4 and time.monotonic() < give_up
-    ):
-        while plan and (sum(not it.is_over for it in entries) < IN_FLIGHT or time.monotonic() > give_up):
+
+    def goes_on():
+        """Each fault comes at least once."""
+        is_busy = sum(not entry.is_over for entry in entries) > IN_FLIGHT // 4
+        return plan or len(applied) < len(faults.all()) or (is_busy and time.monotonic() < give_up)
+
+    while goes_on():
+        # Some submissions are kept for the last of the faults.
+        kept_back = count * (len(faults.all()) - len(applied) - 1) // len(faults.all())
+        while len(plan) > max(kept_back, 0) and (
+            sum(not it.is_over for it in entries) < IN_FLIGHT or time.monotonic() > give_up
+        ):
             kind = KINDS[name := plan.pop()]
             work = task(dialect=mix.choice(("older", "newer")), **kind.task)
             entry = lab.prepare(work, kind.files, queue=kind.queue, participant=mix.randrange(5))
@@ -62,7 +70,7 @@ def _storm(lab, servers, silent, count, seed, limit):
         delete_as_host(lab, entries, lambda row: row.status == "Running")
     _cancel(entries, lambda row: True, mix)
     delete_as_host(lab, entries, lambda row: True)
-    return entries, applied
+    return entries, applied, faults
 
 
 def _cancel(entries, due, dice):
@@ -94,11 +102,11 @@ def _orphan(body, owners):
     return not any(owner["uid"] in owners for owner in body["metadata"].get("ownerReferences", ()))
 
 
-def _judge(lab, entries):
+def _judge(lab, entries, faults):
     """Returns how many ended in each way, and what is wrong."""
     submissions = lab.release.api.items("submissions", "codabench.org/id")
     statuses = {it["metadata"]["labels"]["codabench.org/id"]: it.get("status", {}) for it in submissions}
-    ends, wrong = Counter(), []
+    ends, wrong = Counter(), list(faults.wrong)
     for entry, name in entries.items():
         row, kind, status = entry.row, KINDS[name], statuses.get(str(entry.row.id), {})
         ends["attempts retried"] += len(status.get("retries", ()))
@@ -113,11 +121,10 @@ def _judge(lab, entries):
             and kind.says in (row.details or "")
             and row.scores in ([], [("accuracy", 1)])
         ):
-            verdict = (
-                "lost"
-                if row.status == "Finished" and not _has_logs(entry, kind)
-                else f"{row.status}, as it should"
-            )
+            verdict = f"{row.status}, as it should"
+            if row.status == "Finished" and not _has_logs(entry, kind):
+                was_open = entry in faults.open_when_archive_was_lost
+                verdict = "Finished, without a log that the lost volume had" if was_open else "lost"
         elif (row.status, status.get("reason")) == (
             "Failed",
             "PredictionsLost",
@@ -130,6 +137,9 @@ def _judge(lab, entries):
             wrong.append(
                 f"{verdict}: {row.id} ({name}) {row.history} {row.details!r} {status.get('message')!r}"
             )
+    heads = [f"--head={head}" for head in faults.heads]
+    if (checked := lab.release.cli("audit", "--verify", *heads, check=False)).returncode:
+        wrong.append((checked.stdout + checked.stderr).decode())
     return ends, wrong
 
 
@@ -160,7 +170,7 @@ def main():
         url = lab.queues["private"].url(cluster.host_address)
         release.api.create("secrets", {"metadata": {"name": "brokers"}, "stringData": {"url": url}})
         silent = stack.enter_context(serve_storage(cluster))
-        entries, applied = _storm(
+        entries, applied, faults = _storm(
             lab, servers, silent, options.submissions, options.seed, options.minutes * 60
         )
         try:
@@ -170,7 +180,7 @@ def main():
             )
         except AssertionError:
             print("It did not settle.", file=sys.stderr)
-        ends, wrong = _judge(lab, entries)
+        ends, wrong = _judge(lab, entries, faults)
         wrong += [f"left over: {name}" for name in _leftovers(release)]
         if not wrong:
             release.remove()

@@ -1,10 +1,12 @@
 """What goes wrong. Each fault undoes itself before it returns."""
 
+import json
+import tempfile
 import time
 
 from tests.support.codabench_api import Fault
 from tests.support.specs import IMAGE, spec
-from tests.support.volumes import on_volume
+from tests.support.volumes import lose_archive, on_volume
 from tests.support.waiting import eventually
 
 
@@ -21,6 +23,8 @@ class Faults:
         self.release, self.cluster, self.api = lab.release, servers.cluster, lab.release.api
         self.site, self.servers, self.entries, self.random = lab.site, servers, entries, random
         self.lab, self.silent = lab, silent
+        self.heads, self.wrong = [], []  # These are for the final judgement.
+        self.open_when_archive_was_lost = set()
         self.spare_node = self.cluster.node_names[1]
 
     def all(self):
@@ -146,3 +150,47 @@ class Faults:
         self.release.scale("bridge", 0)
         delete_as_host(self.lab, self.entries, lambda row: row.status != "Submitted")
         self.release.scale("bridge", 1)
+
+    def second_gateway(self):
+        """The first one then ends, so the second has to take over."""
+        first = self.release.pod("gateway")["metadata"]["name"]
+        self.api.patch("deployments", "codabench-gateway", {"spec": {"replicas": 2}})
+        time.sleep(10)
+        self.api.delete("pods", first)
+        self.release.scale("gateway", 1)
+
+    def storage_is_slow(self):
+        self.site.front.delay = 15
+        time.sleep(30)
+        self.site.front.delay = 0
+
+    def storage_is_down_for_minutes(self):
+        self.site.front.is_down = True
+        time.sleep(130)
+        self.site.front.is_down = False
+
+    def lose_archive_and_restore(self):
+        self.release.wait_until_ready()
+        self.open_when_archive_was_lost |= {entry for entry in self.entries if not entry.is_over}
+        finished = [it for it in self.entries if it.row.scores and it not in self.open_when_archive_was_lost]
+        with tempfile.TemporaryDirectory() as folder:
+            backup = json.loads(self.release.cli("backup", f"{folder}/site.tar.gz", "-o", "json").stdout)
+            lose_archive(self.release)
+            self.release.cli("restore", f"{folder}/site.tar.gz")
+        self.heads.append(backup["head"]["sha256"])
+        for entry in finished[-3:]:
+            for name in self.lab.names(entry):
+                if b"scoring" not in self.release.cli("logs", name, check=False).stdout:
+                    self.wrong.append(f"not restored: {name}")
+
+    def erase_in_mid_upload(self):
+        destinations, paths = self.silent.destinations(self.release, "predictions")
+        throttle = self.silent.throttle(paths["predictions"], 100_000)
+        ingest = "Path('/app/output/p').write_bytes(os.urandom(60 << 20))"
+        run = self.release.submit(spec(ingest, ingestion={"destinationsFrom": destinations}))
+        eventually(lambda: throttle.received, self.release.describe)
+        self.release.cli("erase", run.name, "--yes")
+        throttle.bytes_per_second = 1 << 30
+        eventually(lambda: throttle.ended)
+        if throttle.received > 30 << 20:
+            self.wrong.append(f"sent after its erasure: {run.name}")
