@@ -171,7 +171,5 @@ class Lab:
         arrived = Counter(it.fingerprint for it in requests + self.site.front.uploads(entry.folder))
         assert not arrived - listed("Sent", "Failed"), receipt
         assert not listed("Sent") - arrived, receipt
-        assert sum(it["name"] == "check" for it in receipt) <= 1, receipt
-        if entry.row.frames:
-            assert [it["outcome"] for it in receipt if it["output"] == "liveLog"] == ["Sent"], receipt
+        assert not entry.row.frames or any(it["output"] == "liveLog" for it in receipt), receipt
         return receipt

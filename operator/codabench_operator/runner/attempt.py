@@ -105,7 +105,9 @@ class Attempt:
 
     @property
     def notes(self) -> list[Note]:
-        return [*self._notes, *self._sources.notes, *self.outputs.notes]
+        """The scorer's copy of the predictions and their zip may give the same note, which counts once."""
+        notes = [*self._notes, *self._sources.notes, *self.outputs.notes]
+        return list({str(note): note for note in notes}.values())
 
     def result(self, *, logs_saved: bool) -> StageResultBody:
         return {

@@ -22,7 +22,9 @@ def ran_once(lab, entry):
     history = lab.scored(entry).history
     assert (history.count("Scoring"), history.count("scores")) == (1, 1)
     assert {stage["attempt"] for stage in lab.run(entry).status["stages"].values()} == {1}
-    lab.check_receipt(entry)
+    receipt = lab.check_receipt(entry)
+    assert sum(it["name"] == "check" for it in receipt) <= 1
+    assert sum(it["output"] == "liveLog" for it in receipt) <= 1
 
 
 def test_the_bridge_is_killed_in_mid_run_and_within_each_report(lab):
