@@ -202,9 +202,7 @@ def test_review_receipt_and_a_rerun_that_outlives_the_originals_secret(site, sto
     assert "its Secret is gone" in refusal(site, "rerun", held.name)
     assert sent["sha256"] in text(site, "receipt", held.name)
 
-    copy.reaches("AwaitingApproval")
-    assert text(site, "reject", copy.name) == f"{copy.name} rejected\n"
-    assert copy.finished()["reason"] == "Rejected"
+    copy.reaches("Succeeded")  # A rerun sends nothing, so it awaits no review.
     assert "already ended" in refusal(site, "cancel", copy.name)
     assert len(storage.asked(paths["scoringOutput"])) == 1
 

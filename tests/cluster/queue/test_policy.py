@@ -125,8 +125,9 @@ def test_a_server_without_the_review_status_leaves_no_failure_on_the_receipt(lab
 
     def told():
         rows = json.loads(lab.release.cli("receipt", lab.run(entry).name, "--all", "-o", "json").stdout)
-        listed = {(row["bytes"], row["sha256"]) for row in rows}
-        return listed >= {request.fingerprint for request in entry.row.received} and rows
+        confirmed = {(row["bytes"], row["sha256"]) for row in rows if row["outcome"] == "Sent"}
+        statuses = {request.fingerprint for request in entry.row.received if request.what != "check"}
+        return confirmed >= statuses and rows
 
     assert "Failed" not in {row["outcome"] for row in eventually(told)}
 
