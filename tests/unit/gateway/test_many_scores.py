@@ -1,6 +1,7 @@
 """Scores that are too many for a status."""
 
 import json
+from contextlib import closing
 
 import pytest
 
@@ -16,8 +17,9 @@ def scores(count):
 
 
 async def moved(folder, count, size="1Gi"):
-    result, archive = StageResult(scores=scores(count)), Archive(folder, ArchiveSettings(size=size))
-    await move_to_archive(archive, Scene().submission, 2, result)
+    result = StageResult(scores=scores(count))
+    with closing(Archive(folder, ArchiveSettings(size=size))) as archive:
+        await move_to_archive(archive, Scene().submission, 2, result)
     return result, [
         json.loads(path.read_text()) for path in folder.glob("submissions/s/*/scoring-2/scores.json")
     ]
