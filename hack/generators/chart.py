@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from codabench_operator.api.base import Json
-from codabench_operator.api.values import Values
+from codabench_operator.config.values import Values
 from codabench_operator.protocol import DATASET_NAME
 from devcluster import tools
 from generators import NOTICE, schemas

@@ -7,7 +7,7 @@ from codabench_operator.api.base import Json
 from codabench_operator.api.sources import Source
 from codabench_operator.api.spec import Spec
 from codabench_operator.api.status import Status
-from codabench_operator.api.values import Values
+from codabench_operator.config.values import Values
 from generators import NOTICE, schemas
 
 HEADER = ["| Field | Type | Default | Meaning |", "|---|---|---|---|"]

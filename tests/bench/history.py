@@ -7,8 +7,8 @@ import time
 from datetime import timedelta
 from pathlib import Path
 
-from codabench_operator.api.audit import Record, Scope, Sending
-from codabench_operator.api.history import Period, RunFilter, Search, UsageQuery
+from codabench_operator.admin_api.audit import Record, Scope, Sending
+from codabench_operator.admin_api.history import Period, RunFilter, Search, UsageQuery
 from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import Kubectl
 from codabench_operator.cli.site.queries import Site

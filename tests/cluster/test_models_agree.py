@@ -10,8 +10,8 @@ from datetime import UTC, datetime
 import pytest
 import yaml
 
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.submission import Submission
+from codabench_operator.config.settings import Settings
 from codabench_operator.controller.decide.decision import Observed
 from codabench_operator.controller.decide.phases import decide
 from codabench_operator.controller.specs import jobs

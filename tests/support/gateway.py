@@ -4,8 +4,8 @@ import json
 import uuid
 from datetime import UTC, datetime, timedelta
 
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.submission import Submission
+from codabench_operator.config.settings import Settings
 from codabench_operator.gateway.archive import Archive
 from codabench_operator.gateway.audit.journal import Journal
 from codabench_operator.gateway.context import Context

@@ -6,7 +6,7 @@ import re
 import pytest
 import yaml
 
-from codabench_operator.api.settings import Settings
+from codabench_operator.config.settings import Settings
 from devcluster import ClusterError, tools
 from devcluster.system import run
 from tests.support.release import CHART, ROOT

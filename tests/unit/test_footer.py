@@ -2,8 +2,9 @@
 
 import pytest
 
-from codabench_operator.api import footer, names
-from codabench_operator.api.settings import Settings
+from codabench_operator.api import names
+from codabench_operator.config.settings import Settings
+from codabench_operator.messages import footer
 from tests.unit.bridge.builders import NOW, submission
 
 STAGE = {"attempt": 1, "state": "Ended", "job": "job", "createTime": NOW}

@@ -15,8 +15,8 @@ from codabench_operator.api.policy import (
     shortfall,
     strictest,
 )
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.submission import Submission
+from codabench_operator.config.settings import Settings
 
 flags = st.booleans()
 policies = st.builds(

@@ -1,1 +1,1 @@
-"""The public API as pydantic models, from which the CRD, the chart's schema and the references are made."""
+"""The Submission resource as pydantic models, from which the CRD and its reference are made."""

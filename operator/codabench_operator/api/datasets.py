@@ -1,11 +1,10 @@
-"""The models of a site dataset: private data with its own policy, which a task asks for by name."""
+"""The folders of a site dataset: private data that a task asks for by name."""
 
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from codabench_operator.api.base import Model
-from codabench_operator.api.policy import Policy
 from codabench_operator.api.sources import Claim
 from codabench_operator.protocol import DATASET_NAME
 
@@ -31,20 +30,6 @@ class DatasetFolders(Model):
     def has_same_folders(self, other: "DatasetFolders") -> bool:
         own, others = ({part: it.text for part, it in each.parts().items()} for each in (self, other))
         return own == others
-
-
-class DatasetPolicy(Policy):
-    """The policy of a site dataset."""
-
-    confidential: bool = True
-    """If true, only the status and numeric scores of a run on this dataset leave the cluster."""
-
-
-class Dataset(DatasetFolders):
-    """A site dataset, as the chart's values declare it."""
-
-    policy: DatasetPolicy = Field(default_factory=DatasetPolicy)
-    """This tightens the policy of every run on the dataset. No looser Submission may mount its folders."""
 
 
 class UsedDataset(DatasetFolders):

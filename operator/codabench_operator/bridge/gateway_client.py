@@ -5,7 +5,7 @@ from urllib.parse import quote
 import aiohttp
 from pydantic import TypeAdapter
 
-from codabench_operator.api.audit import Sending
+from codabench_operator.admin_api.audit import Sending
 from codabench_operator.api.base import Model
 
 

@@ -8,13 +8,13 @@ from urllib.parse import unquote
 from codabench_operator.api import names
 from codabench_operator.api.base import Json
 from codabench_operator.api.manifest import manifest
-from codabench_operator.api.queues import Queue, UrlRewrite
 from codabench_operator.api.sources import SecretKey, Source, ValueFrom
 from codabench_operator.api.spec import Destinations, Dialect, Ingestion, Scoring, Spec
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge import progress
 from codabench_operator.bridge.codabench import RemoteSubmission
 from codabench_operator.bridge.message import Address, RunMessage
+from codabench_operator.config.queues import Queue, UrlRewrite
 from codabench_operator.protocol import SourceName, Stage
 
 MAX_FILE_NAME = 255

@@ -6,8 +6,8 @@ from typing import Self
 
 from pydantic import Field, ValidationError
 
+from codabench_operator.admin_api.audit import Sending
 from codabench_operator.api import names
-from codabench_operator.api.audit import Sending
 from codabench_operator.api.base import Model
 from codabench_operator.protocol import Stage
 

@@ -10,8 +10,8 @@ from urllib.parse import quote
 import requests
 from pydantic import ValidationError
 
-from codabench_operator.api.audit import Head
-from codabench_operator.api.history import Removal, Restored, RunSummary, Space
+from codabench_operator.admin_api.audit import Head
+from codabench_operator.admin_api.history import Removal, Restored, RunSummary, Space
 from codabench_operator.api.receipt import ReceiptEntry
 from codabench_operator.cli import terminal
 from codabench_operator.cli.errors import CliError

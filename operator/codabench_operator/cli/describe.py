@@ -1,9 +1,9 @@
 """The `describe` command, which summarises one run."""
 
+from codabench_operator.admin_api.history import Removal
 from codabench_operator.api import names
 from codabench_operator.api.base import now
 from codabench_operator.api.datasets import PART_TITLES
-from codabench_operator.api.history import Removal
 from codabench_operator.api.policy import Policy
 from codabench_operator.api.status import Phase, Status
 from codabench_operator.api.submission import Submission

@@ -9,7 +9,7 @@ import typer
 from codabench_operator.cli import options
 
 if TYPE_CHECKING:
-    from codabench_operator.api.history import Period, RunFilter
+    from codabench_operator.admin_api.history import Period, RunFilter
 
 
 class PhaseChoice(StrEnum):
@@ -84,7 +84,7 @@ def run_filter(
     dataset: str | None,
     codabench_phase: str | None,
 ) -> "RunFilter":
-    from codabench_operator.api.history import RunFilter
+    from codabench_operator.admin_api.history import RunFilter
     from codabench_operator.api.status import Phase
 
     return RunFilter(

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from codabench_operator.admin_api.history import Page, RunFilter, RunSummary
 from codabench_operator.api.base import now
-from codabench_operator.api.history import Page, RunFilter, RunSummary
 from codabench_operator.cli import runs, terminal
 from codabench_operator.cli.errors import Forbidden
 from codabench_operator.cli.kubectl import Kubectl, NotRunning

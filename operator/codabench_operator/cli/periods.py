@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime, timedelta
 
-from codabench_operator.api.history import Period
+from codabench_operator.admin_api.history import Period
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 FORMS = "an age such as 30d, 12h or 90m, or a time such as 2030-01, 2030-01-31 or 2030-01-31T08:00"

@@ -8,7 +8,6 @@ from pydantic import ValidationError
 from codabench_operator.api import names
 from codabench_operator.api.base import Json
 from codabench_operator.api.manifest import manifest
-from codabench_operator.api.queues import Queue
 from codabench_operator.api.sources import Source, Stored
 from codabench_operator.api.spec import (
     MAX_TIME_LIMIT,
@@ -24,6 +23,7 @@ from codabench_operator.cli.bundle import Bundle, Zip
 from codabench_operator.cli.competition import Competition, CompetitionPhase, Task
 from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.task_datasets import SiteQueue
+from codabench_operator.config.queues import Queue
 
 COMPETITION_LABEL = f"{names.GROUP}/competition"
 TASK_NUMBERS = f"{names.GROUP}/task-numbers"

@@ -1,6 +1,6 @@
 """The text that shows a reviewer what an approval would send."""
 
-from codabench_operator.api.preview import Preview
+from codabench_operator.admin_api.preview import Preview
 from codabench_operator.api.submission import Submission
 from codabench_operator.cli import terminal
 from codabench_operator.reasons import size_text

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import TypeAdapter, ValidationError
 
-from codabench_operator.api.history import Removal
+from codabench_operator.admin_api.history import Removal
 from codabench_operator.api.status import Status
 from codabench_operator.api.submission import Submission, why_unreadable
 from codabench_operator.cli import terminal

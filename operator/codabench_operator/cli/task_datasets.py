@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
-from codabench_operator.api import dataset_choice
 from codabench_operator.api.datasets import PART_TITLES, DataPart
-from codabench_operator.api.queues import Queue
-from codabench_operator.api.settings import Settings
 from codabench_operator.cli.bundle import Bundle
 from codabench_operator.cli.competition import Task
 from codabench_operator.cli.errors import CliError
+from codabench_operator.config.queues import Queue
+from codabench_operator.config.settings import Settings
 from codabench_operator.formats.placeholder import dataset_in_zip
 from codabench_operator.reasons import Failure
+from codabench_operator.rules import dataset_choice
 
 COMPONENTS: dict[DataPart, str] = {"inputData": "input_data", "referenceData": "reference_data"}
 

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import requests
 
-from codabench_operator.api import access
+from codabench_operator.admin_api import access
 from codabench_operator.cli.errors import CliError, Forbidden
 from codabench_operator.cli.kubectl import Kubectl, NotRunning
 from codabench_operator.protocol import ADMIN_PORT

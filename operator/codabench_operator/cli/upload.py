@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from codabench_operator.api.history import Space
+from codabench_operator.admin_api.history import Space
 from codabench_operator.cli import terminal, transfer
 from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.bundle import Zip

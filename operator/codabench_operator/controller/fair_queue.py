@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import NamedTuple
 
-from codabench_operator.api.settings import Settings
+from codabench_operator.config.settings import Settings
 
 Ticket = tuple[datetime, int, str]
 

@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from codabench_operator.api.activity import QueueActivity
-from codabench_operator.api.settings import Settings
+from codabench_operator.admin_api.activity import QueueActivity
 from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Submission
+from codabench_operator.config.settings import Settings
 
 
 class _Work(NamedTuple):

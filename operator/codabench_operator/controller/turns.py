@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import Callable
 
-from codabench_operator.api.activity import Activity, QueueActivity
-from codabench_operator.api.control import Control
-from codabench_operator.api.settings import Settings
+from codabench_operator.admin_api.activity import Activity, QueueActivity
+from codabench_operator.admin_api.control import Control
 from codabench_operator.api.status import StageState
 from codabench_operator.api.submission import Submission
+from codabench_operator.config.settings import Settings
 from codabench_operator.controller.cache import ClusterCache
 from codabench_operator.controller.decide import placement
 from codabench_operator.controller.fair_queue import FairQueue, Line, Owner

@@ -6,10 +6,10 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Self
 
+from codabench_operator.admin_api.claim_history import ClaimHistory
 from codabench_operator.api import names
 from codabench_operator.api.affinity import matches_term
 from codabench_operator.api.base import Json
-from codabench_operator.api.claim_history import ClaimHistory
 from codabench_operator.quantities import amount
 from codabench_operator.service.logs import without_urls
 

@@ -20,9 +20,9 @@ from weakref import WeakValueDictionary
 
 from pydantic import ValidationError
 
-from codabench_operator.api import settings
-from codabench_operator.api.history import Removal
+from codabench_operator.admin_api.history import Removal
 from codabench_operator.api.submission import Submission
+from codabench_operator.config import sections
 from codabench_operator.gateway.redaction import redacted
 from codabench_operator.protocol import OUTPUT_FILES, RECORD, REMOVED, OutputName
 from codabench_operator.quantities import amount
@@ -66,7 +66,7 @@ def _translate_disk_full() -> Iterator[None]:
 class Archive:
     """Reads and writes one archive volume, and tracks how much of it is used."""
 
-    def __init__(self, root: Path, limits: settings.ArchiveSettings) -> None:
+    def __init__(self, root: Path, limits: sections.ArchiveSettings) -> None:
         self.root = root
         self.output_quota = int(amount(limits.output_quota))
         # Most node-local storage does not enforce a claim's size, so we keep to the one we asked for.

@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import dataclass, field
 
-from codabench_operator.api.settings import Settings
+from codabench_operator.config.settings import Settings
 from codabench_operator.gateway.archive import Archive
 from codabench_operator.gateway.audit.journal import Journal
 from codabench_operator.gateway.egress import Egress

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from codabench_operator import protocol
-from codabench_operator.api.settings import Settings
+from codabench_operator.config.settings import Settings
 from codabench_operator.gateway import downloads, metrics, retention
 from codabench_operator.gateway.archive import Archive
 from codabench_operator.gateway.audit.journal import Journal

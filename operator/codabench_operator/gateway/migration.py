@@ -12,7 +12,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from codabench_operator.api.audit import Record, RecordType, Sending
+from codabench_operator.admin_api.audit import Record, RecordType, Sending
 from codabench_operator.api.policy import Output
 from codabench_operator.api.receipt import ReceiptEntry
 from codabench_operator.api.submission import Submission

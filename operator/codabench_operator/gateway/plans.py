@@ -1,13 +1,13 @@
 """Builds the plan that tells a runner what to do in a stage. A plan holds no URL."""
 
-from codabench_operator.api import writability
 from codabench_operator.api.policy import NetworkMode, Output, Permission
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import Dialect
 from codabench_operator.api.submission import Submission
+from codabench_operator.config.settings import Settings
 from codabench_operator.gateway.uploads import OUTPUTS
 from codabench_operator.protocol import IngestionSummary, OutputName, Plan, SourceName, Stage
 from codabench_operator.quantities import amount
+from codabench_operator.rules import writability
 
 # Each pair limits the number of scores and a key's length. Codabench's keys have at most 36 characters.
 SCORE_LIMITS = 100_000, 128

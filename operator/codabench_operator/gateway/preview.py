@@ -1,8 +1,8 @@
 """Works out what an approval would send, from the same artifacts and policy that the uploads use."""
 
-from codabench_operator.api import footer, names, status_text
+from codabench_operator.admin_api.preview import Item, Preview
+from codabench_operator.api import names
 from codabench_operator.api.policy import Output, Permission
-from codabench_operator.api.preview import Item, Preview
 from codabench_operator.api.spec import Approval
 from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Submission
@@ -12,6 +12,7 @@ from codabench_operator.gateway.egress import parse_url
 from codabench_operator.gateway.many_scores import all_scores
 from codabench_operator.gateway.transfer_errors import TransferError
 from codabench_operator.gateway.uploads import Artifact, Artifacts
+from codabench_operator.messages import footer, status_text
 from codabench_operator.protocol import attempt_folder
 
 MAX_HASHED = 256 << 20  # A reviewer should not wait for the digest of a larger file.

@@ -6,8 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from codabench_operator.api import footer
-from codabench_operator.api.audit import Record, RecordType
+from codabench_operator.admin_api.audit import Record, RecordType
 from codabench_operator.api.base import now
 from codabench_operator.api.policy import Output
 from codabench_operator.api.reports import Delivery
@@ -20,6 +19,7 @@ from codabench_operator.gateway.status_writer import AttemptSuperseded
 from codabench_operator.gateway.transfer_errors import TransferError
 from codabench_operator.gateway.uploads import OUTPUTS, Artifact, Artifacts
 from codabench_operator.gateway.url_expiry import expiry
+from codabench_operator.messages import footer
 from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Reason
 from codabench_operator.service.workqueue import waiting_on_server

@@ -1,7 +1,7 @@
 """Removes from a run's record whatever quotes the files that the run has lost."""
 
+from codabench_operator.admin_api.history import Removal
 from codabench_operator.api import names
-from codabench_operator.api.history import Removal
 from codabench_operator.api.reports import Remark
 from codabench_operator.api.status import Status
 from codabench_operator.api.submission import Submission

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from codabench_operator.api.audit import Record, RecordType
+from codabench_operator.admin_api.audit import Record, RecordType
 from codabench_operator.api.base import now
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway.archive import Archive, read_removal, read_submission

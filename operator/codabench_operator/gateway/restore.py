@@ -5,10 +5,10 @@ import shutil
 from pathlib import Path
 from typing import IO
 
-from codabench_operator.api.audit import Record, RecordType
+from codabench_operator.admin_api.audit import Record, RecordType
+from codabench_operator.admin_api.control import ERASED, OrderKey, erasure_key
+from codabench_operator.admin_api.history import Removal, Restored, RunSummary
 from codabench_operator.api.base import now
-from codabench_operator.api.control import ERASED, OrderKey, erasure_key
-from codabench_operator.api.history import Removal, Restored, RunSummary
 from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway import backup, migration, removal

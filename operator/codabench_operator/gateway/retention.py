@@ -7,7 +7,7 @@ from datetime import timedelta
 from sqlite3 import Connection, Row
 
 from codabench_operator.api.base import now
-from codabench_operator.api.settings import ArchiveSettings
+from codabench_operator.config.sections import ArchiveSettings
 from codabench_operator.gateway import removal
 from codabench_operator.gateway.archive import Archive
 from codabench_operator.gateway.audit import chain

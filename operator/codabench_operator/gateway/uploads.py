@@ -10,8 +10,7 @@ from typing import Self
 
 from yarl import URL
 
-from codabench_operator.api import footer
-from codabench_operator.api.audit import UNCONFIRMED, Sending
+from codabench_operator.admin_api.audit import UNCONFIRMED, Sending
 from codabench_operator.api.base import now
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.receipt import Outcome, ReceiptEntry
@@ -24,6 +23,7 @@ from codabench_operator.gateway.egress import MAX_REDIRECTS, parse_url
 from codabench_operator.gateway.secrets import missing
 from codabench_operator.gateway.transfer_errors import Redirected, TransferError
 from codabench_operator.gateway.without_page import copy_without_page
+from codabench_operator.messages import footer
 from codabench_operator.protocol import (
     OUTPUT_WITHOUT_PAGE,
     STREAMS,

@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from codabench_operator.api import settings
+from codabench_operator.config import sections
 from codabench_operator.gateway import metrics
 from codabench_operator.gateway.archive import BALLAST, Archive, InUse, file_size
 from codabench_operator.kube.client import CLAIMS, ApiError, Kube
@@ -34,7 +34,7 @@ class VolumeMonitor:
         self._next_warning: dict[str, float] = {}
         metrics.ARCHIVE_WRITABLE.set_function(lambda: self.writable)
 
-    async def open(self, root: Path, limits: settings.ArchiveSettings) -> Archive:
+    async def open(self, root: Path, limits: sections.ArchiveSettings) -> Archive:
         """Waits until the volume can be used, and no other gateway has it."""
         for waited in itertools.count():
             try:

@@ -6,10 +6,10 @@ import secrets
 from codabench_operator.api import names
 from codabench_operator.api.manifest import manifest
 from codabench_operator.api.status import Phase
-from codabench_operator.api.trial import awaits_isolation, has_scored, trial_spec
 from codabench_operator.kube.client import SUBMISSIONS, Kube
 from codabench_operator.kube.store import SubmissionStore
 from codabench_operator.service import process
+from codabench_operator.trial import awaits_isolation, has_scored, trial_spec
 
 TEST_LABEL = f"{names.GROUP}/helm-test"
 

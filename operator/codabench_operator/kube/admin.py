@@ -1,4 +1,4 @@
-"""The port on which a service answers the plugin. `api/access.py` says how a request proves who asks."""
+"""The port on which a service answers the plugin. `admin_api/access.py` says how it learns who asks."""
 
 import asyncio
 import logging
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from codabench_operator.api.access import RIGHT_LABEL, VALID_SECONDS, lease_name, right_for
+from codabench_operator.admin_api.access import RIGHT_LABEL, VALID_SECONDS, lease_name, right_for
 from codabench_operator.api.base import Json
 from codabench_operator.kube.client import LEASES, ApiError, Kube
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from pydantic import ValidationError
 
+from codabench_operator.admin_api.control import Control, erasure_prefix
 from codabench_operator.api.base import Json
-from codabench_operator.api.control import Control, erasure_prefix
-from codabench_operator.api.settings import Settings
+from codabench_operator.config.settings import Settings
 from codabench_operator.kube.cache import Cache
 from codabench_operator.kube.client import CONFIG_MAPS
 

@@ -12,7 +12,7 @@ from typing import Any
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from codabench_operator.api.settings import Settings
+from codabench_operator.config.settings import Settings
 from codabench_operator.service import logs
 
 # DNS lookups run in this thread pool, which is large so that a few hanging lookups cannot fill it.

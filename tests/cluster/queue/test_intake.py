@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from codabench_operator.api.queues import Queue
 from codabench_operator.bridge import manifests, message
+from codabench_operator.config.queues import Queue
 from tests.cluster.queue.conftest import UNREACHABLE_STORAGE
 from tests.support.codabench import PREDICT, RESULT, SCORE, Site, program
 from tests.support.codabench_lab import task

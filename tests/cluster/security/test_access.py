@@ -6,7 +6,7 @@ import subprocess
 import pytest
 import requests
 
-from codabench_operator.api import access
+from codabench_operator.admin_api import access
 from tests.support.people import Person
 from tests.support.specs import spec
 from tests.support.waiting import eventually

@@ -4,9 +4,9 @@ import json
 from datetime import UTC, datetime
 
 from codabench_operator.api.base import Json
-from codabench_operator.api.queues import Queue
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge import manifests, message
+from codabench_operator.config.queues import Queue
 
 SECRET = "0f0e0d0c-0b0a-4908-8706-050403020100"
 HEADERS = {"task": "compute_worker_run", "id": "task-1"}

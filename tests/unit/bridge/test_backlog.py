@@ -2,10 +2,10 @@
 
 import pytest
 
-from codabench_operator.api.control import Control
-from codabench_operator.api.settings import Settings
+from codabench_operator.admin_api.control import Control
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge.intake.backlog import Room
+from codabench_operator.config.settings import Settings
 
 TIME = "2030-01-01T00:00:00Z"
 RUNNING = {"phase": "Ingesting", "startTime": TIME}

@@ -13,11 +13,11 @@ from datetime import timedelta
 import pytest
 
 from codabench_operator.api.names import PHASE_LABEL
-from codabench_operator.api.settings import Settings
 from codabench_operator.bridge.codabench import Codabench
 from codabench_operator.bridge.gateway_client import GatewayError
 from codabench_operator.bridge.progress import PROGRESS, UNREPORTED
 from codabench_operator.bridge.report import calls, reporter, tracker
+from codabench_operator.config.settings import Settings
 from codabench_operator.kube.client import SECRETS, SUBMISSIONS, Conflict, NotFound
 from tests.support.codabench_api import Api, Fault, Row
 from tests.unit.bridge.builders import SECRET, submission

@@ -2,8 +2,6 @@ from datetime import timedelta
 
 import pytest
 
-from codabench_operator.api import footer, status_text
-from codabench_operator.api.settings import Settings
 from codabench_operator.bridge.codabench import RemoteSubmission, State
 from codabench_operator.bridge.progress import DIALECT, REFUSAL, STOPPED, Progress, StopCause
 from codabench_operator.bridge.rate_limit import Lane
@@ -21,6 +19,8 @@ from codabench_operator.bridge.report.decide import (
     end_is_unreported,
     lane,
 )
+from codabench_operator.config.settings import Settings
+from codabench_operator.messages import footer, status_text
 from tests.unit.bridge.builders import NOW, submission
 
 LATER = NOW + timedelta(seconds=1)

@@ -2,10 +2,10 @@ import re
 
 import pytest
 
-from codabench_operator.api.queues import Queue, UrlRewrite
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge import manifests
 from codabench_operator.bridge.message import Address
+from codabench_operator.config.queues import Queue, UrlRewrite
 from tests.unit.bridge.builders import SECRET, body, run, url
 
 

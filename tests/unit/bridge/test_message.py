@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from codabench_operator.api.queues import Queue
 from codabench_operator.api.spec import MAX_TIME_LIMIT, Dialect
 from codabench_operator.bridge import manifests
 from codabench_operator.bridge.intake import celery_control
 from codabench_operator.bridge.message import MAX_BYTES, InvalidMessage, parse
+from codabench_operator.config.queues import Queue
 from codabench_operator.protocol import Stage
 from tests.support.seeding import seeded
 from tests.unit.bridge.builders import HEADERS, SECRET, arguments, envelope, run, url

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from codabench_operator.api.history import Period, RunFilter, Search
+from codabench_operator.admin_api.history import Period, RunFilter, Search
 from codabench_operator.cli.console import charts, log_window, results_page
 from codabench_operator.cli.console.advice import ADVICE
 from codabench_operator.cli.site.queries import Site

@@ -1,9 +1,9 @@
 import pytest
 
-from codabench_operator.api.history import Space
-from codabench_operator.api.settings import Settings
+from codabench_operator.admin_api.history import Space
 from codabench_operator.cli.doctor import claims, gpus, site, trials
 from codabench_operator.cli.kubectl import Kubectl
+from codabench_operator.config.settings import Settings
 from tests.unit.cli.samples import submission
 
 KUBECTL = Kubectl({"namespace": "lab"})

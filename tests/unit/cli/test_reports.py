@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from codabench_operator.api.audit import Record, Sending
+from codabench_operator.admin_api.audit import Record, Sending
 from tests.support.gateway import START, finished_run, write_run
 
 HOSTILE = "=cmd|' /C calc'!A0\x1b[2J\nHead: forged"

@@ -4,8 +4,8 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from codabench_operator.api.reports import GatewayStatus, Report, StageResult
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.submission import Submission
+from codabench_operator.config.settings import Settings
 from codabench_operator.controller.decide.dataset import possible_claims
 from codabench_operator.controller.decide.decision import CreateError, Observed
 from codabench_operator.controller.decide.phases import decide

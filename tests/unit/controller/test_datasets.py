@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from codabench_operator.api.claim_history import KEPT_CHANGES, ClaimHistory
-from codabench_operator.api.settings import Settings
+from codabench_operator.admin_api.claim_history import KEPT_CHANGES, ClaimHistory
 from codabench_operator.api.sources import Claim
+from codabench_operator.config.settings import Settings
 from codabench_operator.controller.views import VolumeClaim
 from tests.support.release import merged
 from tests.support.specs import program

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from codabench_operator.api.settings import Settings
+from codabench_operator.config.settings import Settings
 from codabench_operator.controller.views import Container, NetworkPolicy
 from tests.unit.controller.builders import EXITED, FINE, START, Scene, over_quota, queued
 

@@ -1,6 +1,6 @@
 from datetime import UTC, datetime, timedelta
 
-from codabench_operator.api.settings import Settings
+from codabench_operator.config.settings import Settings
 from codabench_operator.controller.fair_queue import FairQueue, Line, Owner
 
 START = datetime(2030, 1, 1, tzinfo=UTC)

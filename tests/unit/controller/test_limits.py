@@ -2,7 +2,7 @@
 
 import pytest
 
-from codabench_operator.api.settings import Settings
+from codabench_operator.config.settings import Settings
 from codabench_operator.controller.specs.resources import resources_of
 from tests.unit.controller.builders import EXITED, FINE, GPU, Scene
 

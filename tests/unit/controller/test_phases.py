@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from codabench_operator.api.settings import Settings
+from codabench_operator.config.settings import Settings
 from tests.unit.controller.builders import SCORED, START, UPLOADS, Scene, queued
 from tests.unit.tables import table
 

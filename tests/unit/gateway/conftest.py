@@ -10,7 +10,7 @@ import aiohttp
 import pytest
 from aiohttp import web
 
-from codabench_operator.api import access
+from codabench_operator.admin_api import access
 from codabench_operator.gateway.egress import Egress
 from codabench_operator.gateway.http.access import limit_connections
 from codabench_operator.gateway.http.admin_api import admin_app

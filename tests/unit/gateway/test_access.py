@@ -5,10 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from codabench_operator.api.access import VALID_SECONDS, Right
-from codabench_operator.api.audit import RecordQuery
+from codabench_operator.admin_api.access import VALID_SECONDS, Right
+from codabench_operator.admin_api.audit import RecordQuery
+from codabench_operator.admin_api.control import signature
 from codabench_operator.api.base import now
-from codabench_operator.api.control import signature
 from codabench_operator.gateway.audit import rows
 from codabench_operator.gateway.audit.orders import record_orders
 from codabench_operator.gateway.http.admin_api import admin_app

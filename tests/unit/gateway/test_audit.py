@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from codabench_operator.api.audit import Record, Sending, Trust
+from codabench_operator.admin_api.audit import Record, Sending, Trust
 from codabench_operator.api.base import now
 from codabench_operator.gateway import retention
 from codabench_operator.gateway.audit import chain

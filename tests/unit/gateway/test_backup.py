@@ -7,8 +7,8 @@ import zlib
 
 import pytest
 
-from codabench_operator.api.audit import Sending
-from codabench_operator.api.control import erasure_key
+from codabench_operator.admin_api.audit import Sending
+from codabench_operator.admin_api.control import erasure_key
 from codabench_operator.gateway import backup, removal
 from codabench_operator.gateway.archive import Damaged, NoRoom, read_removal, read_submission
 from codabench_operator.gateway.audit import chain

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from codabench_operator.api.history import RunFilter, RunSummary, Search, UsageQuery
+from codabench_operator.admin_api.history import RunFilter, RunSummary, Search, UsageQuery
 from codabench_operator.gateway import retention
 from codabench_operator.gateway.archive import Archive, folder_size
 from codabench_operator.gateway.index import run_queries

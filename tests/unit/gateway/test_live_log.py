@@ -10,11 +10,11 @@ import pytest
 from aiohttp import WSCloseCode, web
 from aiohttp.test_utils import TestServer
 
-from codabench_operator.api.settings import Settings
 from codabench_operator.bridge.codabench import Codabench
 from codabench_operator.bridge.gateway_client import GatewayClient
 from codabench_operator.bridge.message import Address
 from codabench_operator.bridge.report import live_log, report_state
+from codabench_operator.config.settings import Settings
 
 LOG = "ingestion-1/ingestion.stdout"
 

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from codabench_operator.api.reports import StageResult
-from codabench_operator.api.settings import ArchiveSettings
+from codabench_operator.config.sections import ArchiveSettings
 from codabench_operator.gateway.archive import Archive
 from codabench_operator.gateway.many_scores import move_to_archive
 from tests.unit.controller.builders import Scene

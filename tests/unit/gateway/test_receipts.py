@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from codabench_operator.api.audit import Record, RecordQuery, Scope, Sending
+from codabench_operator.admin_api.audit import Record, RecordQuery, Scope, Sending
 from codabench_operator.api.base import now
 from codabench_operator.api.receipt import Outcome, ReceiptEntry
 from codabench_operator.gateway.audit import rows

@@ -2,8 +2,8 @@
 
 import pytest
 
-from codabench_operator.api.settings import ArchiveSettings
 from codabench_operator.api.submission import Submission
+from codabench_operator.config.sections import ArchiveSettings
 from codabench_operator.gateway.archive import Archive, InUse, NoRoom
 from codabench_operator.gateway.room import Room
 from tests.unit.gateway.reconciling import TIME, scored, stage, status

@@ -7,12 +7,12 @@ import tarfile
 import pytest
 import yaml
 
-from codabench_operator.api.audit import Trust
-from codabench_operator.api.control import Control, OrderKey
-from codabench_operator.api.settings import Settings
+from codabench_operator.admin_api.audit import Trust
+from codabench_operator.admin_api.control import Control, OrderKey
 from codabench_operator.api.spec import Spec
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge.progress import Progress
+from codabench_operator.config.settings import Settings
 from codabench_operator.gateway import backup
 from codabench_operator.gateway.audit.verify import verify
 from codabench_operator.gateway.restore import restore

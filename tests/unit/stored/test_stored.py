@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from codabench_operator.api import settings
-from codabench_operator.api.audit import Scope, Sending, Trust
-from codabench_operator.api.history import UsageQuery
+from codabench_operator.admin_api.audit import Scope, Sending, Trust
+from codabench_operator.admin_api.history import UsageQuery
+from codabench_operator.config import settings
 from codabench_operator.gateway import backup
 from codabench_operator.gateway.archive import Archive, read_submission, run_folders
 from codabench_operator.gateway.audit import rows

@@ -6,11 +6,11 @@ the highest priority. They are therefore found at the head of the queue, however
 
 from collections.abc import Iterable
 
-from codabench_operator.api.control import Control
-from codabench_operator.api.settings import Settings
+from codabench_operator.admin_api.control import Control
 from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge.report.decide import has_ended
+from codabench_operator.config.settings import Settings
 from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Wait
 

@@ -23,13 +23,13 @@ from aio_pika.exceptions import AMQPError, ChannelInvalidStateError
 from yarl import URL
 
 from codabench_operator.api.policy import Output, Permission, permission
-from codabench_operator.api.settings import Settings
 from codabench_operator.bridge import metrics
 from codabench_operator.bridge.intake import celery_control
 from codabench_operator.bridge.intake.backlog import Room
 from codabench_operator.bridge.intake.handler import SHARED_QUEUE, Intake
 from codabench_operator.bridge.report.reporter import Reporter
 from codabench_operator.bridge.report.tracker import ReportTracker
+from codabench_operator.config.settings import Settings
 from codabench_operator.kube.client import SECRETS, ApiError, Kube
 from codabench_operator.kube.control import ControlWatch
 from codabench_operator.kube.events import post_event

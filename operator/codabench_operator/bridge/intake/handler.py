@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from codabench_operator.api.base import Json
 from codabench_operator.api.policy import Output, Permission
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge import codabench, manifests, message, metrics
@@ -18,6 +17,7 @@ from codabench_operator.bridge.progress import PROGRESS, REFUSAL, STOPPED, Progr
 from codabench_operator.bridge.rate_limit import Lane
 from codabench_operator.bridge.report.decide import LONG_BACKLOG, has_ended
 from codabench_operator.bridge.report.tracker import ReportTracker
+from codabench_operator.config.settings import Settings
 from codabench_operator.kube.client import SECRETS, SUBMISSIONS, ApiError, Conflict, Kube
 from codabench_operator.kube.control import ControlWatch
 from codabench_operator.kube.events import post_event

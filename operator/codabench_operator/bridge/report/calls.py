@@ -3,7 +3,7 @@
 import logging
 from datetime import timedelta
 
-from codabench_operator.api import footer, names, status_text
+from codabench_operator.api import names
 from codabench_operator.api.base import now
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.bridge import codabench
@@ -20,6 +20,7 @@ from codabench_operator.bridge.message import Address
 from codabench_operator.bridge.progress import ScoresState
 from codabench_operator.bridge.report.decide import PostScores, SendStatus
 from codabench_operator.bridge.report.report_state import ReportState, pending
+from codabench_operator.messages import footer, status_text
 from codabench_operator.protocol import Stage
 
 log = logging.getLogger(__name__)

@@ -7,16 +7,16 @@ show an older status than the last one written: that alone never proves that a w
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from codabench_operator.api import footer, status_text
 from codabench_operator.api.policy import Output, Permission
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import Approval, Dialect
 from codabench_operator.api.status import Phase, StageState
-from codabench_operator.api.status_text import Text
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge.codabench import RemoteSubmission, State
 from codabench_operator.bridge.progress import DIALECT, REFUSAL, STOPPED, Progress, ScoresState, StopCause
 from codabench_operator.bridge.rate_limit import Lane
+from codabench_operator.config.settings import Settings
+from codabench_operator.messages import footer, status_text
+from codabench_operator.messages.status_text import Text
 from codabench_operator.protocol import Stage
 
 REPORT_TIMEOUT = timedelta(days=5)  # as long as Codabench's own URLs last

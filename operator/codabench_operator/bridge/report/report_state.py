@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
-from codabench_operator.api.audit import POLL, UNCONFIRMED, Sending
+from codabench_operator.admin_api.audit import POLL, UNCONFIRMED, Sending
 from codabench_operator.api.base import Json, now
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.receipt import Outcome

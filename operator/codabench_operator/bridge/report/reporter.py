@@ -10,7 +10,6 @@ from typing import assert_never
 
 from codabench_operator.api.base import now
 from codabench_operator.api.policy import Output, Permission
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.status import Phase
 from codabench_operator.bridge import manifests, metrics
 from codabench_operator.bridge.codabench import CallFailed, Codabench, Declined, RemoteSubmission
@@ -31,6 +30,7 @@ from codabench_operator.bridge.report.decide import (
 )
 from codabench_operator.bridge.report.report_state import ProgressConflict, ReportState
 from codabench_operator.bridge.report.tracker import ReportTracker
+from codabench_operator.config.settings import Settings
 from codabench_operator.kube.client import Kube
 from codabench_operator.kube.events import post_event
 from codabench_operator.service.logs import without_urls

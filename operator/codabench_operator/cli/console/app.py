@@ -7,8 +7,8 @@ from jinja2 import StrictUndefined
 from markupsafe import Markup
 from werkzeug.exceptions import HTTPException
 
+from codabench_operator.admin_api.history import Search
 from codabench_operator.api.base import now
-from codabench_operator.api.history import Search
 from codabench_operator.cli import terminal
 from codabench_operator.cli.console import links
 from codabench_operator.cli.console.context import Console, console

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from codabench_operator.api.history import Trend
+from codabench_operator.admin_api.history import Trend
 from codabench_operator.cli import terminal
 
 DAY = 86400

@@ -6,7 +6,7 @@ from datetime import datetime
 from flask import current_app, request
 from werkzeug.exceptions import BadRequest
 
-from codabench_operator.api.history import Period
+from codabench_operator.admin_api.history import Period
 from codabench_operator.cli import periods
 from codabench_operator.cli.site.actions import Actions
 from codabench_operator.cli.site.queries import Site

@@ -7,15 +7,15 @@ from typing import IO
 
 import typer
 
+from codabench_operator.admin_api.claim_history import ClaimHistory
 from codabench_operator.api.base import Json
-from codabench_operator.api.claim_history import ClaimHistory
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.sources import Claim
 from codabench_operator.cli import terminal
 from codabench_operator.cli.data import specs
 from codabench_operator.cli.data.sender import Exchange, Offer
 from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import Kubectl, is_ready
+from codabench_operator.config.settings import Settings
 from codabench_operator.protocol import DataRequest
 
 START_SECONDS = 600

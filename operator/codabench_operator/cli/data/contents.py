@@ -1,13 +1,13 @@
 """The `data ls` and `data rm` commands."""
 
 from codabench_operator.api.base import Json
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.sources import Claim
 from codabench_operator.cli import terminal
 from codabench_operator.cli.data import claims
 from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import Kubectl
 from codabench_operator.cli.site.actions import release_settings
+from codabench_operator.config.settings import Settings
 from codabench_operator.reasons import size_text
 
 

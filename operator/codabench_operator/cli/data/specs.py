@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from codabench_operator.admin_api.claim_history import ClaimHistory
 from codabench_operator.api import names
 from codabench_operator.api.base import Json
-from codabench_operator.api.claim_history import ClaimHistory
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.sources import Claim
+from codabench_operator.config.settings import Settings
 from codabench_operator.protocol import LOADED_CLAIM
 from codabench_operator.quantities import gpu_counts
 

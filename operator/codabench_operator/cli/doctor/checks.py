@@ -9,7 +9,6 @@ from rich.text import Text
 
 from codabench_operator.api import names
 from codabench_operator.api.base import Json
-from codabench_operator.api.settings import Settings
 from codabench_operator.cli import terminal
 from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.doctor import claims, gpus, site, trials
@@ -17,6 +16,7 @@ from codabench_operator.cli.doctor.findings import Finding, Verdict, fail, ok, s
 from codabench_operator.cli.errors import CliError, Forbidden
 from codabench_operator.cli.kubectl import Kubectl, is_ready, selector
 from codabench_operator.cli.tunnel import Tunnel
+from codabench_operator.config.settings import Settings
 
 _COLOURS = {Verdict.OK: "green", Verdict.WARN: "yellow", Verdict.FAIL: "bold red", Verdict.SKIP: "dim"}
 _INDENT = 20

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from codabench_operator.api.affinity import matches_term
 from codabench_operator.api.base import Json
-from codabench_operator.api.queues import Queue
-from codabench_operator.api.settings import Settings
 from codabench_operator.cli.doctor.findings import Finding, fail, ok, warn
+from codabench_operator.config.queues import Queue
+from codabench_operator.config.settings import Settings
 
 
 def groups(settings: Settings) -> dict[str, set[str]]:

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from codabench_operator.api.base import Json
-from codabench_operator.api.queues import Queue
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import Placement, Resources, Toleration
 from codabench_operator.cli.doctor.findings import Finding, fail, ok, warn
 from codabench_operator.cli.kubectl import is_ready
+from codabench_operator.config.queues import Queue
+from codabench_operator.config.settings import Settings
 from codabench_operator.quantities import gpu_counts
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from codabench_operator.admin_api.history import Space
 from codabench_operator.api.base import Json
-from codabench_operator.api.history import Space
 from codabench_operator.api.names import ARCHITECTURE_LABEL
-from codabench_operator.api.settings import Settings
 from codabench_operator.cli.doctor.findings import Finding, fail, ok, warn
 from codabench_operator.cli.kubectl import Kubectl, is_ready, selector
+from codabench_operator.config.settings import Settings
 from codabench_operator.reasons import size_text
 
 NEARLY_FULL = 0.85

@@ -9,11 +9,20 @@ from pathlib import Path
 
 from codabench_operator.api.manifest import manifest
 from codabench_operator.api.policy import NetworkMode
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.sources import Source, Stored
 from codabench_operator.api.spec import Spec
 from codabench_operator.api.submission import Submission
-from codabench_operator.api.trial import (
+from codabench_operator.cli import creation, follow, runs
+from codabench_operator.cli.archive import ArchiveClient
+from codabench_operator.cli.doctor.findings import Finding, fail, ok, skip, warn
+from codabench_operator.cli.doctor.gpus import gpus_of
+from codabench_operator.cli.errors import CliError
+from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl, selector
+from codabench_operator.cli.watch import Watch
+from codabench_operator.config.settings import Settings
+from codabench_operator.protocol import Role
+from codabench_operator.reasons import NOT_ISOLATED, Reason, Wait
+from codabench_operator.trial import (
     INGESTION_GPU,
     LOOKUP,
     QUESTION,
@@ -23,15 +32,6 @@ from codabench_operator.api.trial import (
     has_scored,
     trial_spec,
 )
-from codabench_operator.cli import creation, follow, runs
-from codabench_operator.cli.archive import ArchiveClient
-from codabench_operator.cli.doctor.findings import Finding, fail, ok, skip, warn
-from codabench_operator.cli.doctor.gpus import gpus_of
-from codabench_operator.cli.errors import CliError
-from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl, selector
-from codabench_operator.cli.watch import Watch
-from codabench_operator.protocol import Role
-from codabench_operator.reasons import NOT_ISOLATED, Reason, Wait
 
 _ENFORCE = "Use a network plugin that enforces NetworkPolicy, such as Calico or Cilium."
 _OR_ACCEPT = (

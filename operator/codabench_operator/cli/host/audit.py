@@ -6,7 +6,16 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from codabench_operator.api.audit import Head, Record, RecordType, Scope, Summary, Total, Trust, Verification
+from codabench_operator.admin_api.audit import (
+    Head,
+    Record,
+    RecordType,
+    Scope,
+    Summary,
+    Total,
+    Trust,
+    Verification,
+)
 from codabench_operator.api.base import now
 from codabench_operator.api.policy import Output
 from codabench_operator.api.receipt import Outcome

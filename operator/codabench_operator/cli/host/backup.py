@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from codabench_operator.api.control import Control
+from codabench_operator.admin_api.control import Control
 from codabench_operator.cli import listing, terminal, transfer
 from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.errors import CliError

@@ -15,7 +15,7 @@ from codabench_operator.cli.terminal import Format
 from codabench_operator.protocol import MAX_NOTE
 
 if TYPE_CHECKING:
-    from codabench_operator.api.history import RunFilter
+    from codabench_operator.admin_api.history import RunFilter
     from codabench_operator.cli.host.verdicts import Request
 
 
@@ -186,7 +186,7 @@ def audit(
     output: Results = None,
 ) -> None:
     """Report what left the cluster in a period."""
-    from codabench_operator.api.audit import Scope, Trust
+    from codabench_operator.admin_api.audit import Scope, Trust
     from codabench_operator.cli.host import audit
 
     heads = [text.strip().lower() for text in head or ()]
@@ -220,7 +220,7 @@ def usage(
     output: Results = None,
 ) -> None:
     """Sum up runs, outcomes, and CPU, memory and GPU hours."""
-    from codabench_operator.api.history import UsageQuery
+    from codabench_operator.admin_api.history import UsageQuery
     from codabench_operator.cli.host.usage import show
 
     show(kubectl(context), UsageQuery.model_validate(dict(filters.period(since, until), by=by.value)), output)
@@ -239,7 +239,7 @@ def erase(
     output: Output = None,
 ) -> None:
     """Remove runs' logs, outputs, zips and workspaces for good."""
-    from codabench_operator.api.history import RunFilter
+    from codabench_operator.admin_api.history import RunFilter
     from codabench_operator.cli.host import erase
 
     ways = [bool(names), bool(owner_of), bool(participant or queue)]

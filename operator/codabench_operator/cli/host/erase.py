@@ -4,9 +4,9 @@ import time
 
 import typer
 
+from codabench_operator.admin_api.access import Right
+from codabench_operator.admin_api.history import RunFilter, RunSummary
 from codabench_operator.api import names
-from codabench_operator.api.access import Right
-from codabench_operator.api.history import RunFilter, RunSummary
 from codabench_operator.api.status import Phase
 from codabench_operator.cli import terminal
 from codabench_operator.cli.errors import CliError

@@ -2,8 +2,8 @@
 
 import time
 
-from codabench_operator.api.activity import Activity
-from codabench_operator.api.control import Control
+from codabench_operator.admin_api.activity import Activity
+from codabench_operator.admin_api.control import Control
 from codabench_operator.cli import terminal
 from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import Kubectl, NotRunning

@@ -1,7 +1,7 @@
 """The `status` command, which shows the site on one screen."""
 
+from codabench_operator.admin_api.control import Order
 from codabench_operator.api.base import now
-from codabench_operator.api.control import Order
 from codabench_operator.cli import terminal
 from codabench_operator.cli.kubectl import Kubectl
 from codabench_operator.cli.site.queries import QueueStatus, Site, SiteStatus

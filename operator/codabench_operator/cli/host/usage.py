@@ -1,6 +1,6 @@
 """The `usage` command, which sums up runs and the resources that they held."""
 
-from codabench_operator.api.history import Usage, UsageQuery
+from codabench_operator.admin_api.history import Usage, UsageQuery
 from codabench_operator.cli import terminal
 from codabench_operator.cli.kubectl import Kubectl
 from codabench_operator.cli.site.queries import Site

@@ -8,8 +8,8 @@ from functools import partial
 
 import typer
 
+from codabench_operator.admin_api.history import RunFilter, RunSummary
 from codabench_operator.api.base import Json
-from codabench_operator.api.history import RunFilter, RunSummary
 from codabench_operator.api.spec import Approval
 from codabench_operator.api.submission import Submission
 from codabench_operator.cli import listing, review, runs, terminal

@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from codabench_operator.api.history import RunFilter, RunSummary
-from codabench_operator.api.settings import Settings
+from codabench_operator.admin_api.history import RunFilter, RunSummary
 from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Submission
 from codabench_operator.cli import creation, follow, leaderboard, ranking, runs, terminal
@@ -15,6 +14,7 @@ from codabench_operator.cli.kubectl import Kubectl
 from codabench_operator.cli.rerun import copies
 from codabench_operator.cli.site.queries import Site
 from codabench_operator.cli.tables import Cell, ResultFormat, print_table
+from codabench_operator.config.settings import Settings
 
 SCORED = (Phase.SUCCEEDED, Phase.AWAITING_APPROVAL)
 TABLE_COLUMNS = 6

@@ -9,7 +9,6 @@ from codabench_operator.api.base import now
 from codabench_operator.api.datasets import PART_TITLES
 from codabench_operator.api.manifest import manifest
 from codabench_operator.api.policy import strictest
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.sources import SecretKey, Source, Stored
 from codabench_operator.api.status import Status
 from codabench_operator.api.submission import Submission
@@ -17,6 +16,7 @@ from codabench_operator.cli import plan, terminal
 from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.errors import CliError, Forbidden
 from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
+from codabench_operator.config.settings import Settings
 
 URL_LIFETIME = timedelta(days=5)  # Codabench signs its URLs for this long.
 _TASK = (

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from codabench_operator.admin_api.history import RunFilter
 from codabench_operator.api import names
-from codabench_operator.api.history import RunFilter
 from codabench_operator.api.sources import Source, Stored
 from codabench_operator.api.submission import Submission
 from codabench_operator.cli import (

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from codabench_operator.api import mount_rules, names
+from codabench_operator.api import names
 from codabench_operator.api.policy import Policy, strictest
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.sources import Source
 from codabench_operator.api.spec import Dialect, Ingestion
 from codabench_operator.api.submission import Submission
@@ -16,7 +15,9 @@ from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import Kubectl
 from codabench_operator.cli.plan import RunOptions
 from codabench_operator.cli.rerun import copies
+from codabench_operator.config.settings import Settings
 from codabench_operator.protocol import OUTPUT_FILES, Stage
+from codabench_operator.rules import mount_rules
 
 PREDICTIONS = OUTPUT_FILES["predictions"]
 

@@ -3,8 +3,7 @@
 from contextlib import suppress
 from functools import cached_property
 
-from codabench_operator.api.base import Json, now
-from codabench_operator.api.control import (
+from codabench_operator.admin_api.control import (
     ERASED,
     MAX_ERASURES,
     Control,
@@ -13,7 +12,7 @@ from codabench_operator.api.control import (
     erasure_key,
     signature,
 )
-from codabench_operator.api.settings import Settings
+from codabench_operator.api.base import Json, now
 from codabench_operator.api.spec import Approval, Cancellation, Review
 from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Submission
@@ -21,6 +20,7 @@ from codabench_operator.cli import runs
 from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl, NotRunning
+from codabench_operator.config.settings import Settings
 from codabench_operator.protocol import Stage
 
 KEYS_PER_CALL = 50  # A patch goes on kubectl's command line.

@@ -8,12 +8,10 @@ from urllib.parse import quote
 
 from pydantic import Field
 
-from codabench_operator.api import names
-from codabench_operator.api.activity import Activity, QueueActivity
-from codabench_operator.api.audit import RecordQuery, Records, Scope, Summary, Trust, Verification
-from codabench_operator.api.base import Json, Model
-from codabench_operator.api.control import Order
-from codabench_operator.api.history import (
+from codabench_operator.admin_api.activity import Activity, QueueActivity
+from codabench_operator.admin_api.audit import RecordQuery, Records, Scope, Summary, Trust, Verification
+from codabench_operator.admin_api.control import Order
+from codabench_operator.admin_api.history import (
     MAX_PAGE,
     Page,
     Period,
@@ -25,8 +23,9 @@ from codabench_operator.api.history import (
     Usage,
     UsageQuery,
 )
-from codabench_operator.api.preview import Preview
-from codabench_operator.api.settings import Settings
+from codabench_operator.admin_api.preview import Preview
+from codabench_operator.api import names
+from codabench_operator.api.base import Json, Model
 from codabench_operator.api.submission import Submission, read_for_listing
 from codabench_operator.cli.archive import ArchiveClient
 from codabench_operator.cli.errors import CliError, NotFound, UnreadableSubmission
@@ -34,6 +33,7 @@ from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl, NotRunning
 from codabench_operator.cli.runs import Run, archived, find_live
 from codabench_operator.cli.site.actions import with_queue
 from codabench_operator.cli.tunnel import RECONNECT_TIMEOUT, TIMEOUT, Tunnel
+from codabench_operator.config.settings import Settings
 from codabench_operator.reasons import Wait
 
 Result = TypeVar("Result")

@@ -1,12 +1,12 @@
 """Gives a run its site dataset, once, from its spec or from what its task's placeholders name."""
 
-from codabench_operator.api import dataset_choice
-from codabench_operator.api.dataset_choice import TaskData, refusal
 from codabench_operator.api.datasets import PART_TITLES, DataPart, UsedDataset
 from codabench_operator.api.reports import Cause
 from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, Decision
 from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Failure, Wait
+from codabench_operator.rules import dataset_choice
+from codabench_operator.rules.dataset_choice import TaskData, refusal
 
 
 def take_dataset(decision: Decision) -> None:

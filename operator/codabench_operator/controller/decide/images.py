@@ -5,10 +5,10 @@ has no policy that pulls if it can and otherwise uses the node's copy. An attemp
 and is replaced by one with `IfNotPresent` if that pull fails.
 """
 
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import PullPolicy
 from codabench_operator.api.status import StageState, StageStatus
 from codabench_operator.api.submission import Submission
+from codabench_operator.config.settings import Settings
 from codabench_operator.controller.views import RUNNER, Pod
 from codabench_operator.protocol import Stage
 

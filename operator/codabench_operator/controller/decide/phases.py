@@ -4,10 +4,10 @@ from typing import Literal
 
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.reports import Cause, Remark
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import Approval
 from codabench_operator.api.status import Condition, Phase, StageState, Status
 from codabench_operator.api.submission import Submission
+from codabench_operator.config.settings import Settings
 from codabench_operator.controller.decide import allocations, attempts, cleanup, dataset, hand_over
 from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, Decision, Observed
 from codabench_operator.protocol import Stage

@@ -7,9 +7,9 @@ from decimal import Decimal
 from codabench_operator.api import names
 from codabench_operator.api.affinity import Affinity, matches_term
 from codabench_operator.api.base import Json
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import Placement, Toleration
 from codabench_operator.api.submission import Submission
+from codabench_operator.config.settings import Settings
 from codabench_operator.controller.decide.decision import Decision
 from codabench_operator.controller.specs.resources import resources_of
 from codabench_operator.controller.views import Node, Pod

@@ -4,16 +4,17 @@ from fnmatch import fnmatchcase
 
 from pydantic import ValidationError
 
-from codabench_operator.api import mount_rules, names
+from codabench_operator.api import names
 from codabench_operator.api.affinity import Affinity
 from codabench_operator.api.policy import NetworkMode
 from codabench_operator.api.reports import Cause
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.submission import Submission
+from codabench_operator.config.settings import Settings
 from codabench_operator.controller.decide.decision import Observed
 from codabench_operator.controller.specs.labels import job_labels
 from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Fault, Reason, character_text
+from codabench_operator.rules import mount_rules
 
 # By default etcd stores 1,572,864 bytes for each object, and the status needs some of that.
 MAX_SPEC_BYTES = 1_500_000

@@ -10,8 +10,8 @@ from codabench_operator import protocol
 from codabench_operator.api import names
 from codabench_operator.api.base import Json
 from codabench_operator.api.policy import NetworkMode
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.submission import Submission
+from codabench_operator.config.settings import Settings
 from codabench_operator.controller.decide.images import pull_policy
 from codabench_operator.controller.decide.placement import REQUIRED, affinity_of
 from codabench_operator.controller.specs.labels import child_labels, job_labels

@@ -1,8 +1,8 @@
 """The labels of a Submission's children."""
 
 from codabench_operator.api import names
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.submission import Submission
+from codabench_operator.config.settings import Settings
 
 # These labels are copied from a Submission to its Jobs.
 INHERITED_LABELS = ("kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/priority-class", names.QUEUE_LABEL)

@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from codabench_operator import protocol
-from codabench_operator.api import writability
 from codabench_operator.api.base import Json
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.sources import Claim
 from codabench_operator.api.submission import Submission
+from codabench_operator.config.settings import Settings
 from codabench_operator.protocol import (
     FOLDERS,
     INGESTIONS_COPIES,
@@ -19,6 +18,7 @@ from codabench_operator.protocol import (
     Stage,
     attempt_folder,
 )
+from codabench_operator.rules import writability
 
 _SITE_VOLUME = "claim-"  # This begins the name of each volume that is one of the site's claims.
 

@@ -1,9 +1,9 @@
 """The resource requests and limits of a program's container."""
 
 from codabench_operator.api.base import Json
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import Resources
 from codabench_operator.api.submission import Submission
+from codabench_operator.config.settings import Settings
 from codabench_operator.protocol import Role
 from codabench_operator.quantities import amount
 

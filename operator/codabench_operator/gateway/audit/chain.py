@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from codabench_operator.api.audit import Head, Record, RecordType
+from codabench_operator.admin_api.audit import Head, Record, RecordType
 from codabench_operator.api.base import now
 from codabench_operator.gateway.archive import Archive, sync
 

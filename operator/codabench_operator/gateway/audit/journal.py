@@ -8,7 +8,7 @@ from sqlite3 import Connection
 from typing import Concatenate
 from weakref import WeakValueDictionary
 
-from codabench_operator.api.audit import Record, RecordType, Sending
+from codabench_operator.admin_api.audit import Record, RecordType, Sending
 from codabench_operator.api.base import now
 from codabench_operator.api.receipt import Outcome, ReceiptEntry
 from codabench_operator.api.submission import Submission

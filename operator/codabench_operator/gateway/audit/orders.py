@@ -1,8 +1,8 @@
 """Records each change to the host's pauses and blocks, whichever tool made it."""
 
-from codabench_operator.api.audit import Record, RecordType
+from codabench_operator.admin_api.audit import Record, RecordType
+from codabench_operator.admin_api.control import Order, OrderKey, signer
 from codabench_operator.api.base import now
-from codabench_operator.api.control import Order, OrderKey, signer
 from codabench_operator.gateway.audit import rows
 from codabench_operator.gateway.context import Context
 

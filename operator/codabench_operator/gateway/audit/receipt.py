@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import datetime
 from typing import NamedTuple
 
-from codabench_operator.api.audit import Record, Sending
+from codabench_operator.admin_api.audit import Record, Sending
 from codabench_operator.api.policy import Output
 from codabench_operator.api.receipt import Outcome, ReceiptEntry
 from codabench_operator.api.submission import Submission

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from codabench_operator.api.audit import Head, Record, Trust, Verification
+from codabench_operator.admin_api.audit import Head, Record, Trust, Verification
 from codabench_operator.gateway.audit.chain import START, chains, days, digest, lines, parse
 
 MAX_PROBLEMS = 100

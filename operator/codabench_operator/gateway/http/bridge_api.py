@@ -6,7 +6,7 @@ from pathlib import Path
 from aiohttp import web
 from pydantic import TypeAdapter
 
-from codabench_operator.api.audit import Sending
+from codabench_operator.admin_api.audit import Sending
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.receipt import Outcome
 from codabench_operator.api.submission import Submission

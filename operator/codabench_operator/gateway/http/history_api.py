@@ -9,9 +9,9 @@ from contextlib import nullcontext
 from aiohttp import web
 from pydantic import TypeAdapter
 
-from codabench_operator.api.audit import Record, RecordQuery, RecordType, Scope, Summary, Trust
+from codabench_operator.admin_api.audit import Record, RecordQuery, RecordType, Scope, Summary, Trust
+from codabench_operator.admin_api.history import Period, Search, UsageQuery
 from codabench_operator.api.base import Model, now
-from codabench_operator.api.history import Period, Search, UsageQuery
 from codabench_operator.gateway import backup, removal
 from codabench_operator.gateway.audit import rows
 from codabench_operator.gateway.audit.verify import verify

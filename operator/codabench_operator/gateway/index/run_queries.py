@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from sqlite3 import Connection
 
-from codabench_operator.api.history import (
+from codabench_operator.admin_api.history import (
     Bucket,
     Page,
     Period,

@@ -7,7 +7,7 @@ from collections.abc import Container
 from pathlib import Path
 from sqlite3 import Connection
 
-from codabench_operator.api.history import RunSummary
+from codabench_operator.admin_api.history import RunSummary
 from codabench_operator.api.status import Phase, Status
 from codabench_operator.api.submission import Submission, read_for_listing
 from codabench_operator.gateway.archive import Archive, folder_size, read_removal, read_submission

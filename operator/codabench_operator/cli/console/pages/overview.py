@@ -3,8 +3,8 @@
 from flask import Blueprint, redirect, render_template, request, url_for
 from werkzeug import Response
 
+from codabench_operator.admin_api.history import RunFilter, Search
 from codabench_operator.api.base import now
-from codabench_operator.api.history import RunFilter, Search
 from codabench_operator.api.status import Phase
 from codabench_operator.cli.console import charts
 from codabench_operator.cli.console.context import argument, closed_period, console, note

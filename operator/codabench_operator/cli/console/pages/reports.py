@@ -6,9 +6,9 @@ from typing import Any
 from flask import Blueprint, Response, render_template
 from werkzeug.exceptions import BadRequest
 
-from codabench_operator.api.audit import RecordQuery, Scope, Trust
+from codabench_operator.admin_api.audit import RecordQuery, Scope, Trust
+from codabench_operator.admin_api.history import MAX_PAGE, Period, UsageQuery
 from codabench_operator.api.base import now
-from codabench_operator.api.history import MAX_PAGE, Period, UsageQuery
 from codabench_operator.api.receipt import Outcome
 from codabench_operator.cli.console import charts
 from codabench_operator.cli.console.context import argument, closed_period, console

@@ -6,7 +6,7 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from werkzeug import Response
 from werkzeug.exceptions import BadRequest
 
-from codabench_operator.api.history import Page, RunSummary, Search
+from codabench_operator.admin_api.history import Page, RunSummary, Search
 from codabench_operator.api.spec import Approval
 from codabench_operator.cli import describe, review
 from codabench_operator.cli.console import links

@@ -3,7 +3,7 @@
 from flask import Blueprint, redirect, render_template
 from werkzeug import Response
 
-from codabench_operator.api.history import Removal
+from codabench_operator.admin_api.history import Removal
 from codabench_operator.cli import describe, outputs, receipt, runs
 from codabench_operator.cli.console import links
 from codabench_operator.cli.console.advice import ADVICE

@@ -5,7 +5,7 @@ import math
 from flask import Blueprint, Response, render_template
 from werkzeug.exceptions import BadRequest
 
-from codabench_operator.api.history import RunFilter, Search
+from codabench_operator.admin_api.history import RunFilter, Search
 from codabench_operator.api.status import Phase
 from codabench_operator.cli import listing
 from codabench_operator.cli.console.context import argument, console, number, period

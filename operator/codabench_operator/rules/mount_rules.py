@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from codabench_operator.api.datasets import DatasetFolders
 from codabench_operator.api.policy import Policy, shortfall, tightened
-from codabench_operator.api.queues import Queue
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.sources import Claim
 from codabench_operator.api.submission import Submission
+from codabench_operator.config.queues import Queue
+from codabench_operator.config.settings import Settings
 
 _SCORERS_MOUNTS = ("referenceData", "volumes.reference", "scoringProgram")
 

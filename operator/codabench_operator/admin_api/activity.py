@@ -4,8 +4,8 @@ from datetime import datetime
 
 from pydantic import Field
 
+from codabench_operator.admin_api.control import Control
 from codabench_operator.api.base import Model
-from codabench_operator.api.control import Control
 
 
 class QueueActivity(Model):

@@ -1,9 +1,9 @@
 """Which of a run's files a program may change. The pod's mounts and the runner's plan both follow it."""
 
 from codabench_operator import protocol
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.spec import Dialect, WritableDatasets
 from codabench_operator.api.submission import Submission
+from codabench_operator.config.settings import Settings
 from codabench_operator.protocol import Role, SourceName, Stage, SubmissionView
 
 # Under `Auto`, a cached dataset whose zip is larger than this takes too long to copy for each run.

@@ -5,8 +5,9 @@ from typing import Literal
 from pydantic import Field
 
 from codabench_operator.api.base import Json, Model
-from codabench_operator.api.settings import Proxy, Settings
 from codabench_operator.api.spec import Resources, Toleration
+from codabench_operator.config.sections import Proxy
+from codabench_operator.config.settings import Settings
 
 
 def _pods(namespace: str, labels: dict[str, str]) -> Json:

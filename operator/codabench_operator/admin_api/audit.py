@@ -6,8 +6,8 @@ from typing import Self
 
 from pydantic import Field
 
+from codabench_operator.admin_api.history import MAX_PAGE, Period
 from codabench_operator.api.base import Model, now
-from codabench_operator.api.history import MAX_PAGE, Period
 from codabench_operator.api.policy import Output
 from codabench_operator.api.receipt import Outcome, ReceiptEntry
 from codabench_operator.api.spec import Approval

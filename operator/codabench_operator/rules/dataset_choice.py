@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from codabench_operator.api.datasets import DataPart
-from codabench_operator.api.settings import Settings
+from codabench_operator.config.settings import Settings
 from codabench_operator.protocol import MAX_PLACEHOLDER_BYTES, PLACEHOLDER_FILE
 from codabench_operator.reasons import Failure, Fault, Reason, size_text
 

@@ -1,15 +1,15 @@
 """The trial Submission, which `helm test` and `doctor` run."""
 
-from codabench_operator.api import mount_rules
 from codabench_operator.api.datasets import DataPart, DatasetFolders
 from codabench_operator.api.policy import Network, NetworkMode, Policy, tightened
-from codabench_operator.api.queues import Queue
-from codabench_operator.api.settings import Settings
 from codabench_operator.api.sources import Source
 from codabench_operator.api.spec import Ingestion, Scoring, Spec
 from codabench_operator.api.status import Status
+from codabench_operator.config.queues import Queue
+from codabench_operator.config.settings import Settings
 from codabench_operator.protocol import SHIM
 from codabench_operator.reasons import Reason
+from codabench_operator.rules import mount_rules
 
 QUESTION = {"question": "42\n"}
 # Each of these scores is 1 or 0.
