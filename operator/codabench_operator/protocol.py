@@ -19,6 +19,10 @@ SourceName = Literal[
     "submission", "predictions", "ingestionProgram", "inputData", "scoringProgram", "referenceData"
 ]
 OutputName = Literal["predictions", "scoringOutput", "detailedResults"]
+OUTPUTS: dict[Stage, list[OutputName]] = {
+    Stage.INGESTION: ["predictions"],
+    Stage.SCORING: ["detailedResults", "scoringOutput"],
+}
 # What a program has at APP_SUBMISSION: the read-only original, a copy of its own, or APP_INPUT_RES.
 SubmissionView = Literal["original", "copy", "results"]
 

@@ -12,7 +12,7 @@ from codabench_operator.admin_api.history import Period, RunFilter, Search, Usag
 from codabench_operator.cli.errors import CliError
 from codabench_operator.cli.kubectl import Kubectl
 from codabench_operator.cli.site.queries import Site
-from codabench_operator.gateway import backup
+from codabench_operator.gateway.upkeep import backup
 from tests.bench.instruments import row
 from tests.support.gateway import START, finished_run, open_context, write_run
 from tests.support.waiting import eventually

@@ -6,11 +6,11 @@ from datetime import UTC, datetime, timedelta
 
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
-from codabench_operator.gateway.archive import Archive
+from codabench_operator.gateway.archive.volume import Archive
 from codabench_operator.gateway.audit.journal import Journal
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.index.indexer import Indexer
-from codabench_operator.gateway.secrets import Secrets
+from codabench_operator.gateway.remote.secrets import Secrets
 from codabench_operator.gateway.status_writer import StatusWriter
 from codabench_operator.kube.control import ControlWatch
 from codabench_operator.kube.store import SubmissionStore

@@ -8,8 +8,7 @@ from typing import Any, TypeVar
 from codabench_operator.api import names
 from codabench_operator.api.base import Json, now
 from codabench_operator.api.submission import Submission
-from codabench_operator.controller.decide.decision import Observed
-from codabench_operator.controller.views import (
+from codabench_operator.controller.cluster_objects import (
     Deployment,
     Job,
     NetworkPolicy,
@@ -20,6 +19,7 @@ from codabench_operator.controller.views import (
     VolumeClaim,
     WarningEvent,
 )
+from codabench_operator.controller.decide.decision import Observed
 from codabench_operator.kube.cache import Cache
 from codabench_operator.kube.client import (
     CLAIMS,

@@ -14,6 +14,7 @@ from codabench_operator.api.status import WorkspaceState
 from codabench_operator.api.submission import Submission
 from codabench_operator.controller import metrics
 from codabench_operator.controller.cache import ClusterCache, ViewCache
+from codabench_operator.controller.cluster_objects import Job
 from codabench_operator.controller.decide.dataset import possible_claims
 from codabench_operator.controller.decide.decision import CreateError, Decision, Event, Observed
 from codabench_operator.controller.decide.phases import decide
@@ -23,7 +24,6 @@ from codabench_operator.controller.set_aside import SetAside
 from codabench_operator.controller.specs import jobs
 from codabench_operator.controller.status_debounce import StatusDebouncer
 from codabench_operator.controller.turns import Turns, owner
-from codabench_operator.controller.views import Job
 from codabench_operator.kube import client
 from codabench_operator.kube.cache import Cache
 from codabench_operator.kube.client import (

@@ -4,13 +4,13 @@ import asyncio
 from dataclasses import dataclass, field
 
 from codabench_operator.config.settings import Settings
-from codabench_operator.gateway.archive import Archive
+from codabench_operator.gateway.archive.volume import Archive
 from codabench_operator.gateway.audit.journal import Journal
-from codabench_operator.gateway.egress import Egress
 from codabench_operator.gateway.index.indexer import Indexer
-from codabench_operator.gateway.secrets import Secrets
+from codabench_operator.gateway.remote.egress import Egress
+from codabench_operator.gateway.remote.secrets import Secrets
+from codabench_operator.gateway.remote.transfers import Transfers
 from codabench_operator.gateway.status_writer import StatusWriter
-from codabench_operator.gateway.transfers import Transfers
 from codabench_operator.kube.client import Kube
 from codabench_operator.kube.control import ControlWatch
 from codabench_operator.kube.store import SubmissionStore

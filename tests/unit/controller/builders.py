@@ -6,12 +6,12 @@ from datetime import UTC, datetime, timedelta
 from codabench_operator.api.reports import GatewayStatus, Report, StageResult
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
+from codabench_operator.controller.cluster_objects import Container, Job, Node, Pod, VolumeClaim, WarningEvent
 from codabench_operator.controller.decide.dataset import possible_claims
 from codabench_operator.controller.decide.decision import CreateError, Observed
 from codabench_operator.controller.decide.phases import decide
 from codabench_operator.controller.decide.placement import too_small_for_scoring
 from codabench_operator.controller.specs.jobs import ReleaseConfig, stage_job
-from codabench_operator.controller.views import Container, Job, Node, Pod, VolumeClaim, WarningEvent
 from codabench_operator.protocol import Stage
 from tests.support.specs import spec
 

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from codabench_operator.controller.cluster_objects import Container, Job
 from codabench_operator.controller.decide.decision import CreateError
-from codabench_operator.controller.views import Container, Job
 from tests.unit.controller.builders import EXITED, FINE, SCORED, START, Scene, identity, node
 from tests.unit.tables import table
 

@@ -5,8 +5,8 @@ from decimal import Decimal
 import pytest
 
 from codabench_operator.admin_api.control import Control, OrderKey
+from codabench_operator.controller.cluster_objects import Pod
 from codabench_operator.controller.tally import Tally
-from codabench_operator.controller.views import Pod
 from tests.unit.controller.builders import GPU, START, Scene
 
 

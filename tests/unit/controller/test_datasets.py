@@ -7,7 +7,7 @@ import pytest
 from codabench_operator.admin_api.claim_history import KEPT_CHANGES, ClaimHistory
 from codabench_operator.api.sources import Claim
 from codabench_operator.config.settings import Settings
-from codabench_operator.controller.views import VolumeClaim
+from codabench_operator.controller.cluster_objects import VolumeClaim
 from tests.support.release import merged
 from tests.support.specs import program
 from tests.unit.controller.builders import EXITED, FINE, SCORED, Scene, container, pod_spec

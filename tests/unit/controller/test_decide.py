@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from codabench_operator.config.settings import Settings
-from codabench_operator.controller.views import Container, NetworkPolicy
+from codabench_operator.controller.cluster_objects import Container, NetworkPolicy
 from tests.unit.controller.builders import EXITED, FINE, START, Scene, over_quota, queued
 
 

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from codabench_operator.api.reports import Report
+from codabench_operator.controller.cluster_objects import Container, Job
 from codabench_operator.controller.decide.decision import CreateError
 from codabench_operator.controller.decide.hand_over import AHEAD_SECONDS
-from codabench_operator.controller.views import Container, Job
 from codabench_operator.protocol import Stage
 from tests.support.specs import program
 from tests.unit.controller.builders import (

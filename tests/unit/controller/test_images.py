@@ -1,6 +1,6 @@
 """When the competition's image is pulled, and what is recorded of it."""
 
-from codabench_operator.controller.views import Container
+from codabench_operator.controller.cluster_objects import Container
 from tests.unit.controller.builders import START, Scene, at_stage, container
 from tests.unit.tables import table
 

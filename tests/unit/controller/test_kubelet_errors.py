@@ -1,6 +1,6 @@
 """Errors of a scheduled pod, which stay visible after they have passed."""
 
-from codabench_operator.controller.views import Container, WarningEvent
+from codabench_operator.controller.cluster_objects import Container, WarningEvent
 from tests.unit.controller.builders import CREATING, EXITED, START, Scene, at_stage
 from tests.unit.tables import table
 

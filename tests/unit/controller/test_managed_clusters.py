@@ -1,8 +1,8 @@
 """Autoscalers, admission plugins, Kueue, meshes and sandboxes, which change pods and take nodes away."""
 
-from codabench_operator.controller.decide.placement import REQUIRED
+from codabench_operator.controller.cluster_objects import Container
+from codabench_operator.controller.specs.affinity import REQUIRED
 from codabench_operator.controller.specs.jobs import saver_job
-from codabench_operator.controller.views import Container
 from tests.unit.controller.builders import (
     EXITED,
     FINE,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from codabench_operator.controller.views import Container
+from codabench_operator.controller.cluster_objects import Container
 from tests.unit.controller.builders import EXITED, SCORED, START, Scene, at_stage, node
 from tests.unit.tables import table
 

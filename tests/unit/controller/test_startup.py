@@ -1,6 +1,6 @@
 """What keeps a pod from starting. The messages are worded as Kubernetes and containerd word them."""
 
-from codabench_operator.controller.views import Container
+from codabench_operator.controller.cluster_objects import Container
 from tests.unit.controller.builders import CREATING, EXITED, GPU, START, Scene, node, refused
 from tests.unit.tables import table
 

@@ -11,12 +11,12 @@ import pytest
 from aiohttp import web
 
 from codabench_operator.admin_api import access
-from codabench_operator.gateway.egress import Egress
 from codabench_operator.gateway.http.access import limit_connections
 from codabench_operator.gateway.http.admin_api import admin_app
 from codabench_operator.gateway.http.bridge_api import bridge_app
 from codabench_operator.gateway.http.run_api import RunApi
-from codabench_operator.gateway.outages import Outages
+from codabench_operator.gateway.remote.egress import Egress
+from codabench_operator.gateway.sources.outages import Outages
 from codabench_operator.kube.bridge_token import Reader
 from codabench_operator.kube.client import CONFIG_MAPS, LEASES
 from tests.support.gateway import close_context, open_context

@@ -3,8 +3,8 @@
 import asyncio
 
 from codabench_operator.api.submission import Submission
-from codabench_operator.gateway.archive import read_submission
-from codabench_operator.gateway.reconciler import ArchiveReconciler
+from codabench_operator.gateway.archive.files import read_submission
+from codabench_operator.gateway.outputs.reconciler import ArchiveReconciler
 from codabench_operator.service.workqueue import WorkQueue
 from tests.support.gateway import open_context
 from tests.support.release import merged

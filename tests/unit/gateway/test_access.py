@@ -10,8 +10,8 @@ from codabench_operator.admin_api.audit import RecordQuery
 from codabench_operator.admin_api.control import signature
 from codabench_operator.api.base import now
 from codabench_operator.gateway.audit import rows
-from codabench_operator.gateway.audit.orders import record_orders
 from codabench_operator.gateway.http.admin_api import admin_app
+from codabench_operator.gateway.upkeep.orders import record_orders
 from codabench_operator.kube import admin
 from tests.unit.gateway.conftest import Kube
 

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import threading
 
-from codabench_operator.gateway.reconciler import ArchiveReconciler
+from codabench_operator.gateway.outputs.reconciler import ArchiveReconciler
 
 DATA = bytes(100_000)
 

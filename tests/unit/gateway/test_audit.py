@@ -8,9 +8,9 @@ import pytest
 
 from codabench_operator.admin_api.audit import Record, Sending, Trust
 from codabench_operator.api.base import now
-from codabench_operator.gateway import retention
 from codabench_operator.gateway.audit import chain
 from codabench_operator.gateway.audit.verify import verify
+from codabench_operator.gateway.upkeep import retention
 from tests.support.gateway import START, finished_run
 
 RUN = finished_run("one")

@@ -9,10 +9,11 @@ import pytest
 
 from codabench_operator.admin_api.audit import Sending
 from codabench_operator.admin_api.control import erasure_key
-from codabench_operator.gateway import backup, removal
-from codabench_operator.gateway.archive import Damaged, NoRoom, read_removal, read_submission
+from codabench_operator.gateway.archive.files import read_removal, read_submission
+from codabench_operator.gateway.archive.volume import Damaged, NoRoom
 from codabench_operator.gateway.audit import chain
-from codabench_operator.gateway.restore import restore
+from codabench_operator.gateway.upkeep import backup, removal
+from codabench_operator.gateway.upkeep.restore import restore
 from tests.support.gateway import START, finished_run, write_run
 from tests.unit.gateway.test_audit import problems
 

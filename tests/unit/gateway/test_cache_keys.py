@@ -3,7 +3,7 @@
 import pytest
 from yarl import URL
 
-from codabench_operator.gateway.cache_keys import content_key
+from codabench_operator.gateway.remote.cache_keys import content_key
 
 WHOLE = {"ETag": '"v1"', "Content-Length": "9"}
 NOW = "Tue, 01 Jan 2030 00:00:00 GMT"

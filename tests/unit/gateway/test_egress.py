@@ -7,9 +7,9 @@ import ssl
 import pytest
 from aiohttp import web
 
-from codabench_operator.gateway import egress
-from codabench_operator.gateway.egress import Egress, forbidden, parse_url
-from codabench_operator.gateway.transfer_errors import Redirected, TransferError
+from codabench_operator.gateway.remote import egress
+from codabench_operator.gateway.remote.egress import Egress, forbidden, parse_url
+from codabench_operator.gateway.remote.transfer_errors import Redirected, TransferError
 
 OWN = frozenset({"10.0.0.7"})
 LINK_LOCAL = "169.254.7.7"

@@ -7,10 +7,11 @@ from datetime import timedelta
 import pytest
 
 from codabench_operator.admin_api.history import RunFilter, RunSummary, Search, UsageQuery
-from codabench_operator.gateway import retention
-from codabench_operator.gateway.archive import Archive, folder_size
+from codabench_operator.gateway.archive.files import folder_size
+from codabench_operator.gateway.archive.volume import Archive
 from codabench_operator.gateway.index import run_queries
 from codabench_operator.gateway.index.indexer import IndexNotReady
+from codabench_operator.gateway.upkeep import retention
 from tests.support.gateway import START, finished_run, write_run
 
 HOUR = timedelta(hours=1)

@@ -5,8 +5,8 @@ import os
 
 import pytest
 
-from codabench_operator.gateway import removal, retention
-from codabench_operator.gateway.preview import preview
+from codabench_operator.gateway.outputs.preview import preview
+from codabench_operator.gateway.upkeep import removal, retention
 from tests.support.codabench import unzipped
 from tests.support.gateway import finished_run, write_run
 from tests.support.specs import zip_bytes

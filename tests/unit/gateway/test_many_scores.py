@@ -7,8 +7,8 @@ import pytest
 
 from codabench_operator.api.reports import StageResult
 from codabench_operator.config.sections import ArchiveSettings
-from codabench_operator.gateway.archive import Archive
-from codabench_operator.gateway.many_scores import move_to_archive
+from codabench_operator.gateway.archive.many_scores import move_to_archive
+from codabench_operator.gateway.archive.volume import Archive
 from tests.unit.controller.builders import Scene
 
 

@@ -4,7 +4,7 @@ import hashlib
 
 import pytest
 
-from codabench_operator.gateway.transfer_errors import TransferError
+from codabench_operator.gateway.remote.transfer_errors import TransferError
 from tests.support.release import merged
 from tests.unit.gateway.reconciling import ADDRESSED, Storage, stage
 

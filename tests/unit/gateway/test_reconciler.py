@@ -8,8 +8,8 @@ import pytest
 
 from codabench_operator.admin_api.audit import Record, Sending
 from codabench_operator.api.base import now
-from codabench_operator.gateway.preview import preview
-from codabench_operator.gateway.transfer_errors import TransferError
+from codabench_operator.gateway.outputs.preview import preview
+from codabench_operator.gateway.remote.transfer_errors import TransferError
 from codabench_operator.messages.footer import HEADING
 from tests.unit.gateway.reconciling import ALL_FILES, INGESTION_FILES, Scene, scored, stage, status
 from tests.unit.tables import table

@@ -6,9 +6,9 @@ from datetime import timedelta
 import pytest
 
 from codabench_operator.api.base import now
-from codabench_operator.gateway import removal, retention
-from codabench_operator.gateway.archive import read_removal
+from codabench_operator.gateway.archive.files import read_removal
 from codabench_operator.gateway.audit.chain import days
+from codabench_operator.gateway.upkeep import removal, retention
 from tests.support.gateway import finished_run, write_run
 
 CANARY = "canary"

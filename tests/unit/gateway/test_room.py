@@ -4,8 +4,8 @@ import pytest
 
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.sections import ArchiveSettings
-from codabench_operator.gateway.archive import Archive, InUse, NoRoom
-from codabench_operator.gateway.room import Room
+from codabench_operator.gateway.archive.room import Room
+from codabench_operator.gateway.archive.volume import Archive, InUse, NoRoom
 from tests.unit.gateway.reconciling import TIME, scored, stage, status
 
 MIB = 1 << 20

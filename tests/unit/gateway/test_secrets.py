@@ -4,7 +4,7 @@ import base64
 
 import pytest
 
-from codabench_operator.gateway.secrets import Secrets
+from codabench_operator.gateway.remote.secrets import Secrets
 
 
 class Replaced:

@@ -6,8 +6,8 @@ import os
 
 import pytest
 
-from codabench_operator.gateway.removal import remove_run
-from codabench_operator.gateway.retention import prune
+from codabench_operator.gateway.upkeep.removal import remove_run
+from codabench_operator.gateway.upkeep.retention import prune
 
 DATA = b"predictions" * 200_000
 SHA256 = hashlib.sha256(DATA).hexdigest()

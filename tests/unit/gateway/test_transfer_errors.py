@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from yarl import URL
 
-from codabench_operator.gateway.transfer_errors import of_reply
-from codabench_operator.gateway.url_expiry import expiry
+from codabench_operator.gateway.remote.transfer_errors import of_reply
+from codabench_operator.gateway.remote.url_expiry import expiry
 from tests.support.seeding import seeded
 
 PLAIN = URL("https://storage.test/SECRET")

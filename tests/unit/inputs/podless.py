@@ -11,11 +11,11 @@ from pathlib import Path
 from codabench_operator.api.reports import Report, StageResult
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
+from codabench_operator.controller.cluster_objects import RUNNER, Container, Job, Node, Pod, VolumeClaim
 from codabench_operator.controller.decide.decision import Observed
 from codabench_operator.controller.decide.phases import decide
 from codabench_operator.controller.specs.mounts import Layout
-from codabench_operator.controller.views import RUNNER, Container, Job, Node, Pod, VolumeClaim
-from codabench_operator.gateway.plans import plan
+from codabench_operator.gateway.http.plans import plan
 from codabench_operator.protocol import APP_INPUT, APP_OUTPUT, WORKSPACE, Stage, attempt_folder
 from codabench_operator.runner import attempt, outputs, sources
 from codabench_operator.runner.program import Program

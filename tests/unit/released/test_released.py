@@ -13,9 +13,9 @@ from codabench_operator.api.spec import Spec
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge.progress import Progress
 from codabench_operator.config.settings import Settings
-from codabench_operator.gateway import backup
 from codabench_operator.gateway.audit.verify import verify
-from codabench_operator.gateway.restore import restore
+from codabench_operator.gateway.upkeep import backup
+from codabench_operator.gateway.upkeep.restore import restore
 from devcluster import ClusterError
 from tests.support import surfaces
 from tests.support.gateway import close_context, open_context

@@ -11,13 +11,14 @@ import pytest
 from codabench_operator.admin_api.audit import Scope, Sending, Trust
 from codabench_operator.admin_api.history import UsageQuery
 from codabench_operator.config import settings
-from codabench_operator.gateway import backup
-from codabench_operator.gateway.archive import Archive, read_submission, run_folders
+from codabench_operator.gateway.archive.files import read_submission, run_folders
+from codabench_operator.gateway.archive.volume import Archive
 from codabench_operator.gateway.audit import rows
 from codabench_operator.gateway.audit.verify import verify
 from codabench_operator.gateway.index import run_queries
-from codabench_operator.gateway.migration import migrate_archive
-from codabench_operator.gateway.restore import restore
+from codabench_operator.gateway.upkeep import backup
+from codabench_operator.gateway.upkeep.migration import migrate_archive
+from codabench_operator.gateway.upkeep.restore import restore
 from tests.support.gateway import START, close_context, open_context
 from tests.support.released import LATEST
 

@@ -1,7 +1,6 @@
 """Celery's remote control protocol (pidbox), which Codabench uses to cancel runs and inspect workers."""
 
 import json
-import socket
 from dataclasses import dataclass
 
 from codabench_operator.api.base import Json
@@ -9,6 +8,7 @@ from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge.message import TASK
 from codabench_operator.bridge.progress import TASKS
+from codabench_operator.bridge.report.reporter import worker_name
 from codabench_operator.protocol import Stage
 
 QUEUE = "compute-worker"
@@ -30,10 +30,6 @@ class Inspect:
     method: str
     reply_key: str
     ticket: str
-
-
-def worker_name(queue: str) -> str:
-    return f"{queue}.{socket.gethostname()}"[:150]
 
 
 def node_name(queue: str) -> str:

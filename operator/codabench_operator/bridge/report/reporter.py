@@ -4,6 +4,7 @@ import asyncio
 import logging
 import math
 import random
+import socket
 import time
 from dataclasses import dataclass
 from typing import assert_never
@@ -13,7 +14,6 @@ from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.status import Phase
 from codabench_operator.bridge import manifests, metrics
 from codabench_operator.bridge.codabench import CallFailed, Codabench, Declined, RemoteSubmission
-from codabench_operator.bridge.intake.celery_control import worker_name
 from codabench_operator.bridge.message import Address
 from codabench_operator.bridge.progress import STOPPED, TASKS, StopCause
 from codabench_operator.bridge.rate_limit import Lane
@@ -50,6 +50,10 @@ _STOP_MESSAGES = {
     StopCause.ENDED: "The submission has ended on Codabench, or was deleted there.",
     StopCause.TAKEN: "Another worker on the queue took the scoring message.",
 }
+
+
+def worker_name(queue: str) -> str:
+    return f"{queue}.{socket.gethostname()}"[:150]
 
 
 @dataclass

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from codabench_operator.api.status import Allocation, StageState, Status
-from codabench_operator.controller.views import Pod
+from codabench_operator.controller.cluster_objects import Pod
 from codabench_operator.protocol import Stage
 from codabench_operator.quantities import gpu_counts
 

@@ -7,10 +7,10 @@ from datetime import timedelta
 
 from codabench_operator.api.policy import NetworkMode
 from codabench_operator.api.reports import Cause, Hint, ProgramRun, Remark, StageResult
+from codabench_operator.controller.cluster_objects import RUNNER, Pod
 from codabench_operator.controller.decide.decision import Decision
 from codabench_operator.controller.specs.mounts import folders_to_check
 from codabench_operator.controller.specs.resources import resources_of
-from codabench_operator.controller.views import RUNNER, Pod
 from codabench_operator.protocol import FIRST_MISSING_PATH, NOT_ISOLATED_CODE, TITLES, Role, Stage, blame
 from codabench_operator.quantities import amount
 from codabench_operator.reasons import NOT_ISOLATED, Fault, Reason, quoted, size_text

@@ -6,6 +6,7 @@ from codabench_operator.api import names
 from codabench_operator.api.policy import NetworkMode, Policy
 from codabench_operator.api.reports import Cause
 from codabench_operator.api.status import InheritedPlacement, Phase, StageState, StageStatus, Workspace
+from codabench_operator.controller.cluster_objects import Pod
 from codabench_operator.controller.decide import (
     allocations,
     attempt_result,
@@ -20,7 +21,6 @@ from codabench_operator.controller.decide import (
 from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, Decision
 from codabench_operator.controller.decide.retries import restart_in_new_workspace, retry, withdraw
 from codabench_operator.controller.decide.workspace import check_workspace_and_node, has_predictions_to_lose
-from codabench_operator.controller.views import Pod
 from codabench_operator.protocol import TITLES, Stage
 from codabench_operator.reasons import Fault, Reason, Wait
 

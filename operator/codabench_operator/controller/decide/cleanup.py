@@ -4,8 +4,8 @@ from codabench_operator.api import names
 from codabench_operator.api.policy import Output
 from codabench_operator.api.receipt import Outcome
 from codabench_operator.api.status import Phase, StageState, Workspace, WorkspaceState
+from codabench_operator.controller.cluster_objects import RUNNER, Job, Pod
 from codabench_operator.controller.decide.decision import Decision, Event
-from codabench_operator.controller.views import RUNNER, Job, Pod
 from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Reason
 

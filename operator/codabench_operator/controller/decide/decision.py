@@ -10,7 +10,14 @@ from codabench_operator.api.reports import Cause
 from codabench_operator.api.status import Phase, Status
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
-from codabench_operator.controller.views import Job, NetworkPolicy, Node, Pod, VolumeClaim, WarningEvent
+from codabench_operator.controller.cluster_objects import (
+    Job,
+    NetworkPolicy,
+    Node,
+    Pod,
+    VolumeClaim,
+    WarningEvent,
+)
 from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Fault, Reason, Wait, duration_text
 

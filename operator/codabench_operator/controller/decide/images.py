@@ -5,11 +5,10 @@ has no policy that pulls if it can and otherwise uses the node's copy. An attemp
 and is replaced by one with `IfNotPresent` if that pull fails.
 """
 
-from codabench_operator.api.spec import PullPolicy
 from codabench_operator.api.status import StageState, StageStatus
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
-from codabench_operator.controller.views import RUNNER, Pod
+from codabench_operator.controller.cluster_objects import RUNNER, Pod
 from codabench_operator.protocol import Stage
 
 PULL_ERRORS = ("ErrImagePull", "ImagePullBackOff", "RegistryUnavailable")
@@ -23,13 +22,6 @@ def should_refresh(submission: Submission, stage: Stage, settings: Settings) -> 
     # Scoring follows ingestion on its node, and so finds the image that ingestion pulled.
     is_pulled = stage is Stage.SCORING and submission.roles(Stage.INGESTION)
     return bool(submission.roles(stage)) and not is_pulled
-
-
-def pull_policy(submission: Submission, stage: Stage, settings: Settings) -> PullPolicy | None:
-    if submission.status.stages[stage].refreshes_image:
-        return "Always"
-    given = submission.spec.image_pull_policy or settings.defaults.image_pull_policy
-    return given or ("IfNotPresent" if submission.spec.dialect else None)
 
 
 def refresh_failed(current: StageStatus, pod: Pod) -> bool:

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from codabench_operator.api import names
 from codabench_operator.api.reports import Cause
 from codabench_operator.api.status import StageStatus
+from codabench_operator.controller.cluster_objects import RUNNER, Container, Pod, WarningEvent
 from codabench_operator.controller.decide.decision import Decision
 from codabench_operator.controller.decide.images import PULL_ERRORS
-from codabench_operator.controller.views import RUNNER, Container, Pod, WarningEvent
 from codabench_operator.reasons import Fault, Reason, Wait, duration_text
 from codabench_operator.service.logs import without_urls
 

@@ -5,23 +5,17 @@ from collections import Counter
 from decimal import Decimal
 
 from codabench_operator.api import names
-from codabench_operator.api.affinity import Affinity, matches_term
+from codabench_operator.api.affinity import matches_term
 from codabench_operator.api.base import Json
 from codabench_operator.api.spec import Placement, Toleration
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
+from codabench_operator.controller.cluster_objects import Node, Pod
 from codabench_operator.controller.decide.decision import Decision
+from codabench_operator.controller.specs.affinity import REQUIRED, affinity_of
 from codabench_operator.controller.specs.resources import resources_of
-from codabench_operator.controller.views import Node, Pod
 from codabench_operator.protocol import Stage
 from codabench_operator.quantities import amount
-
-REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-
-
-def affinity_of(placement: Placement) -> Json:
-    """Returns a copy of the affinity, without nulls."""
-    return Affinity.model_validate(placement.affinity or {}).dump()
 
 
 def demands(submission: Submission, stage: Stage, settings: Settings) -> str:

@@ -6,9 +6,9 @@ from datetime import timedelta
 from codabench_operator.api.policy import NetworkMode
 from codabench_operator.api.reports import Cause
 from codabench_operator.api.status import StageStatus
+from codabench_operator.controller.cluster_objects import RUNNER, Container, Pod, WarningEvent
 from codabench_operator.controller.decide import kubelet_errors, placement
 from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, CreateError, Decision
-from codabench_operator.controller.views import RUNNER, Container, Pod, WarningEvent
 from codabench_operator.protocol import SHIM, Stage
 from codabench_operator.reasons import NOT_ISOLATED, Fault, Reason, Wait, duration_text
 

@@ -2,10 +2,10 @@
 
 from codabench_operator.api.reports import Cause
 from codabench_operator.api.status import Workspace
+from codabench_operator.controller.cluster_objects import RUNNER, Pod
 from codabench_operator.controller.decide import hand_over, placement
 from codabench_operator.controller.decide.decision import Decision
 from codabench_operator.controller.decide.retries import retry
-from codabench_operator.controller.views import RUNNER, Pod
 from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Reason, Wait
 

@@ -10,21 +10,24 @@ from codabench_operator import protocol
 from codabench_operator.api import names
 from codabench_operator.api.base import Json
 from codabench_operator.api.policy import NetworkMode
+from codabench_operator.api.spec import PullPolicy
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
-from codabench_operator.controller.decide.images import pull_policy
-from codabench_operator.controller.decide.placement import REQUIRED, affinity_of
+from codabench_operator.controller.cluster_objects import PREFLIGHT, RUNNER
+from codabench_operator.controller.specs.affinity import (
+    affinity_of,
+    exclude,
+    pinned,
+)
 from codabench_operator.controller.specs.labels import child_labels, job_labels
 from codabench_operator.controller.specs.mounts import Layout, folders_to_check, stages_of_pod
 from codabench_operator.controller.specs.resources import resources_of
-from codabench_operator.controller.views import PREFLIGHT, RUNNER
 from codabench_operator.protocol import Role, Stage
 from codabench_operator.quantities import binary_text
 
 PREPARE = "/opt/codabench/src/codabench_operator/runner/prepare.sh"
 SHIM = [f"{protocol.SHIM}/busybox", "sh", f"{protocol.SHIM}/shim.sh"]
 GRACE_SECONDS = 5
-MAX_PREFERRED_NODES = 20
 AUTOSCALER_ANNOTATIONS = {
     "karpenter.sh/do-not-disrupt": "true",
     "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
@@ -98,9 +101,9 @@ def stage_job(
         pod["nodeSelector"] = pod.get("nodeSelector", {}) | inherited.node_selector
         own = [it for it in pod.get("tolerations", ()) if it not in inherited.tolerations]
         pod["tolerations"] = [*inherited.tolerations, *own]
-    pod["affinity"] = _affinity(affinity_of(placement), submission.status.node, warm_nodes)
+    pod["affinity"] = pinned(affinity_of(placement), submission.status.node, warm_nodes)
     if unfit_nodes:
-        _exclude(pod["affinity"]["nodeAffinity"], unfit_nodes)
+        exclude(pod["affinity"]["nodeAffinity"], unfit_nodes)
     pod["initContainers"] = checks
     # This deadline is a backstop that stops the pod if the operator is gone.
     longest = max((settings.time_limit(submission, role) for role in roles), default=0)
@@ -117,7 +120,7 @@ def saver_job(submission: Submission, release: ReleaseConfig) -> Json:
     runner = _runner(submission, stage, release, layout.runner(saving=True))
     runner["env"].append({"name": "CODABENCH_SAVE", "value": "true"})
     pod = _pod(submission, release, layout, [runner])
-    pod |= {"affinity": _affinity({}, submission.status.node), "tolerations": [{"operator": "Exists"}]}
+    pod |= {"affinity": pinned({}, submission.status.node), "tolerations": [{"operator": "Exists"}]}
     pod["activeDeadlineSeconds"] = release.settings.timeouts.preparation
     job = _job(submission, names.saver(submission.name), release.settings, {}, pod)
     job["metadata"]["labels"] = _without_kueue(job["metadata"]["labels"])  # It must not wait for admission.
@@ -267,7 +270,7 @@ def _program(
     return {
         "name": role,
         "image": spec.image,
-        "imagePullPolicy": pull_policy(submission, stage, settings),
+        "imagePullPolicy": _pull_policy(submission, stage, settings),
         "command" if spec.entrypoint else "args": SHIM,
         "workingDir": protocol.APP_PROGRAM,
         "env": _env(env),
@@ -277,31 +280,16 @@ def _program(
     }
 
 
+def _pull_policy(submission: Submission, stage: Stage, settings: Settings) -> PullPolicy | None:
+    if submission.status.stages[stage].refreshes_image:
+        return "Always"
+    given = submission.spec.image_pull_policy or settings.defaults.image_pull_policy
+    return given or ("IfNotPresent" if submission.spec.dialect else None)
+
+
 def _unprivileged() -> Json:
     return {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
 
 
 def _env(values: dict[str, str]) -> list[Json]:
     return [{"name": name, "value": value.replace("$", "$$")} for name, value in values.items()]
-
-
-def _affinity(affinity: Json, node: str | None, warm_nodes: Collection[str] = ()) -> Json:
-    """Pins a pod by affinity and not by `nodeName`, so that the scheduler still waits for room."""
-    nodes = affinity.setdefault("nodeAffinity", {})
-    if node:  # The node met the spec's own terms when the first pod was scheduled.
-        pin = {"key": "metadata.name", "operator": "In", "values": [node]}
-        nodes[REQUIRED] = {"nodeSelectorTerms": [{"matchFields": [pin]}]}
-    elif warm_nodes:
-        # Karpenter up to v1.4 adds no node for a pod that has `matchFields`, even as a preference.
-        hostnames = sorted(warm_nodes)[:MAX_PREFERRED_NODES]
-        warm = {"matchExpressions": [{"key": names.HOSTNAME_LABEL, "operator": "In", "values": hostnames}]}
-        preferred = nodes.setdefault("preferredDuringSchedulingIgnoredDuringExecution", [])
-        preferred.append({"weight": 50, "preference": warm})
-    return affinity
-
-
-def _exclude(node_affinity: Json, hostnames: Collection[str]) -> None:
-    exclusion = {"key": names.HOSTNAME_LABEL, "operator": "NotIn", "values": sorted(hostnames)}
-    required = node_affinity.setdefault(REQUIRED, {"nodeSelectorTerms": [{}]})
-    for term in required["nodeSelectorTerms"]:  # A node needs to match only one of the terms.
-        term.setdefault("matchExpressions", []).append(exclusion)

@@ -13,7 +13,8 @@ from pydantic import ValidationError
 
 from codabench_operator.admin_api.audit import Head, Record, RecordType
 from codabench_operator.api.base import now
-from codabench_operator.gateway.archive import Archive, sync
+from codabench_operator.gateway.archive.files import sync
+from codabench_operator.gateway.archive.volume import Archive
 
 FOLDER = "audit"
 CURRENT = "CURRENT"  # This file names the chain that is written to. Any other came from a backup.

@@ -13,11 +13,11 @@ from codabench_operator.api.base import now
 from codabench_operator.api.receipt import Outcome, ReceiptEntry
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway import metrics
-from codabench_operator.gateway.archive import Archive
+from codabench_operator.gateway.archive.database import Arguments, Database, IndexLost, Result
+from codabench_operator.gateway.archive.volume import Archive
 from codabench_operator.gateway.audit import rows
 from codabench_operator.gateway.audit.chain import Chain
 from codabench_operator.gateway.audit.receipt import Receipt
-from codabench_operator.gateway.index.database import Arguments, Database, IndexLost, Result
 
 MAX_CACHED = 500
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlite3 import Connection, Row
 
 from codabench_operator.admin_api.audit import Record, RecordQuery, Records, RecordType, Scope, Total
-from codabench_operator.gateway.archive import file_size
+from codabench_operator.gateway.archive.files import file_size
 from codabench_operator.gateway.audit.chain import FOLDER, lines, parse
 
 SCHEMA = Path(__file__).with_name("records.sql")

@@ -9,7 +9,8 @@ from aiohttp import web
 
 from codabench_operator.api.base import Json
 from codabench_operator.formats.zip_writer import why_inexact
-from codabench_operator.gateway.archive import FORMAT, Archive, file_size, read_removal, read_submission
+from codabench_operator.gateway.archive.files import file_size, read_removal, read_submission
+from codabench_operator.gateway.archive.volume import FORMAT, Archive
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.http.errors import translate_errors
 from codabench_operator.gateway.http.files import inside, send_file

@@ -10,12 +10,12 @@ from codabench_operator.admin_api.audit import Sending
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.receipt import Outcome
 from codabench_operator.api.submission import Submission
-from codabench_operator.gateway.archive import file_size, read_submission
+from codabench_operator.gateway.archive.files import file_size, read_submission
+from codabench_operator.gateway.archive.many_scores import all_scores
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.http.access import has_bearer_token
 from codabench_operator.gateway.http.errors import translate_errors
 from codabench_operator.gateway.http.files import send_file
-from codabench_operator.gateway.many_scores import all_scores
 from codabench_operator.kube import bridge_token
 from codabench_operator.protocol import LogPath
 

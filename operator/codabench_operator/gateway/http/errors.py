@@ -4,10 +4,10 @@ from collections.abc import Awaitable, Callable
 
 from aiohttp import web
 
-from codabench_operator.gateway.archive import Damaged, NoRoom
+from codabench_operator.gateway.archive.volume import Damaged, NoRoom
 from codabench_operator.gateway.index.indexer import IndexNotReady
-from codabench_operator.gateway.removal import StillLive
 from codabench_operator.gateway.status_writer import AttemptSuperseded
+from codabench_operator.gateway.upkeep.removal import StillLive
 from codabench_operator.kube.client import ApiError, TooLarge
 
 

@@ -12,15 +12,15 @@ from pydantic import TypeAdapter
 from codabench_operator.admin_api.audit import Record, RecordQuery, RecordType, Scope, Summary, Trust
 from codabench_operator.admin_api.history import Period, Search, UsageQuery
 from codabench_operator.api.base import Model, now
-from codabench_operator.gateway import backup, removal
 from codabench_operator.gateway.audit import rows
 from codabench_operator.gateway.audit.verify import verify
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.http.files import inside
 from codabench_operator.gateway.http.streams import BodyReader, BodyWriter
 from codabench_operator.gateway.index import run_queries
-from codabench_operator.gateway.preview import preview
-from codabench_operator.gateway.restore import restore
+from codabench_operator.gateway.outputs.preview import preview
+from codabench_operator.gateway.upkeep import backup, removal
+from codabench_operator.gateway.upkeep.restore import restore
 from codabench_operator.kube.admin import USER
 from codabench_operator.kube.client import CONFIG_MAPS
 

@@ -16,16 +16,18 @@ from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.reports import Report, StageResult
 from codabench_operator.api.status import StageState, Status
 from codabench_operator.api.submission import Submission
-from codabench_operator.gateway import downloads, many_scores, metrics
+from codabench_operator.gateway import metrics
+from codabench_operator.gateway.archive import many_scores
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.http.access import Tokens, one_request_only
 from codabench_operator.gateway.http.errors import translate_errors
-from codabench_operator.gateway.offers import LivePageOffer, OutputOffer, SourceOffer
-from codabench_operator.gateway.outages import Outages
-from codabench_operator.gateway.plans import plan
+from codabench_operator.gateway.http.plans import plan
+from codabench_operator.gateway.outputs.offers import LivePageOffer, OutputOffer, SourceOffer
+from codabench_operator.gateway.outputs.uploads import Artifacts
+from codabench_operator.gateway.sources import downloads
+from codabench_operator.gateway.sources.outages import Outages
 from codabench_operator.gateway.status_writer import AttemptSuperseded, report_of
-from codabench_operator.gateway.uploads import OUTPUTS, Artifacts
-from codabench_operator.protocol import LogPath, OutputName, SourceName, Stage
+from codabench_operator.protocol import OUTPUTS, LogPath, OutputName, SourceName, Stage
 from codabench_operator.quantities import amount
 from codabench_operator.service.logs import current_submission
 

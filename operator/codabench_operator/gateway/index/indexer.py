@@ -8,10 +8,12 @@ from contextlib import suppress
 from sqlite3 import Connection
 from typing import Concatenate
 
-from codabench_operator.gateway.archive import BALLAST, Archive, file_size, folder_size
+from codabench_operator.gateway.archive import database
+from codabench_operator.gateway.archive.database import Arguments, Database, IndexLost, Result
+from codabench_operator.gateway.archive.files import file_size, folder_size
+from codabench_operator.gateway.archive.volume import BALLAST, Archive
 from codabench_operator.gateway.audit import chain
-from codabench_operator.gateway.index import database, run_queries, run_rows
-from codabench_operator.gateway.index.database import Arguments, Database, IndexLost, Result
+from codabench_operator.gateway.index import run_queries, run_rows
 from codabench_operator.kube.store import SubmissionStore
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,8 @@ from sqlite3 import Connection
 from codabench_operator.admin_api.history import RunSummary
 from codabench_operator.api.status import Phase, Status
 from codabench_operator.api.submission import Submission, read_for_listing
-from codabench_operator.gateway.archive import Archive, folder_size, read_removal, read_submission
+from codabench_operator.gateway.archive.files import folder_size, read_removal, read_submission
+from codabench_operator.gateway.archive.volume import Archive
 from codabench_operator.protocol import RECORD, LogPath
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,8 @@ from typing import Literal
 from codabench_operator.admin_api.audit import Record, RecordType
 from codabench_operator.api.base import now
 from codabench_operator.api.submission import Submission
-from codabench_operator.gateway.archive import Archive, read_removal, read_submission
+from codabench_operator.gateway.archive.files import read_removal, read_submission
+from codabench_operator.gateway.archive.volume import Archive
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.index import run_queries
 from codabench_operator.protocol import RECORD, LogPath

@@ -16,16 +16,17 @@ from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.receipt import Outcome, ReceiptEntry
 from codabench_operator.api.submission import Submission
 from codabench_operator.formats.zip_reader import TooManyFiles
-from codabench_operator.gateway.archive import file_size, read_blocks
+from codabench_operator.gateway.archive.files import file_size, read_blocks
+from codabench_operator.gateway.archive.without_page import copy_without_page
 from codabench_operator.gateway.audit.receipt import Receipt
 from codabench_operator.gateway.context import Context
-from codabench_operator.gateway.egress import MAX_REDIRECTS, parse_url
-from codabench_operator.gateway.secrets import missing
-from codabench_operator.gateway.transfer_errors import Redirected, TransferError
-from codabench_operator.gateway.without_page import copy_without_page
+from codabench_operator.gateway.remote.egress import MAX_REDIRECTS, parse_url
+from codabench_operator.gateway.remote.secrets import missing
+from codabench_operator.gateway.remote.transfer_errors import Redirected, TransferError
 from codabench_operator.messages import footer
 from codabench_operator.protocol import (
     OUTPUT_WITHOUT_PAGE,
+    OUTPUTS,
     STREAMS,
     OutputName,
     Stage,
@@ -38,10 +39,6 @@ MAX_PATIENCE = 32
 INCOMPLETE = "The gateway did not have the whole log, so only its start was sent."
 _INCOMPLETE_ERROR = "only its start had reached the gateway."
 INCOMPLETE_NOTICE = b"\n[... the rest of this log was not available when it was uploaded ...]\n"
-OUTPUTS: dict[Stage, list[OutputName]] = {
-    Stage.INGESTION: ["predictions"],
-    Stage.SCORING: ["detailedResults", "scoringOutput"],
-}
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import re
 
 from codabench_operator.api.reports import Remark, StageResult
 from codabench_operator.api.submission import Submission
-from codabench_operator.gateway.archive import Archive, NoRoom
+from codabench_operator.gateway.archive.volume import Archive, NoRoom
 from codabench_operator.protocol import scores_path
 
 MAX_IN_STATUS = 500

@@ -6,12 +6,12 @@ from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.spec import Approval
 from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Submission
-from codabench_operator.gateway.archive import file_size
+from codabench_operator.gateway.archive.files import file_size
+from codabench_operator.gateway.archive.many_scores import all_scores
 from codabench_operator.gateway.context import Context
-from codabench_operator.gateway.egress import parse_url
-from codabench_operator.gateway.many_scores import all_scores
-from codabench_operator.gateway.transfer_errors import TransferError
-from codabench_operator.gateway.uploads import Artifact, Artifacts
+from codabench_operator.gateway.outputs.uploads import Artifact, Artifacts
+from codabench_operator.gateway.remote.egress import parse_url
+from codabench_operator.gateway.remote.transfer_errors import TransferError
 from codabench_operator.messages import footer, status_text
 from codabench_operator.protocol import attempt_folder
 

@@ -16,8 +16,13 @@ from weakref import WeakValueDictionary
 import aiohttp
 from yarl import URL
 
-from codabench_operator.gateway import transfer_errors
-from codabench_operator.gateway.transfer_errors import S3_PUT_LIMIT, TOO_LARGE, Redirected, TransferError
+from codabench_operator.gateway.remote import transfer_errors
+from codabench_operator.gateway.remote.transfer_errors import (
+    S3_PUT_LIMIT,
+    TOO_LARGE,
+    Redirected,
+    TransferError,
+)
 from codabench_operator.reasons import Fault, Reason, character_text
 from codabench_operator.service.http import proxy_for, retry_after
 

@@ -11,10 +11,11 @@ from codabench_operator.admin_api.history import Removal, Restored, RunSummary
 from codabench_operator.api.base import now
 from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Submission
-from codabench_operator.gateway import backup, migration, removal
-from codabench_operator.gateway.archive import Damaged, file_size, read_removal, read_submission, run_folders
+from codabench_operator.gateway.archive.files import file_size, read_removal, read_submission, run_folders
+from codabench_operator.gateway.archive.volume import Damaged
 from codabench_operator.gateway.audit import chain
 from codabench_operator.gateway.context import Context
+from codabench_operator.gateway.upkeep import backup, migration, removal
 from codabench_operator.protocol import RECORD, REMOVED
 from codabench_operator.reasons import Reason
 

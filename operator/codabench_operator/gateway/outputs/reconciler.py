@@ -12,15 +12,15 @@ from codabench_operator.api.policy import Output
 from codabench_operator.api.reports import Delivery
 from codabench_operator.api.status import Phase, Status
 from codabench_operator.api.submission import Submission
-from codabench_operator.gateway.archive import read_submission, sync
+from codabench_operator.gateway.archive.files import read_submission, sync
 from codabench_operator.gateway.context import Context
-from codabench_operator.gateway.egress import parse_url
+from codabench_operator.gateway.outputs.uploads import Artifact, Artifacts
+from codabench_operator.gateway.remote.egress import parse_url
+from codabench_operator.gateway.remote.transfer_errors import TransferError
+from codabench_operator.gateway.remote.url_expiry import expiry
 from codabench_operator.gateway.status_writer import AttemptSuperseded
-from codabench_operator.gateway.transfer_errors import TransferError
-from codabench_operator.gateway.uploads import OUTPUTS, Artifact, Artifacts
-from codabench_operator.gateway.url_expiry import expiry
 from codabench_operator.messages import footer
-from codabench_operator.protocol import Stage
+from codabench_operator.protocol import OUTPUTS, Stage
 from codabench_operator.reasons import Reason
 from codabench_operator.service.workqueue import waiting_on_server
 

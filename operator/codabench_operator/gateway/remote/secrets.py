@@ -8,8 +8,8 @@ from yarl import URL
 from codabench_operator.api.base import Json, now
 from codabench_operator.api.sources import Source
 from codabench_operator.api.submission import Submission
-from codabench_operator.gateway.egress import parse_url
-from codabench_operator.gateway.transfer_errors import TransferError
+from codabench_operator.gateway.remote.egress import parse_url
+from codabench_operator.gateway.remote.transfer_errors import TransferError
 from codabench_operator.kube.client import SECRETS, Kube
 from codabench_operator.reasons import Fault
 

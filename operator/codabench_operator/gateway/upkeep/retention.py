@@ -8,12 +8,12 @@ from sqlite3 import Connection, Row
 
 from codabench_operator.api.base import now
 from codabench_operator.config.sections import ArchiveSettings
-from codabench_operator.gateway import removal
-from codabench_operator.gateway.archive import Archive
+from codabench_operator.gateway.archive.volume import Archive
 from codabench_operator.gateway.audit import chain
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.index.indexer import IndexNotReady
-from codabench_operator.gateway.removal import Part
+from codabench_operator.gateway.upkeep import removal
+from codabench_operator.gateway.upkeep.removal import Part
 
 log = logging.getLogger(__name__)
 

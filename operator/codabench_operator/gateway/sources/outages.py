@@ -15,8 +15,8 @@ from codabench_operator.api.sources import Source
 from codabench_operator.api.status import Status
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway.context import Context
+from codabench_operator.gateway.remote.transfer_errors import TransferError
 from codabench_operator.gateway.status_writer import AttemptSuperseded
-from codabench_operator.gateway.transfer_errors import TransferError
 from codabench_operator.service.workqueue import waiting_on_server
 
 SUSPICION_SECONDS = 30

@@ -5,7 +5,7 @@ import re
 from yarl import URL
 
 from codabench_operator.api.base import now
-from codabench_operator.gateway.url_expiry import expiry
+from codabench_operator.gateway.remote.url_expiry import expiry
 from codabench_operator.reasons import Fault, Reason
 
 S3_PUT_LIMIT = 5 << 30

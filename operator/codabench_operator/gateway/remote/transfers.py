@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any, NamedTuple
 
-from codabench_operator.gateway.transfer_errors import TransferError
+from codabench_operator.gateway.remote.transfer_errors import TransferError
 
 
 class _Transfer(NamedTuple):

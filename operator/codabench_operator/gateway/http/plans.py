@@ -4,8 +4,7 @@ from codabench_operator.api.policy import NetworkMode, Output, Permission
 from codabench_operator.api.spec import Dialect
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
-from codabench_operator.gateway.uploads import OUTPUTS
-from codabench_operator.protocol import IngestionSummary, OutputName, Plan, SourceName, Stage
+from codabench_operator.protocol import OUTPUTS, IngestionSummary, OutputName, Plan, SourceName, Stage
 from codabench_operator.quantities import amount
 from codabench_operator.rules import writability
 

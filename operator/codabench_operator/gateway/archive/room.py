@@ -5,7 +5,7 @@ from typing import Literal
 from codabench_operator.api.status import StageState, Status
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
-from codabench_operator.gateway.archive import Archive
+from codabench_operator.gateway.archive.volume import Archive
 from codabench_operator.protocol import Stage
 from codabench_operator.quantities import amount
 from codabench_operator.reasons import Wait

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from codabench_operator.config import sections
 from codabench_operator.gateway import metrics
-from codabench_operator.gateway.archive import BALLAST, Archive, InUse, file_size
+from codabench_operator.gateway.archive.files import file_size
+from codabench_operator.gateway.archive.volume import BALLAST, Archive, InUse
 from codabench_operator.kube.client import CLAIMS, ApiError, Kube
 from codabench_operator.kube.events import post_event
 from codabench_operator.reasons import size_text

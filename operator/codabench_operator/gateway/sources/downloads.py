@@ -12,13 +12,14 @@ from yarl import URL
 from codabench_operator.api.sources import Source
 from codabench_operator.api.status import StageState, Status
 from codabench_operator.api.submission import Submission
-from codabench_operator.gateway import cache_keys, metrics
-from codabench_operator.gateway.archive import file_size
+from codabench_operator.gateway import metrics
+from codabench_operator.gateway.archive.files import file_size
+from codabench_operator.gateway.archive.room import Room
 from codabench_operator.gateway.context import Context
-from codabench_operator.gateway.outages import Outages
-from codabench_operator.gateway.room import Room
+from codabench_operator.gateway.remote import cache_keys
+from codabench_operator.gateway.remote.transfer_errors import TransferError
+from codabench_operator.gateway.sources.outages import Outages
 from codabench_operator.gateway.status_writer import AttemptSuperseded, report_of
-from codabench_operator.gateway.transfer_errors import TransferError
 from codabench_operator.protocol import DownloadError, SourceName, Stage
 from codabench_operator.reasons import Fault
 from codabench_operator.service.workqueue import waiting_on_server

@@ -10,11 +10,11 @@ from codabench_operator.api.policy import Permission
 from codabench_operator.api.receipt import Outcome
 from codabench_operator.api.status import Status
 from codabench_operator.api.submission import Submission
-from codabench_operator.gateway.archive import NoRoom
+from codabench_operator.gateway.archive.volume import NoRoom
 from codabench_operator.gateway.context import Context
-from codabench_operator.gateway.egress import parse_url
-from codabench_operator.gateway.transfer_errors import TransferError
-from codabench_operator.gateway.uploads import Artifact
+from codabench_operator.gateway.outputs.uploads import Artifact
+from codabench_operator.gateway.remote.egress import parse_url
+from codabench_operator.gateway.remote.transfer_errors import TransferError
 from codabench_operator.protocol import SourceName
 
 LIVE_PAGE_SECONDS = 30  # The scorer's result waits for no longer behind a page that it has since rewritten.

@@ -15,7 +15,8 @@ from typing import IO, cast
 from pydantic import Field
 
 from codabench_operator.api.base import Model
-from codabench_operator.gateway.archive import FORMAT, READABLE_FORMATS, Archive, Damaged, NoRoom, file_size
+from codabench_operator.gateway.archive.files import file_size
+from codabench_operator.gateway.archive.volume import FORMAT, READABLE_FORMATS, Archive, Damaged, NoRoom
 from codabench_operator.gateway.audit import chain
 
 SITE = "site.json"  # From format 2 on this is the last member, so it also shows that none is missing.

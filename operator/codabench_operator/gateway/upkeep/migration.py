@@ -16,9 +16,10 @@ from codabench_operator.admin_api.audit import Record, RecordType, Sending
 from codabench_operator.api.policy import Output
 from codabench_operator.api.receipt import ReceiptEntry
 from codabench_operator.api.submission import Submission
-from codabench_operator.gateway.archive import FORMAT, Archive, run_folders
+from codabench_operator.gateway.archive import database
+from codabench_operator.gateway.archive.files import run_folders
+from codabench_operator.gateway.archive.volume import FORMAT, Archive
 from codabench_operator.gateway.audit.journal import Journal
-from codabench_operator.gateway.index import database
 from codabench_operator.protocol import RECORD
 
 _LISTS = ("receipt.jsonl", ".sending-*", ".announced-*")

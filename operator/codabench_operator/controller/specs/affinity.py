@@ -1,0 +1,38 @@
+"""The node affinity of a run pod."""
+
+from collections.abc import Collection
+
+from codabench_operator.api import names
+from codabench_operator.api.affinity import Affinity
+from codabench_operator.api.base import Json
+from codabench_operator.api.spec import Placement
+
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+MAX_PREFERRED_NODES = 20
+
+
+def affinity_of(placement: Placement) -> Json:
+    """Returns a copy of the affinity, without nulls."""
+    return Affinity.model_validate(placement.affinity or {}).dump()
+
+
+def pinned(affinity: Json, node: str | None, warm_nodes: Collection[str] = ()) -> Json:
+    """Pins a pod by affinity and not by `nodeName`, so that the scheduler still waits for room."""
+    nodes = affinity.setdefault("nodeAffinity", {})
+    if node:  # The node met the spec's own terms when the first pod was scheduled.
+        pin = {"key": "metadata.name", "operator": "In", "values": [node]}
+        nodes[REQUIRED] = {"nodeSelectorTerms": [{"matchFields": [pin]}]}
+    elif warm_nodes:
+        # Karpenter up to v1.4 adds no node for a pod that has `matchFields`, even as a preference.
+        hostnames = sorted(warm_nodes)[:MAX_PREFERRED_NODES]
+        warm = {"matchExpressions": [{"key": names.HOSTNAME_LABEL, "operator": "In", "values": hostnames}]}
+        preferred = nodes.setdefault("preferredDuringSchedulingIgnoredDuringExecution", [])
+        preferred.append({"weight": 50, "preference": warm})
+    return affinity
+
+
+def exclude(node_affinity: Json, hostnames: Collection[str]) -> None:
+    exclusion = {"key": names.HOSTNAME_LABEL, "operator": "NotIn", "values": sorted(hostnames)}
+    required = node_affinity.setdefault(REQUIRED, {"nodeSelectorTerms": [{}]})
+    for term in required["nodeSelectorTerms"]:  # A node needs to match only one of the terms.
+        term.setdefault("matchExpressions", []).append(exclusion)

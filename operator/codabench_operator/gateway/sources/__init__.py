@@ -1,0 +1,1 @@
+"""What comes in: a run's downloads, its placeholders, and the outages of their stores."""
