@@ -65,7 +65,8 @@ APP_INPUT_RES = "/app/input/res"
 APP_DATA = "/app/data"
 APP_REFERENCE = "/app/reference"
 
-STREAMS = ("stdout", "stderr")
+Stream = Literal["stdout", "stderr"]
+STREAMS: tuple[Stream, ...] = get_args(Stream)
 
 # These files are in a run's folder in the archive.
 RECORD = "submission.json"

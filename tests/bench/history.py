@@ -9,9 +9,9 @@ from pathlib import Path
 
 from codabench_operator.admin_api.audit import Record, Scope, Sending
 from codabench_operator.admin_api.history import Period, RunFilter, Search, UsageQuery
-from codabench_operator.cli.errors import CliError
-from codabench_operator.cli.kubectl import Kubectl
-from codabench_operator.cli.site.queries import Site
+from codabench_operator.client.kubectl import Kubectl
+from codabench_operator.client.queries import SiteClient
+from codabench_operator.errors import CliError
 from codabench_operator.gateway.upkeep import backup
 from tests.bench.instruments import row
 from tests.support.gateway import START, finished_run, open_context, write_run
@@ -55,7 +55,7 @@ def history(release, count):
     row(f"Restoring and indexing {count:,} runs", f"{restored:.0f} s", "")
     os.environ.update(release.environment())
     kubectl = Kubectl({"namespace": release.namespace})
-    with Site(kubectl) as site:
+    with SiteClient(kubectl) as site:
         assert site.search(Search(limit=0)).total == count
         chosen = RunFilter(queue="queue-1", participant="7", **dict(MONTH))
         pages = {
@@ -80,7 +80,7 @@ def history(release, count):
 
     def answers():
         try:
-            with Site(kubectl) as site:
+            with SiteClient(kubectl) as site:
                 return site.search(Search(limit=0)).total == count
         except CliError:
             return False

@@ -10,7 +10,7 @@ import pytest
 import requests
 import yaml
 
-from codabench_operator.cli.kubectl import Kubectl
+from codabench_operator.client.kubectl import Kubectl
 from tests.support.broker import Broker
 from tests.support.codabench_wire import free_port
 from tests.support.release import ROOT

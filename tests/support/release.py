@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from codabench_operator.cli.kubectl import is_ready
+from codabench_operator.client.kubectl import is_ready
 from tests.support.api import Api
 from tests.support.waiting import eventually
 

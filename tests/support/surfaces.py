@@ -3,7 +3,7 @@
 import typer
 from prometheus_client.parser import text_string_to_metric_families
 
-from codabench_operator.cli.commands import app
+from codabench_operator.cli.app import app
 
 COMPONENTS = ("controller", "gateway", "bridge")
 HEALTH_PORT = 9090

@@ -1,5 +1,6 @@
 """Tab completion, in the form that kubectl asks of `kubectl_complete-codabench`."""
 
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -7,9 +8,10 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from codabench_operator.cli.commands import app
-from codabench_operator.cli.errors import CliError
-from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
+from codabench_operator.cli import terminal
+from codabench_operator.cli.app import app, summaries
+from codabench_operator.client.kubectl import SUBMISSIONS, Kubectl
+from codabench_operator.errors import CliError
 
 # The last line tells the shell whether to offer file names too.
 WITH_FILES, NO_FILES = ":0", ":4"
@@ -20,6 +22,10 @@ _LISTS = {
     "CONTEXT": ("config", "get-contexts", "--output=name"),
 }
 _PATHS = ("BUNDLE", "SUBMISSION", "FILE", "FOLDER")
+
+
+def main() -> None:
+    terminal.say("\n".join(answer(sys.argv[1:])))
 
 
 def answer(words: Sequence[str]) -> list[str]:
@@ -50,7 +56,7 @@ def answer(words: Sequence[str]) -> list[str]:
         ]
         return [*(offer for offer in offers if offer.startswith(typed)), NO_FILES]
     if not pending_option and isinstance(command, TyperGroup):
-        offers = [f"{name}\t{each.get_short_help_str(80)}" for name, each in command.commands.items()]
+        offers = [f"{name}\t{text}" for name, text in summaries(command.name or "").items()]
         return [*(offer for offer in offers if offer.startswith(typed)), NO_FILES]
 
     arguments = [each for each in command.params if not each.opts[0].startswith("-")]

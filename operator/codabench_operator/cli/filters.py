@@ -1,28 +1,15 @@
 """The flags that choose runs or a period, which several commands share."""
 
 import re
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from codabench_operator.admin_api.history import Period, RunFilter
+from codabench_operator.api.status import Phase
 from codabench_operator.cli import options
-
-if TYPE_CHECKING:
-    from codabench_operator.admin_api.history import Period, RunFilter
-
-
-class PhaseChoice(StrEnum):
-    """The values of `--phase`."""
-
-    PENDING = "Pending"
-    INGESTING = "Ingesting"
-    AWAITING_SCORING = "AwaitingScoring"
-    SCORING = "Scoring"
-    AWAITING_APPROVAL = "AwaitingApproval"
-    SUCCEEDED = "Succeeded"
-    FAILED = "Failed"
-    CANCELLED = "Cancelled"
+from codabench_operator.cli.flags import From
+from codabench_operator.views import periods
 
 
 def label_value(text: str | None) -> str | None:
@@ -39,9 +26,9 @@ Since = Annotated[
 ]
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="Before this time.")]
 Phases = Annotated[
-    list[PhaseChoice] | None,
+    list[Phase] | None,
     typer.Option(
-        "--phase", metavar="|".join(PhaseChoice), case_sensitive=False, help="Only this phase, repeatable."
+        "--phase", metavar="|".join(Phase), case_sensitive=False, help="Only this phase, repeatable."
     ),
 ]
 Queue = Annotated[str | None, typer.Option(metavar="TEXT", help="Only this queue.", callback=label_value)]
@@ -64,40 +51,44 @@ CodabenchPhase = Annotated[
 ]
 
 
-def period(since: str | None, until: str | None) -> "Period":
-    from codabench_operator.cli import periods
-
+def period(since: Since = None, until: Until = None) -> Period:
     try:
         return periods.parse_period(since, until)
     except periods.BadPeriod as error:
         raise typer.BadParameter(str(error), param_hint=f"--{error.field}") from None
 
 
-def run_filter(
-    since: str | None,
-    until: str | None,
-    phases: list[PhaseChoice] | None,
-    queue: str | None,
-    participant: str | None,
-    selector: str,
-    *,
-    dataset: str | None,
-    codabench_phase: str | None,
-) -> "RunFilter":
-    from codabench_operator.admin_api.history import RunFilter
-    from codabench_operator.api.status import Phase
+ChosenPeriod = Annotated[Period, From(period)]
 
+
+def filter_without_dataset(
+    span: ChosenPeriod,
+    phase: Phases = None,
+    queue: Queue = None,
+    participant: Participant = None,
+    codabench_phase: CodabenchPhase = None,
+    selector: options.Selector = "",
+) -> RunFilter:
+    """Leaves out `--dataset`, by which `rerun` means the dataset to run on."""
     return RunFilter(
-        **dict(period(since, until)),
-        phases=list(map(Phase, phases or ())),
+        **dict(span),
+        phases=phase or [],
         queue=queue or "",
         participant=participant or "",
-        dataset=dataset or "",
         codabench_phase=codabench_phase or "",
         labels=options.labels(selector),
     )
 
 
-def require_names_or_filter(names: list[str] | None, chosen: "RunFilter") -> None:
+def _run_filter(
+    chosen: Annotated[RunFilter, From(filter_without_dataset)], dataset: Dataset = None
+) -> RunFilter:
+    return chosen.model_copy(update={"dataset": dataset or ""})
+
+
+ChosenRuns = Annotated[RunFilter, From(_run_filter)]
+
+
+def require_names_or_filter(names: list[str] | None, chosen: RunFilter) -> None:
     if bool(names) == any(value for _, value in chosen):
         raise typer.BadParameter("give either names or filters, such as --queue", param_hint="NAME")

@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from codabench_operator.api.base import Json
 from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Submission
-from codabench_operator.cli import leaderboard, runs, terminal
-from codabench_operator.cli.archive import ArchiveClient
-from codabench_operator.cli.competition import Column
-from codabench_operator.cli.kubectl import Kubectl
-from codabench_operator.cli.watch import Watch
+from codabench_operator.bundle import leaderboard
+from codabench_operator.bundle.competition import Column
+from codabench_operator.cli import terminal
+from codabench_operator.client import runs
+from codabench_operator.client.archive import ArchiveClient
+from codabench_operator.client.kubectl import Kubectl
+from codabench_operator.client.watch import Watch, is_idle
+from codabench_operator.views import escapes, run_facts, score_tables
 
 
 @dataclass(frozen=True)
@@ -52,18 +55,8 @@ def conclude(kubectl: Kubectl, results: Sequence[Result], columns: Sequence[Colu
     """Prints notes and advice. Returns False if a run failed, or if none of its scores fills a column."""
     for result in results:
         for line in _advice(kubectl, result, columns):
-            terminal.note(terminal.hanging(f"{result.submission.name}: {line}"))
+            terminal.note(escapes.hanging(f"{result.submission.name}: {line}"))
     return not any(it.failed or (it.scores and leaderboard.fills_none(columns, it.scores)) for it in results)
-
-
-def is_idle(submission: Submission) -> bool:
-    """Whether the Submission has ended or is waiting for a person to act."""
-    phase, spec = submission.status.phase, submission.spec
-    return (
-        phase.final
-        or (phase is Phase.AWAITING_APPROVAL and not spec.approval)
-        or (phase is Phase.AWAITING_SCORING and not spec.scoring)
-    )
 
 
 def _follow(kubectl: Kubectl, submissions: Sequence[Submission]) -> tuple[list[Submission], set[str]]:
@@ -91,7 +84,7 @@ def _progress(submission: Submission) -> str:
     status = submission.status
     if status.phase is Phase.SUCCEEDED:
         return status.phase
-    return terminal.hanging(f"{runs.state(status)}. {status.message or ''}")
+    return escapes.hanging(f"{run_facts.state(status)}. {status.message or ''}")
 
 
 def _advice(kubectl: Kubectl, result: Result, columns: Sequence[Column]) -> list[str]:
@@ -99,7 +92,7 @@ def _advice(kubectl: Kubectl, result: Result, columns: Sequence[Column]) -> list
     status = submission.status
     lines = [note.full for note in status.notes if note.message not in (status.message or "")]
     if scores:
-        lines += leaderboard.remarks(columns, scores)
+        lines += score_tables.remarks(columns, scores)
     if status.phase is Phase.AWAITING_APPROVAL:
         lines.append(f"to release the scores: {kubectl.hint('codabench', 'approve', submission.name)}")
     if status.phase is Phase.FAILED:

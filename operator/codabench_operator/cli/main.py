@@ -1,4 +1,4 @@
-"""The entry points that kubectl looks for on PATH."""
+"""The entry point of `kubectl-codabench`, which kubectl looks for on PATH."""
 
 import io
 import os
@@ -6,8 +6,8 @@ import signal
 import sys
 
 from codabench_operator.cli import terminal
-from codabench_operator.cli.commands import app
-from codabench_operator.cli.errors import CliError
+from codabench_operator.cli.app import app
+from codabench_operator.errors import CliError
 
 
 def main() -> None:
@@ -22,12 +22,6 @@ def main() -> None:
             raise
         terminal.complain(_explain(error))
         sys.exit(1)
-
-
-def complete() -> None:
-    from codabench_operator.cli import completion
-
-    terminal.say("\n".join(completion.answer(sys.argv[1:])))
 
 
 def _explain(error: Exception) -> str:

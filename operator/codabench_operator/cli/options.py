@@ -1,15 +1,15 @@
-"""The arguments that commands share, and kubectl's own flags, which go before or after the command."""
+"""The arguments and flags that several commands share."""
 
 import re
-from enum import StrEnum
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
 
-from codabench_operator.cli.kubectl import Kubectl
-from codabench_operator.cli.tables import ResultFormat
-from codabench_operator.cli.terminal import Format
+from codabench_operator.cli.flags import From
+from codabench_operator.cli.printing import Format, ResultFormat
+from codabench_operator.client.kubectl import Kubectl
+from codabench_operator.protocol import MAX_NOTE
 from codabench_operator.quantities import amount
 
 
@@ -36,55 +36,28 @@ def quantity(text: str | None) -> str | None:
     return text
 
 
-def choice(*spellings: str, among: type[StrEnum], help: str) -> Any:
+def choice(*spellings: str, among: Iterable[str], help: str) -> Any:
     """Declares an option with fixed values. Help and completion both read them from the metavar."""
     return typer.Option(*spellings, metavar="|".join(among), help=help)
+
+
+def _note(text: str) -> str:
+    if len(text) > MAX_NOTE:
+        raise typer.BadParameter(f"it has {len(text):,} characters, and the limit is {MAX_NOTE:,}")
+    if re.search("[\ud800-\udfff]", text):
+        raise typer.BadParameter("it is not UTF-8 text")
+    return text.strip()
+
+
+def _kubectl(context: typer.Context) -> Kubectl:
+    return Kubectl(context.meta.get("kubectl", {}))
 
 
 def each_without_kind(names: list[str] | None) -> list[str]:
     return list(map(_without_kind, names or ()))
 
 
-class Stream(StrEnum):
-    """The values of `logs --stream`."""
-
-    STDOUT = "stdout"
-    STDERR = "stderr"
-
-
-class ProgramChoice(StrEnum):
-    """The values of `logs --program`."""
-
-    INGESTION = "ingestion"
-    SUBMISSION = "submission"
-    SCORING = "scoring"
-
-
-class DialectChoice(StrEnum):
-    """The values of `--dialect`."""
-
-    OLDER = "older"
-    NEWER = "newer"
-
-
-class WritableChoice(StrEnum):
-    """The values of `--writable-datasets`."""
-
-    AUTO = "auto"
-    ALWAYS = "always"
-    NEVER = "never"
-
-
-class ListFormat(StrEnum):
-    """The values of `list --output`."""
-
-    WIDE = "wide"
-    NAME = "name"
-    CSV = "csv"
-    JSON = "json"
-    YAML = "yaml"
-
-
+Cluster = Annotated[Kubectl, From(_kubectl)]
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The Submission.", callback=_without_kind)]
 Names = Annotated[
     list[str] | None, typer.Argument(metavar="NAME", help="Submissions.", callback=each_without_kind)
@@ -101,8 +74,18 @@ NewName = Annotated[
     str | None, typer.Option("--name", metavar="TEXT", help="Name the new Submission.", callback=_valid_name)
 ]
 Image = Annotated[str | None, typer.Option("--image", metavar="IMAGE", help="Run in this image instead.")]
-Wait = Annotated[bool, typer.Option("--wait/--no-wait", help="Follow the run and print its scores.")]
+WaitFlag = Annotated[bool, typer.Option("--wait/--no-wait", help="Follow the run and print its scores.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+Message = Annotated[
+    str,
+    typer.Option(metavar="TEXT", show_default=False, help="Why. Participants can read it.", callback=_note),
+]
+Comment = Annotated[
+    str,
+    typer.Option(
+        metavar="TEXT", show_default=False, help="For the record. It stays in the cluster.", callback=_note
+    ),
+]
 Selector = Annotated[
     str, typer.Option("--selector", "-l", metavar="KEY=VALUE,...", help="Only runs with these labels.")
 ]
@@ -120,27 +103,3 @@ def labels(selector: str) -> dict[str, str]:
 def exit_unless(good: bool) -> None:
     if not good:
         raise typer.Exit(1)
-
-
-def kubectl(context: typer.Context) -> Kubectl:
-    return Kubectl(context.meta.get(__name__, {}))
-
-
-def kubectl_flag(*spellings: str, metavar: str, help: str) -> Any:
-    """Declares a flag that is passed to kubectl. Commands get it through `kubectl()`, not as an argument."""
-
-    def remember(context: typer.Context, value: str | None) -> None:
-        if value is not None:
-            context.meta.setdefault(__name__, {})[spellings[0].removeprefix("--")] = value
-
-    return typer.Option(*spellings, metavar=metavar, help=help, expose_value=False, callback=remember)
-
-
-class Group(TyperGroup):
-    """A command group that adds its own options to every command."""
-
-    def __init__(self, **keywords: Any) -> None:
-        super().__init__(**keywords)
-        for command in self.commands.values():
-            for each in (command, *getattr(command, "commands", {}).values()):
-                each.params += self.params

@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 
 from codabench_operator.admin_api.history import Space
-from codabench_operator.cli import terminal, transfer
-from codabench_operator.cli.archive import ArchiveClient
-from codabench_operator.cli.bundle import Zip
-from codabench_operator.cli.errors import CliError
+from codabench_operator.bundle.zips import Zip
+from codabench_operator.cli import progress, terminal
+from codabench_operator.client.archive import ArchiveClient
+from codabench_operator.errors import CliError
 from codabench_operator.reasons import size_text
+from codabench_operator.views import escapes
 
 
 def upload(archive: ArchiveClient, zips: Iterable[Zip]) -> None:
@@ -16,9 +17,9 @@ def upload(archive: ArchiveClient, zips: Iterable[Zip]) -> None:
     sizes = {each: each.path.stat().st_size for each in distinct if not archive.has_stored(each.sha256)}
     _check_room(archive.space(), sum(sizes.values()))
     for each, size in sizes.items():
-        with transfer.progress(each.label, size) as advance:
+        with progress.bar(each.label, size) as advance:
             archive.store(each.sha256, each.path, advance)
-        terminal.note(f"Uploaded {terminal.one_line(each.label)} ({size_text(size)})")
+        terminal.note(f"Uploaded {escapes.one_line(each.label)} ({size_text(size)})")
 
 
 def _check_room(space: Space, needed: int) -> None:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from codabench_operator.cli.kubectl import is_ready
+from codabench_operator.client.kubectl import is_ready
 from tests.support.specs import spec
 from tests.support.volumes import lose_archive
 from tests.support.waiting import eventually

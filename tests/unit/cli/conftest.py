@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 from codabench_operator.api.base import now
 from codabench_operator.api.submission import Submission
 from codabench_operator.cli import options
-from codabench_operator.cli.commands import app
-from codabench_operator.cli.kubectl import SUBMISSIONS, Kubectl
+from codabench_operator.cli.app import app
+from codabench_operator.client.kubectl import SUBMISSIONS, Kubectl
 from codabench_operator.gateway.http.admin_api import admin_app
 from codabench_operator.protocol import RECORD
 from tests.support.gateway import close_context, open_context

@@ -4,10 +4,10 @@ import zipfile
 
 import pytest
 
-from codabench_operator.cli import creation
-from codabench_operator.cli.errors import CliError
-from codabench_operator.cli.plan import RunOptions
-from codabench_operator.cli.submit import Batch, Request
+from codabench_operator.bundle import naming
+from codabench_operator.bundle.batch import Batch, BatchRequest
+from codabench_operator.bundle.plan import RunOptions
+from codabench_operator.errors import CliError
 from tests.unit.cli import samples
 
 
@@ -16,7 +16,7 @@ def plan(tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     submission = samples.doubler(tmp_path)
     return lambda bundle, submissions=(submission,), **request: Batch(
-        Request(bundle, submissions, **request), scratch
+        BatchRequest(bundle, submissions, **request), scratch
     )
 
 
@@ -58,7 +58,7 @@ def test_a_zipped_bundle_gives_the_same_submissions_as_its_folder(plan, tmp_path
 
 
 def test_options_override_the_bundle(plan, tmp_path):
-    options = RunOptions("other:2", time_limit=7, gpus=2, memory="1Gi", sees_scoring_files=True)
+    options = RunOptions(image="other:2", time_limit=7, gpus=2, memory="1Gi", sees_scoring_files=True)
     bundle = samples.bundle(tmp_path, samples.LEGACY)
     spec = specs(plan(bundle, phase="final", name="mine", options=options))["mine"]
     assert (spec["image"], spec["scoring"]["timeLimitSeconds"]) == ("other:2", 7)
@@ -152,7 +152,7 @@ def test_a_local_folder_stands_for_a_dataset_key(plan, tmp_path):
     ("options", "expected"),
     [
         (RunOptions(), ["older", True, None]),
-        (RunOptions(dialect="newer", writable_datasets="never"), ["newer", None, "Never"]),
+        (RunOptions(dialect="newer", writable_datasets="Never"), ["newer", None, "Never"]),
     ],
 )
 def test_only_the_older_dialect_runs_a_submissions_command(plan, tmp_path, options, expected):
@@ -185,11 +185,11 @@ def test_several_submissions_get_distinct_names(plan, tmp_path):
 
 
 def test_names_are_valid_and_count_up():
-    assert creation.slug("Détection: des  anomalies (édition 2030)") == "detection-des-anomalies"
-    assert creation.slug("竞赛") == ""
+    assert naming.slug("Détection: des  anomalies (édition 2030)") == "detection-des-anomalies"
+    assert naming.slug("竞赛") == ""
     used = {"iris-1", "iris-2-task-0", "iris-30", "iris-rerun-3"}
-    assert creation.free_names("iris", used, ["-task-0", "-task-1"]) == ["iris-3-task-0", "iris-3-task-1"]
-    (first,) = creation.free_names("x" * 70, ())
-    (second,) = creation.free_names("x" * 70, {first})
+    assert naming.free_names("iris", used, ["-task-0", "-task-1"]) == ["iris-3-task-0", "iris-3-task-1"]
+    (first,) = naming.free_names("x" * 70, ())
+    (second,) = naming.free_names("x" * 70, {first})
     assert len(first) <= 63
     assert second == first[:-1] + "2"

@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 
 from codabench_operator.api.datasets import UsedDataset
-from codabench_operator.cli.errors import CliError
 from codabench_operator.config.settings import Settings
+from codabench_operator.errors import CliError
 from tests.unit.cli import samples
 
 EXAMPLE = samples.STARTER.with_name("challenge") / "bundle"

@@ -5,10 +5,10 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, given, settings
 
-from codabench_operator.cli.bundle import Bundle
-from codabench_operator.cli.check.report import examine
-from codabench_operator.cli.errors import CliError
-from codabench_operator.cli.plan import RunOptions
+from codabench_operator.bundle.check.report import examine
+from codabench_operator.bundle.plan import RunOptions
+from codabench_operator.bundle.reader import Bundle
+from codabench_operator.errors import CliError
 from tests.support.seeding import seeded
 from tests.unit.cli import samples
 from tests.unit.cli.mutations import with_any_value

@@ -11,7 +11,7 @@ import pytest
 import typer
 
 from codabench_operator.cli import completion
-from codabench_operator.cli.commands import app
+from codabench_operator.cli.app import app
 from devcluster import tools
 from tests.support.wheel import install_wheel
 from tests.unit.cli import samples
@@ -25,9 +25,9 @@ def run(*argv, path="", **options):
 
 
 def test_help_loads_nothing_heavy():
-    script = "import sys, codabench_operator.cli.main; print(*sys.modules)"
-    loaded = set(run(sys.executable, "-c", script).stdout.split())
-    assert "typer" in loaded
+    script = "import sys; from codabench_operator.cli.main import app; app(['-h'], standalone_mode=False)"
+    loaded = set(run(sys.executable, "-c", f"{script}; print(*sys.modules)").stdout.split())
+    assert {"typer", "doctor"} <= loaded
     assert loaded.isdisjoint({"pydantic", "requests", "rich", "yaml", "kubernetes", "aiohttp"})
 
 
@@ -97,7 +97,7 @@ def test_completion(words, expected):
 def test_the_manual_has_every_command_and_option():
     manual = (ROOT / "docs/cli.md").read_text()
     commands = typer.main.get_group(app).commands
-    commands = commands | {f"data {name}": it for name, it in commands["data"].commands.items()}
+    commands = dict(commands) | {f"data {name}": it for name, it in commands["data"].commands.items()}
     for name, command in commands.items():
         assert f"`{name}" in manual
         for option in (each for each in command.params if each.opts[0].startswith("-")):

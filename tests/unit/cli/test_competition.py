@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from codabench_operator.cli import competition, document, leaderboard, ranking
-from codabench_operator.cli.competition import Competition
-from codabench_operator.cli.errors import CliError
+from codabench_operator.bundle import competition, document, leaderboard, ranking
+from codabench_operator.bundle.competition import Competition
+from codabench_operator.errors import CliError
+from codabench_operator.views import score_tables
 from tests.unit.cli.mutations import with_any_value
 from tests.unit.cli.samples import LEGACY, V2
 from tests.unit.formats.builders import SEEDED
@@ -119,7 +120,7 @@ def test_indexes_and_columns_that_only_codabench_would_think_of():
     phase, (task,) = found.choose(None, [])
     assert (phase.name, task.number) == ("Final", "last")
     row = leaderboard.row(found.columns, {"answer": 26, "error": 1})
-    assert leaderboard.cells(found.columns, row, exact=False) == ["30", "1.00", None]
+    assert score_tables.cells(found.columns, row, exact=False) == ["30", "1.00", None]
     with pytest.raises(CliError, match="phase 0 has no task"):
         found.choose("dev", [])
 
@@ -160,15 +161,15 @@ def test_a_wrong_choice_shows_the_right_ones(phase, tasks, message):
 def test_the_leaderboard_computes_rounds_and_points_out_mismatches():
     columns = parse(V2.encode()).columns
     results = {"a": {"answer": 6, "error": 1.004}, "b": {"answer": 3, "Error": 1}}
-    assert leaderboard.table(
+    assert score_tables.table(
         columns, {name: leaderboard.row(columns, it) for name, it in results.items()}
     ).splitlines() == [
         "NAME   Answer   Error   Mean",
         "a      6        1.00    3.5",
         "b      3        -       3.0",
     ]
-    assert leaderboard.remarks(columns, results["a"]) == []
-    unfilled, unused = leaderboard.remarks(columns, results["b"])
+    assert score_tables.remarks(columns, results["a"]) == []
+    unfilled, unused = score_tables.remarks(columns, results["b"])
     assert unfilled.endswith("did not fill: error")
     assert unused.endswith("column: Error=1")
 
@@ -182,7 +183,7 @@ def check_usable(content):
         assert phase.time_limit > 0
         assert tasks
         (standing,) = ranking.rank(found.columns, [[{"answer": 1.0}]])
-        assert "run" in leaderboard.table(found.columns, {"run": standing.rows[0]})
+        assert "run" in score_tables.table(found.columns, {"run": standing.rows[0]})
 
 
 @SEEDED

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from codabench_operator.admin_api.history import Period, RunFilter, Search
-from codabench_operator.cli.console import charts, log_window, results_page
-from codabench_operator.cli.console.advice import ADVICE
-from codabench_operator.cli.site.queries import Site
+from codabench_operator.client.queries import SiteClient
+from codabench_operator.console import charts, log_window, results_page
 from codabench_operator.reasons import Reason, Wait
+from codabench_operator.views.advice import ADVICE
 from tests.support.gateway import START, finished_run, write_run
 from tests.support.hostile_page import PIXEL, hostile_page, hostile_svg
 from tests.support.seeding import seeded
@@ -99,7 +99,7 @@ def test_a_trend_counts_outcomes_and_waits_by_the_hour(site):
         write_run(site.archive.root, finished_run(name, late, status=status))
     write_run(site.archive.root, finished_run("next-day", START + timedelta(days=1)))
 
-    trend = Site(site).trend(Period(since=START, until=START + timedelta(days=1)))
+    trend = SiteClient(site).trend(Period(since=START, until=START + timedelta(days=1)))
 
     assert [bool(it.outcomes) for it in trend.buckets] == [hour == 5 for hour in range(24)]
     chart = charts.outcomes(trend)
@@ -110,10 +110,10 @@ def test_a_trend_counts_outcomes_and_waits_by_the_hour(site):
         ("Unfinished", 25, 25),
     ]
     assert charts.waits(trend).columns[5].texts == {"Longest": "50.0s", "Mean": "30.0s"}
-    assert Site(site).search(Search(filter=RunFilter(name_part="ai"))).total == 1
+    assert SiteClient(site).search(Search(filter=RunFilter(name_part="ai"))).total == 1
 
 
 @pytest.mark.parametrize("period", [{}, {"since": "0001-01-02T00:00Z"}, {"since": "9000-01-01T00:00Z"}])
 def test_any_period_has_a_trend_of_few_intervals(site, period):
-    trend = Site(site).trend(Period(**period))
+    trend = SiteClient(site).trend(Period(**period))
     assert (len(trend.buckets) < 50, charts.outcomes(trend), charts.waits(trend)) == (True, None, None)

@@ -6,8 +6,9 @@ import threading
 
 import pytest
 
-from codabench_operator.cli.data import sender
-from codabench_operator.cli.errors import CliError
+from codabench_operator.cli import progress
+from codabench_operator.client.data import sender
+from codabench_operator.errors import CliError
 from codabench_operator.loader import receiver
 from tests.unit.formats.builders import listing
 
@@ -56,7 +57,9 @@ def put(offered, claim, budget=CutOff.budget, *, path="", delete=False):
     (thread := threading.Thread(target=receive)).start()
     with open(sink, "wb", buffering=0) as writer, open(answers, "rb") as reader:
         try:
-            exchange = sender.Exchange({"path": path, "changes": True}, offered, writer, reader)
+            exchange = sender.Exchange(
+                {"path": path, "changes": True}, offered, writer, reader, bar=progress.bar
+            )
             exchange.change(delete=delete)
             return exchange
         finally:
@@ -66,7 +69,7 @@ def put(offered, claim, budget=CutOff.budget, *, path="", delete=False):
 
 def test_a_copy_that_broke_off_goes_on_within_its_file(folder, claim):
     (folder / "no files").mkdir()
-    offered = sender.offers(folder, "scans/2030")
+    offered = sender.offers(folder, "scans/2030", progress.bar)
     with pytest.raises(CliError, match="connection broke"):
         put(offered, claim, budget=4000)
     assert not (claim / "scans/2030/a.bin").exists()
@@ -78,10 +81,10 @@ def test_a_copy_that_broke_off_goes_on_within_its_file(folder, claim):
 
 
 def test_only_a_changed_file_is_sent_again_and_nothing_is_deleted(folder, claim):
-    put(sender.offers(folder, ""), claim)
+    put(sender.offers(folder, "", progress.bar), claim)
     (folder / "a.bin").unlink()
     (claim / "sub/b é\n.txt").write_bytes(b"x")
-    exchange = put(sender.offers(folder, ""), claim)
+    exchange = put(sender.offers(folder, "", progress.bar), claim)
     assert (exchange.missing_bytes, exchange.extra) == (1, {"a.bin": len(FILES["a.bin"])})
     assert listing(claim) == FILES
 
@@ -94,7 +97,7 @@ def test_delete_makes_the_folder_match_and_touches_nothing_beside_it(folder, cla
     (claim / "dev/hollow").mkdir()
     (claim / "dev/link").symlink_to(claim / "dev-2")
 
-    exchange = put(sender.offers(folder, "dev"), claim, path="dev", delete=True)
+    exchange = put(sender.offers(folder, "dev", progress.bar), claim, path="dev", delete=True)
 
     assert list(exchange.extra) == ["dev/gone/deep/x", "dev/hollow/", "dev/link", "dev/wanted but empty/y"]
     assert sorted(os.listdir(claim / "dev")) == sorted(os.listdir(folder))
@@ -105,7 +108,7 @@ def test_delete_makes_the_folder_match_and_touches_nothing_beside_it(folder, cla
 
 
 def test_a_file_that_changes_on_its_way_is_not_kept(folder, claim):
-    offered = sender.offers(folder, "")
+    offered = sender.offers(folder, "", progress.bar)
     (folder / "a.bin").write_bytes(bytes(len(FILES["a.bin"])))
     with pytest.raises(CliError, match="another checksum"):
         put(offered, claim)
@@ -113,7 +116,7 @@ def test_a_file_that_changes_on_its_way_is_not_kept(folder, claim):
 
 
 def test_a_clash_or_a_second_copy_changes_nothing(folder, claim):
-    offered = sender.offers(folder, "")
+    offered = sender.offers(folder, "", progress.bar)
     with receiver.lock(claim), pytest.raises(CliError, match="another `data put`"):
         put(offered, claim)
     (claim / "sub").write_bytes(b"a file")
@@ -125,4 +128,4 @@ def test_a_clash_or_a_second_copy_changes_nothing(folder, claim):
 def test_a_link_out_of_the_folder_is_refused(folder):
     (folder / "labels").symlink_to(folder.parent)
     with pytest.raises(CliError, match="leads outside"):
-        sender.offers(folder, "")
+        sender.offers(folder, "", progress.bar)

@@ -1,8 +1,8 @@
 import pytest
 
 from codabench_operator.admin_api.history import Space
-from codabench_operator.cli.doctor import claims, gpus, site, trials
-from codabench_operator.cli.kubectl import Kubectl
+from codabench_operator.client.doctor import claims, gpus, site, trials
+from codabench_operator.client.kubectl import Kubectl
 from codabench_operator.config.settings import Settings
 from tests.unit.cli.samples import submission
 

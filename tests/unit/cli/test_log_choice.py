@@ -2,8 +2,9 @@ import io
 
 import pytest
 
-from codabench_operator.cli.logs import Choice, Printer
+from codabench_operator.cli.commands.logs import Printer
 from codabench_operator.protocol import Stage
+from codabench_operator.views.log_choice import LogChoice
 
 INGESTION, SCORING = Stage
 IN_ORDER = [
@@ -20,16 +21,16 @@ DURING = ["ingestion-1/runner.log", "scoring-1/ingestion.stdout", "scoring-1/sco
 @pytest.mark.parametrize(
     ("files", "choice", "expected"),
     [
-        (IN_ORDER, Choice(), IN_ORDER),
-        (IN_ORDER, Choice(SCORING), IN_ORDER[5:]),
-        (IN_ORDER, Choice(INGESTION, "stdout"), ["ingestion-10/ingestion.stdout"]),
-        (IN_ORDER, Choice(INGESTION, "stderr"), []),
-        (IN_ORDER, Choice(INGESTION, attempt=1), IN_ORDER[:3]),
-        (IN_ORDER, Choice(stream="stdout"), IN_ORDER[4:]),
-        (DURING, Choice(SCORING), DURING[1:]),
-        (DURING, Choice(SCORING, "stdout"), ["scoring-1/scoring.stdout"]),
-        (DURING, Choice(SCORING, "stdout", "ingestion"), ["scoring-1/ingestion.stdout"]),
-        (DURING, Choice(INGESTION, "stdout"), ["scoring-1/ingestion.stdout"]),
+        (IN_ORDER, LogChoice(), IN_ORDER),
+        (IN_ORDER, LogChoice(SCORING), IN_ORDER[5:]),
+        (IN_ORDER, LogChoice(INGESTION, "stdout"), ["ingestion-10/ingestion.stdout"]),
+        (IN_ORDER, LogChoice(INGESTION, "stderr"), []),
+        (IN_ORDER, LogChoice(INGESTION, attempt=1), IN_ORDER[:3]),
+        (IN_ORDER, LogChoice(stream="stdout"), IN_ORDER[4:]),
+        (DURING, LogChoice(SCORING), DURING[1:]),
+        (DURING, LogChoice(SCORING, "stdout"), ["scoring-1/scoring.stdout"]),
+        (DURING, LogChoice(SCORING, "stdout", "ingestion"), ["scoring-1/ingestion.stdout"]),
+        (DURING, LogChoice(INGESTION, "stdout"), ["scoring-1/ingestion.stdout"]),
     ],
 )
 def test_choice(files, choice, expected):
@@ -38,7 +39,7 @@ def test_choice(files, choice, expected):
 
 
 def test_a_silent_latest_attempt_is_not_mistaken_for_the_one_before():
-    assert Choice(SCORING, "stdout").pick(IN_ORDER, {SCORING: 2}) == []
+    assert LogChoice(SCORING, "stdout").pick(IN_ORDER, {SCORING: 2}) == []
 
 
 def printed(*chunks, **options):

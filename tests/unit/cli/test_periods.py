@@ -4,9 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from codabench_operator.api.status import Phase
-from codabench_operator.cli.filters import PhaseChoice
-from codabench_operator.cli.periods import parse_time
+from codabench_operator.views.periods import parse_time
 from tests.support.seeding import seeded
 
 NOW = datetime(2030, 3, 31, 12, tzinfo=UTC)
@@ -43,7 +41,3 @@ def test_any_text_gives_a_time_in_utc_or_a_value_error(text):
     except ValueError:
         return
     assert found.tzinfo is UTC
-
-
-def test_the_flag_offers_every_phase():
-    assert list(PhaseChoice) == list(Phase)

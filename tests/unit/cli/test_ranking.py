@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from codabench_operator.cli import ranking, tables
-from codabench_operator.cli.competition import Column
-from codabench_operator.cli.errors import CliError
+from codabench_operator.bundle import ranking
+from codabench_operator.bundle.competition import Column
+from codabench_operator.errors import CliError
+from codabench_operator.views import tables
 from tests.support.seeding import seeded
 from tests.unit.cli import samples
 

@@ -70,8 +70,8 @@ def test_a_changed_log_fails_the_verification(reported):
 
 
 def test_a_table_has_the_newest_page_and_data_has_every_run(site, monkeypatch):
-    monkeypatch.setattr("codabench_operator.cli.site.queries.MAX_PAGE", 2)
-    monkeypatch.setattr("codabench_operator.cli.listing.TABLE_ROWS", 3)
+    monkeypatch.setattr("codabench_operator.client.queries.MAX_PAGE", 2)
+    monkeypatch.setattr("codabench_operator.cli.commands.list.TABLE_ROWS", 3)
     for number in range(5):
         write_run(site.archive.root, finished_run(f"run-{number}", START + timedelta(days=number)))
     table = site.cli("list")

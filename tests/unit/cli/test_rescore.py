@@ -6,7 +6,7 @@ import pytest
 
 from codabench_operator.api.policy import NetworkMode, Policy
 from codabench_operator.api.receipt import ReceiptEntry
-from codabench_operator.cli.errors import CliError
+from codabench_operator.errors import CliError
 from tests.unit.cli import samples
 
 OLD, NEW = {"answer": 6, "error": 1}, {"answer": 6, "error": 0.5}

@@ -3,8 +3,10 @@ from datetime import datetime
 import pytest
 
 from codabench_operator.api.policy import Policy
-from codabench_operator.cli import describe, outputs, receipt, runs, terminal, timeline
-from codabench_operator.cli.rerun import copies
+from codabench_operator.cli import terminal
+from codabench_operator.cli.commands import describe, receipt
+from codabench_operator.client import copies
+from codabench_operator.views import figures, run_facts, tables, timeline
 from tests.unit.cli.samples import at, submission
 
 
@@ -52,7 +54,7 @@ def test_describe_prints_a_programs_words_as_indented_text(capsys):
         scores={"[bold]a\nb\u202e": 1},
         completionTime=at(5),
     )
-    terminal.say(describe.text(runs.Run(hostile, live=False)))
+    terminal.say(describe.text(run_facts.Run(hostile, live=False)))
     lines = capsys.readouterr().out.splitlines()
     assert [line for line in lines if line.startswith("Phase:")] == [
         "Phase:      Failed (ScoringFailed, fault: Organizer)"
@@ -62,16 +64,16 @@ def test_describe_prints_a_programs_words_as_indented_text(capsys):
 
 
 def test_columns_line_up_under_wide_characters():
-    assert terminal.table([["名前", "x"], ["abcde", "y"]]) == "名前    x\nabcde   y"
+    assert tables.table([["名前", "x"], ["abcde", "y"]]) == "名前    x\nabcde   y"
 
 
 @pytest.mark.parametrize(
     ("function", "value", "text"),
     [
-        (terminal.duration, 119.7, "2m00s"),
-        (terminal.duration, 7260, "2h01m"),
-        (terminal.age, -3, "0s"),
-        (terminal.age, 3 * 86400, "3d"),
+        (figures.duration, 119.7, "2m00s"),
+        (figures.duration, 7260, "2h01m"),
+        (figures.age, -3, "0s"),
+        (figures.age, 3 * 86400, "3d"),
     ],
 )
 def test_units(function, value, text):
@@ -109,8 +111,8 @@ def test_get_says_where_missing_outputs_went():
     run = submission(
         phase="Succeeded", receipt=[SENT], gateway={"outputs": "InWorkspace"}, workspace=workspace
     )
-    uploaded, left = outputs.absences(run.status, [])
-    assert outputs.absences(run.status, ["outputs/predictions.zip"]) == [left]
+    uploaded, left = run_facts.absences(run.status, [])
+    assert run_facts.absences(run.status, ["outputs/predictions.zip"]) == [left]
     assert "s3.example" in uploaded
     assert "one-workspace" in left
 

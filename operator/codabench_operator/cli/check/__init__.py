@@ -1,1 +1,0 @@
-"""The `check` command, which tests a bundle before it goes to Codabench."""

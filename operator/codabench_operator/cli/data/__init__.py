@@ -1,1 +1,0 @@
-"""The `data` commands, which put datasets on claims."""

@@ -1,1 +1,0 @@
-"""The `doctor` command, which checks that an installation can run submissions."""

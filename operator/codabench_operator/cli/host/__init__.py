@@ -1,1 +1,0 @@
-"""The commands with which a host runs a site."""

@@ -1,1 +1,0 @@
-"""The `rescore` command, which scores kept predictions with a corrected scorer."""

@@ -1,0 +1,139 @@
+"""The changes that a host or a reviewer makes, each through the API server and in the user's own name."""
+
+from contextlib import suppress
+from functools import cached_property
+
+from codabench_operator.admin_api.control import (
+    ERASED,
+    MAX_ERASURES,
+    Control,
+    Order,
+    OrderKey,
+    erasure_key,
+    signature,
+)
+from codabench_operator.api.base import Json, now
+from codabench_operator.api.spec import Approval, Cancellation, Review
+from codabench_operator.api.status import Phase
+from codabench_operator.api.submission import Submission
+from codabench_operator.client.archive import ArchiveClient
+from codabench_operator.client.kubectl import SUBMISSIONS, Kubectl
+from codabench_operator.config.settings import Settings
+from codabench_operator.errors import CliError, NotRunning
+from codabench_operator.protocol import Stage
+from codabench_operator.views import run_facts
+
+KEYS_PER_CALL = 50  # A patch goes on kubectl's command line.
+
+
+def check_cancellable(submission: Submission) -> None:
+    if submission.status.phase in (Phase.SUCCEEDED, Phase.FAILED):
+        raise CliError(f"{submission.name} has already ended: {run_facts.state(submission.status)}")
+
+
+def check_decidable(submission: Submission, verdict: Approval) -> None:
+    name, earlier = submission.name, submission.spec.approval
+    if earlier and earlier is not verdict:
+        raise CliError(f"{name} was already {earlier.lower()}, and a verdict cannot change")
+    if not earlier and not submission.status.awaits_approval:
+        raise CliError(
+            f"{name} is {submission.status.phase}. Only a Submission in AwaitingApproval takes a verdict."
+        )
+
+
+def release_settings(kubectl: Kubectl, queue: str) -> Settings:
+    """Returns the release's settings from their ConfigMap, which works while its services are down."""
+    text = kubectl.release_object("configmaps", "settings")["data"]["settings.json"]
+    return with_queue(Settings.model_validate_json(text), queue)
+
+
+def with_queue(settings: Settings, queue: str) -> Settings:
+    """Returns the settings, once it has checked that they have the queue, if one is named."""
+    if queue and queue not in settings.queues:
+        raise CliError(f"this release has no queue {queue}. It has: {', '.join(settings.queues) or 'none'}")
+    return settings
+
+
+class Actions:
+    """The actions of one user. Each is safe to repeat."""
+
+    def __init__(self, kubectl: Kubectl) -> None:
+        self._kubectl = kubectl
+
+    @cached_property
+    def user(self) -> str:
+        return self._kubectl.user()
+
+    def cancel(self, submission: Submission, message: str) -> None:
+        check_cancellable(submission)
+        if submission.status.phase is not Phase.CANCELLED and not submission.spec.cancelled:
+            cancellation = Cancellation(by=self.user, message=message)
+            self._change(submission, {"cancelled": True, "cancellation": cancellation.dump()})
+        has_destinations = any(submission.stage_spec(stage).destinations_from for stage in Stage)
+        if has_destinations and submission.status.stages:
+            # A gateway that is not running sends nothing, and sees the cancellation when it starts.
+            with suppress(NotRunning), ArchiveClient(self._kubectl) as archive:
+                archive.await_stop([submission.name])
+
+    def decide(self, submission: Submission, verdict: Approval, comment: str) -> None:
+        check_decidable(submission, verdict)
+        if not submission.spec.approval:
+            review = Review(reviewer=self.user, comment=comment)
+            self._change(submission, {"approval": verdict, "review": review.dump()})
+
+    def pause(self, queue: str, message: str, *, intake: bool = False) -> Control:
+        return self._order(OrderKey("intake" if intake else "pause", queue), message)
+
+    def resume(self, queue: str) -> Control:
+        return self._lift(OrderKey("pause", queue), OrderKey("intake", queue))
+
+    def block(self, queue: str, participant: str, message: str) -> Control:
+        return self._order(OrderKey("block", queue, participant), message)
+
+    def unblock(self, queue: str, participant: str) -> Control:
+        return self._lift(OrderKey("block", queue, participant))
+
+    def note_erasures(self, paths: list[str]) -> None:
+        """Marks runs as erased, so that neither a late message nor a restore brings them back."""
+        self.carry_over({erasure_key(path): now().date().isoformat() for path in paths})
+
+    def carry_over(self, data: dict[str, str]) -> None:
+        """Adds blocks and erasures as they are, and forgets the oldest erasures if there are too many."""
+        everything = self._control_map().get("data", {}) | data
+        erasures = sorted((key for key in everything if key.startswith(ERASED)), key=everything.__getitem__)
+        changes: dict[str, str | None] = {**data, **dict.fromkeys(erasures[:-MAX_ERASURES])}
+        for key in filter(None, map(OrderKey.parse, data)):
+            changes |= self._signed(key, data[key.text])
+        items = list(changes.items())
+        for start in range(0, len(items), KEYS_PER_CALL):
+            self._set(dict(items[start : start + KEYS_PER_CALL]))
+
+    def _change(self, submission: Submission, spec: Json) -> None:
+        # The uid makes the patch fail if another Submission has taken the name since.
+        patch = {"metadata": {"uid": submission.metadata.uid}, "spec": spec}
+        self._kubectl.patch(SUBMISSIONS, submission.name, patch)
+
+    def _order(self, key: OrderKey, message: str) -> Control:
+        release_settings(self._kubectl, key.queue)
+        order = Order(by=self.user, time=now().replace(microsecond=0), message=message)
+        return self._set(self._signed(key, order.model_dump_json(by_alias=True)))
+
+    def _lift(self, *keys: OrderKey) -> Control:
+        data = self._control_map().get("data", {})
+        changes: dict[str, str | None] = {}
+        for key in keys:
+            if key.text in data:
+                changes |= self._signed(key, None)
+        if not changes:  # An order can outlive its queue, so the name is checked only here.
+            release_settings(self._kubectl, keys[0].queue)
+        return self._set(changes)
+
+    def _signed(self, key: OrderKey, value: str | None) -> dict[str, str | None]:
+        return {key.text: value, key.signature_key: signature(self.user, now())}
+
+    def _control_map(self) -> Json:
+        return self._kubectl.release_object("configmaps", "control")
+
+    def _set(self, changes: dict[str, str | None]) -> Control:
+        name = self._control_map()["metadata"]["name"]
+        return Control.read(self._kubectl.patch("configmap", name, {"data": changes}).get("data", {}))

@@ -1,0 +1,1 @@
+"""Putting datasets on the site's claims."""

@@ -1,0 +1,212 @@
+"""Questions about a site, which its gateway, controller and bridge answer."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, Self, TypeVar
+from urllib.parse import quote
+
+from codabench_operator.admin_api.activity import Activity
+from codabench_operator.admin_api.audit import (
+    Record,
+    RecordQuery,
+    Records,
+    Scope,
+    Summary,
+    Trust,
+    Verification,
+)
+from codabench_operator.admin_api.history import (
+    MAX_PAGE,
+    Page,
+    Period,
+    RunFilter,
+    RunSummary,
+    Search,
+    Trend,
+    Usage,
+    UsageQuery,
+)
+from codabench_operator.admin_api.preview import Preview
+from codabench_operator.api import names
+from codabench_operator.api.base import Json, Model
+from codabench_operator.api.submission import Submission, read_for_listing
+from codabench_operator.client.actions import with_queue
+from codabench_operator.client.archive import ArchiveClient
+from codabench_operator.client.kubectl import SUBMISSIONS, Kubectl
+from codabench_operator.client.runs import archived, find_live
+from codabench_operator.client.tunnel import RECONNECT_TIMEOUT, TIMEOUT, Tunnel
+from codabench_operator.config.settings import Settings
+from codabench_operator.errors import CliError, NotRunning, RunNotFound, UnreadableSubmission
+from codabench_operator.reasons import Wait
+from codabench_operator.views.run_facts import Run
+from codabench_operator.views.site_status import QueueStatus, SiteStatus
+
+Result = TypeVar("Result")
+
+
+class SiteClient:
+    """A release, as the user's kubectl reaches it. Each service is connected to on first use."""
+
+    def __init__(
+        self, kubectl: Kubectl, archive: ArchiveClient | None = None, patience: float = RECONNECT_TIMEOUT
+    ) -> None:
+        self.kubectl, self.archive = kubectl, archive or ArchiveClient(kubectl, patience)
+        self._controller = Tunnel(kubectl, "controller", patience)
+        self._bridge = Tunnel(kubectl, "bridge", patience)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for tunnel in (self.archive, self._controller, self._bridge):
+            tunnel.__exit__()
+
+    def activity(self) -> Activity:
+        return Activity.model_validate(self._controller.json("/v1/activity"))
+
+    def connections(self) -> dict[str, Json]:
+        """Returns the state of each queue's connection to its broker."""
+        return dict(self._bridge.json("/v1/queues"))
+
+    def status(self) -> SiteStatus:
+        """Raises CliError only if neither the controller nor the gateway answers."""
+        status = SiteStatus()
+
+        def attempt(question: Callable[[], Result]) -> Result | None:
+            try:
+                return question()
+            except CliError as error:
+                status.problems.append(str(error))
+                return None
+
+        with ThreadPoolExecutor() as pool:
+            space = pool.submit(lambda: attempt(self.archive.space))
+            activity = attempt(self.activity)
+            has_queues = activity is not None and any(it.is_configured for it in activity.queues.values())
+            connections = attempt(self.connections) if has_queues else None
+            status.archive = space.result()
+        if activity:
+            _add_activity(status, activity, connections or {})
+        elif not status.archive:
+            raise CliError(status.problems[0])
+        return status
+
+    def settings(self, queue: str = "") -> Settings:
+        """Returns the gateway's settings, which every Role may read, unlike their ConfigMap."""
+        return with_queue(Settings.model_validate(self._ask("/v1/settings", None)), queue)
+
+    def search(self, search: Search) -> Page:
+        return Page.model_validate(self._ask("/v1/search", search))
+
+    def runs(self, chosen: RunFilter, limit: int | None = None) -> Page:
+        """Returns the newest `limit` runs that match, or all of them, oldest first."""
+        found: dict[str, RunSummary] = {}  # A run that is created meanwhile makes two pages overlap.
+        search = Search(filter=chosen)
+        while True:
+            search.limit = min(MAX_PAGE, limit - search.offset) if limit else MAX_PAGE
+            page = self.search(search)
+            found |= {run.path: run for run in page.runs}
+            search.offset += search.limit
+            if search.offset >= min(page.total, limit or page.total):
+                return Page(runs=list(reversed(found.values())), total=page.total)
+
+    def live(self, chosen: RunFilter) -> list[Submission]:
+        """Asks the API server for the Submissions that match, oldest first. It needs no service."""
+        labels = chosen.labels | {
+            names.QUEUE_LABEL: chosen.queue,
+            names.PARTICIPANT_LABEL: chosen.participant,
+        }
+        selector = ",".join(f"{key}={value}" for key, value in labels.items() if value)
+        submissions = map(read_for_listing, self.kubectl.items(SUBMISSIONS, f"--selector={selector}"))
+        found = [it for it in submissions if chosen.matches(RunSummary.of(it, live=True))]
+        return sorted(found, key=lambda it: it.metadata.creation_timestamp)
+
+    def unreported(self, queue: str = "") -> list[Submission]:
+        """Returns the Submissions whose end Codabench has yet to be told."""
+        return [submission for submission in self.live(RunFilter(queue=queue)) if submission.unreported]
+
+    def run(self, path: str) -> Run:
+        """Returns the run that has this folder in the archive."""
+        with suppress(RunNotFound, UnreadableSubmission):
+            return Run(self.live_run(path), live=True)
+        return archived(self.archive, path)
+
+    def live_run(self, path: str) -> Submission:
+        name = path.split("/")[1]
+        submission = find_live(self.kubectl, name)
+        if not submission or submission.archive_path != path:
+            raise RunNotFound(f"the Submission {name} has been deleted")
+        return submission
+
+    def add_places(self, runs: list[RunSummary]) -> None:
+        """Fills in each waiting run's place in line, if the controller answers."""
+        if waiting := [run for run in runs if run.live and run.reason in (Wait.QUEUED, Wait.PAUSED)]:
+            with suppress(CliError):
+                places = {name: place for place, name in enumerate(self.activity().line, 1)}
+                for run in waiting:
+                    run.place = places.get(run.name)
+
+    def copies(self, runs: list[RunSummary]) -> list[RunSummary]:
+        """Returns the reruns and rescorings that were made from these runs."""
+        return [RunSummary.model_validate(it) for it in self._ask("/v1/copies", [run.path for run in runs])]
+
+    def preview(self, name: str) -> Preview:
+        if not (found := self.archive.json(f"/v1/preview/{quote(name)}")):
+            raise CliError(f"{name} does not await a review")
+        return Preview.model_validate(found)
+
+    def usage(self, query: UsageQuery) -> list[Usage]:
+        return [Usage.model_validate(row) for row in self._ask("/v1/usage", query)]
+
+    def trend(self, period: Period) -> Trend:
+        return Trend.model_validate(self._ask("/v1/trend", period))
+
+    def audit_summary(self, scope: Scope) -> Summary:
+        return Summary.model_validate(self._ask("/v1/audit/totals", scope))
+
+    def audit_page(self, query: RecordQuery) -> Records:
+        return Records.model_validate(self._ask("/v1/audit/records", query))
+
+    def audit_records(self, scope: Scope) -> Iterator[Record]:
+        query = RecordQuery(**dict(scope))
+        while True:
+            page = self.audit_page(query)
+            if page.unreadable:
+                command = self.kubectl.hint("codabench", "audit", "--verify")
+                raise CliError(f"the audit log has been changed. See: {command}")
+            yield from page.records
+            if not page.after:
+                return
+            query.after = page.after
+
+    def verify(self, trust: Trust) -> Verification:
+        return Verification.model_validate(self._ask("/v1/audit/verification", trust, timeout=None))
+
+    def _ask(self, path: str, question: Model | list[str] | None, timeout: float | None = TIMEOUT) -> Any:
+        answer = self.archive.json(
+            path, question.dump() if isinstance(question, Model) else question, timeout=timeout
+        )
+        if answer is None:
+            raise NotRunning("the gateway is older than this plugin. Upgrade the release.")
+        return answer
+
+
+def _add_activity(status: SiteStatus, activity: Activity, connections: dict[str, Json]) -> None:
+    control = activity.control
+    status.pause, status.max_running = control.pauses.get(""), activity.max_running
+    status.gpus_in_use, status.gpus = activity.gpus_in_use, activity.gpus
+    status.reviews_due = sum(it.reviews_due for it in activity.queues.values())
+    for name, counts in activity.queues.items():
+        connection = connections.get(name, {})
+        queue = QueueStatus(
+            **dict(counts),
+            name=name,
+            connected=connection.get("connected"),
+            error=connection.get("error"),
+            on_broker=connection.get("messages"),
+            pause=control.pause(name),
+            intake_pause=control.intake_pause(name),
+            blocked=control.blocks.get(name, {}),
+        )
+        status.queues.append(queue)

@@ -1,0 +1,68 @@
+"""What the console's pages share: the site, the user, and the reading of a request's fields."""
+
+import time
+from datetime import datetime
+
+from flask import current_app, request
+from werkzeug.exceptions import BadRequest
+
+from codabench_operator.admin_api.history import Period
+from codabench_operator.client.actions import Actions
+from codabench_operator.client.queries import SiteClient
+from codabench_operator.client.rights import Rights, rights_of
+from codabench_operator.protocol import MAX_NOTE
+from codabench_operator.views import periods
+
+RIGHTS_SECONDS = 30
+
+
+class Console:
+    """One user's view of one site."""
+
+    def __init__(self, site: SiteClient) -> None:
+        self.site, self.actions = site, Actions(site.kubectl)
+        self.namespace, self.user = site.kubectl.namespace(), self.actions.user
+        self._rights, self._asked = rights_of(site.kubectl), time.monotonic()
+
+    def rights(self) -> Rights:
+        """Returns which controls to offer. The API server still decides on each use of one."""
+        if time.monotonic() - self._asked > RIGHTS_SECONDS:
+            self._rights, self._asked = rights_of(self.site.kubectl), time.monotonic()
+        return self._rights
+
+
+def console() -> Console:
+    found: Console = current_app.extensions["console"]
+    return found
+
+
+def argument(name: str, default: str = "") -> str:
+    return request.args.get(name, "").strip() or default
+
+
+def number(name: str, default: int) -> int:
+    text = argument(name, str(default))
+    if not (text.isascii() and text.isdigit() and len(text) <= 12):
+        raise BadRequest(f"The {name} must be a whole number.")
+    return int(text)
+
+
+def period(default_since: str = "") -> Period:
+    try:
+        return periods.parse_period(argument("since", default_since) or None, argument("until") or None)
+    except periods.BadPeriod as error:
+        raise BadRequest(f"{error.field.capitalize()}: {error}.") from None
+
+
+def closed_period(default_since: str, now: datetime) -> Period:
+    """Returns the period that was asked for. An open one ends now, so that all figures cover the same."""
+    found = period(default_since)
+    return Period(since=found.since, until=found.until or now)
+
+
+def note(name: str) -> str:
+    """Returns a message or a comment from a form."""
+    text = request.form.get(name, "").replace("\r\n", "\n").strip()
+    if len(text) > MAX_NOTE:
+        raise BadRequest(f"The {name} has {len(text):,} characters, and the limit is {MAX_NOTE:,}.")
+    return text

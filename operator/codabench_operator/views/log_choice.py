@@ -1,0 +1,45 @@
+"""Which of a run's logs to show, and in which order."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from codabench_operator.protocol import LogPath, Stage
+
+
+@dataclass(frozen=True)
+class LogChoice:
+    """The filter flags of `logs`."""
+
+    stage: Stage | None = None
+    stream: str | None = None
+    program: str | None = None
+    attempt: int | None = None
+
+    def pick(self, paths: Iterable[str], attempts: dict[Stage, int]) -> list[LogPath]:
+        """Returns the chosen logs in order. `attempts` has each stage's latest, which may have no logs."""
+        files = list(filter(None, map(LogPath.parse, paths)))
+        latest = dict(attempts)
+        for file in files:
+            latest[file.stage] = max(file.attempt, latest.get(file.stage, 0))
+        return sorted((file for file in files if self._wants(file, latest[file.stage])), key=_order)
+
+    def _wants(self, file: LogPath, latest: int) -> bool:
+        attempt = self.attempt or (latest if self.stream else file.attempt)
+        return (
+            file.attempt == attempt
+            and self.stream in (None, file.stream)
+            and self.program in (None, file.program)
+            and self._wants_stage(file)
+        )
+
+    def _wants_stage(self, file: LogPath) -> bool:
+        # An ingestion that runs during scoring logs into scoring's folder, but counts as ingestion.
+        during_scoring = file.stage is Stage.SCORING and file.program == "ingestion"
+        if during_scoring and self.stage is Stage.SCORING:
+            return not self.stream or self.program is not None
+        return during_scoring or self.stage in (None, file.stage)
+
+
+def _order(file: LogPath) -> tuple[bool, int, bool, bool, bool]:
+    scoring = file.stage is Stage.SCORING
+    return scoring, file.attempt, not file.program, file.program == "scoring", file.stream == "stderr"
