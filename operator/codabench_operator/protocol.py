@@ -8,16 +8,21 @@ from codabench_operator.reasons import Fault
 
 
 class Stage(StrEnum):
-    """One of a Submission's two steps: ingestion makes predictions, and scoring scores them."""
+    """A step of a run that has a pod of its own. The members are in the order in which they run."""
 
     INGESTION = "ingestion"
     SCORING = "scoring"
+
+    @property
+    def position(self) -> int:
+        return list(Stage).index(self)
 
 
 Role = Literal["ingestion", "submission", "scoring"]
 SourceName = Literal[
     "submission", "predictions", "ingestionProgram", "inputData", "scoringProgram", "referenceData"
 ]
+ENTRY_SOURCES: tuple[SourceName, ...] = ("submission", "predictions")
 OutputName = Literal["predictions", "scoringOutput", "detailedResults"]
 OUTPUTS: dict[Stage, list[OutputName]] = {
     Stage.INGESTION: ["predictions"],
@@ -111,6 +116,11 @@ def blame(role: Role) -> Fault:
     return Fault.ORGANIZER if role == "scoring" else Fault.PARTICIPANT
 
 
+def output_stage(name: OutputName) -> Stage:
+    """Returns the stage whose destinations the output is uploaded to."""
+    return next(stage for stage, names in OUTPUTS.items() if name in names)
+
+
 def attempt_folder(stage: Stage, attempt: int) -> str:
     """Returns the name of an attempt's folder, in the workspace and in the archive."""
     return f"{stage}-{attempt}"
@@ -197,6 +207,7 @@ class Plan(TypedDict):
     sources: dict[SourceName, SourcePlan]
     programs: list[ProgramPlan]
     ingestion: IngestionSummary | None
+    takes_entry: bool  # Scoring has no ingestion before it, so it fetches the submission or the predictions.
     looks_for_command: bool
     submission_in_results: bool
     submission_via_output: bool  # Its files reach the scorer through ingestion's output folder.
@@ -260,6 +271,7 @@ class StageResultBody(TypedDict):
     hints: list[HintBody]
     scores: dict[str, float] | None
     hasCommand: bool
+    hasEntry: bool
     cacheHits: int
     submissionMd5: str | None
     logsSaved: bool

@@ -1916,9 +1916,13 @@ spec:
                     superseded:
                       description: If true, another attempt replaces this one.
                       type: boolean
+                    startedAhead:
+                      description: If true, the pod was started while ingestion's was ending. Losing it before its
+                        programs start costs no retry.
+                      type: boolean
                     inScoringPod:
-                      description: If true, this is an ingestion with no program to run. It has no pod, and counts
-                        as ended from the start. Scoring's runner unpacks the submission, and reports for it.
+                      description: Only version 0.1 set this, on the ingestion that it listed for a run with no
+                        ingestion program.
                       type: boolean
                   required:
                   - attempt
@@ -1926,7 +1930,7 @@ spec:
                   - job
                   - createTime
                   type: object
-                description: This holds the latest attempt of `ingestion` and of `scoring`.
+                description: This holds the latest attempt of each stage that has had a pod.
                 maxProperties: 2
                 type: object
                 x-kubernetes-validations:
@@ -2025,9 +2029,13 @@ spec:
                   superseded:
                     description: If true, another attempt replaces this one.
                     type: boolean
+                  startedAhead:
+                    description: If true, the pod was started while ingestion's was ending. Losing it before its
+                      programs start costs no retry.
+                    type: boolean
                   inScoringPod:
-                    description: If true, this is an ingestion with no program to run. It has no pod, and counts
-                      as ended from the start. Scoring's runner unpacks the submission, and reports for it.
+                    description: Only version 0.1 set this, on the ingestion that it listed for a run with no ingestion
+                      program.
                     type: boolean
                 required:
                 - attempt
@@ -2350,6 +2358,10 @@ spec:
                             hasCommand:
                               description: If true, the submission has its own command, so it needs a pod with the
                                 competition's image.
+                              type: boolean
+                            hasEntry:
+                              description: If true, this scoring had no ingestion before it, and has unpacked what
+                                it is to score.
                               type: boolean
                             cacheHits:
                               description: This many datasets were already in the node's cache.

@@ -11,14 +11,13 @@
 {{- printf "%s.%s" (include "codabench.fullname" .) .Release.Namespace -}}
 {{- end -}}
 
-{{/* The defaults are repeated here for `helm upgrade --reuse-values`, which leaves out keys that are new. */}}
 {{- define "codabench.priority" -}}
-{{- dig "value" 1000000 (.Values.priorityClass | default dict) | int64 -}}
+{{- .Values.priorityClass.value | int64 -}}
 {{- end -}}
 
 {{/* The name of the services' PriorityClass, if the chart makes one. Its value cannot change, so the name has it. */}}
 {{- define "codabench.priorityClass" -}}
-{{- if dig "create" true (.Values.priorityClass | default dict) -}}
+{{- if .Values.priorityClass.create -}}
 {{- printf "%s.%s" (include "codabench.clusterName" .) (include "codabench.priority" .) -}}
 {{- end -}}
 {{- end -}}
@@ -108,9 +107,8 @@ securityContext:
 {{/* The same conditions as `Settings.caches`. */}}
 {{- define "codabench.caches" -}}
 {{- with .Values -}}
-{{- $sandboxed := .runs.sandboxed | default "Auto" -}}
 {{- $guessed := and .runs.runtimeClassName (not (hasPrefix "nvidia" .runs.runtimeClassName)) -}}
-{{- $inSandbox := or (eq $sandboxed "Always") (and (eq $sandboxed "Auto") $guessed) -}}
+{{- $inSandbox := or (eq .runs.sandboxed "Always") (and (eq .runs.sandboxed "Auto") $guessed) -}}
 {{- if and .cache.enabled (not (or .runs.restricted .assignedUids $inSandbox .policy.confidential)) -}}true{{- end -}}
 {{- end -}}
 {{- end -}}

@@ -30,7 +30,7 @@ spec:
         || (variables.new.cancelled && variables.new.cancellation.by == request.userInfo.username)
       messageExpression: "'spec.cancellation must come with spec.cancelled, and name you: ' + request.userInfo.username"
       reason: Forbidden
-    {{- if dig "requireNames" false (.Values.reviews | default dict) }}
+    {{- if .Values.reviews.requireNames }}
     - expression: "!variables.decides || has(variables.new.review)"
       message: this site demands named reviews, so use `kubectl codabench approve` or `reject`
       reason: Forbidden

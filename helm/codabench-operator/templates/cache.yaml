@@ -1,6 +1,6 @@
 {{- if include "codabench.caches" . }}
 {{- $name := include "codabench.fullname" . }}
-{{- $evictor := .Values.evictor | default dict }}
+{{- $evictor := .Values.evictor }}
 # Without node affinity, one claim gives each node its own folder. Pod Security `baseline` admits it.
 apiVersion: v1
 kind: PersistentVolume
@@ -53,8 +53,8 @@ spec:
       {{- with .Values.imagePullSecrets }}
       imagePullSecrets: {{ toJson . }}
       {{- end }}
-      nodeSelector: {{ merge (dict "kubernetes.io/os" "linux") ($evictor.nodeSelector | default dict) | toJson }}
-      tolerations: {{ dig "tolerations" (list (dict "operator" "Exists")) $evictor | toJson }}
+      nodeSelector: {{ merge (dict "kubernetes.io/os" "linux") $evictor.nodeSelector | toJson }}
+      tolerations: {{ toJson $evictor.tolerations }}
       {{- with $evictor.affinity }}
       affinity: {{ toJson . }}
       {{- else }}
@@ -72,7 +72,7 @@ spec:
           args: [evictor]
           env:
             - {name: CODABENCH_CACHE_SIZE, value: {{ toJson .Values.cache.size | trimAll "\"" | quote }}}
-            - {name: CODABENCH_CACHE_MIN_FREE_PERCENT, value: {{ dig "minFreePercent" 20 .Values.cache | int | quote }}}
+            - {name: CODABENCH_CACHE_MIN_FREE_PERCENT, value: {{ .Values.cache.minFreePercent | int | quote }}}
           resources:
             requests: {cpu: 1m, memory: 24Mi}
             limits: {memory: 256Mi}

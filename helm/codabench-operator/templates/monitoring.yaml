@@ -1,4 +1,4 @@
-{{- $labels := merge (include "codabench.labels" (list . "monitoring") | fromYaml) (.Values.monitoring.labels | default dict) }}
+{{- $labels := merge (include "codabench.labels" (list . "monitoring") | fromYaml) .Values.monitoring.labels }}
 {{- if .Values.monitoring.serviceMonitor.enabled }}
 ---
 apiVersion: monitoring.coreos.com/v1

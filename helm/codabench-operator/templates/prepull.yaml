@@ -1,4 +1,4 @@
-{{- $images := dig "images" list (.Values.prePull | default dict) | uniq }}
+{{- $images := uniq .Values.prePull.images }}
 {{- if $images }}
 {{- /* Each distinct placement gets a DaemonSet. Its containers only sleep, which also keeps the kubelet from collecting their images. */}}
 {{- $placements := dict }}

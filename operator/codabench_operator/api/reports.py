@@ -10,7 +10,10 @@ from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Fault
 
 # A CRD cannot list the keys of a map, so a rule does.
-BY_STAGE: Json = rules(("self.all(key, key in ['ingestion', 'scoring'])", "the keys must be stages"))
+_KEYS_ARE_STAGES = rules(
+    (f"self.all(key, key in {[stage.value for stage in Stage]})", "the keys must be stages")
+)
+BY_STAGE: Json = {"max_length": len(Stage), "json_schema_extra": _KEYS_ARE_STAGES}
 
 
 class Remark(Model):
@@ -81,6 +84,8 @@ class StageResult(Model):
     """There are this many scores. It is set only if `scores` has just some of them."""
     has_command: bool = False
     """If true, the submission has its own command, so it needs a pod with the competition's image."""
+    has_entry: bool = False
+    """If true, this scoring had no ingestion before it, and has unpacked what it is to score."""
     cache_hits: int = 0
     """This many datasets were already in the node's cache."""
 
@@ -140,9 +145,9 @@ class Outage(Model):
 class GatewayStatus(Model):
     """The part of the status that the gateway writes for the controller to read."""
 
-    reports: dict[Stage, Report] = Field(default_factory=dict, max_length=2, json_schema_extra=BY_STAGE)
+    reports: dict[Stage, Report] = Field(default_factory=dict, **BY_STAGE)
     """This holds what each stage's runner has reported, by stage."""
-    deliveries: dict[Stage, Delivery] = Field(default_factory=dict, max_length=2, json_schema_extra=BY_STAGE)
+    deliveries: dict[Stage, Delivery] = Field(default_factory=dict, **BY_STAGE)
     """A stage is listed here once all of its outputs have been sent or withheld."""
     room: Literal["Reserved", "Lacking"] | None = None
     """The run gets no pod until the archive has `Reserved` room for its logs and records."""

@@ -99,9 +99,11 @@ class StageStatus(Model):
     only once it has a turn again."""
     superseded: bool = False
     """If true, another attempt replaces this one."""
+    started_ahead: bool = False
+    """If true, the pod was started while ingestion's was ending. Losing it before its programs start costs no
+    retry."""
     in_scoring_pod: bool = False
-    """If true, this is an ingestion with no program to run. It has no pod, and counts as ended from the
-    start. Scoring's runner unpacks the submission, and reports for it."""
+    """Only version 0.1 set this, on the ingestion that it listed for a run with no ingestion program."""
 
 
 class Retry(Model):
@@ -232,8 +234,8 @@ class Status(Model):
     """The Submission's logs and kept outputs are in this folder of the archive volume."""
     workspace: Workspace | None = None
     """The workspace is the volume that both stages share."""
-    stages: dict[Stage, StageStatus] = Field(default_factory=dict, max_length=2, json_schema_extra=BY_STAGE)
-    """This holds the latest attempt of `ingestion` and of `scoring`."""
+    stages: dict[Stage, StageStatus] = Field(default_factory=dict, **BY_STAGE)
+    """This holds the latest attempt of each stage that has had a pod."""
     scoring_ahead: StageStatus | None = None
     """This attempt at scoring has its pod started while ingestion's is ending. Its runner is told nothing
     until ingestion has ended, and the attempt moves to `stages`."""
@@ -263,16 +265,34 @@ class Status(Model):
         report = self.report(stage)
         return report.result if report else None
 
+    def latest(self, stage: Stage) -> StageStatus | None:
+        """Returns the stage's latest attempt, unless it has been given up."""
+        current = self.stages.get(stage)
+        return current if current and not current.superseded else None
+
+    def ends_well(self, stage: Stage) -> bool:
+        """Whether the runner has reported that the stage's programs all succeeded.
+
+        Only the kubelet's exit codes end a stage. Steps that do no harm if it disagrees may begin before.
+        """
+        current, result = self.latest(stage), self.result(stage)
+        if not current or current.failure or not result or result.failure or result.has_command:
+            return False
+        return all(run.exit_code == 0 for run in result.programs.values())
+
     @property
-    def is_staged(self) -> bool:
-        """Whether ingestion's runner has left predictions that can be scored."""
+    def has_predictions(self) -> bool:
+        """Whether the workspace has something to score."""
+        if not self.latest(Stage.INGESTION):
+            scored = self.result(Stage.SCORING)
+            return scored is not None and scored.has_entry
         result = self.result(Stage.INGESTION)
         return result is not None and not (result.failure or result.has_command)
 
     @property
-    def ingests_in_scoring_pod(self) -> bool:
-        ingestion = self.stages.get(Stage.INGESTION)
-        return ingestion is not None and ingestion.in_scoring_pod and not ingestion.superseded
+    def exit_codes(self) -> dict[str, int]:
+        """The exit code of each program whose stage has ended."""
+        return {role: code for it in self.stages.values() for role, code in it.exit_codes.items()}
 
     def with_scoring_begun(self) -> Self:
         """Returns a view in which the attempt in `scoring_ahead`, if there is one, is scoring's latest."""

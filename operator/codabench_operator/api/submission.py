@@ -12,7 +12,15 @@ from codabench_operator.api.policy import NetworkMode, Output, Permission, Polic
 from codabench_operator.api.sources import Source
 from codabench_operator.api.spec import Approval, Ingestion, Spec, StageSpec
 from codabench_operator.api.status import Phase, StageState, Status
-from codabench_operator.protocol import Role, SourceName, Stage
+from codabench_operator.protocol import (
+    ENTRY_SOURCES,
+    OUTPUTS,
+    OutputName,
+    Role,
+    SourceName,
+    Stage,
+    output_stage,
+)
 from codabench_operator.reasons import Wait
 
 _RESULTS = (Output.SCORES, Output.PREDICTIONS, Output.DETAILED_RESULTS, Output.SCORING_OUTPUT)
@@ -159,17 +167,29 @@ class Submission(Model):
     def delivery_due(self, stage: Stage, site: Site) -> bool:
         """Whether the gateway should now upload what the stage left in the archive."""
         status, current = self.status, self.status.stages.get(stage)
-        if not current or not self.stage_spec(stage).destinations_from or status.delivery(stage):
+        addressed_stages = {stage, *map(output_stage, self.outputs(stage))}
+        has_destinations = any(self.stage_spec(it).destinations_from for it in addressed_stages)
+        if not current or not has_destinations or status.delivery(stage):
             return False
         if status.phase.final:
             return status.logs_saved(stage) or status.settled
         if current.superseded or self.permission(Output.SCORES, site) is Permission.HOLD:
             return False
-        result, ended = status.result(stage), current.state is StageState.ENDED
-        if not result:
-            return ended and not current.in_scoring_pod and status.logs_saved(stage)
-        # A result without a failure is enough, so uploads need not wait for the kubelet's exit codes.
-        return ended or not result.failure
+        if current.state is StageState.ENDED:
+            return status.result(stage) is not None or status.logs_saved(stage)
+        return status.ends_well(stage)
+
+    def takes_entry(self, stage: Stage) -> bool:
+        """Whether the stage fetches the submission. Scoring does where no ingestion comes before it."""
+        return stage is Stage.INGESTION or not (
+            self.roles(Stage.INGESTION) or self.status.latest(Stage.INGESTION)
+        )
+
+    def outputs(self, stage: Stage) -> list[OutputName]:
+        """Returns the outputs that the stage's runner hands over."""
+        if stage is Stage.SCORING and self.takes_entry(stage):
+            return [*OUTPUTS[Stage.INGESTION], *OUTPUTS[stage]]
+        return OUTPUTS[stage]
 
     def roles(self, stage: Stage) -> list[Role]:
         """Returns the programs that run in the stage's pod."""
@@ -189,7 +209,7 @@ class Submission(Model):
     def stages_with_outputs(self) -> list[Stage]:
         """Returns the stages whose latest attempt left outputs to keep."""
         scored, stages = self.status.result(Stage.SCORING), []
-        if self.status.is_staged and not self.spec.predictions:
+        if self.status.has_predictions and not self.spec.predictions:
             stages.append(Stage.INGESTION)
         if scored and scored.programs:
             stages.append(Stage.SCORING)
@@ -224,9 +244,9 @@ class Submission(Model):
 
     def sources(self, stage: Stage) -> dict[SourceName, Source]:
         """Returns the sources that the stage's runner may fetch."""
-        wanted: set[SourceName] = (
-            {"submission", "predictions"} if stage is Stage.INGESTION else {"scoringProgram", "referenceData"}
-        )
+        wanted = set(ENTRY_SOURCES if self.takes_entry(stage) else ())
+        if stage is Stage.SCORING:
+            wanted |= {"scoringProgram", "referenceData"}
         roles = self.roles(stage)
         if "ingestion" in roles:
             wanted |= {"ingestionProgram", "inputData"}
@@ -247,10 +267,10 @@ class Submission(Model):
         """Returns the sources that a stage whose programs have yet to start will fetch from a store."""
         found: dict[SourceName, Source] = {}
         for stage in Stage:
-            current, result = self.status.stages.get(stage), self.status.result(stage)
-            has_succeeded = result is not None and not result.failure
-            has_its_sources = current and not current.superseded and (current.start_time or has_succeeded)
-            if not (has_its_sources or self.status.phase.final):
+            current = self.status.latest(stage)
+            is_skipped = not current and self.status.latest(Stage.SCORING)
+            has_its_sources = current and (current.start_time or self.status.ends_well(stage))
+            if not (has_its_sources or is_skipped or self.status.phase.final):
                 found |= self.sources(stage)
         return [source for source in found.values() if source.url or source.url_from]
 

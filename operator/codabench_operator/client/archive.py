@@ -1,7 +1,6 @@
 """The client for the gateway's archive, which stores the logs and outputs of runs."""
 
 import io
-import logging
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import IO, Any
 from urllib.parse import quote
 
 import requests
-from pydantic import ValidationError
 
 from codabench_operator.admin_api.audit import Head
 from codabench_operator.admin_api.history import Removal, Restored, RunSummary, Space
@@ -18,8 +16,6 @@ from codabench_operator.client.kubectl import Kubectl
 from codabench_operator.client.tunnel import RECONNECT_TIMEOUT, Tunnel
 from codabench_operator.errors import CliError
 from codabench_operator.protocol import REMOVED
-
-log = logging.getLogger(__name__)
 
 _COPY_TIMEOUT = 1800
 _CHUNK = 1 << 18
@@ -36,13 +32,7 @@ class ArchiveClient(Tunnel):
 
     def runs(self, name: str) -> list[RunSummary]:
         """Lists the archived runs of one name, oldest first. It works while the index is being built."""
-        runs = []
-        for run in self.json(f"/v1/runs?name={quote(name, safe='')}") or []:
-            try:
-                runs.append(RunSummary.model_validate(run))
-            except ValidationError:
-                log.warning(f"The archive's record in {run['path']} cannot be read, and is left out.")
-        return runs
+        return [RunSummary.model_validate(run) for run in self.json(f"/v1/runs/{quote(name, safe='')}") or ()]
 
     def files(self, run: str) -> dict[str, int]:
         """Returns the size of each file of a run."""

@@ -38,7 +38,8 @@ def made_predictions(run: Submission) -> bool:
     """Whether the run came as far as having something to score."""
     if run.spec.predictions:
         return True
-    return run.status.is_staged and not run.status.stages[Stage.INGESTION].failure
+    ingestion = run.status.latest(Stage.INGESTION)
+    return run.status.has_predictions and not (ingestion and ingestion.failure)
 
 
 def require_predictions(kubectl: Kubectl, archive: ArchiveClient, run: Submission) -> None:

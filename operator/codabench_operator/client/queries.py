@@ -37,7 +37,7 @@ from codabench_operator.client.kubectl import SUBMISSIONS, Kubectl
 from codabench_operator.client.runs import archived, find_live
 from codabench_operator.client.tunnel import RECONNECT_TIMEOUT, TIMEOUT, Tunnel
 from codabench_operator.config.settings import Settings
-from codabench_operator.errors import CliError, NotRunning, RunNotFound, UnreadableSubmission
+from codabench_operator.errors import CliError, RunNotFound, UnreadableSubmission
 from codabench_operator.reasons import Wait
 from codabench_operator.views.run_facts import Run
 from codabench_operator.views.site_status import QueueStatus, SiteStatus
@@ -184,12 +184,8 @@ class SiteClient:
         return Verification.model_validate(self._ask("/v1/audit/verification", trust, timeout=None))
 
     def _ask(self, path: str, question: Model | list[str] | None, timeout: float | None = TIMEOUT) -> Any:
-        answer = self.archive.json(
-            path, question.dump() if isinstance(question, Model) else question, timeout=timeout
-        )
-        if answer is None:
-            raise NotRunning("the gateway is older than this plugin. Upgrade the release.")
-        return answer
+        body = question.dump() if isinstance(question, Model) else question
+        return self.archive.json(path, body, timeout=timeout)
 
 
 def _add_activity(status: SiteStatus, activity: Activity, connections: dict[str, Json]) -> None:

@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
-from typing import Self
+from typing import Self, get_args
 
 from codabench_operator.admin_api.claim_history import ClaimHistory
 from codabench_operator.api import names
 from codabench_operator.api.affinity import matches_term
 from codabench_operator.api.base import Json
+from codabench_operator.protocol import Role
 from codabench_operator.quantities import amount
 from codabench_operator.service.logs import without_urls
 
@@ -166,7 +167,7 @@ class Pod(Object):
         causes = [status, target if target.get("status") == "True" else {}]
         cause = next((it for it in causes if it.get("reason")), None)
         statuses = {it["name"]: it for it in status.get("containerStatuses") or ()}
-        ours = (RUNNER, "ingestion", "submission", "scoring")  # A service mesh may add others.
+        ours = (RUNNER, *get_args(Role))  # A service mesh may add others.
         init_statuses = {it["name"]: it for it in status.get("initContainerStatuses") or ()}
         check = init_statuses.get(PREFLIGHT, {})
         # It uses the runner's image, so its pull errors count as the runner's.

@@ -33,8 +33,7 @@ def sha256(submission: Submission) -> str:
 
 def log(submission: Submission) -> tuple[Stage, str]:
     """Returns the stage and name of the log that gets the footer: the stderr of the last program tried."""
-    scoring = submission.status.stages.get(Stage.SCORING)
-    if (scoring and not scoring.superseded) or not submission.ingestion.destinations_from:
+    if submission.status.latest(Stage.SCORING) or not submission.ingestion.destinations_from:
         return Stage.SCORING, log_name("scoring", "stderr")
     role: Role = "submission" if submission.status.runs_command else "ingestion"
     return Stage.INGESTION, log_name(role, "stderr")

@@ -4,7 +4,6 @@ import os
 import threading
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Self
 
 from codabench_operator.formats import metadata
 from codabench_operator.formats.scores import read_scores
@@ -12,6 +11,7 @@ from codabench_operator.protocol import (
     APP_OUTPUT,
     APP_PROGRAM,
     APP_SUBMISSION,
+    ENTRY_SOURCES,
     RESULTS_FOLDER,
     TITLES,
     WORKSPACE,
@@ -34,7 +34,7 @@ from codabench_operator.runner.launch import Launch, read_command
 from codabench_operator.runner.outputs import Outputs
 from codabench_operator.runner.program import Program
 from codabench_operator.runner.sharing import Sharing
-from codabench_operator.runner.sources import Sources
+from codabench_operator.runner.sources import Sources, source_path
 from codabench_operator.runner.supervision import DiskWatch, repeat, supervise
 from codabench_operator.safefs import trees
 from codabench_operator.safefs.mirror import mirror
@@ -58,17 +58,20 @@ class Attempt:
         self._notes: list[Note] = []
         self._hints: list[Note] = []
         self.has_command = False
+        self._has_predictions = False
         self._prefilled: str | None = None  # This is the fingerprint of an output folder that began full.
         self._scores: dict[str, float] | None = None
         self.outputs = Outputs(gateway, plan, folder)
         self.failure: Failure | None = None
 
-    def run(self, after: Self | None = None) -> None:
-        """`after` is an ingestion that this pod has just done. Scoring shares its failure, if it had one."""
-        if after and (after.failure or after.has_command):
-            self.failure, self.has_command = after.failure, after.has_command
-            return
+    def run(self) -> None:
         try:
+            # The check comes first, since the image's ENTRYPOINT already runs, and sees what is fetched.
+            if self._programs and self._plan["isolated"]:
+                check_isolation(self._gateway, self._plan["isolation_timeout"])
+            self._fetch()
+            if self.has_command:
+                return
             if launches := self._prepare():
                 with ExitStack() as stack:
                     if self._plan["relayed"]:
@@ -79,16 +82,10 @@ class Attempt:
             self.failure = failure
         finally:
             self.stop()
-        if self._has_outputs:
-            for name in self._plan["uploads"]:
+        # A failed scorer's output is uploaded, but failed predictions are not.
+        for name in self._plan["uploads"]:
+            if self._has_predictions if name == "predictions" else self.has_started:
                 self.outputs.hand_over(name)
-
-    @property
-    def _has_outputs(self) -> bool:
-        """Whether to upload outputs. A failed scorer's output is uploaded, but failed predictions are not."""
-        if self._stage is Stage.SCORING:
-            return self.has_started
-        return not self.failure and not self.has_command
 
     def stop(self) -> None:
         for program in self._programs:
@@ -117,30 +114,39 @@ class Attempt:
             "hints": [_hint(hint) for hint in (*self._hints, *self._sources.hints)],
             "scores": self._scores,
             "hasCommand": self.has_command,
+            "hasEntry": self._plan["takes_entry"] and self._has_predictions,
             "cacheHits": len(self._sources.cache_hits),
             "submissionMd5": self._sources.submission_md5,
             "logsSaved": logs_saved,
         }
 
+    def _fetch(self) -> None:
+        """Where scoring takes the entry, that comes first: with its own command, it needs another pod."""
+        plan = self._plan
+        first = [name for name in plan["sources"] if name in ENTRY_SOURCES or not plan["takes_entry"]]
+        self._sources.fetch(first)
+        if plan["looks_for_command"] and "submission" in first:
+            submission = source_path(plan, self._folder, "submission")
+            self.has_command = read_command("submission", submission, plan) is not None
+        if plan["takes_entry"] and not self.has_command:
+            self._has_predictions = True
+            self._sources.fetch(name for name in plan["sources"] if name not in first)
+
     def _prepare(self) -> list[Launch]:
-        # This comes first, since the image's ENTRYPOINT is already running, and sees what is fetched.
-        if self._programs and self._plan["isolated"]:
-            check_isolation(self._gateway, self._plan["isolation_timeout"])
-        self._sources.fetch_all()
-        plan, submission = self._plan, self._sources.path("submission")
+        plan = self._plan
+        submission = source_path(plan, self._folder, "submission")
         roles = [program.role for program in self._programs]
         if self._stage is Stage.SCORING:
-            self._notes += scoring_input.build_results(plan, self._folder / RESULTS_FOLDER)
+            self._notes += scoring_input.build_results(plan, self._folder)
             # The scorer can change the predictions through their hard links, so they are kept before it runs.
-            if roles == ["scoring"] and "predictions" in self._gateway.call("GET", "unsaved"):
+            has_links = roles == ["scoring"] and not plan["takes_entry"]
+            if has_links and "predictions" in self._gateway.call("GET", "unsaved"):
                 self.outputs.upload("predictions")
-            submission = scoring_input.submission_folder(plan)
+            submission = scoring_input.submission_folder(plan, self._folder)
         elif "submission" in roles:
             mirror(submission, self._folder / "submission-program", mounted_at=APP_PROGRAM, link=False)
         elif "ingestion" in roles:
             self._prefill_output(submission)
-        elif plan["looks_for_command"]:
-            self.has_command = read_command("submission", submission, plan) is not None
         launches = [
             Launch(program, plan, self._folder / f"{program.role}-program", self._view(entry, submission))
             for program, entry in zip(self._programs, plan["programs"], strict=True)
@@ -237,8 +243,8 @@ class Attempt:
     def _collect_predictions(self) -> None:
         program = self._programs[0] if self.has_started else None
         made_elsewhere = "predictions" in self._plan["sources"]
-        submission = self._sources.path("submission")
-        if not (program or made_elsewhere or self.has_command):
+        submission = source_path(self._plan, self._folder, "submission")
+        if not (program or made_elsewhere):
             mirror(submission, self._folder / "output", mounted_at=APP_SUBMISSION, link=False)
         if program and program.exit_code == 0 and self._predicted_nothing():
             # Many ingestion programs catch the participant's exception, print it and exit with 0.
@@ -248,6 +254,7 @@ class Attempt:
                 FailureHint(message, detail if program.stderr_tail else "", fault=blame(program.role))
             )
         (self._folder / scoring_input.DONE).touch()
+        self._has_predictions = True
         self.outputs.ingestion_result = {
             "attempt": self._number,
             "role": program.role if program else None,

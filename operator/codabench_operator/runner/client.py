@@ -42,13 +42,12 @@ class Gateway:
         self._headers = {"Host": "gateway", "Authorization": f"Bearer {token}", "Pod-Uid": pod_uid}
 
     @classmethod
-    def from_environment(cls, stage: Stage, prefix: str = "CODABENCH") -> Self:
-        """Returns the client for the attempt that the variables with this prefix describe."""
+    def from_environment(cls, stage: Stage) -> Self:
         env = os.environ
         return cls(
             env["CODABENCH_GATEWAY"],
-            f"/v1/runs/{env['CODABENCH_SUBMISSION']}/{stage}/{env[f'{prefix}_ATTEMPT']}",
-            token=env[f"{prefix}_TOKEN"],
+            f"/v1/runs/{env['CODABENCH_SUBMISSION']}/{stage}/{env['CODABENCH_ATTEMPT']}",
+            token=env["CODABENCH_TOKEN"],
             pod_uid=env["CODABENCH_POD_UID"],
         )
 

@@ -93,7 +93,7 @@ class _Transfer:
                 return refusal["message"]
             reason, fault = Reason(refusal["reason"]), Fault(refusal["fault"])
             message = f"Could not download {self._what}: {refusal['message']}"
-            if refusal.get("missing"):  # A gateway of an earlier release omits this key.
+            if refusal["missing"]:
                 raise MissingSource(self._source, reason, message, fault=fault) from None
             kind = TransientFailure if refusal["retry"] == "attempt" else Failure
             raise kind(reason, message, fault=fault) from None

@@ -33,10 +33,10 @@ def main() -> None:
     threading.excepthook = _report_thread_error
     warnings.simplefilter("ignore")  # The warnings of `zipfile` quote file names.
     env = os.environ
-    if "CODABENCH_MEMORY_LIMIT" in env:  # A Job of an earlier release does not set it.
-        limit_memory(int(env["CODABENCH_MEMORY_LIMIT"]))
-    stage = Stage(env["CODABENCH_STAGE"])
-    gateway, number, folder = _attempt_in(stage, "CODABENCH")
+    limit_memory(int(env["CODABENCH_MEMORY_LIMIT"]))
+    stage, number = Stage(env["CODABENCH_STAGE"]), int(env["CODABENCH_ATTEMPT"])
+    gateway = Gateway.from_environment(stage)
+    folder = Path(WORKSPACE, attempt_folder(stage, number))
     code = 1
     try:
         if "CODABENCH_SAVE" in env:
@@ -45,10 +45,7 @@ def main() -> None:
             _save(gateway, shipper, Outputs(gateway, plan, folder))
         else:
             _await_hook(folder)
-            ingestion = None
-            if "CODABENCH_INGESTION_ATTEMPT" in env:  # That stage has no program, and so no pod of its own.
-                ingestion = _run(Stage.INGESTION, *_attempt_in(Stage.INGESTION, "CODABENCH_INGESTION"))
-            _run(stage, gateway, number, folder, after=ingestion)
+            _run(stage, gateway, number, folder)
         code = 0
     except Terminated:
         code = 128 + signal.SIGTERM
@@ -60,12 +57,6 @@ def main() -> None:
         for control in Path(CONTROL).glob("*"):
             program.stop(control)
     os._exit(code)  # Unlike sys.exit, this does not wait for download threads.
-
-
-def _attempt_in(stage: Stage, prefix: str) -> tuple[Gateway, int, Path]:
-    """Returns the client, the number and the folder of the attempt that these variables describe."""
-    number = int(os.environ[f"{prefix}_ATTEMPT"])
-    return Gateway.from_environment(stage, prefix), number, Path(WORKSPACE, attempt_folder(stage, number))
 
 
 def limit_memory(container_limit: int) -> None:
@@ -91,7 +82,7 @@ def _await_hook(folder: Path) -> None:
         time.sleep(0.005)
 
 
-def _run(stage: Stage, gateway: Gateway, number: int, folder: Path, after: Attempt | None = None) -> Attempt:
+def _run(stage: Stage, gateway: Gateway, number: int, folder: Path) -> None:
     """Runs and reports one attempt."""
     plan: Plan = gateway.call("GET", "plan")
     (folder / "logs").mkdir()  # This fails if another pod has already run this attempt.
@@ -103,7 +94,7 @@ def _run(stage: Stage, gateway: Gateway, number: int, folder: Path, after: Attem
     shipper.on_logs_withheld = attempt.stop_mirroring
     shipper.start()
     try:
-        attempt.run(after)
+        attempt.run()
     except Terminated:
         _write_log(folder, [Problem("The pod was told to stop.")], plan)
         gateway.call("POST", "saved", {"logs": shipper.finish()})
@@ -119,14 +110,13 @@ def _run(stage: Stage, gateway: Gateway, number: int, folder: Path, after: Attem
             Reason.INTERNAL_ERROR, message, traceback.format_exc()[-900:], fault=Fault.CLUSTER
         )
     problems: list[Problem] = [*attempt.notes]
-    if attempt.failure and not (after and after.failure):
+    if attempt.failure:
         problems.append(attempt.failure)
     _write_log(folder, problems, plan)
     gateway.call("POST", "result", attempt.result(logs_saved=shipper.finish()))
     attempt.outputs.send_refused()
     if stage is Stage.SCORING and not (attempt.has_command or isinstance(attempt.failure, TransientFailure)):
         _save(gateway, shipper, attempt.outputs)
-    return attempt
 
 
 def _save(gateway: Gateway, shipper: Shipper, outputs: Outputs) -> None:

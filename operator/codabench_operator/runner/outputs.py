@@ -21,6 +21,7 @@ from codabench_operator.protocol import (
 from codabench_operator.reasons import OUT_OF_MEMORY, Failure, Note
 from codabench_operator.runner.client import Gateway
 from codabench_operator.runner.offer import offer
+from codabench_operator.runner.sources import source_path
 from codabench_operator.safefs import trees
 
 
@@ -95,14 +96,14 @@ class Outputs:
         self._send_page(live=True)
 
     def _predictions(self) -> tuple[Path | None, dict[str, bytes]]:
-        ingestion = self.ingestion_result
-        assert ingestion
-        extra = {} if ingestion["made_elsewhere"] else {"metadata": metadata_file(ingestion)}
-        if self._plan["uploads_only_metadata"]:
+        plan, extra = self._plan, {"metadata": metadata_file(self.ingestion_result)}
+        if plan["uploads_only_metadata"]:
             return None, extra
-        if len(self._plan["programs"]) > 1:
+        if len(plan["programs"]) > 1 and "predictions" not in plan["uploads"]:
             return self._folder / RESULTS_FOLDER, extra
-        return ingestion_folder(ingestion) / "output", extra
+        if self.ingestion_result:
+            return ingestion_folder(self.ingestion_result) / "output", extra
+        return source_path(plan, self._folder, "submission"), extra
 
     def _scoring_output(self) -> tuple[Path, dict[str, bytes]]:
         extra = {"metadata": metadata_file(self.ingestion_result, *self.scorer_result)}

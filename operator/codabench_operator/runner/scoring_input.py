@@ -7,12 +7,15 @@ from codabench_operator.protocol import (
     APP_SUBMISSION,
     CLAIMS,
     FOLDERS,
+    RESULTS_FOLDER,
+    IngestionSummary,
     Plan,
     submission_copy_folder,
 )
 from codabench_operator.reasons import Failure, Fault, Note, Reason
 from codabench_operator.runner.download import TransientFailure
 from codabench_operator.runner.outputs import ingestion_folder, metadata_file
+from codabench_operator.runner.sources import source_path
 from codabench_operator.safefs import trees
 from codabench_operator.safefs.mirror import mirror
 
@@ -20,10 +23,29 @@ DONE = "done"
 _FINGERPRINT = "fingerprint"
 
 
-def build_results(plan: Plan, results: Path) -> list[Note]:
-    """Fills `results` with hard links to the predictions. Symlinks that could lead outside are left out."""
-    earlier = plan["ingestion"]
-    assert earlier
+def build_results(plan: Plan, folder: Path) -> list[Note]:
+    """Fills the results folder with the predictions. Symlinks that could lead outside are left out."""
+    earlier, results = plan["ingestion"], folder / RESULTS_FOLDER
+    submission = submission_folder(plan, folder)
+    made_elsewhere = earlier["made_elsewhere"] if earlier else "predictions" in plan["sources"]
+    predictions = _from_ingestion(earlier) if earlier else source_path(plan, folder, "predictions")
+    notes = []
+    if not made_elsewhere:
+        (results / "metadata").write_bytes(metadata_file(earlier))
+    # An ingestion beside the scorer makes the predictions later.
+    if made_elsewhere or (earlier and len(plan["programs"]) == 1):
+        notes += mirror(predictions, results, mounted_at=APP_OUTPUT, link=True)
+    is_result_submission = not (earlier or made_elsewhere) and len(plan["programs"]) == 1
+    # The older worker adds nothing here. A submission that ingestion left no trace of is still scored.
+    has_predictions = any(entry.name != "metadata" for entry in trees.top_level(results))
+    adds_files = plan["submission_in_results"] and not (plan["submission_via_output"] and has_predictions)
+    if is_result_submission or adds_files:
+        notes += mirror(submission, results, mounted_at=APP_SUBMISSION, link=False)
+    return notes
+
+
+def _from_ingestion(earlier: IngestionSummary) -> Path:
+    """Returns the folder of the predictions, once it has checked that they are as ingestion left them."""
     ingestion = ingestion_folder(earlier)
     if not (ingestion / DONE).exists():
         message = "The predictions are no longer in the workspace: its volume was emptied or replaced."
@@ -31,24 +53,12 @@ def build_results(plan: Plan, results: Path) -> list[Note]:
     _check_untouched(ingestion)
     for name in (FOLDERS["inputData"], submission_copy_folder("ingestion")):
         trees.clear(ingestion / name)  # Nothing reads these again, and they would use up the allowance.
-
-    if not earlier["made_elsewhere"]:
-        (results / "metadata").write_bytes(metadata_file(earlier))
-    notes = []
-    # If ingestion will run beside the scorer, the first stage's output is only a copy of the submission.
-    if len(plan["programs"]) == 1 or earlier["made_elsewhere"]:
-        notes += mirror(ingestion / "output", results, mounted_at=APP_OUTPUT, link=True)
-    # The older worker adds nothing here. A submission that ingestion left no trace of is still scored.
-    has_predictions = any(entry.name != "metadata" for entry in trees.top_level(results))
-    if plan["submission_in_results"] and not (plan["submission_via_output"] and has_predictions):
-        notes += mirror(submission_folder(plan), results, mounted_at=APP_SUBMISSION, link=False)
-    return notes
+    return ingestion / "output"
 
 
-def submission_folder(plan: Plan) -> Path:
-    """Returns the folder in which the ingestion stage left the submission."""
-    earlier = plan["ingestion"]
-    assert earlier
+def submission_folder(plan: Plan, folder: Path) -> Path:
+    if not (earlier := plan["ingestion"]):
+        return source_path(plan, folder, "submission")
     return Path(CLAIMS if earlier["submission_on_claim"] else ingestion_folder(earlier), "submission")
 
 

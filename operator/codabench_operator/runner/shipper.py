@@ -61,9 +61,8 @@ class Shipper:
 
 def sealed_attempt_folders(workspace: Path, stage: Stage) -> list[Path]:
     """Returns the folders whose logs this stage ships, after sealing logs that a dead runner left."""
-    folders = sorted(workspace.glob("ingestion-*"))
-    if stage is Stage.SCORING:
-        folders += sorted(workspace.glob("scoring-*"))
+    stages = list(Stage)[: stage.position + 1]
+    folders = [folder for it in stages for folder in sorted(workspace.glob(f"{it}-*"))]
     for folder in folders:
         for path in list(filter(spool.is_log, folder.glob("logs/*"))):
             spool.seal(path)

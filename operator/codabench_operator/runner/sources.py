@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
@@ -46,6 +47,18 @@ _PROGRAMS = ("ingestionProgram", "scoringProgram")
 _DATASETS = ("inputData", "referenceData")
 
 
+def source_path(plan: Plan, folder: Path, name: SourceName) -> Path:
+    """Returns where the attempt with this folder has a source."""
+    source = plan["sources"].get(name)
+    if source and source["cached"] and not source["writable"]:
+        return CacheEntry(Path(CACHE, name)).data
+    if source and not source["copy"]:
+        return Path(CLAIMS, name)
+    if name == "predictions" and plan["takes_entry"]:  # The folder `output` is then the scorer's.
+        return folder / name
+    return folder / FOLDERS[name]
+
+
 class Sources:
     """The fetcher of one attempt's sources. It also collects the notes and hints about them."""
 
@@ -57,18 +70,10 @@ class Sources:
         self.submission_md5: str | None = None
         self.copies: list[Path] = []
 
-    def path(self, name: SourceName) -> Path:
-        source = self._plan["sources"].get(name)
-        if source and source["cached"] and not source["writable"]:
-            return CacheEntry(Path(CACHE, name)).data
-        if source and not source["copy"]:
-            return Path(CLAIMS, name)
-        return self._folder / FOLDERS[name]
-
-    def fetch_all(self) -> None:
-        """Fetches all sources in parallel, and raises the first failure without waiting for the rest."""
+    def fetch(self, names: Iterable[SourceName]) -> None:
+        """Fetches sources in parallel, and raises the first failure without waiting for the rest."""
         pool = ThreadPoolExecutor(max_workers=len(WHAT))
-        fetches = {pool.submit(self._fetch, name): name for name in self._plan["sources"]}
+        fetches = {pool.submit(self._fetch, name): name for name in names}
         pool.shutdown(wait=False)
         for fetch in as_completed(fetches):
             error = fetch.exception()
@@ -93,7 +98,11 @@ class Sources:
         self.copies.append(target)
 
     def _fetch(self, name: SourceName) -> None:
-        source, target, what = self._plan["sources"][name], self.path(name), WHAT[name]
+        source, target, what = (
+            self._plan["sources"][name],
+            source_path(self._plan, self._folder, name),
+            WHAT[name],
+        )
         if source["cached"]:
             cached = self._use_cache(name)
             if source["writable"]:

@@ -41,7 +41,7 @@ class DiskWatch:
         self.measure()
         if not self.exceeded:
             return
-        patterns = ("*/submission*", "*/output", f"*/{RESULTS_FOLDER}")
+        patterns = ("*/submission*", "*/predictions", "*/output", f"*/{RESULTS_FOLDER}")
         participant_usage = trees.disk_usage(path for it in patterns for path in self._workspace.glob(it))
         mostly_participant = (
             participant_usage.size > self._plan["disk_limit"] / 2

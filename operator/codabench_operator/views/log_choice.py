@@ -40,6 +40,11 @@ class LogChoice:
         return during_scoring or self.stage in (None, file.stage)
 
 
-def _order(file: LogPath) -> tuple[bool, int, bool, bool, bool]:
-    scoring = file.stage is Stage.SCORING
-    return scoring, file.attempt, not file.program, file.program == "scoring", file.stream == "stderr"
+def _order(file: LogPath) -> tuple[int, int, bool, bool, bool]:
+    return (
+        file.stage.position,
+        file.attempt,
+        not file.program,
+        file.program == "scoring",
+        file.stream == "stderr",
+    )

@@ -63,8 +63,7 @@ class Scene:
 
     @property
     def stage(self):
-        scoring = self.status.stages.get(Stage.SCORING)
-        return Stage.SCORING if scoring and not scoring.superseded else Stage.INGESTION
+        return Stage.SCORING if self.status.latest(Stage.SCORING) else Stage.INGESTION
 
     @property
     def deleted(self):
@@ -172,14 +171,7 @@ class Scene:
         return self
 
     def ingested(self, result=FINE, program=EXITED):
-        if not self.after().status.ingests_in_scoring_pod:
-            return self.pod(EXITED, program).report(result).after()
-        staged = StageResult.model_validate(result)
-        attempt = self.status.stages[Stage.INGESTION].attempt
-        self.status.gateway.reports[Stage.INGESTION] = Report(attempt=attempt, result=staged, logs_saved=True)
-        if not self.status.is_staged:  # Scoring's runner reports the same, and starts no program.
-            self.pod(EXITED, EXITED).report(result, start_time=None)
-        return self.after()
+        return self.pod(EXITED, program).report(result).after()
 
     def scored(self, result=SCORED, program=EXITED):
         return self.pod(EXITED, program).report(result).after()
@@ -195,9 +187,8 @@ class Scene:
 def at_stage(stage, site=None, **changes):
     """A scene in which the stage's first attempt has just begun."""
     scene = Scene(site, **changes)
-    if stage == "scoring":
-        roles = scene.submission.roles(Stage.INGESTION)
-        scene.ingested(FINE if roles else {})
+    if stage == "scoring" and scene.after().stage == "ingestion":
+        scene.ingested(FINE if scene.submission.roles(Stage.INGESTION) else {})
     assert scene.after().stage == stage
     return scene
 

@@ -167,13 +167,6 @@ def test_a_stage_that_ended_well_is_not_run_again_for_a_late_eviction():
     assert (scene.step().retries, scene.decision.create) == ([], "scoring")
 
 
-def test_a_submission_with_its_own_command_starts_again_with_the_image_and_spends_no_retry():
-    scene = Scene(ingest=None, runSubmissionCommand=True).ingested({"hasCommand": True})
-    status = scene.status
-    assert (status.runs_command, status.retries, status.workspace.number) == (True, [], 2)
-    assert (scene.decision.create, status.stages["ingestion"].attempt) == ("ingestion", 2)
-
-
 @table(
     ("site", "dataset", "waits"),
     {

@@ -1,8 +1,9 @@
-"""Runs with one pod, scoring's pod started ahead, and results that do not wait for the kubelet."""
+"""Runs with one pod, scoring's pod started ahead, and the one rule for a scorer's outcome."""
 
 from dataclasses import replace
 
 from codabench_operator.api.reports import Report
+from codabench_operator.api.status import StageState
 from codabench_operator.controller.cluster_objects import Container, Job
 from codabench_operator.controller.decide.decision import CreateError
 from codabench_operator.controller.decide.hand_over import AHEAD_SECONDS
@@ -16,7 +17,6 @@ from tests.unit.controller.builders import (
     START,
     Scene,
     at_stage,
-    container,
     identity,
     node,
 )
@@ -107,35 +107,67 @@ def test_the_job_waits_for_its_cache_keys():
     assert scene.after().decision.create == "scoring"
 
 
-def test_a_result_submission_has_one_job_and_both_stages():
+@table(
+    "loss",
+    {
+        "it is evicted": {"disruption": "Evicted", "finished": True},
+        "it is deleted": {"deleted": START},
+    },
+)
+def test_losing_a_pod_that_was_only_started_ahead_costs_no_retry(loss):
+    scene = ending({"limits": {"retries": 0}})
+    scene.seen.jobs["s-scoring"] = Job(*identity("s-scoring"), suspended=False, failed=False)
+    scene.pod(EXITED, EXITED)
+    ingestions = scene.seen.pods[0]
+    scene.seen.pods.append(replace(ingestions, name="ahead", job="s-scoring", **loss))
+
+    status = scene.step()
+
+    assert status.retries == []
+    assert status.stages["scoring"].attempt == 2
+    assert scene.scored().status.phase == "Succeeded"
+
+
+def test_it_costs_one_once_its_programs_have_started():
+    scene = with_job_ahead().pod(EXITED, EXITED).after().pod().report().after()
+    status = scene.pod(EXITED, EXITED, disruption="Evicted").step()
+    assert [retry.reason for retry in status.retries] == ["PodLost"]
+
+
+def test_a_result_submission_has_only_a_scoring_stage_which_fetches_its_zip():
     scene = Scene(ingest=None).after()
-    stages = scene.status.stages
-    assert (scene.status.phase, scene.decision.create) == ("Pending", "scoring")
-    assert [(it.attempt, it.job) for it in stages.values()] == [(1, "s-scoring")] * 2
-    assert "CODABENCH_INGESTION_TOKEN" in str(container(scene.built_job(), "runner")["env"])
-    assert (scene.pod().after(10).deleted, scene.status.phase) == ([], "Scoring")
-    ingestion, scoring = (scene.status.stages[stage] for stage in Stage)
-    assert (ingestion.job_uid, ingestion.schedule_time) == (scoring.job_uid, scoring.schedule_time)
-    assert None not in (ingestion.job_uid, ingestion.schedule_time)
+    assert scene.decision.create == "scoring"
+    assert list(scene.status.stages) == ["scoring"]
+    assert "submission" in scene.submission.sources(Stage.SCORING)
+    assert "submission" not in at_stage("scoring").submission.sources(Stage.SCORING)
 
 
-@table(("staged", "attempt"), {"before it is unpacked": (False, 2), "after it is unpacked": (True, 1)})
-def test_a_lost_pod_unpacks_the_submission_again_only_if_it_must(staged, attempt):
+def test_a_result_submission_loses_nothing_with_its_pod():
+    scene = Scene(ingest=None).pod(EXITED, EXITED, disruption="Evicted").after()
+    assert scene.status.stages["scoring"].attempt == 2
+    assert scene.scored().status.phase == "Succeeded"
+
+
+def test_a_result_submission_that_turns_out_to_have_a_command_gets_an_ingestion():
+    scene = Scene(ingest=None, runSubmissionCommand=True).scored({"hasCommand": True})
+    assert scene.decision.create == "ingestion"
+    assert scene.submission.roles(Stage.INGESTION) == ["submission"]
+    assert scene.status.workspace.number == 2
+    assert scene.status.retries == []
+
+
+@table(("result", "replaced"), {"it was not unpacked": (None, True), "it was": ({}, False)})
+def test_an_ingestion_that_version_0_1_listed_is_not_taken_on_trust(result, replaced):
     scene = Scene(ingest=None).pod().after()
-    if staged:
-        scene.ingested({})
-    scene.seen.pods = [replace(scene.seen.pods[0], disruption="Evicted", finished=True)]
-    stages = scene.step().stages
-    assert (stages["ingestion"].attempt, stages["scoring"].attempt) == (attempt, 2)
-    assert ("CODABENCH_INGESTION_TOKEN" in str(scene.built_job())) is not staged
+    scoring = scene.status.stages[Stage.SCORING]
+    listed = {"state": StageState.ENDED, "in_scoring_pod": True}
+    scene.status.stages[Stage.INGESTION] = scoring.model_copy(update=listed)
+    scene.status.gateway.reports[Stage.INGESTION] = Report(attempt=1, result=result)
 
+    status = scene.step()
 
-def test_the_notes_and_the_failure_of_unpacking_are_the_runs():
-    noted = Scene(ingest=None).ingested({"notes": [{"message": "A link was left out."}]}).scored()
-    assert [note.message for note in noted.status.notes] == ["A link was left out."]
-    failure = {"reason": "InvalidArchive", "message": "It is no zip.", "fault": "Participant"}
-    status = Scene(ingest=None).ingested({"failure": failure}).status
-    assert (status.reason, status.fault) == ("InvalidArchive", "Participant")
+    assert status.stages["scoring"].superseded is replaced
+    assert status.retries == []
 
 
 def test_a_queue_asks_for_scoring_without_a_pod_only_if_it_uploads_no_predictions():
@@ -150,28 +182,23 @@ def test_a_queue_asks_for_scoring_without_a_pod_only_if_it_uploads_no_prediction
         None,
         True,
     )
-    assert scene.edit(scoring={"program": program()}).ingested({}).scored().status.phase == "Succeeded"
+    assert scene.edit(scoring={"program": program()}).scored().status.phase == "Succeeded"
 
 
 @table(
-    ("changes", "programs", "phase"),
-    {
-        "it ran alone": ({}, {}, "Succeeded"),
-        "it failed": ({}, {"scoring": {"exitCode": 1}}, "Scoring"),
-        "participant code ran beside it": (
-            {"ingestion": {"duringScoring": True}},
-            {"ingestion": {"exitCode": 0}},
-            "Scoring",
-        ),
-    },
+    ("exit_code", "reason"), {"it exits well": (0, "Succeeded"), "its ENTRYPOINT fails": (3, "ScoringFailed")}
 )
-def test_only_a_lone_scorers_clean_result_is_taken_without_the_kubelet(changes, programs, phase):
-    result = SCORED | {"programs": SCORED["programs"] | programs}
-    assert at_stage("scoring", **changes).pod().report(result).step().phase == phase
+@table("runner_first", {"the runner reports first": True, "the kubelet reports first": False})
+def test_a_scorers_outcome_does_not_depend_on_which_report_comes_first(runner_first, exit_code, reason):
+    scene, exited = at_stage("scoring").pod().report().after(), Container(START, exit_code)
+    if runner_first:
+        assert scene.report(SCORED).step().phase == "Scoring"
+        scene.pod(program=exited)
+    else:
+        assert scene.pod(program=exited).step().phase == "Scoring"
+        scene.report(SCORED)
 
+    status = scene.step()
 
-def test_the_scorers_pod_may_finish_and_name_its_image_afterwards():
-    scene = at_stage("scoring").pod().report(SCORED).after().after(30)
-    assert scene.deleted == []
-    status = scene.pod(EXITED, Container(START, 0, image_id=f"image@sha256:{'a' * 64}")).step()
-    assert status.stages["scoring"].image_digest == f"sha256:{'a' * 64}"
+    assert status.reason == reason
+    assert status.stages["scoring"].exit_codes == {"scoring": exit_code}

@@ -35,8 +35,10 @@ SCORING = {
     "/app/output": "s-workspace/scoring-1/output rw",
     "/app/shared": "s-workspace/scoring-1/shared rw",
 }
+SCORING_ALONE = SCORING | {"/app/ingested_program": "s-workspace/scoring-1/submission ro"}
 RESULTS = "s-workspace/scoring-1/ingestion-output rw"
 BESIDE_SCORER = INGESTION | {
+    "/app/ingested_program": SCORING_ALONE["/app/ingested_program"],
     "/app/program": "s-workspace/scoring-1/ingestion-program rw",
     "/app/input_data": "s-workspace/scoring-1/input-data rw",
     "/app/output": RESULTS,
@@ -44,14 +46,14 @@ BESIDE_SCORER = INGESTION | {
     "/app/data": SCORING["/app/data"],
     "/app/shared": "s-workspace/scoring-1/ingestion-shared rw",
 }
-SCORER_BESIDE_INGESTION = SCORING | {"/app/input_data": BESIDE_SCORER["/app/input_data"]}
+SCORER_BESIDE_INGESTION = SCORING_ALONE | {"/app/input_data": BESIDE_SCORER["/app/input_data"]}
 
 # Each layout has a stage, changes to the spec, and the mounts of every program in that stage's pod.
 LAYOUTS = {
     "ingestion": ("ingestion", {}, {"ingestion": INGESTION}),
     "scoring": ("scoring", {}, {"scoring": SCORING}),
     "a submission of results runs no program": ("ingestion", {"ingest": None, "score": None}, {}),
-    "scoring of a submission of results": ("scoring", {"ingest": None}, {"scoring": SCORING}),
+    "scoring of a submission of results": ("scoring", {"ingest": None}, {"scoring": SCORING_ALONE}),
     "ingestion with the site's volumes": (
         "ingestion",
         {"volumes": SITE_VOLUMES},
@@ -290,10 +292,10 @@ def test_a_submissions_own_command_sees_no_more_than_an_ingestion_program():
         "submission": {
             "/.codabench": "memory:control-submission ro",
             "/dev/shm": "memory:shm rw",
-            "/app/program": "s-workspace-2/ingestion-2/submission-program rw",
-            "/app/ingested_program": "s-workspace-2/ingestion-2/submission ro",
-            "/app/input_data": "s-workspace-2/ingestion-2/input-data rw",
-            "/app/output": "s-workspace-2/ingestion-2/output rw",
+            "/app/program": "s-workspace-2/ingestion-1/submission-program rw",
+            "/app/ingested_program": "s-workspace-2/ingestion-1/submission ro",
+            "/app/input_data": "s-workspace-2/ingestion-1/input-data rw",
+            "/app/output": "s-workspace-2/ingestion-1/output rw",
             "/app/data": "site/public ro",
         }
     }

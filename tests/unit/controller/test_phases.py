@@ -60,7 +60,7 @@ def test_an_open_submission_shows_its_phase_and_what_it_waits_for(scene, phase, 
     {
         "scored": (lambda: Scene().ingested().scored(), ("Succeeded", "Succeeded", None, "True")),
         "scored without ingestion": (
-            lambda: Scene(ingest=None).ingested({}).scored(),
+            lambda: Scene(ingest=None).scored(),
             ("Succeeded", "Succeeded", None, "True"),
         ),
         "approved": (lambda: in_review().edit(approval="Approved"), ("Succeeded", "Succeeded", None, "True")),

@@ -9,7 +9,7 @@ import pytest
 
 from codabench_operator.admin_api.audit import Sending
 from codabench_operator.admin_api.control import erasure_key
-from codabench_operator.gateway.archive.files import read_removal, read_submission
+from codabench_operator.gateway.archive.files import read_removal, read_submission, run_folders
 from codabench_operator.gateway.archive.volume import Damaged, NoRoom
 from codabench_operator.gateway.audit import chain
 from codabench_operator.gateway.upkeep import backup, removal
@@ -177,7 +177,7 @@ async def test_a_bad_backup_is_refused_and_restores_nothing(start, fresh, case):
     await add_run(old := start(), "old")
     with pytest.raises(Damaged, match="backup"):
         await restored(fresh, BAD[case](backed_up(old)))
-    assert fresh.archive.runs() == []
+    assert run_folders(fresh.archive.root) == []
     assert chain.chains(fresh.archive.root) == []
 
 

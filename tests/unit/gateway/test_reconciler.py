@@ -314,7 +314,7 @@ async def test_a_submission_is_left_alone_until_the_controller_has_seen_it(tmp_p
     body = scene.store.get("run").dump()
     del body["status"]
     scene.store.put(body | {"metadata": body["metadata"] | {"resourceVersion": "2"}})
-    assert (await scene.reconcile(), scene.archive.runs()) == (None, [])
+    assert (await scene.reconcile(), scene.archive.runs("run")) == (None, [])
 
 
 @table(

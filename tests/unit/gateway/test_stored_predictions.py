@@ -6,6 +6,7 @@ import os
 
 import pytest
 
+from codabench_operator.gateway.archive.files import run_folders
 from codabench_operator.gateway.upkeep.removal import remove_run
 from codabench_operator.gateway.upkeep.retention import prune
 
@@ -38,7 +39,7 @@ async def test_the_copy_is_counted_once_and_outlives_its_run(gateway, archive):
 
     remove_run(archive.root / RUN)
     await prune(gateway.context)
-    assert (archive.runs(), archive.stored(SHA256).read_bytes()) == ([], DATA)
+    assert (run_folders(archive.root), archive.stored(SHA256).read_bytes()) == ([], DATA)
 
 
 async def test_the_copy_keeps_to_the_quota(gateway, archive):

@@ -113,7 +113,7 @@ class Podless:
         self._decide()
         for stage in Stage:
             status = self._submission.status
-            if not (status.phase.final or status.stages[stage].in_scoring_pod):
+            if stage in status.stages and not status.phase.final:
                 self._run_stage(stage)
                 self._decide()
         self.status = self._submission.status.model_dump(mode="json", by_alias=True, exclude_none=True)
@@ -135,8 +135,7 @@ class Podless:
     def _run_stage(self, stage):
         submission, current = self._submission, self._submission.status.stages[stage]
         self._make_folders(stage)
-        ingestion = self._attempt(Stage.INGESTION) if submission.status.ingests_in_scoring_pod else None
-        self._attempt(stage, ingestion)
+        self._attempt(stage)
         result = submission.status.result(stage)
 
         containers = dict.fromkeys([RUNNER, *submission.roles(stage)], Container(START, 0))
@@ -149,19 +148,18 @@ class Podless:
             Pod(*_identity(f"{stage}-pod"), current.job, "node", START, True, "", False, "", containers)
         )
 
-    def _attempt(self, stage, after=None):
+    def _attempt(self, stage):
         submission, number = self._submission, self._submission.status.stages[stage].attempt
         orders = plan(submission, stage, self._settings)
         if stage is Stage.SCORING:
             orders["uploads"] = ["detailedResults"]
         folder = self._workspace / attempt_folder(stage, number)
         runner = attempt.Attempt(self.gateway, orders, stage, number, folder)
-        runner.run(after)
+        runner.run()
         result = StageResult.model_validate(runner.result(logs_saved=True))
         submission.status.gateway.reports[stage] = Report(
             attempt=number, start_time=START, result_time=START, result=result, logs_saved=True
         )
-        return runner
 
     def _make_folders(self, stage):
         """Makes the workspace's folders, as the pod's hook would, and notes where each is mounted."""

@@ -19,11 +19,11 @@ FETCH = """
     sources.download = lambda _, name, target, **options: shutil.copy(f"{name}.given", target)
     source = {"cached": False, "copy": True, "files": None, "claim": False, "sha256": None}
     source |= {"keep": False, "refuse_placeholder": False}
-    plan = {"disk_limit": 1 << 30, "entry_limit": 1 << 20, "download_timeout": 1}
+    plan = {"takes_entry": False, "disk_limit": 1 << 30, "entry_limit": 1 << 20, "download_timeout": 1}
     plan["sources"] = {path.stem: source for path in Path().glob("*.given")}
     main.limit_memory(64 << 20)
     try:
-        sources.Sources(None, plan, Path()).fetch_all()
+        sources.Sources(None, plan, Path()).fetch(plan["sources"])
     except Failure as failure:
         print(type(failure).__name__, failure.reason, failure.fault, failure.message)
 """
@@ -73,5 +73,5 @@ def test_a_download_that_meets_the_shortage_does_not_hide_the_zip(tmp_path, monk
     monkeypatch.setattr(Sources, "_fetch", fetch)
     plan = {"disk_limit": 1, "entry_limit": 1, "sources": {"inputData": {}, "submission": {}}}
     with pytest.raises(Failure) as caught:
-        Sources(None, plan, tmp_path).fetch_all()
+        Sources(None, plan, tmp_path).fetch(plan["sources"])
     assert caught.value.fault == "Participant"

@@ -158,12 +158,8 @@ def _has_predictions(submission: Submission) -> bool:
     status = submission.status
     if status.phase is Phase.AWAITING_SCORING:
         return True
-    result, delivery = status.result(Stage.INGESTION), status.delivery(Stage.INGESTION)
-    if not result or not delivery:
-        return False
-    if Stage.SCORING in status.stages or status.stages[Stage.INGESTION].superseded:
-        return False
-    return status.is_staged and all(run.exit_code == 0 for run in result.programs.values())
+    is_uploaded = status.delivery(Stage.INGESTION) is not None
+    return is_uploaded and status.ends_well(Stage.INGESTION) and Stage.SCORING not in status.stages
 
 
 def _ask_for_scoring(at: Situation) -> Step:

@@ -138,10 +138,7 @@ def _select(kubectl: Kubectl, archive: ArchiveClient, request: RescoreFlags) -> 
 def _store(archive: ArchiveClient, original: Submission) -> Source:
     if sha256 := archive.store_predictions(original.archive_path):
         return Source(stored=Stored(sha256=sha256))
-    raise CliError(
-        f"the gateway did not find the predictions of {original.name}. "
-        "Either they have just been pruned, or the release is older than this plugin."
-    )
+    raise CliError(f"the predictions of {original.name} have just been removed from the archive")
 
 
 def _show(

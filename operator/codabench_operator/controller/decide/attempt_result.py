@@ -53,7 +53,7 @@ def evaluate(decision: Decision, stage: Stage, pod: Pod | None) -> AttemptResult
     if pod and (failure := _preflight_failure(decision, stage, pod)):
         return AttemptResult(failure)
     found = None
-    if result and (_is_complete(result, pod) or _is_trusted(decision, result)):
+    if result and _is_complete(result, pod):
         found = _from_runner_result(decision, stage, result, pod)
         disrupted = pod and (pod.deleted or pod.disruption)
         failed = found.failure or any(found.exit_codes.values())
@@ -72,17 +72,6 @@ def _is_complete(result: StageResult, pod: Pod | None) -> bool:
     # Only the kubelet knows what ended a container whose shim did not report an exit.
     unexplained = [role for role, run in result.programs.items() if run.exit_code is None and not run.stopped]
     return bool(result.failure) and (not pod or all(pod.container(role).ended for role in unexplained))
-
-
-def _is_trusted(decision: Decision, result: StageResult) -> bool:
-    """Whether this is a clean result of a scorer that ran alone. It could write any scores in any case.
-
-    A reviewer should find everything in the archive, so a result that needs one waits for the kubelet.
-    """
-    run, policy = result.programs.get("scoring"), decision.status.policy
-    is_clean = run and run.exit_code == 0 and not result.failure and result.scores is not None
-    is_alone = decision.submission.roles(Stage.SCORING) == ["scoring"]
-    return bool(is_clean and is_alone and policy and not policy.require_approval)
 
 
 def _preflight_failure(decision: Decision, stage: Stage, pod: Pod) -> Cause | None:
@@ -115,9 +104,7 @@ def _interruption(decision: Decision, stage: Stage, pod: Pod | None, *, reported
         what = f"The pod of the Job {current.job} was deleted."
     elif runner and runner.reason == "OOMKilled" and not reported and not current.start_time:
         # Only unpacking takes much memory before the programs start, and it would take as much again.
-        status = decision.status
-        unpacks_it = stage is Stage.INGESTION or (status.ingests_in_scoring_pod and not status.is_staged)
-        has_submission = unpacks_it and decision.submission.spec.submission is not None
+        has_submission = "submission" in decision.submission.sources(stage)
         message = (
             f"A zip file of the {stage} stage needs more memory to unpack than is allowed. "
             "Zip fewer files, with the standard Deflate method."
@@ -235,7 +222,7 @@ def _with_likely_causes(decision: Decision, stage: Stage, cause: Cause, exit_cod
     """Returns the cause with any earlier crash put before it, and other likely causes after it."""
     status, parts, fault = decision.status, list[Remark]([cause]), cause.fault
     results = [result for result in map(status.result, Stage) if result]
-    codes = status.stages[Stage.INGESTION].exit_codes | exit_codes
+    codes = status.exit_codes | exit_codes
     for role in ("ingestion", "submission"):
         run = next((result.programs[role] for result in results if role in result.programs), None)
         if stage is Stage.SCORING and run and codes.get(role):

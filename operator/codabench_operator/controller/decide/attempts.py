@@ -18,7 +18,7 @@ from codabench_operator.controller.decide import (
     validation,
     whole_data,
 )
-from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, Decision
+from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, Decision, StageOutcome
 from codabench_operator.controller.decide.retries import restart_in_new_workspace, retry, withdraw
 from codabench_operator.controller.decide.workspace import check_workspace_and_node, has_predictions_to_lose
 from codabench_operator.protocol import TITLES, Stage
@@ -30,48 +30,51 @@ STOP_SECONDS = 300  # This is well beyond the time at which clean-up force-delet
 _ABOUT_CACHE = re.compile(r'[".-]cache"')  # This matches the name of its volume, its claim or their mount.
 
 
-def reconcile_stage(decision: Decision, stage: Stage) -> None:
-    status = decision.status
-    current = status.stages.get(stage)
-    if current and not current.superseded and current.state is StageState.ENDED:
-        return None
-    active = current if current and not current.superseded else None
+def reconcile_stage(decision: Decision, stage: Stage) -> StageOutcome:
+    active = decision.status.latest(stage)
+    if active and active.state is StageState.ENDED:
+        return StageOutcome.ENDED
     pod = decision.seen.pod_of(active.job) if active else None
     if active:
         _note_progress(decision, stage, active, pod)
-    if _replace_if_data_changed(decision, stage, active):
-        return None
-    if active and pod and (error := _cache_error(decision, stage, pod)):
-        status.cache_bypassed = True
-        withdraw(decision, active, f"The node's cache cannot be used ({error.rstrip('.')})")
-        active, pod = None, None
-    if active and (outcome := attempt_result.evaluate(decision, stage, pod)):
-        # The outcome counts only if the data was whole until now, which a watch may be late to deny.
-        decision.needs_live_read |= bool(whole_data.claims_to_watch(decision))
-        if outcome.failure and holds.is_outage(decision, active, outcome.failure):
-            withdraw(decision, active, holds.STORE_IS_DOWN)
-            return reconcile_stage(decision, stage)
-        return _end(decision, stage, outcome)
-    if active and not (active.job_uid or pod) and holds.present_outage(decision):
-        withdraw(decision, active, holds.STORE_IS_DOWN)
-        active = None
-    if active and (why := _too_long_on_node(decision, stage, active)):
-        withdraw(decision, active, why)
-        active, pod = None, None
-    if active and pod and images.refresh_failed(active, pod):
-        status.refresh_failed = True
-        withdraw(decision, active, "The image could not be pulled, and the node may have it already")
-        active, pod = None, None
-    if not active or active.state is not StageState.RUNNING:
-        violation = validation.validate(decision.submission, decision.seen, decision.settings)
-        if violation:
-            return decision.fail(violation)
-    if not check_workspace_and_node(decision, stage, pod):
-        return None
+    if outcome := _replace_if_data_changed(decision, stage, active):
+        return outcome
+    if active and (outcome := _end_or_withdraw(decision, stage, active, pod)):
+        return outcome
+    has_started = active is not None and active.state is StageState.RUNNING
+    if not has_started and (
+        cause := validation.validate(decision.submission, decision.seen, decision.settings)
+    ):
+        decision.fail(cause)
+        return StageOutcome.WAITING
+    if outcome := check_workspace_and_node(decision, stage, pod):
+        return outcome
     if active:
-        _track_progress(decision, stage, active, pod)
-    elif _begin(decision, stage):
-        reconcile_stage(decision, stage)  # Its pod may have been started ahead.
+        return _track_progress(decision, stage, active, pod) or StageOutcome.WAITING
+    return StageOutcome.CHANGED if _begin(decision, stage) else StageOutcome.WAITING
+
+
+def _end_or_withdraw(
+    decision: Decision, stage: Stage, active: StageStatus, pod: Pod | None
+) -> StageOutcome | None:
+    """Returns None if the attempt goes on."""
+    if pod and (error := _cache_error(decision, stage, pod)):
+        decision.status.cache_bypassed = True
+        return withdraw(decision, active, f"The node's cache cannot be used ({error.rstrip('.')})")
+    if result := attempt_result.evaluate(decision, stage, pod):
+        # The result counts only if the data was whole until now, which a watch may be late to deny.
+        decision.needs_live_read |= bool(whole_data.claims_to_watch(decision))
+        if result.failure and holds.is_outage(decision, active, result.failure):
+            return withdraw(decision, active, holds.STORE_IS_DOWN)
+        return _end(decision, stage, result)
+    if not (active.job_uid or pod) and holds.present_outage(decision):
+        return withdraw(decision, active, holds.STORE_IS_DOWN)
+    if why := _too_long_on_node(decision, stage, active):
+        return withdraw(decision, active, why)
+    if pod and images.refresh_failed(active, pod):
+        decision.status.refresh_failed = True
+        return withdraw(decision, active, "The image could not be pulled, and the node may have it already")
+    return None
 
 
 def replace_if_too_open(decision: Decision, *, made_under: Policy) -> None:
@@ -91,23 +94,18 @@ def replace_if_too_open(decision: Decision, *, made_under: Policy) -> None:
             withdraw(decision, current, "The policy has changed")
 
 
-def _replace_if_data_changed(decision: Decision, stage: Stage, active: StageStatus | None) -> bool:
-    """Starts again from the first stage whose data has changed under it. Returns whether it did."""
-    status = decision.status
-    ingestion = status.stages.get(Stage.INGESTION)
-    if (
-        ingestion
-        and not ingestion.superseded
-        and (folder := whole_data.changed_folder(decision, Stage.INGESTION))
-    ):
+def _replace_if_data_changed(
+    decision: Decision, stage: Stage, active: StageStatus | None
+) -> StageOutcome | None:
+    """Starts again from the first stage whose data has changed under it, if there is one."""
+    ingestion = decision.status.latest(Stage.INGESTION)
+    if ingestion and (folder := whole_data.changed_folder(decision, Stage.INGESTION)):
         withdraw(decision, active or ingestion, f"The data in {folder.text} has changed")
         restart_in_new_workspace(decision)
-    elif active and (folder := whole_data.changed_folder(decision, stage)):
-        withdraw(decision, active, f"The data in {folder.text} has changed")
-        reconcile_stage(decision, stage)
-    else:
-        return False
-    return True
+        return StageOutcome.CHANGED
+    if active and (folder := whole_data.changed_folder(decision, stage)):
+        return withdraw(decision, active, f"The data in {folder.text} has changed")
+    return None
 
 
 def _too_long_on_node(decision: Decision, stage: Stage, current: StageStatus) -> str | None:
@@ -162,7 +160,6 @@ def _note_progress(decision: Decision, stage: Stage, current: StageStatus, pod: 
         status.phase = Phase.INGESTING if stage is Stage.INGESTION else Phase.SCORING
         allocations.open_for(status, stage, pod)
         current.image_digest = pod.image_digest or current.image_digest
-    hand_over.note_shared_pod(status, current)
     if (report := status.report(stage)) and report.start_time:
         current.state, current.start_time, current.blocked = StageState.RUNNING, report.start_time, False
 
@@ -205,8 +202,6 @@ def _begin(decision: Decision, stage: Stage) -> StageStatus | None:
         current = hand_over.new_attempt(decision, stage, earlier or ahead)
     if stage is Stage.SCORING:
         status.scoring_ahead = None
-        if hand_over.needs_no_ingestion_pod(decision):
-            hand_over.ingest_in_scoring_pod(decision, current)
     status.stages[stage] = current
     return current
 
@@ -227,24 +222,26 @@ def _held_by_host(decision: Decision, stage: Stage) -> bool:
     return pause is not None
 
 
-def _track_progress(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | None) -> None:
+def _track_progress(
+    decision: Decision, stage: Stage, current: StageStatus, pod: Pod | None
+) -> StageOutcome | None:
     report = decision.status.report(stage)
     if holds.awaits_room(decision, current):
-        return
+        return None
     if current.state is StageState.RESOLVING:
         resolved = report and report.datasets is not None
         if not resolved and not decision.elapsed_or_requeue(current.create_time, RESOLVE_SECONDS):
             decision.set_reason(Wait.STARTING, f"Starting the Job {current.job}.")
-            return
+            return None
         current.state = StageState.STARTING
 
     if current.state is StageState.STARTING and not (report and report.result):
         cause = startup.check(decision, stage, current, pod)
         if cause and cause.transient:
             # Without predictions to lose, a new workspace lets the scheduler choose a healthier node.
-            retry(decision, stage, cause, new_workspace=not has_predictions_to_lose(decision, stage))
-        elif cause:
-            _end(decision, stage, attempt_result.AttemptResult(cause))
+            return retry(decision, stage, cause, new_workspace=not has_predictions_to_lose(decision, stage))
+        if cause:
+            return _end(decision, stage, attempt_result.AttemptResult(cause))
     elif pod and not pod.programs_ended:
         titles = [TITLES[role].lower() for role in decision.submission.roles(stage)]
         decision.set_reason(Wait.RUNNING, f"Running {' and '.join(titles)} on {pod.node}.")
@@ -255,19 +252,21 @@ def _track_progress(decision: Decision, stage: Stage, current: StageStatus, pod:
     else:
         message = "Waiting for the runner to hand its results to the gateway."
         decision.wait_or_fail(Wait.COLLECTING, message, limit=decision.settings.timeouts.preparation)
+    return None
 
 
-def _end(decision: Decision, stage: Stage, outcome: attempt_result.AttemptResult) -> None:
+def _end(decision: Decision, stage: Stage, outcome: attempt_result.AttemptResult) -> StageOutcome:
     status, cause, result = decision.status, outcome.failure, decision.status.result(stage)
     if cause and cause.transient:
         return retry(decision, stage, cause, new_workspace=cause.reason == Reason.PREDICTIONS_LOST)
     current = status.stages[stage]
     current.state, current.finish_time, current.failure = StageState.ENDED, decision.seen.now, cause
     current.exit_codes = outcome.exit_codes
-    results = [status.result(Stage.INGESTION), result] if status.ingests_in_scoring_pod else [result]
-    notes = [*(note for it in results if it for note in it.notes), *outcome.notes]
+    notes = [*(result.notes if result else ()), *outcome.notes]
     status.notes += [note for note in notes if note not in status.notes]
     if result and result.has_command and not cause:
         # This pod did not ask for ingestion's resources, so its node may not suit the command.
         status.runs_command = True
         restart_in_new_workspace(decision)
+        return StageOutcome.CHANGED
+    return StageOutcome.ENDED

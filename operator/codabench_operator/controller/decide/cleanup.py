@@ -10,7 +10,6 @@ from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Reason
 
 LINGER_SECONDS = 5  # The kubelet gets this long to report the exit of a program that the runner stopped.
-LINGER_AFTER_SUCCESS_SECONDS = 120  # It gets this long for a scorer whose result was taken without it.
 STUCK_SECONDS = 30  # A pod that is still terminating after this long is force-deleted.
 MIN_KEPT_SECONDS = 20
 REPORT_SECONDS = 6 * 24 * 3600  # This is a day longer than the bridge keeps trying.
@@ -74,7 +73,7 @@ def _job_needed(decision: Decision, job: Job) -> bool:
         return workspace.state is WorkspaceState.SAVING
     pod = seen.pod_of(job.name)
     stages = status.with_scoring_begun().stages
-    own = {it.job: stage for stage, it in stages.items() if not (it.superseded or it.in_scoring_pod)}
+    own = {it.job: stage for stage, it in stages.items() if not it.superseded}
     if not (stage := own.get(job.name)):
         return False
     current = stages[stage]
@@ -88,8 +87,7 @@ def _job_needed(decision: Decision, job: Job) -> bool:
     if pod.programs_ended and decision.submission.delivery_due(stage, decision.settings):
         return True  # An output that the archive has no room for is uploaded from this pod.
     # After the programs have ended, the runner may still be saving outputs.
-    linger = LINGER_SECONDS if current.failure else LINGER_AFTER_SUCCESS_SECONDS
-    timeout = decision.settings.timeouts.preparation if pod.programs_ended else linger
+    timeout = decision.settings.timeouts.preparation if pod.programs_ended else LINGER_SECONDS
     return not decision.elapsed_or_requeue(current.finish_time, timeout)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from enum import Enum, auto
 from typing import Literal, NamedTuple
 
 from codabench_operator.admin_api.control import Control
@@ -63,6 +64,14 @@ class Observed:
     def pod_of(self, job: str) -> Pod | None:
         pods = [pod for pod in self.pods if pod.job == job]
         return min(pods, key=lambda pod: bool(pod.deleted), default=None)
+
+
+class StageOutcome(Enum):
+    """Where reconciling a stage has left it."""
+
+    WAITING = auto()
+    CHANGED = auto()  # An attempt was begun or given up, so the stages must be gone through again.
+    ENDED = auto()
 
 
 class Event(NamedTuple):

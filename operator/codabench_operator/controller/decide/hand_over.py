@@ -1,12 +1,12 @@
 """The two ways in which a run avoids waiting between its pods.
 
-An ingestion with no program to run gets no pod. Otherwise, scoring's pod starts while ingestion's is ending.
+A run with no program to ingest has only scoring's pod. Otherwise, it starts while ingestion's is ending.
 Ingestion never waits for that pod, so a full node or quota only loses the head start.
 """
 
 from codabench_operator.api import names
 from codabench_operator.api.policy import Output, Permission
-from codabench_operator.api.status import StageState, StageStatus, Status
+from codabench_operator.api.status import StageState, StageStatus
 from codabench_operator.controller.decide import images, placement, validation, whole_data
 from codabench_operator.controller.decide.decision import Decision
 from codabench_operator.protocol import Stage
@@ -14,14 +14,12 @@ from codabench_operator.protocol import Stage
 AHEAD_SECONDS = 60  # A program can fake its end. Scoring's pod holds its resources only this long for it.
 
 
-def needs_no_ingestion_pod(decision: Decision) -> bool:
-    submission, current = decision.submission, decision.status.stages.get(Stage.INGESTION)
-    if current and not current.superseded:
-        return current.in_scoring_pod
+def stages_to_run(decision: Decision) -> list[Stage]:
+    submission = decision.submission
     # Any worker may take Codabench's scoring message, so predictions that are uploaded must be there first.
     uploads = submission.permission(Output.PREDICTIONS, decision.settings) is Permission.SEND
     can_wait = submission.spec.scoring is not None or (submission.from_codabench and not uploads)
-    return can_wait and not submission.roles(Stage.INGESTION)
+    return [Stage.SCORING] if can_wait and submission.takes_entry(Stage.SCORING) else list(Stage)
 
 
 def new_attempt(decision: Decision, stage: Stage, earlier: StageStatus | None) -> StageStatus:
@@ -37,35 +35,12 @@ def new_attempt(decision: Decision, stage: Stage, earlier: StageStatus | None) -
     )
 
 
-def ingest_in_scoring_pod(decision: Decision, scoring: StageStatus) -> None:
-    """Records an attempt at ingestion for this pod to make, unless an earlier pod has completed one."""
-    status, now = decision.status, decision.seen.now
-    if status.ingests_in_scoring_pod and status.is_staged:
-        return
-    earlier = status.stages.get(Stage.INGESTION)
-    status.stages[Stage.INGESTION] = StageStatus(
-        attempt=earlier.attempt + 1 if earlier else 1,
-        state=StageState.ENDED,
-        job=scoring.job,
-        create_time=now,
-        finish_time=now,
-        in_scoring_pod=True,
-    )
-
-
-def note_shared_pod(status: Status, current: StageStatus) -> None:
-    """Gives an ingestion without a pod of its own the same fields as one that has a pod."""
-    ingestion = status.stages.get(Stage.INGESTION)
-    if ingestion and ingestion.in_scoring_pod and ingestion.job == current.job:
-        ingestion.job_uid, ingestion.schedule_time = current.job_uid, current.schedule_time
-        ingestion.finish_time = current.schedule_time or ingestion.finish_time
-
-
 def start_scoring_ahead(decision: Decision) -> None:
     """Starts scoring's pod, or gives it up, while the kubelet has yet to confirm that ingestion has ended."""
     status = decision.status
     if not status.scoring_ahead and _may_start_ahead(decision):
         status.scoring_ahead = new_attempt(decision, Stage.SCORING, None)
+        status.scoring_ahead.started_ahead = True
     ahead = status.scoring_ahead
     if not ahead or ahead.superseded:
         return
@@ -88,10 +63,7 @@ def give_up_ahead(decision: Decision) -> None:
 
 def _is_ending_well(decision: Decision) -> bool:
     status = decision.status
-    current, result = status.stages.get(Stage.INGESTION), status.result(Stage.INGESTION)
-    if not current or current.state is not StageState.RUNNING or not result:
-        return False
-    return status.is_staged and all(run.exit_code == 0 for run in result.programs.values())
+    return status.ends_well(Stage.INGESTION) and status.stages[Stage.INGESTION].state is StageState.RUNNING
 
 
 def _has_its_data(decision: Decision) -> bool:

@@ -5,11 +5,12 @@ from typing import Literal
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.reports import Cause, Remark
 from codabench_operator.api.spec import Approval
-from codabench_operator.api.status import Condition, Phase, StageState, Status
+from codabench_operator.api.status import Condition, Phase, Status
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
 from codabench_operator.controller.decide import allocations, attempts, cleanup, dataset, hand_over
-from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, Decision, Observed
+from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, Decision, Observed, StageOutcome
+from codabench_operator.controller.decide.retries import restart_in_new_workspace
 from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Fault, Reason, Wait
 
@@ -45,51 +46,52 @@ def decide(submission: Submission, seen: Observed, settings: Settings) -> Decisi
         if not status.phase.final:
             if submission.status.policy:
                 attempts.replace_if_too_open(decision, made_under=submission.status.policy)
-            _advance(decision)
+            _migrate_listed_ingestion(decision)
+            while _advance(decision) is StageOutcome.CHANGED:
+                continue
     elif status.phase is Phase.SUCCEEDED:
         _review_late(decision)
     if status.phase.final:
         hand_over.give_up_ahead(decision)
     else:
         hand_over.start_scoring_ahead(decision)
-    _note_late_digest(decision)
     cleanup.clean_up(decision)
     allocations.close_ended(status, seen.now)
     _set_condition(decision)
     return decision
 
 
-def _advance(decision: Decision) -> None:
-    submission, status = decision.submission, decision.status
-    has_one_pod = hand_over.needs_no_ingestion_pod(decision)
-    for stage in [Stage.SCORING] if has_one_pod else Stage:
-        if stage is Stage.SCORING and not submission.spec.scoring:
+def _advance(decision: Decision) -> StageOutcome:
+    """Goes through the stages, up to the first that has not succeeded."""
+    status = decision.status
+    for stage in hand_over.stages_to_run(decision):
+        if stage is Stage.SCORING and not decision.submission.spec.scoring:
             if status.start_time or attempts.take_turn(decision, Stage.INGESTION):
                 _await_scoring(decision)
-            return None
-        before = _restarts(status)
-        attempts.reconcile_stage(decision, stage)
-        if status.phase.final:
-            return None
-        if _restarts(status) != before:
-            return _advance(decision)
-        current = status.stages.get(stage)
-        if not current or current.superseded or current.state is not StageState.ENDED:
-            return None
-        if current.failure:
-            assert current.finish_time
-            if _uploading(decision) and not decision.elapsed_or_requeue(
-                current.finish_time, LOGS_BEFORE_FAILURE
-            ):
-                decision.set_reason(Wait.UPLOADING, "Uploading the logs.")
-                return None
-            return decision.fail(current.failure)
-    return _finish_with_scores(decision)
+            return StageOutcome.WAITING
+        if (outcome := attempts.reconcile_stage(decision, stage)) is not StageOutcome.ENDED:
+            return outcome
+        if failure := status.stages[stage].failure:
+            _fail_after_logs(decision, stage, failure)
+            return StageOutcome.ENDED
+    _finish_with_scores(decision)
+    return StageOutcome.ENDED
 
 
-def _restarts(status: Status) -> tuple[object, ...]:
-    """Returns a value that changes whenever the run starts a stage again."""
-    return list(status.retries), status.workspace.number if status.workspace else 1
+def _fail_after_logs(decision: Decision, stage: Stage, failure: Cause) -> None:
+    finished = decision.status.stages[stage].finish_time
+    assert finished
+    if _uploading(decision) and not decision.elapsed_or_requeue(finished, LOGS_BEFORE_FAILURE):
+        decision.set_reason(Wait.UPLOADING, "Uploading the logs.")
+    else:
+        decision.fail(failure)
+
+
+def _migrate_listed_ingestion(decision: Decision) -> None:
+    """Version 0.1 listed as ended an ingestion that scoring's runner had yet to do. No program has run."""
+    ingestion = decision.status.latest(Stage.INGESTION)
+    if ingestion and ingestion.in_scoring_pod and not decision.status.has_predictions:
+        restart_in_new_workspace(decision)
 
 
 def _await_scoring(decision: Decision) -> None:
@@ -120,7 +122,8 @@ def _finish_with_scores(decision: Decision) -> None:
         shown.append("...")
     status.summary = " ".join(shown)
     crash_note = Remark(message=SCORED_DESPITE_CRASH)
-    if any(status.stages[Stage.INGESTION].exit_codes.values()) and crash_note not in status.notes:
+    ingestion = status.latest(Stage.INGESTION)
+    if ingestion and any(ingestion.exit_codes.values()) and crash_note not in status.notes:
         status.notes.append(crash_note)
     submission = decision.submission
     if status.policy.require_approval and not (submission.spec.approval or submission.skips_review):
@@ -180,13 +183,6 @@ def _upload_errors(decision: Decision) -> list[str]:
     if _uploading(decision):
         errors.append("Some logs and outputs had not been uploaded by the end of the run.")
     return errors
-
-
-def _note_late_digest(decision: Decision) -> None:
-    """Records the scorer's image, which the kubelet may name only after the stage has ended."""
-    scoring = decision.status.stages.get(Stage.SCORING)
-    if scoring and not scoring.image_digest and (pod := decision.seen.pod_of(scoring.job)):
-        scoring.image_digest = pod.image_digest
 
 
 def _set_condition(decision: Decision) -> None:

@@ -3,24 +3,27 @@
 from codabench_operator.api import names
 from codabench_operator.api.reports import Cause
 from codabench_operator.api.status import Phase, Retry, StageState, StageStatus, Workspace
-from codabench_operator.controller.decide.decision import Decision, Event
+from codabench_operator.controller.decide.decision import Decision, Event, StageOutcome
 from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Fault, Reason, Wait
 
 
-def withdraw(decision: Decision, current: StageStatus, why: str) -> None:
+def withdraw(decision: Decision, current: StageStatus, why: str) -> StageOutcome:
     """Gives up an attempt that nothing has gone wrong with. That costs none of the Submission's retries."""
     when = "and its programs start again" if current.state is StageState.RUNNING else "before it starts"
     current.state, current.superseded, current.finish_time = StageState.ENDED, True, decision.seen.now
     message = f"{why}, so the Job {current.job} is replaced {when}."
     decision.events.append(Event(Wait.RETRYING, message, warning=False))
+    return StageOutcome.CHANGED
 
 
 def retry(
     decision: Decision, stage: Stage, cause: Cause, *, new_workspace: bool, node_lost: bool = False
-) -> None:
+) -> StageOutcome:
     status, seen = decision.status, decision.seen
     current = status.stages.get(stage)
+    if current and current.started_ahead and not current.start_time and cause.reason == Reason.POD_LOST:
+        return withdraw(decision, current, "The pod that was started ahead has been lost")
     record = Retry(
         stage=stage,
         attempt=current.attempt if current else 0,
@@ -34,7 +37,8 @@ def retry(
         record.attempt, record.message = first.attempt, f"{first.message} {cause.message}"
     elif len(status.retries) >= decision.settings.limits.retries:
         message = f"{cause.message} No retries are left after {len(status.retries)}."
-        return decision.fail(cause.model_copy(update={"message": message, "fault": Fault.CLUSTER}))
+        decision.fail(cause.model_copy(update={"message": message, "fault": Fault.CLUSTER}))
+        return StageOutcome.WAITING
     status.retries.append(record)
     what = "from ingestion, in a new workspace" if new_workspace else f"with {stage}"
     decision.events.append(Event(Wait.RETRYING, f"{cause.message} Starting again {what}.", warning=True))
@@ -43,6 +47,7 @@ def retry(
         current.finish_time = current.finish_time or seen.now
     if new_workspace:
         restart_in_new_workspace(decision)
+    return StageOutcome.CHANGED
 
 
 def _just_lost_pod(decision: Decision, stage: Stage) -> bool:

@@ -3,19 +3,19 @@
 from codabench_operator.api.reports import Cause
 from codabench_operator.api.status import Workspace
 from codabench_operator.controller.cluster_objects import RUNNER, Pod
-from codabench_operator.controller.decide import hand_over, placement
-from codabench_operator.controller.decide.decision import Decision
+from codabench_operator.controller.decide import placement
+from codabench_operator.controller.decide.decision import Decision, StageOutcome
 from codabench_operator.controller.decide.retries import retry
 from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Reason, Wait
 
 
-def check_workspace_and_node(decision: Decision, stage: Stage, pod: Pod | None) -> bool:
-    """Returns whether the workspace and its node are usable. If not, it waits, retries or fails."""
+def check_workspace_and_node(decision: Decision, stage: Stage, pod: Pod | None) -> StageOutcome | None:
+    """Returns None if the workspace and its node are usable. Otherwise the run waits, retries or fails."""
     status, seen, timeouts = decision.status, decision.seen, decision.settings.timeouts
     workspace, scoring = status.workspace, has_predictions_to_lose(decision, stage)
     if not workspace:
-        return True
+        return None
     lost = Reason.PREDICTIONS_LOST if scoring else Reason.NODE_LOST
     loss = " The predictions were there." if scoring else ""
 
@@ -26,12 +26,11 @@ def check_workspace_and_node(decision: Decision, stage: Stage, pod: Pod | None) 
         message = f"The workspace claim {workspace.claim_name} was deleted.{loss}"
         if scoring:
             decision.fail(Cause(reason=lost, message=message))
-        else:
-            cause = Cause(reason=Reason.STORAGE_UNAVAILABLE, message=message)
-            retry(decision, stage, cause, new_workspace=True)
-        return False
+            return StageOutcome.WAITING
+        cause = Cause(reason=Reason.STORAGE_UNAVAILABLE, message=message)
+        return retry(decision, stage, cause, new_workspace=True)
     if not status.node:
-        return True
+        return None
 
     node = seen.nodes.get(status.node)
     if not node:
@@ -41,9 +40,9 @@ def check_workspace_and_node(decision: Decision, stage: Stage, pod: Pod | None) 
         message = f"The node {status.node} is not ready."
         if not decision.elapsed_or_requeue(node.not_ready_since, timeouts.node):
             decision.set_reason(Wait.NODE_NOT_READY, message, warning=True)
-            return False
+            return StageOutcome.WAITING
     elif pod and pod.node:
-        return True
+        return None
     elif node.is_being_removed:
         message = f"The node {status.node} is being removed."
     elif node.cordoned or placement.has_new_taint(decision, node):
@@ -51,16 +50,16 @@ def check_workspace_and_node(decision: Decision, stage: Stage, pod: Pod | None) 
         if scoring and not placement.other_node_fits(decision):
             message += f"{loss} No other node can take the Submission."
             decision.wait_or_fail(Wait.NODE_CORDONED, message, limit=timeouts.unschedulable, then=lost)
-            return False
+            return StageOutcome.WAITING
     else:
-        return True
+        return None
     # If no node is left, an autoscaler adds one only when it sees a pod that waits for it.
-    retry(decision, stage, Cause(reason=lost, message=message + loss), new_workspace=True, node_lost=True)
-    return False
+    cause = Cause(reason=lost, message=message + loss)
+    return retry(decision, stage, cause, new_workspace=True, node_lost=True)
 
 
 def has_predictions_to_lose(decision: Decision, stage: Stage) -> bool:
-    return stage is Stage.SCORING and not hand_over.needs_no_ingestion_pod(decision)
+    return not decision.submission.takes_entry(stage)
 
 
 def _claim_was_deleted(decision: Decision, workspace: Workspace, *, is_mounted: bool) -> bool:

@@ -20,7 +20,7 @@ from codabench_operator.controller.specs.affinity import (
     pinned,
 )
 from codabench_operator.controller.specs.labels import child_labels, job_labels
-from codabench_operator.controller.specs.mounts import Layout, folders_to_check, stages_of_pod
+from codabench_operator.controller.specs.mounts import Layout, folders_to_check
 from codabench_operator.controller.specs.resources import resources_of
 from codabench_operator.protocol import Role, Stage
 from codabench_operator.quantities import binary_text
@@ -87,8 +87,6 @@ def stage_job(
     programs = [_program(submission, stage, role, settings, layout.program(role)) for role in roles]
     checks = _preflight(submission, stage, runner, layout)
     layout.list_every_claim(possible_claims)
-    if len(stages_of_pod(submission, stage)) > 1:
-        runner["env"] += _attempt_env(submission, Stage.INGESTION, "CODABENCH_INGESTION")
     runner["lifecycle"] = {
         "postStart": {"exec": {"command": ["/bin/busybox", "sh", PREPARE, *layout.folders]}}
     }
@@ -115,7 +113,7 @@ def stage_job(
 
 def saver_job(submission: Submission, release: ReleaseConfig) -> Json:
     """Builds a Job with only a runner, which sends the gateway what a stopped runner left unsaved."""
-    stage = Stage.SCORING if Stage.SCORING in submission.status.stages else Stage.INGESTION
+    stage = max(submission.status.stages, key=lambda it: it.position)
     layout = Layout(submission, stage, release.settings, release.cache_claim)
     runner = _runner(submission, stage, release, layout.runner(saving=True))
     runner["env"].append({"name": "CODABENCH_SAVE", "value": "true"})
@@ -203,7 +201,9 @@ def _runner(submission: Submission, stage: Stage, release: ReleaseConfig, mounts
         "CODABENCH_GATEWAY": release.gateway,
         "CODABENCH_SUBMISSION": submission.name,
         "CODABENCH_STAGE": stage,
+        "CODABENCH_ATTEMPT": str(submission.status.stages[stage].attempt),
     }
+    token = {"name": submission.tokens_name, "key": stage}
     return {
         "name": RUNNER,
         "image": f"{settings.image.repository}:{settings.image.tag}",
@@ -211,7 +211,7 @@ def _runner(submission: Submission, stage: Stage, release: ReleaseConfig, mounts
         "args": ["runner"],
         "env": [
             *_env(values),
-            *_attempt_env(submission, stage, "CODABENCH"),
+            {"name": "CODABENCH_TOKEN", "valueFrom": {"secretKeyRef": token}},
             {"name": "CODABENCH_POD_UID", "valueFrom": {"fieldRef": {"fieldPath": "metadata.uid"}}},
             {
                 "name": "CODABENCH_MEMORY_LIMIT",
@@ -222,14 +222,6 @@ def _runner(submission: Submission, stage: Stage, release: ReleaseConfig, mounts
         "securityContext": security,
         "volumeMounts": mounts,
     }
-
-
-def _attempt_env(submission: Submission, stage: Stage, prefix: str) -> list[Json]:
-    token = {"secretKeyRef": {"name": submission.tokens_name, "key": stage}}
-    return [
-        {"name": f"{prefix}_ATTEMPT", "value": str(submission.status.stages[stage].attempt)},
-        {"name": f"{prefix}_TOKEN", "valueFrom": token},
-    ]
 
 
 def _preflight(submission: Submission, stage: Stage, runner: Json, layout: Layout) -> list[Json]:

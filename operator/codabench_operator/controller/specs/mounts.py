@@ -26,15 +26,9 @@ _SITE_VOLUME = "claim-"  # This begins the name of each volume that is one of th
 def folders_to_check(submission: Submission, stage: Stage, settings: Settings) -> dict[str, Claim]:
     """Returns the claims whose `path` the pod checks first. A run's first pod checks them all."""
     claims = {name: claim for name, claim in settings.claims(submission).items() if claim.path}
-    if stage is Stage.INGESTION or submission.status.ingests_in_scoring_pod:
+    if submission.takes_entry(stage):
         return claims
     return {name: claim for name, claim in claims.items() if name in submission.sources(stage)}
-
-
-def stages_of_pod(submission: Submission, stage: Stage) -> list[Stage]:
-    """Returns the stages that the runner of this stage's pod works through."""
-    status = submission.status
-    return list(Stage) if status.ingests_in_scoring_pod and not status.is_staged else [stage]
 
 
 @dataclass
@@ -57,17 +51,15 @@ class Layout:
         mounts = [_mount("workspace", protocol.WORKSPACE)]
         if saving:
             return mounts
-        stages = stages_of_pod(self.submission, self.stage)
-        for stage in stages:
-            made = ("output", "submission") if stage is Stage.INGESTION else ("output", RESULTS_FOLDER)
-            self.folders |= dict.fromkeys(f"{protocol.WORKSPACE}/{self._folder(stage)}/{it}" for it in made)
+        for folder in ("output", FOLDERS["submission"], RESULTS_FOLDER):
+            self.folders[f"{protocol.WORKSPACE}/{self._folder(self.stage)}/{folder}"] = None
 
         for role in self.submission.roles(self.stage):
             mounts.append(self._memory(f"control-{role}", f"{protocol.CONTROL}/{role}"))
             if self.settings.runs.in_sandbox:
                 mounts.append(self._memory(f"pipes-{role}", f"{protocol.CONTROL}/{role}/{protocol.PIPES}"))
             self.folders[f"{protocol.CONTROL}/{role}"] = None
-        sources = {name for stage in stages for name in self.submission.sources(stage)}
+        sources = self.submission.sources(self.stage)
         for name, source in self.submission.all_sources().items():
             if source.claim and (name == "submission" or (name in sources and self.submission.copies(name))):
                 if name in sources or not self.submission.copies(name):
@@ -132,7 +124,8 @@ class Layout:
             return self._workspace(protocol.submission_copy_folder(role), path)
         if source and source.claim and not self.submission.copies("submission"):
             return self._claim(source.claim, path)
-        return self._workspace(FOLDERS["submission"], path, Stage.INGESTION, read_only=True)
+        fetched_by = self.stage if self.submission.takes_entry(self.stage) else Stage.INGESTION
+        return self._workspace(FOLDERS["submission"], path, fetched_by, read_only=True)
 
     def _dataset(self, name: SourceName, path: str) -> list[Json]:
         source = self.submission.all_sources().get(name)

@@ -46,7 +46,7 @@ def _has_claim(status: Status) -> bool:
 
 def _may_write_logs(status: Status) -> bool:
     """A run that waits for a turn holds nothing, since those that have the turns may be waiting for room."""
-    scoring = status.stages.get(Stage.SCORING)
-    is_scored = scoring and scoring.state is StageState.ENDED and not scoring.superseded
+    scoring = status.latest(Stage.SCORING)
+    is_scored = scoring and scoring.state is StageState.ENDED
     is_over = status.settled or (is_scored and status.logs_saved(Stage.SCORING))
     return bool(status.stages) and not is_over and status.reason != Wait.QUEUED

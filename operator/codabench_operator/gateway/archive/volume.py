@@ -157,9 +157,8 @@ class Archive:
     def stored(self, sha256: str) -> Path:
         return self.root / "stored" / f"{sha256.lower()}.zip"
 
-    def runs(self, name: str = "") -> list[Path]:
-        names = [self.root / "submissions" / name] if name else (self.root / "submissions").iterdir()
-        return [record.parent for folder in names for record in folder.glob(f"*/{RECORD}")]
+    def runs(self, name: str) -> list[Path]:
+        return [record.parent for record in (self.root / "submissions" / name).glob(f"*/{RECORD}")]
 
     async def record(self, submission: Submission) -> None:
         await self._in_writer(lambda: self._record(submission))

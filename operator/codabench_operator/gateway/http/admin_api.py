@@ -1,13 +1,12 @@
 """The HTTP API for `kubectl codabench`. It listens on loopback, and knows who asks."""
 
 import asyncio
-import json
 from contextlib import suppress
 from pathlib import Path
 
 from aiohttp import web
 
-from codabench_operator.api.base import Json
+from codabench_operator.admin_api.history import RunSummary
 from codabench_operator.formats.zip_writer import why_inexact
 from codabench_operator.gateway.archive.files import file_size, read_removal, read_submission
 from codabench_operator.gateway.archive.volume import FORMAT, Archive
@@ -25,9 +24,9 @@ def admin_app(context: Context, control_map: str) -> web.Application:
     archive = context.archive
 
     async def runs(request: web.Request) -> web.Response:
-        name = request.query.get("name", "")
-        inside(archive.root, name)  # raises for a name that would leave the archive
-        return web.json_response(await asyncio.to_thread(_summaries, archive, name))
+        name = request.match_info["name"]
+        inside(archive.root, name)  # It raises for a name that would leave the archive.
+        return web.json_response([run.dump() for run in await asyncio.to_thread(_summaries, archive, name)])
 
     def run_of(request: web.Request) -> Path:
         return inside(archive.root, "submissions/{name}/{run}".format_map(request.match_info))
@@ -94,7 +93,7 @@ def admin_app(context: Context, control_map: str) -> web.Application:
 
     app = admin.admin_app(context.kube)
     app.middlewares.append(translate_errors)
-    app.router.add_get("/v1/runs", runs)
+    app.router.add_get("/v1/runs/{name}", runs)
     app.router.add_get(f"/v1/files/{_RUN}/", files)
     app.router.add_get(f"/v1/files/{_RUN}/{{path:.+}}", file)
     app.router.add_get(f"/v1/receipts/{_RUN}", receipt)
@@ -108,22 +107,11 @@ def admin_app(context: Context, control_map: str) -> web.Application:
     return app
 
 
-def _summaries(archive: Archive, name: str) -> list[Json]:
+def _summaries(archive: Archive, name: str) -> list[RunSummary]:
+    """Reads the runs of one name from their folders, oldest first, so it needs no index."""
     found = []
     for run in archive.runs(name):
         # A record may have been pruned just now, cut short by a power failure, or edited.
-        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-            found.append((_summary(archive, run), run.stat().st_mtime))
-    return [summary for summary, _ in sorted(found, key=lambda pair: (pair[0]["created"], pair[1]))]
-
-
-def _summary(archive: Archive, run: Path) -> Json:
-    record = json.loads((run / RECORD).read_bytes())
-    metadata, status = record["metadata"], record["status"]
-    return {
-        "path": str(run.relative_to(archive.root)),
-        "created": metadata["creationTimestamp"],
-        "completed": status.get("completionTime"),
-        **{key: metadata[key] for key in ("name", "uid", "labels")},
-        **{key: status.get(key) for key in ("phase", "reason", "node", "scores", "scoreCount")},
-    }
+        with suppress(OSError, ValueError):
+            found.append((RunSummary.of(read_submission(run), live=False), run.stat().st_mtime))
+    return [summary for summary, _ in sorted(found, key=lambda pair: (pair[0].created, pair[1]))]

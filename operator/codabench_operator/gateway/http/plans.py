@@ -4,7 +4,14 @@ from codabench_operator.api.policy import NetworkMode, Output, Permission
 from codabench_operator.api.spec import Dialect
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
-from codabench_operator.protocol import OUTPUTS, IngestionSummary, OutputName, Plan, SourceName, Stage
+from codabench_operator.protocol import (
+    IngestionSummary,
+    OutputName,
+    Plan,
+    SourceName,
+    Stage,
+    output_stage,
+)
 from codabench_operator.quantities import amount
 from codabench_operator.rules import writability
 
@@ -19,7 +26,8 @@ def plan(submission: Submission, stage: Stage, settings: Settings) -> Plan:
     cached = (report.datasets or {}) if report else {}
     score_count, score_key = CONFIDENTIAL_SCORE_LIMITS if policy.confidential else SCORE_LIMITS
     roles, is_closed = submission.roles(stage), policy.network.mode is NetworkMode.NONE
-    uploads = [name for name in OUTPUTS[stage] if _offered_immediately(submission, stage, name, settings)]
+    uploads = [name for name in submission.outputs(stage) if _offered_immediately(submission, name, settings)]
+    has_no_ingestion = not submission.roles(Stage.INGESTION)
     return {
         "image": spec.image,
         "entrypoint": spec.entrypoint or [],
@@ -46,10 +54,13 @@ def plan(submission: Submission, stage: Stage, settings: Settings) -> Plan:
             for role in roles
         ],
         "ingestion": _ingestion_summary(submission),
-        "looks_for_command": submission.may_have_command and not roles,
+        "takes_entry": stage is Stage.SCORING and submission.takes_entry(stage),
+        "looks_for_command": submission.may_have_command and has_no_ingestion,
         "submission_in_results": settings.submission_in_results(submission),
         "submission_via_output": spec.dialect is Dialect.OLDER,
-        "uploads_only_metadata": spec.dialect is Dialect.NEWER and not roles and "predictions" in uploads,
+        "uploads_only_metadata": spec.dialect is Dialect.NEWER
+        and has_no_ingestion
+        and "predictions" in uploads,
         "fail_on_error": submission.ingestion.fail_on_error,
         "sees_scoring_files": submission.ingestion.sees_scoring_files,
         "relayed": writability.has_relay(submission, stage),
@@ -75,7 +86,8 @@ def _lacks_site_dataset(submission: Submission, name: SourceName) -> bool:
     return submission.from_codabench and name in submission.task_data() and not (found and found.dataset)
 
 
-def _offered_immediately(submission: Submission, stage: Stage, name: OutputName, settings: Settings) -> bool:
+def _offered_immediately(submission: Submission, name: OutputName, settings: Settings) -> bool:
+    stage = output_stage(name)
     if name == "predictions" and submission.spec.predictions:
         return False
     if stage is Stage.SCORING and submission.policy(settings).require_approval:
@@ -86,7 +98,7 @@ def _offered_immediately(submission: Submission, stage: Stage, name: OutputName,
 
 def _ingestion_summary(submission: Submission) -> IngestionSummary | None:
     status, result = submission.status, submission.status.result(Stage.INGESTION)
-    if not result:
+    if not result or not status.latest(Stage.INGESTION):
         return None
     role = next((role for role in submission.roles(Stage.INGESTION) if role in result.programs), None)
     return {

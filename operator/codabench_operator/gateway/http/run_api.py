@@ -74,8 +74,7 @@ class _Call:
         """Rejects a stale attempt or a second pod, so that no program runs twice in one attempt."""
         status = self.submission.status
         report = report_of(status, self.stage, self.attempt)
-        of_pod = status.stages[Stage.SCORING if status.ingests_in_scoring_pod else self.stage]
-        if running and (status.phase.final or of_pod.state is StageState.ENDED):
+        if running and (status.phase.final or status.stages[self.stage].state is StageState.ENDED):
             raise AttemptSuperseded
         if running and report.pod_uid not in (None, self.request.headers.get("Pod-Uid")):
             raise AttemptSuperseded
@@ -115,7 +114,7 @@ class RunApi:
             ("GET", "unsaved", self._unsaved),
             ("POST", "saved", self._saved),
         ]:
-            prefix = r"/v1/runs/{name}/{stage:ingestion|scoring}/{attempt:\d{1,4}}"
+            prefix = "/v1/runs/{name}/{stage:" + "|".join(Stage) + r"}/{attempt:\d{1,4}}"
             app.router.add_route(method, f"{prefix}/{path}", self._authorized(handler))
         return app
 
@@ -226,7 +225,7 @@ class RunApi:
         info = call.request.match_info
         if not (log := LogPath.parse(f"{info['folder']}/{info['file']}")):
             raise web.HTTPNotFound(text="That is not the name of a log.")
-        if call.stage is Stage.INGESTION and log.stage is not Stage.INGESTION:
+        if log.stage.position > call.stage.position:
             raise web.HTTPForbidden(text="That is another stage's log.")
         latest = call.submission.status.stages.get(log.stage)
         if not latest or log.attempt > latest.attempt:
@@ -326,8 +325,9 @@ class RunApi:
                 if not status.logs_saved(stage):  # its logs may have grown since they were uploaded
                     status.gateway.deliveries.pop(stage, None)
             report_of(status, call.stage, call.attempt).logs_saved = saved.logs
-            if earlier := status.report(Stage.INGESTION):  # the scoring runner also ships ingestion's logs
-                earlier.logs_saved |= saved.logs
+            for stage in list(Stage)[: call.stage.position]:  # A runner also ships the earlier stages' logs.
+                if earlier := status.report(stage):
+                    earlier.logs_saved |= saved.logs
             if saved.outputs is not None:
                 status.gateway.outputs = "Saved" if saved.outputs else "InWorkspace"
 

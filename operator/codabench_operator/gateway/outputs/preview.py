@@ -13,7 +13,6 @@ from codabench_operator.gateway.outputs.uploads import Artifact, Artifacts
 from codabench_operator.gateway.remote.egress import parse_url
 from codabench_operator.gateway.remote.transfer_errors import TransferError
 from codabench_operator.messages import footer, status_text
-from codabench_operator.protocol import attempt_folder
 
 MAX_HASHED = 256 << 20  # A reviewer should not wait for the digest of a larger file.
 
@@ -47,7 +46,6 @@ async def preview(context: Context, submission: Submission) -> Preview:
 async def _item(artifact: Artifact) -> Item | None:
     """Returns None for an output that the run did not make, and for an empty log that stays."""
     is_log, host = artifact.output is Output.LOG, None
-    folder = attempt_folder(artifact.stage, artifact.submission.status.stages[artifact.stage].attempt)
     try:
         destination = await artifact.destination()
         artifact = await artifact.outgoing() if destination else artifact
@@ -69,7 +67,7 @@ async def _item(artifact: Artifact) -> Item | None:
         size, sha256 = await artifact.measure()
     return Item(
         name=artifact.name,
-        path=f"{folder if is_log else 'outputs'}/{artifact.path.name}",
+        path=f"{artifact.path.parent.name}/{artifact.path.name}",
         bytes=size,
         sha256=sha256,
         host=host,

@@ -20,7 +20,7 @@ from codabench_operator.gateway.remote.transfer_errors import TransferError
 from codabench_operator.gateway.remote.url_expiry import expiry
 from codabench_operator.gateway.status_writer import AttemptSuperseded
 from codabench_operator.messages import footer
-from codabench_operator.protocol import OUTPUTS, Stage
+from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Reason
 from codabench_operator.service.workqueue import waiting_on_server
 
@@ -220,7 +220,7 @@ class ArchiveReconciler:
         context, submission = self._context, artifacts.submission
         for stage in submission.status.stages:
             await artifacts.withhold_logs(stage, final=True)
-            for name in OUTPUTS[stage]:
+            for name in submission.outputs(stage):
                 artifact = artifacts.output(name)
                 if artifact.path.exists() and not artifact.latest:
                     await artifact.withhold(*await artifact.measure())

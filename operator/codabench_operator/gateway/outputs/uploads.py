@@ -26,12 +26,12 @@ from codabench_operator.gateway.remote.transfer_errors import Redirected, Transf
 from codabench_operator.messages import footer
 from codabench_operator.protocol import (
     OUTPUT_WITHOUT_PAGE,
-    OUTPUTS,
     STREAMS,
     OutputName,
     Stage,
     attempt_folder,
     log_name,
+    output_stage,
 )
 
 RUNNER_SECONDS = 15  # A runner offers an output that found no room again within this time.
@@ -239,7 +239,7 @@ class Artifacts:
         return cls(context, submission, await context.journal.receipt(submission.archive_path))
 
     def output(self, name: OutputName) -> Artifact:
-        stage = Stage.INGESTION if name == "predictions" else Stage.SCORING
+        stage = output_stage(name)
         path = self.context.archive.output(self.submission, name)
         return Artifact(self.context, self.submission, self.receipt, stage, Output(name), name, path)
 
@@ -264,7 +264,7 @@ class Artifacts:
     def of_stage(self, stage: Stage) -> list[Artifact]:
         """Returns all that a stage can upload."""
         logs = [self.outgoing_log(stage, name) for name in self.log_names(stage)]
-        return logs + [self.output(name) for name in OUTPUTS[stage]]
+        return logs + [self.output(name) for name in self.submission.outputs(stage)]
 
     async def withhold_logs(self, stage: Stage, *, final: bool) -> None:
         """Records unsent logs as withheld. Unless `final`, it skips those that may yet be sent."""
