@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from codabench_operator.reasons import Note, quoted
 
-# This many names show a pattern and still fit in a status line.
+# Ten names show a pattern and still fit in a status line.
 MAX_NAMES_SHOWN = 10
 
 

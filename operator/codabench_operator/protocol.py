@@ -34,30 +34,30 @@ SubmissionView = Literal["original", "copy", "results"]
 RUN_PORT = 8080
 PROBE_PORT = 8081  # The gateway listens here, and a run pod's NetworkPolicy must block it.
 BRIDGE_PORT = 8082
-ADMIN_PORT = 8090  # It listens on loopback, so only `pods/portforward` reaches it.
+ADMIN_PORT = 8090  # The port is on loopback, so only `pods/portforward` reaches it.
 METRICS_PORT = 9090
 
 MAX_NOTE = 1000  # A host's message or a reviewer's comment may have this many characters.
 
-# These are the exit codes of a run pod's init container.
+# A run pod's init container says by its exit code what is wrong.
 NOT_ISOLATED_CODE = 63
-FIRST_MISSING_PATH = 64  # It adds the index of the folder that a claim lacks.
+FIRST_MISSING_PATH = 64  # The index of the folder that a claim lacks is added.
 
 PLACEHOLDER_FILE = "site-dataset.txt"  # In a task's data, this file names the site dataset to use instead.
 MAX_PLACEHOLDER_BYTES = 256 << 20
 DATASET_NAME = "[a-z0-9]([-_.a-z0-9]{0,61}[a-z0-9])?"
 
-# These paths are in the runner's container.
+# The runner's container has the following paths.
 WORKSPACE = "/workspace"
 STAGING = f"{WORKSPACE}/staging"  # The runner keeps its copies of outputs here while it sends them.
-CONTROL = "/control"  # It has a folder for each program.
+CONTROL = "/control"  # Each program has a folder here.
 PIPES = "pipes"  # A program's folder under CONTROL has its FIFOs in this subfolder.
-CLAIMS = "/claims"  # It has a folder for each source.
-CACHE = "/cache"  # It has a folder for each source.
+CLAIMS = "/claims"  # Each source has a folder here.
+CACHE = "/cache"  # Each source has a folder here.
 
 LOADED_CLAIM = "/claim"  # The pod of `data put` has its claim here.
 
-# These paths are in a program's container. All but the first are those of Codabench's own worker.
+# A program's container has the following paths. All but the first are those of Codabench's own worker.
 SHIM = "/.codabench"  # The program's folder under CONTROL is mounted here.
 APP_PROGRAM = "/app/program"
 APP_SUBMISSION = "/app/ingested_program"
@@ -81,9 +81,9 @@ OUTPUT_FILES: dict[OutputName, str] = {
     "scoringOutput": "outputs/scoring-output.zip",
     "detailedResults": "outputs/detailed-results.html",
 }
-OUTPUT_WITHOUT_PAGE = "outputs/scoring-output-without-page.zip"  # It exists only until it has been sent.
+OUTPUT_WITHOUT_PAGE = "outputs/scoring-output-without-page.zip"  # The copy lasts until it is sent.
 RUNNER_LOG = "runner.log"
-# This matches a log's path in a Submission's archive folder, such as `scoring-1/scoring.stderr`.
+# A log's path in a Submission's archive folder reads like `scoring-1/scoring.stderr`.
 LOG_PATH = (
     rf"({'|'.join(Stage)})-([1-9]\d{{0,3}})/"
     rf"(?:({'|'.join(get_args(Role))})\.({'|'.join(STREAMS)})|{re.escape(RUNNER_LOG)})"
@@ -185,7 +185,7 @@ class ProgramPlan(TypedDict):
     role: Role
     time_limit: int
     submission_view: SubmissionView
-    read_only: dict[str, str]  # This maps each read-only folder to what to say if the program trips on it.
+    read_only: dict[str, str]  # A read-only folder comes with what to say if the program trips on it.
 
 
 class IngestionSummary(TypedDict):
@@ -218,7 +218,7 @@ class Plan(TypedDict):
     confidential: bool  # No program may be able to write to the pod's log.
     isolated: bool  # The pod's NetworkPolicy must be enforced.
     mirror_logs: bool
-    uploads: list[OutputName]  # These are handed over as soon as they exist. The rest are saved later.
+    uploads: list[OutputName]  # An upload is handed over at once. Other outputs are saved later.
     disk_limit: int
     entry_limit: int
     log_limit: int
@@ -280,7 +280,7 @@ class StageResultBody(TypedDict):
 class DataRequest(TypedDict):
     """What a `data` command asks of the pod that has the claim."""
 
-    path: str  # This is the folder or file on the claim that the command is about.
+    path: str  # The command is about this folder or file of the claim.
     changes: bool  # Otherwise it only lists.
 
 

@@ -17,7 +17,8 @@ def amount(quantity: float | str | Decimal) -> Decimal:
     match = re.match(PATTERN, str(quantity))
     if not match:
         raise ValueError(f"{quantity!r} is not a quantity such as 500m, 2 or 10Gi")
-    number, suffix = match[1], match[2] or ""
+    number = match[1]
+    suffix = match[2] or ""
     return Decimal(number) * _MULTIPLIERS[suffix] if suffix in _MULTIPLIERS else Decimal(number + suffix)
 
 

@@ -12,7 +12,7 @@ from codabench_operator.reasons import Reason
 from codabench_operator.rules import mount_rules
 
 QUESTION = {"question": "42\n"}
-# Each of these scores is 1 or 0.
+# A trial has these scores, each of them 1 or 0.
 LOOKUP, INGESTION_GPU, SCORING_GPU = "lookup", "ingestion_gpu", "scoring_gpu"
 READ: dict[DataPart, str] = {"inputData": "read_input", "referenceData": "read_reference"}
 
@@ -64,7 +64,8 @@ def trial_spec(
         policy = tightened(policy, queue.policy)
     else:  # A queue's own runs do not get this help, so its trial must fail where they would.
         policy = mount_rules.required_policy(policy, settings.defaults.volumes.folders(), settings)
-    queue, folders = queue or Queue(), settings.datasets[dataset] if dataset else DatasetFolders()
+    queue = queue or Queue()
+    folders = settings.datasets[dataset] if dataset else DatasetFolders()
     return Spec(
         **queue.spec_fields() | dict(policy),
         image=image,

@@ -105,7 +105,8 @@ def test_a_run_goes_on_without_a_cache_that_cannot_be_written(own, cluster, stor
     with mounted(cluster, node, f"/var/lib/codabench-operator/{own.namespace}", "ro"):
         run = submit(storage.url(storage.add(dataset(8))))
         assert run.scores() == {"version": 8}
-    assert (run.status["cacheBypassed"], run.status.get("retries")) == (True, None)
+    assert run.status["cacheBypassed"]
+    assert run.status.get("retries") is None
 
 
 def test_a_run_leaves_a_disk_that_is_short_of_space_alone(own, cluster, storage, submit):

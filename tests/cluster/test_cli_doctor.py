@@ -63,4 +63,5 @@ def test_each_fault_of_a_site_comes_with_its_fix(install):
     assert "skip  trial run" in report
 
     elsewhere = release.run("kubectl", "codabench", "doctor", "-n", "kube-public", check=False)
-    assert (elsewhere.returncode, b"Name its namespace with -n" in elsewhere.stdout) == (1, True)
+    assert elsewhere.returncode == 1
+    assert b"Name its namespace with -n" in elsewhere.stdout

@@ -29,9 +29,12 @@ def test_only_delete_makes_a_claim_match_and_a_running_scorer_then_starts_again(
     run.running("scoring")
 
     said = release.cli("data", "put", tmp_path, "withdrawn/labels").stdout.decode()
-    assert ("differs" in said, "  patient 2.txt\n" in said, "right SHA-256" in said) == (True, True, False)
+    assert "differs" in said
+    assert "  patient 2.txt\n" in said
+    assert "right SHA-256" not in said
     unasked = release.cli("data", "put", tmp_path, "withdrawn/labels", "--delete", check=False)
-    assert (unasked.returncode, b"add --yes" in unasked.stderr) == (1, True)
+    assert unasked.returncode == 1
+    assert b"add --yes" in unasked.stderr
     assert run.status["stages"]["scoring"]["attempt"] == 1
     assert data(release, "put", tmp_path, "withdrawn/labels", "--delete", "--yes")["deleted"] == [
         "patient 2.txt"

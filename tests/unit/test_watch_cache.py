@@ -69,7 +69,8 @@ def test_a_deletion_hands_over_the_last_state():
     listener = Listener()
     listener.store.apply("ADDED", body(1, "first"))
     listener.store.apply("DELETED", body(2, "last"))
-    assert ([it.spec.image for it in listener.deleted], "s" in listener.store) == (["last"], False)
+    assert [it.spec.image for it in listener.deleted] == ["last"]
+    assert "s" not in listener.store
 
 
 def test_a_late_reply_does_not_bring_a_deleted_object_back():
@@ -93,6 +94,8 @@ def test_an_unreadable_version_is_set_aside_until_a_readable_one_comes():
     store = Listener().store
     store.put(body(1))
     store.put(body(2, image="two words"))
-    assert (store.get("s"), list(store), "spec.image" in store.unreadable("s")[1]) == (None, [], True)
+    assert store.get("s") is None
+    assert list(store) == []
+    assert "spec.image" in store.unreadable("s")[1]
     store.put(body(3))
     assert (store.get("s").spec.image, store.unreadable("s")) == ("a", None)

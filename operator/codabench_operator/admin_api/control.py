@@ -32,7 +32,7 @@ class Order(Model):
 class OrderKey(NamedTuple):
     """The parts of an order's key. A pause of the whole site has no queue."""
 
-    kind: str  # This is `pause`, `intake` or `block`.
+    kind: str  # The kinds are `pause`, `intake` and `block`.
     queue: str = ""
     participant: str = ""
 

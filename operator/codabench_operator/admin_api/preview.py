@@ -3,7 +3,7 @@
 from codabench_operator.api.base import Model
 
 
-class Item(Model):
+class PreviewItem(Model):
     """One log or output, as it would be uploaded or as it stays in the archive."""
 
     name: str
@@ -30,5 +30,5 @@ class Preview(Model):
     """This text is added to the end of the uploaded stderr."""
     live_log: bool
     """If true, parts of the logs may also be shown in Codabench's live view."""
-    leaves: list[Item]
-    stays: list[Item]
+    leaves: list[PreviewItem]
+    stays: list[PreviewItem]

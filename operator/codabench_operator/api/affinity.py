@@ -95,7 +95,8 @@ def matches_term(term: Json, name: str, labels: dict[str, str]) -> bool:
     """Whether an object with this name and these labels meets the expressions of a selector's term."""
     values = {**labels, "metadata.name": name}
     for requirement in (*term.get("matchExpressions", ()), *term.get("matchFields", ())):
-        value, wanted = values.get(requirement["key"]), requirement.get("values", ())
+        value = values.get(requirement["key"])
+        wanted = requirement.get("values", ())
         outcomes = {"In": value in wanted, "NotIn": value not in wanted, "DoesNotExist": value is None}
         if not outcomes.get(requirement["operator"], value is not None):
             return False

@@ -10,7 +10,7 @@ from codabench_operator import quantities
 
 Json = dict[str, Any]
 
-# This spells out the API server's `\S`. Pydantic's would also refuse Unicode spaces, such as U+00A0.
+# The API server's `\S` is spelt out, since Pydantic's would also refuse Unicode spaces, such as U+00A0.
 NOT_SPACE = r"[^\t\n\f\r ]"
 
 # Text that was copied from a web page often begins or ends with a no-break space.

@@ -19,27 +19,27 @@ ATTEMPT_LABEL = f"{GROUP}/attempt"
 NETWORK_LABEL = f"{GROUP}/network"
 QUEUE_LABEL = f"{GROUP}/queue"
 PARTICIPANT_LABEL = f"{GROUP}/participant"
-ID_LABEL = f"{GROUP}/id"  # This is Codabench's id of the submission.
-PHASE_LABEL = f"{GROUP}/phase"  # This is Codabench's id of the competition's phase.
+ID_LABEL = f"{GROUP}/id"  # Codabench gave the submission this id.
+PHASE_LABEL = f"{GROUP}/phase"  # Codabench gave the competition's phase this id.
 UID_LABEL = f"{GROUP}/submission-uid"
 UNREPORTED_ANNOTATION = f"{GROUP}/unreported"
 REMARK_ANNOTATION = f"{GROUP}/remark"  # The bridge adds this text to the uploaded stderr's footer.
-SITE_ANNOTATION = f"{GROUP}/site"  # This is the host of the Codabench server that sent the Submission.
-STOPPED_ANNOTATION = f"{GROUP}/stopped"  # This says why the bridge cancelled the Submission.
+SITE_ANNOTATION = f"{GROUP}/site"  # The Codabench server on this host sent the Submission.
+STOPPED_ANNOTATION = f"{GROUP}/stopped"  # The bridge cancelled the Submission for this cause.
 ERASED_ANNOTATION = f"{GROUP}/erased"  # `erase` sets this before it deletes the Submission.
-FILE_ANNOTATION = f"{GROUP}/file"  # This is the name under which Codabench stores the participant's zip.
-REFUSAL_ANNOTATION = f"{GROUP}/refusal"  # This says why the bridge could not use its message.
-RERUN_ANNOTATION = f"{GROUP}/rerun-of"  # This and the next hold the original run's folder in the archive.
+FILE_ANNOTATION = f"{GROUP}/file"  # Codabench stores the participant's zip under this name.
+REFUSAL_ANNOTATION = f"{GROUP}/refusal"  # The bridge could not use the message for this reason.
+RERUN_ANNOTATION = f"{GROUP}/rerun-of"  # A copy names its original's folder in the archive.
 RESCORE_ANNOTATION = f"{GROUP}/rescore-of"
-TASK_ANNOTATION = f"{GROUP}/task"  # This names the task of a bundle, for a run that the plugin made from one.
+TASK_ANNOTATION = f"{GROUP}/task"  # The plugin made the run for this task of a bundle.
 HISTORY_ANNOTATION = f"{GROUP}/history"  # A claim of the site's has its `ClaimHistory` here.
-FINALIZER = f"{GROUP}/save-logs"  # It also waits for the end to be reported to Codabench.
+FINALIZER = f"{GROUP}/save-logs"  # The finalizer also waits for the report to Codabench.
 
 # A mesh's proxy could not reach its control plane, and would make a closed network look open.
 MESH_LABELS = {"sidecar.istio.io/inject": "false", "istio.io/dataplane-mode": "none"}
 MESH_ANNOTATIONS = {"linkerd.io/inject": "disabled"}
 
-MAX_LENGTH = 63  # This is the limit of a label value, and a Job's name becomes one.
+MAX_LENGTH = 63  # A Job's name becomes a label value, which can be no longer.
 
 
 def child(submission: str, suffix: str, number: int = 1) -> str:

@@ -258,7 +258,8 @@ class Status(Model):
 
     def report(self, stage: Stage) -> Report | None:
         """Returns the report on the stage's latest attempt."""
-        report, current = self.gateway.reports.get(stage), self.stages.get(stage)
+        report = self.gateway.reports.get(stage)
+        current = self.stages.get(stage)
         return report if report and current and report.attempt == current.attempt else None
 
     def result(self, stage: Stage) -> StageResult | None:
@@ -306,7 +307,8 @@ class Status(Model):
         return scores_path(self.stages[Stage.SCORING].attempt) if self.score_count else None
 
     def delivery(self, stage: Stage) -> Delivery | None:
-        delivery, current = self.gateway.deliveries.get(stage), self.stages.get(stage)
+        delivery = self.gateway.deliveries.get(stage)
+        current = self.stages.get(stage)
         return delivery if delivery and current and delivery.attempt == current.attempt else None
 
     def logs_saved(self, stage: Stage) -> bool:

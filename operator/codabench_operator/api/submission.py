@@ -5,6 +5,7 @@ from typing import Protocol
 
 from pydantic import Field, ValidationError
 
+from codabench_operator import protocol
 from codabench_operator.api import names
 from codabench_operator.api.base import Json, Model
 from codabench_operator.api.datasets import DataPart
@@ -12,15 +13,7 @@ from codabench_operator.api.policy import NetworkMode, Output, Permission, Polic
 from codabench_operator.api.sources import Source
 from codabench_operator.api.spec import Approval, Ingestion, Spec, StageSpec
 from codabench_operator.api.status import Phase, StageState, Status
-from codabench_operator.protocol import (
-    ENTRY_SOURCES,
-    OUTPUTS,
-    OutputName,
-    Role,
-    SourceName,
-    Stage,
-    output_stage,
-)
+from codabench_operator.protocol import OutputName, Role, SourceName, Stage
 from codabench_operator.reasons import Wait
 
 _RESULTS = (Output.SCORES, Output.PREDICTIONS, Output.DETAILED_RESULTS, Output.SCORING_OUTPUT)
@@ -40,7 +33,7 @@ class Metadata(Model):
     finalizers: list[str] = Field(default_factory=list)
 
 
-class Site(Protocol):
+class SitePolicies(Protocol):
     """The chart's settings, as far as a Submission's policy depends on them."""
 
     def ceiling(self, queue: str, dataset: str = "") -> Policy:
@@ -138,7 +131,7 @@ class Submission(Model):
     def stage_spec(self, stage: Stage) -> StageSpec:
         return self.ingestion if stage is Stage.INGESTION else self.spec.scoring or StageSpec()
 
-    def policy(self, site: Site) -> Policy:
+    def policy(self, site: SitePolicies) -> Policy:
         """Returns the policy in force. Once it has been tightened, the status keeps it that tight."""
         ceiling = site.ceiling(self.queue, self.dataset)
         policy = strictest(ceiling, self.spec, self.status.policy or self.spec)
@@ -157,17 +150,17 @@ class Submission(Model):
         told_to_stop = self.spec.cancelled or self.metadata.deletion_timestamp is not None
         return told_to_stop and self.status.phase not in (Phase.SUCCEEDED, Phase.FAILED)
 
-    def permission(self, output: Output, site: Site) -> Permission:
+    def permission(self, output: Output, site: SitePolicies) -> Permission:
         if self.is_erased and output is not Output.STATUS:
             return Permission.WITHHOLD
         if self.is_stopped and output in _RESULTS:
             return Permission.WITHHOLD
         return permission(output, self.policy(site), approved=self.spec.approval is Approval.APPROVED)
 
-    def delivery_due(self, stage: Stage, site: Site) -> bool:
+    def delivery_due(self, stage: Stage, site: SitePolicies) -> bool:
         """Whether the gateway should now upload what the stage left in the archive."""
         status, current = self.status, self.status.stages.get(stage)
-        addressed_stages = {stage, *map(output_stage, self.outputs(stage))}
+        addressed_stages = {stage, *map(protocol.output_stage, self.outputs(stage))}
         has_destinations = any(self.stage_spec(it).destinations_from for it in addressed_stages)
         if not current or not has_destinations or status.delivery(stage):
             return False
@@ -188,8 +181,8 @@ class Submission(Model):
     def outputs(self, stage: Stage) -> list[OutputName]:
         """Returns the outputs that the stage's runner hands over."""
         if stage is Stage.SCORING and self.takes_entry(stage):
-            return [*OUTPUTS[Stage.INGESTION], *OUTPUTS[stage]]
-        return OUTPUTS[stage]
+            return [*protocol.OUTPUTS[Stage.INGESTION], *protocol.OUTPUTS[stage]]
+        return protocol.OUTPUTS[stage]
 
     def roles(self, stage: Stage) -> list[Role]:
         """Returns the programs that run in the stage's pod."""
@@ -208,7 +201,8 @@ class Submission(Model):
 
     def stages_with_outputs(self) -> list[Stage]:
         """Returns the stages whose latest attempt left outputs to keep."""
-        scored, stages = self.status.result(Stage.SCORING), []
+        scored = self.status.result(Stage.SCORING)
+        stages = []
         if self.status.has_predictions and not self.spec.predictions:
             stages.append(Stage.INGESTION)
         if scored and scored.programs:
@@ -244,7 +238,7 @@ class Submission(Model):
 
     def sources(self, stage: Stage) -> dict[SourceName, Source]:
         """Returns the sources that the stage's runner may fetch."""
-        wanted = set(ENTRY_SOURCES if self.takes_entry(stage) else ())
+        wanted = set(protocol.ENTRY_SOURCES if self.takes_entry(stage) else ())
         if stage is Stage.SCORING:
             wanted |= {"scoringProgram", "referenceData"}
         roles = self.roles(stage)

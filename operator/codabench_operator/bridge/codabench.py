@@ -135,7 +135,8 @@ class Codabench:
         status, reply = await self._call(address, "PATCH", url, "application/x-www-form-urlencoded", body)
         match status, _json(reply):
             case 200, {"status": str() as state, **rest}:
-                details, phase = str(rest.get("status_details") or ""), _phase(rest.get("phase"))
+                details = str(rest.get("status_details") or "")
+                phase = _phase(rest.get("phase"))
                 return RemoteSubmission(state, details, _score_keys(rest.get("scores")), phase)
             case 403 | 404, {"detail": _}:  # only Codabench's JSON counts, not a proxy's error page
                 return RemoteSubmission(State.GONE)

@@ -36,8 +36,7 @@ class GatewayClient:
     def __init__(self, url: str, token: str) -> None:
         self._url = url.rstrip("/")
         self._session = aiohttp.ClientSession(
-            headers={"Authorization": f"Bearer {token}"},
-            timeout=aiohttp.ClientTimeout(total=15, connect=3),
+            headers={"Authorization": f"Bearer {token}"}, timeout=aiohttp.ClientTimeout(total=15, connect=3)
         )
 
     async def close(self) -> None:

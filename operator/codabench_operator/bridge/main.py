@@ -37,20 +37,21 @@ async def _serve() -> None:
     token = await bridge_token.ensure(kube, env["CODABENCH_TOKEN_SECRET"], env["CODABENCH_BRIDGE_SECRET"])
     gateway = GatewayClient(env["CODABENCH_GATEWAY_URL"], token)
     tracker = ReportTracker(kube, gateway, settings)
-    reporter, live_log = Reporter(kube, api, tracker, settings), LiveLog(api, gateway, tracker)
+    reporter = Reporter(kube, api, tracker, settings)
+    live_log = LiveLog(api, gateway, tracker)
     control = ControlWatch(settings)
-    consumers = {
-        name: Consumer(
+    consumers = {}
+    for name in settings.queues:
+        intake = Intake(name, kube=kube, api=api, tracker=tracker, settings=settings, control=control)
+        consumers[name] = Consumer(
             name,
-            kube,
-            settings,
-            control,
-            tracker,
-            Intake(name, kube, api, tracker, settings, control),
-            reporter,
+            kube=kube,
+            settings=settings,
+            control=control,
+            tracker=tracker,
+            intake=intake,
+            reporter=reporter,
         )
-        for name in settings.queues
-    }
 
     async def queues(_: web.Request) -> web.Response:
         return web.json_response({name: asdict(consumer.health) for name, consumer in consumers.items()})

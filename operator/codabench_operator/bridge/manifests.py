@@ -75,7 +75,7 @@ def refused(name: str, queue_name: str, address: Address, reason: str) -> Json:
     """Builds a cancelled Submission, so that a refusal is reported as reliably as any other outcome."""
     spec = Spec(image="none", submission=Source(files={"refusal.txt": reason}), cancelled=True)
     body = _object(name, queue_name, address, spec)
-    body["metadata"]["annotations"][progress.REFUSAL] = reason
+    body["metadata"]["annotations"][names.REFUSAL_ANNOTATION] = reason
     return body
 
 
@@ -131,8 +131,8 @@ def _object(name: str, queue_name: str, address: Address, spec: Spec) -> Json:
     return manifest(
         name,
         spec,
-        labels={names.QUEUE_LABEL: queue_name, progress.ID_LABEL: str(address.id)},
-        annotations={progress.SITE: address.host, progress.UNREPORTED: "true"},
+        labels={names.QUEUE_LABEL: queue_name, names.ID_LABEL: str(address.id)},
+        annotations={names.SITE_ANNOTATION: address.host, names.UNREPORTED_ANNOTATION: "true"},
         finalizers=[names.FINALIZER],  # The controller removes it once the end has been reported.
     )
 
@@ -152,10 +152,7 @@ def _ingestion_sources(name: str, run: RunMessage) -> Json:
     """Returns ingestion's sources, if this message is for the stage that ingestion runs in."""
     if run.during_scoring != (run.stage is Stage.SCORING):
         return {}
-    return {
-        "program": _source(name, run, "ingestionProgram"),
-        "input_data": _source(name, run, "inputData"),
-    }
+    return {"program": _source(name, run, "ingestionProgram"), "input_data": _source(name, run, "inputData")}
 
 
 def _source(name: str, run: RunMessage, source: SourceName) -> Source | None:

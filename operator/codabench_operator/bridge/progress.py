@@ -11,14 +11,8 @@ from codabench_operator.api import names
 from codabench_operator.api.base import Model
 from codabench_operator.protocol import Stage
 
-ID_LABEL = names.ID_LABEL
-
-SITE = names.SITE_ANNOTATION
 DIALECT = f"{names.GROUP}/dialect"
 TASKS = {stage: f"{names.GROUP}/{stage}-task" for stage in Stage}
-UNREPORTED = names.UNREPORTED_ANNOTATION  # keeps the Submission from expiring
-STOPPED = names.STOPPED_ANNOTATION  # a StopCause
-REFUSAL = names.REFUSAL_ANNOTATION
 PROGRESS = f"{names.GROUP}/progress"
 
 

@@ -24,7 +24,7 @@ class Task:
     name: str
     components: dict[str, str]  # The values are paths in the bundle, or keys of datasets.
     during_scoring: bool
-    where: str  # This is its location in the file, such as `tasks[0]`.
+    where: str  # A place in the file reads like `tasks[0]`.
     key: str = ""  # Only a task that is stored on a Codabench server has a key.
 
 
@@ -50,7 +50,7 @@ class Column:
     hidden: bool = False
     primary: bool = False
     computation: str = ""
-    operands: tuple[int, ...] = ()  # These are the indexes of the columns that it is computed from.
+    operands: tuple[int, ...] = ()  # A computed column lists the indexes of its sources.
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,8 @@ def read(document: Section) -> Competition:
         tasks = {phase.number: phase.tasks[0] for phase in phases}
     else:
         tasks = _tasks(document)
-        phases, columns = _phases(document, tasks), _columns(document)
+        phases = _phases(document, tasks)
+        columns = _columns(document)
     if not phases:
         document.report("phases", "has no phase")
     image = document.text("competition_docker_image" if is_legacy(document) else "docker_image")
@@ -130,7 +131,8 @@ def listed_tasks(entry: Section, tasks: dict[Any, Task]) -> list[Task]:
 def _tasks(document: Section) -> dict[Any, Task]:
     tasks: dict[Any, Task] = {}
     for entry in document.entries("tasks"):
-        index, key = entry.values.get("index"), entry.text("key")
+        index = entry.values.get("index")
+        key = entry.text("key")
         if "index" not in entry.values or not isinstance(index, Hashable):
             entry.report("index", "must be given, as a number")
             index = entry.where
@@ -140,7 +142,8 @@ def _tasks(document: Section) -> dict[Any, Task]:
         whole = whole_number(index)
         number = scalar(index) if whole is None else whole
         if key:
-            tasks[index] = Task(number, scalar(entry.values.get("name")), {}, False, entry.where, key)
+            name = scalar(entry.values.get("name"))
+            tasks[index] = Task(number, name, {}, during_scoring=False, where=entry.where, key=key)
             continue
         during = entry.flag("ingestion_only_during_scoring")
         tasks[index] = Task(number, entry.text("name"), _components(entry), during, entry.where)
@@ -156,7 +159,8 @@ def _phases(document: Section, tasks: dict[Any, Task]) -> list[CompetitionPhase]
 
 
 def _legacy_phases(document: Section) -> list[CompetitionPhase]:
-    entries, phases = phase_sections(document), []
+    entries = phase_sections(document)
+    phases = []
     for number, entry in zip(_numbers(entries, "phasenumber"), entries, strict=True):
         name, during = entry.text("label"), entry.flag("ingestion_program_only_during_scoring")
         task = Task(number, name, _components(entry), during, entry.where)
@@ -193,7 +197,8 @@ def _columns(document: Section) -> list[Column]:
     board, columns = boards[0], []  # Codabench uses the first one for every phase.
     primary = board.integer("primary_index", 0)
     for position, entry in enumerate(board.entries("columns")):
-        index, key = entry.integer("index", position), entry.text("key")
+        index = entry.integer("index", position)
+        key = entry.text("key")
         if not key:
             entry.report("key", "is missing")
             continue

@@ -11,7 +11,7 @@ from codabench_operator.errors import CliError
 from codabench_operator.reasons import quoted
 
 FILE = "competition.yaml"
-MAX_INTEGER = 2**31 - 1  # This is the most that Codabench's database stores.
+MAX_INTEGER = 2**31 - 1  # Codabench's database stores no larger number.
 
 _TRUE, _FALSE = ("true", "t", "yes", "y", "on", "1", "1.0"), ("false", "f", "no", "n", "off", "0", "0.0")
 
@@ -21,7 +21,7 @@ class Section:
     """A mapping in the file. A value that cannot be read is reported, and a default stands in for it."""
 
     values: dict[Any, Any]
-    where: str = ""  # This is its location, such as `tasks[0]`.
+    where: str = ""  # A place in the file reads like `tasks[0]`.
     problems: dict[str, str] = field(default_factory=dict)  # All sections share this map of locations.
 
     def at(self, key: object) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from codabench_operator.bundle.competition import Column
 
-Scores = Mapping[str, float]
+ScoreValues = Mapping[str, float]
 Row = dict[str, float | None]
 
 COMPUTATIONS: dict[str, Callable[[list[float]], float]] = {
@@ -14,11 +14,11 @@ COMPUTATIONS: dict[str, Callable[[list[float]], float]] = {
     "min": min,
     "max": max,
 }
-AVERAGE_RANK = "avg_rank"  # It depends on the other submissions, so `ranking` computes it.
+AVERAGE_RANK = "avg_rank"  # A rank depends on the other submissions, so `ranking` computes it.
 UNROUNDED = 2**31  # No bundle can give this precision.
 
 
-def row(columns: Sequence[Column], scores: Scores) -> Row:
+def row(columns: Sequence[Column], scores: ScoreValues) -> Row:
     """Returns each column's value by key. As on Codabench, a computed column ignores missing operands."""
     values = {column.key: None if column.computation else scores.get(column.key) for column in columns}
     for column in columns:
@@ -35,12 +35,12 @@ def columns_for(results: Iterable[Iterable[str]]) -> list[Column]:
     return [Column(index, key, key, UNROUNDED) for index, key in enumerate(keys)]
 
 
-def unfilled(columns: Sequence[Column], scores: Scores) -> list[str]:
+def unfilled(columns: Sequence[Column], scores: ScoreValues) -> list[str]:
     """Returns the keys that the scorer should have written and did not."""
     return [column.key for column in columns if not column.computation and column.key not in scores]
 
 
-def fills_none(columns: Sequence[Column], scores: Scores) -> bool:
+def fills_none(columns: Sequence[Column], scores: ScoreValues) -> bool:
     """Whether there is a leaderboard, and none of the scores would be on it."""
     return bool(columns) and not any(not it.computation and it.key in scores for it in columns)
 

@@ -53,7 +53,7 @@ class RunOptions:
 class PlannedRun:
     """One submission on one task, with the zips that its spec names."""
 
-    label: str  # This names the submission for the user.
+    label: str  # Messages call the submission by its label.
     competition: Competition
     phase: CompetitionPhase
     task: Task
@@ -159,4 +159,6 @@ def plan_run(
     if options.writable_datasets:
         spec.writable_datasets = options.writable_datasets
     zips = [submission, *parts.values()]
-    return PlannedRun(submission.label, bundle.competition, phase, task, spec, zips, options.queue)
+    return PlannedRun(
+        submission.label, bundle.competition, phase, task, spec=spec, zips=zips, queue=options.queue
+    )

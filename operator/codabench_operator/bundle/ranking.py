@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from codabench_operator.bundle import leaderboard
 from codabench_operator.bundle.competition import Column
-from codabench_operator.bundle.leaderboard import AVERAGE_RANK, Row, Scores
+from codabench_operator.bundle.leaderboard import AVERAGE_RANK, Row, ScoreValues
 
 _STORED_DECIMALS = 10  # Codabench orders by the scores as it stores them, not as it shows them.
 
@@ -16,12 +16,12 @@ _STORED_DECIMALS = 10  # Codabench orders by the scores as it stores them, not a
 class Standing:
     """A submission's place on the leaderboard."""
 
-    entry: int  # This is its position among the submissions as given.
-    rank: int | None  # It has none if no score fills a column.
-    rows: list[Row]  # It has one for each task.
+    entry: int  # Entries are numbered in the order in which they were given.
+    rank: int | None  # A submission whose scores fill no column has no rank.
+    rows: list[Row]  # There is one row for each task.
 
 
-def rank(columns: Sequence[Column], entries: Sequence[Sequence[Scores]]) -> list[Standing]:
+def rank(columns: Sequence[Column], entries: Sequence[Sequence[ScoreValues]]) -> list[Standing]:
     """Orders submissions, each given as its scores on every task. Of equal ones, the earlier comes first."""
     rows = [[leaderboard.row(columns, scores) for scores in entry] for entry in entries]
     ranked = [number for number, entry in enumerate(rows) if any(map(_has_values, entry))]

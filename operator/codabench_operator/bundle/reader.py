@@ -58,7 +58,9 @@ class Bundle:
 
     def part(self, name: str, what: str) -> Zip:
         """Returns the zip for a path or a dataset key. A folder `x` serves for a missing `x.zip`."""
-        what, path, boundary = f"{what}, {quoted(name)},", self.path(name), self.root
+        what = f"{what}, {quoted(name)},"
+        path = self.path(name)
+        boundary = self.root
         if not path:
             raise CliError(f"{what} leads outside the bundle. Move it into the bundle.")
         if not os.path.exists(path):

@@ -67,7 +67,8 @@ def remark(bundle: Bundle, task: Task, queue: SiteQueue | None) -> str | None:
             f"Task {task.number} names the site dataset {name}. Without --queue it runs on the samples in "
             "its placeholders."
         )
-    words, folders = f"Task {task.number} runs on the site dataset {name}.", queue.site.datasets[name].parts()
+    words = f"Task {task.number} runs on the site dataset {name}."
+    folders = queue.site.datasets[name].parts()
     for part, marked in names_in(bundle, task).items():
         if marked and part not in folders:
             words += (

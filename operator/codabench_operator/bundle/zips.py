@@ -27,7 +27,7 @@ class Zip:
     label: str
     path: Path
     sha256: str
-    empty: bool  # It holds no file. Only a dataset may be empty.
+    empty: bool  # Only a dataset may be empty.
 
 
 def as_zip(path: Path, label: str, scratch: Path, *, boundary: Path) -> Zip:
@@ -58,9 +58,8 @@ def walk(
             raise CliError(f"the name of {entry} is not UTF-8. Rename it.")
         real = Path(os.path.realpath(entry))
         if not real.is_relative_to(boundary):
-            raise CliError(
-                f"{entry} is a link that leads outside {boundary}. Replace it with the file itself."
-            )
+            message = f"{entry} is a link that leads outside {boundary}. Replace it with the file itself."
+            raise CliError(message)
         if real == folder or real in above:
             raise CliError(f"{entry} is a link to a folder that contains it. Remove it.")
         if real.is_dir():
@@ -71,7 +70,8 @@ def walk(
 
 
 def _add(writer: zipfile.ZipFile, name: str, source: Path) -> None:
-    entry, found = zipfile.ZipInfo(name), source.stat()
+    entry = zipfile.ZipInfo(name)
+    found = source.stat()
     entry.external_attr = (stat.S_IFMT(found.st_mode) | (0o755 if found.st_mode & 0o100 else 0o644)) << 16
     if entry.is_dir():
         writer.writestr(entry, b"")
@@ -90,7 +90,6 @@ def unpack(path: Path, target: Path, what: str, *, program: bool = False) -> lis
         return unzip.unpack(path, target, what=what, limits=limits, program=program).notes
     except Failure as failure:
         if failure.reason is Reason.DISK_LIMIT_EXCEEDED:
-            raise CliError(
-                f"{tempfile.gettempdir()} has no room to unpack {what}. Set TMPDIR to a larger disk."
-            ) from None
+            message = f"{tempfile.gettempdir()} has no room to unpack {what}. Set TMPDIR to a larger disk."
+            raise CliError(message) from None
         raise CliError(str(failure)) from None

@@ -37,7 +37,7 @@ BundlePath = Annotated[
     Path, typer.Argument(metavar="BUNDLE", exists=True, help="A competition: zip or folder.")
 ]
 Datasets = Annotated[dict[str, Path], From(_datasets)]
-TimeLimit = Annotated[int | None, typer.Option(min=1, metavar="SECONDS", help="Instead of the phase's.")]
+TimeLimitFlag = Annotated[int | None, typer.Option(min=1, metavar="SECONDS", help="Instead of the phase's.")]
 Memory = Annotated[
     str | None,
     typer.Option(metavar="SIZE", help="Each program's limit, such as 16Gi.", callback=options.quantity),
@@ -46,7 +46,7 @@ Memory = Annotated[
 
 def _run_options(
     kubectl: options.Cluster,
-    image: options.Image = None,
+    image: options.ImageFlag = None,
     queue: Annotated[
         str | None,
         typer.Option(
@@ -64,7 +64,7 @@ def _run_options(
             help="Which datasets programs may change. The default is the site's.",
         ),
     ] = None,
-    time_limit: TimeLimit = None,
+    time_limit: TimeLimitFlag = None,
     gpus: Annotated[
         int, typer.Option(min=0, metavar="N", show_default=False, help="NVIDIA GPUs for ingestion.")
     ] = 0,

@@ -73,7 +73,8 @@ def _option(command: Any, word: str) -> tuple[Any, str]:
     if word.startswith("--"):
         name, _, value = word.partition("=")
     else:
-        name, value = word[:2], word[2:].removeprefix("=")
+        name = word[:2]
+        value = word[2:].removeprefix("=")
     found = next((each for each in command.params if name in each.opts and not each.is_flag), None)
     return found, value if found else ""
 

@@ -31,11 +31,11 @@ Phases = Annotated[
         "--phase", metavar="|".join(Phase), case_sensitive=False, help="Only this phase, repeatable."
     ),
 ]
-Queue = Annotated[str | None, typer.Option(metavar="TEXT", help="Only this queue.", callback=label_value)]
-Participant = Annotated[
+QueueFlag = Annotated[str | None, typer.Option(metavar="TEXT", help="Only this queue.", callback=label_value)]
+ParticipantFlag = Annotated[
     str | None, typer.Option(metavar="ID", help="Only this user id of Codabench's.", callback=label_value)
 ]
-Dataset = Annotated[
+DatasetFlag = Annotated[
     str | None, typer.Option(metavar="NAME", help="Only runs on this site dataset.", callback=label_value)
 ]
 
@@ -64,8 +64,8 @@ ChosenPeriod = Annotated[Period, From(period)]
 def filter_without_dataset(
     span: ChosenPeriod,
     phase: Phases = None,
-    queue: Queue = None,
-    participant: Participant = None,
+    queue: QueueFlag = None,
+    participant: ParticipantFlag = None,
     codabench_phase: CodabenchPhase = None,
     selector: options.Selector = "",
 ) -> RunFilter:
@@ -81,7 +81,7 @@ def filter_without_dataset(
 
 
 def _run_filter(
-    chosen: Annotated[RunFilter, From(filter_without_dataset)], dataset: Dataset = None
+    chosen: Annotated[RunFilter, From(filter_without_dataset)], dataset: DatasetFlag = None
 ) -> RunFilter:
     return chosen.model_copy(update={"dataset": dataset or ""})
 

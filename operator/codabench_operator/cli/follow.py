@@ -17,7 +17,7 @@ from codabench_operator.views import escapes, run_facts, score_tables
 
 
 @dataclass(frozen=True)
-class Result:
+class RunResult:
     """A Submission as it was last seen, with all of its scores."""
 
     submission: Submission
@@ -42,16 +42,16 @@ class Result:
         }
 
 
-def results(kubectl: Kubectl, submissions: Sequence[Submission], *, wait: bool) -> list[Result]:
+def results(kubectl: Kubectl, submissions: Sequence[Submission], *, wait: bool) -> list[RunResult]:
     """Returns a result for each Submission, in their order. With `wait`, it first follows them to the end."""
     deleted: set[str] = set()
     if wait:
         submissions, deleted = _follow(kubectl, submissions)
     with ArchiveClient(kubectl) as archive:
-        return [Result(it, runs.all_scores(archive, it), it.metadata.uid in deleted) for it in submissions]
+        return [RunResult(it, runs.all_scores(archive, it), it.metadata.uid in deleted) for it in submissions]
 
 
-def conclude(kubectl: Kubectl, results: Sequence[Result], columns: Sequence[Column] = ()) -> bool:
+def conclude(kubectl: Kubectl, results: Sequence[RunResult], columns: Sequence[Column] = ()) -> bool:
     """Prints notes and advice. Returns False if a run failed, or if none of its scores fills a column."""
     for result in results:
         for line in _advice(kubectl, result, columns):
@@ -87,7 +87,7 @@ def _progress(submission: Submission) -> str:
     return escapes.hanging(f"{run_facts.state(status)}. {status.message or ''}")
 
 
-def _advice(kubectl: Kubectl, result: Result, columns: Sequence[Column]) -> list[str]:
+def _advice(kubectl: Kubectl, result: RunResult, columns: Sequence[Column]) -> list[str]:
     submission, scores = result.submission, result.scores
     status = submission.status
     lines = [note.full for note in status.notes if note.message not in (status.message or "")]

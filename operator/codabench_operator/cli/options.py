@@ -58,22 +58,24 @@ def each_without_kind(names: list[str] | None) -> list[str]:
 
 
 Cluster = Annotated[Kubectl, From(_kubectl)]
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The Submission.", callback=_without_kind)]
-Names = Annotated[
+RunName = Annotated[str, typer.Argument(metavar="NAME", help="The Submission.", callback=_without_kind)]
+RunNames = Annotated[
     list[str] | None, typer.Argument(metavar="NAME", help="Submissions.", callback=each_without_kind)
 ]
 RunId = Annotated[
     str | None,
     typer.Option("--run", metavar="ID", help="An older run of this name, from the RUN column of list."),
 ]
-Output = Annotated[Format | None, choice("--output", "-o", among=Format, help="Print data instead of text.")]
-Results = Annotated[
+OutputFlag = Annotated[
+    Format | None, choice("--output", "-o", among=Format, help="Print data instead of text.")
+]
+ResultsFlag = Annotated[
     ResultFormat | None, choice("--output", "-o", among=ResultFormat, help="Print data instead of text.")
 ]
 NewName = Annotated[
     str | None, typer.Option("--name", metavar="TEXT", help="Name the new Submission.", callback=_valid_name)
 ]
-Image = Annotated[str | None, typer.Option("--image", metavar="IMAGE", help="Run in this image instead.")]
+ImageFlag = Annotated[str | None, typer.Option("--image", metavar="IMAGE", help="Run in this image instead.")]
 WaitFlag = Annotated[bool, typer.Option("--wait/--no-wait", help="Follow the run and print its scores.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 Message = Annotated[

@@ -18,9 +18,8 @@ def warn_of_stranding(kubectl: Kubectl, queue: str = "", *, is_paused: bool = Fa
         entries = site.unreported(queue)
     if is_paused:
         command = kubectl.hint("codabench", "pause", "--intake", "--wait")
-        terminal.note(
-            f"New entries are still taken from the broker. To move the site, use instead: {command}"
-        )
+        message = f"New entries are still taken from the broker. To move the site, use instead: {command}"
+        terminal.note(message)
     if entries:
         reviews = sum(it.awaits_review for it in entries)
         terminal.note(
@@ -42,8 +41,8 @@ def report(control: Control, text: str, output: printing.Format | None) -> None:
 
 def _participant(
     user_id: Annotated[str | None, typer.Argument(metavar="ID", help="The same as --participant.")] = None,
-    participant: filters.Participant = None,
-    queue: filters.Queue = None,
+    participant: filters.ParticipantFlag = None,
+    queue: filters.QueueFlag = None,
 ) -> tuple[str, str]:
     if not queue or (participant is None) == (user_id is None):
         raise typer.BadParameter("give one --participant and its --queue", param_hint="--participant")

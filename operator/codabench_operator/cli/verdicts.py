@@ -28,11 +28,11 @@ PARALLEL = 4
 class VerdictFlags:
     """The flags that the three commands share."""
 
-    names: options.Names = None
+    names: options.RunNames = None
     filter: filters.ChosenRuns
     yes: options.Yes = False
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would happen.")] = False
-    output: options.Output = None
+    output: options.OutputFlag = None
 
     def __post_init__(self) -> None:
         filters.require_names_or_filter(self.names, self.filter)

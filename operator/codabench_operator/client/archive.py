@@ -139,7 +139,9 @@ class _Upload:
     """A request body of known length that restarts from the beginning each time it is sent."""
 
     def __init__(self, stream: IO[bytes], progress: Callable[[int], None]) -> None:
-        self._stream, self._length, self._progress = stream, stream.seek(0, 2), progress
+        self._stream = stream
+        self._length = stream.seek(0, 2)
+        self._progress = progress
 
     def __len__(self) -> int:
         return self._length

@@ -52,7 +52,8 @@ def with_kept_zips(archive: ArchiveClient, original: Submission) -> Submission:
     sources = {str(name): source for name, source in run.all_sources().items()}
     for name, sha256 in (run.status.gateway.kept_sources or {}).items():
         if archive.has_stored(sha256):
-            sources[name].url_from, sources[name].stored = None, Stored(sha256=sha256)
+            sources[name].url_from = None
+            sources[name].stored = Stored(sha256=sha256)
     return run
 
 
@@ -60,12 +61,12 @@ def use_dataset(draft: Submission, original: Submission, name: str, settings: Se
     """Gives a `detached` copy a site dataset, unless that would mix it with another."""
     if name not in settings.datasets:
         raise CliError(f"the site has no dataset {name}. It has: {', '.join(settings.datasets) or 'none'}.")
-    folders, used = settings.datasets[name].parts(), original.all_sources()
+    folders = settings.datasets[name].parts()
+    used = original.all_sources()
     for part, title in PART_TITLES.items():
         if part not in folders and part in used and (claim := used[part].claim):
-            raise CliError(
-                f"its {title} was {claim.text}, and the dataset {name} has none to put in its place."
-            )
+            message = f"its {title} was {claim.text}, and the dataset {name} has none to put in its place."
+            raise CliError(message)
     spec = draft.spec
     spec.dataset = name
     if spec.ingestion and "inputData" in folders:

@@ -93,9 +93,9 @@ def build(
     phase: CompetitionPhase,
     task: Task,
     original: Submission,
+    *,
     options: RunOptions,
     settings: Settings,
-    *,
     has_files: bool,
 ) -> Draft:
     """Drafts the Submission. `has_files` says whether the participant's own files are still available."""

@@ -26,9 +26,8 @@ def find_live(kubectl: Kubectl, name: str) -> Submission | None:
     try:
         return Submission.model_validate(item) if item else None
     except ValidationError as error:
-        raise UnreadableSubmission(
-            f"{name}: {why_unreadable(error)} Correct the field, or delete it."
-        ) from None
+        message = f"{name}: {why_unreadable(error)} Correct the field, or delete it."
+        raise UnreadableSubmission(message) from None
 
 
 def require_live(kubectl: Kubectl, name: str) -> Submission:

@@ -25,7 +25,7 @@ class Tunnel:
 
     def __init__(self, kubectl: Kubectl, component: str, patience: float = RECONNECT_TIMEOUT) -> None:
         self._kubectl, self._component, self._patience = kubectl, component, patience
-        self._tokens: dict[access.Right, tuple[str, float]] = {}  # Each has the time at which it was made.
+        self._tokens: dict[access.Right, tuple[str, float]] = {}  # A token comes with the time of its making.
         self._user: str | None = None
         self._forward = ExitStack()
         self._url: str | None = None
@@ -56,7 +56,8 @@ class Tunnel:
         timeout: float | None = TIMEOUT,
     ) -> requests.Response:
         """Sends a request, and reconnects as needed. Raises CliError for any error status except 404."""
-        right, refusals = access.right_for(path), 0
+        right = access.right_for(path)
+        refusals = 0
         while True:
             url, token = self.prepare(right)
             try:
@@ -89,7 +90,8 @@ class Tunnel:
             return self._connect(), new_token.result()
 
     def _make_token(self, right: access.Right) -> str:
-        token, made = secrets.token_urlsafe(32), time.monotonic()
+        token = secrets.token_urlsafe(32)
+        made = time.monotonic()
         self._user = self._user or self._kubectl.user()
         self._kubectl.create(access.lease(token, self._user, right), "--validate=false")
         self._tokens[right] = token, made
@@ -105,9 +107,8 @@ class Tunnel:
         def open_once() -> str:
             with self._lock:
                 if self._url is None:
-                    self._url = self._forward.enter_context(
-                        self._kubectl.forward(self._component, ADMIN_PORT)
-                    )
+                    forward = self._kubectl.forward(self._component, ADMIN_PORT)
+                    self._url = self._forward.enter_context(forward)
                 return self._url
 
         return self._patiently(open_once)

@@ -8,14 +8,7 @@ from pydantic import Field
 from codabench_operator.api.base import Model, Quantity
 from codabench_operator.api.datasets import DatasetFolders
 from codabench_operator.api.policy import Policy
-from codabench_operator.api.spec import (
-    Placement,
-    PullPolicy,
-    Resources,
-    TimeLimit,
-    Volumes,
-    WritableDatasets,
-)
+from codabench_operator.api.spec import Placement, PullPolicy, Resources, TimeLimit, Volumes, WritableDatasets
 
 
 class Image(Model):

@@ -6,30 +6,10 @@ from codabench_operator.api.base import Model
 from codabench_operator.api.datasets import DataPart
 from codabench_operator.api.policy import NetworkMode, Policy, strictest, tightened
 from codabench_operator.api.sources import Claim, Source
-from codabench_operator.api.spec import (
-    Dialect,
-    Placement,
-    Reference,
-    Volumes,
-    WritableDatasets,
-)
+from codabench_operator.api.spec import Dialect, Placement, Reference, Volumes, WritableDatasets
 from codabench_operator.api.submission import Submission
+from codabench_operator.config import sections
 from codabench_operator.config.queues import Queue
-from codabench_operator.config.sections import (
-    Allow,
-    ArchiveSettings,
-    CacheSettings,
-    Cleanup,
-    Dataset,
-    Defaults,
-    Image,
-    LimitSettings,
-    Runs,
-    SitePolicy,
-    StageDefaults,
-    Timeouts,
-    WorkspaceSettings,
-)
 from codabench_operator.protocol import Role, SourceName, Stage
 from codabench_operator.quantities import amount
 
@@ -39,7 +19,7 @@ _NO_QUEUE = Queue()
 class Settings(Model):
     """The chart values that the controller, the gateway and the bridge read."""
 
-    image: Image = Field(default_factory=Image)
+    image: sections.Image = Field(default_factory=sections.Image)
     """The services and the runner use this image."""
     image_pull_secrets: list[Reference] = Field(default_factory=list)
     """These Secrets hold the registry logins for the operator's image and for competition images."""
@@ -48,28 +28,28 @@ class Settings(Model):
     `runs.restricted`."""
     queues: dict[str, Queue] = Field(default_factory=dict)
     """The operator serves these Codabench queues. Each key is a short name of your choice."""
-    datasets: dict[str, Dataset] = Field(default_factory=dict)
+    datasets: dict[str, sections.Dataset] = Field(default_factory=dict)
     """These are the site's private datasets, each with its folders and its policy. Each key is the name by
     which a task or a Submission asks for it."""
-    policy: SitePolicy = Field(default_factory=SitePolicy)
+    policy: sections.SitePolicy = Field(default_factory=sections.SitePolicy)
     """This policy applies to every Submission. A queue or a Submission can tighten it, never loosen it."""
-    allow: Allow = Field(default_factory=Allow)
+    allow: sections.Allow = Field(default_factory=sections.Allow)
     """These lists limit what Submissions may name. In a pattern, `*` matches any text."""
-    defaults: Defaults = Field(default_factory=Defaults)
+    defaults: sections.Defaults = Field(default_factory=sections.Defaults)
     """These values apply where a Submission leaves a field out."""
-    runs: Runs = Field(default_factory=Runs)
+    runs: sections.Runs = Field(default_factory=sections.Runs)
     """These settings apply to run pods, which are the pods that run a Submission's programs."""
-    workspace: WorkspaceSettings = Field(default_factory=WorkspaceSettings)
+    workspace: sections.WorkspaceSettings = Field(default_factory=sections.WorkspaceSettings)
     """Each Submission gets a workspace, which is a volume that its two stages share."""
-    archive: ArchiveSettings = Field(default_factory=ArchiveSettings)
+    archive: sections.ArchiveSettings = Field(default_factory=sections.ArchiveSettings)
     """The archive is the gateway's volume, which keeps logs and outputs after a run."""
-    cache: CacheSettings = Field(default_factory=CacheSettings)
+    cache: sections.CacheSettings = Field(default_factory=sections.CacheSettings)
     """The node cache keeps datasets on each node, so that later runs need not download them."""
-    cleanup: Cleanup = Field(default_factory=Cleanup)
+    cleanup: sections.Cleanup = Field(default_factory=sections.Cleanup)
     """These settings say when a finished Submission and its objects are deleted."""
-    limits: LimitSettings = Field(default_factory=LimitSettings)
+    limits: sections.LimitSettings = Field(default_factory=sections.LimitSettings)
     """These limits bound the load on the cluster and on Codabench, and the size of files."""
-    timeouts: Timeouts = Field(default_factory=Timeouts)
+    timeouts: sections.Timeouts = Field(default_factory=sections.Timeouts)
     """Every wait has one of these timeouts. All are in seconds."""
 
     def ceiling(self, queue: str, dataset: str = "") -> Policy:
@@ -137,7 +117,8 @@ class Settings(Model):
 
     def sources_to_keep(self, submission: Submission) -> set[SourceName]:
         """Returns the downloaded sources whose zips the run's queue wants stored."""
-        keep, wanted = self.queue(submission.queue).keep, set[SourceName]()
+        keep = self.queue(submission.queue).keep
+        wanted = set[SourceName]()
         if "submission" in keep:
             wanted |= {"submission", "ingestionProgram", "scoringProgram"}
         if "predictions" in keep:
@@ -155,7 +136,7 @@ class Settings(Model):
         scoring = submission.spec.scoring or self.queue(submission.queue).scoring
         return scoring.submission_in_results
 
-    def role_defaults(self, role: Role) -> StageDefaults:
+    def role_defaults(self, role: Role) -> sections.StageDefaults:
         return self.defaults.scoring if role == "scoring" else self.defaults.ingestion
 
     def time_limit(self, submission: Submission, role: Role) -> int:

@@ -52,7 +52,7 @@ class CaBundle(Model):
     """The certificates are read from the key `ca.crt` of this ConfigMap of yours."""
 
 
-class NetworkPolicy(Model):
+class NetworkPolicySettings(Model):
     """The settings of the NetworkPolicy for programs in the `Internet` mode."""
 
     dns: list[Json] = _NAME_SERVERS
@@ -140,7 +140,7 @@ class Values(Settings):
     """The services reach Codabench and its storage through this proxy. Programs use `runs.proxy`."""
     ca_bundle: CaBundle = Field(default_factory=CaBundle)
     """These authorities are trusted besides the system's, for the broker, API, storage and websocket."""
-    network_policy: NetworkPolicy = Field(default_factory=NetworkPolicy)
+    network_policy: NetworkPolicySettings = Field(default_factory=NetworkPolicySettings)
     """These settings adjust what programs can reach in the `Internet` mode."""
     reviews: Reviews = Field(default_factory=Reviews)
     """These rules apply when results are approved or rejected."""

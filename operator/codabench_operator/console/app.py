@@ -69,12 +69,16 @@ def _error_page(error: Exception) -> tuple[str, int]:
         case HTTPException():
             status, message = error.code or 500, error.description
         case Forbidden():
-            status, message = 403, str(error)
+            status = 403
+            message = str(error)
         case RunNotFound():
-            status, message = 404, str(error)
+            status = 404
+            message = str(error)
         case CliError():
-            status, message = 503 if request.method == "GET" else 409, str(error)
+            status = 503 if request.method == "GET" else 409
+            message = str(error)
         case _:
-            status, message = 500, f"Unexpected {type(error).__name__}: {error}"
+            status = 500
+            message = f"Unexpected {type(error).__name__}: {error}"
             current_app.logger.error("%s", escapes.hanging(escapes.plain(message)))
     return render_template("error.html", status=status, message=message), status

@@ -34,7 +34,7 @@ class Segment:
 
 
 @dataclass(frozen=True)
-class Column:
+class Interval:
     """One interval of time, with each series' value as text."""
 
     label: str
@@ -44,15 +44,15 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Columns:
+class ColumnChart:
     """A column chart over time. `scale` labels its top and its middle."""
 
     series: dict[str, str]
-    columns: list[Column]
+    columns: list[Interval]
     scale: tuple[str, str]
 
 
-def outcomes(trend: Trend) -> Columns | None:
+def outcomes(trend: Trend) -> ColumnChart | None:
     """Returns the runs of each interval, stacked by outcome, or None if there are none."""
     highest = max((sum(bucket.outcomes.values()) for bucket in trend.buckets), default=0)
     if not highest:
@@ -64,7 +64,7 @@ def outcomes(trend: Trend) -> Columns | None:
     return _columns(trend, series, rows, _round_up(highest), "{:,.0f}".format, stacked=True)
 
 
-def waits(trend: Trend) -> Columns | None:
+def waits(trend: Trend) -> ColumnChart | None:
     """Returns how long the runs of each interval waited for a turn, or None if none got one."""
     rows = [
         {} if it.mean_wait is None else {"Longest": it.longest_wait or 0, "Mean": it.mean_wait}
@@ -97,18 +97,20 @@ def _columns(
     text: Callable[[float], str],
     *,
     stacked: bool,
-) -> Columns:
-    columns, ticks = [], {int((tick + 0.5) * len(rows) / TICKS) for tick in range(TICKS)}
+) -> ColumnChart:
+    columns = []
+    ticks = {int((tick + 0.5) * len(rows) / TICKS) for tick in range(TICKS)}
     for index, (bucket, row) in enumerate(zip(trend.buckets, rows, strict=True)):
-        segments, base = [], 100.0
+        segments = []
+        base = 100.0
         for key, value in row.items():
             height = 100 * max(value, 0) / ceiling
             segments.append(Segment(key, base - height, height))
             if stacked:
                 base -= height
         values = {key: text(value) for key, value in row.items()}
-        columns.append(Column(_label(bucket.start, trend.step), segments, values, index in ticks))
-    return Columns(series, columns, (text(ceiling), text(ceiling / 2)))
+        columns.append(Interval(_label(bucket.start, trend.step), segments, values, index in ticks))
+    return ColumnChart(series, columns, (text(ceiling), text(ceiling / 2)))
 
 
 def _label(start: datetime, step: int) -> str:

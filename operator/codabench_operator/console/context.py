@@ -22,12 +22,14 @@ class Console:
     def __init__(self, site: SiteClient) -> None:
         self.site, self.actions = site, Actions(site.kubectl)
         self.namespace, self.user = site.kubectl.namespace(), self.actions.user
-        self._rights, self._asked = rights_of(site.kubectl), time.monotonic()
+        self._rights = rights_of(site.kubectl)
+        self._asked = time.monotonic()
 
     def rights(self) -> Rights:
         """Returns which controls to offer. The API server still decides on each use of one."""
         if time.monotonic() - self._asked > RIGHTS_SECONDS:
-            self._rights, self._asked = rights_of(self.site.kubectl), time.monotonic()
+            self._rights = rights_of(self.site.kubectl)
+            self._asked = time.monotonic()
         return self._rights
 
 

@@ -35,5 +35,6 @@ def find(chunks: Iterable[bytes], wanted: bytes, start: int) -> int | None:
         if (index := held.find(wanted.lower())) >= 0:
             return start + index
         dropped = max(len(held) - len(wanted) + 1, 0)
-        held, start = held[dropped:], start + dropped
+        held = held[dropped:]
+        start = start + dropped
     return None

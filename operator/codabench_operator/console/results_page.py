@@ -23,7 +23,7 @@ POLICY = (
     "form-action 'none'; base-uri 'none'; frame-ancestors 'self'"
 )
 MAX_PAGE = 32 << 20
-MAX_IMAGE_BYTES = 64 << 20  # This bounds all of a page's images together, counted once for each use.
+MAX_IMAGE_BYTES = 64 << 20  # A page's images share the allowance, and count once for each use.
 MAX_GALLERY = 100
 
 SVG = "image/svg+xml"

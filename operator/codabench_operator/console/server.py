@@ -24,10 +24,11 @@ def serve(kubectl: Kubectl, port: int, announce: Callable[[str], None]) -> None:
     except OSError as error:
         raise CliError(f"port {port} cannot be used ({error.strerror}). Choose another --port.") from None
     with listener, SiteClient(kubectl, patience=PATIENCE_SECONDS) as site:
-        kubectl.pods("gateway")  # This fails if the namespace has no release.
-        port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
+        kubectl.pods("gateway")  # A namespace without a release must fail before a link is printed.
+        port = listener.getsockname()[1]
+        token = secrets.token_urlsafe(24)
         app = Guard(create_app(Console(site)), port, token)
-        logging.getLogger("werkzeug").setLevel(logging.CRITICAL)  # Its log of requests has the token.
+        logging.getLogger("werkzeug").setLevel(logging.CRITICAL)  # Werkzeug's log of requests has the token.
         server = make_server(LOOPBACK, port, app, threaded=True, fd=listener.fileno())
         announce(f"http://{LOOPBACK}:{port}/{token}/")
         server.serve_forever()

@@ -20,18 +20,9 @@ from codabench_operator.controller.cluster_objects import (
     WarningEvent,
 )
 from codabench_operator.controller.decide.decision import Observed
+from codabench_operator.kube import client
 from codabench_operator.kube.cache import Cache
-from codabench_operator.kube.client import (
-    CLAIMS,
-    DEPLOYMENTS,
-    JOBS,
-    NETWORK_POLICIES,
-    NODES,
-    PODS,
-    PRIORITY_CLASSES,
-    Kube,
-    Resource,
-)
+from codabench_operator.kube.client import Kube, Resource
 
 View = TypeVar("View", bound=Object)
 MAX_DATASETS = 1000
@@ -107,16 +98,18 @@ class ClusterCache:
                     wake(name)
 
         self._mounted_claims: dict[str, Collection[str]] = {}
-        self.jobs = ViewCache(JOBS, Job.of, child_changed)
-        self.pods = ViewCache(PODS, Pod.of, child_changed)
-        self.claims = ViewCache(CLAIMS, VolumeClaim.of, claim_changed, selector="")
-        self.nodes = ViewCache(NODES, Node.of, node_changed, selector="")
+        self.jobs = ViewCache(client.JOBS, Job.of, child_changed)
+        self.pods = ViewCache(client.PODS, Pod.of, child_changed)
+        self.claims = ViewCache(client.CLAIMS, VolumeClaim.of, claim_changed, selector="")
+        self.nodes = ViewCache(client.NODES, Node.of, node_changed, selector="")
         self._gateways = ViewCache(
-            DEPLOYMENTS, Deployment.of, lambda _: self._wake_placed(), selector=GATEWAY
+            client.DEPLOYMENTS, Deployment.of, lambda _: self._wake_placed(), selector=GATEWAY
         )
-        self._priority_classes = ViewCache(PRIORITY_CLASSES, PriorityClass.of, lambda _: None, selector="")
+        self._priority_classes = ViewCache(
+            client.PRIORITY_CLASSES, PriorityClass.of, lambda _: None, selector=""
+        )
         self._network_policies = ViewCache(
-            NETWORK_POLICIES, NetworkPolicy.of, lambda _: self._wake_placed(), selector=NOT_THE_CHARTS
+            client.NETWORK_POLICIES, NetworkPolicy.of, lambda _: self._wake_placed(), selector=NOT_THE_CHARTS
         )
         self.caches: list[ViewCache[Any]] = [
             self.jobs,
@@ -181,7 +174,8 @@ class ClusterCache:
         cache = kinds.get(about.get("kind"))
         if not cache or not WarningEvent.can_block(event.get("reason", "")):
             return
-        warning, known = WarningEvent.of(event), self._warnings.get(about.get("uid"))
+        warning = WarningEvent.of(event)
+        known = self._warnings.get(about.get("uid"))
         if known and known.time > warning.time:  # A list of Events is not in the order of time.
             return
         self._warnings[about.get("uid")] = warning

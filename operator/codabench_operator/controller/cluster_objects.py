@@ -15,7 +15,7 @@ from codabench_operator.quantities import amount
 from codabench_operator.service.logs import without_urls
 
 RUNNER = "runner"
-PREFLIGHT = "check-paths"  # This init container checks the folders of claims, and the network.
+PREFLIGHT = "check-paths"  # The init container checks the folders of claims, and the network.
 # Autoscalers and clouds put these taints on a node that they are about to remove.
 _REMOVAL_TAINTS = (
     "karpenter.sh/disrupted",
@@ -133,7 +133,7 @@ class Pod(Object):
     # Admission, a RuntimeClass or Kueue may have made these differ from what the Job asked for.
     node_selector: dict[str, str] = field(default_factory=dict)
     tolerations: list[Json] = field(default_factory=list)
-    limits: dict[str, Json] = field(default_factory=dict)  # These are by container.
+    limits: dict[str, Json] = field(default_factory=dict)  # The keys are containers' names.
     requests: dict[str, Decimal] = field(default_factory=dict)  # The scheduler reserves these for the pod.
 
     def container(self, name: str) -> Container:
@@ -162,7 +162,8 @@ class Pod(Object):
 
     @classmethod
     def of(cls, body: Json) -> Self:
-        status, scheduled = body.get("status", {}), _condition(body, "PodScheduled")
+        status = body.get("status", {})
+        scheduled = _condition(body, "PodScheduled")
         target = _condition(body, "DisruptionTarget")
         causes = [status, target if target.get("status") == "True" else {}]
         cause = next((it for it in causes if it.get("reason")), None)
@@ -170,7 +171,7 @@ class Pod(Object):
         ours = (RUNNER, *get_args(Role))  # A service mesh may add others.
         init_statuses = {it["name"]: it for it in status.get("initContainerStatuses") or ()}
         check = init_statuses.get(PREFLIGHT, {})
-        # It uses the runner's image, so its pull errors count as the runner's.
+        # The init container uses the runner's image, so its pull errors count as the runner's.
         if "waiting" in check.get("state", {}):
             statuses[RUNNER] = check
         finished = status.get("phase") in ("Succeeded", "Failed")
@@ -226,7 +227,8 @@ class Node(Object):
 
     @classmethod
     def of(cls, body: Json) -> Self:
-        ready, spec = _condition(body, "Ready"), body.get("spec", {})
+        ready = _condition(body, "Ready")
+        spec = body.get("spec", {})
         since = ready.get("lastTransitionTime") or body["metadata"]["creationTimestamp"]
         return cls(
             *cls.identity(body),

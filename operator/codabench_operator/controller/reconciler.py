@@ -26,15 +26,7 @@ from codabench_operator.controller.status_debounce import StatusDebouncer
 from codabench_operator.controller.turns import Turns, owner
 from codabench_operator.kube import client
 from codabench_operator.kube.cache import Cache
-from codabench_operator.kube.client import (
-    SUBMISSIONS,
-    ApiError,
-    Conflict,
-    Kube,
-    NotFound,
-    TooLarge,
-    merge_patch,
-)
+from codabench_operator.kube.client import ApiError, Conflict, Kube, NotFound, TooLarge
 from codabench_operator.kube.events import post_event
 from codabench_operator.kube.store import SubmissionStore
 from codabench_operator.protocol import Stage
@@ -193,14 +185,14 @@ class Reconciler:
 
         async def write(patch: Json, subresource: str = "") -> str:
             patch["metadata"] = {**patch.get("metadata", {}), "resourceVersion": version}
-            body = await self._kube.patch(SUBMISSIONS, name, patch, subresource=subresource)
+            body = await self._kube.patch(client.SUBMISSIONS, name, patch, subresource=subresource)
             if not metadata.deletion_timestamp or subresource:  # Removing a finalizer may have deleted it.
                 self.store.put(body)
             return str(body["metadata"]["resourceVersion"])
 
         if decision.finalizer and not has_finalizer and not metadata.deletion_timestamp:
             version = await write({"metadata": {"finalizers": [*metadata.finalizers, names.FINALIZER]}})
-        if patch := merge_patch(submission.status.dump(), decision.status.dump()):
+        if patch := client.merge_patch(submission.status.dump(), decision.status.dump()):
             # The diff omits the default phase, but the API server must store it.
             patch["phase"] = decision.status.phase
             version = await write({"status": patch}, "status")
@@ -209,9 +201,8 @@ class Reconciler:
                 log.info("%s: %s", event.reason, event.message)
                 if not self._events.full():
                     self._events.put_nowait((submission.reference, event))
-        self._update_bookkeeping(
-            decision.submission, keep_place=decision.keeps_turn or decision.wants_turn is not None
-        )
+        keep_place = decision.keeps_turn or decision.wants_turn is not None
+        self._update_bookkeeping(decision.submission, keep_place=keep_place)
         if has_finalizer and not decision.finalizer:
             others = [it for it in metadata.finalizers if it != names.FINALIZER]
             await write({"metadata": {"finalizers": others}})
@@ -219,9 +210,8 @@ class Reconciler:
     def _update_bookkeeping(self, submission: Submission, *, keep_place: bool = False) -> None:
         name, status = submission.name, submission.status
         self.turns.note(submission, keep_place=keep_place)
-        self.cluster.note_quota(
-            name, waiting=status.reason == Reason.QUOTA_EXCEEDED and not status.phase.final
-        )
+        lacks_quota = status.reason == Reason.QUOTA_EXCEEDED and not status.phase.final
+        self.cluster.note_quota(name, waiting=lacks_quota)
         in_use = status.workspace and status.workspace.state is not WorkspaceState.DELETED
         self.cluster.note_node(name, status.node if in_use else None)
         self.cluster.note_datasets(submission)
@@ -237,7 +227,7 @@ class Reconciler:
         for pod in decision.force_delete:
             await kube.delete(client.PODS, pod.name, uid=pod.uid, grace=0)
         if decision.expire:
-            await kube.delete(SUBMISSIONS, submission.name, uid=submission.metadata.uid)
+            await kube.delete(client.SUBMISSIONS, submission.name, uid=submission.metadata.uid)
 
         earlier = self._create_errors.pop(submission.name, None)
         try:
@@ -263,10 +253,8 @@ class Reconciler:
             submission = submission.model_copy(update={"status": decision.status.with_scoring_begun()})
             report = submission.status.report(decision.create)
             warm_nodes = self.cluster.warm_nodes((report.datasets or {}).values() if report else ())
-            unfit_nodes = too_small_for_scoring(decision)
-            job = jobs.stage_job(
-                submission, decision.create, release, warm_nodes, unfit_nodes, possible_claims(decision)
-            )
+            hints = jobs.NodeHints(warm_nodes, too_small_for_scoring(decision), possible_claims(decision))
+            job = jobs.stage_job(submission, decision.create, release, hints)
         await self._ensure(self.cluster.jobs, job)
 
     async def _ensure_tokens(self, submission: Submission) -> None:
@@ -281,7 +269,8 @@ class Reconciler:
                 raise
 
     async def _ensure(self, cache: ViewCache[Any], body: Json) -> None:
-        name, uid = body["metadata"]["name"], body["metadata"]["labels"][names.UID_LABEL]
+        name = body["metadata"]["name"]
+        uid = body["metadata"]["labels"][names.UID_LABEL]
         try:
             cache.put(await self._kube.create(cache.resource, body))
         except Conflict:

@@ -24,7 +24,8 @@ class SetAside:
 
     async def unreadable(self, body: Json, why: str) -> None:
         """Reports a parse error. The phase stays, so the Submission resumes once the field is fixed."""
-        metadata, status = body["metadata"], body.get("status", {})
+        metadata = body["metadata"]
+        status = body.get("status", {})
         await self._announce(metadata["name"], metadata["uid"], Wait.UNREADABLE, why)
         if metadata.get("deletionTimestamp"):
             await self._remove_finalizer(metadata)

@@ -25,7 +25,9 @@ class StatusDebouncer:
 
     def delay(self, old: Status, decision: Decision) -> float:
         """Returns the seconds for which this decision can still go unwritten."""
-        name, reason, clock = decision.submission.name, decision.status.reason, time.monotonic()
+        name = decision.submission.name
+        reason = decision.status.reason
+        clock = time.monotonic()
         if _only_progress(old, decision):
             if name not in self._since or self._since[name][0] != reason:
                 self._since[name] = reason, clock

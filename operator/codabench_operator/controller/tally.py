@@ -31,12 +31,11 @@ class Tally:
         lacks_scorer = status.phase is Phase.AWAITING_SCORING and not (
             submission.from_codabench or submission.spec.scoring
         )
+        is_waiting = not (has_started or status.phase.final)
         is_done = status.gateway.archived and not submission.unreported
         work = _Work(
             submission.queue,
-            waiting_since=None
-            if has_started or status.phase.final
-            else submission.metadata.creation_timestamp,
+            waiting_since=submission.metadata.creation_timestamp if is_waiting else None,
             running=has_started and not (status.phase.final or submission.awaits_review),
             draining=has_started and not (is_done or submission.awaits_review or lacks_scorer),
             review_due=submission.awaits_review,

@@ -57,7 +57,9 @@ class Turns:
     def activity(self) -> Activity:
         queues = self._tally.queues(self._settings)
         for name in self._tally.waiting():
-            if name in self.queue:  # Its start may be on its way to the API server, so a drain must wait.
+            if (
+                name in self.queue
+            ):  # The run's start may be on its way to the API server, so a drain must wait.
                 queues.setdefault(self.queue.owner(name).queue, QueueActivity()).draining += 1
         nodes = [node for node in self._cluster.nodes.by_name.values() if not node.not_ready_since]
         return Activity(

@@ -19,7 +19,7 @@ from codabench_operator.safefs.walk import walk
 FILE_NAMES = ("metadata.yaml", "metadata")
 # Real files have a few lines. Linux takes no argument longer than this either.
 MAX_METADATA_BYTES = 128 * 1024
-# This bounds the search for a misnamed or misplaced metadata file.
+# The search for a misnamed or misplaced metadata file gives up after this many entries.
 MAX_ENTRIES_SEARCHED = 5000
 
 _FORM = "It needs a line of the form 'command: python3 program.py', with a space after the colon."

@@ -68,9 +68,8 @@ def parse(data: bytes, *, what: str) -> str:
     if wrong := re.search("[^-_.a-z0-9]", name):
         raise _unclear(what, f"has the character {character_text(wrong[0])}, which no dataset's name has")
     if not re.fullmatch(DATASET_NAME, name):
-        raise _unclear(
-            what, "holds a name that is too long, or that does not begin and end with a letter or digit"
-        )
+        message = "holds a name that is too long, or that does not begin and end with a letter or digit"
+        raise _unclear(what, message)
     return name
 
 

@@ -15,7 +15,7 @@ _QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+')"""
 # The group is a quoted key, in which a `#` starts no comment.
 _COMMENT = re.compile(rf"^({_QUOTED})|(?<!\S)#.*")
 _QUOTED_KEY_LINE = re.compile(rf"({_QUOTED})\s*[:=\uff1a\t](.*)")
-# These are the other forms of a line. The first that matches gives the key and the value.
+# Of the other forms of a line, the first that matches gives the key and the value.
 _LINE_FORMS = (
     re.compile(r"(.*?):(\s.*|)"),
     # An equals sign in parentheses belongs to the value, as in `accuracy:tensor(0.9, device='cuda:0')`.
@@ -71,9 +71,8 @@ def object_pairs(text: str) -> list[Pair]:
         with suppress(BadYaml):
             return _flow_pairs(text)
         if error.msg == "Extra data":
-            raise BadSyntax(
-                "goes on after its closing brace. Write one object, once.", error.lineno
-            ) from None
+            message = "goes on after its closing brace. Write one object, once."
+            raise BadSyntax(message, error.lineno) from None
         raise BadSyntax(_MALFORMED if text.rstrip().endswith("}") else _CUT_SHORT, error.lineno) from None
 
 

@@ -19,9 +19,9 @@ from codabench_operator.safefs.walk import walk
 FILE_NAMES = {"scores.json": '{"accuracy": 0.91}', "scores.txt": "accuracy: 0.91"}
 # Scores take a few hundred bytes. This leaves room for lists of per-sample results beside them.
 MAX_SCORES_BYTES = 32 * 1024 * 1024
-# This limit counts all top-level keys and lines, usable or not.
+# All top-level keys and lines count towards the limit, usable or not.
 MAX_ITEMS = 100_000
-# This bounds the search for a misnamed or misplaced scores file.
+# The search for a misnamed or misplaced scores file gives up after this many entries.
 MAX_ENTRIES_SEARCHED = 5000
 
 _REPEATED = "In {}, a key is given more than once. As on Codabench, its last value counts."
@@ -47,9 +47,8 @@ def read_scores(folder: Path, *, max_keys: int, max_key_length: int) -> Scores:
             line = text.split("\n")[bad.line - 1]
             raise _failure(name, bad.problem, f"Line {bad.line} reads {quoted(line)}.") from None
         except OUT_OF_MEMORY:
-            raise _failure(
-                name, "takes too much memory to read. Put everything but scores in other files."
-            ) from None
+            message = "takes too much memory to read. Put everything but scores in other files."
+            raise _failure(name, message) from None
     raise _missing_file_failure(folder)
 
 
@@ -65,9 +64,8 @@ def _read(folder: Path, name: str) -> str | None:
         data = file.read(MAX_SCORES_BYTES + 1)
     if len(data) > MAX_SCORES_BYTES:
         limit = size_text(MAX_SCORES_BYTES)
-        raise _failure(
-            name, f"is larger than the limit of {limit}. Put everything but scores in other files."
-        )
+        message = f"is larger than the limit of {limit}. Put everything but scores in other files."
+        raise _failure(name, message)
     text = decode(data)
     if not text or text.isspace():
         raise _failure(name, f"is empty. Write scores like {FILE_NAMES[name]} and close the file.")

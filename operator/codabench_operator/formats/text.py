@@ -3,7 +3,6 @@
 import io
 import json
 
-# This character replaces bytes that could not be decoded.
 UNDECODED = "\ufffd"
 
 

@@ -73,7 +73,8 @@ def members(mapping: yaml.MappingNode) -> list[Member]:
     own = [(key, value) for key, value in mapping.value if key.tag != _MERGE_TAG]
     taken = {key.value for key, _ in own if isinstance(key, yaml.ScalarNode)}
     merged: list[Member] = []
-    seen, pending = {mapping}, _merged_by(mapping)
+    seen = {mapping}
+    pending = _merged_by(mapping)
     while pending:
         source = pending.pop()
         if source in seen:

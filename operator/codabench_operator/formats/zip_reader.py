@@ -144,11 +144,15 @@ def _deflate64_contents(archive: ZipFile, info: ZipInfo) -> Iterator[bytes]:
     del stored.CRC
     # inflate64 never frees an object that it is given, and one byte can inflate to 29,000 bytes. So it gets
     # the same small buffer each time.
-    inflater, buffer, size, crc = inflate64.Inflater(), bytearray(256), 0, 0
+    inflater = inflate64.Inflater()
+    buffer = bytearray(256)
+    size = 0
+    crc = 0
     with archive.open(stored) as stream:
         while not inflater.eof and (count := stream.readinto(buffer)):  # type: ignore[attr-defined]
             piece = inflater.inflate(buffer if count == len(buffer) else buffer[:count])
-            size, crc = size + len(piece), zlib.crc32(piece, crc)
+            size = size + len(piece)
+            crc = zlib.crc32(piece, crc)
             if size > info.file_size:
                 break
             yield piece

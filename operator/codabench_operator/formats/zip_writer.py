@@ -22,7 +22,7 @@ from codabench_operator.safefs.walk import TreeEntry, walk
 # A link takes no disk space, but the zip stores a copy of its file. Such copies may add this many bytes,
 # plus the total size of the files themselves.
 MAX_REPEATED_BYTES = 256 * 1024 * 1024
-# This caps the holes in sparse files. Zeros compress well, so it bounds time more than space.
+# The zeros of sparse files compress well, so their limit bounds time more than space.
 MAX_HOLE_BYTES = 8 * 1024 * 1024 * 1024
 # Hard links to a file smaller than one block are not worth the memory to track.
 TRACKED_BYTES = 4096
@@ -81,7 +81,7 @@ class _Packer:
         self._mounted_at = mounted_at
         self._replaced = replaced
         self._remarks = Remarks()
-        self._first_names: dict[int, str] = {}  # These are of the files that have hard links, by inode.
+        self._first_names: dict[int, str] = {}  # A file that has hard links is listed by its inode.
         self._repeats_left = MAX_REPEATED_BYTES
         self._holes_left = MAX_HOLE_BYTES
 
@@ -153,7 +153,7 @@ class _Packer:
             entry.file_size = left = info.st_size
             if _worth_compressing(fd, info.st_size):
                 entry.compress_type = ZIP_DEFLATED
-                # This attribute has a public name only from Python 3.13 on.
+                # The level has a public name only from Python 3.13 on.
                 entry._compresslevel = 1  # type: ignore[attr-defined]
             with self._archive.open(entry, "w") as stream:
                 # A file that keeps growing is cut at the size that was reserved.

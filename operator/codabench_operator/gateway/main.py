@@ -52,7 +52,8 @@ class _ProbeTarget(asyncio.Protocol):
 async def _serve() -> None:
     for handler in logging.getLogger().handlers:
         handler.addFilter(without_peer_input)
-    settings, kube = process.load_settings(), Kube.in_cluster(process.namespace())
+    settings = process.load_settings()
+    kube = Kube.in_cluster(process.namespace())
     monitor = VolumeMonitor(kube, os.environ["CODABENCH_ARCHIVE_CLAIM"])
     serving = asyncio.Event()
     health = process.health_app(lambda: serving.is_set() and monitor.writable)
@@ -75,7 +76,8 @@ async def _serve_runs(settings: Settings, kube: Kube, archive: Archive, serving:
 
     own_addresses = frozenset({os.environ["CODABENCH_POD_IP"], await gateway_address(kube)})
     store = SubmissionStore(changed, lambda submission: reconciler.deleted(submission))
-    journal, index = Journal(archive, lambda name: reconciling.add(name)), Indexer(archive, store)
+    journal = Journal(archive, lambda name: reconciling.add(name))
+    index = Indexer(archive, store)
     context: Context = Context(
         settings=settings,
         kube=kube,
@@ -112,7 +114,7 @@ async def _serve_runs(settings: Settings, kube: Kube, archive: Archive, serving:
             tasks.create_task(process.serve(admin, protocol.ADMIN_PORT, host="127.0.0.1"))
             # The forbidden port opens first: with it closed, a runner would take itself to be isolated.
             async with await asyncio.get_running_loop().create_server(_ProbeTarget, port=protocol.PROBE_PORT):
-                token_secret = os.environ.get("CODABENCH_TOKEN_SECRET", "")  # It is unset with no queue.
+                token_secret = os.environ.get("CODABENCH_TOKEN_SECRET", "")  # With no queue, there is none.
                 bridge = bridge_app(context, bridge_token.Reader(kube, token_secret))
                 serving.set()
                 await asyncio.gather(

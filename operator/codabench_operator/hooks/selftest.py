@@ -15,9 +15,11 @@ TEST_LABEL = f"{names.GROUP}/helm-test"
 
 
 async def _test() -> None:
-    settings, name = process.load_settings(), f"helm-test-{secrets.token_hex(3)}"
+    settings = process.load_settings()
+    name = f"helm-test-{secrets.token_hex(3)}"
     spec = trial_spec(f"{settings.image.repository}:{settings.image.tag}", settings)
-    kube, changed = Kube.in_cluster(process.namespace()), asyncio.Event()
+    kube = Kube.in_cluster(process.namespace())
+    changed = asyncio.Event()
     labels = {TEST_LABEL: name}
     store = SubmissionStore(lambda _: changed.set(), selector=f"{TEST_LABEL}={name}")
     await kube.create(SUBMISSIONS, manifest(name, spec, labels=labels))

@@ -37,10 +37,12 @@ class Cache(ABC, Generic[Item]):
         """Runs after an item was added, changed or removed."""
 
     def put(self, body: Json) -> None:
-        name, version = body["metadata"]["name"], int(body["metadata"]["resourceVersion"])
+        name = body["metadata"]["name"]
+        version = int(body["metadata"]["resourceVersion"])
         deleted_at = (last for removed, last in self._tombstones if removed == name)
         if version > (self._versions.get(name) or max(deleted_at, default=0)):
-            old, new = self.by_name.get(name), self._convert(body)
+            old = self.by_name.get(name)
+            new = self._convert(body)
             self.by_name[name], self._versions[name] = new, version
             if new != old:
                 self._on_change(name, old, new)
@@ -86,7 +88,8 @@ class Cache(ABC, Generic[Item]):
 
     async def _list(self, kube: Kube, selector: str, expected: Collection[str]) -> str:
         """Removes the `expected` names that the list lacks, since a new watch omits earlier deletions."""
-        listed, version = set(), "0"
+        listed = set()
+        version = "0"
         async for page in kube.pages(self.resource, labelSelector=selector):
             version = page["metadata"]["resourceVersion"]
             for body in page["items"]:

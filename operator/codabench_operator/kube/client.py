@@ -91,7 +91,7 @@ class Kube:
     async def pages(self, resource: Resource, **query: str) -> AsyncIterator[Json]:
         query["limit"] = str(PAGE_SIZE)
         while True:
-            page = await self._call("GET", self._path(resource), query=query)
+            page = await self._call("GET", self._path(resource), None, **query)
             yield page
             query["continue"] = page["metadata"].get("continue", "")
             if not query["continue"]:
@@ -105,8 +105,7 @@ class Kube:
 
     async def patch(self, resource: Resource, name: str, patch: Json, *, subresource: str = "") -> Json:
         """Applies a merge patch. One that has `metadata.resourceVersion` fails if the object has changed."""
-        path = self._path(resource, name, subresource)
-        return await self._call("PATCH", path, patch, content_type="application/merge-patch+json")
+        return await self._call("PATCH", self._path(resource, name, subresource), patch)
 
     async def delete(self, resource: Resource, name: str, *, uid: str = "", grace: int | None = None) -> None:
         """Deletes an object, unless it is gone or `uid` shows that another has taken its name."""
@@ -126,7 +125,7 @@ class Kube:
             "timeoutSeconds": str(WATCH_SECONDS),
         }
         timeout = aiohttp.ClientTimeout(total=WATCH_SECONDS + 15, sock_connect=5)
-        async with self._open("GET", self._path(resource), None, query, "application/json", timeout) as reply:
+        async with self._open("GET", self._path(resource), None, query=query, timeout=timeout) as reply:
             async for line in reply.content:
                 event = json.loads(line)
                 if event["type"] == "ERROR":
@@ -137,16 +136,8 @@ class Kube:
         scope = f"namespaces/{self.namespace}" if resource.namespaced else ""
         return "/".join(part for part in (resource.prefix, scope, resource.plural, *rest) if part)
 
-    async def _call(
-        self,
-        method: str,
-        path: str,
-        body: Json | None = None,
-        *,
-        query: dict[str, str] | None = None,
-        content_type: str = "application/json",
-    ) -> Json:
-        async with self._open(method, path, body, query or {}, content_type, REQUEST_TIMEOUT) as reply:
+    async def _call(self, method: str, path: str, body: Json | None = None, **query: str) -> Json:
+        async with self._open(method, path, body, query=query, timeout=REQUEST_TIMEOUT) as reply:
             answer: Json = json.loads(await reply.read())
             return answer
 
@@ -156,10 +147,12 @@ class Kube:
         method: str,
         path: str,
         body: Json | None,
+        *,
         query: dict[str, str],
-        content_type: str,
         timeout: aiohttp.ClientTimeout,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """Uses the generated client's two lowest calls, so `pyproject.toml` bounds its version."""
+        content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
         _, url, headers, _, _ = await self._api.param_serialize(
             method,
             path,

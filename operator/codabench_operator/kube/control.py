@@ -23,7 +23,7 @@ class ControlWatch(Cache[tuple[str, dict[str, str]]]):
     def __init__(self, settings: Settings, changed: Callable[[], None] = lambda: None) -> None:
         super().__init__(CONFIG_MAPS, _SELECTOR)
         self.control = Control()
-        self.data: dict[str, str] = {}  # These are the control ConfigMap's keys as they stand.
+        self.data: dict[str, str] = {}  # The control ConfigMap's keys are kept as they stand.
         self._settings, self._changed = settings, changed
 
     def has_erased(self, name: str) -> bool:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 PARTIAL = ".codabench-partial"  # A file stays in this folder of the claim until its checksum is right.
-_NOT_DATA = (PARTIAL, "lost+found")  # These are at the claim's root.
+_NOT_DATA = (PARTIAL, "lost+found")  # The claim's root may have these.
 
 
 def listing(root: Path, path: str) -> Iterator[tuple[str, int]]:

@@ -89,7 +89,8 @@ def _serve(
 
 
 def _bytes_held(root: Path, file: DataFile) -> int | None:
-    target, is_folder = root / file["path"], file["path"].endswith("/")
+    target = root / file["path"]
+    is_folder = file["path"].endswith("/")
     if target.exists() and target.is_dir() != is_folder:
         raise Refusal(f"{quoted(file['path'])} is a file on one side and a folder on the other: `data rm` it")
     if is_folder:
@@ -102,7 +103,8 @@ def _bytes_held(root: Path, file: DataFile) -> int | None:
 
 
 def _store(root: Path, file: DataFile, offset: int, source: IO[bytes]) -> None:
-    target, partial = root / file["path"], _partial(root, file)
+    target = root / file["path"]
+    partial = _partial(root, file)
     if file["path"].endswith("/"):
         return target.mkdir(parents=True, exist_ok=True)
     partial.parent.mkdir(exist_ok=True)

@@ -9,7 +9,7 @@ import hashlib
 from codabench_operator.api import names
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.status import Phase
-from codabench_operator.api.submission import Site, Submission
+from codabench_operator.api.submission import SitePolicies, Submission
 from codabench_operator.protocol import Role, Stage, log_name
 
 HEADING = "----- From codabench-operator, not from the program -----"
@@ -39,7 +39,7 @@ def log(submission: Submission) -> tuple[Stage, str]:
     return Stage.INGESTION, log_name(role, "stderr")
 
 
-def is_due(submission: Submission, site: Site) -> bool:
+def is_due(submission: Submission, site: SitePolicies) -> bool:
     """Whether the gateway should now upload the stderr with its footer."""
     gateway = submission.status.gateway
     remarked = names.REMARK_ANNOTATION in submission.metadata.annotations

@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass, replace
 
 from codabench_operator.api.policy import Output, Permission
-from codabench_operator.api.submission import Site, Submission
+from codabench_operator.api.submission import SitePolicies, Submission
 from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Reason, quoted
 
@@ -62,14 +62,14 @@ def with_remark(words: str) -> Text:
     return Text(words, remark=words)
 
 
-def no_column(submission: Submission, site: Site) -> Text:
+def no_column(submission: Submission, site: SitePolicies) -> Text:
     words = "None of the scoring program's keys is a leaderboard column. Please tell the organizer."
     keys = ", ".join(quoted(key) for key in list(submission.status.scores or ())[:20])
     text = _with_log_hint(submission, site, words, has_more=True)
     return replace(text, remark=f"{words} Its keys are {keys}.")
 
 
-def failure(submission: Submission, site: Site) -> Text:
+def failure(submission: Submission, site: SitePolicies) -> Text:
     status = submission.status
     words = status.public_message or f"The run failed: {status.reason}."
     has_more = status.message not in (None, words)
@@ -78,13 +78,13 @@ def failure(submission: Submission, site: Site) -> Text:
     return _with_log_hint(submission, site, words, has_more=has_more)
 
 
-def notes(submission: Submission, site: Site) -> Text:
+def notes(submission: Submission, site: SitePolicies) -> Text:
     remarks = submission.status.notes
     words = " ".join(note.message for note in remarks)
     return _with_log_hint(submission, site, words, has_more=any(note.detail for note in remarks))
 
 
-def _with_log_hint(submission: Submission, site: Site, words: str, *, has_more: bool) -> Text:
+def _with_log_hint(submission: Submission, site: SitePolicies, words: str, *, has_more: bool) -> Text:
     if not has_more:
         return Text(_sanitize(words))
     if submission.permission(Output.MESSAGE_DETAIL, site) is Permission.SEND:

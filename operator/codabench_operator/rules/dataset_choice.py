@@ -13,7 +13,7 @@ from codabench_operator.reasons import Failure, Fault, Reason, size_text
 class TaskData:
     """What is known of a task's data."""
 
-    names: Mapping[DataPart, str | None]  # This has the name that each part of the data gives, if any.
+    names: Mapping[DataPart, str | None]  # A part without a placeholder gives no name.
     ingests_first: bool  # A program reads the input data before Codabench sends the reference data.
     is_complete: bool = True  # Otherwise the scoring message has yet to come.
 

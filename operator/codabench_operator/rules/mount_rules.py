@@ -14,7 +14,7 @@ _SCORERS_MOUNTS = ("referenceData", "volumes.reference", "scoringProgram")
 
 
 @dataclass(frozen=True)
-class Guard:
+class Restriction:
     """A folder that may be mounted only under a policy at least as strict as this one."""
 
     folder: Claim
@@ -22,29 +22,29 @@ class Guard:
     owner: str
 
 
-def guards_of(folder: Claim, settings: Settings, *, is_own: bool = False) -> list[Guard]:
-    """Returns the guards that a mount has to meet. `is_own` says that it is of the run's own dataset.
+def restrictions_of(folder: Claim, settings: Settings, *, is_own: bool = False) -> list[Restriction]:
+    """Returns the restrictions on a mount. `is_own` says that it is of the run's own dataset.
 
-    One claim can hold datasets with different policies, so a folder of a dataset has only the guards that
+    One claim can hold datasets with different policies, so a folder of a dataset has only those that
     overlap it. Any other folder has all those of its claim, since nothing says what it holds.
     """
-    on_claim = [guard for guard in _guards(settings) if guard.folder.name == folder.name]
-    if is_own or any(guard.folder.contains(folder) for guard in on_claim):
-        return [guard for guard in on_claim if guard.folder.overlaps(folder)]
+    on_claim = [rule for rule in _restrictions(settings) if rule.folder.name == folder.name]
+    if is_own or any(rule.folder.contains(folder) for rule in on_claim):
+        return [rule for rule in on_claim if rule.folder.overlaps(folder)]
     return on_claim
 
 
-def _guards(settings: Settings) -> list[Guard]:
+def _restrictions(settings: Settings) -> list[Restriction]:
     of_datasets = [
-        Guard(folder, dataset.policy, f"the dataset {name}")
+        Restriction(folder, dataset.policy, f"the dataset {name}")
         for name, dataset in settings.datasets.items()
         for folder in dataset.parts().values()
     ]
     of_queues = [
-        Guard(folder, queue.policy, f"the confidential queue {name}")
+        Restriction(folder, queue.policy, f"the confidential queue {name}")
         for name, queue in settings.queues.items()
         for folder in settings.queue_volumes(queue).folders()
-        if queue.policy.confidential and not any(guard.folder.contains(folder) for guard in of_datasets)
+        if queue.policy.confidential and not any(rule.folder.contains(folder) for rule in of_datasets)
     ]
     return of_datasets + of_queues
 
@@ -54,8 +54,8 @@ def required_policy(policy: Policy, folders: Iterable[Claim], settings: Settings
     for folder in folders:
         if settings.allow.is_confidential(folder.name):
             policy = tightened(policy, Policy(confidential=True))
-        for guard in guards_of(folder, settings):
-            policy = tightened(policy, guard.policy)
+        for rule in restrictions_of(folder, settings):
+            policy = tightened(policy, rule.policy)
     return policy
 
 
@@ -67,17 +67,19 @@ def violation(submission: Submission, settings: Settings) -> str | None:
 
 
 def _policy_violations(submission: Submission, settings: Settings) -> Iterator[str]:
-    policy, dataset = submission.policy(settings), submission.status.dataset or DatasetFolders()
+    policy = submission.policy(settings)
+    dataset = submission.status.dataset or DatasetFolders()
     for folder in settings.claims(submission).values():
         if settings.allow.is_confidential(folder.name) and not policy.confidential:
             yield (
                 f"The claim {folder.name} is in the site's allow.confidentialClaims, so only a confidential "
                 "Submission may mount it."
             )
-        for guard in guards_of(folder, settings, is_own=folder in dataset.parts().values()):
-            if lacking := shortfall(policy, guard.policy):
+        is_own = folder in dataset.parts().values()
+        for rule in restrictions_of(folder, settings, is_own=is_own):
+            if lacking := shortfall(policy, rule.policy):
                 yield (
-                    f"The claim {folder.name} holds data of {guard.owner}, so {folder.text} may be mounted "
+                    f"The claim {folder.name} holds data of {rule.owner}, so {folder.text} may be mounted "
                     f"only under a policy with {' and '.join(lacking)}. Data that needs less belongs in a "
                     "dataset of its own, with folders that no stricter one shares."
                 )

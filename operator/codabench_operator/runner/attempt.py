@@ -5,16 +5,10 @@ import threading
 from contextlib import ExitStack
 from pathlib import Path
 
+from codabench_operator import protocol
 from codabench_operator.formats import metadata
 from codabench_operator.formats.scores import read_scores
 from codabench_operator.protocol import (
-    APP_OUTPUT,
-    APP_PROGRAM,
-    APP_SUBMISSION,
-    ENTRY_SOURCES,
-    RESULTS_FOLDER,
-    TITLES,
-    WORKSPACE,
     CauseBody,
     HintBody,
     Plan,
@@ -22,8 +16,6 @@ from codabench_operator.protocol import (
     RemarkBody,
     Stage,
     StageResultBody,
-    blame,
-    submission_copy_folder,
 )
 from codabench_operator.reasons import Failure, FailureHint, Fault, Note, Problem, Reason, quoted
 from codabench_operator.runner import read_only, scoring_input
@@ -59,7 +51,7 @@ class Attempt:
         self._hints: list[Note] = []
         self.has_command = False
         self._has_predictions = False
-        self._prefilled: str | None = None  # This is the fingerprint of an output folder that began full.
+        self._prefilled: str | None = None  # An output folder that began full has its fingerprint here.
         self._scores: dict[str, float] | None = None
         self.outputs = Outputs(gateway, plan, folder)
         self.failure: Failure | None = None
@@ -84,7 +76,8 @@ class Attempt:
             self.stop()
         # A failed scorer's output is uploaded, but failed predictions are not.
         for name in self._plan["uploads"]:
-            if self._has_predictions if name == "predictions" else self.has_started:
+            exists = self._has_predictions if name == "predictions" else self.has_started
+            if exists:
                 self.outputs.hand_over(name)
 
     def stop(self) -> None:
@@ -123,7 +116,9 @@ class Attempt:
     def _fetch(self) -> None:
         """Where scoring takes the entry, that comes first: with its own command, it needs another pod."""
         plan = self._plan
-        first = [name for name in plan["sources"] if name in ENTRY_SOURCES or not plan["takes_entry"]]
+        first = [
+            name for name in plan["sources"] if name in protocol.ENTRY_SOURCES or not plan["takes_entry"]
+        ]
         self._sources.fetch(first)
         if plan["looks_for_command"] and "submission" in first:
             submission = source_path(plan, self._folder, "submission")
@@ -144,7 +139,9 @@ class Attempt:
                 self.outputs.upload("predictions")
             submission = scoring_input.submission_folder(plan, self._folder)
         elif "submission" in roles:
-            mirror(submission, self._folder / "submission-program", mounted_at=APP_PROGRAM, link=False)
+            mirror(
+                submission, self._folder / "submission-program", mounted_at=protocol.APP_PROGRAM, link=False
+            )
         elif "ingestion" in roles:
             self._prefill_output(submission)
         launches = [
@@ -161,21 +158,21 @@ class Attempt:
         plan, output = self._plan, self._folder / "output"
         has_metadata = any(os.path.lexists(submission / name) for name in metadata.FILE_NAMES)
         if plan["submission_via_output"] and plan["submission_in_results"] and not has_metadata:
-            mirror(submission, output, mounted_at=APP_SUBMISSION, link=False)
+            mirror(submission, output, mounted_at=protocol.APP_SUBMISSION, link=False)
             self._prefilled = trees.fingerprint(output)
 
     def _view(self, program: ProgramPlan, submission: Path) -> Path:
         """Returns the folder that a program has at /app/ingested_program, and fills it if it is a copy."""
         if program["submission_view"] == "results":
-            return self._folder / RESULTS_FOLDER
+            return self._folder / protocol.RESULTS_FOLDER
         if program["submission_view"] == "original":
             return submission
-        copy = self._folder / submission_copy_folder(program["role"])
+        copy = self._folder / protocol.submission_copy_folder(program["role"])
         self._sources.copy("submission", submission, copy)
         return copy
 
     def _execute(self, launches: list[Launch]) -> None:
-        plan, disk = self._plan, DiskWatch(Path(WORKSPACE), self._plan, self._sources.copies)
+        plan, disk = self._plan, DiskWatch(Path(protocol.WORKSPACE), self._plan, self._sources.copies)
         disk.check_room_to_start()
         if not all(program.ready(2) for program in self._programs):
             self._gateway.call("POST", "prepared")
@@ -235,23 +232,26 @@ class Attempt:
                     max_key_length=plan["score_key_limit"],
                 )
             except Failure as failure:
-                failure.fault = blame("scoring")
+                failure.fault = protocol.blame("scoring")
                 raise
             self._scores = found.values
-            self._notes[:0] = found.notes  # These go first, because only MAX_REMARKS notes are reported.
+            self._notes[:0] = found.notes  # Only the first MAX_REMARKS notes are reported.
 
     def _collect_predictions(self) -> None:
         program = self._programs[0] if self.has_started else None
         made_elsewhere = "predictions" in self._plan["sources"]
         submission = source_path(self._plan, self._folder, "submission")
         if not (program or made_elsewhere):
-            mirror(submission, self._folder / "output", mounted_at=APP_SUBMISSION, link=False)
+            mirror(submission, self._folder / "output", mounted_at=protocol.APP_SUBMISSION, link=False)
         if program and program.exit_code == 0 and self._predicted_nothing():
             # Many ingestion programs catch the participant's exception, print it and exit with 0.
-            message = f"{TITLES[program.role]} wrote no predictions to {APP_OUTPUT}: its log may say why."
-            detail = f"{TITLES[program.role]}'s stderr ends with {quoted(program.stderr_tail, 300)}."
+            title = protocol.TITLES[program.role]
+            message = f"{title} wrote no predictions to {protocol.APP_OUTPUT}: its log may say why."
+            detail = f"{title}'s stderr ends with {quoted(program.stderr_tail, 300)}."
             self._hints.append(
-                FailureHint(message, detail if program.stderr_tail else "", fault=blame(program.role))
+                FailureHint(
+                    message, detail if program.stderr_tail else "", fault=protocol.blame(program.role)
+                )
             )
         (self._folder / scoring_input.DONE).touch()
         self._has_predictions = True

@@ -46,11 +46,8 @@ def download(
         actual = digest(target, "sha256")
         if actual == sha256.lower():
             return
-    raise Failure(
-        Reason.DOWNLOAD_FAILED,
-        f"The checksum of {what} is wrong: its sha256 is {actual}, not {sha256}.",
-        fault=Fault.ORGANIZER,
-    )
+    message = f"The checksum of {what} is wrong: its sha256 is {actual}, not {sha256}."
+    raise Failure(Reason.DOWNLOAD_FAILED, message, fault=Fault.ORGANIZER)
 
 
 def digest(path: Path, algorithm: str) -> str:
@@ -66,10 +63,14 @@ class _Transfer:
         self._validator = ""
 
     def complete(self, timeout: float) -> None:
-        furthest, deadline, delay = -1, 0.0, 0.1
+        furthest = -1
+        deadline = 0.0
+        delay = 0.1
         while cause := self._try():
             if self._file.tell() > furthest:
-                furthest, deadline, delay = self._file.tell(), time.monotonic() + timeout, 0.1
+                furthest = self._file.tell()
+                deadline = time.monotonic() + timeout
+                delay = 0.1
             if time.monotonic() > deadline:
                 message = f"Could not download {self._what}, after trying for {timeout:g} s: {cause}"
                 raise TransientFailure(Reason.DOWNLOAD_FAILED, message, fault=Fault.CLUSTER)
@@ -119,7 +120,5 @@ class _Transfer:
             raise IncompleteRead(b"", reply.length)
 
     def _too_large(self) -> Failure:
-        return Failure(
-            Reason.DISK_LIMIT_EXCEEDED,
-            f"The zip of {self._what} does not fit in the disk allowance of {size_text(self._limit)}.",
-        )
+        message = f"The zip of {self._what} does not fit in the disk allowance of {size_text(self._limit)}."
+        return Failure(Reason.DISK_LIMIT_EXCEEDED, message)

@@ -39,7 +39,8 @@ def _is_isolated(gateway: Gateway) -> bool:
     timeout, which is as short as the network allows.
     """
     while True:
-        processes, began = {gateway.call("GET", "process")}, time.monotonic()
+        processes = {gateway.call("GET", "process")}
+        began = time.monotonic()
         with ExitStack() as stack:
             probes = []
             for _ in range(TRIES):

@@ -47,7 +47,7 @@ class Launch:
         if first.startswith(f"{APP_SUBMISSION}/"):
             self._folder, self._fault = submission, Fault.PARTICIPANT
             self._own_words = [first.replace(APP_SUBMISSION, APP_PROGRAM, 1), *self._own_words[1:]]
-        # Both are read now, since the participant's code can change the script once it runs.
+        # The script is read now, since the participant's code can change it once it runs.
         direct = not self._entrypoint  # An ENTRYPOINT may interpret the script differently.
         self._cannot_run = direct and exec_hints.cannot_run(self._folder, self._own_words)
         self.interpreter = exec_hints.env_interpreter(self._folder, self._own_words) if direct else ""

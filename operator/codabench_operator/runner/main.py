@@ -85,12 +85,13 @@ def _await_hook(folder: Path) -> None:
 def _run(stage: Stage, gateway: Gateway, number: int, folder: Path) -> None:
     """Runs and reports one attempt."""
     plan: Plan = gateway.call("GET", "plan")
-    (folder / "logs").mkdir()  # This fails if another pod has already run this attempt.
+    (folder / "logs").mkdir()  # The folder exists if another pod has already run this attempt.
     folders = sealed_attempt_folders(Path(WORKSPACE), stage)
     for earlier in folders:
         if earlier != folder and earlier.name.startswith(stage):
             _discard_all_but_logs(earlier)
-    attempt, shipper = Attempt(gateway, plan, stage, number, folder), Shipper(gateway, folders)
+    attempt = Attempt(gateway, plan, stage, number, folder)
+    shipper = Shipper(gateway, folders)
     shipper.on_logs_withheld = attempt.stop_mirroring
     shipper.start()
     try:

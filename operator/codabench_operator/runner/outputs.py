@@ -5,19 +5,10 @@ import shutil
 import threading
 from pathlib import Path
 
+from codabench_operator import protocol
 from codabench_operator.formats import metadata
 from codabench_operator.formats.zip_writer import pack
-from codabench_operator.protocol import (
-    APP_OUTPUT,
-    RESULTS_FOLDER,
-    STAGING,
-    WORKSPACE,
-    IngestionSummary,
-    OutputName,
-    Plan,
-    Stage,
-    attempt_folder,
-)
+from codabench_operator.protocol import IngestionSummary, OutputName, Plan, Stage
 from codabench_operator.reasons import OUT_OF_MEMORY, Failure, Note
 from codabench_operator.runner.client import Gateway
 from codabench_operator.runner.offer import offer
@@ -26,7 +17,7 @@ from codabench_operator.safefs import trees
 
 
 def ingestion_folder(earlier: IngestionSummary) -> Path:
-    return Path(WORKSPACE, attempt_folder(Stage.INGESTION, earlier["attempt"]))
+    return Path(protocol.WORKSPACE, protocol.attempt_folder(Stage.INGESTION, earlier["attempt"]))
 
 
 def metadata_file(
@@ -55,7 +46,7 @@ class Outputs:
         self.scorer_result: tuple[int | None, float | None] = (None, None)
         self.notes: list[Note] = []
         self._refused: list[OutputName] = []
-        self._staged: dict[OutputName, Path] = {}  # These zips wait for their second offer.
+        self._staged: dict[OutputName, Path] = {}  # A zip that found no room waits for its second offer.
 
     def hand_over(self, name: OutputName) -> None:
         """Offers an output before the result is reported, when the gateway takes only what it can archive."""
@@ -78,9 +69,9 @@ class Outputs:
         try:
             if not staged:
                 # Ingestion's runner may still be sending its own zip of the predictions.
-                staged = Path(STAGING, f"{name}-of-{self._folder.name.partition('-')[0]}")
+                staged = Path(protocol.STAGING, f"{name}-of-{self._folder.name.partition('-')[0]}")
                 staged.parent.mkdir(exist_ok=True)
-                self.notes += pack(source, staged, mounted_at=APP_OUTPUT, extra=extra)
+                self.notes += pack(source, staged, mounted_at=protocol.APP_OUTPUT, extra=extra)
             is_accepted = offer(self._gateway, f"outputs/{name}", staged)
             if keep_if_refused and not is_accepted:
                 self._staged[name] = staged
@@ -96,11 +87,12 @@ class Outputs:
         self._send_page(live=True)
 
     def _predictions(self) -> tuple[Path | None, dict[str, bytes]]:
-        plan, extra = self._plan, {"metadata": metadata_file(self.ingestion_result)}
+        plan = self._plan
+        extra = {"metadata": metadata_file(self.ingestion_result)}
         if plan["uploads_only_metadata"]:
             return None, extra
         if len(plan["programs"]) > 1 and "predictions" not in plan["uploads"]:
-            return self._folder / RESULTS_FOLDER, extra
+            return self._folder / protocol.RESULTS_FOLDER, extra
         if self.ingestion_result:
             return ingestion_folder(self.ingestion_result) / "output", extra
         return source_path(plan, self._folder, "submission"), extra
@@ -110,10 +102,11 @@ class Outputs:
         return self._folder / "output", extra
 
     def _send_page(self, *, live: bool) -> bool:
-        output, staged = self._folder / "output", Path(STAGING, "detailedResults")
+        output = self._folder / "output"
+        staged = Path(protocol.STAGING, "detailedResults")
         with self._page_lock:
             name = trees.detailed_results(output) if output.is_dir() else None
-            page = trees.open_inside(output, name, mounted_at=APP_OUTPUT) if name else None
+            page = trees.open_inside(output, name, mounted_at=protocol.APP_OUTPUT) if name else None
             if not name or not page:
                 return True
             with page:

@@ -13,7 +13,7 @@ from codabench_operator.protocol import CONTROL, PIPES, STREAMS, ProgramRunBody,
 from codabench_operator.runner.spool import Spool
 
 PIPE_SIZE = 1 << 20
-MIRROR_LIMIT = 4 << 20  # This applies to each stream. The kubelet keeps only 10 MiB of a container's log.
+MIRROR_LIMIT = 4 << 20  # Each stream may mirror this much. The kubelet keeps only 10 MiB of a log.
 TAIL_BYTES = 4096
 STDERR_TAIL_BYTES = 400
 
@@ -49,7 +49,7 @@ class Program:
         self.exit_code: int | None = None
         self.stopped = self.unstartable = self.out_of_memory = self.disk_full = False
         self._changed = changed
-        self._tails = {1: b"", 2: b""}  # These are the ends of stdout and stderr.
+        self._tails = {1: b"", 2: b""}  # The keys are the descriptors of stdout and stderr.
         self._partial_event = self._first_event = b""
         self._key = os.urandom(16).hex().encode()
         self._abandoned = threading.Event()
@@ -68,13 +68,7 @@ class Program:
         return self._first_event.startswith(b"exposed")
 
     def start(
-        self,
-        words: list[str],
-        logs: Path,
-        *,
-        log_limit: int,
-        interpreter: str = "",
-        may_fail: bool = False,
+        self, words: list[str], logs: Path, *, log_limit: int, interpreter: str = "", may_fail: bool = False
     ) -> None:
         """Starts the program.
 

@@ -2,16 +2,8 @@
 
 from pathlib import Path
 
-from codabench_operator.protocol import (
-    APP_OUTPUT,
-    APP_SUBMISSION,
-    CLAIMS,
-    FOLDERS,
-    RESULTS_FOLDER,
-    IngestionSummary,
-    Plan,
-    submission_copy_folder,
-)
+from codabench_operator import protocol
+from codabench_operator.protocol import IngestionSummary, Plan
 from codabench_operator.reasons import Failure, Fault, Note, Reason
 from codabench_operator.runner.download import TransientFailure
 from codabench_operator.runner.outputs import ingestion_folder, metadata_file
@@ -25,7 +17,8 @@ _FINGERPRINT = "fingerprint"
 
 def build_results(plan: Plan, folder: Path) -> list[Note]:
     """Fills the results folder with the predictions. Symlinks that could lead outside are left out."""
-    earlier, results = plan["ingestion"], folder / RESULTS_FOLDER
+    earlier = plan["ingestion"]
+    results = folder / protocol.RESULTS_FOLDER
     submission = submission_folder(plan, folder)
     made_elsewhere = earlier["made_elsewhere"] if earlier else "predictions" in plan["sources"]
     predictions = _from_ingestion(earlier) if earlier else source_path(plan, folder, "predictions")
@@ -34,13 +27,13 @@ def build_results(plan: Plan, folder: Path) -> list[Note]:
         (results / "metadata").write_bytes(metadata_file(earlier))
     # An ingestion beside the scorer makes the predictions later.
     if made_elsewhere or (earlier and len(plan["programs"]) == 1):
-        notes += mirror(predictions, results, mounted_at=APP_OUTPUT, link=True)
+        notes += mirror(predictions, results, mounted_at=protocol.APP_OUTPUT, link=True)
     is_result_submission = not (earlier or made_elsewhere) and len(plan["programs"]) == 1
     # The older worker adds nothing here. A submission that ingestion left no trace of is still scored.
     has_predictions = any(entry.name != "metadata" for entry in trees.top_level(results))
     adds_files = plan["submission_in_results"] and not (plan["submission_via_output"] and has_predictions)
     if is_result_submission or adds_files:
-        notes += mirror(submission, results, mounted_at=APP_SUBMISSION, link=False)
+        notes += mirror(submission, results, mounted_at=protocol.APP_SUBMISSION, link=False)
     return notes
 
 
@@ -51,7 +44,7 @@ def _from_ingestion(earlier: IngestionSummary) -> Path:
         message = "The predictions are no longer in the workspace: its volume was emptied or replaced."
         raise Failure(Reason.PREDICTIONS_LOST, message, fault=Fault.CLUSTER)
     _check_untouched(ingestion)
-    for name in (FOLDERS["inputData"], submission_copy_folder("ingestion")):
+    for name in (protocol.FOLDERS["inputData"], protocol.submission_copy_folder("ingestion")):
         trees.clear(ingestion / name)  # Nothing reads these again, and they would use up the allowance.
     return ingestion / "output"
 
@@ -59,12 +52,15 @@ def _from_ingestion(earlier: IngestionSummary) -> Path:
 def submission_folder(plan: Plan, folder: Path) -> Path:
     if not (earlier := plan["ingestion"]):
         return source_path(plan, folder, "submission")
-    return Path(CLAIMS if earlier["submission_on_claim"] else ingestion_folder(earlier), "submission")
+    return Path(
+        protocol.CLAIMS if earlier["submission_on_claim"] else ingestion_folder(earlier), "submission"
+    )
 
 
 def _check_untouched(ingestion: Path) -> None:
     """Fails if an earlier attempt's scorer has changed a prediction through its hard link."""
-    record, current = ingestion / _FINGERPRINT, trees.fingerprint(ingestion / "output")
+    record = ingestion / _FINGERPRINT
+    current = trees.fingerprint(ingestion / "output")
     if not record.exists():
         record.write_text(current)
     elif record.read_text() != current:

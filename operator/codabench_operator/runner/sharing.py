@@ -6,14 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from codabench_operator.protocol import (
-    APP_INPUT_RES,
-    APP_OUTPUT,
-    APP_SHARED,
-    INGESTIONS_COPIES,
-    RESULTS_FOLDER,
-    SHARED_FOLDER,
-)
+from codabench_operator import protocol
 from codabench_operator.reasons import Failure, Fault, Note, Reason, volume_full
 from codabench_operator.safefs.descriptors import DISK_FULL
 from codabench_operator.safefs.relay import Relay, Tree
@@ -26,9 +19,14 @@ class Sharing:
 
     def __init__(self, folder: Path, stop_programs: Callable[[], None]) -> None:
         def pair(name: str, for_ingestion: str, for_scorer: str) -> tuple[Tree, Tree]:
-            return Tree(folder / INGESTIONS_COPIES[name], for_ingestion), Tree(folder / name, for_scorer)
+            return Tree(folder / protocol.INGESTIONS_COPIES[name], for_ingestion), Tree(
+                folder / name, for_scorer
+            )
 
-        pairs = pair(RESULTS_FOLDER, APP_OUTPUT, APP_INPUT_RES), pair(SHARED_FOLDER, APP_SHARED, APP_SHARED)
+        pairs = (
+            pair(protocol.RESULTS_FOLDER, protocol.APP_OUTPUT, protocol.APP_INPUT_RES),
+            pair(protocol.SHARED_FOLDER, protocol.APP_SHARED, protocol.APP_SHARED),
+        )
         self._relay, self._stop_programs = Relay(pairs, folder), stop_programs
         self._finished = threading.Event()
         self._error: OSError | None = None

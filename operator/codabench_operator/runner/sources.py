@@ -6,16 +6,9 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
+from codabench_operator import protocol
 from codabench_operator.formats import placeholder, unzip
-from codabench_operator.protocol import (
-    CACHE,
-    CLAIMS,
-    FOLDERS,
-    MAX_PLACEHOLDER_BYTES,
-    PLACEHOLDER_FILE,
-    Plan,
-    SourceName,
-)
+from codabench_operator.protocol import Plan, SourceName
 from codabench_operator.reasons import (
     OUT_OF_MEMORY,
     Failure,
@@ -51,12 +44,12 @@ def source_path(plan: Plan, folder: Path, name: SourceName) -> Path:
     """Returns where the attempt with this folder has a source."""
     source = plan["sources"].get(name)
     if source and source["cached"] and not source["writable"]:
-        return CacheEntry(Path(CACHE, name)).data
+        return CacheEntry(Path(protocol.CACHE, name)).data
     if source and not source["copy"]:
-        return Path(CLAIMS, name)
+        return Path(protocol.CLAIMS, name)
     if name == "predictions" and plan["takes_entry"]:  # The folder `output` is then the scorer's.
         return folder / name
-    return folder / FOLDERS[name]
+    return folder / protocol.FOLDERS[name]
 
 
 class Sources:
@@ -98,11 +91,9 @@ class Sources:
         self.copies.append(target)
 
     def _fetch(self, name: SourceName) -> None:
-        source, target, what = (
-            self._plan["sources"][name],
-            source_path(self._plan, self._folder, name),
-            WHAT[name],
-        )
+        source = self._plan["sources"][name]
+        target = source_path(self._plan, self._folder, name)
+        what = WHAT[name]
         if source["cached"]:
             cached = self._use_cache(name)
             if source["writable"]:
@@ -112,14 +103,14 @@ class Sources:
             if source["files"] is not None:
                 unzip.write_files(source["files"], target, what=what)
             elif source["claim"]:
-                claim = Path(CLAIMS, name)
+                claim = Path(protocol.CLAIMS, name)
                 self.notes += mirror(claim, target, mounted_at=str(claim), link=False)
             else:
                 self._unpack(name, self._folder / f"{name}.zip", target)
         elif name == "submission":
             trees.check_links(target, what=what)
         else:
-            return  # This is the site's own data, which only its program mounts.
+            return  # Only the program mounts the site's own data.
         if source["refuse_placeholder"]:
             _refuse_placeholder(target, what)
         if name in _DATASETS and not any(trees.top_level(target)):
@@ -132,7 +123,7 @@ class Sources:
 
     def _use_cache(self, name: SourceName) -> Path:
         """Returns the dataset's folder in the cache. If that fails, the next attempt does without it."""
-        entry = CacheEntry(Path(CACHE, name))
+        entry = CacheEntry(Path(protocol.CACHE, name))
         try:
             if entry.use(lambda: self._unpack(name, entry.download, entry.data)):
                 self.cache_hits.append(name)
@@ -150,12 +141,13 @@ class Sources:
         """Returns how much may be written for a source, which in the cache depends on the free space."""
         plan, size = self._plan, self._plan["disk_limit"]
         if plan["sources"][name]["cached"]:
-            size = min(size, max(0, room(Path(CACHE, name), plan["cache_min_free_percent"])))
+            size = min(size, max(0, room(Path(protocol.CACHE, name), plan["cache_min_free_percent"])))
         return unzip.UnzipLimits(size=size, entries=plan["entry_limit"])
 
     def _unpack(self, name: SourceName, zip_path: Path, target: Path) -> int:
         plan, what = self._plan, WHAT[name]
-        sha256, timeout = plan["sources"][name]["sha256"], plan["download_timeout"]
+        sha256 = plan["sources"][name]["sha256"]
+        timeout = plan["download_timeout"]
         deadline = time.monotonic() + timeout
         while True:
             download(
@@ -195,8 +187,8 @@ def _refuse_placeholder(folder: Path, what: str) -> None:
     top = folder / (trees.sole_folder(folder) or "")
     if any(map(placeholder.is_marker, os.listdir(top))):
         message = (
-            f"There is a {PLACEHOLDER_FILE} in {what}, which therefore only stands in for a site dataset. "
-            "The host must list that dataset under the queue's `datasets`, and the placeholder must be a zip "
-            f"of at most {size_text(MAX_PLACEHOLDER_BYTES)} and some 50,000 files."
+            f"There is a {protocol.PLACEHOLDER_FILE} in {what}, which therefore only stands in for a site "
+            "dataset. The host must list that dataset under the queue's `datasets`, and the placeholder must "
+            f"be a zip of at most {size_text(protocol.MAX_PLACEHOLDER_BYTES)} and some 50,000 files."
         )
         raise Failure(Reason.DATASET_REFUSED, message, fault=Fault.ORGANIZER)

@@ -34,7 +34,7 @@ class DiskWatch:
             self.exceeded = size_text(self._plan["disk_limit"])
         elif usage.entries - self._exempt.entries > self._plan["entry_limit"]:
             self.exceeded = f"{self._plan['entry_limit']:,} files"
-        self.full = full  # This is set last, since another thread takes it to mean that nothing was exceeded.
+        self.full = full  # Another thread takes `full` to mean that nothing was exceeded, so it goes last.
 
     def check_room_to_start(self) -> None:
         """Fails if the sources together exceed the allowance, so that no program is blamed for it later."""
@@ -83,7 +83,8 @@ def supervise(programs: list[Program], plan: Plan, disk: DiskWatch, changed: thr
 
 
 def _check_limits(program: Program, plan: Plan, disk: DiskWatch) -> None:
-    title, fault = TITLES[program.role], blame(program.role)
+    title = TITLES[program.role]
+    fault = blame(program.role)
     if program.running and program.seconds >= program.time_limit:
         message = f"{title} ran past its time limit of {program.time_limit} s."
         raise Failure(Reason.TIME_LIMIT_EXCEEDED, message, fault=fault)
@@ -94,9 +95,8 @@ def _check_limits(program: Program, plan: Plan, disk: DiskWatch) -> None:
         raise Failure(Reason.DISK_LIMIT_EXCEEDED, message, fault=fault)
     # A full disk explains a failure, but does not stop a program that may not need to write.
     if program.disk_full or (disk.full and not program.running and program.exit_code):
-        raise volume_full(
-            f"while {title.lower()} was within its allowance of {size_text(plan['disk_limit'])}"
-        )
+        message = f"while {title.lower()} was within its allowance of {size_text(plan['disk_limit'])}"
+        raise volume_full(message)
 
 
 def _should_stop_remaining(ingestion: Program, scorer: Program, *, plan: Plan) -> bool:
@@ -105,7 +105,7 @@ def _should_stop_remaining(ingestion: Program, scorer: Program, *, plan: Plan) -
     if not ingestion.ended or ingestion.exit_code == 0:
         return False
     fatal = plan["fail_on_error"] or ingestion.unstartable or ingestion.out_of_memory
-    fatal = fatal or ingestion.exit_code is None  # Its whole container was killed.
+    fatal = fatal or ingestion.exit_code is None  # Ingestion's whole container was killed.
     if fatal or time.monotonic() - ingestion.ended > AFTER_INGESTION_CRASHED:
         message = "The scoring program, which ran beside the ingestion program, was stopped."
         raise Failure(Reason.INGESTION_FAILED, message, fault=blame("ingestion"))

@@ -7,19 +7,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-# This is Linux's limit on one name.
+# Linux takes no longer name.
 MAX_NAME_BYTES = 255
 # Linux takes paths of 4,096 bytes; the rest is room for a tree's mount point or a link's leading `..`.
 MAX_PATH_BYTES = 3700
 # Real trees are far shallower. Each level costs one open descriptor while a path is resolved.
 MAX_DEPTH = 100
-# This is half of the descriptors that macOS allows by default.
+# By default, macOS allows twice as many descriptors.
 MAX_OPEN_FOLDERS = 128
 # Reads and writes of this size are large enough to hide Python's overhead.
 CHUNK_BYTES = 256 * 1024
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-# These errors mean that a name was removed, replaced or locked. Any other is a fault of the machine.
+# A name that was removed, replaced or locked gives these errors. Any other is a fault of the machine.
 _UNAVAILABLE = (
     errno.ENOENT,
     errno.ENOTDIR,

@@ -9,9 +9,9 @@ from codabench_operator.safefs.descriptors import MAX_DEPTH, closing, look, open
 
 # Linux has the same limit.
 MAX_LINK_HOPS = 40
-# This bounds the work that one link padded with `a/../` can cause.
+# One link that is padded with `a/../` could otherwise cause endless work.
 MAX_STEPS = 4 * MAX_DEPTH
-# This is the mount point of an unmounted tree. No link can name it, so every absolute link leads outside.
+# No link can name the mount point of an unmounted tree, so every absolute link in it leads outside.
 NOWHERE = "/\0"
 
 
@@ -33,7 +33,7 @@ def resolve(root: int, path: str, mounted_at: str) -> list[str] | Lost:
     ahead = _names(path)[::-1]
     parts: list[str] = []
     fds = [root]
-    # This counts the levels above the tree. From there, only the mount point's own path leads back in.
+    # From the levels above the tree, only the mount point's own path leads back in.
     above = len(mount) if path.startswith("/") else 0
     hops = 0
     try:

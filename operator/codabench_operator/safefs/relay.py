@@ -90,7 +90,7 @@ class _Change:
     source: _Side
     target: _Side
     parts: Parts
-    inode: int | None  # This is None for a removal.
+    inode: int | None  # A removal has no inode.
 
     def order(self) -> tuple[int, ...]:
         """Sorts new entries by age, and then removals with the deepest first.

@@ -26,7 +26,7 @@ UNMEASURABLE = 1 << 60
 MAX_CLEAR_ROUNDS = 10
 
 
-class Usage(NamedTuple):
+class DiskUsage(NamedTuple):
     """The disk usage of some folders, in bytes and in directory entries."""
 
     size: int
@@ -55,14 +55,14 @@ def check_links(folder: Path, *, what: str) -> None:
             raise Failure(Reason.INVALID_ARCHIVE, f"{capital(what)} {problem}", f"See {quoted(node.path)}.")
 
 
-def disk_usage(folders: Iterable[Path]) -> Usage:
+def disk_usage(folders: Iterable[Path]) -> DiskUsage:
     """The bytes allocated to everything below `folders`, each file once, and the number of names."""
     size = entries = 0
     counted: set[int] = set()
     for folder in folders:
         for node in walk(folder, max_depth=MAX_MEASURED_DEPTH):
             if node.too_deep:
-                return Usage(UNMEASURABLE, entries)
+                return DiskUsage(UNMEASURABLE, entries)
             entries += 1
             info = node.info
             if info.st_nlink > 1 and info.st_blocks and not node.enter:
@@ -71,7 +71,7 @@ def disk_usage(folders: Iterable[Path]) -> Usage:
                     continue
                 counted.add(identity)
             size += info.st_blocks * 512
-    return Usage(size, entries)
+    return DiskUsage(size, entries)
 
 
 def fingerprint(folder: Path) -> str:

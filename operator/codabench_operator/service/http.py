@@ -7,7 +7,7 @@ from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 from yarl import URL
 
-# This caps the pause that a server can ask for. Codabench's longest rate limit is per day.
+# A server can ask for no longer a pause. Codabench's longest rate limit is per day.
 MAX_RETRY_AFTER = 24 * 3600
 
 

@@ -4,15 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
-from codabench_operator.admin_api.audit import (
-    Head,
-    Record,
-    RecordType,
-    Summary,
-    Total,
-    Trust,
-    Verification,
-)
+from codabench_operator.admin_api.audit import Head, Record, RecordType, Summary, Total, Trust, Verification
 from codabench_operator.api.policy import Output
 from codabench_operator.views import figures
 from codabench_operator.views.tables import Cell
@@ -91,17 +83,11 @@ def csv_rows(summary: Summary, records: Iterable[Record]) -> Iterator[list[Cell]
         yield [*cells, *[None] * (len(titles) - len(cells))]
     for record in records:
         it = record.sending
-        what = (
-            [it.host, it.kind, it.outcome, it.count, it.bytes]
-            if it
-            else [None, None, record.approval, None, None]
-        )
-        about = [
-            figures.moment(record.time),
-            run_name(record),
-            record.participant,
-            it.name if it else record.order,
-        ]
+        what: list[Cell] = [None, None, record.approval, None, None]
+        if it:
+            what = [it.host, it.kind, it.outcome, it.count, it.bytes]
+        name = it.name if it else record.order
+        about = [figures.moment(record.time), run_name(record), record.participant, name]
         proof = [record.number, it.sha256 if it else None]
         yield [record.type, record.queue, *what, *about, content(record), decider(record), *proof]
 

@@ -2,7 +2,7 @@
 
 import re
 
-# This matches control characters except tab and newline, line separators, bidi overrides and surrogates.
+# A terminal acts on control characters, line separators and bidi overrides, and cannot print surrogates.
 _CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 

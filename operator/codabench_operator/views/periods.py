@@ -18,7 +18,8 @@ class BadPeriod(ValueError):
 
 
 def parse_period(since: str | None, until: str | None) -> Period:
-    now, bounds = datetime.now(UTC).replace(microsecond=0), {}
+    now = datetime.now(UTC).replace(microsecond=0)
+    bounds = {}
     for field, text in (("since", since), ("until", until)):
         try:
             bounds[field] = None if text is None else parse_time(text, now)

@@ -108,7 +108,7 @@ def _dataset(submission: Submission) -> str:
     return "\n".join([submission.dataset, *folders])
 
 
-def steps(run: run_facts.Run) -> list[timeline.Step]:
+def steps(run: run_facts.Run) -> list[timeline.TimelineStep]:
     submission = run.submission
     last_known = submission.metadata.deletion_timestamp or submission.status.since
     end = submission.status.completion_time or (now() if run.live else last_known)

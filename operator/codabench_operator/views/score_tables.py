@@ -2,15 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
+from codabench_operator.bundle import leaderboard
 from codabench_operator.bundle.competition import Column
-from codabench_operator.bundle.leaderboard import (
-    UNROUNDED,
-    Scores,
-    columns_for,
-    fills_none,
-    rounded,
-    unfilled,
-)
+from codabench_operator.bundle.leaderboard import ScoreValues, columns_for, fills_none, rounded, unfilled
 from codabench_operator.views import figures, tables
 from codabench_operator.views.tables import Cell
 
@@ -32,7 +26,7 @@ def table(columns: Sequence[Column], rows: Mapping[str, Mapping[str, float | Non
     return tables.table([["NAME", *(column.title for column in columns)], *lines])
 
 
-def remarks(columns: Sequence[Column], scores: Scores) -> list[str]:
+def remarks(columns: Sequence[Column], scores: ScoreValues) -> list[str]:
     """Lists the mismatches between score keys and columns, which Codabench silently ignores."""
     found = []
     if empty := unfilled(columns, scores):
@@ -47,6 +41,6 @@ def remarks(columns: Sequence[Column], scores: Scores) -> list[str]:
 def _cell(value: float | None, precision: int) -> str | None:
     if value is None:
         return None
-    if precision == UNROUNDED:
+    if precision == leaderboard.UNROUNDED:
         return str(value)
     return f"{rounded(value, precision):.{min(max(precision, 0), MAX_DECIMALS)}f}"

@@ -4,9 +4,7 @@ from pydantic import Field
 
 from codabench_operator.admin_api.activity import QueueActivity
 from codabench_operator.admin_api.control import Order
-from codabench_operator.admin_api.history import (
-    Space,
-)
+from codabench_operator.admin_api.history import Space
 from codabench_operator.api.base import Model
 from codabench_operator.views import figures
 

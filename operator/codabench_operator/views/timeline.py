@@ -11,7 +11,7 @@ BAR_WIDTH = 30
 
 
 @dataclass(frozen=True)
-class Step:
+class TimelineStep:
     """One interval of a run's timeline."""
 
     label: str
@@ -19,7 +19,7 @@ class Step:
     seconds: float
 
 
-def steps(submission: Submission, end: datetime) -> list[Step]:
+def steps(submission: Submission, end: datetime) -> list[TimelineStep]:
     """Splits the time from creation to `end` into steps. Times from different clocks are put in order."""
     starts: list[tuple[datetime, str]] = []
     for time, label in _step_starts(submission):
@@ -31,13 +31,13 @@ def steps(submission: Submission, end: datetime) -> list[Step]:
         starts.append((time, label))
     ends = [time for time, _ in starts[1:]] + [end]
     return [
-        Step(label, start, (stop - start).total_seconds())
+        TimelineStep(label, start, (stop - start).total_seconds())
         for (start, label), stop in zip(starts, ends, strict=True)
         if stop > start
     ]
 
 
-def table(found: list[Step], indent: int) -> str:
+def table(found: list[TimelineStep], indent: int) -> str:
     total = sum(step.seconds for step in found)
     rows = [
         [step.label, figures.duration(step.seconds).rjust(6), "#" * round(BAR_WIDTH * step.seconds / total)]

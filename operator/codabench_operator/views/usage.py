@@ -18,7 +18,8 @@ def rows(found: list[Usage], query: UsageQuery, *, exact: bool) -> list[list[Cel
         if it.unknown_runs and not any(hours):
             shown = [UNKNOWN] * len(hours)
         counts = [it.runs, it.succeeded, it.failed, it.cancelled, it.unfinished]
-        table.append(
-            [*[it.queue or None, it.participant or None][: len(keys)], *counts, *shown, it.unknown_runs]
+        owner = (
+            [it.queue or None, it.participant or None] if query.by == "participant" else [it.queue or None]
         )
+        table.append([*owner, *counts, *shown, it.unknown_runs])
     return table

@@ -109,7 +109,8 @@ def test_an_autoscalers_eviction_costs_one_retry(own, node):
     with tainted(own, node, "karpenter.sh/disrupted"):
         own.api.delete("pods", run.pod("ingestion")["metadata"]["name"])
         status = run.running("ingestion", attempt=2)
-    assert (status["node"] != node, len(status["retries"])) == (True, 1)
+    assert status["node"] != node
+    assert len(status["retries"]) == 1
     run.patch(cancelled=True)
 
 

@@ -145,4 +145,5 @@ def test_a_tag_that_was_pushed_again_is_pulled_again(cluster, release):
 def test_a_preloaded_image_needs_no_registry_and_costs_no_retry(cluster, release):
     run = run_with_node_copy(cluster, release, "127.0.0.1:1/preloaded:v1")
     assert run.scores() == {"pushed": 0}
-    assert (run.status["refreshFailed"], run.status.get("retries")) == (True, None)
+    assert run.status["refreshFailed"]
+    assert run.status.get("retries") is None

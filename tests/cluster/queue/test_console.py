@@ -135,7 +135,8 @@ def test_the_console_answers_only_its_own_link(link):
     ]
     assert [(it.status_code, it.headers["Content-Type"][:10]) for it in refused] == [(403, "text/plain")] * 7
     beyond_the_role = session.post(f"{own}pause", {"queue": ""})
-    assert (beyond_the_role.status_code, "Your Role" in beyond_the_role.text) == (403, True)
+    assert beyond_the_role.status_code == 403
+    assert "Your Role" in beyond_the_role.text
 
 
 def test_the_hostile_page_is_heard_outside_the_console(browser, tmp_path):

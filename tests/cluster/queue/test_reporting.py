@@ -144,7 +144,8 @@ def test_the_participant_reads_why_it_failed(lab, others):
 def test_a_score_that_was_left_out_is_named(lab, others):
     details = lab.scored(others.partial).details
 
-    assert ("left out" in details, "loss" in details) == (True, False)
+    assert "left out" in details
+    assert "loss" not in details
     assert b"'loss'" in others.partial.stored("scoring_stderr")
 
 
@@ -153,7 +154,8 @@ def test_what_a_program_wrote_is_in_the_uploaded_stderr_and_never_in_the_status(
     row = entry.wait_until_over()
     own_words, _, added = entry.stored("scoring_stderr").partition(b"\n----- From codabench-operator")
 
-    assert (row.status, b"['number']" in added) == ("Failed", True)
+    assert row.status == "Failed"
+    assert b"['number']" in added
     assert not any(b"number" in each.body for each in row.received if each.what != "frame")
     assert lab.run(entry).log("scoring", "stderr") == own_words
     lab.check_receipt(entry)
@@ -187,7 +189,8 @@ def test_scores_that_match_no_column_are_a_failure(lab, others):
     row = lab.reported(others.no_column)
 
     assert row.status == "Failed"
-    assert ("leaderboard column" in row.details, "acuracy" in row.details) == (True, False)
+    assert "leaderboard column" in row.details
+    assert "acuracy" not in row.details
     eventually(lambda: b"'acuracy'" in others.no_column.stored("scoring_stderr"))
 
 

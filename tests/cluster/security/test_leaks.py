@@ -48,4 +48,5 @@ def test_a_log_that_is_withheld_or_held_is_not_in_the_pods_log(release, policy):
     run = release.submit(spec("print('patient 17')", "print('patient 17'); score(ok=1)", **policy))
     run.until(lambda status: status.get("scores"))
     for stage in ("ingestion", "scoring"):
-        assert (run.log(stage), "patient" in run.pod_log(stage)) == (b"patient 17\n", False)
+        assert run.log(stage) == b"patient 17\n"
+        assert "patient" not in run.pod_log(stage)

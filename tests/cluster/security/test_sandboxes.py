@@ -88,7 +88,8 @@ def test_helm_test_passes_under_pod_security_restricted(hardened, runs):
 def test_restricted_mode_scores_as_another_user_than_root(hardened, runs):
     assert runs["victim"].scores() == {"answer": 42}
     found = findings(runs["victim"], "ingestion")
-    assert (found["uid"], found["home"]) == (65532, True)
+    assert found["uid"] == 65532
+    assert found["home"]
     ordinary = {"metadata": {"name": "root"}, "spec": {"containers": [{"name": "root", "image": IMAGE}]}}
     with pytest.raises(Refused, match="violates PodSecurity"):
         hardened.api.create("pods", ordinary)

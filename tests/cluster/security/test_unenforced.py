@@ -25,7 +25,8 @@ def test_runs_wait_and_everything_says_why_until_the_site_accepts_it(install):
     assert (tested.returncode, b"network.mode: Unrestricted" in tested.stdout) == (1, True), tested
     findings = json.loads(release.cli("doctor", "-o", "json", check=False).stdout)
     (network,) = (it for it in findings if it["check"] == "network")
-    assert (network["verdict"], "Unrestricted" in network["fix"]) == ("fail", True)
+    assert network["verdict"] == "fail"
+    assert "Unrestricted" in network["fix"]
     assert "startTime" not in run.status["stages"]["ingestion"]
 
     release.install({"policy": {"network": {"mode": "Unrestricted"}}})

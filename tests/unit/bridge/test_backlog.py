@@ -4,7 +4,7 @@ import pytest
 
 from codabench_operator.admin_api.control import Control
 from codabench_operator.api.submission import Submission
-from codabench_operator.bridge.intake.backlog import Room
+from codabench_operator.bridge.intake.backlog import Capacity
 from codabench_operator.config.settings import Settings
 
 TIME = "2030-01-01T00:00:00Z"
@@ -20,7 +20,7 @@ def run(status, queue="lab"):
 
 def room(*runs, control=(), **queue):
     settings = Settings.model_validate({"limits": {"maxRunning": 2}, "queues": {"lab": queue, "other": {}}})
-    return Room("lab", runs, settings, Control.read(dict.fromkeys(control, "")))
+    return Capacity("lab", runs, settings, Control.read(dict.fromkeys(control, "")))
 
 
 ROOMS = {
@@ -48,7 +48,8 @@ def test_room_for_a_new_submission(case):
 
 def test_a_participant_at_the_cap_is_passed_over():
     found = room(run(RUNNING), maxRunningPerParticipant=1)
-    assert (found.for_participant("7"), found.for_participant("8")) == (False, True)
+    assert not found.for_participant("7")
+    assert found.for_participant("8")
 
 
 def test_a_scoring_message_is_looked_for_even_while_paused():

@@ -12,10 +12,10 @@ from datetime import timedelta
 
 import pytest
 
-from codabench_operator.api.names import PHASE_LABEL
+from codabench_operator.api.names import PHASE_LABEL, UNREPORTED_ANNOTATION
 from codabench_operator.bridge.codabench import Codabench
 from codabench_operator.bridge.gateway_client import GatewayError
-from codabench_operator.bridge.progress import PROGRESS, UNREPORTED
+from codabench_operator.bridge.progress import PROGRESS
 from codabench_operator.bridge.report import calls, reporter, tracker
 from codabench_operator.config.settings import Settings
 from codabench_operator.kube.client import SECRETS, SUBMISSIONS, Conflict, NotFound
@@ -52,7 +52,7 @@ class World:
 
     @property
     def reported(self) -> bool:
-        return UNREPORTED not in self.body["metadata"]["annotations"]
+        return UNREPORTED_ANNOTATION not in self.body["metadata"]["annotations"]
 
     async def get(self, resource, _name):
         return copy.deepcopy(self.objects.get(resource))

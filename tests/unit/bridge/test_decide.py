@@ -2,8 +2,9 @@ from datetime import timedelta
 
 import pytest
 
+from codabench_operator.api.names import REFUSAL_ANNOTATION, STOPPED_ANNOTATION
 from codabench_operator.bridge.codabench import RemoteSubmission, State
-from codabench_operator.bridge.progress import DIALECT, REFUSAL, STOPPED, Progress, StopCause
+from codabench_operator.bridge.progress import DIALECT, Progress, StopCause
 from codabench_operator.bridge.rate_limit import Lane
 from codabench_operator.bridge.report.decide import (
     Close,
@@ -82,8 +83,13 @@ def finished(*keys):
             "Failed",
             "The host of the compute worker stopped this run. Wrong track.",
         ),
-        (submission(spec={"cancelled": True}, annotations={REFUSAL: "why"}), {}, "Failed", None),
-        (submission(spec={"cancelled": True}, annotations={STOPPED: "Revoked"}), {}, "Cancelled", ""),
+        (submission(spec={"cancelled": True}, annotations={REFUSAL_ANNOTATION: "why"}), {}, "Failed", None),
+        (
+            submission(spec={"cancelled": True}, annotations={STOPPED_ANNOTATION: "Revoked"}),
+            {},
+            "Cancelled",
+            "",
+        ),
     ],
 )
 def test_each_report_follows_a_read_and_none_overwrites_an_end(about, progress, state, words):
@@ -136,7 +142,8 @@ def test_finished_without_scores_becomes_a_failure():
 
     no_column = step(SUCCEEDED, finished(), scores="Accepted", **ours).text
     assert "leaderboard column" in no_column.words
-    assert ("'a'" in no_column.words, "'a', 'b'" in no_column.remark) == (False, True)
+    assert "'a'" not in no_column.words
+    assert "'a', 'b'" in no_column.remark
     refused = step(SUCCEEDED, finished(), scores="Refused", **ours)
     assert (refused.state, refused.text.remark) == ("Failed", status_text.SCORES_REFUSED)
     assert step(SUCCEEDED, finished("a"), scores="Accepted", **ours) == Close()

@@ -31,7 +31,8 @@ def test_message_can_tighten_the_queues_policy_but_not_loosen_it():
     strict = Queue.model_validate({"policy": {"requireApproval": True, "upload": {"logs": False}}})
     spec = body(run(human_in_the_loop=False, upload={"logs": True}), strict)["spec"]
 
-    assert (spec["requireApproval"], spec["upload"]["logs"]) == (True, False)
+    assert spec["requireApproval"]
+    assert not spec["upload"]["logs"]
     assert body(run(human_in_the_loop=True))["spec"]["requireApproval"]
 
 

@@ -50,7 +50,8 @@ def test_newer_scoring_message():
         "submission_data", "scoring_program_data", program_data=None, is_scoring=True, human_in_the_loop=True
     )
 
-    assert (parsed.dialect, parsed.needs_review) == (Dialect.NEWER, True)
+    assert parsed.dialect == Dialect.NEWER
+    assert parsed.needs_review
     assert parsed.sources["submission"] == url("submission_data")
     assert parsed.sources["scoringProgram"] == url("scoring_program_data")
 

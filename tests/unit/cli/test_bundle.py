@@ -4,6 +4,7 @@ import zipfile
 
 import pytest
 
+from codabench_operator.api.spec import Dialect, WritableDatasets
 from codabench_operator.bundle import naming
 from codabench_operator.bundle.batch import Batch, BatchRequest
 from codabench_operator.bundle.plan import RunOptions
@@ -152,7 +153,10 @@ def test_a_local_folder_stands_for_a_dataset_key(plan, tmp_path):
     ("options", "expected"),
     [
         (RunOptions(), ["older", True, None]),
-        (RunOptions(dialect="newer", writable_datasets="Never"), ["newer", None, "Never"]),
+        (
+            RunOptions(dialect=Dialect.NEWER, writable_datasets=WritableDatasets.NEVER),
+            ["newer", None, "Never"],
+        ),
     ],
 )
 def test_only_the_older_dialect_runs_a_submissions_command(plan, tmp_path, options, expected):

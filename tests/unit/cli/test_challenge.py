@@ -80,12 +80,10 @@ def test_a_queue_gives_a_submitted_run_its_dataset_policy_and_resources(site, bu
         "submit", bundle, bundle / "solution", "--queue=clinic", "--phase=final", "--name=a", "--memory=1Gi"
     )
     run = site.live["a"]
-    assert (run.spec.dataset, run.queue, run.spec.require_approval, run.skips_review) == (
-        "fever-final",
-        "clinic",
-        True,
-        True,
-    )
+    assert run.spec.dataset == "fever-final"
+    assert run.queue == "clinic"
+    assert run.spec.require_approval
+    assert run.skips_review
     assert run.ingestion.resources.dump() == {"limits": {"nvidia.com/gpu": 1, "memory": "1Gi"}}
     assert run.task_data() == {}
 
@@ -98,7 +96,8 @@ def test_without_a_queue_the_samples_are_used_and_that_is_said(site, bundle):
 
 def test_check_finds_what_a_queue_would_refuse(site, bundle):
     (finding,) = site.data("check", bundle, "--queue=dev-only", "--dry-run")["findings"]
-    assert (finding["where"], "queues.dev-only.datasets" in finding["message"]) == ("tasks[1]", True)
+    assert finding["where"] == "tasks[1]"
+    assert "queues.dev-only.datasets" in finding["message"]
     (bundle / "final/reference/site-dataset.txt").write_text("fever-dev")
     (finding,) = site.data("check", bundle, "--dry-run")["findings"]
     assert "put one name in both" in finding["message"]

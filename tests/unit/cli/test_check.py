@@ -141,7 +141,8 @@ def test_one_run_names_every_finding(bundle, site, tmp_path):
 def test_a_file_that_cannot_be_read_is_a_finding(bundle, site):
     (bundle / "competition.yaml").write_text("title: [")
     done = site.cli("check", bundle, "--dry-run")
-    assert (done.exit_code, done.stdout.startswith("finding: competition.yaml: line 1")) == (1, True)
+    assert done.exit_code == 1
+    assert done.stdout.startswith("finding: competition.yaml: line 1")
 
 
 @settings(seeded, max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -116,4 +116,6 @@ def test_a_trend_counts_outcomes_and_waits_by_the_hour(site):
 @pytest.mark.parametrize("period", [{}, {"since": "0001-01-02T00:00Z"}, {"since": "9000-01-01T00:00Z"}])
 def test_any_period_has_a_trend_of_few_intervals(site, period):
     trend = SiteClient(site).trend(Period(**period))
-    assert (len(trend.buckets) < 50, charts.outcomes(trend), charts.waits(trend)) == (True, None, None)
+    assert len(trend.buckets) < 50
+    assert charts.outcomes(trend) is None
+    assert charts.waits(trend) is None

@@ -36,7 +36,9 @@ def test_a_programs_text_acts_neither_in_a_spreadsheet_nor_on_a_terminal(reporte
     assert all(cell.startswith("'=") and "\x1b" not in cell for cell in cells)
     assert len({len(row) for row in rows}) == 1
     text = reported.cli(*command).stdout
-    assert ("calc" in text, "\x1b" in text, "\nHead: forged" in text) == (True, False, False)
+    assert "calc" in text
+    assert "\x1b" not in text
+    assert "\nHead: forged" not in text
 
 
 @pytest.mark.parametrize("output", [[], ["-o", "csv"], ["-o", "json"], ["--totals"]])
@@ -66,7 +68,8 @@ def test_a_changed_log_fails_the_verification(reported):
     (file,) = reported.archive.root.glob("audit/*/*.jsonl")
     file.write_text(file.read_text().replace("calc", "edit", 1))
     result = reported.cli("audit", "--verify")
-    assert (result.exit_code, "One was edited" in result.stdout) == (1, True)
+    assert result.exit_code == 1
+    assert "One was edited" in result.stdout
 
 
 def test_a_table_has_the_newest_page_and_data_has_every_run(site, monkeypatch):

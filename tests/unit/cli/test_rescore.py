@@ -77,7 +77,8 @@ def test_a_run_of_another_competition_needs_a_task(site, bundle):
     with pytest.raises(CliError, match=r"Small numbers, which the bundle lacks.*--task: 0 \(Deliveries\)"):
         site.cli("rescore", samples.STARTER, "a-task-0")
     done = site.cli("rescore", samples.STARTER, "a-task-0", "--task=0")
-    assert (done.exit_code, "no score fills a column" in done.stderr) == (1, True)
+    assert done.exit_code == 1
+    assert "no score fills a column" in done.stderr
 
 
 def test_a_selector_leaves_out_rescorings_and_runs_without_predictions(site, bundle):
@@ -100,7 +101,9 @@ def test_a_queues_run_keeps_its_policy_and_reports_to_nobody(site, bundle):
     assert "own files are gone" in site.cli("rescore", bundle, "q", "--task=large").stderr
     run = site.live["q-rescore-1"]
     spec = run.spec
-    assert (spec.confidential, spec.require_approval, spec.network.mode) == (True, True, NetworkMode.NONE)
+    assert spec.confidential
+    assert spec.require_approval
+    assert spec.network.mode == NetworkMode.NONE
     assert (spec.approval, spec.submission, spec.scoring.destinations_from, run.queue) == (
         None,
         None,

@@ -11,7 +11,7 @@ from codabench_operator.controller.decide.dataset import possible_claims
 from codabench_operator.controller.decide.decision import CreateError, Observed
 from codabench_operator.controller.decide.phases import decide
 from codabench_operator.controller.decide.placement import too_small_for_scoring
-from codabench_operator.controller.specs.jobs import ReleaseConfig, stage_job
+from codabench_operator.controller.specs.jobs import NodeHints, ReleaseConfig, stage_job
 from codabench_operator.protocol import Stage
 from tests.support.specs import spec
 
@@ -178,10 +178,8 @@ class Scene:
 
     def built_job(self, warm_nodes=()):
         """The Job that the controller would create for the current attempt."""
-        unfit_nodes = too_small_for_scoring(self.decision)
-        return stage_job(
-            self.submission, self.stage, self.release, warm_nodes, unfit_nodes, possible_claims(self.decision)
-        )
+        hints = NodeHints(warm_nodes, too_small_for_scoring(self.decision), possible_claims(self.decision))
+        return stage_job(self.submission, self.stage, self.release, hints)
 
 
 def at_stage(stage, site=None, **changes):

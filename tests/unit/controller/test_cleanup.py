@@ -82,7 +82,8 @@ def test_what_the_archive_lacks_is_saved_by_a_job_unless_the_workspace_is_gone(s
 def test_a_workspace_that_cannot_be_saved_is_kept_and_says_why(scene, words):
     scene = scene()
     workspace = scene.step().workspace
-    assert (workspace.state, words in workspace.message) == ("Kept", True)
+    assert workspace.state == "Kept"
+    assert words in workspace.message
     assert "s-workspace" not in scene.deleted + scene.gateway(archived=True).after(WEEK).deleted
     assert not scene.decision.expire
 
@@ -90,7 +91,9 @@ def test_a_workspace_that_cannot_be_saved_is_kept_and_says_why(scene, words):
 def test_a_workspace_on_a_node_that_stays_not_ready_is_kept():
     scene = unsaved().after().nodes(node(ready=False))
     workspace = scene.step(60).workspace
-    assert (workspace.state, "not ready" in workspace.message, scene.decision.create) == ("Kept", True, None)
+    assert workspace.state == "Kept"
+    assert "not ready" in workspace.message
+    assert scene.decision.create is None
     assert (scene.step(86_400).workspace, scene.decision.create) == (workspace, None)
 
 

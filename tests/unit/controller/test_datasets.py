@@ -131,7 +131,8 @@ def test_a_dataset_with_only_a_reference_is_named_late_on_a_node_that_can_mount_
     volumes = [
         it.get("persistentVolumeClaim", {}).get("claimName") for it in pod_spec(scene.built_job())["volumes"]
     ]
-    assert ("answers" in volumes, scene.status.policy.confidential) == (True, False)
+    assert "answers" in volumes
+    assert not scene.status.policy.confidential
     assert mounted(at_scoring(scene, "answers"), "scoring", "/app/input/ref") == "answers/"
     assert scene.status.policy.confidential
 
@@ -156,7 +157,8 @@ def test_a_placeholder_that_cannot_be_downloaded_yet_is_waited_for_and_one_that_
     scene = Scene(SITE, ingestion={"inputData": URL}).from_queue()
     failure = {"reason": "DatasetRefused", "message": "It is down.", "fault": "Organizer"}
     scene.gateway(placeholders={"inputData": {"failure": failure | {"passing": True}}}).after()
-    assert (scene.status.phase, "It is down." in scene.status.message) == ("Pending", True)
+    assert scene.status.phase == "Pending"
+    assert "It is down." in scene.status.message
     assert refusal(scene.gateway(placeholders={"inputData": {"failure": failure}}).after()) == "It is down."
 
 

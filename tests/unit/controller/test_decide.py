@@ -151,14 +151,13 @@ def test_a_blocked_run_that_is_placed_waits_for_a_turn_again():
     assert scene.step().stages["ingestion"].blocked
     scene.seen.create_error, scene.seen.has_turn = None, False
     status = scene.pod().step()
-    assert (status.reason, status.stages["ingestion"].blocked, scene.decision.wants_turn) == (
-        "Queued",
-        True,
-        "ingestion",
-    )
+    assert status.reason == "Queued"
+    assert status.stages["ingestion"].blocked
+    assert scene.decision.wants_turn == "ingestion"
     scene.seen.has_turn = True
     status = scene.step(3 * 3600)
-    assert (status.reason, status.stages["ingestion"].blocked) == ("Preparing", False)
+    assert status.reason == "Preparing"
+    assert not status.stages["ingestion"].blocked
 
 
 @pytest.mark.parametrize(
@@ -200,7 +199,9 @@ def test_a_pod_does_not_wait_for_a_turn_until_its_own_deadline_passes():
     scene.seen.create_error, scene.seen.has_turn = None, False
     scene.pod().step()
     status = scene.step(scene.settings.timeouts.preparation)
-    assert (status.stages["ingestion"].superseded, status.retries, status.phase.final) == (True, [], False)
+    assert status.stages["ingestion"].superseded
+    assert status.retries == []
+    assert not status.phase.final
     assert [job.name for job in scene.decision.delete] == ["s-ingestion"]
 
 

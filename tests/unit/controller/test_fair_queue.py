@@ -137,7 +137,9 @@ def test_a_run_that_is_paused_before_it_starts_gives_its_turn_back():
     turns, granted = queue_up(1, "a0", "A0", paused=(paused := set()))
     paused.add("lab")
     turns.ask("a0", line("a0"), START)
-    assert ("a0" in turns, granted, turns.order()) == (False, ["a0", "A0"], ["a0"])
+    assert "a0" not in turns
+    assert granted == ["a0", "A0"]
+    assert turns.order() == ["a0"]
 
 
 def test_the_order_is_the_one_in_which_turns_come():

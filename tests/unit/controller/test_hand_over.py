@@ -9,17 +9,7 @@ from codabench_operator.controller.decide.decision import CreateError
 from codabench_operator.controller.decide.hand_over import AHEAD_SECONDS
 from codabench_operator.protocol import Stage
 from tests.support.specs import program
-from tests.unit.controller.builders import (
-    EXITED,
-    FINE,
-    GPU,
-    SCORED,
-    START,
-    Scene,
-    at_stage,
-    identity,
-    node,
-)
+from tests.unit.controller.builders import EXITED, FINE, GPU, SCORED, START, Scene, at_stage, identity, node
 from tests.unit.tables import table
 
 WITHHELD = {"upload": {"predictions": False}}
@@ -161,7 +151,7 @@ def test_an_ingestion_that_version_0_1_listed_is_not_taken_on_trust(result, repl
     scene = Scene(ingest=None).pod().after()
     scoring = scene.status.stages[Stage.SCORING]
     listed = {"state": StageState.ENDED, "in_scoring_pod": True}
-    scene.status.stages[Stage.INGESTION] = scoring.model_copy(update=listed)
+    scene.status.stages = {Stage.INGESTION: scoring.model_copy(update=listed), Stage.SCORING: scoring}
     scene.status.gateway.reports[Stage.INGESTION] = Report(attempt=1, result=result)
 
     status = scene.step()
@@ -177,11 +167,9 @@ def test_a_queue_asks_for_scoring_without_a_pod_only_if_it_uploads_no_prediction
 
     scene = Scene(**results, **WITHHELD).from_queue().after()
 
-    assert (scene.status.phase, scene.decision.create, scene.decision.keeps_turn) == (
-        "AwaitingScoring",
-        None,
-        True,
-    )
+    assert scene.status.phase == "AwaitingScoring"
+    assert scene.decision.create is None
+    assert scene.decision.keeps_turn
     assert scene.edit(scoring={"program": program()}).scored().status.phase == "Succeeded"
 
 

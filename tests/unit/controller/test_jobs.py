@@ -39,7 +39,8 @@ def test_a_program_has_no_token_and_no_privilege_and_runs_as_the_images_user(sce
     pod, program = pod_spec(job), container(job, role)
     assert (program["securityContext"], pod["securityContext"]) == (NO_PRIVILEGES, SECCOMP)
     assert "tokens" not in str(program) + str(pod["volumes"])
-    assert (pod["automountServiceAccountToken"], pod["enableServiceLinks"]) == (False, False)
+    assert not pod["automountServiceAccountToken"]
+    assert not pod["enableServiceLinks"]
     # Any of these would let a program read the runner's environment, or reach the node.
     assert not pod.keys() & {"shareProcessNamespace", "hostPID", "hostIPC", "hostNetwork"}
 
@@ -94,7 +95,8 @@ def test_kubernetes_never_runs_a_program_twice_and_stops_it_only_long_after_its_
 )
 def test_the_shim_is_the_entrypoints_argument_unless_the_spec_replaces_that(changes, kept, replaced):
     program = container(at_stage("ingestion", **changes).built_job(), "ingestion")
-    assert (program[replaced][-1], kept in program) == ("/.codabench/shim.sh", False)
+    assert program[replaced][-1] == "/.codabench/shim.sh"
+    assert kept not in program
     assert (program["image"], program["workingDir"]) == ("python:3.11-slim", "/app/program")
 
 
@@ -164,7 +166,8 @@ def test_kueues_label_goes_on_the_job_alone_and_other_labels_of_the_submission_n
 )
 def test_both_stages_run_on_one_node_which_the_scheduler_picks(stage, affinity, expected):
     pod = pod_spec(at_stage(stage, placement={"affinity": affinity}).built_job())
-    assert (pod["affinity"], "nodeName" in pod) == (expected, False)
+    assert pod["affinity"] == expected
+    assert "nodeName" not in pod
 
 
 def test_nodes_that_have_the_dataset_are_preferred_and_not_required():

@@ -88,7 +88,9 @@ def test_a_warning_is_no_longer_shown(recovery):
 def test_a_volume_that_another_node_holds_is_waited_for_without_a_turn():
     scene = Scene(SITE).pod(CREATING, CREATING).warned(POD, HELD).after(5)
     status = scene.after(3000).warned(POD, HELD).step()
-    assert (status.reason, status.retries, status.stages["ingestion"].blocked) == ("VolumeInUse", [], True)
+    assert status.reason == "VolumeInUse"
+    assert status.retries == []
+    assert status.stages["ingestion"].blocked
 
 
 @table(
@@ -137,11 +139,9 @@ def with_cache():
 )
 def test_a_run_does_without_a_cache_that_it_cannot_use_and_spends_no_retry(trouble):
     scene = trouble(with_cache()).after().sees(pods=[]).after()
-    assert (scene.status.cache_bypassed, scene.status.retries, scene.decision.create) == (
-        True,
-        [],
-        "ingestion",
-    )
+    assert scene.status.cache_bypassed
+    assert scene.status.retries == []
+    assert scene.decision.create == "ingestion"
     assert "'cache'" not in str(scene.built_job())
 
 

@@ -122,7 +122,8 @@ def test_a_sandbox_shares_the_pipes_and_keeps_the_shim_read_only():
     shared = {key for key, value in metadata(job)["annotations"].items() if value == "pod"}
     assert shared == {f"dev.gvisor.spec.mount.{name}-ingestion.share" for name in ("control", "pipes")}
     read_only = {it["mountPath"]: it["readOnly"] for it in container(job, "ingestion")["volumeMounts"]}
-    assert (read_only["/.codabench"], read_only["/.codabench/pipes"]) == (True, False)
+    assert read_only["/.codabench"]
+    assert not read_only["/.codabench/pipes"]
 
 
 def test_a_disk_limit_that_the_cluster_lowered_is_quoted_and_is_its_fault():

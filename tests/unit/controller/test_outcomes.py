@@ -67,7 +67,8 @@ def test_an_exit_with_an_error_is_named_and_explained(stage, reason, fault, kube
     status = ended(stage, exited(kubelet), result, ingestion={"failOnError": True})
     assert (status.reason, status.fault) == (reason, fault)
     assert words in status.public_message
-    assert ("patient 7" in status.message, "patient 7" in status.public_message) == (True, False)
+    assert "patient 7" in status.message
+    assert "patient 7" not in status.public_message
 
 
 @pytest.mark.parametrize(("stage", "fault"), STAGES_AND_FAULTS)
@@ -81,12 +82,15 @@ def test_an_exit_with_an_error_is_named_and_explained(stage, reason, fault, kube
 )
 def test_a_kill_for_memory_fails_the_run_and_names_the_limit(stage, fault, program, run):
     status = ended(stage, program, ran(stage, **run), **{stage: {"resources": {"limits": {"memory": "1Gi"}}}})
-    assert (status.reason, status.fault, "1Gi" in status.message) == ("OutOfMemory", fault, True)
+    assert status.reason == "OutOfMemory"
+    assert status.fault == fault
+    assert "1Gi" in status.message
 
 
 def test_a_program_that_survives_a_kill_of_its_child_is_scored():
     status = ended("scoring", exited(0, "OOMKilled"), SCORED | ran("scoring", outOfMemory=True))
-    assert (status.phase, "ran out of memory" in status.notes[0].message) == ("Succeeded", True)
+    assert status.phase == "Succeeded"
+    assert "ran out of memory" in status.notes[0].message
 
 
 @pytest.mark.parametrize(("stage", "fault"), STAGES_AND_FAULTS)
@@ -114,7 +118,9 @@ def test_the_controller_has_the_last_word_on_a_time_limit_which_counts_from_the_
     scene = at_stage(stage, **{stage: {"timeLimitSeconds": 1000}}).pod().after(3000).report()
     assert scene.step(1000).reason == "Running"
     status = scene.step(300)
-    assert (status.reason, status.fault, "1000 s" in status.message) == ("TimeLimitExceeded", fault, True)
+    assert status.reason == "TimeLimitExceeded"
+    assert status.fault == fault
+    assert "1000 s" in status.message
 
 
 def test_silence_from_a_node_that_is_not_ready_is_not_held_against_the_program():
@@ -161,7 +167,8 @@ def test_a_scorers_failure_is_the_participants_if_ingestion_explains_it(result, 
 def test_a_success_keeps_the_runners_notes_and_drops_its_hints():
     result = SCORED | {"notes": [{"message": "A note."}], "hints": [{"message": "A hint."}]}
     status = ended("scoring", EXITED, result)
-    assert ([note.message for note in status.notes], "A hint." in status.message) == (["A note."], False)
+    assert [note.message for note in status.notes] == ["A note."]
+    assert "A hint." not in status.message
 
 
 @table(

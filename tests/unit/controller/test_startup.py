@@ -272,7 +272,8 @@ def test_an_entrypoint_that_never_gets_to_its_arguments_is_the_organizers_fault(
 def test_a_refusal_that_may_pass_gives_up_the_turn_and_is_tried_again_soon(code, message, waits):
     waiting = refused(code, message)
     status = waiting.step()
-    assert (status.reason, status.stages["ingestion"].blocked) == (waits, True)
+    assert status.reason == waits
+    assert status.stages["ingestion"].blocked
     assert waiting.decision.create == "ingestion"
     assert 0 < (waiting.decision.requeue_at - START).total_seconds() <= 30
 
@@ -287,7 +288,8 @@ def test_a_refusal_that_may_pass_gives_up_the_turn_and_is_tried_again_soon(code,
 )
 def test_a_complaint_in_the_first_second_is_not_believed_yet(complaint):
     status = complaint().step(1)
-    assert (status.reason, status.stages["ingestion"].blocked) == ("Starting", False)
+    assert status.reason == "Starting"
+    assert not status.stages["ingestion"].blocked
 
 
 def test_a_back_off_keeps_the_cause_that_the_first_pull_gave():
@@ -299,4 +301,5 @@ def test_a_back_off_keeps_the_cause_that_the_first_pull_gave():
 def test_a_registrys_signed_url_is_not_shown():
     failure = pulling("ErrImagePull", 'Get "https://blobs.test/layer?Signature=SIGNED": i/o timeout')
     status = scene().pod(program=failure).step()
-    assert (status.reason, "SIGNED" in status.model_dump_json()) == ("ImagePullFailed", False)
+    assert status.reason == "ImagePullFailed"
+    assert "SIGNED" not in status.model_dump_json()

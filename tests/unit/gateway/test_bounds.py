@@ -99,7 +99,8 @@ async def test_an_output_must_be_the_stages_own_and_as_announced(gateway, name, 
 
 async def test_a_token_ends_with_its_workspace(gateway):
     status, plan = await gateway.as_runner("GET", "plan")
-    assert (status, b"SIGNED" in plan) == (200, False)
+    assert status == 200
+    assert b"SIGNED" not in plan
     gateway.put(workspace="Deleted")
     assert (await gateway.as_runner("GET", "plan"))[0] == 401
 

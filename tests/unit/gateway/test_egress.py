@@ -108,7 +108,9 @@ async def transfer(method, url, hosts=()):
 async def test_a_link_local_destination_is_never_dialled(storage, dialled, method, host):
     with pytest.raises(TransferError, match="link-local") as refusal:
         await transfer(method, f"http://{host}/")
-    assert (refusal.value.reason, refusal.value.transient, dialled) == ("NotAllowed", False, [])
+    assert refusal.value.reason == "NotAllowed"
+    assert not refusal.value.transient
+    assert dialled == []
 
 
 @pytest.mark.parametrize("target", [f"http://{LINK_LOCAL}/", f"//{LINK_LOCAL}/", "http://rebound.test/"])
@@ -155,7 +157,8 @@ async def test_a_hang_up_on_an_upload_above_the_limit_names_it_and_is_final(stor
     monkeypatch.setattr(egress, "S3_PUT_LIMIT", 3)
     with pytest.raises(TransferError, match="5 GB") as large:
         await transfer("PUT", url)
-    assert (small.value.transient, large.value.transient) == (True, False)
+    assert small.value.transient
+    assert not large.value.transient
 
 
 async def test_slow_downloads_hold_up_only_their_own_server(gateway, storage, monkeypatch):

@@ -66,7 +66,8 @@ async def test_a_stages_files_are_uploaded_once_when_they_are_final(tmp_path, st
     await scene.reconcile()
     assert sorted(scene.storage.requests) == sorted(await scene.receipt("Sent")) == uploaded
     assert scene.storage.files == {name: name.encode() for name in uploaded}
-    assert (scene.recorded["phase"], scene.status.gateway.archived) == (state["phase"], False)
+    assert scene.recorded["phase"] == state["phase"]
+    assert not scene.status.gateway.archived
 
 
 @table(
@@ -176,12 +177,14 @@ async def test_only_the_failed_upload_is_repeated_and_only_after_its_pause(tmp_p
     await scene.reconcile()
     scene.storage.errors.clear()
     assert await scene.reconcile() is not None
-    assert (sorted(scene.storage.requests), scene.status.gateway.archived) == (ALL_FILES, False)
+    assert sorted(scene.storage.requests) == ALL_FILES
+    assert not scene.status.gateway.archived
 
     scene.restart()
     await scene.reconcile()
     assert scene.storage.requests[len(ALL_FILES) :] == ["predictions"]
-    assert (scene.status.delivery("ingestion").error, scene.status.gateway.archived) == (None, True)
+    assert scene.status.delivery("ingestion").error is None
+    assert scene.status.gateway.archived
 
 
 async def test_a_missing_secret_is_named_in_the_delivery(tmp_path):
@@ -337,9 +340,11 @@ async def test_a_submission_that_cannot_be_recorded_is_uploaded_and_not_called_a
     scene = Scene(tmp_path, scored(workspace="Saved"))
     (obstacle := scene.folder / "submission.json").mkdir()
     assert await scene.reconcile() > 0
-    assert (sorted(scene.storage.files), scene.status.gateway.archived) == (ALL_FILES, False)
+    assert sorted(scene.storage.files) == ALL_FILES
+    assert not scene.status.gateway.archived
     obstacle.rmdir()
-    assert (await scene.reconcile(), scene.status.gateway.archived) == (None, True)
+    assert await scene.reconcile() is None
+    assert scene.status.gateway.archived
 
 
 async def test_an_approval_sends_exactly_what_its_preview_showed(tmp_path):

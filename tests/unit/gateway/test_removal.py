@@ -107,4 +107,5 @@ async def test_an_erasure_leaves_only_the_receipt_and_its_own_record(start):
     assert (left(folder), read_removal(folder).erased_by) == (["receipt"], "host-1")
     assert context.archive.stored(shared).exists()
     (file,) = days(context.archive.root / "audit" / context.journal.chain.name)
-    assert (context.journal.chain.head.number, '"by":"host-1"' in file.read_text()) == (1, True)
+    assert context.journal.chain.head.number == 1
+    assert '"by":"host-1"' in file.read_text()

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from codabench_operator import protocol
 from codabench_operator.api.reports import Report, StageResult
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
@@ -16,8 +17,8 @@ from codabench_operator.controller.decide.decision import Observed
 from codabench_operator.controller.decide.phases import decide
 from codabench_operator.controller.specs.mounts import Layout
 from codabench_operator.gateway.http.plans import plan
-from codabench_operator.protocol import APP_INPUT, APP_OUTPUT, WORKSPACE, Stage, attempt_folder
-from codabench_operator.runner import attempt, outputs, sources
+from codabench_operator.protocol import APP_INPUT, APP_OUTPUT, Stage, attempt_folder
+from codabench_operator.runner import attempt, sources
 from codabench_operator.runner.program import Program
 from tests.support.outcomes import assert_failed, has_note
 from tests.unit.formats.builders import listing, tree, zipped
@@ -92,9 +93,8 @@ class Podless:
         self._submission = None
         node = Node(*_identity("node"), None, False, {}, [], {})
         self._seen = Observed(START, nodes={"node": node}, has_turn=True)
-        for module in (attempt, outputs):
-            monkeypatch.setattr(module, "WORKSPACE", str(workspace))
-        monkeypatch.setattr(outputs, "STAGING", str(workspace / "staging"))
+        monkeypatch.setattr(protocol, "WORKSPACE", str(workspace))
+        monkeypatch.setattr(protocol, "STAGING", str(workspace / "staging"))
         monkeypatch.setattr(sources, "download", self._download)
         monkeypatch.setattr(
             attempt, "Program", lambda role, limit, _, mirror: _ScriptedProgram(role, limit, self._act)
@@ -171,8 +171,8 @@ class Podless:
             if inputs := self._mounts[role].get(APP_INPUT):
                 self._mounts[role] |= {f"{APP_INPUT}/{name}": inputs / name for name in ("ref", "res")}
         for folder in map(Path, layout.folders):
-            if folder.is_relative_to(WORKSPACE):
-                (self._workspace / folder.relative_to(WORKSPACE)).mkdir(parents=True, exist_ok=True)
+            if folder.is_relative_to(self._workspace):
+                folder.mkdir(parents=True, exist_ok=True)
 
     def _download(self, gateway, name, target, **options):
         target.write_bytes(self._zips[self._submission.all_sources()[name].url])

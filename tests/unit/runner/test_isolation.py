@@ -43,7 +43,8 @@ def test_the_runner_says_that_it_waits_and_goes_on_once_the_port_is_closed(forbi
     forbidden.listen(1000)
     monkeypatch.setattr(isolation, "GRACE_SECONDS", 0)
     isolation.check_isolation(gateway := Gateway(on_exposed=forbidden.close), timeout=600)
-    assert (forbidden.fileno(), gateway.is_exposed) == (-1, False)
+    assert forbidden.fileno() == -1
+    assert not gateway.is_exposed
 
 
 @pytest.mark.usefixtures("forbidden")

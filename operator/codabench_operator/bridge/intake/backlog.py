@@ -18,7 +18,7 @@ from codabench_operator.reasons import Wait
 _NOT_WAITING = (None, Wait.STARTING, Wait.PREPARING, Wait.RETRYING)
 
 
-class Room:
+class Capacity:
     """What one queue can still start, judged from the Submissions that the bridge has in hand."""
 
     def __init__(

@@ -25,7 +25,7 @@ from yarl import URL
 from codabench_operator.api.policy import Output, Permission, permission
 from codabench_operator.bridge import metrics
 from codabench_operator.bridge.intake import celery_control
-from codabench_operator.bridge.intake.backlog import Room
+from codabench_operator.bridge.intake.backlog import Capacity
 from codabench_operator.bridge.intake.handler import SHARED_QUEUE, Intake
 from codabench_operator.bridge.report.reporter import Reporter
 from codabench_operator.bridge.report.tracker import ReportTracker
@@ -79,6 +79,7 @@ class Consumer:
     def __init__(
         self,
         name: str,
+        *,
         kube: Kube,
         settings: Settings,
         control: ControlWatch,
@@ -173,23 +174,23 @@ class Consumer:
         is_paused = self._control.control.intake_pause(self._name) is not None
         return is_paused or self._settings.queues[self._name].share_backlog
 
-    def _room(self) -> Room:
+    def _capacity(self) -> Capacity:
         submissions = (report.submission for report in self._tracker.reports.values())
-        return Room(self._name, submissions, self._settings, self._control.control)
+        return Capacity(self._name, submissions, self._settings, self._control.control)
 
     async def _pull(self, connection: AbstractConnection, queue: AbstractQueue) -> None:
         """Takes the messages that can be acted on now. The broker puts the others back in their places."""
         passed_over: list[AbstractIncomingMessage] = []
         while len(passed_over) < MAX_PASSED_OVER and (
-            (room := self._room()).for_anyone or room.awaits_scoring
+            (capacity := self._capacity()).for_anyone or capacity.awaits_scoring
         ):
             if not (message := await queue.get(fail=False, timeout=CALL_SECONDS)):
                 break
-            if not (stage := self._intake.can_wait(message.headers, message.body, room)):
+            if not (stage := self._intake.can_wait(message.headers, message.body, capacity)):
                 await self._receive(connection, message)
                 continue
             passed_over.append(message)
-            if stage is Stage.INGESTION and not room.for_anyone:
+            if stage is Stage.INGESTION and not capacity.for_anyone:
                 break
         for message in passed_over:
             await message.nack(requeue=True)

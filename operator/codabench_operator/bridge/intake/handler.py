@@ -6,14 +6,15 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from codabench_operator.api.base import Json
+from codabench_operator.api.names import REFUSAL_ANNOTATION, STOPPED_ANNOTATION
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge import codabench, manifests, message, metrics
 from codabench_operator.bridge.codabench import CallFailed, Codabench, RemoteSubmission
-from codabench_operator.bridge.intake.backlog import Room
+from codabench_operator.bridge.intake.backlog import Capacity
 from codabench_operator.bridge.message import Address, InvalidMessage, RunMessage
-from codabench_operator.bridge.progress import PROGRESS, REFUSAL, STOPPED, Progress, StopCause
+from codabench_operator.bridge.progress import PROGRESS, Progress, StopCause
 from codabench_operator.bridge.rate_limit import Lane
 from codabench_operator.bridge.report.decide import LONG_BACKLOG, has_ended
 from codabench_operator.bridge.report.tracker import ReportTracker
@@ -40,6 +41,7 @@ class Intake:
     def __init__(
         self,
         name: str,
+        *,
         kube: Kube,
         api: Codabench,
         tracker: ReportTracker,
@@ -75,14 +77,14 @@ class Intake:
         metrics.RECEIVED.labels(self._name, run.stage).inc()
         return None
 
-    def can_wait(self, headers: Mapping[str, object], body: bytes, room: Room) -> Stage | None:
+    def can_wait(self, headers: Mapping[str, object], body: bytes, capacity: Capacity) -> Stage | None:
         """Returns the stage of a message for which there is no room, or None if it is to be taken."""
         try:
             run = message.parse(headers, body)
         except InvalidMessage:
             return None
         is_ours = self._name_of(run.address) in self._tracker.store
-        return None if is_ours or room.for_participant(str(run.participant)) else run.stage
+        return None if is_ours or capacity.for_participant(str(run.participant)) else run.stage
 
     def _is_erased(self, address: Address) -> bool:
         names = (manifests.name_for(queue, address) for queue in self._settings.queues)
@@ -108,7 +110,7 @@ class Intake:
             await self._handle_redelivery(existing, run)
         elif run.stage is Stage.INGESTION or existing.spec.scoring:
             log.info("Ignoring a repeated %s message", run.stage)
-        elif existing.metadata.annotations.get(STOPPED) == StopCause.TAKEN:
+        elif existing.metadata.annotations.get(STOPPED_ANNOTATION) == StopCause.TAKEN:
             await self._store(manifests.successor(name), run, shared=shared)
         elif not has_ended(existing):
             await self._store_urls(existing, run)
@@ -125,7 +127,7 @@ class Intake:
             body["metadata"]["labels"] |= manifests.phase_label(remote)
         if remote and remote.over:
             body["spec"]["cancelled"] = True
-            body["metadata"]["annotations"][STOPPED] = StopCause.ENDED
+            body["metadata"]["annotations"][STOPPED_ANNOTATION] = StopCause.ENDED
         body["metadata"]["annotations"][PROGRESS] = progress.text()
         created = await self._create_submission(body)
         await self._store_urls(created, run)
@@ -165,7 +167,7 @@ class Intake:
         if existing is None:
             existing = await self._create_submission(manifests.refused(name, self._name, address, reason))
         elif not existing.spec.scoring and not has_ended(existing):
-            await self._kube.patch(SUBMISSIONS, name, manifests.stop_patch(REFUSAL, reason))
+            await self._kube.patch(SUBMISSIONS, name, manifests.stop_patch(REFUSAL_ANNOTATION, reason))
         await self._create_secret(
             existing, manifests.secret(existing, manifests.first_stage(existing), address, {})
         )
@@ -185,7 +187,7 @@ class Intake:
         try:
             await self._kube.create(SECRETS, secret)
         except Conflict:
-            # It may be left from a deleted Submission of this name, and about to be garbage-collected.
+            # A deleted Submission of this name may have left the Secret, which would soon be collected.
             owners = {"metadata": {"ownerReferences": [owner.owner_reference]}}
             await self._kube.patch(SECRETS, secret["metadata"]["name"], owners)
         self._tracker.notify(owner.name)

@@ -7,12 +7,13 @@ show an older status than the last one written: that alone never proves that a w
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from codabench_operator.api.names import REFUSAL_ANNOTATION, STOPPED_ANNOTATION
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.spec import Approval, Dialect
 from codabench_operator.api.status import Phase, StageState
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge.codabench import RemoteSubmission, State
-from codabench_operator.bridge.progress import DIALECT, REFUSAL, STOPPED, Progress, ScoresState, StopCause
+from codabench_operator.bridge.progress import DIALECT, Progress, ScoresState, StopCause
 from codabench_operator.bridge.rate_limit import Lane
 from codabench_operator.config.settings import Settings
 from codabench_operator.messages import footer, status_text
@@ -122,7 +123,7 @@ def lane(submission: Submission, *, polling: bool, prompted: bool = False) -> La
 def decide(at: Situation) -> Step:
     if at.progress.closed:
         return Idle()
-    if at.submission.metadata.annotations.get(STOPPED) in (StopCause.ENDED, StopCause.TAKEN):
+    if at.submission.metadata.annotations.get(STOPPED_ANNOTATION) in (StopCause.ENDED, StopCause.TAKEN):
         return Close()
     return _decide_after_end(at) if has_ended(at.submission) else _decide_while_running(at)
 
@@ -253,13 +254,13 @@ def _await_review(at: Situation) -> Step:
 def _failure_to_report(at: Situation) -> SendStatus | None:
     submission = at.submission
     annotations = submission.metadata.annotations
-    if annotations.get(STOPPED) == StopCause.REVOKED and at.progress.scores is ScoresState.UNSENT:
-        # This is sent only if one of our writes crossed the cancellation and undid it.
+    if annotations.get(STOPPED_ANNOTATION) == StopCause.REVOKED and at.progress.scores is ScoresState.UNSENT:
+        # `Cancelled` is sent only if one of our writes crossed the cancellation and undid it.
         return SendStatus(State.CANCELLED, Text())
     if submission.is_erased and at.progress.scores is ScoresState.UNSENT:
         return SendStatus(State.FAILED, Text(status_text.ERASED))
-    if REFUSAL in annotations:
-        return SendStatus(State.FAILED, status_text.refusal(annotations[REFUSAL]))
+    if REFUSAL_ANNOTATION in annotations:
+        return SendStatus(State.FAILED, status_text.refusal(annotations[REFUSAL_ANNOTATION]))
     if submission.status.phase is Phase.FAILED:
         return SendStatus(State.FAILED, status_text.failure(submission, at.site))
     if submission.status.phase is not Phase.SUCCEEDED:

@@ -72,7 +72,7 @@ class LiveLog:
         self._gateway = gateway
         self._tracker = tracker
         self._pauses: dict[str, tuple[float, object]] = {}
-        self._views: dict[str, tuple[LiveView, float]] = {}  # Each has the time of its last use.
+        self._views: dict[str, tuple[LiveView, float]] = {}  # A view comes with the time of its last use.
         self._work = WorkQueue("live-log", self._reconcile)
         tracker.subscribe(self._work.add)
 

@@ -7,13 +7,14 @@ from contextlib import asynccontextmanager, suppress
 
 from codabench_operator.admin_api.audit import POLL, UNCONFIRMED, Sending
 from codabench_operator.api.base import Json, now
+from codabench_operator.api.names import UNREPORTED_ANNOTATION
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.receipt import Outcome
-from codabench_operator.api.submission import Site, Submission
+from codabench_operator.api.submission import SitePolicies, Submission
 from codabench_operator.bridge.codabench import CallFailed, Declined, NotSent, form
 from codabench_operator.bridge.gateway_client import GatewayClient, GatewayError
 from codabench_operator.bridge.message import Address
-from codabench_operator.bridge.progress import PROGRESS, UNREPORTED, Progress
+from codabench_operator.bridge.progress import PROGRESS, Progress
 from codabench_operator.bridge.report.progress_store import Gone, ProgressStore
 from codabench_operator.kube.client import SUBMISSIONS, Kube, NotFound
 from codabench_operator.kube.store import SubmissionStore
@@ -47,7 +48,7 @@ class ReportState:
         kube: Kube,
         gateway: GatewayClient,
         store: SubmissionStore,
-        site: Site,
+        site: SitePolicies,
         on_change: Callable[[str], None],
     ) -> None:
         self.submission = submission
@@ -144,13 +145,15 @@ class ReportState:
     def live_log_entry(self, address: Address) -> Sending:
         """Returns the one entry for all frames. Its time is the run's, so every bridge makes the same."""
         entry = pending(address, Output.LIVE_LOG, "", b"")
-        entry.time, entry.sha256 = self.submission.status.start_time or entry.time, ""
+        entry.time = self.submission.status.start_time or entry.time
+        entry.sha256 = ""
         entry.outcome, entry.why = Outcome.SENT, "It is still open, so its size is not on record yet."
         return entry
 
     async def record(self, *entries: Sending) -> None:
         """Gives the gateway these entries, after those that wait."""
-        waiting, closing = list(self._unrecorded), self._closing_entries()
+        waiting = list(self._unrecorded)
+        closing = self._closing_entries()
         if given := [*self.progress.outbox, *waiting, *closing, *entries]:
             await self._gateway.record(self.name, given)
         self._unrecorded = [entry for entry in self._unrecorded if entry not in waiting]
@@ -158,7 +161,9 @@ class ReportState:
 
     def _closing_entries(self) -> list[Sending]:
         """Returns the sums that a closed report adds: its polls, and the end of its live log."""
-        progress, address, entries = self.progress, self.address, []
+        progress = self.progress
+        address = self.address
+        entries = []
         if progress.closed and address and progress.polls:
             polls = pending(address, Output.STATUS, POLL, form(address)).ended(Outcome.SENT)
             polls.time = self.submission.metadata.creation_timestamp
@@ -209,7 +214,7 @@ class ReportState:
 
     async def mark_reported(self) -> None:
         if self.submission.unreported:
-            await self.patch({"metadata": {"annotations": {UNREPORTED: None, PROGRESS: None}}})
+            await self.patch({"metadata": {"annotations": {UNREPORTED_ANNOTATION: None, PROGRESS: None}}})
 
     def _check_conflict(self) -> None:
         stored = self._progress_store.text

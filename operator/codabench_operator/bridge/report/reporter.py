@@ -10,24 +10,15 @@ from dataclasses import dataclass
 from typing import assert_never
 
 from codabench_operator.api.base import now
+from codabench_operator.api.names import STOPPED_ANNOTATION
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.status import Phase
 from codabench_operator.bridge import manifests, metrics
 from codabench_operator.bridge.codabench import CallFailed, Codabench, Declined, RemoteSubmission
 from codabench_operator.bridge.message import Address
-from codabench_operator.bridge.progress import STOPPED, TASKS, StopCause
+from codabench_operator.bridge.progress import TASKS, StopCause
 from codabench_operator.bridge.rate_limit import Lane
 from codabench_operator.bridge.report import calls, decide
-from codabench_operator.bridge.report.decide import (
-    Close,
-    Idle,
-    Pause,
-    PostScores,
-    ReadStatus,
-    SendStatus,
-    Situation,
-    Stop,
-)
 from codabench_operator.bridge.report.report_state import ProgressConflict, ReportState
 from codabench_operator.bridge.report.tracker import ReportTracker
 from codabench_operator.config.settings import Settings
@@ -117,7 +108,8 @@ class Reporter:
 
     def _check_soon(self, report: ReportState) -> None:
         schedule = self._schedules.setdefault(report.name, _Schedule())
-        schedule.last_call, schedule.not_before = -math.inf, time.monotonic() + REVOKE_SECONDS
+        schedule.last_call = -math.inf
+        schedule.not_before = time.monotonic() + REVOKE_SECONDS
         self._work.add(report.name)
 
     async def _reconcile(self, name: str) -> float | None:
@@ -140,25 +132,25 @@ class Reporter:
         return delay
 
     async def _advance(self, report: ReportState, schedule: _Schedule) -> float | None:
-        address, remote = await report.find_address(), None
+        address = await report.find_address()
+        remote = None
         has_token = has_called = False
         while True:
             if (remaining := schedule.not_before - time.monotonic()) > 0:
                 return remaining
-            worker = worker_name(report.queue)
-            situation = Situation(
-                report.submission,
-                report.progress,
-                remote,
-                self._settings,
-                worker,
-                now(),
-                schedule.server_errors,
-                len(self._tracker.reports),
+            situation = decide.Situation(
+                submission=report.submission,
+                progress=report.progress,
+                remote=remote,
+                site=self._settings,
+                worker=worker_name(report.queue),
+                now=now(),
+                server_errors=schedule.server_errors,
+                open_reports=len(self._tracker.reports),
             )
             step = decide.decide(situation)
             polling, wake_in = False, None
-            if isinstance(step, Idle):
+            if isinstance(step, decide.Idle):
                 wake_in = (step.until - now()).total_seconds() if step.until else None
                 check_in = self._next_check(report, schedule)
                 if check_in > 0 or remote:
@@ -166,12 +158,13 @@ class Reporter:
                     schedule.drop_ticket()
                     delay = check_in if wake_in is None else min(check_in, wake_in)
                     return None if delay == math.inf else delay
-                step, polling = ReadStatus(), True
-            if isinstance(step, Stop | Pause | Close):
+                step = decide.ReadStatus()
+                polling = True
+            if isinstance(step, decide.Stop | decide.Pause | decide.Close):
                 await self._apply(report, step)
                 remote = None
             elif not address and report.submission.metadata.deletion_timestamp:
-                await self._apply(report, Close(gave_up=True))
+                await self._apply(report, decide.Close(gave_up=True))
             elif not address:
                 return MAX_BACKOFF  # its message is still unacknowledged, and will bring the Secret
             elif has_token:
@@ -228,19 +221,19 @@ class Reporter:
         report: ReportState,
         schedule: _Schedule,
         address: Address,
-        step: ReadStatus | SendStatus | PostScores,
+        step: decide.ReadStatus | decide.SendStatus | decide.PostScores,
     ) -> RemoteSubmission | None:
         last_call, schedule.last_call = schedule.last_call, time.monotonic()
         try:
             async with waiting_on_server():
                 match step:
-                    case ReadStatus():
+                    case decide.ReadStatus():
                         return await calls.read_status(self._api, report, address)
-                    case SendStatus():
+                    case decide.SendStatus():
                         return await calls.send_status(
                             self._api, report, address, step, may_append=not schedule.server_errors
                         )
-                    case PostScores():
+                    case decide.PostScores():
                         scores = await calls.all_scores(self._tracker.gateway, report, step)
                         await calls.post_scores(self._api, report, address, scores)
                         return None
@@ -249,14 +242,14 @@ class Reporter:
             schedule.last_call = min(last_call, schedule.last_call)
             raise
 
-    async def _apply(self, report: ReportState, step: Stop | Pause | Close) -> None:
+    async def _apply(self, report: ReportState, step: decide.Stop | decide.Pause | decide.Close) -> None:
         match step:
-            case Stop(cause):
+            case decide.Stop(cause):
                 await self._stop(report, cause)
-            case Pause(until):
+            case decide.Pause(until):
                 report.progress.settled = True
                 report.progress.resume_time = until or now() + calls.FINAL_PAUSE
-            case Close(gave_up):
+            case decide.Close(gave_up):
                 if gave_up:
                     await self._event(report, "NotReported", "Gave up on telling Codabench.", warning=True)
                 withheld = report.permission(Output.SCORES) is not Permission.SEND
@@ -266,7 +259,7 @@ class Reporter:
         self._tracker.save_soon(report.name)
 
     async def _stop(self, report: ReportState, cause: StopCause) -> None:
-        await report.patch(manifests.stop_patch(STOPPED, cause))
+        await report.patch(manifests.stop_patch(STOPPED_ANNOTATION, cause))
         await self._event(report, cause, _STOP_MESSAGES[cause], warning=cause is StopCause.TAKEN)
 
     async def _event(self, report: ReportState, reason: str, message: str, *, warning: bool) -> None:

@@ -4,10 +4,10 @@ import logging
 import time
 from collections.abc import Callable
 
-from codabench_operator.api.submission import Site
+from codabench_operator.api.names import ID_LABEL
+from codabench_operator.api.submission import SitePolicies
 from codabench_operator.bridge import metrics
 from codabench_operator.bridge.gateway_client import GatewayClient, GatewayError
-from codabench_operator.bridge.progress import ID_LABEL
 from codabench_operator.bridge.report.decide import end_is_unreported
 from codabench_operator.bridge.report.report_state import ProgressConflict, ReportState
 from codabench_operator.kube.client import Kube
@@ -25,7 +25,7 @@ RETRY_SECONDS = 3.0
 class ReportTracker:
     """Keeps a `ReportState` for each unreported Submission, until the gateway has all its receipt entries."""
 
-    def __init__(self, kube: Kube, gateway: GatewayClient, site: Site) -> None:
+    def __init__(self, kube: Kube, gateway: GatewayClient, site: SitePolicies) -> None:
         self.reports: dict[str, ReportState] = {}
         self.store = SubmissionStore(self._changed, selector=ID_LABEL)
         self._kube = kube
@@ -68,7 +68,12 @@ class ReportTracker:
             report.observe(submission)
         elif submission and submission.unreported:
             self.reports[name] = ReportState(
-                submission, self._kube, self.gateway, self.store, self._site, self.save_soon
+                submission,
+                self._kube,
+                self.gateway,
+                store=self.store,
+                site=self._site,
+                on_change=self.save_soon,
             )
             self.save_soon(name)
         elif report and name not in self.store:

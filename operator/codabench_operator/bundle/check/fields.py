@@ -12,7 +12,8 @@ from codabench_operator.reasons import quoted
 
 def text(section: Section, key: str, limit: int | None = None, *, required: bool = True) -> str:
     """Returns the text, or nothing if Codabench would refuse it."""
-    value, found = section.values.get(key), section.text(key)
+    value = section.values.get(key)
+    found = section.text(key)
     if not found:
         if required:
             section.report(key, "is empty" if key in section.values else "is missing")

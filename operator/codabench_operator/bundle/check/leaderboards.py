@@ -24,9 +24,8 @@ def check(document: Section, found: Competition) -> None:
             return
         _legacy(board)
         if found.columns and not found.columns[0].primary:
-            board.report(
-                "columns", "must rank first a column of the first leaderboard, or it cannot be shown"
-            )
+            message = "must rank first a column of the first leaderboard, or it cannot be shown"
+            board.report("columns", message)
     else:
         boards = document.entries("leaderboards")
         if not boards:

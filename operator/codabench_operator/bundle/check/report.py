@@ -12,7 +12,7 @@ from codabench_operator.errors import CliError
 
 
 @dataclass
-class Report:
+class CheckReport:
     """The findings, which fail a check, and the notes, which do not."""
 
     findings: list[dict[str, str]] = field(default_factory=list)
@@ -24,9 +24,11 @@ class Report:
         self.findings.append({"where": where, "message": sentence})
 
 
-def examine(bundle: Bundle, options: plan.RunOptions) -> Report:
+def examine(bundle: Bundle, options: plan.RunOptions) -> CheckReport:
     """Finds all that Codabench would refuse, and all that cannot score, without running anything."""
-    report, document, found = Report(), bundle.document, bundle.competition
+    report = CheckReport()
+    document = bundle.document
+    found = bundle.competition
     if bundle.zipped_with_folder:
         report.add("bundle", f"{FILE} is not at the top of the zip. Zip the folder's contents instead")
     if not is_utf8(bundle.content):
@@ -58,7 +60,7 @@ def examine(bundle: Bundle, options: plan.RunOptions) -> Report:
     return report
 
 
-def _check_dataset(bundle: Bundle, task: Task, options: plan.RunOptions, report: Report) -> bool:
+def _check_dataset(bundle: Bundle, task: Task, options: plan.RunOptions, report: CheckReport) -> bool:
     """Says which site dataset the task names. Returns False if it would be refused."""
     data = [name for kind, name in task.components.items() if kind in task_datasets.COMPONENTS.values()]
     if task.key or any(map(bundle.only_on_server, data)):

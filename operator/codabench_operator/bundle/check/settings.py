@@ -86,7 +86,8 @@ def _phases(phases: list[Section], found: Competition) -> None:
         exact_indexes(phase, found)
         if not phase.values.get("tasks"):
             phase.report("tasks", "is empty, so the phase can score nothing")
-        start, end = fields.moment(phase, "start", required=True), fields.moment(phase, "end")
+        start = fields.moment(phase, "start", required=True)
+        end = fields.moment(phase, "end")
         if start and previous_end and start <= previous_end:
             phase.report(
                 "start",

@@ -7,13 +7,7 @@ from typing import Annotated
 
 import typer
 
-from codabench_operator.admin_api.audit import (
-    Record,
-    RecordType,
-    Scope,
-    Summary,
-    Trust,
-)
+from codabench_operator.admin_api.audit import Record, RecordType, Scope, Summary, Trust
 from codabench_operator.api.base import now
 from codabench_operator.api.policy import Output
 from codabench_operator.api.receipt import Outcome
@@ -21,18 +15,7 @@ from codabench_operator.cli import filters, options, printing, terminal
 from codabench_operator.cli.printing import ResultFormat, print_table
 from codabench_operator.client.kubectl import Kubectl
 from codabench_operator.client.queries import SiteClient
-from codabench_operator.views import figures
-from codabench_operator.views.audit import (
-    content,
-    csv_rows,
-    decider,
-    findings,
-    head_text,
-    is_head,
-    reviewer,
-    run_name,
-    total_cells,
-)
+from codabench_operator.views import audit, figures
 from codabench_operator.views.tables import Cell
 
 Table = list[list[Cell]]
@@ -44,7 +27,7 @@ _VERBS = {RecordType.READING: "read", RecordType.ERASURE: "erased"}
 def main(
     kubectl: options.Cluster,
     period: filters.ChosenPeriod,
-    queue: filters.Queue = None,
+    queue: filters.QueueFlag = None,
     totals: Annotated[bool, typer.Option("--totals", help="Show only the totals.")] = False,
     each: Annotated[bool, typer.Option("--each", help="List each record, and not each run.")] = False,
     verify: Annotated[
@@ -60,15 +43,14 @@ def main(
         bool,
         typer.Option("--allow-pruned", help="With --head, accept that retention has removed records since."),
     ] = False,
-    output: options.Results = None,
+    output: options.ResultsFlag = None,
 ) -> None:
     heads = [text.strip().lower() for text in head or ()]
     if allow_pruned and not heads:
         raise typer.BadParameter("it goes with --verify and --head", param_hint="--allow-pruned")
-    if heads and not (verify and all(map(is_head, heads))):
-        raise typer.BadParameter(
-            "give it with --verify, as the 64 digits that a report printed", param_hint="--head"
-        )
+    if heads and not (verify and all(map(audit.is_head, heads))):
+        message = "give it with --verify, as the 64 digits that a report printed"
+        raise typer.BadParameter(message, param_hint="--head")
     if verify and (period.since or period.until or queue or totals or each or output is ResultFormat.CSV):
         message = "it checks the whole log, so it takes no period or queue, and makes no table"
         raise typer.BadParameter(message, param_hint="--verify")
@@ -91,7 +73,7 @@ def _report(
             document = scope.dump() | summary.dump() | {"records": [record.dump() for record in records]}
             printing.dump(document, output)
         elif output:
-            for row in csv_rows(summary, records):
+            for row in audit.csv_rows(summary, records):
                 print_table([row], as_csv=True)
         else:
             _print_text(scope, summary, [_record_table(records)] if each else _run_tables(records))
@@ -104,7 +86,7 @@ def _verify(kubectl: Kubectl, trust: Trust, output: ResultFormat | None) -> None
         printing.dump({"intact": not found.problems, **found.dump()}, output)
     else:
         verdict = ["The audit log is not intact."] if found.problems else []
-        terminal.say("\n".join([*verdict, *findings(found, trust)]))
+        terminal.say("\n".join([*verdict, *audit.findings(found, trust)]))
     options.exit_unless(not found.problems)
 
 
@@ -115,14 +97,14 @@ def _print_text(scope: Scope, summary: Summary, tables: list[Table]) -> None:
     terminal.say(f"From {figures.moment(scope.since)} until {figures.moment(scope.until)}{of_queue}\n")
     if summary.totals:
         titles: list[Cell] = ["QUEUE", "HOST", "KIND", "OUTCOME", "COUNT", "BYTES"]
-        print_table([titles, *map(total_cells, summary.totals)])
+        print_table([titles, *map(audit.total_cells, summary.totals)])
     else:
         terminal.say("Nothing left the cluster, and nothing was withheld.")
     for table in tables:
         if table[1:]:
             terminal.say()
             print_table(table)
-    terminal.say(f"\n{head_text(summary.head)}")
+    terminal.say(f"\n{audit.head_text(summary.head)}")
 
 
 def _record_table(records: Iterable[Record]) -> Table:
@@ -133,7 +115,13 @@ def _record_table(records: Iterable[Record]) -> Table:
         if it:
             what = [it.kind, it.name, it.host, it.outcome, it.bytes]
         rows.append(
-            [figures.moment(record.time), run_name(record), *what, decider(record), content(record) or None]
+            [
+                figures.moment(record.time),
+                audit.run_name(record),
+                *what,
+                audit.decider(record),
+                audit.content(record) or None,
+            ]
         )
     return rows
 
@@ -154,16 +142,16 @@ class _RunLine:
             self.sent[it.kind if it.outcome is Outcome.SENT else f"{it.kind} (unconfirmed)"] = None
             self.hosts[it.host] = None
             self.bytes += it.bytes
-            self.scores = content(record) if it.output is Output.SCORES else self.scores
+            self.scores = audit.content(record) if it.output is Output.SCORES else self.scores
         if record.approval:
-            self.people[f"{record.approval.lower()} by {reviewer(record)}"] = None
+            self.people[f"{record.approval.lower()} by {audit.reviewer(record)}"] = None
         elif record.by:
             self.people[f"{_VERBS.get(record.type, record.type)} by {record.by}"] = None
 
     @property
     def cells(self) -> list[Cell]:
         sent, hosts, people = (", ".join(it) or None for it in (self.sent, self.hosts, self.people))
-        run = [figures.moment(self.first.time), run_name(self.first), self.first.participant]
+        run = [figures.moment(self.first.time), audit.run_name(self.first), self.first.participant]
         scores = self.scores and textwrap.shorten(self.scores, MAX_SCORES_TEXT, placeholder=" ...")
         return [*run, sent, hosts, self.bytes, people, scores]
 
@@ -177,7 +165,7 @@ def _run_tables(records: Iterable[Record]) -> list[Table]:
             runs.setdefault(record.run, _RunLine(record)).add(record)
         else:
             others.append(
-                [figures.moment(record.time), record.type, record.order, record.by, content(record)]
+                [figures.moment(record.time), record.type, record.order, record.by, audit.content(record)]
             )
     titles: list[Cell] = ["TIME", "RUN", "PARTICIPANT", "SENT", "HOSTS", "BYTES", "PEOPLE", "SCORES"]
     return [[titles, *(line.cells for line in runs.values())], others]

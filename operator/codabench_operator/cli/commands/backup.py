@@ -19,7 +19,7 @@ def main(
     kubectl: options.Cluster,
     file: Annotated[Path, typer.Argument(metavar="FILE", dir_okay=False, help="The .tar.gz file to write.")],
     overwrite: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
-    output: options.Output = None,
+    output: options.OutputFlag = None,
 ) -> None:
     if file.exists() and not overwrite:
         raise CliError(f"{file} exists. Replace it with --force, or choose another name.")

@@ -8,7 +8,7 @@ def main(
     kubectl: options.Cluster,
     who: orders.QueueAndParticipant,
     message: options.Message = "",
-    output: options.Output = None,
+    output: options.OutputFlag = None,
 ) -> None:
     queue, participant = who
     control = Actions(kubectl).block(queue, participant, message)

@@ -10,7 +10,7 @@ import typer
 from codabench_operator.api.base import Json
 from codabench_operator.api.submission import Submission
 from codabench_operator.bundle import leaderboard, naming, plan, programs
-from codabench_operator.bundle.check.report import Report, examine
+from codabench_operator.bundle.check.report import CheckReport, examine
 from codabench_operator.bundle.competition import DEFAULT_TIME_LIMIT, Column, CompetitionPhase
 from codabench_operator.bundle.plan import PlannedRun, RunOptions
 from codabench_operator.bundle.reader import Bundle
@@ -24,7 +24,7 @@ from codabench_operator.errors import CliError
 from codabench_operator.views import escapes, figures, run_facts, score_tables
 from codabench_operator.views.tables import Cell
 
-Trial = tuple[PlannedRun, follow.Result]
+Trial = tuple[PlannedRun, follow.RunResult]
 
 
 def main(
@@ -35,9 +35,9 @@ def main(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Run no solution. Only --queue then needs a cluster.")
     ] = False,
-    output: options.Output = None,
+    output: options.OutputFlag = None,
 ) -> None:
-    report = Report()
+    report = CheckReport()
     printed = 0
     trials: list[Trial] = []
     with tempfile.TemporaryDirectory(prefix="codabench-") as scratch:
@@ -66,7 +66,7 @@ def main(
 
 
 def _plan(
-    bundle: Bundle, report: Report, run_options: RunOptions, *, run: bool
+    bundle: Bundle, report: CheckReport, run_options: RunOptions, *, run: bool
 ) -> list[tuple[str, PlannedRun]]:
     """Plans each solution on each of its tasks, with the shortest time limit that the task has anywhere."""
     planned = []
@@ -86,7 +86,7 @@ def _plan(
     return planned
 
 
-def _run(kubectl: Kubectl, planned: Sequence[tuple[str, PlannedRun]], report: Report) -> list[Trial]:
+def _run(kubectl: Kubectl, planned: Sequence[tuple[str, PlannedRun]], report: CheckReport) -> list[Trial]:
     wanted = [run for _, run in planned]
     endings = naming.endings([f"{Path(run.label).stem} {run.task.number}" for run in wanted])
     try:
@@ -111,7 +111,7 @@ def _run(kubectl: Kubectl, planned: Sequence[tuple[str, PlannedRun]], report: Re
     return list(zip(wanted, results, strict=True))
 
 
-def _problem(kubectl: Kubectl, columns: Sequence[Column], result: follow.Result) -> str | None:
+def _problem(kubectl: Kubectl, columns: Sequence[Column], result: follow.RunResult) -> str | None:
     status, scores = result.submission.status, result.scores
     if result.failed or not scores:
         state = "Deleted" if result.deleted and not status.phase.final else run_facts.state(status)
@@ -122,7 +122,7 @@ def _problem(kubectl: Kubectl, columns: Sequence[Column], result: follow.Result)
     return None
 
 
-def _document(run: PlannedRun, result: follow.Result) -> Json:
+def _document(run: PlannedRun, result: follow.RunResult) -> Json:
     row = leaderboard.row(run.competition.columns, result.scores)
     return result.dump(row) | {"submission": run.label, "task": run.task.name}
 
@@ -140,7 +140,7 @@ def _print_scores(trials: Sequence[Trial]) -> None:
     print_table(rows)
 
 
-def _print_findings(report: Report, start: int) -> int:
+def _print_findings(report: CheckReport, start: int) -> int:
     for finding in report.findings[start:]:
         terminal.say(f"finding: {escapes.hanging(finding['message'])}")
     return len(report.findings)

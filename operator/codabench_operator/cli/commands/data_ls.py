@@ -23,7 +23,7 @@ def main(
     target: Annotated[
         str | None, typer.Argument(metavar="CLAIM[/PATH]", help="Without it, the claims are listed.")
     ] = None,
-    output: options.Output = None,
+    output: options.OutputFlag = None,
 ) -> None:
     if target is None:
         _list_claims(kubectl, output)
@@ -60,10 +60,11 @@ def _summary(claim: Json, settings: Settings) -> Json:
 
 def _list_files(kubectl: Kubectl, target: Claim, output: printing.Format | None) -> None:
     settings = release_settings(kubectl, "")
-    claim, sizes = claims.require(kubectl, settings, target.name), {}
+    claim = claims.require(kubectl, settings, target.name)
+    sizes = {}
     if claim["spec"].get("volumeName"):  # A pod would choose the node of a claim that has none yet.
         request = DataRequest(path=target.path, changes=False)
-        with claims.exchange(kubectl, settings, claim, request, [], progress.bar) as compared:
+        with claims.exchange(kubectl, settings, claim, request, bar=progress.bar) as compared:
             sizes = compared.extra
     if target.path and not sizes:
         raise CliError(f"there is no {target.text}")

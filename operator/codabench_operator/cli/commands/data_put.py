@@ -58,7 +58,7 @@ def main(
         bool, typer.Option("--delete", help="Remove what only the claim's folder has.")
     ] = False,
     yes: options.Yes = False,
-    output: options.Output = None,
+    output: options.OutputFlag = None,
 ) -> None:
     target = claim_options.parse_folder(given)
     settings = release_settings(kubectl, queue or "")
@@ -78,7 +78,7 @@ def main(
         claim = kubectl.patch("pvc", target.name, {"metadata": {"labels": {names.QUEUE_LABEL: queue}}})
 
     changing = DataRequest(path=target.path, changes=True)
-    with claims.exchange(kubectl, settings, claim, changing, offered, progress.bar) as compared:
+    with claims.exchange(kubectl, settings, claim, changing, offered=offered, bar=progress.bar) as compared:
         free = compared.free + (sum(compared.extra.values()) if delete else 0)
         if (needed := compared.missing_bytes) > free:
             raise CliError(f"the claim has {size_text(free)} free, and {size_text(needed)} more are to come")
@@ -101,7 +101,7 @@ def _report(
     prefix = f"{target.path}/" if target.path else ""
     only_there = [path.removeprefix(prefix) for path in compared.extra]
     extra, deleted = ([], only_there) if delete else (only_there, [])
-    # This is the digest of what `sha256sum` prints for the files, in the order of their paths.
+    # The user can get the same digest by hashing what `sha256sum` prints for the sorted files.
     lines = sorted((file["path"].removeprefix(prefix), file["sha256"]) for file in files)
     sha256 = hashlib.sha256("".join(f"{digest}  {path}\n" for path, digest in lines).encode()).hexdigest()
     if output:

@@ -16,13 +16,13 @@ def main(
     kubectl: options.Cluster,
     given: Annotated[str, typer.Argument(metavar="CLAIM[/PATH]", help="A file or a folder on a claim.")],
     yes: options.Yes = False,
-    output: options.Output = None,
+    output: options.OutputFlag = None,
 ) -> None:
     target = claim_options.parse_folder(given)
     settings = release_settings(kubectl, "")
     claim = claims.require(kubectl, settings, target.name)
     request = DataRequest(path=target.path, changes=True)
-    with claims.exchange(kubectl, settings, claim, request, [], progress.bar) as compared:
+    with claims.exchange(kubectl, settings, claim, request, bar=progress.bar) as compared:
         paths = list(compared.extra)
         if not paths and not any(map(target.contains, claims.history(claim).unfinished)):
             raise CliError(f"there is nothing at {target.text}")

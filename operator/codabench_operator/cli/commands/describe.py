@@ -7,18 +7,16 @@ from codabench_operator.client.archive import ArchiveClient
 from codabench_operator.client.queries import SiteClient
 from codabench_operator.errors import CliError
 from codabench_operator.views import escapes, review, run_facts, tables, timeline
-from codabench_operator.views.run_facts import (
-    facts,
-    programs,
-    steps,
-    stopped_by,
-)
+from codabench_operator.views.run_facts import facts, programs, steps, stopped_by
 
 _LABEL_WIDTH = 12
 
 
 def main(
-    kubectl: options.Cluster, name: options.Name, run_id: options.RunId = None, output: options.Output = None
+    kubectl: options.Cluster,
+    name: options.RunName,
+    run_id: options.RunId = None,
+    output: options.OutputFlag = None,
 ) -> None:
     with ArchiveClient(kubectl) as archive:
         run = runs.find(kubectl, archive, name, run_id)

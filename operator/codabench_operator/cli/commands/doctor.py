@@ -26,7 +26,7 @@ def main(
     timeout: Annotated[
         int, typer.Option(min=1, metavar="SECONDS", help="How long the trials may take.")
     ] = 180,
-    output: options.Output = None,
+    output: options.OutputFlag = None,
 ) -> None:
     screen = Console(soft_wrap=True, highlight=False)
     findings = []

@@ -23,15 +23,15 @@ NAMES_PER_CALL = 200
 
 def main(
     kubectl: options.Cluster,
-    run_names: options.Names = None,
-    participant: filters.Participant = None,
-    queue: filters.Queue = None,
+    run_names: options.RunNames = None,
+    participant: filters.ParticipantFlag = None,
+    queue: filters.QueueFlag = None,
     owner_of: Annotated[
         str | None, typer.Option(metavar="NAME", help="All runs of the participant whose run this is.")
     ] = None,
     run_id: options.RunId = None,
     yes: options.Yes = False,
-    output: options.Output = None,
+    output: options.OutputFlag = None,
 ) -> None:
     ways = [bool(run_names), bool(owner_of), bool(participant or queue)]
     if sum(ways) != 1 or bool(participant) != bool(queue):
@@ -123,7 +123,8 @@ def _delete(site: SiteClient, live: list[RunSummary]) -> set[str]:
         kubectl.run("annotate", SUBMISSIONS, "--overwrite", *some, f"{names.ERASED_ANNOTATION}=true")
         kubectl.run("delete", SUBMISSIONS, "--wait=false", "--ignore-not-found", *some)
         site.archive.await_stop(some)
-    deadline, label = time.monotonic() + DELETE_SECONDS, names.UID_LABEL.replace(".", r"\.")
+    deadline = time.monotonic() + DELETE_SECONDS
+    label = names.UID_LABEL.replace(".", r"\.")
     while True:
         left = uids & (
             _uids(kubectl, SUBMISSIONS, ".metadata.uid") | _uids(kubectl, "pvc", f".metadata.labels.{label}")

@@ -21,7 +21,7 @@ RECEIPT = "receipt.jsonl"
 
 def main(
     kubectl: options.Cluster,
-    name: options.Name,
+    name: options.RunName,
     directory: Annotated[
         Path | None,
         typer.Option("--directory", "-d", metavar="FOLDER", help="Where to. The default is ./NAME."),

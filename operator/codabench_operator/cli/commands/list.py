@@ -52,9 +52,8 @@ def main(
     else:
         terminal.say(table(page.runs, wide=output == "wide"))
     if limit and page.total > limit:
-        terminal.note(
-            f"These are the newest {limit:,} of {page.total:,} runs. See more with --limit or --until."
-        )
+        message = f"These are the newest {limit:,} of {page.total:,} runs. See more with --limit or --until."
+        terminal.note(message)
 
 
 def _all(site: SiteClient, chosen: RunFilter, limit: int | None) -> Page:

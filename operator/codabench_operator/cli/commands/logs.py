@@ -55,7 +55,7 @@ class Printer:
 
 def main(
     kubectl: options.Cluster,
-    name: options.Name,
+    name: options.RunName,
     stage: Annotated[Stage | None, options.choice(among=Stage, help="Only this stage.")] = None,
     stream: Annotated[
         Stream | None,

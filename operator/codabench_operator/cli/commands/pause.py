@@ -18,7 +18,7 @@ POLL_SECONDS = 1
 
 def main(
     kubectl: options.Cluster,
-    queue: filters.Queue = None,
+    queue: filters.QueueFlag = None,
     message: options.Message = "",
     wait: Annotated[
         bool, typer.Option("--wait", help="Return once started runs are scored and reported.")
@@ -26,7 +26,7 @@ def main(
     intake: Annotated[
         bool, typer.Option("--intake", help="Leave new entries on the broker instead, and run those here.")
     ] = False,
-    output: options.Output = None,
+    output: options.OutputFlag = None,
 ) -> None:
     queue = queue or ""
     if intake and not release_settings(kubectl, queue).queues:
@@ -93,7 +93,6 @@ def _unfinished(site: SiteClient, queue: str) -> str:
         return "Waiting for the bridge to stop taking entries."
     entries = [it for it in site.unreported(queue) if not it.awaits_review]
     if any(it.status.reason == Wait.PAUSED for it in entries) and site.activity().control.pauses:
-        raise CliError(
-            "a pause holds back the entries that are here. Resume, and then pause only the intake."
-        )
+        message = "a pause holds back the entries that are here. Resume, and then pause only the intake."
+        raise CliError(message)
     return f"Waiting for entries to be scored and reported: {len(entries)}" if entries else ""

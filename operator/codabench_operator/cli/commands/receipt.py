@@ -15,10 +15,10 @@ from codabench_operator.views import figures, tables
 
 def main(
     kubectl: options.Cluster,
-    name: options.Name,
+    name: options.RunName,
     each: Annotated[bool, typer.Option("--all", help="One line per sending, without sums.")] = False,
     run_id: options.RunId = None,
-    output: options.Output = None,
+    output: options.OutputFlag = None,
 ) -> None:
     with ArchiveClient(kubectl) as archive:
         run = runs.find(kubectl, archive, name, run_id)
@@ -30,9 +30,8 @@ def main(
     elif found:
         terminal.say(table(found))
     elif expired:
-        terminal.say(
-            f"The receipt of {name} was deleted on {figures.moment(expired)}, when its retention ended."
-        )
+        message = f"The receipt of {name} was deleted on {figures.moment(expired)}, when its retention ended."
+        terminal.say(message)
     else:
         terminal.say(f"Nothing has left the cluster for {name}, and nothing was withheld.")
     if run.live and not run.submission.status.phase.final:
@@ -42,17 +41,8 @@ def main(
 def table(entries: Sequence[ReceiptEntry]) -> str:
     rows = [["TIME", "OUTCOME", "OUTPUT", "NAME", "STAGE", "HOST", "TIMES", "BYTES", "SHA-256", "WHY"]]
     for entry in entries:
-        cells = [
-            figures.moment(entry.time),
-            entry.outcome,
-            entry.output,
-            entry.name,
-            entry.stage,
-            entry.host,
-            str(entry.count),
-            str(entry.bytes),
-            entry.sha256,
-            entry.why,
-        ]
+        what = [entry.outcome, entry.output, entry.name, entry.stage, entry.host]
+        amounts = [str(entry.count), str(entry.bytes)]
+        cells = [figures.moment(entry.time), *what, *amounts, entry.sha256, entry.why]
         rows.append([cell or "-" for cell in cells])
     return tables.table(rows)

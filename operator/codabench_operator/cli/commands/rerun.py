@@ -30,13 +30,13 @@ TABLE_COLUMNS = 6
 class RerunFlags:
     """The arguments of `rerun`."""
 
-    names: options.Names = None
+    names: options.RunNames = None
     dataset: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="Run on this site dataset instead.", callback=filters.label_value),
     ] = None
     filter: Annotated[RunFilter, From(filters.filter_without_dataset)]
-    from_dataset: filters.Dataset = None
+    from_dataset: filters.DatasetFlag = None
     last_per_participant: Annotated[
         bool, typer.Option("--last-per-participant", help="Only each participant's newest of these.")
     ] = False
@@ -46,14 +46,14 @@ class RerunFlags:
     ascending: Annotated[bool, typer.Option("--ascending", help="The lowest score ranks first.")] = False
     run_id: options.RunId = None
     new_name: options.NewName = None
-    image: options.Image = None
+    image: options.ImageFlag = None
 
 
 def main(
     kubectl: options.Cluster,
     request: Annotated[RerunFlags, From(RerunFlags)],
     wait: options.WaitFlag = True,
-    output: options.Results = None,
+    output: options.ResultsFlag = None,
 ) -> None:
     request.filter.dataset = request.from_dataset or ""
     if request.names or not request.last_per_participant:
@@ -113,7 +113,9 @@ def _last_ones(chosen: list[RunSummary]) -> list[RunSummary]:
 
 def _draft_all(site: SiteClient, originals: list[Submission], request: RerunFlags) -> list[Submission]:
     """Returns a draft for every run, or raises one CliError that names each run that cannot have one."""
-    settings, drafts, problems = site.settings(), [], []
+    settings = site.settings()
+    drafts = []
+    problems = []
     for original in originals:
         try:
             drafts.append(_draft(site, original, request, settings))
@@ -150,10 +152,8 @@ def _require_same_input_for_results(original: Submission, dataset: str, settings
     """A submission of results answers one input, so it cannot be run on another."""
     has_code = original.ingestion.program or original.status.runs_command
     made_elsewhere = original.spec.predictions and not original.ingestion.during_scoring
-    before, after = (
-        original.status.dataset and original.status.dataset.input,
-        settings.datasets[dataset].input,
-    )
+    before = original.status.dataset and original.status.dataset.input
+    after = settings.datasets[dataset].input
     if (made_elsewhere or not has_code) and before and not before.is_same(after):
         raise CliError(f"it has only results for {before.text}, and no code to run on the dataset {dataset}.")
 
@@ -161,7 +161,7 @@ def _require_same_input_for_results(original: Submission, dataset: str, settings
 def _show_ranking(
     request: RerunFlags,
     originals: Sequence[Submission],
-    results: Sequence[follow.Result],
+    results: Sequence[follow.RunResult],
     output: ResultFormat | None,
 ) -> None:
     columns = _columns(request, results)
@@ -185,18 +185,13 @@ def _show_ranking(
         ["RANK", "PARTICIPANT", "ORIGINAL", "NAME", "PHASE", *(it.title for it in columns)]
     ]
     for rank, original, result in lines:
-        about = [
-            rank,
-            original.participant,
-            original.name,
-            result.submission.name,
-            result.submission.status.phase,
-        ]
+        new = result.submission
+        about = [rank, original.participant, original.name, new.name, new.status.phase]
         rows.append([*about, *score_tables.cells(columns, result.scores, exact=bool(output))])
     print_table(rows, as_csv=bool(output))
 
 
-def _columns(request: RerunFlags, results: Sequence[follow.Result]) -> list[Column]:
+def _columns(request: RerunFlags, results: Sequence[follow.RunResult]) -> list[Column]:
     """Returns a column for each score. The first ranks, and is the only one that does."""
     columns = leaderboard.columns_for(result.scores for result in results)
     if not columns:

@@ -47,9 +47,9 @@ class RescoreFlags:
     task: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Name or index. The default is each run's own.")
     ] = None
-    image: options.Image = None
+    image: options.ImageFlag = None
     datasets: bundle_options.Datasets
-    time_limit: bundle_options.TimeLimit = None
+    time_limit: bundle_options.TimeLimitFlag = None
     memory: bundle_options.Memory = None
 
 
@@ -57,7 +57,7 @@ def main(
     kubectl: options.Cluster,
     request: Annotated[RescoreFlags, From(RescoreFlags)],
     wait: options.WaitFlag = True,
-    output: options.Results = None,
+    output: options.ResultsFlag = None,
 ) -> None:
     if bool(request.names) == bool(options.labels(request.selector)):
         raise typer.BadParameter("give either names or --selector", param_hint="NAME")
@@ -67,7 +67,7 @@ def main(
         bundle = Bundle(request.bundle, Path(scratch), request.datasets)
         bundle.document.raise_problems()
         planned = _plan(kubectl, archive, bundle, request)
-        old = [follow.Result(it.original, runs.all_scores(archive, it.original)) for it in planned]
+        old = [follow.RunResult(it.original, runs.all_scores(archive, it.original)) for it in planned]
         upload(archive, (part for each in planned for part in each.parts.values()))
         for each in planned:
             each.submission.spec.predictions = each.original.spec.predictions or _store(
@@ -103,9 +103,10 @@ def _plan(
             drafts.require_predictions(kubectl, archive, original)
             phase, task = drafts.find_task(bundle, original, request.phase, request.task)
             has_files = copies.available(kubectl, archive, original, original.spec.submission)
-            planned.append(
-                drafts.build(bundle, phase, task, original, run_options, settings, has_files=has_files)
+            draft = drafts.build(
+                bundle, phase, task, original, options=run_options, settings=settings, has_files=has_files
             )
+            planned.append(draft)
         except CliError as error:
             problems.append(f"{original.name}: {error}")
     if problems:
@@ -125,7 +126,7 @@ def _select(kubectl: Kubectl, archive: ArchiveClient, request: RescoreFlags) -> 
         live = runs.find_live(kubectl, entry.name) if entry.live else None
         run = run_facts.Run(live, live=True) if live else runs.archived(archive, entry.path)
         if names.RESCORE_ANNOTATION in run.submission.metadata.annotations:
-            continue  # It has its original's labels and predictions.
+            continue  # A rescoring has its original's labels and predictions.
         if drafts.made_predictions(run.submission):
             selected.append(run)
         else:
@@ -143,7 +144,7 @@ def _store(archive: ArchiveClient, original: Submission) -> Source:
 
 def _show(
     columns: Sequence[Column],
-    pairs: Sequence[tuple[follow.Result, follow.Result]],
+    pairs: Sequence[tuple[follow.RunResult, follow.RunResult]],
     output: ResultFormat | None,
 ) -> None:
     # A rank compares whole leaderboards, so only the columns that one run decides are shown.

@@ -15,7 +15,7 @@ from codabench_operator.views import listing
 def main(
     kubectl: options.Cluster,
     file: Annotated[Path, typer.Argument(metavar="FILE", exists=True, dir_okay=False, help="A backup.")],
-    output: options.Output = None,
+    output: options.OutputFlag = None,
 ) -> None:
     with ArchiveClient(kubectl) as archive, progress.bar(file.name, file.stat().st_size) as advance:
         restored = archive.restore(file, advance)

@@ -4,7 +4,9 @@ from codabench_operator.cli import filters, options, orders, terminal
 from codabench_operator.client.actions import Actions
 
 
-def main(kubectl: options.Cluster, queue: filters.Queue = None, output: options.Output = None) -> None:
+def main(
+    kubectl: options.Cluster, queue: filters.QueueFlag = None, output: options.OutputFlag = None
+) -> None:
     control = Actions(kubectl).resume(queue or "")
     orders.report(control, f"{orders.subject(queue or '')} is resumed.", output)
     for other in control.pauses | control.intake_pauses:

@@ -12,7 +12,7 @@ from codabench_operator.views.tables import Cell
 NO_QUEUE = "(no queue)"
 
 
-def main(kubectl: options.Cluster, output: options.Results = None) -> None:
+def main(kubectl: options.Cluster, output: options.ResultsFlag = None) -> None:
     with SiteClient(kubectl) as site:
         status = site.status()
     if printing.wants_document(output):
@@ -40,15 +40,8 @@ def _rows(status: SiteStatus, *, exact: bool) -> list[list[Cell]]:
             seconds = max(round((now() - queue.waiting_since).total_seconds()), 0)
             wait = seconds if exact else figures.age(seconds)
         about = [queue.name or NO_QUEUE, connection(queue), "yes" if queue.pause else "no"]
-        counts = [
-            queue.on_broker,
-            queue.waiting,
-            wait,
-            queue.running,
-            queue.max_running or None,
-            queue.reviews_due,
-        ]
-        rows.append([*about, *counts])
+        load = [queue.on_broker, queue.waiting, wait, queue.running]
+        rows.append([*about, *load, queue.max_running or None, queue.reviews_due])
     return rows
 
 

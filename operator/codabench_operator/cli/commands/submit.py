@@ -46,7 +46,7 @@ def main(
         bool,
         typer.Option("--upload-only", help="Upload, and print the Submissions for you to edit and apply."),
     ] = False,
-    output: options.Results = None,
+    output: options.ResultsFlag = None,
 ) -> None:
     creates = not (dry_run or upload_only)
     if output is ResultFormat.CSV and not creates:
@@ -84,7 +84,7 @@ def _upload(kubectl: Kubectl, batch: Batch, *, fresh_names: bool) -> list[str]:
     return chosen
 
 
-def _show(batch: Batch, results: Sequence[follow.Result], output: ResultFormat | None) -> None:
+def _show(batch: Batch, results: Sequence[follow.RunResult], output: ResultFormat | None) -> None:
     """Prints a line for each run, with the best submission's first."""
     size = len(batch.tasks)
     entries = [[it.scores for it in results[start : start + size]] for start in range(0, len(results), size)]

@@ -13,7 +13,7 @@ def main(
     kubectl: options.Cluster,
     period: filters.ChosenPeriod,
     by: Annotated[Grouping, options.choice(among=get_args(Grouping), help="What each row is.")] = "queue",
-    output: options.Results = None,
+    output: options.ResultsFlag = None,
 ) -> None:
     query = UsageQuery(**dict(period), by=by)
     with SiteClient(kubectl) as site:

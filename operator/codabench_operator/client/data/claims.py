@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO
 
@@ -51,7 +51,8 @@ def exchange(
     settings: Settings,
     claim: Json,
     request: DataRequest,
-    offered: list[Offer],
+    *,
+    offered: Sequence[Offer] = (),
     bar: ProgressBar,
 ) -> Iterator[Exchange]:
     others = [it for it in kubectl.items("pvc") if not is_the_operators(it, settings)]
@@ -112,7 +113,8 @@ def _loader(kubectl: Kubectl, manifest: Json) -> Iterator[str]:
     """Yields the name of the pod once it runs, and deletes it afterwards."""
     name = kubectl.create(manifest)["metadata"]["name"]
     try:
-        deadline, shown = time.monotonic() + START_SECONDS, ""
+        deadline = time.monotonic() + START_SECONDS
+        shown = ""
         while not ((pod := kubectl.get("pod", name)) and is_ready(pod)):
             warnings = kubectl.items("events", f"--field-selector=involvedObject.name={name},type=Warning")
             if warnings and warnings[-1]["message"] != shown:

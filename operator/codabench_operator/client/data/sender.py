@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -29,7 +29,8 @@ def offers(folder: Path, path: str, bar: ProgressBar) -> list[Offer]:
     sizes = {name: source.stat().st_size for name, source in found if not name.endswith("/")}
     if not sizes:
         raise CliError(f"{folder} has no files")
-    result, done = [], 0
+    result = []
+    done = 0
     with bar("Checksums", sum(sizes.values())) as advance:
         for name, source in found:
             digest = hashlib.sha256()
@@ -50,7 +51,7 @@ class Exchange:
     def __init__(
         self,
         request: DataRequest,
-        offered: list[Offer],
+        offered: Sequence[Offer],
         sink: IO[bytes],
         answers: IO[bytes],
         *,
@@ -69,7 +70,7 @@ class Exchange:
                 if (offset := _answer(answers)) is not None:
                     self.wanted.append((offer, offset))
                 advance(done := done + offer.file["size"])
-        self.extra: dict[str, int] = {}  # This has the sizes of the entries that only the claim has.
+        self.extra: dict[str, int] = {}  # The entries that only the claim has come with their sizes.
         while isinstance(answer := _answer(answers), list):
             self.extra[answer[0]] = answer[1]
         self.free: int = answer

@@ -31,14 +31,16 @@ def claim(folder: Claim, size: str, storage_class: str | None, access_mode: str)
 
 def _queues_of(claim: Json, settings: Settings) -> list[str]:
     """Returns the queue that `data put --queue` named for the claim, and those whose values use it."""
-    name, given = claim["metadata"]["name"], claim["metadata"].get("labels", {}).get(names.QUEUE_LABEL)
+    name = claim["metadata"]["name"]
+    given = claim["metadata"].get("labels", {}).get(names.QUEUE_LABEL)
     users = [key for key, queue in settings.queues.items() if name in settings.queue_claims(queue)]
     return [given, *users] if given else users
 
 
 def _companions(claim: Json, others: Sequence[Json], settings: Settings) -> list[str]:
     """Returns the bound claims that one pod must be able to mount together with this one."""
-    name, queues = claim["metadata"]["name"], set(_queues_of(claim, settings))
+    name = claim["metadata"]["name"]
+    queues = set(_queues_of(claim, settings))
     datasets = [{folder.name for folder in it.parts().values()} for it in settings.datasets.values()]
     wanted = set().union(*(claims for claims in datasets if name in claims))
     wanted |= {it["metadata"]["name"] for it in others if queues.intersection(_queues_of(it, settings))}
@@ -62,7 +64,8 @@ def _prefer_nodes_with_data(placement: Json, others: Sequence[Json]) -> None:
 
 def loader_pod(claim: Json, others: Sequence[Json], settings: Settings) -> Json:
     """Builds the pod. It is placed as runs are, since node-local storage stays where it is first used."""
-    claim_name, is_bound = claim["metadata"]["name"], bool(claim["spec"].get("volumeName"))
+    claim_name = claim["metadata"]["name"]
+    is_bound = bool(claim["spec"].get("volumeName"))
     queue = settings.queue(next(iter(_queues_of(claim, settings)), ""))
     placement = settings.defaults.placement.overridden_by(queue.placement).dump()
     volumes: list[Json] = [{"name": "claim", "persistentVolumeClaim": {"claimName": claim_name}}]

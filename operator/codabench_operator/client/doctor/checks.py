@@ -96,9 +96,8 @@ def _archive(kubectl: Kubectl, settings: Settings, *, reachable: bool) -> Findin
         return finding
     if events := kubectl.items("events", "--field-selector=reason=ArchiveUnwritable"):
         latest = max(events, key=lambda event: str(event["lastTimestamp"]))
-        return fail(
-            "archive", latest["message"], "Make the volume writable. The gateway then goes on by itself."
-        )
+        fix = "Make the volume writable. The gateway then goes on by itself."
+        return fail("archive", latest["message"], fix)
     return skip("archive", "needs the gateway")
 
 
@@ -109,21 +108,20 @@ def _nodes(kubectl: Kubectl, settings: Settings) -> Iterator[Finding]:
 
 
 def _has_autoscaler(kubectl: Kubectl) -> bool:
-    if any(
-        group["name"] == "karpenter.sh" for group in json.loads(kubectl.run("get", "--raw=/apis"))["groups"]
-    ):
+    groups = json.loads(kubectl.run("get", "--raw=/apis"))["groups"]
+    if any(group["name"] == "karpenter.sh" for group in groups):
         return True
+    status = "/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status"
     try:
-        return bool(
-            kubectl.run("get", "--raw=/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status")
-        )
+        return bool(kubectl.run("get", f"--raw={status}"))
     except CliError:
         return False
 
 
 def _claims(kubectl: Kubectl, settings: Settings, unusable: list[set[str]]) -> Iterator[Finding]:
     """Adds to `unusable` each set of claims with which a trial would only wait."""
-    configured, volumes = claims.configured(settings), {}
+    configured = claims.configured(settings)
+    volumes = {}
     nodes = kubectl.items("nodes") if configured else []
     for name in configured:
         claim = kubectl.get("pvc", name)

@@ -58,9 +58,8 @@ def access_modes(name: str, claim: Json | None, volume: Json | None, node_count:
     """Checks that several runs can mount one of the site's claims at once."""
     check = f"claim {name}"
     if claim is None:
-        return fail(
-            check, "does not exist", "Create it with `data put`, or correct its name in the chart's values."
-        )
+        fix = "Create it with `data put`, or correct its name in the chart's values."
+        return fail(check, "does not exist", fix)
     modes = claim["spec"]["accessModes"]
     fix = "Put the data on a claim that is ReadOnlyMany or ReadWriteMany"
     if modes == ["ReadWriteOncePod"]:

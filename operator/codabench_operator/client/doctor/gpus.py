@@ -15,7 +15,7 @@ from codabench_operator.quantities import gpu_counts
 class _Request(NamedTuple):
     """A request for GPUs in the chart's values."""
 
-    value: str  # This is the name of the value that makes it.
+    value: str  # The chart value of this name makes the request.
     resource: str
     number: int
     placement: Placement

@@ -19,7 +19,8 @@ def service(kubectl: Kubectl, component: str, pods: Sequence[Json]) -> Finding:
     if not pods:
         events = kubectl.hint("describe", "replicasets", f"--selector={selector(component)}")
         return fail(component, "has no pod", f"Check that its Deployment has one replica, then: {events}")
-    name, status = pods[0]["metadata"]["name"], pods[0].get("status", {})
+    name = pods[0]["metadata"]["name"]
+    status = pods[0].get("status", {})
     waits = [
         each["state"]["waiting"] for each in status.get("containerStatuses", []) if "waiting" in each["state"]
     ]
@@ -69,15 +70,14 @@ def workspaces(settings: Settings, classes: Sequence[Json]) -> Finding:
 
 def archive_claim(kubectl: Kubectl, claim: Json | None) -> Finding | None:
     if claim is None:
-        return fail(
-            "archive", "its claim does not exist", "Correct archive.existingClaim, or run helm upgrade."
-        )
-    name, phase = claim["metadata"]["name"], claim.get("status", {}).get("phase")
+        fix = "Correct archive.existingClaim, or run helm upgrade."
+        return fail("archive", "its claim does not exist", fix)
+    name = claim["metadata"]["name"]
+    phase = claim.get("status", {}).get("phase")
     if phase != "Bound":
         events = kubectl.hint("describe", "pvc", name)
-        return fail(
-            "archive", f"claim {name} is {phase}", f"Check archive.storageClassName against: {events}"
-        )
+        fix = f"Check archive.storageClassName against: {events}"
+        return fail("archive", f"claim {name} is {phase}", fix)
     return None
 
 
@@ -96,7 +96,8 @@ def archive_space(space: Space) -> Finding:
 
 def queues(settings: Settings, states: dict[str, Json]) -> Iterator[Finding]:
     for name, queue in settings.queues.items():
-        check, state = f"queue {name}", states.get(name, {})
+        check = f"queue {name}"
+        state = states.get(name, {})
         if not state.get("connected"):
             where = f"queues.{name}.brokerUrl"
             if source := queue.broker_url_from:

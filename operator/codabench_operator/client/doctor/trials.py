@@ -104,7 +104,7 @@ def _stored_dataset(kubectl: Kubectl) -> Source | None:
         path = Path(folder, "dataset.zip")
         with zipfile.ZipFile(path, "w") as file:
             for name, text in QUESTION.items():
-                file.writestr(name, text)  # It is dated now, so the cache has to be written.
+                file.writestr(name, text)  # The entry is dated now, so the cache has to be written.
         sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
         try:
             archive.store(sha256, path, lambda _: None)
@@ -135,9 +135,8 @@ def judge_trial(kubectl: Kubectl, settings: Settings, trial: Submission, check: 
         for part, folder in status.dataset.parts().items() if status.dataset else ():
             if not (status.scores or {}).get(READ[part]):
                 message = f"programs find no file that they can read in {folder.text}"
-                return fail(
-                    check, message, "Fill the folder with `data put`, or let every user read its files."
-                )
+                fix = "Fill the folder with `data put`, or let every user read its files."
+                return fail(check, message, fix)
         if role := _role_without_its_gpu(settings, trial):
             return warn(
                 check,
@@ -215,21 +214,18 @@ def judge_isolation(kubectl: Kubectl, settings: Settings, isolated: Submission, 
             return skip("network", "needs a trial run that works")
         return judge_trial(kubectl, settings, isolated, "network")
     if NOT_ISOLATED not in (message := isolated.status.message or NOT_ISOLATED):
-        return fail(
-            "network", message, "Narrow that NetworkPolicy, or give the release a namespace of its own."
-        )
+        fix = "Narrow that NetworkPolicy, or give the release a namespace of its own."
+        return fail("network", message, fix)
     policies = [settings.ceiling(""), *map(settings.ceiling, settings.queues)]
     policies += [settings.ceiling("", dataset) for dataset in settings.datasets]
     modes = {policy.network.mode for policy in policies}
     if NetworkMode.NONE in modes:
-        return fail(
-            "network", "NetworkPolicy is not enforced, so every run without a network will fail", _ENFORCE
-        )
+        message = "NetworkPolicy is not enforced, so every run without a network will fail"
+        return fail("network", message, _ENFORCE)
     if NetworkMode.INTERNET in modes:
         return fail("network", "NetworkPolicy is not enforced, so runs wait", f"{_ENFORCE} {_OR_ACCEPT}")
-    return warn(
-        "network", "NetworkPolicy is not enforced, and the site lets programs reach its network", _ENFORCE
-    )
+    message = "NetworkPolicy is not enforced, and the site lets programs reach its network"
+    return warn("network", message, _ENFORCE)
 
 
 def _delete(kubectl: Kubectl, name: str) -> None:

@@ -31,11 +31,13 @@ def results_source(files: dict[str, int]) -> str:
 @routes.get("/log")
 def log(name: str, folder: str) -> Response:
     """Answers with a window of a log: at `offset`, at the next match of `find` from there, or at the end."""
-    archive, path = console().site.archive, links.archive_path(name, folder)
+    archive = console().site.archive
+    path = links.archive_path(name, folder)
     sizes = archive.files(path)
     names = [file.path for file in log_choice.LogChoice().pick(sizes, {})]
     file = argument("file") or _most_telling(names)
-    size, match = sizes.get(file, 0), None
+    size = sizes.get(file, 0)
+    match = None
     start = min(number("offset", max(size - log_window.SIZE, 0)), size)
     if size and (wanted := argument("find").encode()):
         match = log_window.find(archive.read(path, file, start, size), wanted, start)
@@ -51,7 +53,8 @@ def log(name: str, folder: str) -> Response:
 
 @routes.get("/results")
 def results(name: str, folder: str) -> Response:
-    archive, path = console().site.archive, links.archive_path(name, folder)
+    archive = console().site.archive
+    path = links.archive_path(name, folder)
     sizes = archive.files(path)
     with _scoring_output(path, sizes) as (file_names, read):
         if sizes.get(PAGE, 0) > results_page.MAX_PAGE:
@@ -92,7 +95,8 @@ def _most_telling(names: list[str]) -> str:
 
 
 def _chosen(path: str) -> tuple[str, int]:
-    file, sizes = argument("file"), console().site.archive.files(path)
+    file = argument("file")
+    sizes = console().site.archive.files(path)
     if file not in sizes:
         raise NotFound("The archive has no such file of this run.")
     return file, sizes[file]

@@ -20,7 +20,8 @@ DEFAULT_RANGE = "24h"
 
 @routes.get("/")
 def show() -> str:
-    site, period = console().site, closed_period(DEFAULT_RANGE, now())
+    site = console().site
+    period = closed_period(DEFAULT_RANGE, now())
     running, waiting = (
         site.search(Search(filter=RunFilter(phases=phases), ascending=True, limit=ROWS))
         for phases in (RUNNING, [Phase.PENDING])

@@ -35,7 +35,8 @@ def audit_page() -> str:
 
 @routes.get("/audit.csv")
 def audit_csv() -> Response:
-    site, scope = console().site, Scope(**dict(_period()))
+    site = console().site
+    scope = Scope(**dict(_period()))
     return csv_download("audit.csv", audit.csv_rows(site.audit_summary(scope), site.audit_records(scope)))
 
 
@@ -72,14 +73,17 @@ def _period() -> Period:
 
 
 def _audit(period: Period, limit: int) -> dict[str, Any]:
-    site, query = console().site, RecordQuery(**dict(period), limit=limit)
+    site = console().site
+    query = RecordQuery(**dict(period), limit=limit)
     if after := argument("after"):
         try:
             time, number = after.split("_")
             query.after = float(time), int(number)
         except ValueError:
             raise BadRequest("That is not a place in the list of records.") from None
-    summary, counts, sizes = site.audit_summary(query), Counter[str](), Counter[str]()
+    summary = site.audit_summary(query)
+    counts = Counter[str]()
+    sizes = Counter[str]()
     for total in summary.totals:
         if total.outcome is not Outcome.WITHHELD:
             counts[total.kind] += total.count
@@ -98,7 +102,8 @@ def _usage_query(period: Period) -> UsageQuery:
 
 
 def _usage(period: Period) -> dict[str, Any]:
-    site, query = console().site, _usage_query(period)
+    site = console().site
+    query = _usage_query(period)
     found, trend = site.usage(query), site.trend(period)
     labelled = {" · ".join(filter(None, (it.queue, it.participant))) or "No queue": it for it in found}
     return {

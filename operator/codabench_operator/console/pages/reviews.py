@@ -24,11 +24,13 @@ def inbox() -> str:
 
 @routes.get(links.RUN)
 def show(name: str, folder: str) -> str | Response:
-    site, path = console().site, links.archive_path(name, folder)
+    site = console().site
+    path = links.archive_path(name, folder)
     run = site.run(path)
     if not (run.live and run.submission.awaits_review):
         return redirect(links.run("run.show", path))
-    due, files = _due(), site.archive.files(path)
+    due = _due()
+    files = site.archive.files(path)
     earlier, later = _neighbours(due, path)
     return render_template(
         "review.html",
@@ -49,7 +51,8 @@ def show(name: str, folder: str) -> str | Response:
 
 @routes.post(links.RUN)
 def decide(name: str, folder: str) -> Response:
-    path, verdict = links.archive_path(name, folder), request.form["verdict"]
+    path = links.archive_path(name, folder)
+    verdict = request.form["verdict"]
     if verdict not in tuple(Approval):
         raise BadRequest("The verdict must be Approved or Rejected.")
     earlier, later = _neighbours(_due(), path)

@@ -20,7 +20,9 @@ RUNNING = [Phase.INGESTING, Phase.AWAITING_SCORING, Phase.SCORING]
 
 @routes.get("/runs")
 def show() -> str:
-    site, page_number, sort = console().site, max(number("page", 1), 1), argument("sort")
+    site = console().site
+    page_number = max(number("page", 1), 1)
+    sort = argument("sort")
     search = Search(
         filter=run_filter(),
         score=sort,

@@ -24,7 +24,7 @@ _NOT_FOUND = 127
 _KILLED = 128 + signal.SIGKILL
 _CRASH_SIGNALS = (signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGKILL, signal.SIGSEGV)
 _DISK_EVICTION = re.compile("ephemeral (local )?storage (usage exceeds|limit)|Usage of EmptyDir", re.I)
-# This matches the last output of Python, pip, curl, wget, git, R and model hub clients without a network.
+# Python, pip, curl, wget, git, R and model hub clients end with such words when they have no network.
 _NO_NETWORK = re.compile(
     r"name resolution|resolve host|name or service|gaierror|unreachable|URLError|max retries|connect"
     r"|matching distribution|download|offline|\bpip3?\b|https?://",
@@ -91,7 +91,8 @@ def _preflight_failure(decision: Decision, stage: Stage, pod: Pod) -> Cause | No
 
 def _interruption(decision: Decision, stage: Stage, pod: Pod | None, *, reported: bool) -> Cause | None:
     current = decision.status.stages[stage]
-    job, runner = decision.seen.jobs.get(current.job), pod.container(RUNNER) if pod else None
+    job = decision.seen.jobs.get(current.job)
+    runner = pod.container(RUNNER) if pod else None
     roles = decision.submission.roles(stage)
     if pod and roles and _DISK_EVICTION.search(pod.disruption):
         return _disk_eviction(decision, roles[0], pod)
@@ -135,7 +136,8 @@ def _sandbox_ran_out_of_memory(decision: Decision, pod: Pod) -> bool:
 def _disk_eviction(decision: Decision, role: Role, pod: Pod) -> Cause:
     wanted = resources_of(decision.submission, role, decision.settings)["limits"]["ephemeral-storage"]
     given = pod.limits.get(role, {}).get("ephemeral-storage") or wanted
-    size, fault = size_text(int(amount(given))), blame(role)
+    size = size_text(int(amount(given)))
+    fault = blame(role)
     message = f"{TITLES[role]} outgrew the disk allowance of {size}, outside its output folder."
     if amount(given) < amount(wanted):  # GKE Autopilot lowers a limit to its request.
         message += (
@@ -149,7 +151,8 @@ def _out_of_memory(decision: Decision, role: Role, pod: Pod | None) -> Cause:
     wanted = resources_of(decision.submission, role, decision.settings)["limits"].get("memory")
     limit = pod.limits.get(role, {}).get("memory", wanted) if pod else wanted
     exceeded = f"its memory limit of {limit}" if limit else "the node's memory"
-    message, fault = f"{TITLES[role]} ran out of memory: it needed more than {exceeded}.", blame(role)
+    message = f"{TITLES[role]} ran out of memory: it needed more than {exceeded}."
+    fault = blame(role)
     if wanted and limit and amount(limit) < amount(wanted):
         message += f" The cluster lowered it from {wanted}: request as much memory as the limit."
         fault = Fault.CLUSTER
@@ -157,7 +160,8 @@ def _out_of_memory(decision: Decision, role: Role, pod: Pod | None) -> Cause:
 
 
 def _time_limit_exceeded(decision: Decision, stage: Stage, pod: Pod | None) -> Cause | None:
-    report, node = decision.status.report(stage), decision.seen.nodes.get(decision.status.node or "")
+    report = decision.status.report(stage)
+    node = decision.seen.nodes.get(decision.status.node or "")
     if not (pod and report and report.start_time and node) or node.not_ready_since:
         return None
     for role in decision.submission.roles(stage):
@@ -178,7 +182,8 @@ def _from_runner_result(
 ) -> AttemptResult:
     submission, found = decision.submission, AttemptResult(result.failure)
     for role in submission.roles(stage):
-        run, container = result.programs.get(role), pod.container(role) if pod else None
+        run = result.programs.get(role)
+        container = pod.container(role) if pod else None
         if not run or run.stopped:
             continue
         # The shim's exit code can reveal a failure that an ENTRYPOINT swallowed, but cannot hide one.
@@ -220,7 +225,9 @@ def _describe_exit(decision: Decision, role: Role, code: int, run: ProgramRun) -
 
 def _with_likely_causes(decision: Decision, stage: Stage, cause: Cause, exit_codes: dict[str, int]) -> Cause:
     """Returns the cause with any earlier crash put before it, and other likely causes after it."""
-    status, parts, fault = decision.status, list[Remark]([cause]), cause.fault
+    status = decision.status
+    parts = list[Remark]([cause])
+    fault = cause.fault
     results = [result for result in map(status.result, Stage) if result]
     codes = status.exit_codes | exit_codes
     for role in ("ingestion", "submission"):

@@ -26,8 +26,8 @@ from codabench_operator.reasons import Fault, Reason, Wait
 
 RESOLVE_SECONDS = 10  # If the cache keys take longer than this, the Job is created without the cache.
 CACHE_CLAIM_SECONDS = 120  # If a claim is still unbound after this long, it may be the cache's.
-STOP_SECONDS = 300  # This is well beyond the time at which clean-up force-deletes the pod.
-_ABOUT_CACHE = re.compile(r'[".-]cache"')  # This matches the name of its volume, its claim or their mount.
+STOP_SECONDS = 300  # Clean-up force-deletes a pod long before.
+_ABOUT_CACHE = re.compile(r'[".-]cache"')  # An error quotes the name of the cache's volume, claim or mount.
 
 
 def reconcile_stage(decision: Decision, stage: Stage) -> StageOutcome:
@@ -117,7 +117,7 @@ def _too_long_on_node(decision: Decision, stage: Stage, current: StageStatus) ->
         why = "Its NetworkPolicy is still not enforced"
     else:
         return None
-    limit = decision.settings.timeouts.preparation
+    limit = decision.timeouts.preparation
     return (
         why if current.schedule_time and decision.elapsed_or_requeue(current.schedule_time, limit) else None
     )
@@ -125,7 +125,8 @@ def _too_long_on_node(decision: Decision, stage: Stage, current: StageStatus) ->
 
 def _cache_error(decision: Decision, stage: Stage, pod: Pod) -> str | None:
     """Returns why an attempt that has not started cannot use the node's cache, if it cannot."""
-    report, warning = decision.status.report(stage), decision.seen.warnings.get(pod.uid)
+    report = decision.status.report(stage)
+    warning = decision.seen.warnings.get(pod.uid)
     if not report or not report.datasets or report.start_time:
         return None
     failure = report.result.failure if report.result else None
@@ -192,7 +193,7 @@ def _begin(decision: Decision, stage: Stage) -> StageStatus | None:
         return None
 
     whole_data.note_versions(decision)
-    status.since = None  # This makes the next reason count as a new one.
+    status.since = None  # The next reason must count as a new one.
     status.workspace = status.workspace or Workspace(number=1, claim_name=names.workspace(submission.name, 1))
     status.phase = Phase.SCORING if stage is Stage.SCORING and status.node else Phase.PENDING
     ahead = status.scoring_ahead if stage is Stage.SCORING else None
@@ -216,9 +217,9 @@ def _held_by_host(decision: Decision, stage: Stage) -> bool:
         decision.fail(Cause(reason=Reason.BLOCKED, message=message.strip(), fault=Fault.PARTICIPANT))
         return True
     if pause := control.pause(submission.queue):
-        decision.wants_turn = stage  # It keeps its place in line.
+        decision.wants_turn = stage  # A paused run keeps its place in line.
         message = f"The host of the compute worker has paused new runs. {pause.message}".strip()
-        decision.wait_or_fail(Wait.PAUSED, message, limit=decision.settings.timeouts.queue)
+        decision.wait_or_fail(Wait.PAUSED, message, limit=decision.timeouts.queue)
     return pause is not None
 
 
@@ -246,17 +247,17 @@ def _track_progress(
         titles = [TITLES[role].lower() for role in decision.submission.roles(stage)]
         decision.set_reason(Wait.RUNNING, f"Running {' and '.join(titles)} on {pod.node}.")
     elif not decision.seen.gateway_ready:  # The work is done, so it is worth a long wait.
-        decision.wait_or_fail(
-            Wait.GATEWAY_NOT_READY, GATEWAY_NOT_READY, limit=decision.settings.timeouts.queue
-        )
+        decision.wait_or_fail(Wait.GATEWAY_NOT_READY, GATEWAY_NOT_READY, limit=decision.timeouts.queue)
     else:
         message = "Waiting for the runner to hand its results to the gateway."
-        decision.wait_or_fail(Wait.COLLECTING, message, limit=decision.settings.timeouts.preparation)
+        decision.wait_or_fail(Wait.COLLECTING, message, limit=decision.timeouts.preparation)
     return None
 
 
 def _end(decision: Decision, stage: Stage, outcome: attempt_result.AttemptResult) -> StageOutcome:
-    status, cause, result = decision.status, outcome.failure, decision.status.result(stage)
+    status = decision.status
+    cause = outcome.failure
+    result = decision.status.result(stage)
     if cause and cause.transient:
         return retry(decision, stage, cause, new_workspace=cause.reason == Reason.PREDICTIONS_LOST)
     current = status.stages[stage]

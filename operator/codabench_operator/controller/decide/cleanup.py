@@ -12,7 +12,7 @@ from codabench_operator.reasons import Reason
 LINGER_SECONDS = 5  # The kubelet gets this long to report the exit of a program that the runner stopped.
 STUCK_SECONDS = 30  # A pod that is still terminating after this long is force-deleted.
 MIN_KEPT_SECONDS = 20
-REPORT_SECONDS = 6 * 24 * 3600  # This is a day longer than the bridge keeps trying.
+REPORT_SECONDS = 6 * 24 * 3600  # The bridge stops trying a day earlier.
 
 
 def clean_up(decision: Decision) -> None:
@@ -29,7 +29,7 @@ def clean_up(decision: Decision) -> None:
     _remove_unneeded(decision)
 
     deleted = submission.metadata.deletion_timestamp
-    out_of_time = deleted and decision.elapsed_or_requeue(deleted, decision.settings.timeouts.deletion)
+    out_of_time = deleted and decision.elapsed_or_requeue(deleted, decision.timeouts.deletion)
     unsaved = bool(status.workspace) and not status.gateway.archived and not out_of_time
     decision.finalizer = unsaved or _awaits_report(decision)
 
@@ -87,7 +87,7 @@ def _job_needed(decision: Decision, job: Job) -> bool:
     if pod.programs_ended and decision.submission.delivery_due(stage, decision.settings):
         return True  # An output that the archive has no room for is uploaded from this pod.
     # After the programs have ended, the runner may still be saving outputs.
-    timeout = decision.settings.timeouts.preparation if pod.programs_ended else LINGER_SECONDS
+    timeout = decision.timeouts.preparation if pod.programs_ended else LINGER_SECONDS
     return not decision.elapsed_or_requeue(current.finish_time, timeout)
 
 
@@ -107,11 +107,12 @@ def _blocks_resources(decision: Decision, workspace: Workspace, pod: Pod) -> boo
 
 def _save(decision: Decision, workspace: Workspace) -> None:
     """Runs a saver Job if the workspace holds logs or outputs that the archive lacks."""
-    status, seen, timeouts = decision.status, decision.seen, decision.settings.timeouts
+    status, seen, timeouts = decision.status, decision.seen, decision.timeouts
     assert status.completion_time
     if workspace.state in (WorkspaceState.SAVED, WorkspaceState.DELETED):
         return None
-    claim, node = seen.claims.get(workspace.claim_name), seen.nodes.get(status.node or "")
+    claim = seen.claims.get(workspace.claim_name)
+    node = seen.nodes.get(status.node or "")
     saver = names.saver(decision.submission.name)
     node_down = (
         node and node.not_ready_since and decision.elapsed_or_requeue(node.not_ready_since, timeouts.node)
@@ -120,12 +121,10 @@ def _save(decision: Decision, workspace: Workspace) -> None:
         return None  # A runner is still sending the last of its logs.
     unsaved = _unsaved(decision)
     if not unsaved or not status.node:
-        return _set_workspace_state(decision, workspace, WorkspaceState.SAVED)
+        return _set_state(decision, WorkspaceState.SAVED)
     decision.needs_live_read = True
     if not claim or claim.deleted or not node:
-        return _set_workspace_state(
-            decision, workspace, WorkspaceState.SAVED, f"{unsaved} were lost with the workspace."
-        )
+        return _set_state(decision, WorkspaceState.SAVED, f"{unsaved} were lost with the workspace.")
 
     kept = f"{unsaved} are only in the claim {workspace.claim_name}, which is kept: "
     if workspace.state is WorkspaceState.KEPT:
@@ -135,22 +134,20 @@ def _save(decision: Decision, workspace: Workspace) -> None:
             decision.needs_live_read = False
             return None
     elif node_down:
-        return _set_workspace_state(decision, workspace, WorkspaceState.KEPT, f"{kept}its node is not ready.")
+        return _set_state(decision, WorkspaceState.KEPT, f"{kept}its node is not ready.")
     elif workspace.state is WorkspaceState.IN_USE and status.gateway.outputs == "InWorkspace":
-        return _set_workspace_state(
-            decision, workspace, WorkspaceState.KEPT, f"{kept}the archive has no room for them."
-        )
-    _set_workspace_state(decision, workspace, WorkspaceState.SAVING)
+        return _set_state(decision, WorkspaceState.KEPT, f"{kept}the archive has no room for them.")
+    _set_state(decision, WorkspaceState.SAVING)
 
     assert workspace.since
     pod = seen.pod_of(saver)
     timeout = timeouts.preparation if pod and pod.container(RUNNER).started else timeouts.unschedulable
     if seen.create_error:
-        _set_workspace_state(decision, workspace, WorkspaceState.KEPT, f"{kept}{seen.create_error.message}")
+        _set_state(decision, WorkspaceState.KEPT, f"{kept}{seen.create_error.message}")
     elif (pod and pod.ended) or decision.elapsed_or_requeue(workspace.since, timeout):
         ran = pod and pod.container(RUNNER).exit_code == 0
         why = "the archive has no room for them." if ran else f"the Job {saver} could not save them."
-        _set_workspace_state(decision, workspace, WorkspaceState.KEPT, kept + why)
+        _set_state(decision, WorkspaceState.KEPT, kept + why)
     elif saver not in seen.jobs:
         decision.create = "saver"
     return None
@@ -169,9 +166,9 @@ def _unsaved(decision: Decision) -> str:
     return "Some outputs" if outputs else ""
 
 
-def _set_workspace_state(
-    decision: Decision, workspace: Workspace, state: WorkspaceState, message: str | None = None
-) -> None:
+def _set_state(decision: Decision, state: WorkspaceState, message: str | None = None) -> None:
+    workspace = decision.status.workspace
+    assert workspace
     if workspace.state is not state:
         workspace.state, workspace.since, workspace.message = state, decision.seen.now, message
         if message:
@@ -186,11 +183,8 @@ def _cleanup_due(decision: Decision) -> bool:
 
 
 def _free(decision: Decision, workspace: Workspace) -> None:
-    if (
-        workspace.state is WorkspaceState.SAVED
-        and decision.status.gateway.archived
-        and _cleanup_due(decision)
-    ):
+    is_safe = workspace.state is WorkspaceState.SAVED and decision.status.gateway.archived
+    if is_safe and _cleanup_due(decision):
         workspace.state, workspace.since = WorkspaceState.DELETED, decision.seen.now
         decision.events.append(Event("CleanedUp", "Deleted the Jobs and the workspace.", warning=False))
     # The delete is repeated while any child is left, so that a crash cannot leave the Secret behind.
@@ -205,5 +199,5 @@ def _expire(decision: Decision) -> None:
     if cleanup.enabled and cleanup.expire_after_seconds and freed and status.gateway.archived:
         age = cleanup.expire_after_seconds
         if submission.unreported:
-            age += decision.settings.timeouts.queue
+            age += decision.timeouts.queue
         decision.expire = decision.elapsed_or_requeue(status.completion_time, age)

@@ -37,7 +37,7 @@ def awaits_name(decision: Decision) -> bool:
     decision.keeps_turn = decision.seen.has_turn
     if not decision.seen.gateway_ready:
         message = GATEWAY_NOT_READY
-    decision.wait_or_fail(Wait.PREPARING, message, limit=decision.settings.timeouts.queue)
+    decision.wait_or_fail(Wait.PREPARING, message, limit=decision.timeouts.queue)
     return True
 
 

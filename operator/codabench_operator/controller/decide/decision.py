@@ -10,6 +10,7 @@ from codabench_operator.admin_api.control import Control
 from codabench_operator.api.reports import Cause
 from codabench_operator.api.status import Phase, Status
 from codabench_operator.api.submission import Submission
+from codabench_operator.config.sections import Timeouts
 from codabench_operator.config.settings import Settings
 from codabench_operator.controller.cluster_objects import (
     Job,
@@ -50,16 +51,16 @@ class Observed:
     jobs: dict[str, Job] = field(default_factory=dict)
     pods: list[Pod] = field(default_factory=list)
     claims: dict[str, VolumeClaim] = field(default_factory=dict)
-    site_claims: Mapping[str, VolumeClaim] = field(default_factory=dict)  # This has the whole namespace's.
+    site_claims: Mapping[str, VolumeClaim] = field(default_factory=dict)  # All of the namespace's count.
     nodes: Mapping[str, Node] = field(default_factory=dict)
     network_policies: Mapping[str, NetworkPolicy] = field(default_factory=dict)  # The chart's are left out.
-    own_claims: Container[str] = ()  # These are the archive, the dataset cache and every workspace.
+    own_claims: Container[str] = ()  # The operator owns the archive, the cache and the workspaces.
     control: Control = field(default_factory=Control)
     has_turn: bool = False
     gateway_ready: bool = True
     quota_full: bool = False  # Some Submission waits for room in a ResourceQuota.
     create_error: CreateError | None = None
-    warnings: Mapping[str, WarningEvent] = field(default_factory=dict)  # This has each uid's latest.
+    warnings: Mapping[str, WarningEvent] = field(default_factory=dict)  # Each uid has its latest.
 
     def pod_of(self, job: str) -> Pod | None:
         pods = [pod for pod in self.pods if pod.job == job]
@@ -86,7 +87,7 @@ class Event(NamedTuple):
 class Decision:
     """The result of one reconcile: the new status, the actions to take and the time to requeue."""
 
-    submission: Submission  # This is a copy, whose status becomes the new status.
+    submission: Submission  # The status of this copy becomes the new status.
     seen: Observed
     settings: Settings
 
@@ -107,6 +108,10 @@ class Decision:
     @property
     def status(self) -> Status:
         return self.submission.status
+
+    @property
+    def timeouts(self) -> Timeouts:
+        return self.settings.timeouts
 
     def requeue(self, moment: datetime) -> None:
         """Schedules another reconcile for that moment, unless an earlier one is scheduled."""
@@ -147,7 +152,7 @@ class Decision:
         }
         most = " and ".join(f"{limit} {what}" for what, limit in limits.items() if limit)
         message = f"Waiting for a turn: at most {most} run at once." if most else "Waiting for a turn."
-        self.wait_or_fail(Wait.QUEUED, message, limit=self.settings.timeouts.queue)
+        self.wait_or_fail(Wait.QUEUED, message, limit=self.timeouts.queue)
 
     def fail(self, cause: Cause) -> None:
         self.finish(Phase.FAILED, cause.model_copy(update={"fault": cause.fault or Fault.CLUSTER}))

@@ -12,7 +12,7 @@ STORE_IS_DOWN = "The store that has the run's files is down"
 
 def awaits_room(decision: Decision, current: StageStatus) -> bool:
     """Returns whether the attempt must wait for its Job. It keeps its turn, so the backlog waits too."""
-    room, limit = decision.status.gateway.room, decision.settings.timeouts.queue
+    room, limit = decision.status.gateway.room, decision.timeouts.queue
     if room == "Reserved" or current.job_uid:
         return False
     if not decision.seen.gateway_ready:
@@ -40,7 +40,7 @@ def awaits_store(decision: Decision) -> bool:
     decision.wait_or_fail(
         Wait.STORE_UNAVAILABLE,
         f"Waiting for the store that has the run's files: {outage.message}",
-        limit=decision.settings.timeouts.outage,
+        limit=decision.timeouts.outage,
         then=Reason.DOWNLOAD_FAILED,
     )
     return True

@@ -26,7 +26,7 @@ _NO_SUCH_IMAGE = re.compile(
     "not found|manifest unknown|denied|unauthorized|authorization failed|no basic auth|no match for platform",
     re.I,
 )
-# These have the words above, but come from the node's own disk or content store.
+# Errors of the node's own disk or content store can have the words above too.
 _NODE_PULL_ERROR = re.compile("permission denied|content digest|snapshot", re.I)
 _REFERENCE = re.compile(r'"[^" ]*"|\S+[/:]\S+')
 _BAD_USER = re.compile("runAsNonRoot|no users found|no groups found|unable to find (user|group)")
@@ -39,7 +39,7 @@ class TransientError(NamedTuple):
     reason: Reason | Wait
     message: str
     timeout: int
-    reported: datetime | None  # It last occurred at this time, if that is known.
+    reported: datetime | None  # The kubelet does not always say when the error last occurred.
 
 
 def permanent(decision: Decision, pod: Pod) -> Cause | None:
@@ -66,16 +66,14 @@ def transient(
     decision: Decision, current: StageStatus, pod: Pod, warning: WarningEvent | None, *, has_runner: bool
 ) -> TransientError | None:
     """Returns the error that the pod shows. It records a pull error, in order to recognize the next one."""
-    timeouts = decision.settings.timeouts
+    timeouts = decision.timeouts
     for name, container in pod.containers.items():
         if container.reason in PULL_ERRORS:
             # Each failed pull shows first as an error and then as a back-off.
             is_new = container.reason not in (current.pull_error, "ImagePullBackOff")
             current.pull_error = container.reason
-            message, reported = (
-                _pull_message(decision, name, container),
-                decision.seen.now if is_new else None,
-            )
+            message = _pull_message(decision, name, container)
+            reported = decision.seen.now if is_new else None
             return TransientError(Reason.IMAGE_PULL_FAILED, message, timeouts.image_pull, reported)
         if container.reason in _CREATE_ERRORS:
             message = f"The node cannot make the container {name}: {container.message}"
@@ -84,7 +82,7 @@ def transient(
             )
     if has_runner or not warning:
         return None
-    if "Multi-Attach" in warning.message:  # This is reported once, and lasts until the other pod ends.
+    if "Multi-Attach" in warning.message:  # The kubelet warns once, and waits until the other pod ends.
         message = f"Waiting for a volume that a pod on another node holds: {warning.message}"
         return TransientError(Wait.VOLUME_IN_USE, message, timeouts.storage, None)
     if is_stale(decision, warning):
@@ -101,9 +99,7 @@ def wait_out(decision: Decision, current: StageStatus, error: TransientError) ->
     assert current.schedule_time
     since = decision.set_reason(error.reason, error.message, warning=True)
     lasts = error.reported is not None and error.reported >= since + timedelta(seconds=error.timeout)
-    if not (
-        lasts or decision.elapsed_or_requeue(current.schedule_time, decision.settings.timeouts.preparation)
-    ):
+    if not (lasts or decision.elapsed_or_requeue(current.schedule_time, decision.timeouts.preparation)):
         return None
     waited = duration_text(round((decision.seen.now - since).total_seconds()))
     reason = Reason.STORAGE_UNAVAILABLE if error.reason is Wait.VOLUME_IN_USE else error.reason

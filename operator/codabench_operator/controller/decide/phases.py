@@ -108,7 +108,7 @@ def _await_scoring(decision: Decision) -> None:
             return
     decision.status.phase = Phase.AWAITING_SCORING
     message = "The predictions are ready, and wait for spec.scoring."
-    decision.wait_or_fail(Wait.AWAITING_SCORING, message, limit=decision.settings.timeouts.scoring)
+    decision.wait_or_fail(Wait.AWAITING_SCORING, message, limit=decision.timeouts.scoring)
 
 
 def _finish_with_scores(decision: Decision) -> None:
@@ -128,7 +128,7 @@ def _finish_with_scores(decision: Decision) -> None:
     submission = decision.submission
     if status.policy.require_approval and not (submission.spec.approval or submission.skips_review):
         status.phase = Phase.AWAITING_APPROVAL
-        limit = decision.settings.timeouts.approval
+        limit = decision.timeouts.approval
         decision.wait_or_fail(Wait.AWAITING_APPROVAL, _review_message(status), limit=limit)
     elif not _awaits_uploads(decision):
         status.notes += [Remark(message=error) for error in _upload_errors(decision)]
@@ -166,14 +166,14 @@ def _awaits_uploads(decision: Decision) -> bool:
     if not _uploading(decision):
         return False
     # The gateway gives up on a store that is down, and says why. One that is slow goes on after this limit.
-    status, limit = decision.status, decision.settings.timeouts.upload + 300
+    status, limit = decision.status, decision.timeouts.upload + 300
     overdue = (
         status.reason == Wait.UPLOADING and status.since and decision.elapsed_or_requeue(status.since, limit)
     )
     if overdue and (status.scores is not None or decision.submission.from_codabench):
         return False
     message = "Uploading logs and outputs." if decision.seen.gateway_ready else GATEWAY_NOT_READY
-    decision.wait_or_fail(Wait.UPLOADING, message, limit=max(limit, decision.settings.timeouts.queue))
+    decision.wait_or_fail(Wait.UPLOADING, message, limit=max(limit, decision.timeouts.queue))
     return True
 
 

@@ -18,12 +18,12 @@ STARTUP_GRACE_SECONDS = 4
 _ABOUT_VOLUMES = re.compile("persistentvolumeclaim|VolumeBinding|storage ?class", re.I)
 _NO_ACCOUNT = re.compile('error looking up service account|serviceaccount "[^"]*" not found')
 _LACKS_ROOM = re.compile("Insufficient|Too many pods|max volume count|enough free storage")
-_DEVICES_TAKEN = "cannot allocate all claims"  # These are devices that no node lists as allocatable.
+_DEVICES_TAKEN = "cannot allocate all claims"  # No node lists such devices as allocatable.
 
 
 def check(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | None) -> Cause | None:
     """Records what the attempt waits for, or returns the reason why it cannot start."""
-    seen, timeouts = decision.seen, decision.settings.timeouts
+    seen, timeouts = decision.seen, decision.timeouts
     job = seen.jobs.get(current.job)
     if pod and current.schedule_time:
         return _check_scheduled_pod(decision, stage, current, pod)
@@ -54,7 +54,7 @@ def check(decision: Decision, stage: Stage, current: StageStatus, pod: Pod | Non
 
 
 def _handle_create_error(decision: Decision, create_error: CreateError) -> Cause | None:
-    timeouts, error = decision.settings.timeouts, create_error.message
+    timeouts, error = decision.timeouts, create_error.message
     if "exceeded quota" in error or "status unknown for quota" in error:
         message = f"Waiting for room in a quota: {error}"
         decision.wait_or_fail(
@@ -75,7 +75,7 @@ def _handle_create_error(decision: Decision, create_error: CreateError) -> Cause
 
 
 def _check_unscheduled_pod(decision: Decision, stage: Stage, current: StageStatus, pod: Pod) -> bool:
-    timeouts, workspace = decision.settings.timeouts, decision.status.workspace
+    timeouts, workspace = decision.timeouts, decision.status.workspace
     assert workspace
     claim = decision.seen.claims.get(workspace.claim_name)
     storage = _latest_warning(decision, current, claim.uid) if claim and not claim.bound else None
@@ -102,7 +102,7 @@ def _check_unscheduled_pod(decision: Decision, stage: Stage, current: StageStatu
 
 
 def _check_scheduled_pod(decision: Decision, stage: Stage, current: StageStatus, pod: Pod) -> Cause | None:
-    seen, timeouts = decision.seen, decision.settings.timeouts
+    seen, timeouts = decision.seen, decision.timeouts
     report = decision.status.report(stage)
     # The runner's first call can arrive long before the kubelet's status does.
     has_runner = bool(pod.container(RUNNER).started or (report and report.pod_uid))
@@ -129,16 +129,15 @@ def _check_scheduled_pod(decision: Decision, stage: Stage, current: StageStatus,
     elif report and report.prepared_time:
         return _wait_for_entrypoint(decision, pod)
     elif pod.container(RUNNER).started:
-        decision.set_reason(
-            Wait.PREPARING, f"Fetching and checking what the {stage} stage needs, on {pod.node}."
-        )
+        message = f"Fetching and checking what the {stage} stage needs, on {pod.node}."
+        decision.set_reason(Wait.PREPARING, message)
     else:
         decision.set_reason(Wait.STARTING, f"Starting the Job {current.job}.")
     return None
 
 
 def _wait_for_isolation(decision: Decision) -> Cause | None:
-    status, limit = decision.status, decision.settings.timeouts.queue
+    status, limit = decision.status, decision.timeouts.queue
     assert status.policy
     assert status.start_time
     message = NOT_ISOLATED
@@ -156,7 +155,7 @@ def _wait_for_isolation(decision: Decision) -> Cause | None:
 
 def _wait_for_entrypoint(decision: Decision, pod: Pod) -> Cause | None:
     """Handles a pod whose runner is ready, but in which a program's shim has not started."""
-    image, limit = decision.submission.spec.image, decision.settings.timeouts.entrypoint
+    image, limit = decision.submission.spec.image, decision.timeouts.entrypoint
     programs = [container for name, container in pod.containers.items() if name != RUNNER]
     if ended := next((container for container in programs if container.ended), None):
         if _lacked_the_shim(ended, pod.container(RUNNER)):

@@ -30,7 +30,7 @@ def awaits_data(decision: Decision) -> bool:
         f"The host is changing the data in {folder.text}. If that `data put` or `data rm` was interrupted, "
         "running it again lets this run go on."
     )
-    decision.wait_or_fail(Wait.DATA_CHANGING, message, limit=decision.settings.timeouts.queue)
+    decision.wait_or_fail(Wait.DATA_CHANGING, message, limit=decision.timeouts.queue)
     return True
 
 

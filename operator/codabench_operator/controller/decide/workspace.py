@@ -12,7 +12,7 @@ from codabench_operator.reasons import Reason, Wait
 
 def check_workspace_and_node(decision: Decision, stage: Stage, pod: Pod | None) -> StageOutcome | None:
     """Returns None if the workspace and its node are usable. Otherwise the run waits, retries or fails."""
-    status, seen, timeouts = decision.status, decision.seen, decision.settings.timeouts
+    status, seen, timeouts = decision.status, decision.seen, decision.timeouts
     workspace, scoring = status.workspace, has_predictions_to_lose(decision, stage)
     if not workspace:
         return None

@@ -5,6 +5,7 @@ import secrets
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from codabench_operator import protocol
 from codabench_operator.api import names
@@ -14,11 +15,7 @@ from codabench_operator.api.spec import PullPolicy
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
 from codabench_operator.controller.cluster_objects import PREFLIGHT, RUNNER
-from codabench_operator.controller.specs.affinity import (
-    affinity_of,
-    exclude,
-    pinned,
-)
+from codabench_operator.controller.specs.affinity import affinity_of, exclude, pinned
 from codabench_operator.controller.specs.labels import child_labels, job_labels
 from codabench_operator.controller.specs.mounts import Layout, folders_to_check
 from codabench_operator.controller.specs.resources import resources_of
@@ -46,6 +43,14 @@ class ReleaseConfig:
     archive_claim: str
 
 
+class NodeHints(NamedTuple):
+    """What the controller knows about the nodes, and the scheduler does not."""
+
+    warm_nodes: Collection[str]  # The pod prefers these hostnames, which have cached its datasets.
+    unfit_nodes: Collection[str]
+    possible_claims: Collection[str]  # The pod's node must be able to mount these too.
+
+
 def _metadata(submission: Submission, name: str) -> Json:
     return {"name": name, "labels": child_labels(submission), "ownerReferences": [submission.owner_reference]}
 
@@ -68,25 +73,13 @@ def tokens(submission: Submission) -> Json:
     return {"metadata": _metadata(submission, submission.tokens_name), "immutable": True, "stringData": data}
 
 
-def stage_job(
-    submission: Submission,
-    stage: Stage,
-    release: ReleaseConfig,
-    warm_nodes: Collection[str] = (),
-    unfit_nodes: Collection[str] = (),
-    possible_claims: Collection[str] = (),
-) -> Json:
-    """Builds a stage's Job.
-
-    Its pod prefers the hostnames in `warm_nodes`, avoids `unfit_nodes`, and gets a node that could mount
-    `possible_claims` too.
-    """
+def stage_job(submission: Submission, stage: Stage, release: ReleaseConfig, hints: NodeHints) -> Json:
     settings, roles = release.settings, submission.roles(stage)
     layout = Layout(submission, stage, settings, release.cache_claim)
     runner = _runner(submission, stage, release, layout.runner())
     programs = [_program(submission, stage, role, settings, layout.program(role)) for role in roles]
     checks = _preflight(submission, stage, runner, layout)
-    layout.list_every_claim(possible_claims)
+    layout.list_every_claim(hints.possible_claims)
     runner["lifecycle"] = {
         "postStart": {"exec": {"command": ["/bin/busybox", "sh", PREPARE, *layout.folders]}}
     }
@@ -99,9 +92,9 @@ def stage_job(
         pod["nodeSelector"] = pod.get("nodeSelector", {}) | inherited.node_selector
         own = [it for it in pod.get("tolerations", ()) if it not in inherited.tolerations]
         pod["tolerations"] = [*inherited.tolerations, *own]
-    pod["affinity"] = pinned(affinity_of(placement), submission.status.node, warm_nodes)
-    if unfit_nodes:
-        exclude(pod["affinity"]["nodeAffinity"], unfit_nodes)
+    pod["affinity"] = pinned(affinity_of(placement), submission.status.node, hints.warm_nodes)
+    if hints.unfit_nodes:
+        exclude(pod["affinity"]["nodeAffinity"], hints.unfit_nodes)
     pod["initContainers"] = checks
     # This deadline is a backstop that stops the pod if the operator is gone.
     longest = max((settings.time_limit(submission, role) for role in roles), default=0)
@@ -121,7 +114,9 @@ def saver_job(submission: Submission, release: ReleaseConfig) -> Json:
     pod |= {"affinity": pinned({}, submission.status.node), "tolerations": [{"operator": "Exists"}]}
     pod["activeDeadlineSeconds"] = release.settings.timeouts.preparation
     job = _job(submission, names.saver(submission.name), release.settings, {}, pod)
-    job["metadata"]["labels"] = _without_kueue(job["metadata"]["labels"])  # It must not wait for admission.
+    job["metadata"]["labels"] = _without_kueue(
+        job["metadata"]["labels"]
+    )  # Saving must not wait for admission.
     return job
 
 
@@ -244,7 +239,8 @@ def _program(
     submission: Submission, stage: Stage, role: Role, settings: Settings, mounts: list[Json]
 ) -> Json:
     spec, proxy = submission.spec, settings.runs.proxy
-    resources, env = resources_of(submission, role, settings), {"PYTHONUNBUFFERED": "1"}
+    resources = resources_of(submission, role, settings)
+    env = {"PYTHONUNBUFFERED": "1"}
     if spec.dialect:  # Codabench's own worker sets these even when it has no proxy.
         env |= {"http_proxy": "", "https_proxy": ""}
     if submission.policy(settings).network.mode is not NetworkMode.NONE:

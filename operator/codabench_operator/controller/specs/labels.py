@@ -4,7 +4,7 @@ from codabench_operator.api import names
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
 
-# These labels are copied from a Submission to its Jobs.
+# A Submission's Jobs inherit these of its labels.
 INHERITED_LABELS = ("kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/priority-class", names.QUEUE_LABEL)
 
 

@@ -8,19 +8,10 @@ from codabench_operator.api.base import Json
 from codabench_operator.api.sources import Claim
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
-from codabench_operator.protocol import (
-    FOLDERS,
-    INGESTIONS_COPIES,
-    RESULTS_FOLDER,
-    SHARED_FOLDER,
-    Role,
-    SourceName,
-    Stage,
-    attempt_folder,
-)
+from codabench_operator.protocol import Role, SourceName, Stage
 from codabench_operator.rules import writability
 
-_SITE_VOLUME = "claim-"  # This begins the name of each volume that is one of the site's claims.
+_SITE_VOLUME = "claim-"  # The volume of each of the site's claims has this prefix.
 
 
 def folders_to_check(submission: Submission, stage: Stage, settings: Settings) -> dict[str, Claim]:
@@ -51,7 +42,7 @@ class Layout:
         mounts = [_mount("workspace", protocol.WORKSPACE)]
         if saving:
             return mounts
-        for folder in ("output", FOLDERS["submission"], RESULTS_FOLDER):
+        for folder in ("output", protocol.FOLDERS["submission"], protocol.RESULTS_FOLDER):
             self.folders[f"{protocol.WORKSPACE}/{self._folder(self.stage)}/{folder}"] = None
 
         for role in self.submission.roles(self.stage):
@@ -75,9 +66,9 @@ class Layout:
         sees_scoring = writability.sees_scoring_files(submission, self.stage, role)
         # Beside a scorer, ingestion has folders of its own, which the runner keeps in step with the scorer's.
         writes_results = self.stage is Stage.SCORING and not sees_scoring
-        results, shared = RESULTS_FOLDER, SHARED_FOLDER
+        results, shared = protocol.RESULTS_FOLDER, protocol.SHARED_FOLDER
         if writes_results:
-            results, shared = INGESTIONS_COPIES[results], INGESTIONS_COPIES[shared]
+            results, shared = protocol.INGESTIONS_COPIES[results], protocol.INGESTIONS_COPIES[shared]
         mounts = [
             _mount(f"control-{role}", protocol.SHIM, read_only=True),  # A FIFO in it is still writable.
             self._memory("shm-scoring" if sees_scoring else "shm", "/dev/shm"),
@@ -125,26 +116,26 @@ class Layout:
         if source and source.claim and not self.submission.copies("submission"):
             return self._claim(source.claim, path)
         fetched_by = self.stage if self.submission.takes_entry(self.stage) else Stage.INGESTION
-        return self._workspace(FOLDERS["submission"], path, fetched_by, read_only=True)
+        return self._workspace(protocol.FOLDERS["submission"], path, fetched_by, read_only=True)
 
     def _dataset(self, name: SourceName, path: str) -> list[Json]:
         source = self.submission.all_sources().get(name)
         if writability.dataset_is_writable(self.submission, self.stage, name):
-            mount = self._workspace(FOLDERS[name], path)
+            mount = self._workspace(protocol.FOLDERS[name], path)
             # As a plain folder of /app/input, the reference data can be moved and linked within it.
             return [] if name == "referenceData" else [mount]
         if source and source.claim:
             return [self._claim(source.claim, path)]
         if key := self._cache_key(name):
             return [_mount("cache", path, f"{key}/data", read_only=True)]
-        return [self._workspace(FOLDERS[name], path, read_only=True)]
+        return [self._workspace(protocol.FOLDERS[name], path, read_only=True)]
 
     def _cache_key(self, name: SourceName) -> str | None:
         report = self.submission.status.report(self.stage)
         return (report.datasets or {}).get(name) if report else None
 
     def _folder(self, stage: Stage) -> str:
-        return attempt_folder(stage, self.submission.status.stages[stage].attempt)
+        return protocol.attempt_folder(stage, self.submission.status.stages[stage].attempt)
 
     def _workspace(
         self, name: str, path: str, stage: Stage | None = None, *, read_only: bool = False
@@ -154,7 +145,7 @@ class Layout:
         return _mount("workspace", path, folder, read_only=read_only)
 
     def _memory(self, volume: str, path: str) -> Json:
-        self.volumes[volume] = {"emptyDir": {"medium": "Memory"}}  # It counts towards the memory limit.
+        self.volumes[volume] = {"emptyDir": {"medium": "Memory"}}  # Files count towards the memory limit.
         return _mount(volume, path)
 
     def _claim(self, claim: Claim, path: str) -> Json:

@@ -17,7 +17,7 @@ def resources_of(submission: Submission, role: Role, settings: Settings) -> dict
     A limit alone drops the default request, so that Kubernetes reserves the whole limit. A request alone
     keeps the default limit, which is raised to the request if need be.
     """
-    # These bound what a program writes outside the workspace. With no request, the limit would be reserved.
+    # A program writes outside the workspace to ephemeral storage. With no request, its limit is reserved.
     requests: Json = {"ephemeral-storage": "0"}
     limits: Json = {"ephemeral-storage": str(settings.disk_limit(submission))}
     own = submission.role_spec(role).resources or Resources()

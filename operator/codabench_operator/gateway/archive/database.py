@@ -8,12 +8,12 @@ import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import TypeVar, TypeVarTuple
 
 log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
-Arguments = ParamSpec("Arguments")
+Arguments = TypeVarTuple("Arguments")
 
 FOLDER = "index"
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -34,17 +34,14 @@ class Database:
         self._connection: sqlite3.Connection | None = None
 
     async def run(
-        self,
-        work: Callable[Concatenate[sqlite3.Connection, Arguments], Result],
-        *arguments: Arguments.args,
-        **keywords: Arguments.kwargs,
+        self, work: Callable[[sqlite3.Connection, *Arguments], Result], *arguments: *Arguments
     ) -> Result:
         """Runs `work` as one transaction. Raises `OSError` if the volume fails it."""
 
         def transact() -> Result:
             try:
                 with self._connect() as connection:
-                    return work(connection, *arguments, **keywords)
+                    return work(connection, *arguments)
             except sqlite3.DatabaseError as error:
                 code = getattr(error, "sqlite_errorcode", 0) & 0xFF
                 if code in _VOLUME_ERRORS:

@@ -31,7 +31,8 @@ async def move_to_archive(
         result.scores = {key: scores[key] for key in keys[:MAX_IN_STATUS]}
         result.notes.insert(0, Remark(message=_NO_ROOM))
     else:
-        result.scores, result.score_count = {key: scores[key] for key in keys[:SAMPLE]}, len(scores)
+        result.scores = {key: scores[key] for key in keys[:SAMPLE]}
+        result.score_count = len(scores)
 
 
 async def all_scores(archive: Archive, submission: Submission) -> dict[str, float]:

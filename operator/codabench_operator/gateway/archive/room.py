@@ -11,7 +11,7 @@ from codabench_operator.quantities import amount
 from codabench_operator.reasons import Wait
 
 LOGS_PER_RUN = 4
-OTHER_BYTES = 1 << 20  # This is for the runners' own logs, and for the notices in logs that were cut.
+OTHER_BYTES = 1 << 20  # Runners have logs too, and a log that was cut has a notice.
 
 
 class Room:

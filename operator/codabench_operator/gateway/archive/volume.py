@@ -21,14 +21,7 @@ from weakref import WeakValueDictionary
 from codabench_operator.admin_api.history import Removal
 from codabench_operator.api.submission import Submission
 from codabench_operator.config import sections
-from codabench_operator.gateway.archive.files import (
-    file_size,
-    folder_size,
-    read_blocks,
-    read_removal,
-    read_submission,
-    sync,
-)
+from codabench_operator.gateway.archive import files
 from codabench_operator.gateway.archive.redaction import redacted
 from codabench_operator.protocol import OUTPUT_FILES, RECORD, REMOVED, OutputName
 from codabench_operator.quantities import amount
@@ -77,7 +70,7 @@ class Archive:
         # Most node-local storage does not enforce a claim's size, so we keep to the one we asked for.
         self._claim_size = None if limits.existing_claim else int(amount(limits.size))
         self.used = self.output_bytes = 0
-        self.promised = 0  # This much is kept free for the logs of the runs that have started.
+        self.promised = 0  # The logs of the runs that have started may still take this much.
         self.refused_a_log = False
         self.state_changes = 0  # how often the volume has switched between writable and unwritable
         self._reserved = 0  # bytes of files still arriving, included in `used` and `output_bytes`
@@ -134,7 +127,7 @@ class Archive:
     async def measure(self, count: Callable[[], Awaitable[tuple[int, int]]] | None = None) -> None:
         """Recounts usage, by default from the volume. It keeps what is reserved or written meanwhile."""
         used, outputs, reserved = self.used, self.output_bytes, self._reserved
-        found, found_outputs = await (count() if count else asyncio.to_thread(folder_size, self.root))
+        found, found_outputs = await (count() if count else asyncio.to_thread(files.folder_size, self.root))
         self.used += found + reserved - used
         self.output_bytes += found_outputs + reserved - outputs
 
@@ -166,14 +159,14 @@ class Archive:
     def _record(self, submission: Submission) -> None:
         folder = self.folder(submission)
         with self._record_lock:
-            self.write(folder / RECORD, json.dumps(redacted(submission, read_removal(folder)).dump()))
+            self.write(folder / RECORD, json.dumps(redacted(submission, files.read_removal(folder)).dump()))
 
     def mark_removed(self, run: Path, removal: Removal) -> None:
         """Notes what a run has lost, and takes the quotes of it out of the run's record, now and later."""
         with self._record_lock:
             self.write(run / REMOVED, json.dumps(removal.dump()), durable=True)
             before = (run / RECORD).stat()
-            self.write(run / RECORD, json.dumps(redacted(read_submission(run), removal).dump()))
+            self.write(run / RECORD, json.dumps(redacted(files.read_submission(run), removal).dump()))
             os.utime(run / RECORD, (before.st_atime, before.st_mtime))  # `retentionDays` counts from this.
 
     def write(self, file: Path, text: str, *, durable: bool = False) -> None:
@@ -183,7 +176,7 @@ class Archive:
         try:
             temp.write_text(text)
             if durable:
-                sync(temp)
+                files.sync(temp)
             temp.replace(file)
         finally:
             temp.unlink(missing_ok=True)
@@ -211,7 +204,7 @@ class Archive:
             return after
 
     def _append(self, log: Path, offset: int, data: bytes) -> tuple[int, int]:
-        size = file_size(log)
+        size = files.file_size(log)
         if offset <= size and (new := data[size - offset :]):
             if len(new) > self.free_for_logs:
                 self.refused_a_log = True
@@ -220,7 +213,7 @@ class Archive:
                 log.parent.mkdir(parents=True, exist_ok=True)
                 with log.open("ab") as file:
                     file.write(new)
-        return size, file_size(log)
+        return size, files.file_size(log)
 
     def check_quota(self, size: int, *, in_transit: bool = False) -> None:
         """Raises `NoRoom` unless `size` fits. An output awaiting upload may use half of the logs' share."""
@@ -265,19 +258,20 @@ class Archive:
         """Makes an output of a file that the gateway has written itself, at a `temp_path`."""
         self.discard(target)
         temp.replace(target)
-        self._add_usage(file_size(target))
+        self._add_usage(files.file_size(target))
 
     async def store_copy(self, output: Path) -> str:
         """Makes an output a stored zip, which outlives its run's folder, and returns the digest."""
-        sha256, size = await self.digest(output), file_size(output)
+        sha256 = await self.digest(output)
+        size = files.file_size(output)
         try:
             os.utime(self.stored(sha256))  # Pruning spares a recent zip, which leaves time to use it.
         except FileNotFoundError:
-            await self.keep(self.stored(sha256), read_blocks(output, size), size, sha256)
+            await self.keep(self.stored(sha256), files.read_blocks(output, size), size, sha256)
         return sha256
 
     def discard(self, output: Path) -> None:
-        self._add_usage(-file_size(output))
+        self._add_usage(-files.file_size(output))
         output.unlink(missing_ok=True)
 
     async def _in_writer(self, write: Callable[[], Result]) -> Result:

@@ -99,7 +99,8 @@ def _shed_ballast(root: Path) -> None:
 
 def _tend_ballast(archive: Archive) -> None:
     _shed_ballast(archive.root)
-    file, size = archive.root / BALLAST, min(BALLAST_BYTES, archive.size // 32)
+    file = archive.root / BALLAST
+    size = min(BALLAST_BYTES, archive.size // 32)
     if not file.exists() and archive.free > 4 * size:
         file.write_bytes(os.urandom(size))  # A file system may compress zeros to nothing.
 

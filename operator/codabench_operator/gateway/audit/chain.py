@@ -85,7 +85,8 @@ class Chain:
 
 def expired(root: Path, before: date) -> tuple[list[Path], Record]:
     """Returns the files that were written before that day, and the record that accounts for them."""
-    files, pruned = [], {}
+    files = []
+    pruned = {}
     for chain in chains(root):
         old = [file for file in days(chain) if file.stem < before.isoformat()]
         files += old

@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from sqlite3 import Connection
-from typing import Concatenate
 from weakref import WeakValueDictionary
 
 from codabench_operator.admin_api.audit import Record, RecordType, Sending
@@ -72,16 +71,13 @@ class Journal:
         return [record.sending.entry() for _, record in found if record.sending]
 
     async def ask(
-        self,
-        question: Callable[Concatenate[Connection, Arguments], Result],
-        *arguments: Arguments.args,
-        **keywords: Arguments.kwargs,
+        self, question: Callable[[Connection, *Arguments], Result], *arguments: *Arguments
     ) -> Result:
         """Brings the index up to date with the files, and puts a question to it."""
         while True:
             with suppress(IndexLost):
                 if await self.database.run(rows.follow, self._root):
-                    return await self.database.run(question, *arguments, **keywords)
+                    return await self.database.run(question, *arguments)
 
     def forget_receipts(self) -> None:
         """Has the receipts read again, once a restore has brought earlier records of their runs."""

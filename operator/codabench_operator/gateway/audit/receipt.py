@@ -12,7 +12,7 @@ from codabench_operator.protocol import Stage
 
 MAX_ROWS = 100
 
-Item = tuple[Output, str, Stage | None]
+ItemKey = tuple[Output, str, Stage | None]
 
 
 class _Pending(NamedTuple):
@@ -22,7 +22,7 @@ class _Pending(NamedTuple):
     number: int | None  # A record of a restored chain has none here, since no other chain can complete it.
 
 
-def _item(entry: ReceiptEntry) -> Item:
+def _item(entry: ReceiptEntry) -> ItemKey:
     return entry.output, entry.name, entry.stage
 
 
@@ -30,11 +30,11 @@ class Receipt:
     """The sendings of one run. Two entries of an item that have the same time are about one sending."""
 
     def __init__(self) -> None:
-        self.latest: dict[Item, ReceiptEntry] = {}
-        self.failing_since: dict[Item, datetime] = {}  # An item's present series of failures began then.
-        self.failures = Counter[Item]()
-        self._pending: dict[tuple[Item, datetime], _Pending] = {}
-        self._ended: set[tuple[Item, datetime]] = set()
+        self.latest: dict[ItemKey, ReceiptEntry] = {}
+        self.failing_since: dict[ItemKey, datetime] = {}  # An item's present series of failures began then.
+        self.failures = Counter[ItemKey]()
+        self._pending: dict[tuple[ItemKey, datetime], _Pending] = {}
+        self._ended: set[tuple[ItemKey, datetime]] = set()
         self._rows: dict[object, ReceiptEntry] = {}
 
     def add(self, record: Record, *, is_restored: bool = False) -> None:
@@ -58,7 +58,8 @@ class Receipt:
 
     def lacks(self, sending: Sending) -> bool:
         """Whether this is news. A sender that was restarted, or that saw no answer, repeats itself."""
-        key, latest = (_item(sending), sending.time), self.latest.get(_item(sending))
+        key = (_item(sending), sending.time)
+        latest = self.latest.get(_item(sending))
         if key in self._ended or (sending.pending and key in self._pending):
             return False
         was_withheld = latest and latest.outcome is Outcome.WITHHELD and latest.sha256 == sending.sha256

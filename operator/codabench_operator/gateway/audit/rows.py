@@ -87,7 +87,8 @@ def records(db: Connection, root: Path, query: RecordQuery) -> Records:
         """,
         parameters | {"time": query.after[0], "id": query.after[1], "limit": query.limit + 1},
     ).fetchall()
-    page, size = Records(records=[]), 0
+    page = Records(records=[])
+    size = 0
     for number, row in enumerate(rows):
         if number == query.limit or size > MAX_PAGE_BYTES:
             page.after = rows[number - 1]["time"], rows[number - 1]["id"]
@@ -131,7 +132,7 @@ def _add(db: Connection, record: Record, *, file: int, offset: int, chain: str) 
         "queue": record.queue or "",
     }
     if sending := record.sending:
-        if not sending.count:  # It did not leave after all.
+        if not sending.count:  # The sending did not leave after all.
             return
         row |= sending.model_dump(include={"host", "outcome", "count", "bytes"}) | {"kind": sending.kind}
     db.execute(f"INSERT INTO records ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)

@@ -22,9 +22,9 @@ class _Chain:
     last: Head | None = None
     covered: int = 0  # A noted head vouches for the records up to this number.
     latest_time: datetime | None = None
-    noted_time: datetime | None = None  # That head was noted at this time or later.
+    noted_time: datetime | None = None  # The head was noted at this time or later.
     earliest_uncovered: Record | None = None
-    upkeep: list[Record] = field(default_factory=list)  # These are its prunings and restores.
+    upkeep: list[Record] = field(default_factory=list)  # Prunings and restores count as upkeep.
 
     @property
     def covered_upkeep(self) -> list[Record]:
@@ -41,7 +41,8 @@ class _Chain:
             self.earliest_uncovered = earliest if earliest and earliest.time.astimezone() <= time else record
 
     def cover_all_so_far(self) -> None:
-        self.covered, self.earliest_uncovered = self.last.number if self.last else 0, None
+        self.covered = self.last.number if self.last else 0
+        self.earliest_uncovered = None
 
 
 def verify(root: Path, own_chain: str, head: Head, trust: Trust) -> Verification:
@@ -108,7 +109,8 @@ class _Check:
 
     def check_origins(self) -> None:
         """Sets aside each chain that is neither the gateway's own nor named by a restore that leads to it."""
-        known, waiting = {}, [self._own]
+        known = {}
+        waiting = [self._own]
         while waiting:
             if (name := waiting.pop()) not in known:
                 known[name] = chain = self._chains.pop(name, _Chain(name))
@@ -157,7 +159,8 @@ class _Check:
     def _covered_chains(self) -> dict[str, _Chain]:
         """Returns the chains that have a noted head, and those that were restored before one."""
         covered = {name: chain for name, chain in self._chains.items() if chain.covered}
-        waiting, restored = list(covered.values()), set[str]()
+        waiting = list(covered.values())
+        restored = set[str]()
         while waiting:
             names = {name for record in waiting.pop().covered_upkeep for name in record.heads or ()}
             for name in names - restored:

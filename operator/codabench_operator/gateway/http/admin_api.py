@@ -25,7 +25,7 @@ def admin_app(context: Context, control_map: str) -> web.Application:
 
     async def runs(request: web.Request) -> web.Response:
         name = request.match_info["name"]
-        inside(archive.root, name)  # It raises for a name that would leave the archive.
+        inside(archive.root, name)  # A name must not lead out of the archive.
         return web.json_response([run.dump() for run in await asyncio.to_thread(_summaries, archive, name)])
 
     def run_of(request: web.Request) -> Path:
@@ -38,7 +38,8 @@ def admin_app(context: Context, control_map: str) -> web.Application:
         await context.journal.note_reading(submission, request[admin.USER])
 
     async def file(request: web.Request) -> web.StreamResponse:
-        run, path = run_of(request), request.match_info["path"]
+        run = run_of(request)
+        path = request.match_info["path"]
         if path not in (RECORD, REMOVED) and inside(run, path).is_file():
             await note_reading(request)
         return await send_file(request, run, path)

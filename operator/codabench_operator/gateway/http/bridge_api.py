@@ -44,7 +44,8 @@ def bridge_app(context: Context, reader: bridge_token.Reader) -> web.Application
         return context.archive.folder(submission)
 
     async def logs(request: web.Request) -> web.Response:
-        folder, found = await log_folder(request), []
+        folder = await log_folder(request)
+        found = []
         for path in sorted(folder.glob("*/*")):
             log = LogPath.parse(str(path.relative_to(folder)))
             if log and log.program:
@@ -52,7 +53,8 @@ def bridge_app(context: Context, reader: bridge_token.Reader) -> web.Application
         return web.json_response(found)
 
     async def log(request: web.Request) -> web.StreamResponse:
-        folder, log = await log_folder(request), LogPath.parse(request.match_info["path"])
+        folder = await log_folder(request)
+        log = LogPath.parse(request.match_info["path"])
         if not log or not log.program:
             raise web.HTTPNotFound(text="That is not a program's log.")
         return await send_file(request, folder, log.path)

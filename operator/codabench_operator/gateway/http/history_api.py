@@ -55,9 +55,8 @@ class HistoryApi:
         return web.json_response(await asyncio.to_thread(os.listdir, self._archive.root / "submissions"))
 
     async def _search(self, request: web.Request) -> web.Response:
-        return _json(
-            await self._index.ask(run_queries.search, Search.model_validate_json(await request.read()))
-        )
+        question = Search.model_validate_json(await request.read())
+        return _json(await self._index.ask(run_queries.search, question))
 
     async def _copies(self, request: web.Request) -> web.Response:
         return _json(await self._index.ask(run_queries.copies, NAMES.validate_json(await request.read())))
@@ -67,9 +66,8 @@ class HistoryApi:
         return _json(await self._index.ask(run_queries.usage, query))
 
     async def _trend(self, request: web.Request) -> web.Response:
-        return _json(
-            await self._index.ask(run_queries.trend, Period.model_validate_json(await request.read()))
-        )
+        question = Period.model_validate_json(await request.read())
+        return _json(await self._index.ask(run_queries.trend, question))
 
     async def _preview(self, request: web.Request) -> web.Response:
         context, name = self._context, request.match_info["name"]

@@ -4,18 +4,11 @@ from codabench_operator.api.policy import NetworkMode, Output, Permission
 from codabench_operator.api.spec import Dialect
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
-from codabench_operator.protocol import (
-    IngestionSummary,
-    OutputName,
-    Plan,
-    SourceName,
-    Stage,
-    output_stage,
-)
+from codabench_operator.protocol import IngestionSummary, OutputName, Plan, SourceName, Stage, output_stage
 from codabench_operator.quantities import amount
 from codabench_operator.rules import writability
 
-# Each pair limits the number of scores and a key's length. Codabench's keys have at most 36 characters.
+# A pair has the number of scores and a key's length. Codabench's keys have at most 36 characters.
 SCORE_LIMITS = 100_000, 128
 CONFIDENTIAL_SCORE_LIMITS = 64, 36
 
@@ -25,7 +18,8 @@ def plan(submission: Submission, stage: Stage, settings: Settings) -> Plan:
     report = submission.status.report(stage)
     cached = (report.datasets or {}) if report else {}
     score_count, score_key = CONFIDENTIAL_SCORE_LIMITS if policy.confidential else SCORE_LIMITS
-    roles, is_closed = submission.roles(stage), policy.network.mode is NetworkMode.NONE
+    roles = submission.roles(stage)
+    is_closed = policy.network.mode is NetworkMode.NONE
     uploads = [name for name in submission.outputs(stage) if _offered_immediately(submission, name, settings)]
     has_no_ingestion = not submission.roles(Stage.INGESTION)
     return {

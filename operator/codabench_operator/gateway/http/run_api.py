@@ -122,7 +122,8 @@ class RunApi:
         self, handler: Callable[[_Call], Awaitable[object]]
     ) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
         async def handle(request: web.Request) -> web.StreamResponse:
-            name, stage = request.match_info["name"], Stage(request.match_info["stage"])
+            name = request.match_info["name"]
+            stage = Stage(request.match_info["stage"])
             submission = await self._tokens.check(request, name, stage)
             current_submission.set(name)
             attempt = int(request.match_info["attempt"])
@@ -147,7 +148,8 @@ class RunApi:
 
     async def _update_report(self, call: _Call, change: Callable[[Status, Report], None]) -> None:
         def apply(status: Status) -> None:
-            report, pod = report_of(status, call.stage, call.attempt), call.request.headers.get("Pod-Uid")
+            report = report_of(status, call.stage, call.attempt)
+            pod = call.request.headers.get("Pod-Uid")
             if report.pod_uid not in (None, pod):
                 raise AttemptSuperseded
             report.pod_uid = pod
@@ -180,7 +182,7 @@ class RunApi:
         if name not in call.submission.sources(call.stage):
             raise web.HTTPForbidden(text="This stage has no such source.")
         return await downloads.stream(
-            self._context, self._outages, call.request, call.submission, call.stage, name
+            self._context, self._outages, call.request, call.submission, stage=call.stage, name=name
         )
 
     async def _exposed(self, call: _Call) -> None:
@@ -215,7 +217,8 @@ class RunApi:
     async def _log(self, call: _Call) -> dict[str, int]:
         """Answers with the log's size, and with whether output may still be copied to the pod's log."""
         archive = self._context.archive
-        offset, data = int(call.request.query.get("offset", "0")), await call.request.read()
+        offset = int(call.request.query.get("offset", "0"))
+        data = await call.request.read()
         path = archive.folder(call.submission) / self._writable_log(call, offset, len(data)).path
         mirror = call.submission.permission(Output.POD_LOG, self._context.settings) is Permission.SEND
         return {"size": await archive.append(path, offset, data), "mirror": mirror}
@@ -252,10 +255,8 @@ class RunApi:
 
     def _offered_source(self, call: _Call, announced: _Announcement) -> SourceOffer:
         name, submission = cast(SourceName, call.request.match_info["source"]), call.submission
-        if (
-            name
-            not in self._context.settings.sources_to_keep(submission) & submission.sources(call.stage).keys()
-        ):
+        wanted = self._context.settings.sources_to_keep(submission)
+        if name not in wanted or name not in submission.sources(call.stage):
             raise web.HTTPForbidden(text="This stage has no such source to keep.")
         return SourceOffer(self._context, submission, name, announced.size, announced.sha256)
 
@@ -309,7 +310,8 @@ class RunApi:
 
     async def _unsaved(self, call: _Call) -> list[OutputName]:
         """Lists the outputs that exist but are neither uploaded nor in the archive."""
-        unsaved, artifacts = [], await Artifacts.of(self._context, call.submission)
+        unsaved = []
+        artifacts = await Artifacts.of(self._context, call.submission)
         for stage in call.submission.stages_with_outputs():
             for name in OUTPUTS[stage]:
                 artifact = artifacts.output(name)

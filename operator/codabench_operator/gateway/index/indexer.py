@@ -6,7 +6,6 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from sqlite3 import Connection
-from typing import Concatenate
 
 from codabench_operator.gateway.archive import database
 from codabench_operator.gateway.archive.database import Arguments, Database, IndexLost, Result
@@ -33,8 +32,8 @@ class Indexer:
     def __init__(self, archive: Archive, store: SubmissionStore) -> None:
         self._archive, self._store = archive, store
         self.database = Database(archive.root, run_rows.SCHEMA)
-        self._names: dict[str, None] = {}  # These may be out of date. The keys serve as an ordered set.
-        self._folders: set[str] = set()  # These have been changed in ways that their record does not show.
+        self._names: dict[str, None] = {}  # Names whose rows may be out of date wait here, in order.
+        self._folders: set[str] = set()  # A folder can change in ways that its record does not show.
         self._has_scanned = False
         self._updating = asyncio.Lock()
 
@@ -54,14 +53,11 @@ class Indexer:
             await asyncio.sleep(PAUSE_SECONDS)
 
     async def ask(
-        self,
-        question: Callable[Concatenate[Connection, Arguments], Result],
-        *arguments: Arguments.args,
-        **keywords: Arguments.kwargs,
+        self, question: Callable[[Connection, *Arguments], Result], *arguments: *Arguments
     ) -> Result:
         with suppress(TimeoutError, IndexLost):
             await asyncio.wait_for(asyncio.shield(self.update()), PATIENCE_SECONDS)
-            return await self._run(question, *arguments, **keywords)
+            return await self._run(question, *arguments)
         left = f", with {len(self._names):,} runs to go" if self._names else ""
         raise IndexNotReady(f"The gateway is still indexing the archive{left}. Try again in a minute.")
 
@@ -80,14 +76,9 @@ class Indexer:
         size += file_size(self._archive.root / BALLAST)
         return size + sum(it for it, _ in found), outputs + sum(it for _, it in found)
 
-    async def _run(
-        self,
-        work: Callable[Concatenate[Connection, Arguments], Result],
-        *arguments: Arguments.args,
-        **keywords: Arguments.kwargs,
-    ) -> Result:
+    async def _run(self, work: Callable[[Connection, *Arguments], Result], *arguments: *Arguments) -> Result:
         try:
-            return await self.database.run(work, *arguments, **keywords)
+            return await self.database.run(work, *arguments)
         except IndexLost:
             self._has_scanned = False
             raise

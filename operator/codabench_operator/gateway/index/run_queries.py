@@ -7,30 +7,23 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from sqlite3 import Connection
 
-from codabench_operator.admin_api.history import (
-    Bucket,
-    Page,
-    Period,
-    RunFilter,
-    RunSummary,
-    Search,
-    Trend,
-    Usage,
-    UsageQuery,
-)
+from codabench_operator.admin_api import history
 
-HOUR, DAY, GIB = 3600.0, 86400, 1 << 30
+HOUR = 3600.0
+DAY = 86400
+GIB = 1 << 30
 STEPS = (60, 300, 900, 3600, 6 * 3600, DAY, 7 * DAY)
 MAX_BUCKETS = 45
 
 
-def search(db: Connection, request: Search) -> Page:
+def search(db: Connection, request: history.Search) -> history.Page:
     where, values = _where(request.filter)
     if request.reviews_due:
         where += " AND review_due"
     (total,) = db.execute(f"SELECT count(*) FROM runs WHERE {where}", values).fetchone()
     direction = "ASC" if request.ascending else "DESC"
-    join, order = "", f"created {direction}, changed {direction}"
+    join = ""
+    order = f"created {direction}, changed {direction}"
     if request.score:
         join = "LEFT JOIN scores ON scores.run = runs.id AND scores.key = :score"
         order = f"scores.value {direction} NULLS LAST, created DESC"
@@ -40,10 +33,12 @@ def search(db: Connection, request: Search) -> Page:
         values | {"score": request.score, "limit": request.limit, "offset": request.offset},
     ).fetchall()
     rows = (db.execute("SELECT summary FROM runs WHERE id = ?", [row["id"]]).fetchone() for row in ids)
-    return Page(runs=[RunSummary.model_validate_json(row["summary"]) for row in rows], total=total)
+    return history.Page(
+        runs=[history.RunSummary.model_validate_json(row["summary"]) for row in rows], total=total
+    )
 
 
-def copies(db: Connection, paths: Iterable[str]) -> list[RunSummary]:
+def copies(db: Connection, paths: Iterable[str]) -> list[history.RunSummary]:
     """Returns the reruns and rescorings of these runs, and theirs in turn."""
     rows = db.execute(
         """
@@ -55,10 +50,10 @@ def copies(db: Connection, paths: Iterable[str]) -> list[RunSummary]:
         """,
         [json.dumps(list(paths))],
     )
-    return [RunSummary.model_validate_json(row["summary"]) for row in rows]
+    return [history.RunSummary.model_validate_json(row["summary"]) for row in rows]
 
 
-def usage(db: Connection, query: UsageQuery) -> list[Usage]:
+def usage(db: Connection, query: history.UsageQuery) -> list[history.Usage]:
     keys = "queue, participant" if query.by == "participant" else "queue"
     since, until = query.seconds
     values = {"since": since, "until": until, "now": time.time()}
@@ -82,16 +77,17 @@ def usage(db: Connection, query: UsageQuery) -> list[Usage]:
     for row in map(dict, [*db.execute(counts, values), *db.execute(hours, values)]):
         participant = row.get("participant", "")
         rows.setdefault((row["queue"], len(participant), participant), {}).update(row)
-    return [Usage.model_validate(rows[key]) for key in sorted(rows)]
+    return [history.Usage.model_validate(rows[key]) for key in sorted(rows)]
 
 
-def trend(db: Connection, period: Period) -> Trend:
+def trend(db: Connection, period: history.Period) -> history.Trend:
     """Sums up the part of the period that has passed, in intervals of a round length."""
-    since, until = max(period.seconds[0], 0), min(period.seconds[1], time.time() + 1)
+    since = max(period.seconds[0], 0)
+    until = min(period.seconds[1], time.time() + 1)
     span = until - since
     step = next((it for it in STEPS if span / it <= MAX_BUCKETS), math.ceil(span / MAX_BUCKETS / DAY) * DAY)
     numbers = range(int(since // step), math.ceil(until / step))
-    buckets = {number: Bucket(start=datetime.fromtimestamp(number * step, UTC)) for number in numbers}
+    buckets = {number: history.Bucket(start=datetime.fromtimestamp(number * step, UTC)) for number in numbers}
     values = {"since": since, "until": until, "step": step}
     runs = "FROM runs WHERE created >= :since AND created < :until"
     outcomes = f"""
@@ -109,7 +105,7 @@ def trend(db: Connection, period: Period) -> Trend:
         buckets[number].outcomes[outcome] = count
     for number, mean, longest in db.execute(waits, values):
         buckets[number].mean_wait, buckets[number].longest_wait = mean, longest
-    return Trend(step=step, buckets=list(buckets.values()))
+    return history.Trend(step=step, buckets=list(buckets.values()))
 
 
 def kept_zips(db: Connection, except_for: Iterable[str]) -> set[str]:
@@ -131,10 +127,11 @@ def sizes(db: Connection) -> tuple[int, int, list[str]]:
     return int(size), int(outputs), [row["path"] for row in growing]
 
 
-def _where(chosen: RunFilter) -> tuple[str, dict[str, object]]:
+def _where(chosen: history.RunFilter) -> tuple[str, dict[str, object]]:
     """Returns the SQL for what `RunFilter.matches` does in Python."""
     since, until = chosen.seconds
-    terms, values = ["created >= :since", "created < :until"], dict[str, object](since=since, until=until)
+    terms = ["created >= :since", "created < :until"]
+    values = dict[str, object](since=since, until=until)
     for column in ("name", "queue", "participant", "dataset", "codabench_phase"):
         if value := getattr(chosen, column):
             terms.append(f"{column} = :{column}")

@@ -36,7 +36,7 @@ def sync(db: Connection, archive: Archive, name: str, live_text: str | None, cha
             if not row or row["version"] or row["phase"] not in FINAL or path in changed:
                 _put(db, archive, read_submission(folder), folder, live=False)
             found.add(path)
-        except (OSError, ValueError) as error:  # It was pruned just now, cut short or edited.
+        except (OSError, ValueError) as error:  # The record was pruned just now, cut short or edited.
             log.warning("The record in %s cannot be read (%s)", path, type(error).__name__)
     if live:
         row = rows.get(live.archive_path)
@@ -50,7 +50,8 @@ def _put(db: Connection, archive: Archive, submission: Submission, folder: Path,
     status, removal = submission.status, read_removal(folder)
     kept_zips = set() if removal.outputs else submission.kept_zips
     summary = RunSummary.of(submission, live=live)
-    summary.path, summary.erased = str(folder.relative_to(archive.root)), removal.erased is not None
+    summary.path = str(folder.relative_to(archive.root))
+    summary.erased = removal.erased is not None
     changed = time.time() if live else (folder / RECORD).stat().st_mtime
     is_closed = not live or (status.gateway.archived and not submission.unreported)
     ended = status.completion_time.timestamp() if status.completion_time else changed
@@ -90,19 +91,9 @@ def _put(db: Connection, archive: Archive, submission: Submission, folder: Path,
     db.executemany("INSERT INTO kept_zips VALUES (?, ?)", [(run, sha256) for sha256 in kept_zips])
     for it in status.allocations:
         finish = it.finish_time.timestamp() if it.finish_time else row["ended"]
-        db.execute(
-            "INSERT INTO allocations VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            [
-                run,
-                summary.queue,
-                summary.participant,
-                it.start_time.timestamp(),
-                finish,
-                it.cpu,
-                it.memory,
-                it.gpus,
-            ],
-        )
+        owner, held = (summary.queue, summary.participant), (it.cpu, it.memory, it.gpus)
+        values = [run, *owner, it.start_time.timestamp(), finish, *held]
+        db.execute("INSERT INTO allocations VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)
 
 
 def _lacks_allocations(status: Status) -> bool:

@@ -113,10 +113,8 @@ class SourceOffer:
 
     async def _record(self) -> None:
         def change(status: Status) -> None:
-            status.gateway.kept_sources = {
-                **(status.gateway.kept_sources or {}),
-                self.source: self._path.stem,
-            }
+            kept = status.gateway.kept_sources or {}
+            status.gateway.kept_sources = kept | {self.source: self._path.stem}
 
         await self.context.status_writer.write(self.submission, change)
 

@@ -1,6 +1,6 @@
 """Works out what an approval would send, from the same artifacts and policy that the uploads use."""
 
-from codabench_operator.admin_api.preview import Item, Preview
+from codabench_operator.admin_api.preview import Preview, PreviewItem
 from codabench_operator.api import names
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.spec import Approval
@@ -43,29 +43,29 @@ async def preview(context: Context, submission: Submission) -> Preview:
     )
 
 
-async def _item(artifact: Artifact) -> Item | None:
+async def _item(artifact: Artifact) -> PreviewItem | None:
     """Returns None for an output that the run did not make, and for an empty log that stays."""
-    is_log, host = artifact.output is Output.LOG, None
+    is_log = artifact.output is Output.LOG
+    host = None
     try:
         destination = await artifact.destination()
         artifact = await artifact.outgoing() if destination else artifact
         host = parse_url(destination).host if destination else None
-        why = (
-            "The policy forbids it."
-            if artifact.permission is Permission.WITHHOLD
-            else "It has no destination."
-        )
+        is_forbidden = artifact.permission is Permission.WITHHOLD
+        why = "The policy forbids it." if is_forbidden else "It has no destination."
     except TransferError as error:
         why = f"It cannot be sent: {error}"
     size = file_size(artifact.path)
     if not artifact.path.exists() and not (is_log and host):
         if is_log or not artifact.latest:
             return None
-        host, size, why = None, artifact.latest.bytes, artifact.latest.why or "It has been sent already."
+        host = None
+        size = artifact.latest.bytes
+        why = artifact.latest.why or "It has been sent already."
     sha256 = None
     if host and size <= MAX_HASHED:
         size, sha256 = await artifact.measure()
-    return Item(
+    return PreviewItem(
         name=artifact.name,
         path=f"{artifact.path.parent.name}/{artifact.path.name}",
         bytes=size,

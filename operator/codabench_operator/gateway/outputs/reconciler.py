@@ -101,7 +101,9 @@ class ArchiveReconciler:
         self._receipt_due.pop(submission.metadata.uid, None)
         if not submission.status.phase.final:
             status = submission.status
-            status.phase, status.reason, status.completion_time = Phase.CANCELLED, Reason.CANCELLED, now()
+            status.phase = Phase.CANCELLED
+            status.reason = Reason.CANCELLED
+            status.completion_time = now()
             status.message = status.public_message = "The Submission was deleted."
         recorded = await self._record(submission)
         self._context.index.note_folder(submission.archive_path)

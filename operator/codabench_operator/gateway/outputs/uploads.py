@@ -10,6 +10,7 @@ from typing import Self
 
 from yarl import URL
 
+from codabench_operator import protocol
 from codabench_operator.admin_api.audit import UNCONFIRMED, Sending
 from codabench_operator.api.base import now
 from codabench_operator.api.policy import Output, Permission
@@ -24,15 +25,7 @@ from codabench_operator.gateway.remote.egress import MAX_REDIRECTS, parse_url
 from codabench_operator.gateway.remote.secrets import missing
 from codabench_operator.gateway.remote.transfer_errors import Redirected, TransferError
 from codabench_operator.messages import footer
-from codabench_operator.protocol import (
-    OUTPUT_WITHOUT_PAGE,
-    STREAMS,
-    OutputName,
-    Stage,
-    attempt_folder,
-    log_name,
-    output_stage,
-)
+from codabench_operator.protocol import OutputName, Stage
 
 RUNNER_SECONDS = 15  # A runner offers an output that found no room again within this time.
 MAX_PATIENCE = 32
@@ -91,7 +84,8 @@ class Artifact:
         if not (self.may_hold_withheld_page(self.submission) and self.path.exists()):
             return self
         archive = self.context.archive
-        temp, copy = archive.temp_path(), archive.folder(self.submission) / OUTPUT_WITHOUT_PAGE
+        temp = archive.temp_path()
+        copy = archive.folder(self.submission) / protocol.OUTPUT_WITHOUT_PAGE
         try:
             if not await asyncio.to_thread(copy_without_page, self.path, temp):
                 return replace(self, has_no_page=True)
@@ -173,7 +167,8 @@ class Artifact:
             if not self._may_leave_now():
                 raise TransferError("the policy forbids it.", transient=True)
             entry = self._entry(Outcome.FAILED, size, sha256, UNCONFIRMED)
-            entry.host, entry.pending = url.host or "", True
+            entry.host = url.host or ""
+            entry.pending = True
             await context.journal.note(submission, entry)
             put = context.egress.put(
                 url, blocks, size, content_type, patience=min(1 + failures, MAX_PATIENCE)
@@ -201,7 +196,8 @@ class Artifact:
         """Returns the size and digest of the file plus `ending`. A missing log counts as empty."""
         if self.output is not Output.LOG:
             return file_size(self.path), await self.context.archive.digest(self.path)
-        size, digest = 0, hashlib.sha256()
+        size = 0
+        digest = hashlib.sha256()
         async for block in self.blocks(file_size(self.path) + len(self.ending)):
             size += len(block)
             digest.update(block)
@@ -239,19 +235,27 @@ class Artifacts:
         return cls(context, submission, await context.journal.receipt(submission.archive_path))
 
     def output(self, name: OutputName) -> Artifact:
-        stage = output_stage(name)
         path = self.context.archive.output(self.submission, name)
-        return Artifact(self.context, self.submission, self.receipt, stage, Output(name), name, path)
+        return self._artifact(protocol.output_stage(name), Output(name), name, path)
+
+    def _artifact(self, stage: Stage, output: Output, name: str, path: Path) -> Artifact:
+        return Artifact(
+            self.context, self.submission, self.receipt, stage, output=output, name=name, path=path
+        )
 
     def log_names(self, stage: Stage) -> list[str]:
-        return [log_name(role, stream) for role in self.submission.roles(stage) for stream in STREAMS]
+        return [
+            protocol.log_name(role, stream)
+            for role in self.submission.roles(stage)
+            for stream in protocol.STREAMS
+        ]
 
     def archived_log(self, stage: Stage, name: str) -> Artifact:
         """Returns a log of the stage's latest attempt. It has no file if the stage has not run."""
         current = self.submission.status.stages.get(stage)
         folder = self.context.archive.folder(self.submission)
-        path = folder / attempt_folder(stage, current.attempt if current else 0) / name
-        return Artifact(self.context, self.submission, self.receipt, stage, Output.LOG, name, path)
+        path = folder / protocol.attempt_folder(stage, current.attempt if current else 0) / name
+        return self._artifact(stage, Output.LOG, name, path)
 
     def outgoing_log(self, stage: Stage, name: str) -> Artifact:
         """Returns a log as it is uploaded, which is followed by any notice and its footer."""

@@ -36,7 +36,7 @@ TRANSFERS_PER_SERVER = 64  # in each direction
 MAX_ERROR_BODY = 4096
 MAX_REDIRECTS = 5
 MAX_HOST_LENGTH = 253
-# These are the metadata addresses of AWS, Google, Alibaba, Azure and Oracle that are not link-local.
+# AWS, Google, Alibaba, Azure and Oracle also have metadata addresses that are not link-local.
 _METADATA_SERVICES = {"fd00:ec2::254", "fd20:ce::254", "100.100.100.200", "168.63.129.16", "192.0.0.192"}
 _NAT64 = ipaddress.IPv6Network("64:ff9b::/96")
 
@@ -205,7 +205,7 @@ def _dropping_what_is_unsent() -> Iterator[None]:
     finally:
         _upload_sockets.reset(token)
         for opened in sockets:
-            with suppress(OSError):  # It is closed already.
+            with suppress(OSError):  # The socket may be closed already.
                 opened.shutdown(socket.SHUT_RDWR)
 
 
@@ -243,6 +243,5 @@ def _translated_errors(url: URL) -> Iterator[None]:
     except TimeoutError:
         raise TransferError(f"{url.host} stopped answering.", transient=True) from None
     except (aiohttp.ClientError, OSError, ValueError) as error:
-        raise _ConnectionLost(
-            f"the transfer with {url.host} broke off ({type(error).__name__}).", transient=True
-        ) from None
+        message = f"the transfer with {url.host} broke off ({type(error).__name__})."
+        raise _ConnectionLost(message, transient=True) from None

@@ -13,7 +13,7 @@ TOO_LARGE = "S3 takes at most 5 GB in one upload, and a signed URL allows only o
 
 # S3, Google Cloud Storage and Azure all explain an error in this element of an XML body.
 _CODE = re.compile(rb"<Code>(\w{1,64})</Code>")
-# These errors are transient although their status, 400 or 409, says that the request was wrong.
+# Some errors are transient although their status, 400 or 409, says that the request was wrong.
 _TRANSIENT_CODES = {
     "BadDigest",
     "IncompleteBody",

@@ -76,7 +76,8 @@ async def resolve(context: Context, room: Room, outages: Outages, name: str) -> 
 
 
 def _awaits_keys(status: Status, stage: Stage, attempt: int) -> bool:
-    current, report = status.stages.get(stage), status.report(stage)
+    current = status.stages.get(stage)
+    report = status.report(stage)
     is_resolving = current is not None and (current.attempt, current.state) == (attempt, StageState.RESOLVING)
     return is_resolving and not (report and report.datasets is not None)
 
@@ -108,6 +109,7 @@ async def stream(
     outages: Outages,
     request: web.Request,
     submission: Submission,
+    *,
     stage: Stage,
     name: SourceName,
 ) -> web.StreamResponse:

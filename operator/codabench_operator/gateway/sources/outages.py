@@ -22,7 +22,7 @@ from codabench_operator.service.workqueue import waiting_on_server
 SUSPICION_SECONDS = 30
 SHORTEST_PAUSE = 2
 SECRET_SECONDS = 0.2
-PROBES_PER_SECOND = 5  # This is the rate of all waiting runs together.
+PROBES_PER_SECOND = 5  # All waiting runs share the rate.
 
 
 class Outages:

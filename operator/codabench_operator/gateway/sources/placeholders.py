@@ -32,7 +32,7 @@ class PlaceholderReader:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._names: OrderedDict[str, str | None] = OrderedDict()  # These are by cache key.
+        self._names: OrderedDict[str, str | None] = OrderedDict()  # The keys are cache keys.
         self._locks: WeakValueDictionary[URL, asyncio.Lock] = WeakValueDictionary()
 
     async def reconcile(self, name: str) -> float | None:

@@ -38,7 +38,8 @@ class _Gzip:
 
     def __init__(self, sink: IO[bytes]) -> None:
         self._sink, self._position = sink, 0
-        self._level, self._member = 1, zlib.compressobj(1, wbits=31)
+        self._level = 1
+        self._member = zlib.compressobj(1, wbits=31)
 
     def set_level(self, level: int) -> None:
         if level != self._level:
@@ -72,7 +73,8 @@ def write(root: Path, sizes: dict[Path, int], site: Site, sink: IO[bytes]) -> No
                 member.size = sizes.get(path, member.size)
                 tar.addfile(member, file)
             _forget_members(tar)
-        member, content = tarfile.TarInfo(SITE), site.model_dump_json().encode()
+        member = tarfile.TarInfo(SITE)
+        content = site.model_dump_json().encode()
         member.size = len(content)
         tar.addfile(member, io.BytesIO(content))
     stream.finish()

@@ -65,7 +65,7 @@ def _records(folder: Path, run: str, sendings: list[Sending]) -> Iterator[Record
         if submission:
             record = Record.of_sending(submission, sending, sending.time)
             sending.scores = submission.status.scores if sending.output is Output.SCORES else None
-        if sending.output is Output.STATUS:  # It may have been sent before the review.
+        if sending.output is Output.STATUS:  # A status may have been sent before the review.
             record.approval = record.by = None
         record.imported = True
         yield record

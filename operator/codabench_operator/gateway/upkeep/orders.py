@@ -14,7 +14,8 @@ async def record_orders(context: Context) -> None:
     control = context.control.data
     texts = {text.removeprefix("by.") for text in control} | recorded.keys()
     for key in filter(None, map(OrderKey.parse, sorted(texts))):
-        record, last = _present_state(key, control), recorded.get(key.text)
+        record = _present_state(key, control)
+        last = recorded.get(key.text)
         if record.signature and record.signature != (last and last.signature):
             record.by = signer(record.signature)
         if record.by or not last or (record.type, record.comment) != (last.type, last.comment):

@@ -53,9 +53,8 @@ def _new_chains(root: Path, staging: Path) -> dict[str, str]:
         if not own.exists():
             heads[folder.name] = chain.digest(chain.last_line(chain.days(folder)))
         elif _extent(own) < _extent(folder):
-            raise Damaged(
-                "This archive holds an earlier backup of the same site. Restore into a fresh release."
-            )
+            message = "This archive holds an earlier backup of the same site. Restore into a fresh release."
+            raise Damaged(message)
     return heads
 
 
@@ -85,7 +84,8 @@ class _Merge:
         self._zips_of_others: set[str] = set()
 
     async def add_run(self, path: str) -> None:
-        source, target = self._staging / path, self._archive.root / path
+        source = self._staging / path
+        target = self._archive.root / path
         removed = Removal.model_validate(read_removal(source).dump() | read_removal(target).dump())
         erases_again = erasure_key(path) in self._erasures and not removed.erased
         if erases_again:  # The first erasure's record was lost with the volume.
