@@ -1,10 +1,10 @@
-"""Writes every file that is derived from the API models. With `--check`, only says which are out of date."""
+"""Writes every file that is derived from the source. With `--check`, only says which are out of date."""
 
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from generators import chart, crd, reference
+from generators import chart, commands, crd, metrics, reasons, reference
 
 ROOT = Path(__file__).resolve().parent.parent
 CHART = "helm/codabench-operator"
@@ -18,6 +18,9 @@ def files() -> Iterator[tuple[str, str]]:
     yield f"{CHART}/values.schema.json", chart.schema()
     yield "docs/reference/api.md", reference.api()
     yield "docs/reference/values.md", reference.values()
+    yield "docs/reference/cli.md", commands.reference()
+    yield "docs/reference/reasons.md", reasons.reference()
+    yield "docs/reference/metrics.md", metrics.reference()
     yield "manifests/install.yaml", chart.rendered(ROOT / CHART)
 
 

@@ -8,7 +8,7 @@ from codabench_operator.api.sources import Source
 from codabench_operator.api.spec import Spec
 from codabench_operator.api.status import Status
 from codabench_operator.config.values import Values
-from generators import NOTICE, schemas
+from generators import markdown, schemas
 
 HEADER = ["| Field | Type | Default | Meaning |", "|---|---|---|---|"]
 
@@ -39,13 +39,8 @@ def _rows(node: Json, prefix: str, defaults: Json | None = None) -> Iterator[str
                 yield from _rows(child[key], f"{prefix}{name}{step}")
 
 
-def _page(title: str, intro: str, *sections: list[str]) -> str:
-    blocks = [f"<!-- {NOTICE} -->", f"# {title}", intro, *("\n".join(lines) for lines in sections)]
-    return "\n\n".join(blocks) + "\n"
-
-
 def api() -> str:
-    return _page(
+    return markdown.page(
         "Submission",
         "`codabench.org/v1alpha1`. Once it is made, only `scoring`, `approval`, `review` and `cancellation` "
         "can be added, and only `cancelled` and `requireApproval` turned on.",
@@ -64,4 +59,4 @@ def api() -> str:
 
 def values() -> str:
     rows = _rows(schemas.tree(Values), "", Values().dump())
-    return _page("Chart values", "An unknown key fails the install.", [*HEADER, *rows])
+    return markdown.page("Chart values", "An unknown key fails the install.", [*HEADER, *rows])

@@ -1,4 +1,4 @@
-"""`make bench`: measures each row of docs/performance.md beside its baseline. It wants an idle machine."""
+"""`make bench`: measures each figure beside its baseline, on an otherwise idle machine."""
 
 import argparse
 import shutil

@@ -1,4 +1,8 @@
-"""Large datasets, predictions and logs."""
+"""Large datasets, predictions and logs.
+
+A dataset's row is the time beyond a trivial submission's, and its baseline does the same to the same files
+with `curl`, `unzip` or `cp`. The hand-over lasts from ingestion's result to the scorer's start.
+"""
 
 import os
 import random

@@ -1,4 +1,8 @@
-"""What a queue costs the API server and Codabench, and the services' memory over many runs."""
+"""What a queue costs the API server and Codabench, and the services' memory over many runs.
+
+Writes are the API server's own count, beside that of the last release. The waiting Submissions are on a
+paused site, and a restart lasts until `status` answers. Memory is read once the runs have expired.
+"""
 
 import time
 

@@ -1,4 +1,7 @@
-"""Questions about a month with very many runs, put to a real gateway through its port-forward."""
+"""Questions about a month with very many runs, put to a real gateway through its port-forward.
+
+The runs are generated, with eight sendings each, and restored into a release.
+"""
 
 import os
 import statistics

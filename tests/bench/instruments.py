@@ -1,4 +1,7 @@
-"""Clocks and gauges. Times are taken where a watch event arrives, so no polling rounds them."""
+"""Clocks and gauges. Times are taken where a watch event arrives, so no polling rounds them.
+
+Peak memory is the kernel's high-water mark for the process.
+"""
 
 import json
 import re

@@ -1,4 +1,9 @@
-"""Trivial submissions: alone, twenty at once, and through a queue."""
+"""Trivial submissions: alone, twenty at once, and through a queue.
+
+A time through the queue runs from the first message to the posted scores, with detailed results on. Twenty
+are timed until the last one ends. Their baseline is pods of the same shape whose runner and program do
+nothing.
+"""
 
 import time
 from functools import partial

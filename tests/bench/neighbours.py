@@ -1,4 +1,7 @@
-"""What a greedy run costs the runs beside it, and how its own cost grows with its size."""
+"""What a greedy run costs the runs beside it, and how its own cost grows with its size.
+
+Each greedy run comes through the queue, and trivial submissions run one after another while it lasts.
+"""
 
 import statistics
 import time

@@ -1,4 +1,9 @@
-"""Backlogs of Submissions, on the real API server with simulated nodes."""
+"""Backlogs of Submissions, on the real API server with simulated nodes.
+
+A whole backlog is created, waits under `limits.maxRunning`, and then runs. The CPU figure is the cost of
+accepting one Submission plus that of running one. A reaction lasts from a write to the controller's status
+change.
+"""
 
 import statistics
 import time

@@ -161,7 +161,7 @@ def test_the_manual_lists_the_metrics_that_are_served(site):
         for name in served
         if name.startswith("codabench_")
     }
-    documented = set(re.findall(r"`(codabench_\w+)`", (ROOT / "docs/monitoring.md").read_text()))
+    documented = set(re.findall(r"`(codabench_\w+)`", (ROOT / "docs/reference/metrics.md").read_text()))
     assert {name for name in names if not name.endswith("_created")} == documented
 
 

@@ -10,12 +10,11 @@ from hypothesis import strategies as st
 from codabench_operator.api import names
 from codabench_operator.kube.client import merge_patch
 from codabench_operator.quantities import amount
-from codabench_operator.reasons import Reason, Wait
 from codabench_operator.service.logs import without_urls
 from tests.support.seeding import seeded
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 objects = st.recursive(
     st.just({}), lambda inner: st.dictionaries(st.sampled_from("abc"), inner | st.integers(0, 2))
 )
@@ -31,15 +30,30 @@ def test_the_chart_and_the_package_have_one_version():
     assert chart["version"] == chart["appVersion"] == package["version"]
 
 
-def test_the_manual_explains_every_reason():
-    listed = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/troubleshooting.md").read_text(), re.M)
-    assert sorted(listed) == sorted([*Reason, *Wait])
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^-\w ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_manuals_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+
+
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)}" not in readme] == []
+
+
+def test_the_map_of_the_code_names_what_exists():
+    code = ROOT / "operator/codabench_operator"
+    text = (ROOT / "docs/develop/architecture.md").read_text().partition("## Map of the code")[2]
+    assert [path for path in re.findall(r"`([\w/]+\.py)`", text) if not (code / path).exists()] == []
+    parts = [path for path in code.glob("[a-z]*") if path.name != "py.typed"]
+    assert [path.stem for path in parts if f"`{path.stem}`" not in text] == []
 
 
 @seeded

@@ -12,7 +12,7 @@ from devcluster.system import run
 from tests.support.release import CHART, ROOT
 
 QUEUE = {"queues": {"lab": {"brokerUrl": "pyamqp://user:password@broker.test/lab"}}}
-PAGE = (ROOT / "docs/platforms.md").read_text()
+PAGE = (ROOT / "docs/run/platforms.md").read_text()
 PLATFORMS = {
     section.partition("\n")[0]: re.findall(r"```yaml\n(.*?)```", section, re.S)
     for section in PAGE.split("\n## ")[1:]

@@ -4,7 +4,7 @@ from prometheus_client import Counter, Gauge
 
 from codabench_operator.api.policy import Output
 
-CACHE_LOOKUPS = Counter("codabench_cache_lookups", "Datasets looked up in a node's cache.", ["result"])
+CACHE_LOOKUPS = Counter("codabench_cache_lookups", "A `hit` or `miss` in a node's cache.", ["result"])
 SENT_BYTES = Counter("codabench_sent_bytes", "Bytes that left the cluster.", ["output"])
 DOWNLOADED_BYTES = Counter("codabench_downloaded_bytes", "Bytes of sources streamed to run pods.")
 ARCHIVE_SIZE = Gauge("codabench_archive_size_bytes", "The archive's capacity.")

@@ -2,7 +2,8 @@
 
 If the programs shared the folder itself, one could make a link to a file that only the other has, wait for
 the other to follow it, and remove it again. So each has a folder of its own. A file, pipe or socket is
-hard-linked into the other folder, so its content is shared at once, and only its name takes a moment.
+hard-linked into the other folder, so its content is shared at once, and only its name takes a moment. The
+folders are polled, since inotify instances are scarce on nodes.
 """
 
 import errno

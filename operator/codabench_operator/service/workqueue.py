@@ -12,7 +12,7 @@ from codabench_operator.service.logs import current_submission
 
 log = logging.getLogger(__name__)
 
-ERRORS = Counter("codabench_reconcile_errors", "Reconciles that raised and will be tried again.", ["queue"])
+ERRORS = Counter("codabench_reconcile_errors", "Errors in a service's own work queue.", ["queue"])
 MAX_BACKOFF = 30.0
 
 Handler = Callable[[str], Awaitable[float | None]]

@@ -22,7 +22,7 @@ ADVICE: dict[str, str] = {
     Reason.DISK_LIMIT_EXCEEDED: "Make the program write less, or raise `workspace.size`.",
     Reason.IMAGE_PULL_FAILED: "Check the image's name, and `imagePullSecrets` if its registry is private.",
     Reason.DOWNLOAD_FAILED: "Check that the gateway can reach the server. See `proxy` and `caBundle`.",
-    Reason.UPLOAD_FAILED: "Download the output from this page, and check the storage.",
+    Reason.UPLOAD_FAILED: "Get the output from the archive, and check the storage.",
     Reason.PREDICTIONS_LOST: "Run it again. If other workers serve the queue, stop them.",
     Reason.NETWORK_NOT_ISOLATED: "Install a network plugin that enforces NetworkPolicy.",
     Reason.UNSCHEDULABLE: "Ask for resources and a placement that one of the nodes has.",

@@ -1,4 +1,4 @@
-"""Plays docs/challenge.md: its own commands and values, with Codabench's part in between."""
+"""Plays docs/run/challenge.md: its own commands and values, with Codabench's part in between."""
 
 import json
 import re
@@ -11,7 +11,7 @@ import yaml
 from tests.support.codabench_lab import Lab, task
 from tests.support.release import ROOT
 
-PAGE = (ROOT / "docs/challenge.md").read_text()
+PAGE = (ROOT / "docs/run/challenge.md").read_text()
 SECTIONS = dict(section.split("\n", 1) for section in PAGE.split("\n## ")[1:])
 BUNDLE = ROOT / "examples/challenge/bundle"
 DEVELOPMENT, FINAL = 41, 42

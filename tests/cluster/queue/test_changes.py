@@ -26,7 +26,7 @@ def lab(servers, open_lab):
 
 def documented_flags():
     """The flags with which the manual attaches a queue, but for the queue's own."""
-    command = re.search(r"helm upgrade .*?--set", (ROOT / "docs/queues.md").read_text(), re.S)[0]
+    command = re.search(r"helm upgrade .*?--set", (ROOT / "docs/run/queues.md").read_text(), re.S)[0]
     return [flag for flag in re.findall(r"--[\w-]+", command) if flag != "--set"]
 
 

@@ -8,10 +8,8 @@ import sysconfig
 from pathlib import Path
 
 import pytest
-import typer
 
 from codabench_operator.cli import completion
-from codabench_operator.cli.app import app
 from devcluster import tools
 from tests.support.wheel import install_wheel
 from tests.unit.cli import samples
@@ -92,18 +90,6 @@ def test_kubectls_flags_go_on_either_side_of_the_command(argv):
 )
 def test_completion(words, expected):
     assert [line.partition("\t")[0] for line in completion.answer(words)] == expected
-
-
-def test_the_manual_has_every_command_and_option():
-    manual = (ROOT / "docs/cli.md").read_text()
-    commands = typer.main.get_group(app).commands
-    commands = dict(commands) | {f"data {name}": it for name, it in commands["data"].commands.items()}
-    for name, command in commands.items():
-        assert f"`{name}" in manual
-        for option in (each for each in command.params if each.opts[0].startswith("-")):
-            assert any(f"`{spelling}" in manual for spelling in option.opts + option.secondary_opts), (
-                option.opts
-            )
 
 
 def test_the_wheel_works_outside_the_checkout(tmp_path):

@@ -34,7 +34,7 @@ def test_alerts_fire_when_they_should_and_not_before(objects, tmp_path):
 
 
 def test_every_alert_is_tested_and_in_the_manual(objects):
-    for file in (CASES, ROOT / "docs/monitoring.md"):
+    for file in (CASES, ROOT / "docs/run/monitoring.md"):
         assert set(re.findall(r"Codabench[A-Z]\w+", file.read_text())) == alerts(objects).keys()
 
 

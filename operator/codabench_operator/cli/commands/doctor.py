@@ -18,7 +18,7 @@ _INDENT = 20
 
 def main(
     kubectl: options.Cluster,
-    trial: Annotated[bool, typer.Option("--trial/--no-trial", help="Make two small real runs.")] = True,
+    trial: Annotated[bool, typer.Option("--trial/--no-trial", help="Make small real runs.")] = True,
     image: Annotated[
         str | None,
         typer.Option(metavar="TEXT", help="For the trials, with a shell. The default is the operator's."),

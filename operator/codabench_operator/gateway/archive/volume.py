@@ -1,4 +1,4 @@
-"""The archive: the volume for logs, outputs and records. `docs/architecture.md` gives its stored format."""
+"""The archive: the volume for logs, outputs and records. `docs/reference/formats.md` has its layout."""
 
 import asyncio
 import errno
