@@ -41,7 +41,7 @@ def test_submissions_are_ranked_and_then_rescored_without_ingestion(release, tmp
     assert [result["leaderboard"][key] for key in COLUMNS] == pytest.approx([1.6, 4])
     assert len(result["scores"]) == 602
     reports = Run(release, result["name"]).status["gateway"]["reports"]
-    assert not reports["ingestion"]["result"].get("programs")
+    assert reports.keys() == {"scoring"}
 
 
 def test_scores_that_fill_no_column_fail_the_command(release, tmp_path):

@@ -46,11 +46,11 @@ def test_scoring_can_arrive_later(applied):
     assert run.scores() == {"words": 3}
 
 
-def test_a_result_submission_has_both_stages_and_one_pod(applied):
+def test_a_result_submission_has_one_stage_and_one_pod(applied):
     run = Run(applied, "results")
     status = run.archived()
     assert [job["metadata"]["name"] for job in run.children("jobs")] == ["results-scoring"]
-    assert status["stages"].keys() == status["gateway"]["reports"].keys() == {"ingestion", "scoring"}
+    assert status["stages"].keys() == status["gateway"]["reports"].keys() == {"scoring"}
 
 
 def test_it_feels_native(applied):

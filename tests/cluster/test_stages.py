@@ -95,11 +95,11 @@ def test_children_have_descriptive_names_and_an_event_tells_the_end(surveyed):
     eventually(lambda: "Succeeded" in {event["reason"] for event in surveyed.events()})
 
 
-def test_a_result_submission_has_one_pod_and_the_status_of_two_stages(release):
+def test_a_result_submission_has_one_pod_and_no_ingestion(release):
     run = release.submit(spec(None, "score(files=len(os.listdir('/app/input/res')))"))
     assert run.scores() == {"files": 2}
     assert [job["metadata"]["name"] for job in run.children("jobs")] == [f"{run.name}-scoring"]
-    assert [run.status["stages"][stage]["state"] for stage in ("ingestion", "scoring")] == ["Ended", "Ended"]
+    assert {stage: it["state"] for stage, it in run.status["stages"].items()} == {"scoring": "Ended"}
     assert run.log("ingestion") == b""
 
 

@@ -23,9 +23,9 @@ from tests.support.waiting import eventually
 
 _CONNECTIONS = """
 import json, sys
-from codabench_operator.cli.kubectl import Kubectl
-from codabench_operator.cli.site.queries import Site
-with Site(Kubectl({"namespace": sys.argv[1]})) as site:
+from codabench_operator.client.kubectl import Kubectl
+from codabench_operator.client.queries import SiteClient
+with SiteClient(Kubectl({"namespace": sys.argv[1]})) as site:
     print(json.dumps(site.connections()))
 """
 

@@ -10,7 +10,7 @@ import pytest
 
 from codabench_operator.admin_api.audit import Scope, Sending, Trust
 from codabench_operator.admin_api.history import UsageQuery
-from codabench_operator.config import settings
+from codabench_operator.config.sections import ArchiveSettings
 from codabench_operator.gateway.archive.files import read_submission, run_folders
 from codabench_operator.gateway.archive.volume import Archive
 from codabench_operator.gateway.audit import rows
@@ -114,5 +114,5 @@ async def test_a_migration_takes_in_what_was_under_way_and_can_be_repeated(tmp_p
 def test_a_later_format_is_refused_untouched(tmp_path):
     (tmp_path / "FORMAT").write_text("99\n")
     with pytest.raises(SystemExit, match="format '99'"):
-        Archive(tmp_path, settings.ArchiveSettings())
+        Archive(tmp_path, ArchiveSettings())
     assert [path.name for path in tmp_path.iterdir()] == ["FORMAT"]
