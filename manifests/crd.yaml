@@ -116,6 +116,36 @@ spec:
                 description: If true, program output appears in `kubectl logs`, where log collectors see it too.
                   Logs that are withheld or need approval never do.
                 type: boolean
+              scores:
+                description: These rules limit the keys and the digits of the scores that leave.
+                properties:
+                  keys:
+                    items:
+                      maxLength: 128
+                      type: string
+                    maxItems: 256
+                    minItems: 1
+                    type: array
+                    description: Only the keys that match one of these patterns leave, such as `dice` or `mean_*`.
+                      Case matters.
+                  furtherKeys:
+                    items:
+                      items:
+                        maxLength: 128
+                        type: string
+                      maxItems: 256
+                      minItems: 1
+                      type: array
+                    maxItems: 16
+                    type: array
+                    description: A key must match each of these lists too. Where several policies have `keys`, the
+                      others stand here.
+                  decimals:
+                    maximum: 10
+                    minimum: 0
+                    type: integer
+                    description: Each score is rounded to this many decimals before it leaves.
+                type: object
               image:
                 description: Both programs run in this container image, which the competition chooses.
                 maxLength: 512
@@ -1350,7 +1380,8 @@ spec:
                 description: The two stages share this disk allowance. The chart sets the default.
                 x-kubernetes-int-or-string: true
               approval:
-                description: A reviewer sets this once, at `AwaitingApproval`, to release or reject the results.
+                description: A reviewer sets this once, to release or reject the results of a run that is `AwaitingApproval`,
+                  or the held logs and outputs of one that has `Failed`.
                 enum:
                 - Approved
                 - Rejected
@@ -1368,6 +1399,27 @@ spec:
                     description: This is the reviewer's comment. It stays in the cluster.
                     maxLength: 1000
                     type: string
+                  message:
+                    maxLength: 1000
+                    type: string
+                    description: The participant is shown this text with a rejection.
+                  withhold:
+                    items:
+                      enum:
+                      - log
+                      - predictions
+                      - detailedResults
+                      - scoringOutput
+                      - ingestion.stdout
+                      - ingestion.stderr
+                      - submission.stdout
+                      - submission.stderr
+                      - scoring.stdout
+                      - scoring.stderr
+                      type: string
+                    maxItems: 10
+                    type: array
+                    description: An approval releases everything but these outputs. `log` stands for all the logs.
                 required:
                 - reviewer
                 type: object
@@ -1449,6 +1501,8 @@ spec:
             - message: 'mirrorLogs cannot change: create a new Submission'
               rule: has(self.mirrorLogs) == has(oldSelf.mirrorLogs) && (!has(self.mirrorLogs) || self.mirrorLogs
                 == oldSelf.mirrorLogs)
+            - message: 'scores cannot change: create a new Submission'
+              rule: has(self.scores) == has(oldSelf.scores) && (!has(self.scores) || self.scores == oldSelf.scores)
             - message: 'ingestion cannot change: create a new Submission'
               rule: has(self.ingestion) == has(oldSelf.ingestion)
             - message: 'ingestion.duringScoring cannot change: create a new Submission'
@@ -1527,7 +1581,7 @@ spec:
                 description: This is `message` without quotes from programs or files. Events and Codabench's status
                   show it.
               fault:
-                description: This says who is responsible for a failure.
+                description: This says who is responsible for a failure. It is absent if the run does not show that.
                 enum:
                 - Participant
                 - Organizer
@@ -1677,6 +1731,36 @@ spec:
                     description: If true, program output appears in `kubectl logs`, where log collectors see it
                       too. Logs that are withheld or need approval never do.
                     type: boolean
+                  scores:
+                    description: These rules limit the keys and the digits of the scores that leave.
+                    properties:
+                      keys:
+                        items:
+                          maxLength: 128
+                          type: string
+                        maxItems: 256
+                        minItems: 1
+                        type: array
+                        description: Only the keys that match one of these patterns leave, such as `dice` or `mean_*`.
+                          Case matters.
+                      furtherKeys:
+                        items:
+                          items:
+                            maxLength: 128
+                            type: string
+                          maxItems: 256
+                          minItems: 1
+                          type: array
+                        maxItems: 16
+                        type: array
+                        description: A key must match each of these lists too. Where several policies have `keys`,
+                          the others stand here.
+                      decimals:
+                        maximum: 10
+                        minimum: 0
+                        type: integer
+                        description: Each score is rounded to this many decimals before it leaves.
+                    type: object
                 type: object
                 x-kubernetes-map-type: atomic
               dataset:
@@ -2263,7 +2347,8 @@ spec:
                                       of memory. The kubelet can miss that when it was not the first process.
                                     type: boolean
                                   lastWords:
-                                    description: This is the tail of the program's stderr, if the program failed.
+                                    description: This quotes the program's exception, or else the end of its output,
+                                      if the program failed.
                                     type: string
                                 type: object
                               description: This lists the programs that were started, as `ingestion`, `submission`
@@ -2339,13 +2424,30 @@ spec:
                                     - Cluster
                                     type: string
                                   decisive:
-                                    description: If true, the program met this obstacle, so `fault` applies however
-                                      the program then failed.
+                                    description: If true, the run shows that this is the cause, so `fault` applies
+                                      however the program then failed.
                                     type: boolean
                                 required:
                                 - message
                                 type: object
                               type: array
+                            forgiven:
+                              items:
+                                description: A remark is a message for users, with a public part and a private part.
+                                properties:
+                                  message:
+                                    description: This part of the text quotes no program or file, so it may leave
+                                      the cluster under any policy.
+                                    type: string
+                                  detail:
+                                    description: This part of the text may quote a program or a file, so it leaves
+                                      only where logs may.
+                                    type: string
+                                required:
+                                - message
+                                type: object
+                              type: array
+                              description: Codabench's own worker would have failed on these. `check` reports them.
                             scores:
                               additionalProperties:
                                 type: number
@@ -2496,7 +2598,6 @@ spec:
         - rule: self.metadata.name.size() <= 63
           message: the name becomes a label, so it can have at most 63 characters
         - rule: '!has(self.spec.approval) || self.spec.approval != ''Approved'' || (oldSelf.hasValue() && (has(oldSelf.value().spec.approval)
-            || (has(oldSelf.value().status) && (oldSelf.value().status.phase == ''AwaitingApproval'' || (has(oldSelf.value().status.reason)
-            && oldSelf.value().status.reason == ''AwaitingApproval'')))))'
-          message: a Submission can be approved only in the phase AwaitingApproval
+            || (has(oldSelf.value().status) && oldSelf.value().status.phase in [''AwaitingApproval'', ''Failed''])))'
+          message: a Submission can be approved only in the phase AwaitingApproval, or once it has failed
           optionalOldSelf: true

@@ -308,7 +308,7 @@ data:
         "user": 65532
       },
       "timeouts": {
-        "approval": 345600,
+        "approval": 86400,
         "container": 600,
         "deletion": 60,
         "download": 60,
@@ -469,6 +469,7 @@ rules:
   - {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
   - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, watch]}
   - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [codabench-line], verbs: [patch]}
   - {apiGroups: [""], resources: [secrets], verbs: [create, delete]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, delete]}
   - {apiGroups: [""], resources: [events], verbs: [list, watch, create]}
@@ -781,7 +782,7 @@ spec:
         sidecar.istio.io/inject: "false"
       annotations: 
         linkerd.io/inject: disabled
-        codabench.org/settings-checksum: "c3e724240cd2ec804c9407817d519f80ca2fcb98433d34e5dab11eb31bac88fe"
+        codabench.org/settings-checksum: "89705c4d29902fe604f5c3faecb09982319000d94a8e9aa431a8c053af16ce07"
     spec:
       serviceAccountName: codabench-controller
       enableServiceLinks: false
@@ -866,7 +867,7 @@ spec:
         sidecar.istio.io/inject: "false"
       annotations: 
         linkerd.io/inject: disabled
-        codabench.org/settings-checksum: "c3e724240cd2ec804c9407817d519f80ca2fcb98433d34e5dab11eb31bac88fe"
+        codabench.org/settings-checksum: "89705c4d29902fe604f5c3faecb09982319000d94a8e9aa431a8c053af16ce07"
     spec:
       serviceAccountName: codabench-gateway
       enableServiceLinks: false
@@ -896,6 +897,7 @@ spec:
             - {name: CODABENCH_GATEWAY_SERVICE, value: codabench-gateway}
             - {name: CODABENCH_ARCHIVE_CLAIM, value: "codabench-archive"}
             - {name: CODABENCH_CONTROL, value: codabench-control}
+            - {name: CODABENCH_LINE, value: codabench-line}
             - {name: CODABENCH_POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
           ports:
             - {name: metrics, containerPort: 9090}
@@ -972,10 +974,9 @@ spec:
           && variables.old.all(key, key in variables.new)
           && ['labels', 'annotations', 'finalizers', 'ownerReferences'].all(key,
             dyn(object.metadata)[?key] == dyn(oldObject.metadata)[?key])
-          && (!variables.decides
-            || 'AwaitingApproval' in [oldObject.?status.?phase.orValue(''), oldObject.?status.?reason.orValue('')])
+          && (!variables.decides || oldObject.?status.?phase.orValue('') in ['AwaitingApproval', 'Failed'])
         )
-      message: a reviewer may only approve or reject a Submission that awaits approval
+      message: a reviewer may only approve or reject a Submission that awaits approval or has failed
       reason: Forbidden
 ---
 # Source: codabench-operator/templates/admission.yaml

@@ -26,9 +26,8 @@ ROOT_RULES = [
     {
         "rule": "!has(self.spec.approval) || self.spec.approval != 'Approved' || (oldSelf.hasValue() && ("
         "has(oldSelf.value().spec.approval) || (has(oldSelf.value().status)"
-        " && (oldSelf.value().status.phase == 'AwaitingApproval' || (has(oldSelf.value().status.reason)"
-        " && oldSelf.value().status.reason == 'AwaitingApproval')))))",
-        "message": "a Submission can be approved only in the phase AwaitingApproval",
+        " && oldSelf.value().status.phase in ['AwaitingApproval', 'Failed'])))",
+        "message": "a Submission can be approved only in the phase AwaitingApproval, or once it has failed",
         "optionalOldSelf": True,
     },
 ]

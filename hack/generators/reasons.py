@@ -5,21 +5,21 @@ from codabench_operator.views.advice import ADVICE
 from generators import markdown
 
 BY_STAGE = "Participant in ingestion, Organizer in scoring"
-SCORER = "Organizer. Participant if ingestion crashed or wrote nothing, or the zip has an enclosing folder"
+ON_EVIDENCE = "[By the evidence](../organize/programs.md#whose-fault-it-is)"
 
 # Each reason has its meaning and its usual fault.
 ENDINGS = {
     Reason.SUCCEEDED: ("It was scored.", ""),
     Reason.CANCELLED: ("It was cancelled or deleted.", ""),
     Reason.OPEN_AT_BACKUP: ("It came from a backup taken before its end, and is listed as `Cancelled`.", ""),
-    Reason.REJECTED: ("A reviewer rejected the results.", "Organizer"),
+    Reason.REJECTED: ("A reviewer rejected the results.", ""),
     Reason.BLOCKED: ("The host has blocked this participant.", "Participant"),
     Reason.INVALID_ARCHIVE: (
         "A file is not a zip, is damaged or needs too much memory, or a link on a claim leads outside.",
         "The zip's owner",
     ),
     Reason.INVALID_METADATA: ("A program has no usable `command`.", "The program's owner"),
-    Reason.INVALID_SCORES: ("The scorer left no usable number.", SCORER),
+    Reason.INVALID_SCORES: ("The scorer left no usable number.", ON_EVIDENCE),
     Reason.INVALID_SPEC: (
         "The spec makes no valid pod, is too large, or names a missing folder.",
         "Organizer",
@@ -28,10 +28,10 @@ ENDINGS = {
     Reason.DATASET_REFUSED: ("The task does not name one dataset that its queue lists.", "Organizer"),
     Reason.PROGRAM_NOT_STARTED: ("The image lacks the command, or its ENTRYPOINT ignores it.", "Organizer"),
     Reason.INGESTION_FAILED: (
-        "Ingestion exited with an error, under `failOnError` or beside a scorer that did not finish.",
-        "Participant",
+        "Ingestion crashed, and the run was not scored. `list` shows this for a scored run too.",
+        ON_EVIDENCE,
     ),
-    Reason.SCORING_FAILED: ("The scorer exited with an error.", SCORER),
+    Reason.SCORING_FAILED: ("The scorer exited with an error.", ON_EVIDENCE),
     Reason.TIME_LIMIT_EXCEEDED: ("A program ran past its time limit.", BY_STAGE),
     Reason.OUT_OF_MEMORY: ("The kernel killed a program for using too much memory.", BY_STAGE),
     Reason.DISK_LIMIT_EXCEEDED: (
@@ -83,7 +83,7 @@ WAITS = {
     Wait.UPLOADING: ("The storage to take the logs and outputs", "`upload`"),
     Wait.RETRYING: ("The last attempt's pod to stop", "Five minutes"),
     Wait.AWAITING_SCORING: ("`spec.scoring`", "`scoring`"),
-    Wait.AWAITING_APPROVAL: ("A reviewer", "`approval`"),
+    Wait.AWAITING_APPROVAL: ("A reviewer", "None"),
     Wait.UNREADABLE: ("A correction, since this release cannot read it", "None"),
 }
 
@@ -94,7 +94,7 @@ def reference() -> str:
     return markdown.page(
         "Reasons",
         "`status.reason` says why a Submission ended or what it waits for. `status.fault` says whose problem "
-        "a failure is.",
+        "a failure is, and is absent if the run does not show that.",
         ["## Endings", "", *markdown.table(["Reason", "Meaning", "Usual fault", "What to do"], endings)],
         [
             "## Waits",

@@ -49,6 +49,8 @@ policy:
   # If true, program output appears in `kubectl logs`, where log collectors see it too. Logs that are withheld
   # or need approval never do.
   mirrorLogs: true
+  # These rules limit the keys and the digits of the scores that leave.
+  # scores:
   # If true, `ingestion.seesScoringFiles` is accepted under `confidential`, although it shows the reference
   # data to participants' code.
   confidentialDuringScoring: false
@@ -240,8 +242,8 @@ timeouts:
   node: 60
   # A Submission may stay in `AwaitingScoring` for this long.
   scoring: 86400
-  # A Submission may stay in `AwaitingApproval` for this long.
-  approval: 345600
+  # An alert reminds the reviewers once results have awaited approval for this long. None fails for it.
+  approval: 86400
   # Deleting a Submission waits this long for its logs to be saved.
   deletion: 60
 

@@ -2,6 +2,7 @@
 
 import re
 from enum import StrEnum
+from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple, Self, TypedDict, get_args
 
 from codabench_operator.reasons import Fault
@@ -37,6 +38,7 @@ BRIDGE_PORT = 8082
 ADMIN_PORT = 8090  # The port is on loopback, so only `pods/portforward` reaches it.
 METRICS_PORT = 9090
 
+MAX_SCORES, MAX_SCORE_KEY = 100_000, 128
 MAX_NOTE = 1000  # A host's message or a reviewer's comment may have this many characters.
 
 # A run pod's init container says by its exit code what is wrong.
@@ -81,7 +83,8 @@ OUTPUT_FILES: dict[OutputName, str] = {
     "scoringOutput": "outputs/scoring-output.zip",
     "detailedResults": "outputs/detailed-results.html",
 }
-OUTPUT_WITHOUT_PAGE = "outputs/scoring-output-without-page.zip"  # The copy lasts until it is sent.
+FILTERED_OUTPUT = "outputs/scoring-output-as-sent.zip"  # It lacks what is withheld, and lasts until sent.
+SCORE_FILES = ("scores.json", "scores.txt")  # The scorer writes one of these. The first is preferred.
 RUNNER_LOG = "runner.log"
 # A log's path in a Submission's archive folder reads like `scoring-1/scoring.stderr`.
 LOG_PATH = (
@@ -112,8 +115,13 @@ TITLES: dict[Role, str] = {
 
 
 def blame(role: Role) -> Fault:
-    """Returns who is at fault if the program fails. Ingestion mostly runs the participant's code."""
+    """Returns who must keep the program within its limits. Ingestion's are the rules for an entry."""
     return Fault.ORGANIZER if role == "scoring" else Fault.PARTICIPANT
+
+
+def key_matches(key: str, pattern_lists: list[list[str]]) -> bool:
+    """Whether a score's key matches a pattern in each list, and so may leave."""
+    return all(any(fnmatchcase(key, pattern) for pattern in patterns) for patterns in pattern_lists)
 
 
 def output_stage(name: OutputName) -> Stage:
@@ -139,6 +147,9 @@ def scores_path(attempt: int) -> str:
 def log_name(role: Role, stream: str) -> str:
     """Returns the name of a log file, which is also its key in a Secret of destinations."""
     return f"{role}.{stream}"
+
+
+LOG_NAMES = tuple(log_name(role, stream) for role in get_args(Role) for stream in STREAMS)
 
 
 class LogPath(NamedTuple):
@@ -224,6 +235,9 @@ class Plan(TypedDict):
     log_limit: int
     score_count_limit: int
     score_key_limit: int
+    score_patterns: list[
+        list[str]
+    ]  # The two limits above are for the keys that match, since only those leave.
     cache_min_free_percent: int
     isolation_timeout: int
     download_timeout: int
@@ -269,6 +283,7 @@ class StageResultBody(TypedDict):
     failure: CauseBody | None
     notes: list[RemarkBody]
     hints: list[HintBody]
+    forgiven: list[RemarkBody] | None
     scores: dict[str, float] | None
     hasCommand: bool
     hasEntry: bool

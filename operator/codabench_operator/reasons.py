@@ -101,6 +101,10 @@ class Note(Problem):
     """A remark that does not stop the run."""
 
 
+class Forgiven(Note):
+    """A mistake that is passed over here, and that Codabench's own worker fails on. Only `check` shows it."""
+
+
 class FailureHint(Note):
     """A likely cause, which is shown only if the Submission fails. `fault` says who would be at fault."""
 

@@ -53,7 +53,7 @@ class Row:
     """A participant deleted it. The row stays and takes writes, but every reply about it is a 500."""
 
     faults: dict[str, list[Fault]] = field(default_factory=dict)
-    """For the next requests of each kind: a status, `check` or `scores`."""
+    """For the next requests of each kind: a status, `check`, `details` or `scores`."""
     down: bool = False
     """Answer 503 for this submission."""
     deaf: bool = False
@@ -93,7 +93,7 @@ class Api(Server):
 
     async def _patch(self, request: web.Request) -> web.Response:
         fields = dict(parse_qsl(await request.text(), keep_blank_values=True))
-        kind = fields.get("status", "check")
+        kind = fields.get("status", "details" if "status_details" in fields else "check")
         return await self._serve(request, kind, fields.get("secret"), lambda row, _: _update(row, fields))
 
     async def _post_scores(self, request: web.Request) -> web.Response:

@@ -202,7 +202,7 @@ class Scenario:
         self._in_gateway(_STORE, digest, model.hex())
         self._apply("finished", _spec(submission={"stored": {"sha256": digest}}))
         self._apply("approval", _spec(requireApproval=True))
-        self._apply("failed", spec(None, "print('before'); sys.exit('no scores')"))
+        self._apply("failed", spec("", "print('before'); a_typing_mistake"))
         self._apply("deleted", spec(None, "print('before'); score(accuracy=1)"))
 
         self.run("queue", "unreported").running("scoring")

@@ -89,3 +89,10 @@ def test_quantities(text, value):
 def test_logs_keep_only_a_urls_host():
     text = "at amqp://user:pass@broker:5672/vhost and 'https://store/key?Signature=x'."
     assert without_urls(text) == "at amqp://broker:5672 and 'https://store'."
+
+
+def test_no_service_has_a_text_that_would_show_a_participant_a_command():
+    code = ROOT / "operator/codabench_operator"
+    for part in ("controller", "bridge", "messages", "rules", "formats"):
+        for path in (code / part).rglob("*.py"):
+            assert not re.search(r"kubectl (?!logs`)", path.read_text()), path

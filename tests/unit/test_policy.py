@@ -128,3 +128,21 @@ def test_approval_holds_all_but_the_status_and_nothing_is_copied_to_the_pod_log(
 )
 def test_each_switch_withholds_its_own_outputs(policy, withheld):
     assert outputs(policy, Permission.WITHHOLD, approved=True) == withheld
+
+
+@pytest.mark.parametrize(
+    ("rules", "leaving"),
+    [
+        ([{"keys": ["mean_*"]}], {"mean_dice": 0.8765, "mean_iou": 0.5}),
+        ([{"keys": ["mean_*"], "decimals": 3}, {"keys": ["*dice"], "decimals": 1}], {"mean_dice": 0.9}),
+        ([{"decimals": 0}], {"mean_dice": 1, "mean_iou": 0, "dice": 0}),
+        ([{"keys": ["DICE"]}], {}),
+    ],
+)
+def test_a_score_leaves_only_as_every_policy_allows(rules, leaving):
+    policies = [Policy(scores=it) for it in rules]
+    policy = strictest(*policies, Policy())
+    assert policy.scores.applied_to({"mean_dice": 0.8765, "mean_iou": 0.5, "dice": 0.25}) == leaving
+    assert strictest(policy, *policies) == policy
+    assert [shortfall(policy, it) for it in policies] == [[]] * len(policies)
+    assert "scores" in shortfall(strictest(Policy()), policies[0])[0]

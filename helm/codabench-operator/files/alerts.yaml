@@ -90,8 +90,14 @@ groups:
           description: Copy out what you need, then delete their Submissions. status.workspace says why each is kept.
       - alert: CodabenchApprovalWaiting
         expr: sum by (namespace) (codabench_submissions{namespace="RELEASE_NAMESPACE", phase="AwaitingApproval"}) > 0
-        for: 1d
+        for: 1d # timeouts.approval
         labels: {severity: info}
         annotations:
-          summary: Results have awaited approval for a day.
-          description: Use `kubectl codabench approve` or `reject` before timeouts.approval fails them.
+          summary: Results await approval.
+          description: Use `kubectl codabench approve` or `reject`.
+      - alert: CodabenchUploadUrlsExpiring
+        expr: min by (namespace) (codabench_review_urls_expire_time_seconds{namespace="RELEASE_NAMESPACE"}) < time() + 86400
+        labels: {severity: warning}
+        annotations:
+          summary: The upload URLs of a result that awaits approval expire at {{ $value | humanizeTimestamp }}.
+          description: A later approval still posts the scores, but cannot send the logs and outputs.

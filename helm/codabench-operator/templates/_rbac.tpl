@@ -35,6 +35,7 @@ subjects: [{kind: ServiceAccount, name: {{ $name }}, namespace: {{ $root.Release
 - {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
 - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list, watch]}
 - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [{{ include "codabench.fullname" . }}-line], verbs: [patch]}
 - {apiGroups: [""], resources: [secrets], verbs: [create, delete]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, delete]}
 - {apiGroups: [""], resources: [events], verbs: [list, watch, create]}

@@ -44,10 +44,9 @@ spec:
           && variables.old.all(key, key in variables.new)
           && ['labels', 'annotations', 'finalizers', 'ownerReferences'].all(key,
             dyn(object.metadata)[?key] == dyn(oldObject.metadata)[?key])
-          && (!variables.decides
-            || 'AwaitingApproval' in [oldObject.?status.?phase.orValue(''), oldObject.?status.?reason.orValue('')])
+          && (!variables.decides || oldObject.?status.?phase.orValue('') in ['AwaitingApproval', 'Failed'])
         )
-      message: a reviewer may only approve or reject a Submission that awaits approval
+      message: a reviewer may only approve or reject a Submission that awaits approval or has failed
       reason: Forbidden
 ---
 # The audit log takes the name of whoever pauses or blocks from the signature, which follows a time and a space.

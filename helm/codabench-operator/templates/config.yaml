@@ -20,6 +20,12 @@ metadata:
 {{- end }}
 {{- if .Values.queues }}
 ---
+# The controller writes here who is next in line, for the bridge to tell the participants.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "codabench.metadata" (list . "line") | nindent 2 }}
+---
 apiVersion: v1
 kind: Secret
 metadata:

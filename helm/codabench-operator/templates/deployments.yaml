@@ -39,6 +39,7 @@ spec:
             - {name: CODABENCH_RUN_SERVICE_ACCOUNT, value: {{ $name }}-run}
             {{- else if eq $component "gateway" }}
             - {name: CODABENCH_CONTROL, value: {{ $name }}-control}
+            - {name: CODABENCH_LINE, value: {{ $name }}-line}
             - {name: CODABENCH_POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
             {{- else }}
             - {name: CODABENCH_BRIDGE_SECRET, value: {{ $name }}-bridge}

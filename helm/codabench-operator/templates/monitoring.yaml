@@ -33,6 +33,7 @@ spec:
 {{- $groups := list }}
 {{- range compact (list "alerts" (ternary "" "queue-alerts" (empty .Values.queues))) }}
 {{- $file := $.Files.Get (printf "files/%s.yaml" .) | replace "RELEASE_NAMESPACE" $.Release.Namespace }}
+{{- $file = replace "1d # timeouts.approval" (printf "%ds" (int $.Values.timeouts.approval)) $file }}
 {{- $groups = concat $groups (replace "SHARED_QUEUES" (join "|" $shared) $file | fromYaml).groups }}
 {{- end }}
 ---

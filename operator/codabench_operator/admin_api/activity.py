@@ -7,6 +7,10 @@ from pydantic import Field
 from codabench_operator.admin_api.control import Control
 from codabench_operator.api.base import Model
 
+# The ConfigMap RELEASE-line has under this key the names of the first so many runs that wait for a turn.
+LINE_KEY = "names"
+MAX_PLACE = 1000
+
 
 class QueueActivity(Model):
     """The limits and counts of one queue."""
@@ -17,11 +21,11 @@ class QueueActivity(Model):
     max_running_per_participant: int = 0
     priority: int = 0
     waiting: int = 0
-    """This many Submissions have yet to start."""
+    """This many Submissions hold no turn, and have yet to be scored."""
     waiting_since: datetime | None = None
     """The oldest of those was created at this time."""
     running: int = 0
-    """This many have started, and have neither ended nor stopped for a review."""
+    """This many hold a turn for a stage."""
     draining: int = 0
     """This many have started, and have yet to be scored, saved or reported. None of them needs a person."""
     reviews_due: int = 0

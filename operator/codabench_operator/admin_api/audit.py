@@ -76,6 +76,8 @@ class Record(Model):
     by: str | None = None
     """This user acted, or approved the sending. With an `approval`, its absence means an unnamed review."""
     comment: str | None = None
+    withheld: list[str] | None = None
+    """The reviewer approved everything but these outputs."""
     pruned: dict[str, int] | None = None
     """Retention has removed each of these chains up to the record with this number."""
     heads: dict[str, str] | None = None
@@ -153,6 +155,10 @@ class Scope(Period):
 class RecordQuery(Scope):
     """A request for the next records of a report, oldest first."""
 
+    kind: str | None = None
+    """This is a type of record, such as `review`, or the kind of a sending, such as `log`."""
+    run_name: str | None = None
+    user: str | None = None
     after: tuple[float, int] = (0, 0)
     limit: int = Field(MAX_PAGE, ge=1, le=MAX_PAGE)
 

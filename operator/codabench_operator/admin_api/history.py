@@ -8,9 +8,11 @@ from pydantic import AwareDatetime, Field
 from codabench_operator.api import names
 from codabench_operator.api.base import Model
 from codabench_operator.api.status import Phase
-from codabench_operator.api.submission import Submission
+from codabench_operator.api.submission import Submission, WorkState
+from codabench_operator.reasons import Reason
 
 MAX_PAGE = 1000
+UNDETERMINED = "Undetermined"
 
 
 class Period(Model):
@@ -51,6 +53,10 @@ class RunSummary(Model):
     """Codabench stores the participant's zip under this name."""
     origin: str | None = None
     """A rerun or a rescoring has the path of its original here."""
+    state: WorkState | None = None
+    """Every count of runs goes by this."""
+    crashed: bool | None = None
+    """If true, the program that was to make the predictions exited with an error."""
     erased: bool = False
     place: int | None = None
     """A run that waits for a turn has this place in line, counted from 1."""
@@ -77,6 +83,8 @@ class RunSummary(Model):
             codabench_phase=submission.codabench_phase or None,
             file_name=metadata.annotations.get(names.FILE_ANNOTATION),
             origin=submission.origin,
+            state=submission.work_state if live else "ended",
+            crashed=bool(status.crashed_programs) or None,
         )
 
     @property
@@ -86,6 +94,20 @@ class RunSummary(Model):
     @property
     def participant(self) -> str:
         return (self.labels or {}).get(names.PARTICIPANT_LABEL, "")
+
+    @property
+    def competition(self) -> str:
+        """The title of the bundle that `submit` or `check` ran it with."""
+        return (self.labels or {}).get(names.COMPETITION_LABEL, "")
+
+    @property
+    def outcome(self) -> str:
+        """What reports count it under: the party at fault if it failed, and otherwise how it ended."""
+        if self.reason == Reason.REJECTED:
+            return self.reason
+        if self.phase == Phase.FAILED:
+            return self.fault or UNDETERMINED
+        return self.phase if Phase(self.phase).final else "Unfinished"
 
     @property
     def codabench_id(self) -> int:
@@ -100,6 +122,7 @@ class RunFilter(Period):
     name: str = ""
     name_part: str = ""
     phases: list[Phase] = Field(default_factory=list)
+    state: WorkState | None = None
     queue: str = ""
     participant: str = ""
     dataset: str = ""
@@ -113,6 +136,7 @@ class RunFilter(Period):
             and self.name in ("", run.name)
             and self.name_part in run.name
             and (not self.phases or run.phase in self.phases)
+            and self.state in (None, run.state)
             and self.queue in ("", run.queue)
             and self.participant in ("", run.participant)
             and self.dataset in ("", run.dataset)
@@ -121,12 +145,25 @@ class RunFilter(Period):
         )
 
 
+class Board(Model):
+    """The runs whose scores compare, since they share a queue, a phase, a dataset and a competition."""
+
+    queue: str = ""
+    codabench_phase: str = ""
+    dataset: str = ""
+    competition: str = ""
+    runs: int = 0
+    """This many of them have scores."""
+
+
 class Search(Model):
     """A request for one page of runs, which are newest first unless they are sorted by a score."""
 
     filter: RunFilter = Field(default_factory=RunFilter)
-    reviews_due: bool = False
-    """If true, only the runs that await a review are wanted."""
+    first: list[str] = Field(default_factory=list, max_length=MAX_PAGE)
+    """The runs with these names come first, in this order."""
+    board: Board | None = None
+    """Only the best scored run of each of this board's participants is wanted."""
     score: str = ""
     ascending: bool = False
     offset: int = Field(0, ge=0, le=1 << 40)
@@ -159,6 +196,8 @@ class Usage(Model):
     failed: int = 0
     cancelled: int = 0
     unfinished: int = 0
+    failures: dict[str, int] = Field(default_factory=dict)
+    """The failed runs count here under the party at fault, `Undetermined` or `Rejected`."""
     cpu_hours: float = 0
     memory_gib_hours: float = 0
     gpu_hours: float = 0
@@ -171,7 +210,7 @@ class Bucket(Model):
 
     start: datetime
     outcomes: dict[str, int] = Field(default_factory=dict)
-    """A failed run counts under its fault, one that has not ended as `Unfinished`, and others by phase."""
+    """Each run counts under its `RunSummary.outcome`."""
     mean_wait: float | None = None
     longest_wait: float | None = None
     """These are the seconds that the runs waited for their first turn, among those that got one."""

@@ -1,12 +1,14 @@
 """What a reviewer is shown before deciding."""
 
 from codabench_operator.api.base import Model
+from codabench_operator.api.policy import Output
 
 
 class PreviewItem(Model):
     """One log or output, as it would be uploaded or as it stays in the archive."""
 
     name: str
+    output: Output
     path: str
     """This is the file's path within the run's folder in the archive."""
     bytes: int
@@ -24,7 +26,11 @@ class Preview(Model):
     uid: str
     codabench: str | None = None
     """This server is sent the scores and the status text. Only a Submission from a queue has one."""
+    has_failed: bool = False
+    """If true, Codabench has been told of the failure already, and an approval sends only files."""
     scores: dict[str, float]
+    all_scores: dict[str, float] | None = None
+    """The scorer wrote these, if the policy lets only some of their keys or digits leave."""
     status_text: str
     footer: str
     """This text is added to the end of the uploaded stderr."""

@@ -21,6 +21,7 @@ QUEUE_LABEL = f"{GROUP}/queue"
 PARTICIPANT_LABEL = f"{GROUP}/participant"
 ID_LABEL = f"{GROUP}/id"  # Codabench gave the submission this id.
 PHASE_LABEL = f"{GROUP}/phase"  # Codabench gave the competition's phase this id.
+COMPETITION_LABEL = f"{GROUP}/competition"
 UID_LABEL = f"{GROUP}/submission-uid"
 UNREPORTED_ANNOTATION = f"{GROUP}/unreported"
 REMARK_ANNOTATION = f"{GROUP}/remark"  # The bridge adds this text to the uploaded stderr's footer.

@@ -1,10 +1,13 @@
 """The policy on what may leave the cluster. Every sender asks `permission`, and writes a receipt entry."""
 
+import json
 from enum import StrEnum
+from typing import Annotated
 
 from pydantic import Field
 
 from codabench_operator.api.base import Model
+from codabench_operator.protocol import key_matches
 
 
 class Upload(Model):
@@ -37,6 +40,31 @@ class Network(Model):
     of a Submission's `Internet`."""
 
 
+Patterns = Annotated[list[Annotated[str, Field(max_length=128)]], Field(min_length=1, max_length=256)]
+
+
+class ScoreRules(Model):
+    """The limits on the scores that leave. The archive keeps every key and digit."""
+
+    keys: Patterns | None = None
+    """Only the keys that match one of these patterns leave, such as `dice` or `mean_*`. Case matters."""
+    further_keys: list[Patterns] | None = Field(None, max_length=16)
+    """A key must match each of these lists too. Where several policies have `keys`, the others stand here."""
+    decimals: int | None = Field(None, ge=0, le=10)
+    """Each score is rounded to this many decimals before it leaves."""
+
+    @property
+    def pattern_lists(self) -> list[list[str]]:
+        return [patterns for patterns in (self.keys, *(self.further_keys or ())) if patterns]
+
+    def applied_to(self, scores: dict[str, float]) -> dict[str, float]:
+        lists = self.pattern_lists
+        allowed = {key: value for key, value in scores.items() if key_matches(key, lists)}
+        if self.decimals is None:
+            return allowed
+        return {key: round(value, self.decimals) for key, value in allowed.items()}
+
+
 class Policy(Model):
     """The restrictions on a run and its outputs, which the chart, a queue and a Submission can each set."""
 
@@ -52,6 +80,21 @@ class Policy(Model):
     mirror_logs: bool = True
     """If true, program output appears in `kubectl logs`, where log collectors see it too. Logs that are
     withheld or need approval never do."""
+    scores: ScoreRules | None = None
+    """These rules limit the keys and the digits of the scores that leave."""
+
+
+def _strictest_rules(policies: tuple[Policy, ...]) -> ScoreRules | None:
+    given = [policy.scores for policy in policies if policy.scores]
+    lists = sorted({tuple(sorted(patterns)) for rules in given for patterns in rules.pattern_lists})
+    decimals = min((rules.decimals for rules in given if rules.decimals is not None), default=None)
+    if not lists and decimals is None:
+        return None
+    return ScoreRules(
+        keys=list(lists[0]) if lists else None,
+        further_keys=[list(patterns) for patterns in lists[1:]] or None,
+        decimals=decimals,
+    )
 
 
 def strictest(*policies: Policy) -> Policy:
@@ -70,6 +113,7 @@ def strictest(*policies: Policy) -> Policy:
         network=Network(mode=mode),
         require_approval=require_approval,
         mirror_logs=uploads["logs"] and not require_approval and all(it.mirror_logs for it in policies),
+        scores=_strictest_rules(policies),
     )
 
 
@@ -93,6 +137,8 @@ def shortfall(policy: Policy, required: Policy) -> list[str]:
     lacking += [f"upload.{name}: false" for name, it in needed.upload.dump().items() if it != allowed[name]]
     if needed.require_approval != policy.require_approval:
         lacking.append("requireApproval: true")
+    if needed.scores and needed.scores != policy.scores:
+        lacking.append(f"scores: {json.dumps(needed.scores.dump())}")
     if policy.mirror_logs and not required.mirror_logs:
         lacking.append("mirrorLogs: false")
     return lacking
@@ -110,6 +156,10 @@ class Output(StrEnum):
     PREDICTIONS = "predictions"
     DETAILED_RESULTS = "detailedResults"
     SCORING_OUTPUT = "scoringOutput"
+
+
+# These outputs are files, which go to the storage.
+FILE_OUTPUTS = (Output.LOG, Output.PREDICTIONS, Output.DETAILED_RESULTS, Output.SCORING_OUTPUT)
 
 
 class Permission(StrEnum):

@@ -35,7 +35,7 @@ class Hint(Remark):
     fault: Fault | None = None
     """This party is at fault if the scoring program then fails."""
     decisive: bool = False
-    """If true, the program met this obstacle, so `fault` applies however the program then failed."""
+    """If true, the run shows that this is the cause, so `fault` applies however the program then failed."""
 
 
 class Cause(Remark):
@@ -63,8 +63,8 @@ class ProgramRun(Model):
     out_of_memory: bool = False
     """If true, the kernel killed one of the program's processes for lack of memory. The kubelet can miss that
     when it was not the first process."""
-    stderr_tail: str = Field("", alias="lastWords")
-    """This is the tail of the program's stderr, if the program failed."""
+    last_words: str = ""
+    """This quotes the program's exception, or else the end of its output, if the program failed."""
 
 
 class StageResult(Model):
@@ -78,6 +78,8 @@ class StageResult(Model):
     """These notes describe irregularities that did not stop the stage."""
     hints: list[Hint] = Field(default_factory=list)
     """These likely causes are shown only if the Submission fails."""
+    forgiven: list[Remark] | None = None
+    """Codabench's own worker would have failed on these. `check` reports them."""
     scores: dict[str, float] | None = None
     """The runner read these scores from the scoring program's output."""
     score_count: int | None = None

@@ -8,9 +8,9 @@ from pydantic import ConfigDict, Field
 from codabench_operator.api.affinity import AffinityJson
 from codabench_operator.api.base import NOT_SPACE, Json, Model, ObjectName, Quantity, Trimmed, rules
 from codabench_operator.api.datasets import DatasetName
-from codabench_operator.api.policy import Policy
+from codabench_operator.api.policy import FILE_OUTPUTS, Policy
 from codabench_operator.api.sources import Claim, Source
-from codabench_operator.protocol import MAX_NOTE
+from codabench_operator.protocol import LOG_NAMES, MAX_NOTE
 
 PullPolicy = Literal["Always", "IfNotPresent", "Never"]
 MAX_TIME_LIMIT = 366 * 24 * 3600  # Codabench takes longer limits, which are cut to this.
@@ -153,6 +153,7 @@ class Approval(StrEnum):
 
 
 UserName = Annotated[str, Field(max_length=512)]
+WITHHOLDABLE = (*(output.value for output in FILE_OUTPUTS), *LOG_NAMES)
 
 
 class Review(Model):
@@ -162,6 +163,12 @@ class Review(Model):
     """This is the reviewer's Kubernetes user name. The API server refuses any other."""
     comment: str = Field("", max_length=MAX_NOTE)
     """This is the reviewer's comment. It stays in the cluster."""
+    message: str | None = Field(None, max_length=MAX_NOTE)
+    """The participant is shown this text with a rejection."""
+    withhold: list[Annotated[str, Field(json_schema_extra={"enum": list(WITHHOLDABLE)})]] | None = Field(
+        None, max_length=len(WITHHOLDABLE)
+    )
+    """An approval releases everything but these outputs. `log` stands for all the logs."""
 
 
 class Cancellation(Model):
@@ -205,7 +212,7 @@ _SPEC_RULES = rules(
     *_immutable("image", "entrypoint", "imagePullPolicy", "imagePullSecrets", "submission", "predictions"),
     *_immutable("dataset", "dialect", "writableDatasets"),
     *_immutable("runSubmissionCommand", "placement", "priorityClassName", "volumes", "workspaceSize"),
-    *_immutable("confidential", "upload", "network", "mirrorLogs"),
+    *_immutable("confidential", "upload", "network", "mirrorLogs", "scores"),
     ("has(self.ingestion) == has(oldSelf.ingestion)", "ingestion cannot change: create a new Submission"),
     *_immutable("ingestion.duringScoring", "ingestion.seesScoringFiles", unless=_NO_INGESTION),
     *_immutable("ingestion.failOnError", "ingestion.timeLimitSeconds", unless=_NO_INGESTION),
@@ -269,7 +276,8 @@ class Spec(Policy):
     workspace_size: Quantity | None = None
     """The two stages share this disk allowance. The chart sets the default."""
     approval: Approval | None = None
-    """A reviewer sets this once, at `AwaitingApproval`, to release or reject the results."""
+    """A reviewer sets this once, to release or reject the results of a run that is `AwaitingApproval`, or the
+    held logs and outputs of one that has `Failed`."""
     review: Review | None = None
     """This names whoever set `approval`, and is set with it. Without it, the decision is unnamed."""
     cancelled: bool = False

@@ -21,7 +21,7 @@ from codabench_operator.api.reports import (
 )
 from codabench_operator.api.spec import Volumes, WritableDatasets
 from codabench_operator.protocol import Stage, scores_path
-from codabench_operator.reasons import Fault, Wait
+from codabench_operator.reasons import Fault
 
 
 class Phase(StrEnum):
@@ -197,7 +197,7 @@ class Status(Model):
     public_message: str | None = None
     """This is `message` without quotes from programs or files. Events and Codabench's status show it."""
     fault: Fault | None = None
-    """This says who is responsible for a failure."""
+    """This says who is responsible for a failure. It is absent if the run does not show that."""
     since: datetime | None = None
     """`reason` last changed at this time."""
     node: str | None = None
@@ -295,6 +295,11 @@ class Status(Model):
         """The exit code of each program whose stage has ended."""
         return {role: code for it in self.stages.values() for role, code in it.exit_codes.items()}
 
+    @property
+    def crashed_programs(self) -> list[str]:
+        """The programs that were to make the predictions, and exited with an error."""
+        return [role for role, code in self.exit_codes.items() if code and role != "scoring"]
+
     def with_scoring_begun(self) -> Self:
         """Returns a view in which the attempt in `scoring_ahead`, if there is one, is scoring's latest."""
         if not self.scoring_ahead or self.scoring_ahead.superseded:
@@ -315,11 +320,6 @@ class Status(Model):
         """Whether the archive has the latest attempt's logs, or the attempt never wrote any."""
         report = self.report(stage)
         return not report or not report.pod_uid or report.logs_saved
-
-    @property
-    def awaits_approval(self) -> bool:
-        """Whether a reviewer must decide. That includes a result that ended before review was required."""
-        return self.phase is Phase.AWAITING_APPROVAL or self.reason == Wait.AWAITING_APPROVAL
 
     @property
     def settled(self) -> bool:

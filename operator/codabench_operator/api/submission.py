@@ -1,7 +1,7 @@
 """The model of the Submission resource, with the facts that the services derive from it."""
 
 from datetime import datetime
-from typing import Protocol
+from typing import Literal, Protocol
 
 from pydantic import Field, ValidationError
 
@@ -9,14 +9,26 @@ from codabench_operator import protocol
 from codabench_operator.api import names
 from codabench_operator.api.base import Json, Model
 from codabench_operator.api.datasets import DataPart
-from codabench_operator.api.policy import NetworkMode, Output, Permission, Policy, permission, strictest
+from codabench_operator.api.policy import (
+    FILE_OUTPUTS,
+    NetworkMode,
+    Output,
+    Permission,
+    Policy,
+    permission,
+    strictest,
+)
 from codabench_operator.api.sources import Source
 from codabench_operator.api.spec import Approval, Ingestion, Spec, StageSpec
 from codabench_operator.api.status import Phase, StageState, Status
 from codabench_operator.protocol import OutputName, Role, SourceName, Stage
-from codabench_operator.reasons import Wait
+from codabench_operator.reasons import Reason, Wait
 
 _RESULTS = (Output.SCORES, Output.PREDICTIONS, Output.DETAILED_RESULTS, Output.SCORING_OUTPUT)
+_QUOTE_LOGS = (Output.LIVE_LOG, Output.MESSAGE_DETAIL)
+
+# A run in `review` has its scores held, and one in `held` has failed and has files that may be released.
+WorkState = Literal["waiting", "running", "review", "held", "ended"]
 
 
 class Metadata(Model):
@@ -96,7 +108,35 @@ class Submission(Model):
 
     @property
     def awaits_review(self) -> bool:
-        return self.status.awaits_approval and not self.spec.approval
+        """Whether its scores are held until a reviewer decides."""
+        return self.status.phase is Phase.AWAITING_APPROVAL and not self.spec.approval
+
+    @property
+    def has_held_files(self) -> bool:
+        """Whether it has failed, and has logs or outputs that a reviewer may still release."""
+        status, policy = self.status, self.status.policy
+        if status.phase is not Phase.FAILED or not policy or self.spec.approval or self.is_erased:
+            return False
+        is_held = any(permission(it, policy, approved=False) is Permission.HOLD for it in FILE_OUTPUTS)
+        return is_held and any(
+            current.start_time and self.stage_spec(stage).destinations_from and not status.delivery(stage)
+            for stage, current in status.stages.items()
+        )
+
+    @property
+    def is_reviewable(self) -> bool:
+        """Whether it takes a verdict now. A reviewer must be able to read all that it would release."""
+        has_all_logs = self.status.settled or all(map(self.status.logs_saved, self.status.stages))
+        return self.awaits_review or (self.has_held_files and has_all_logs)
+
+    @property
+    def work_state(self) -> WorkState:
+        """Where it counts in every figure. It is running exactly while it holds a turn for a stage."""
+        status = self.status
+        if status.phase.final or status.phase is Phase.AWAITING_APPROVAL:
+            return "review" if self.awaits_review else "held" if self.is_reviewable else "ended"
+        has_turn = any(it.state is not StageState.ENDED and not it.blocked for it in status.stages.values())
+        return "running" if has_turn else "waiting"
 
     @property
     def unreported(self) -> bool:
@@ -138,6 +178,10 @@ class Submission(Model):
         # The API server gives every spec this mode by default, so it cannot overrule a site's `Unrestricted`.
         if policy.network.mode is NetworkMode.INTERNET:
             policy.network = ceiling.network
+        # The need for a review is fixed when a run ends. The reason marks a late review by version 0.1.
+        status = self.status
+        if status.phase.final and status.policy and status.reason != Wait.AWAITING_APPROVAL:
+            policy.require_approval = status.policy.require_approval
         return policy
 
     @property
@@ -150,12 +194,47 @@ class Submission(Model):
         told_to_stop = self.spec.cancelled or self.metadata.deletion_timestamp is not None
         return told_to_stop and self.status.phase not in (Phase.SUCCEEDED, Phase.FAILED)
 
-    def permission(self, output: Output, site: SitePolicies) -> Permission:
-        if self.is_erased and output is not Output.STATUS:
-            return Permission.WITHHOLD
-        if self.is_stopped and output in _RESULTS:
+    def permission(self, output: Output, site: SitePolicies, name: str = "") -> Permission:
+        """Returns whether an output may leave now. A log has its `name` too."""
+        if output is Output.STATUS:
+            return Permission.SEND
+        if self.is_erased or (self.is_stopped and output in _RESULTS) or self.reviewer_withheld(output, name):
             return Permission.WITHHOLD
         return permission(output, self.policy(site), approved=self.spec.approval is Approval.APPROVED)
+
+    def reviewer_withheld(self, output: Output, name: str = "") -> bool:
+        if self.spec.approval is Approval.REJECTED:
+            return True
+        withheld = set(self.spec.review.withhold or ()) if self.spec.review else set()
+        if output in _QUOTE_LOGS:
+            return not withheld.isdisjoint({Output.LOG, *protocol.LOG_NAMES})
+        return output in withheld or name in withheld
+
+    def why_withheld(self, output: Output, site: SitePolicies, name: str = "") -> str:
+        """Returns the receipt's reason for an output, or a part of one, that does not leave."""
+        if self.is_erased or (self.is_stopped and output in _RESULTS):
+            return "The run was stopped."
+        if permission(output, self.policy(site), approved=True) is Permission.SEND:
+            if self.spec.approval is Approval.APPROVED and self.reviewer_withheld(output, name):
+                return "The reviewer withheld it."
+            if self.permission(output, site, name) is not Permission.SEND:
+                return "It was not approved."
+        return "The policy forbids it."
+
+    def outgoing_scores(self, scores: dict[str, float], site: SitePolicies) -> dict[str, float]:
+        """Returns the keys and digits of these scores that the policy lets leave."""
+        rules = self.policy(site).scores
+        return rules.applied_to(scores) if rules else scores
+
+    def as_deleted(self) -> "Submission":
+        """Returns how a Submission that is gone stands in the archive, where nothing is left open."""
+        if self.status.phase.final:
+            return self
+        deleted = self.model_copy(deep=True)
+        status = deleted.status
+        status.phase, status.reason = Phase.CANCELLED, Reason.CANCELLED
+        status.message = status.public_message = "The Submission was deleted."
+        return deleted
 
     def delivery_due(self, stage: Stage, site: SitePolicies) -> bool:
         """Whether the gateway should now upload what the stage left in the archive."""
@@ -164,9 +243,11 @@ class Submission(Model):
         has_destinations = any(self.stage_spec(it).destinations_from for it in addressed_stages)
         if not current or not has_destinations or status.delivery(stage):
             return False
+        if self.permission(Output.SCORES, site) is Permission.HOLD:
+            return False
         if status.phase.final:
             return status.logs_saved(stage) or status.settled
-        if current.superseded or self.permission(Output.SCORES, site) is Permission.HOLD:
+        if current.superseded:
             return False
         if current.state is StageState.ENDED:
             return status.result(stage) is not None or status.logs_saved(stage)

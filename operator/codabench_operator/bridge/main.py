@@ -63,6 +63,7 @@ async def _serve() -> None:
             tasks.create_task(process.serve(process.health_app(tracker.store.synced.is_set), METRICS_PORT))
             tasks.create_task(process.serve(admin, ADMIN_PORT, host="127.0.0.1"))
             tasks.create_task(control.watch(kube))
+            tasks.create_task(reporter.line.watch(kube))
             for loop in (tracker.watch, tracker.flush_receipts, reporter.run, live_log.run):
                 tasks.create_task(loop())
             for consumer in consumers.values():

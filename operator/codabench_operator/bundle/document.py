@@ -8,6 +8,8 @@ from typing import Any
 import yaml
 
 from codabench_operator.errors import CliError
+from codabench_operator.formats.metadata import QUOTING
+from codabench_operator.formats.text import decode
 from codabench_operator.reasons import quoted
 
 FILE = "competition.yaml"
@@ -87,6 +89,9 @@ def load(content: bytes) -> Section:
         line = f"line {error.problem_mark.line + 1}" if error.problem_mark else "it"
         hint = ". The file has no-break spaces: retype them" if ":\xa0".encode() in content else ""
         problem = f"{line} is not valid YAML: {error.problem}{hint}"
+        written = decode(content).split("\n")[error.problem_mark.line :] if error.problem_mark else []
+        if written and written[0].strip():
+            problem += f". It reads {quoted(written[0])}. {QUOTING}"
     except yaml.reader.ReaderError as error:
         line = f"line {len(content[: error.position + 1].splitlines())}"
         problem = f"{line} has a character that YAML forbids, or the file is not saved as UTF-8"

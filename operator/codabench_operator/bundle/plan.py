@@ -26,7 +26,6 @@ from codabench_operator.bundle.zips import Zip
 from codabench_operator.config.queues import Queue
 from codabench_operator.errors import CliError
 
-COMPETITION_LABEL = f"{names.GROUP}/competition"
 TASK_NUMBERS = f"{names.GROUP}/task-numbers"
 GPU = "nvidia.com/gpu"
 
@@ -40,7 +39,7 @@ class RunOptions:
     gpus: int = 0
     memory: str | None = None
     sees_scoring_files: bool = False
-    dialect: Dialect = Dialect.OLDER
+    dialect: Dialect = Dialect.NEWER
     writable_datasets: WritableDatasets | None = None
     queue: SiteQueue | None = None
 
@@ -62,7 +61,7 @@ class PlannedRun:
     queue: SiteQueue | None
 
     def manifest(self, name: str) -> Json:
-        labels = {COMPETITION_LABEL: stem(self.competition)}
+        labels = {names.COMPETITION_LABEL: stem(self.competition)}
         if self.queue:
             labels[names.QUEUE_LABEL] = self.queue.name
         annotations = task_annotations(self.competition, self.phase, self.task)

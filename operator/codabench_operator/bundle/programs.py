@@ -1,25 +1,26 @@
 """Reading a zipped program's command on the user's machine, with the code that a run uses."""
 
-import os
 import tempfile
-from pathlib import Path, PurePosixPath
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from codabench_operator.bundle.zips import Zip, unpack
 from codabench_operator.errors import CliError
-from codabench_operator.formats import metadata
-from codabench_operator.protocol import APP_PROGRAM, TITLES, Role
-from codabench_operator.reasons import Failure, quoted
+from codabench_operator.formats import exec_hints, metadata, unzip
+from codabench_operator.formats.zip_reader import open_zip
+from codabench_operator.protocol import TITLES, Role
+from codabench_operator.reasons import Failure, Forgiven, Note, quoted
+from codabench_operator.safefs.paths import BadArchive
 
 ROLES: dict[str, Role] = {"ingestion_program": "ingestion", "scoring_program": "scoring"}
-_INTERPRETERS = ("python", "bash", "sh", "Rscript", "julia")
-_SCRIPTS = (".py", ".sh", ".R", ".jl")
 
 
 class Inspection(NamedTuple):
-    """What a program's zip shows, besides the errors that would stop its run before it starts."""
+    """What a zip shows, besides the errors that would stop its run before it starts."""
 
     notes: list[str]
+    forgiven: list[str]
     missing_script: str | None = None
 
 
@@ -35,18 +36,18 @@ def inspect(program: Zip, role: Role, scratch: Path) -> Inspection:
             command = metadata.read_command(folder, what=what, role=role)
         except Failure as failure:
             raise CliError(str(failure)) from None
-        if not command:
-            return Inspection(list(map(str, notes)))
-        return Inspection(
-            [*map(str, notes), *map(str, command.notes)], _missing_script(folder, command.words)
-        )
+        notes += _forgiven_in(program, what) + (command.notes if command else [])
+        forgiven = [str(note) for note in notes if isinstance(note, Forgiven)]
+        others = [text for text in map(str, notes) if text not in forgiven]
+        return Inspection(others, forgiven, command and exec_hints.missing_script(folder, command.words))
 
 
-def _missing_script(folder: Path, words: list[str]) -> str | None:
-    """Returns the script in a command such as `python score.py`, if the program lacks it."""
-    if len(words) < 2 or not PurePosixPath(words[0]).name.startswith(_INTERPRETERS):
-        return None
-    script = PurePosixPath(APP_PROGRAM, words[1])
-    if script.suffix not in _SCRIPTS or not script.is_relative_to(APP_PROGRAM) or ".." in script.parts:
-        return None
-    return None if os.path.exists(folder / script.relative_to(APP_PROGRAM)) else words[1]
+def inspect_data(part: Zip) -> Inspection:
+    """Reads only the list of a dataset's or a solution's files, since it may be large."""
+    return Inspection([], list(map(str, _forgiven_in(part, quoted(part.label)))))
+
+
+def _forgiven_in(part: Zip, what: str) -> list[Note]:
+    with suppress(BadArchive), part.path.open("rb") as file:  # The run says what is wrong with a bad zip.
+        return unzip.forgiven(open_zip(file), what)
+    return []

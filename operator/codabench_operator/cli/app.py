@@ -21,7 +21,7 @@ COMMANDS = {
     "get": "Download the predictions and results that were kept.",
     "receipt": "Show what left the cluster, and what was withheld.",
     "cancel": "Stop runs, and keep their logs so far.",
-    "approve": "Release scores and outputs that await approval.",
+    "approve": "Release held scores and outputs, or a failed run's held logs.",
     "reject": "Fail runs that await approval, releasing nothing.",
     "rerun": "Run again as new Submissions that upload nothing, and rank them.",
     "doctor": "Check this site, and say how to fix what is wrong.",

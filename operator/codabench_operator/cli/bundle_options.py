@@ -55,7 +55,7 @@ def _run_options(
     ] = None,
     dialect: Annotated[
         Dialect, options.choice(among=Dialect, help="The worker to behave like: up to v1.26, or later.")
-    ] = Dialect.OLDER,
+    ] = Dialect.NEWER,
     writable_datasets: Annotated[
         WritableDatasets | None,
         typer.Option(

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from typing import Annotated
 
 import typer
@@ -16,7 +15,7 @@ from codabench_operator.api.submission import Submission
 from codabench_operator.cli import filters, options, printing, terminal
 from codabench_operator.cli.flags import From
 from codabench_operator.client import runs
-from codabench_operator.client.actions import check_decidable
+from codabench_operator.client.actions import Actions, check_decidable
 from codabench_operator.client.queries import SiteClient
 from codabench_operator.errors import CliError
 from codabench_operator.views import listing
@@ -106,16 +105,23 @@ def choose(
         yield from found
 
 
-def undecided(site: SiteClient, outcomes: Outcomes, verdict: Approval) -> list[Submission]:
+def undecided(site: SiteClient, actions: Actions, outcomes: Outcomes, verdict: Approval) -> list[Submission]:
     request = outcomes.request
     if not (request.names or request.yes or request.dry_run or request.asks):
         raise CliError(
             "a verdict cannot be taken back, and there is no terminal to ask in. To decide on all that the "
             "filters match, add --yes. To see them first, add --dry-run."
         )
-    return list(
-        choose(site, outcomes, partial(check_decidable, verdict=verdict), lambda it: it.awaits_review)
-    )
+
+    def check(submission: Submission) -> None:
+        if not actions.has_decided(submission, verdict):
+            check_decidable(submission)
+
+    def applies(submission: Submission) -> bool:
+        """A filter takes the held logs of failed runs only if it asks for that phase."""
+        return submission.awaits_review or (submission.is_reviewable and bool(request.filter.phases))
+
+    return list(choose(site, outcomes, check, applies))
 
 
 def confirm_filter(request: VerdictFlags, chosen: list[Submission], verb: str) -> None:

@@ -1,5 +1,6 @@
 """The changes that a host or a reviewer makes, each through the API server and in the user's own name."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -18,6 +19,7 @@ from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Submission
 from codabench_operator.client.archive import ArchiveClient
 from codabench_operator.client.kubectl import SUBMISSIONS, Kubectl
+from codabench_operator.client.runs import require_live
 from codabench_operator.config.settings import Settings
 from codabench_operator.errors import CliError, NotRunning
 from codabench_operator.protocol import Stage
@@ -31,13 +33,16 @@ def check_cancellable(submission: Submission) -> None:
         raise CliError(f"{submission.name} has already ended: {run_facts.state(submission.status)}")
 
 
-def check_decidable(submission: Submission, verdict: Approval) -> None:
-    name, earlier = submission.name, submission.spec.approval
-    if earlier and earlier is not verdict:
-        raise CliError(f"{name} was already {earlier.lower()}, and a verdict cannot change")
-    if not earlier and not submission.status.awaits_approval:
+def check_decidable(submission: Submission) -> None:
+    name = submission.name
+    if submission.spec.approval:
+        raise CliError(f"{name} was already {run_facts.decided(submission)}, and a verdict cannot change")
+    if submission.has_held_files and not submission.is_reviewable:
+        raise CliError(f"the logs of {name} are still being saved. Try again in a moment.")
+    if not submission.is_reviewable:
         raise CliError(
-            f"{name} is {submission.status.phase}. Only a Submission in AwaitingApproval takes a verdict."
+            f"{name} is {submission.status.phase}, and holds nothing for a review. Only a Submission in "
+            "AwaitingApproval takes a verdict, or a failed one whose logs were held."
         )
 
 
@@ -75,11 +80,34 @@ class Actions:
             with suppress(NotRunning), ArchiveClient(self._kubectl) as archive:
                 archive.await_stop([submission.name])
 
-    def decide(self, submission: Submission, verdict: Approval, comment: str) -> None:
-        check_decidable(submission, verdict)
-        if not submission.spec.approval:
-            review = Review(reviewer=self.user, comment=comment)
+    def has_decided(self, submission: Submission, verdict: Approval) -> bool:
+        """Whether this user has given this verdict already, so that repeating it has nothing to do."""
+        review = submission.spec.review
+        return submission.spec.approval is verdict and (not review or review.reviewer == self.user)
+
+    def decide(
+        self,
+        submission: Submission,
+        verdict: Approval,
+        *,
+        comment: str = "",
+        message: str = "",
+        withhold: Sequence[str] = (),
+    ) -> None:
+        check_decidable(submission)
+        if message and submission.has_held_files:
+            raise CliError(f"{submission.name} has been reported as failed, so no message can follow")
+        review = Review(
+            reviewer=self.user,
+            comment=comment,
+            message=message or None,
+            withhold=sorted(set(withhold)) or None,
+        )
+        try:
             self._change(submission, {"approval": verdict, "review": review.dump()})
+        except CliError:
+            check_decidable(require_live(self._kubectl, submission.name))  # Someone may have been quicker.
+            raise
 
     def pause(self, queue: str, message: str, *, intake: bool = False) -> Control:
         return self._order(OrderKey("intake" if intake else "pause", queue), message)

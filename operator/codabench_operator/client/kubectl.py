@@ -97,6 +97,8 @@ class Kubectl:
         """Returns the pods of one of the services, of which there must be one."""
         if pods := self.items("pods", f"--selector={selector(component)}"):
             return pods
+        if self.items("pods", "--selector=app.kubernetes.io/name=codabench-operator"):
+            raise NotRunning(f"the {component} has no pod. See why: {self.hint('codabench', 'doctor')}")
         raise NotRunning(
             f"namespace {self.namespace()} has no {component} pod of codabench-operator. "
             "Name the release's namespace with -n."

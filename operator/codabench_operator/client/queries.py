@@ -1,12 +1,12 @@
 """Questions about a site, which its gateway, controller and bridge answer."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, Self, TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
-from codabench_operator.admin_api.activity import Activity
+from codabench_operator.admin_api.activity import Activity, QueueActivity
 from codabench_operator.admin_api.audit import (
     Record,
     RecordQuery,
@@ -16,8 +16,10 @@ from codabench_operator.admin_api.audit import (
     Trust,
     Verification,
 )
+from codabench_operator.admin_api.control import Control
 from codabench_operator.admin_api.history import (
     MAX_PAGE,
+    Board,
     Page,
     Period,
     RunFilter,
@@ -90,7 +92,18 @@ class SiteClient:
             _add_activity(status, activity, connections or {})
         elif not status.archive:
             raise CliError(status.problems[0])
+        else:
+            attempt(lambda: self._add_gateways_view(status))
         return status
+
+    def _add_gateways_view(self, status: SiteStatus) -> None:
+        """Adds the queues and their pauses while the controller, which has their counts, does not answer."""
+        control = Control.model_validate(self._ask("/v1/control", None))
+        status.pause = control.pauses.get("")
+        status.queues = [
+            _queue(name, QueueActivity(is_configured=True), control, {}) for name in self.settings().queues
+        ]
+        status.has_counts = False
 
     def settings(self, queue: str = "") -> Settings:
         """Returns the gateway's settings, which every Role may read, unlike their ConfigMap."""
@@ -99,17 +112,25 @@ class SiteClient:
     def search(self, search: Search) -> Page:
         return Page.model_validate(self._ask("/v1/search", search))
 
+    def boards(self) -> list[Board]:
+        return [Board.model_validate(it) for it in self._ask("/v1/boards", None)]
+
     def runs(self, chosen: RunFilter, limit: int | None = None) -> Page:
         """Returns the newest `limit` runs that match, or all of them, oldest first."""
+        page = self.every_page(Search(filter=chosen), limit)
+        page.runs.reverse()
+        return page
+
+    def every_page(self, search: Search, limit: int | None = None) -> Page:
         found: dict[str, RunSummary] = {}  # A run that is created meanwhile makes two pages overlap.
-        search = Search(filter=chosen)
+        search = search.model_copy(update={"offset": 0})
         while True:
             search.limit = min(MAX_PAGE, limit - search.offset) if limit else MAX_PAGE
             page = self.search(search)
             found |= {run.path: run for run in page.runs}
             search.offset += search.limit
             if search.offset >= min(page.total, limit or page.total):
-                return Page(runs=list(reversed(found.values())), total=page.total)
+                return Page(runs=list(found.values()), total=page.total)
 
     def live(self, chosen: RunFilter) -> list[Submission]:
         """Asks the API server for the Submissions that match, oldest first. It needs no service."""
@@ -142,17 +163,23 @@ class SiteClient:
     def add_places(self, runs: list[RunSummary]) -> None:
         """Fills in each waiting run's place in line, if the controller answers."""
         if waiting := [run for run in runs if run.live and run.reason in (Wait.QUEUED, Wait.PAUSED)]:
-            with suppress(CliError):
-                places = {name: place for place, name in enumerate(self.activity().line, 1)}
-                for run in waiting:
-                    run.place = places.get(run.name)
+            places = {name: place for place, name in enumerate(self.line(), 1)}
+            for run in waiting:
+                run.place = places.get(run.name)
+
+    def line(self) -> list[str]:
+        """Returns the names of the runs that wait for a turn, in order, or none if that is not known."""
+        with suppress(CliError):
+            return self.activity().line
+        return []
 
     def copies(self, runs: list[RunSummary]) -> list[RunSummary]:
         """Returns the reruns and rescorings that were made from these runs."""
         return [RunSummary.model_validate(it) for it in self._ask("/v1/copies", [run.path for run in runs])]
 
-    def preview(self, name: str) -> Preview:
-        if not (found := self.archive.json(f"/v1/preview/{quote(name)}")):
+    def preview(self, name: str, withhold: Sequence[str] = ()) -> Preview:
+        query = urlencode({"withhold": withhold}, doseq=True)
+        if not (found := self.archive.json(f"/v1/preview/{quote(name)}?{query}")):
             raise CliError(f"{name} does not await a review")
         return Preview.model_validate(found)
 
@@ -193,16 +220,19 @@ def _add_activity(status: SiteStatus, activity: Activity, connections: dict[str,
     status.pause, status.max_running = control.pauses.get(""), activity.max_running
     status.gpus_in_use, status.gpus = activity.gpus_in_use, activity.gpus
     status.reviews_due = sum(it.reviews_due for it in activity.queues.values())
-    for name, counts in activity.queues.items():
-        connection = connections.get(name, {})
-        queue = QueueStatus(
-            **dict(counts),
-            name=name,
-            connected=connection.get("connected"),
-            error=connection.get("error"),
-            on_broker=connection.get("messages"),
-            pause=control.pause(name),
-            intake_pause=control.intake_pause(name),
-            blocked=control.blocks.get(name, {}),
-        )
-        status.queues.append(queue)
+    status.queues = [
+        _queue(name, counts, control, connections.get(name, {})) for name, counts in activity.queues.items()
+    ]
+
+
+def _queue(name: str, counts: QueueActivity, control: Control, connection: Json) -> QueueStatus:
+    return QueueStatus(
+        **dict(counts),
+        name=name,
+        connected=connection.get("connected"),
+        error=connection.get("error"),
+        on_broker=connection.get("messages"),
+        pause=control.pause(name),
+        intake_pause=control.intake_pause(name),
+        blocked=control.blocks.get(name, {}),
+    )

@@ -62,7 +62,7 @@ def find(kubectl: Kubectl, archive: ArchiveClient, name: str, chosen: str | None
 def archived(archive: ArchiveClient, path: str) -> Run:
     if not (document := b"".join(archive.read(path, RECORD))):
         raise RunNotFound("the archive has no such run. Its retention may have ended.")
-    return Run(Submission.model_validate_json(document), live=False)
+    return Run(Submission.model_validate_json(document).as_deleted(), live=False)
 
 
 def all_scores(archive: ArchiveClient, submission: Submission) -> dict[str, float]:

@@ -233,8 +233,8 @@ class Timeouts(Model):
     """A run waits this long for a node that is not ready, and then starts again elsewhere."""
     scoring: int = Field(24 * 3600, ge=1)
     """A Submission may stay in `AwaitingScoring` for this long."""
-    approval: int = Field(4 * 24 * 3600, ge=1)
-    """A Submission may stay in `AwaitingApproval` for this long."""
+    approval: int = Field(24 * 3600, ge=1)
+    """An alert reminds the reviewers once results have awaited approval for this long. None fails for it."""
     deletion: int = Field(60, ge=1)
     """Deleting a Submission waits this long for its logs to be saved."""
 

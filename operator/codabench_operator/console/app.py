@@ -7,12 +7,12 @@ from jinja2 import StrictUndefined
 from markupsafe import Markup
 from werkzeug.exceptions import HTTPException
 
-from codabench_operator.admin_api.history import Search
+from codabench_operator.admin_api.history import RunFilter, Search
 from codabench_operator.api.base import now
 from codabench_operator.console import links
 from codabench_operator.console.context import Console, console
 from codabench_operator.console.guard import HEADERS
-from codabench_operator.console.pages import files, overview, reports, reviews, run, run_list
+from codabench_operator.console.pages import files, overview, rankings, reports, reviews, run, run_list
 from codabench_operator.errors import CliError, Forbidden, RunNotFound
 from codabench_operator.protocol import MAX_NOTE
 from codabench_operator.reasons import size_text
@@ -34,11 +34,14 @@ def create_app(shared: Console) -> Flask:
         duration=figures.duration,
         moment=figures.moment,
         scores=figures.scores,
+        score="{:.12g}".format,
         size=size_text,
         thousands="{:,}".format,
     )
-    app.jinja_env.globals.update(console=shared, links=links, reviews_due=_reviews_due, MAX_NOTE=MAX_NOTE)
-    for page in (overview, run_list, run, files, reviews, reports):
+    app.jinja_env.globals.update(
+        console=shared, links=links, reviews_due=_reviews_due, now=now, MAX_NOTE=MAX_NOTE
+    )
+    for page in (overview, run_list, run, files, rankings, reviews, reports):
         app.register_blueprint(page.routes)
     app.register_error_handler(Exception, _error_page)
     app.after_request(_add_headers)
@@ -54,7 +57,7 @@ def _as_text(value: object) -> object:
 
 def _reviews_due() -> int:
     with suppress(CliError):
-        return console().site.search(Search(reviews_due=True, limit=0)).total
+        return console().site.search(Search(filter=RunFilter(state="review"), limit=0)).total
     return 0
 
 

@@ -17,7 +17,8 @@ OUTCOMES = {
     "Participant": "Participant's fault",
     "Organizer": "Organizer's fault",
     "Cluster": "Cluster's fault",
-    "Failed": "Failed",
+    "Undetermined": "Undetermined fault",
+    "Rejected": "Rejected",
     "Cancelled": "Cancelled",
     "Unfinished": "Not ended",
 }

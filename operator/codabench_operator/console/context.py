@@ -2,8 +2,9 @@
 
 import time
 from datetime import datetime
+from functools import cached_property
 
-from flask import current_app, request
+from flask import current_app, g, request
 from werkzeug.exceptions import BadRequest
 
 from codabench_operator.admin_api.history import Period
@@ -11,6 +12,7 @@ from codabench_operator.client.actions import Actions
 from codabench_operator.client.queries import SiteClient
 from codabench_operator.client.rights import Rights, rights_of
 from codabench_operator.protocol import MAX_NOTE
+from codabench_operator.quantities import amount
 from codabench_operator.views import periods
 
 RIGHTS_SECONDS = 30
@@ -24,6 +26,10 @@ class Console:
         self.namespace, self.user = site.kubectl.namespace(), self.actions.user
         self._rights = rights_of(site.kubectl)
         self._asked = time.monotonic()
+
+    @cached_property
+    def log_limit(self) -> int:
+        return int(amount(self.site.settings().limits.log_size))
 
     def rights(self) -> Rights:
         """Returns which controls to offer. The API server still decides on each use of one."""
@@ -53,13 +59,24 @@ def period(default_since: str = "") -> Period:
     try:
         return periods.parse_period(argument("since", default_since) or None, argument("until") or None)
     except periods.BadPeriod as error:
-        raise BadRequest(f"{error.field.capitalize()}: {error}.") from None
+        ignore(f"{error.field.capitalize()}: {error}.")
+        return periods.parse_period(default_since or None, None)
+
+
+def ignore(problem: str) -> None:
+    """Has a page say that it ignores a field, and so keep its form. A file or a report cannot say that."""
+    if request.path.endswith((".csv", "/report")):
+        raise BadRequest(problem)
+    g.ignored = problem
 
 
 def closed_period(default_since: str, now: datetime) -> Period:
-    """Returns the period that was asked for. An open one ends now, so that all figures cover the same."""
+    """Returns the period that was asked for. It ends now at the latest, so that it claims no future."""
     found = period(default_since)
-    return Period(since=found.since, until=found.until or now)
+    if found.since and found.since > now:
+        ignore("Since: it is in the future.")
+        found = periods.parse_period(default_since, None)
+    return Period(since=found.since, until=min(found.until or now, now))
 
 
 def note(name: str) -> str:

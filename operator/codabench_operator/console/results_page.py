@@ -18,11 +18,12 @@ from xml.etree import ElementTree
 
 import nh3
 
+from codabench_operator.views import page_text
+
 POLICY = (
     "sandbox; default-src 'none'; img-src data:; font-src data:; style-src 'unsafe-inline'; "
     "form-action 'none'; base-uri 'none'; frame-ancestors 'self'"
 )
-MAX_PAGE = 32 << 20
 MAX_IMAGE_BYTES = 64 << 20  # A page's images share the allowance, and count once for each use.
 MAX_GALLERY = 100
 
@@ -40,18 +41,12 @@ IMAGE_TYPES = {
 _MORE_TAGS = """
     style section main font big tfoot label meter progress svg g defs symbol use image path rect circle
     ellipse line polyline polygon text tspan clipPath mask marker pattern linearGradient radialGradient stop
-"""
-_ATTRIBUTES = """
-    id class style title lang dir alt width height align valign border cellpadding cellspacing colspan rowspan
-    span scope bgcolor color face size start open value min max viewBox preserveAspectRatio x y x1 y1 x2 y2 cx
-    cy r rx ry dx dy d points transform opacity fill fill-opacity fill-rule stroke stroke-width stroke-opacity
-    stroke-dasharray stroke-linecap stroke-linejoin clip-path mask marker-start marker-mid marker-end offset
-    stop-color stop-opacity font-family font-size font-weight text-anchor dominant-baseline gradientUnits
-    patternUnits markerWidth markerHeight refX refY orient
+    math mi mn mo ms mtext mrow mfrac msqrt mroot msub msup msubsup munder mover munderover mtable mtr mtd
+    mstyle mspace mpadded mfenced menclose semantics
 """
 _ADDRESSES = {"img": {"src"}, "image": {"href"}, "use": {"href"}, "a": {"href"}}
 _START = (
-    '<!doctype html><meta charset="utf-8"><title>Detailed results</title>'
+    '<meta charset="utf-8"><title>Detailed results</title>'
     "<style>:where(html){background:#fff;color:#111;font-family:system-ui,sans-serif}"
     ":where(img){max-width:100%}</style>"
 )
@@ -113,7 +108,7 @@ def render(page: str, file_names: list[str], read: ReadFile) -> str:
         page,
         tags=nh3.ALLOWED_TAGS | set(_MORE_TAGS.split()),
         clean_content_tags={"script", "title", "iframe", "metadata"},
-        attributes={"*": set(_ATTRIBUTES.split()), **_ADDRESSES},
+        attributes={"*": {*page_text.SHAPING, "title", "alt", "value"}, **_ADDRESSES},
         attribute_filter=filter_attribute,
         url_schemes={"data"},
         link_rel=None,
@@ -123,7 +118,15 @@ def render(page: str, file_names: list[str], read: ReadFile) -> str:
     if len(others) > MAX_GALLERY:
         figures.append(f"<p>The scorer's output has {len(others) - MAX_GALLERY:,} more images.</p>")
     gallery = f"<hr><h2>Images in the scorer's output</h2>{''.join(figures)}" if figures else ""
-    return _START + body + gallery
+    # Cleaning drops these two tags, whose colours may be what makes the text visible.
+    outer = page_text.read("".join(re.findall(r"<(?:html|body)\s[^<>]*>", page, re.I)[:2])).attributes
+    root, start = (_tag(name, outer.get(name, {})) for name in ("html", "body"))
+    return f"<!doctype html>{root}{_START}{start}{body}{gallery}"
+
+
+def _tag(name: str, attributes: dict[str, str]) -> str:
+    pairs = "".join(f' {key}="{html.escape(value)}"' for key, value in sorted(attributes.items()))
+    return f"<{name}{pairs}>"
 
 
 def image_names(file_names: list[str]) -> list[str]:

@@ -92,8 +92,11 @@ async def _serve() -> None:
     admin = asyncio.create_task(process.serve(_admin_app(kube, reconciler), ADMIN_PORT, host="127.0.0.1"))
     await reconciler.relist()
     work = asyncio.create_task(reconciler.run())
+    tasks = [health, admin, work]
+    if release.settings.queues:
+        tasks.append(asyncio.create_task(reconciler.turns.publish_line(kube, env["CODABENCH_LINE"])))
     stop = asyncio.Event()
-    for task in (health, admin, work):
+    for task in tasks:
         task.add_done_callback(lambda _: stop.set())
     try:
         # kopf's peering is off, since it is not a lock. Two controllers can at worst exceed `maxRunning`.

@@ -1,5 +1,8 @@
 """The controller's Prometheus metrics. Every label value comes from an enum, so the series are bounded."""
 
+import math
+import time
+
 from prometheus_client import Counter, Gauge, Histogram
 
 from codabench_operator.api.status import Phase, Status, WorkspaceState
@@ -13,6 +16,10 @@ _SHORT = (0.001, 0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 1, 5)
 SUBMISSIONS = Gauge("codabench_submissions", "Submissions by phase.", ["phase"])
 KEPT = Gauge("codabench_workspaces_kept", "Workspaces that hold something that the archive lacks.")
 NOT_ISOLATED = Gauge("codabench_runs_not_isolated", "Runs that wait for their NetworkPolicy to be enforced.")
+URL_EXPIRY = Gauge(
+    "codabench_review_urls_expire_time_seconds",
+    "The Unix time at which the next upload URL of a result in review expires, or +Inf.",
+)
 OUTCOMES = Counter("codabench_outcomes", "Submissions that ended.", ["reason", "fault"])
 RETRIES = Counter("codabench_retries", "Attempts that a transient fault cut short.", ["reason"])
 WAIT = Histogram("codabench_wait_seconds", "From creation to the first program's start.", buckets=_LONG)
@@ -31,6 +38,8 @@ for _reason in Reason:  # A series that starts at 0 lets `rate` see its first in
         OUTCOMES.labels(_reason, _fault)
 
 _counted: dict[str, tuple[Phase, bool, bool]] = {}
+_expiries: dict[str, float] = {}
+URL_EXPIRY.set_function(lambda: min((it for it in _expiries.values() if it > time.time()), default=math.inf))
 
 
 def count(name: str, status: Status | None) -> None:
@@ -38,6 +47,9 @@ def count(name: str, status: Status | None) -> None:
         SUBMISSIONS.labels(old[0]).dec()
         KEPT.dec(old[1])
         NOT_ISOLATED.dec(old[2])
+    _expiries.pop(name, None)
+    if status and status.phase is Phase.AWAITING_APPROVAL and status.gateway.urls_expire_time:
+        _expiries[name] = status.gateway.urls_expire_time.timestamp()
     if status:
         kept = bool(status.workspace and status.workspace.state is WorkspaceState.KEPT)
         exposed = status.reason == Reason.NETWORK_NOT_ISOLATED and not status.phase.final

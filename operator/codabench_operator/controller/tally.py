@@ -14,6 +14,7 @@ class _Work(NamedTuple):
 
     queue: str
     waiting_since: datetime | None
+    is_unstarted: bool
     running: bool
     draining: bool
     review_due: bool
@@ -31,12 +32,13 @@ class Tally:
         lacks_scorer = status.phase is Phase.AWAITING_SCORING and not (
             submission.from_codabench or submission.spec.scoring
         )
-        is_waiting = not (has_started or status.phase.final)
+        state = submission.work_state
         is_done = status.gateway.archived and not submission.unreported
         work = _Work(
             submission.queue,
-            waiting_since=submission.metadata.creation_timestamp if is_waiting else None,
-            running=has_started and not (status.phase.final or submission.awaits_review),
+            waiting_since=submission.metadata.creation_timestamp if state == "waiting" else None,
+            is_unstarted=not (has_started or status.phase.final),
+            running=state == "running",
             draining=has_started and not (is_done or submission.awaits_review or lacks_scorer),
             review_due=submission.awaits_review,
             gpus=sum(it.gpus for it in status.allocations if not it.finish_time),
@@ -49,8 +51,8 @@ class Tally:
     def forget(self, name: str) -> None:
         self._work.pop(name, None)
 
-    def waiting(self) -> list[str]:
-        return [name for name, work in self._work.items() if work.waiting_since]
+    def unstarted(self) -> list[str]:
+        return [name for name, work in self._work.items() if work.is_unstarted]
 
     def gpus_in_use(self) -> int:
         return sum(work.gpus for work in self._work.values())

@@ -1,9 +1,10 @@
 """Keeps the fair queue in step with the Submissions' statuses, and with the host's pauses and limits."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 
-from codabench_operator.admin_api.activity import Activity, QueueActivity
+from codabench_operator.admin_api.activity import LINE_KEY, MAX_PLACE, Activity, QueueActivity
 from codabench_operator.admin_api.control import Control
 from codabench_operator.api.status import StageState
 from codabench_operator.api.submission import Submission
@@ -12,9 +13,12 @@ from codabench_operator.controller.cache import ClusterCache
 from codabench_operator.controller.decide import placement
 from codabench_operator.controller.fair_queue import FairQueue, Line, Owner
 from codabench_operator.controller.tally import Tally
+from codabench_operator.kube.client import CONFIG_MAPS, Kube
 from codabench_operator.kube.control import ControlWatch
 from codabench_operator.protocol import Stage
 from codabench_operator.quantities import gpu_counts
+
+log = logging.getLogger(__name__)
 
 # A pause or a block takes effect at once. The statuses of a long backlog follow at this rate, so that
 # rewriting them does not delay the runs that have started.
@@ -28,6 +32,7 @@ class Turns:
         self._settings, self._cluster, self._wake = settings, cluster, wake
         self._tally = Tally()
         self._changed = asyncio.Event()
+        self._line_changed = asyncio.Event()
         self.watch = ControlWatch(settings, self._control_changed)
         self.queue = FairQueue(settings, lambda queue: self.control.pause(queue) is not None, wake)
 
@@ -42,6 +47,7 @@ class Turns:
         """Records a status that has been written."""
         name, status = submission.name, submission.status
         self._tally.note(submission)
+        self._line_changed.set()
         stage = next((stage for stage, it in status.stages.items() if it.state is not StageState.ENDED), None)
         if stage and not status.stages[stage].blocked:
             self.queue.hold(name, owner(submission))
@@ -53,13 +59,13 @@ class Turns:
     def forget(self, name: str) -> None:
         self.queue.leave(name)
         self._tally.forget(name)
+        self._line_changed.set()
 
     def activity(self) -> Activity:
         queues = self._tally.queues(self._settings)
-        for name in self._tally.waiting():
-            if (
-                name in self.queue
-            ):  # The run's start may be on its way to the API server, so a drain must wait.
+        for name in self._tally.unstarted():
+            # The run's start may be on its way to the API server, so a drain must wait.
+            if name in self.queue:
                 queues.setdefault(self.queue.owner(name).queue, QueueActivity()).draining += 1
         nodes = [node for node in self._cluster.nodes.by_name.values() if not node.not_ready_since]
         return Activity(
@@ -76,9 +82,29 @@ class Turns:
         while True:
             await self._changed.wait()
             self._changed.clear()
-            for name in self._tally.waiting():
+            for name in self._tally.unstarted():
                 self._wake(name)
                 await asyncio.sleep(1 / STATUSES_PER_SECOND)
+
+    async def publish_line(self, kube: Kube, config_map: str) -> None:
+        """Writes the head of the line to a ConfigMap, from which the bridge tells participants their places.
+
+        A place in each status would cost a write for every waiting run whenever one of them starts.
+        """
+        published = None
+        while True:
+            await self._line_changed.wait()
+            self._line_changed.clear()
+            order = self.queue.order()
+            names = "\n".join(order[:MAX_PLACE])
+            if names != published:
+                try:
+                    await kube.patch(CONFIG_MAPS, config_map, {"data": {LINE_KEY: names}})
+                    published = names
+                except Exception as error:
+                    log.warning("The line could not be published: %s", error)
+                    self._line_changed.set()
+            await asyncio.sleep(1 + len(order) / 100)  # Ordering a long line takes a while.
 
     def _control_changed(self) -> None:
         self.queue.grant()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from codabench_operator import protocol
 from codabench_operator.protocol import Role
-from codabench_operator.reasons import Note
+from codabench_operator.reasons import Forgiven, Note, quoted
 
 _FOLDERS = {
     "input": protocol.APP_INPUT_DATA,
@@ -40,6 +40,7 @@ class Command(NamedTuple):
 
 def parse_command(text: str, *, what: str, role: Role, sees_results: bool = False) -> Command:
     """Raises ValueError if a quote is left open or the text ends in a backslash."""
+    written = text
     text = _QUOTED.sub(lambda match: "" if match[0] == "\\\n" else match[0], text.strip())
     folders = _FOLDERS
     if role == "scoring":
@@ -52,7 +53,13 @@ def parse_command(text: str, *, what: str, role: Role, sees_results: bool = Fals
         names = _NAME if words and _SCRIPT_OPTION.fullmatch(words[-1]) else _NAME_OR_BRACED
         words.append(names.sub(lambda match: folders.get(match[match.lastindex or 0], match[0]), word))
 
-    notes = []
+    notes: list[Note] = []
+    if (stock_words := _as_stock_worker(written, folders)) != words:
+        other = next((word for word in stock_words if word not in words), "")
+        message = (
+            f"The command of {what} has a variable or a line break that only this operator reads as meant."
+        )
+        notes.append(Forgiven(message, f"Codabench's own worker makes {quoted(other)} of it."))
     bare = _QUOTED.sub("", text)
     if _SHELL_SYNTAX.search(bare):
         notes.append(
@@ -65,3 +72,10 @@ def parse_command(text: str, *, what: str, role: Role, sees_results: bool = Fals
     if any(mark in bare for mark in "\u2018\u2019\u201c\u201d"):
         notes.append(Note(f"The command of {what} has curly quotes. Only straight quotes group words."))
     return Command(words, notes)
+
+
+def _as_stock_worker(text: str, folders: dict[str, str]) -> list[str]:
+    """Codabench's own worker replaces each name wherever it stands, even as the start of a longer one."""
+    for name, folder in folders.items():
+        text = text.replace(f"${name}", folder)
+    return shlex.split(text)

@@ -5,7 +5,7 @@ import re
 import stat
 from contextlib import suppress
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from codabench_operator.protocol import APP_PROGRAM
 from codabench_operator.safefs.descriptors import closing, open_file, open_root
@@ -23,6 +23,8 @@ _FOREIGN_BINARIES = (b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
 _SHELL_WORDS = frozenset({"cd", "source", ".", "export", "set", "for", "if"})
 _SHELLS = frozenset({"sh", "bash", "dash", "zsh"})
+_INTERPRETERS = re.compile(r"python[\d.]*|(ba|da|z)?sh|Rscript|julia|node|perl|ruby")
+_SCRIPTS = (".py", ".sh", ".r", ".jl", ".js", ".pl", ".rb")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _PYTHON3 = "Many images have python3 but no python: if this is one of them, write python3 instead."
 
@@ -67,6 +69,35 @@ def _exists(folder: Path, path: str) -> bool:
         return False
     with closing(root):
         return not isinstance(resolve(root, path, APP_PROGRAM), Lost)
+
+
+def missing_script(folder: Path, words: list[str]) -> str | None:
+    """Returns the script in a command such as `python -u score.py` or `./run.sh`, if the program lacks it."""
+    start = next((number for number, word in enumerate(words) if _is_interpreter(word)), None)
+    script = words[0] if "/" in words[0] else ""
+    if start is not None:
+        # The script comes before its own arguments, unless an option gives the code in its place.
+        ends = (
+            word for word in words[start + 1 :] if _is_script(word) or re.fullmatch("-[a-zA-Z]*[cm]", word)
+        )
+        script = next(ends, "")
+    path = PurePosixPath(APP_PROGRAM, script)
+    if not _is_script(script) or not path.is_relative_to(APP_PROGRAM) or ".." in path.parts:
+        return None
+    return None if _exists(folder, script) else script
+
+
+def _is_interpreter(word: str) -> bool:
+    return bool(_INTERPRETERS.fullmatch(PurePosixPath(word).name))
+
+
+def _is_script(word: str) -> bool:
+    return word.lower().endswith(_SCRIPTS) and not word.startswith("-")
+
+
+def needs_execute_bit(folder: Path, words: list[str]) -> bool:
+    """Whether the command starts one of the program's own files, and not an interpreter."""
+    return ("/" in words[0] or "." in words[0]) and _head(folder, words[0]) is not None
 
 
 def _head(folder: Path, path: str) -> bytes | None:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import yaml
 
-from codabench_operator.formats import yaml_mapping
+from codabench_operator.formats import exec_hints, yaml_mapping
 from codabench_operator.formats.commands import Command, parse_command
-from codabench_operator.formats.text import UNDECODED, decode
+from codabench_operator.formats.text import UNDECODED, decode, is_utf8
 from codabench_operator.notes import Names, capital
 from codabench_operator.protocol import APP_PROGRAM, Role
-from codabench_operator.reasons import Failure, Note, Reason, quoted, size_text
+from codabench_operator.reasons import Failure, Forgiven, Note, Reason, quoted, size_text
 from codabench_operator.safefs.trees import open_inside
 from codabench_operator.safefs.walk import walk
 
@@ -23,7 +23,7 @@ MAX_METADATA_BYTES = 128 * 1024
 MAX_ENTRIES_SEARCHED = 5000
 
 _FORM = "It needs a line of the form 'command: python3 program.py', with a space after the colon."
-_QUOTING = "If a value has ': ' or ' #' in it, put the whole value in quotes."
+QUOTING = "If a value has ': ' or ' #' in it, put the whole value in quotes."
 _MEANT_AS_COMMAND = re.compile(r"""^[ \t]*["']?command["']?[ \t]*[:=\uff1a]""", re.MULTILINE)
 _NEARLY_COMMAND = re.compile(r"^[ \t-]*(?:comm?ands?|cmd)\b", re.MULTILINE | re.IGNORECASE)
 _NULL_TAG = "tag:yaml.org,2002:null"
@@ -38,7 +38,15 @@ def read_command(folder: Path, *, what: str, role: Role, sees_results: bool = Fa
         if file := open_inside(folder, name, mounted_at=APP_PROGRAM):
             with file:
                 data = file.read(MAX_METADATA_BYTES + 1)
-            return _Metadata(name, data, what, role, sees_results).command()
+            command = _Metadata(name, data, what, role, sees_results).command()
+            if command and not is_utf8(data):
+                command.notes.append(Forgiven(f"The file '{name}' of {what} is not saved as UTF-8."))
+            if command and exec_hints.needs_execute_bit(folder, command.words):
+                message = (
+                    f"The command of {what} needs an execute bit, which a zip loses. Name an interpreter."
+                )
+                command.notes.append(Forgiven(message))
+            return command
     if role == "submission":
         return None
     raise _missing_file_failure(folder, what)
@@ -104,7 +112,7 @@ class _Metadata:
         try:
             pairs = yaml_mapping.top_level(self._text)
         except yaml_mapping.BadYaml as bad:
-            raise self._lacks_space() or self._failure(bad.problem, bad.line, f"{_FORM} {_QUOTING}") from None
+            raise self._lacks_space() or self._failure(bad.problem, bad.line, f"{_FORM} {QUOTING}") from None
         return [(key.start_mark.line + 1, value) for key, value in pairs if key.value == "command"]
 
     def _split(self, text: str, line: int) -> Command:
@@ -116,7 +124,7 @@ class _Metadata:
             command = parse_command(text, what=self._what, role=self._role, sees_results=self._sees_results)
         except ValueError:
             problem = "has a command with an unclosed quote or a final backslash"
-            raise self._failure(problem, line, f"Close each quote. {_QUOTING}") from None
+            raise self._failure(problem, line, f"Close each quote. {QUOTING}") from None
         if not command.words or not command.words[0]:
             raise self._failure("has an empty command", line)
         return command

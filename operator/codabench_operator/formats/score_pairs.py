@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 import yaml
@@ -35,6 +35,8 @@ _MALFORMED = 'is not valid JSON. Check its commas, colons and brackets against {
 
 # The value is None for a line that has no key.
 Pair = tuple[str, str | None]
+# This is called wherever Codabench's own worker would give up. Its text follows the file's name.
+Forgive = Callable[[str], None]
 
 
 class BadSyntax(Exception):
@@ -46,19 +48,22 @@ class BadSyntax(Exception):
         self.line = line
 
 
-def text_pairs(text: str) -> Iterable[Pair]:
+def text_pairs(text: str, forgive: Forgive) -> Iterable[Pair]:
     """Reads the text as YAML, as Codabench's worker does. What is not YAML is read line by line."""
     if _OBJECT_START.match(text):
-        return object_pairs(text)
+        return object_pairs(text, lambda _: None)  # YAML has that form too.
     with suppress(BadYaml):
         documents = mappings(text)
         if all(documents):
+            if len(documents) > 1:
+                forgive("has several YAML documents")
             found = (member for mapping in filter(None, documents) for member in members(mapping))
             return ((_key_text(key), _value_text(value)) for key, value in found)
+    forgive("is not YAML. Write each line like 'accuracy: 0.91', with a space after the colon")
     return _line_pairs(text)
 
 
-def object_pairs(text: str) -> list[Pair]:
+def object_pairs(text: str, forgive: Forgive) -> list[Pair]:
     """Returns the members of one object, written as JSON, as a Python dict or in YAML's flow style."""
     if not _OBJECT_START.match(text):
         raise BadSyntax(_NOT_AN_OBJECT, 1)
@@ -69,7 +74,9 @@ def object_pairs(text: str) -> list[Pair]:
         raise BadSyntax("is nested too deeply. Write flat scores.", 1) from None
     except json.JSONDecodeError as error:
         with suppress(BadYaml):
-            return _flow_pairs(text)
+            pairs = _flow_pairs(text)
+            forgive("is not valid JSON. Write it with json.dump")
+            return pairs
         if error.msg == "Extra data":
             message = "goes on after its closing brace. Write one object, once."
             raise BadSyntax(message, error.lineno) from None

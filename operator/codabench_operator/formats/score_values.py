@@ -62,6 +62,11 @@ def read_number(text: str) -> float | Unusable:
     return value if abs(value) < MAX_MAGNITUDE else Unusable.TOO_LARGE
 
 
+def is_plain(text: str) -> bool:
+    """Whether Codabench can store the value as it is written."""
+    return text in ("True", "False") or bool(_NUMBER.fullmatch(text.strip().lower()))
+
+
 def _read_non_numeric(text: str) -> float | Unusable:
     if text in _BOOLEANS:
         return _BOOLEANS[text]

@@ -11,6 +11,7 @@ from zipfile import ZipFile
 
 from codabench_operator.formats.zip_reader import (
     DAMAGED,
+    DEFLATE64,
     OWN_COMMENT,
     Entry,
     check_readable,
@@ -18,7 +19,16 @@ from codabench_operator.formats.zip_reader import (
     open_zip,
 )
 from codabench_operator.notes import Remarks, capital
-from codabench_operator.reasons import OUT_OF_MEMORY, Failure, Note, Reason, quoted, size_text, volume_full
+from codabench_operator.reasons import (
+    OUT_OF_MEMORY,
+    Failure,
+    Forgiven,
+    Note,
+    Reason,
+    quoted,
+    size_text,
+    volume_full,
+)
 from codabench_operator.safefs import descriptors
 from codabench_operator.safefs.descriptors import Builder
 from codabench_operator.safefs.links import NOWHERE, Lost, canonical, resolve, shared_depth
@@ -86,6 +96,21 @@ def unpack(
         raise
 
 
+def forgiven(archive: ZipFile, what: str) -> list[Note]:
+    """Names what `unpack` reads as meant, and Python's `zipfile`, which Codabench's worker uses, does not."""
+    remarks = Remarks()
+    for entry in map(Entry, archive.infolist()):
+        if split_path(entry.name, drop_parents=True) != [it for it in entry.name.split("/") if it.strip(".")]:
+            remarks.add("has backslashes between its folders", entry.name)
+        if stat.S_ISLNK(entry.mode):
+            remarks.add("has symbolic links", entry.name)
+        if entry.info.compress_type == DEFLATE64:
+            remarks.add("is compressed with Deflate64, as Windows does for large files", entry.name)
+    return [
+        Forgiven(f"The zip of {what} {problem}.", f"This applies to {names}.") for problem, names in remarks
+    ]
+
+
 def write_files(files: Mapping[str, str], target: Path, *, what: str) -> None:
     with _errors_as_failures(what), Builder(target) as builder:
         for name, text in files.items():
@@ -131,11 +156,12 @@ class _Extractor:
         size = self._validate_directory(zip_size)
         if not may_be_empty and next(self._entries(), None) is None:
             raise BadArchive("is a zip file with no files in it. Zip the files again and upload the result.")
-        notes = []
+        notes: list[Note] = []
         if program and (enclosing := self._find_enclosing()):
             self._enclosing = enclosing
             message = f"{capital(self._what)} was zipped with its enclosing folder, which was stepped into."
-            notes.append(Note(message, f"The folder is {quoted('/'.join(enclosing))}."))
+            detail = f"The folder is {quoted('/'.join(enclosing))}."
+            notes += [Note(message, detail), Forgiven(message, detail)]
         with Builder(target) as builder:
             # Links come last, so that nothing is written through one and each is checked in the full tree.
             if self._write_files(builder):

@@ -29,7 +29,7 @@ _OTHER_FORMATS = (
     (0, b"\x28\xb5\x2f\xfd", "a Zstandard file"),
     (0, b"%PDF-", "a PDF document"),
 )
-_DEFLATE64 = 9
+DEFLATE64 = 9
 _UNREADABLE_METHODS = {1: "Shrink", 6: "Implode", 93: "Zstandard", 95: "XZ", 98: "PPMd"}
 _ENCRYPTED_FLAG, _UTF8_FLAG, _DOS_FOLDER = 0x1, 0x800, 0x10
 _UNIX_SYSTEMS = (3, 19)
@@ -111,7 +111,7 @@ def check_readable(entry: Entry) -> None:
     method = entry.info.compress_type
     if entry.info.flag_bits & _ENCRYPTED_FLAG:
         raise BadArchive("is protected by a password. Zip the files again without one.", entry.name)
-    if method not in (ZIP_STORED, ZIP_DEFLATED, _DEFLATE64, ZIP_BZIP2, ZIP_LZMA):
+    if method not in (ZIP_STORED, ZIP_DEFLATED, DEFLATE64, ZIP_BZIP2, ZIP_LZMA):
         raise BadArchive(
             f"uses the compression method {_UNREADABLE_METHODS.get(method, f'number {method}')}, which "
             "cannot be read. Zip the files again with the standard Deflate method."
@@ -124,7 +124,7 @@ def contents(archive: ZipFile, entry: Entry) -> Iterator[bytes]:
     # With bzip2 and LZMA, `zipfile` inflates all that it reads at once, so it is asked for little.
     step = 4096 if method in (ZIP_BZIP2, ZIP_LZMA) else CHUNK_BYTES
     try:
-        if method == _DEFLATE64:
+        if method == DEFLATE64:
             yield from _deflate64_contents(archive, entry.info)
             return
         with archive.open(entry.info) as stream:

@@ -20,8 +20,12 @@ def text(submission: Submission) -> str:
     status = submission.status
     if not status.phase.final:
         return ""
-    lines = [f"The run failed ({status.reason}). {status.message}"] if status.phase is Phase.FAILED else []
-    lines += [f"Note: {note.full}" for note in status.notes if note.message not in (status.message or "")]
+    # The details quote the logs, of which a reviewer may have withheld another than this one.
+    may_quote = not submission.reviewer_withheld(Output.MESSAGE_DETAIL)
+    message = (status.message if may_quote else status.public_message) or ""
+    lines = [f"The run failed ({status.reason}). {message}"] if status.phase is Phase.FAILED else []
+    notes = [note for note in status.notes if note.message not in message]
+    lines += [f"Note: {note.full if may_quote else note.message}" for note in notes]
     if remark := submission.metadata.annotations.get(names.REMARK_ANNOTATION):
         lines.append(remark)
     return "\n".join(["", HEADING, *lines, ""]) if lines else ""
@@ -47,6 +51,6 @@ def is_due(submission: Submission, site: SitePolicies) -> bool:
     closed = gateway.archived and not submission.unreported and not remarked
     if closed or not text(submission) or gateway.footer_sha256 == sha256(submission):
         return False
-    stage, _ = log(submission)
+    stage, name = log(submission)
     addressed = submission.stage_spec(stage).destinations_from is not None
-    return addressed and submission.permission(Output.LOG, site) is Permission.SEND
+    return addressed and submission.permission(Output.LOG, site, name) is Permission.SEND

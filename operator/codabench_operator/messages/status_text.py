@@ -7,19 +7,22 @@ the footer of the uploaded stderr.
 import re
 from dataclasses import dataclass, replace
 
+from codabench_operator.admin_api.activity import MAX_PLACE
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.submission import SitePolicies, Submission
 from codabench_operator.protocol import Stage
-from codabench_operator.reasons import Reason, quoted
+from codabench_operator.reasons import Reason, Wait, quoted
 
 MAX_LENGTH = 8000
 
 IN_REVIEW = "Scored. The result is waiting for a review by the host of the compute worker."
-REJECTED = "The results were rejected by a reviewer."
-NOT_REVIEWED = "The run was scored, but the host of the compute worker did not review its result in time."
 ERASED = "The host of the compute worker has erased this submission's data, so it has no result."
 SEE_THE_LOG = "The end of the stderr log has more."
 LOGS_WITHHELD = "The host of the compute worker has not released the logs, which have more."
+LOGS_HELD = "The logs have more. They appear here if the host of the compute worker releases them."
+NO_SCORE_MAY_LEAVE = (
+    "The host's policy lets none of the scoring program's keys leave. Please tell the organizer."
+)
 SCORES_REFUSED = "The run succeeded, but Codabench refused its scores. Please tell the organizer."
 SHARED_QUEUE = (
     "Another worker shares this queue and made the predictions without uploading them. The organizer should "
@@ -47,6 +50,17 @@ def names_a_scorer(details: str) -> bool:
     return details.startswith(worker(Stage.SCORING, "").words)
 
 
+def waiting(submission: Submission, place: int | None) -> str:
+    """Says why a run has yet to start, if it is paused or waits for a turn."""
+    status = submission.status
+    if status.reason == Wait.PAUSED:
+        return _sanitize(status.public_message or "")
+    if status.reason != Wait.QUEUED or not place:
+        return ""
+    where = f"number {place} in line" if place <= MAX_PLACE else f"behind {MAX_PLACE:,} others"
+    return f"The compute worker is busy. This submission is {where}."
+
+
 def refusal(reason: str) -> Text:
     return with_remark(_sanitize(f"The compute worker could not use Codabench's request: {reason}."))
 
@@ -64,9 +78,10 @@ def with_remark(words: str) -> Text:
 
 def no_column(submission: Submission, site: SitePolicies) -> Text:
     words = "None of the scoring program's keys is a leaderboard column. Please tell the organizer."
-    keys = ", ".join(quoted(key) for key in list(submission.status.scores or ())[:20])
+    posted = submission.outgoing_scores(submission.status.scores or {}, site)
+    keys = ", ".join(quoted(key) for key in list(posted)[:20])
     text = _with_log_hint(submission, site, words, has_more=True)
-    return replace(text, remark=f"{words} Its keys are {keys}.")
+    return text if text.shortened else replace(text, remark=f"{words} Its keys are {keys}.")
 
 
 def failure(submission: Submission, site: SitePolicies) -> Text:
@@ -89,7 +104,8 @@ def _with_log_hint(submission: Submission, site: SitePolicies, words: str, *, ha
         return Text(_sanitize(words))
     if submission.permission(Output.MESSAGE_DETAIL, site) is Permission.SEND:
         return Text(_sanitize(f"{words} {SEE_THE_LOG}"))
-    return Text(_sanitize(f"{words} {LOGS_WITHHELD}"), shortened=True)
+    may_follow = submission.permission(Output.LOG, site) is Permission.HOLD and submission.has_held_files
+    return Text(_sanitize(f"{words} {LOGS_HELD if may_follow else LOGS_WITHHELD}"), shortened=not may_follow)
 
 
 def _sanitize(text: str) -> str:

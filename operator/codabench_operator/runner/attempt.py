@@ -14,11 +14,13 @@ from codabench_operator.protocol import (
     Plan,
     ProgramPlan,
     RemarkBody,
+    Role,
     Stage,
     StageResultBody,
 )
-from codabench_operator.reasons import Failure, FailureHint, Fault, Note, Problem, Reason, quoted
-from codabench_operator.runner import read_only, scoring_input
+from codabench_operator.reasons import Failure, FailureHint, Fault, Forgiven, Note, Problem, Reason
+from codabench_operator.runner import evidence, read_only, scoring_input
+from codabench_operator.runner.blocked import BlockedWatch
 from codabench_operator.runner.client import Gateway
 from codabench_operator.runner.download import MissingSource, TransientFailure
 from codabench_operator.runner.isolation import check_isolation
@@ -49,6 +51,8 @@ class Attempt:
         self._sources = Sources(gateway, plan, folder)
         self._notes: list[Note] = []
         self._hints: list[Note] = []
+        self._scenes: dict[Role, evidence.Scene] = {}
+        self._forgiven: list[Forgiven] = []  # `check` finds those of zips and commands by itself.
         self.has_command = False
         self._has_predictions = False
         self._prefilled: str | None = None  # An output folder that began full has its fingerprint here.
@@ -97,7 +101,7 @@ class Attempt:
     def notes(self) -> list[Note]:
         """The scorer's copy of the predictions and their zip may give the same note, which counts once."""
         notes = [*self._notes, *self._sources.notes, *self.outputs.notes]
-        return list({str(note): note for note in notes}.values())
+        return list({str(note): note for note in notes if not isinstance(note, Forgiven)}.values())
 
     def result(self, *, logs_saved: bool) -> StageResultBody:
         return {
@@ -105,6 +109,7 @@ class Attempt:
             "failure": _cause(self.failure) if self.failure else None,
             "notes": [_remark(note) for note in self.notes[:MAX_REMARKS]],
             "hints": [_hint(hint) for hint in (*self._hints, *self._sources.hints)],
+            "forgiven": [_remark(it) for it in self._forgiven] or None,
             "scores": self._scores,
             "hasCommand": self.has_command,
             "hasEntry": self._plan["takes_entry"] and self._has_predictions,
@@ -151,6 +156,14 @@ class Attempt:
         for launch in launches:
             self._notes += launch.notes
             self._hints += launch.hints
+            role = launch.program.role
+            self._scenes[role] = evidence.Scene(
+                role=role,
+                words=launch.words,
+                program=self._folder / f"{role}-program",
+                entry=submission,
+                scores_entry=roles == ["scoring"] and _is_result_entry(plan),
+            )
         return launches
 
     def _prefill_output(self, submission: Path) -> None:
@@ -197,6 +210,9 @@ class Attempt:
 
         finished = threading.Event()
         repeat(disk.measure, finished)
+        blocked = BlockedWatch(self._gateway.host)
+        if plan["isolated"]:
+            repeat(blocked.sample, finished)
         if "detailedResults" in plan["uploads"]:
             repeat(self.outputs.send_live_page, finished)
         try:
@@ -210,6 +226,10 @@ class Attempt:
             last = self._programs[-1]
             self.outputs.scorer_result = last.exit_code, last.seconds
             self._note_read_only_errors()
+            self._hints += blocked.hints()
+            for program in self._programs:
+                if program.exit_code and not program.stopped:
+                    self._explain(program)
             for launch in launches:
                 launch.check_started()
 
@@ -220,7 +240,14 @@ class Attempt:
                 if program.role != "scoring":  # The scorer may go on to score what little was predicted.
                     self._notes.append(hint)
 
+    def _explain(self, program: Program) -> None:
+        if hint := evidence.explain(self._scenes[program.role], program.last_words):
+            self._hints.append(hint)
+
     def _collect(self) -> None:
+        if self.has_started and not self._prefilled and os.path.lexists(self._folder / "output/metadata"):
+            title = protocol.TITLES[self._programs[-1].role]
+            self._forgiven.append(Forgiven(f"{title} writes a file named metadata, a name that is reserved."))
         if self._stage is Stage.INGESTION:
             self._collect_predictions()
         elif self._programs[-1].exit_code == 0:
@@ -230,11 +257,18 @@ class Attempt:
                     self._folder / "output",
                     max_keys=plan["score_count_limit"],
                     max_key_length=plan["score_key_limit"],
+                    patterns=plan["score_patterns"],
                 )
             except Failure as failure:
-                failure.fault = protocol.blame("scoring")
-                raise
+                if failure.fault:
+                    raise
+                # Many scorers say why they refuse an entry, and then exit with 0.
+                scorer = self._programs[-1]
+                self._explain(scorer)
+                said = scorer.last_words.sentence(protocol.TITLES["scoring"])
+                raise Failure(failure.reason, failure.message, f"{said} {failure.detail}".strip()) from None
             self._scores = found.values
+            self._forgiven += found.forgiven
             self._notes[:0] = found.notes  # Only the first MAX_REMARKS notes are reported.
 
     def _collect_predictions(self) -> None:
@@ -247,12 +281,9 @@ class Attempt:
             # Many ingestion programs catch the participant's exception, print it and exit with 0.
             title = protocol.TITLES[program.role]
             message = f"{title} wrote no predictions to {protocol.APP_OUTPUT}: its log may say why."
-            detail = f"{title}'s stderr ends with {quoted(program.stderr_tail, 300)}."
-            self._hints.append(
-                FailureHint(
-                    message, detail if program.stderr_tail else "", fault=protocol.blame(program.role)
-                )
-            )
+            self._hints.append(FailureHint(message, program.last_words.sentence(title)))
+            if program.last_words.exception:
+                self._explain(program)
         (self._folder / scoring_input.DONE).touch()
         self._has_predictions = True
         self.outputs.ingestion_result = {
@@ -269,6 +300,14 @@ class Attempt:
         if self._prefilled:
             return trees.fingerprint(output) == self._prefilled
         return not any(trees.top_level(output))
+
+
+def _is_result_entry(plan: Plan) -> bool:
+    """Whether the files to score are those that were submitted."""
+    earlier = plan["ingestion"]
+    if earlier:
+        return not (earlier["role"] or earlier["made_elsewhere"])
+    return "predictions" not in plan["sources"]
 
 
 def _cause(failure: Failure) -> CauseBody:

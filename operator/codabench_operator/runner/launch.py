@@ -15,7 +15,7 @@ from codabench_operator.protocol import (
     Plan,
     Role,
 )
-from codabench_operator.reasons import Failure, Fault, Note, Reason, quoted
+from codabench_operator.reasons import Failure, FailureHint, Fault, Forgiven, Note, Reason, quoted
 from codabench_operator.runner.program import Program
 
 
@@ -54,7 +54,11 @@ class Launch:
         if role == "ingestion":  # An ingestion program may start one of the participant's scripts.
             exec_hints.restore_execute_bits(submission)
 
-        self.hints = list(command.notes)
+        self.hints = [note for note in command.notes if not isinstance(note, Forgiven)]
+        if script := exec_hints.missing_script(folder, command.words):
+            message = f"The command of {title} names a script that is not among its files."
+            detail = f"The script is {quoted(script)}."
+            self.hints.append(FailureHint(message, detail, fault=_command_fault(role), decisive=True))
         if exec_hints.gives_shell_a_crlf_script(folder, command.words):
             message = f"The shell script of {title} has Windows (CRLF) line endings. Save it with LF endings."
             self.hints.append(Note(message))

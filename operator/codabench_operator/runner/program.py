@@ -9,13 +9,13 @@ import threading
 import time
 from pathlib import Path
 
-from codabench_operator.protocol import CONTROL, PIPES, STREAMS, ProgramRunBody, Role, log_name
+from codabench_operator.formats import last_words
+from codabench_operator.protocol import CONTROL, PIPES, STREAMS, TITLES, ProgramRunBody, Role, log_name
 from codabench_operator.runner.spool import Spool
 
 PIPE_SIZE = 1 << 20
 MIRROR_LIMIT = 4 << 20  # Each stream may mirror this much. The kubelet keeps only 10 MiB of a log.
-TAIL_BYTES = 4096
-STDERR_TAIL_BYTES = 400
+TAIL_BYTES = 16 << 10  # A traceback through a deep library fits in this.
 
 
 def stop(control: Path) -> None:
@@ -117,10 +117,8 @@ class Program:
             self._capture_thread.join()
 
     @property
-    def stderr_tail(self) -> str:
-        """The last line of its standard error."""
-        lines = self._tails[2][-STDERR_TAIL_BYTES:].decode(errors="replace").strip().splitlines()
-        return lines[-1] if lines else ""
+    def last_words(self) -> last_words.LastWords:
+        return last_words.read(*(tail.decode(errors="replace") for tail in self._tails.values()))
 
     @property
     def output_tail(self) -> str:
@@ -134,7 +132,7 @@ class Program:
             "seconds": round(self.seconds, 3),
             "stopped": self.stopped,
             "outOfMemory": self.out_of_memory,
-            "lastWords": self.stderr_tail if failed else "",
+            "lastWords": self.last_words.sentence(TITLES[self.role]) if failed else "",
         }
 
     def _capture(self, streams: dict[int, tuple[int, Spool]]) -> None:

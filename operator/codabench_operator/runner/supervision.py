@@ -108,5 +108,5 @@ def _should_stop_remaining(ingestion: Program, scorer: Program, *, plan: Plan) -
     fatal = fatal or ingestion.exit_code is None  # Ingestion's whole container was killed.
     if fatal or time.monotonic() - ingestion.ended > AFTER_INGESTION_CRASHED:
         message = "The scoring program, which ran beside the ingestion program, was stopped."
-        raise Failure(Reason.INGESTION_FAILED, message, fault=blame("ingestion"))
+        raise Failure(Reason.INGESTION_FAILED, message)
     return False

@@ -15,8 +15,8 @@ ADVICE: dict[str, str] = {
     Reason.NOT_ALLOWED: "Change the Submission, or allow what it asks for under the chart's `allow`.",
     Reason.DATASET_REFUSED: "Correct the task's `site-dataset.txt`, or the queue's `datasets`.",
     Reason.PROGRAM_NOT_STARTED: "Use a command that the image has, or set `spec.entrypoint`.",
-    Reason.INGESTION_FAILED: "Read the stderr of ingestion in the logs.",
-    Reason.SCORING_FAILED: "Read the stderr of the program that the message names first.",
+    Reason.INGESTION_FAILED: "Read the exception that the message quotes, and the logs of ingestion.",
+    Reason.SCORING_FAILED: "Read the exception that the message quotes, and the logs of scoring.",
     Reason.TIME_LIMIT_EXCEEDED: "Make the program faster, or raise its time limit.",
     Reason.OUT_OF_MEMORY: "Make the program use less memory, or raise `resources.limits.memory`.",
     Reason.DISK_LIMIT_EXCEEDED: "Make the program write less, or raise `workspace.size`.",
@@ -52,6 +52,6 @@ ADVICE: dict[str, str] = {
     Wait.UPLOADING: "If this lasts, the receipt says what the storage answers.",
     Wait.RETRYING: _NOTHING,
     Wait.AWAITING_SCORING: "Codabench sends scoring by itself. Otherwise, add `spec.scoring`.",
-    Wait.AWAITING_APPROVAL: "A reviewer must approve or reject the result.",
+    Wait.AWAITING_APPROVAL: "A reviewer must run `kubectl codabench approve` or `reject`.",
     Wait.UNREADABLE: "Correct the field that the message names, or delete the Submission.",
 }

@@ -63,7 +63,8 @@ def content(record: Record) -> str | None:
     if record.pruned or record.heads:
         return json.dumps(record.pruned or record.heads)
     if not sending:
-        return record.comment
+        withheld = f"Withheld: {', '.join(record.withheld)}. " if record.withheld else ""
+        return f"{withheld}{record.comment or ''}".strip() or record.comment
     if sending.output is Output.SCORES:
         return (
             UNKNOWN if sending.scores is None else " ".join(f"{k}={v!r}" for k, v in sending.scores.items())

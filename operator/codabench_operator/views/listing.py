@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 from codabench_operator.admin_api.history import RunSummary
 from codabench_operator.api.base import now
+from codabench_operator.api.status import Phase
+from codabench_operator.reasons import Reason
 from codabench_operator.views import figures, run_facts, tables
 from codabench_operator.views.tables import Cell
 
@@ -16,6 +18,13 @@ def whereabouts(run: RunSummary) -> str:
     if run.erased:
         return "erased"
     return "cluster" if run.live else "archive"
+
+
+def shown_reason(run: RunSummary) -> str | None:
+    """Returns what the phase does not say. A run can be scored although its ingestion has crashed."""
+    if run.crashed and run.phase in (Phase.SUCCEEDED, Phase.AWAITING_APPROVAL):
+        return Reason.INGESTION_FAILED
+    return run.reason if run.reason != run.phase else None
 
 
 def table(entries: Sequence[RunSummary], *, wide: bool) -> str:
@@ -33,7 +42,7 @@ def table(entries: Sequence[RunSummary], *, wide: bool) -> str:
             entry.name,
             run_facts.run_id(entry.uid),
             entry.phase,
-            entry.reason if entry.reason != entry.phase else None,
+            shown_reason(entry),
             *([str(entry.place or "")] if place_title else []),
             figures.age((now() - entry.created).total_seconds()),
             whereabouts(entry),

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from codabench_operator.api.status import Phase, Status
 from codabench_operator.protocol import LogPath, Stage
 
 
@@ -48,3 +49,16 @@ def _order(file: LogPath) -> tuple[int, int, bool, bool, bool]:
         file.program == "scoring",
         file.stream == "stderr",
     )
+
+
+def most_telling(files: list[LogPath], status: Status) -> str:
+    """Returns the log to open: the errors of the first program that failed, or else the latest output."""
+    attempts = {it.stage: it.attempt for it in files}
+    latest = [it for it in files if it.program and it.attempt == attempts[it.stage]]
+    failed = [it for it in latest if status.exit_codes.get(it.program or "")]
+    if failed:
+        return [it for it in failed if it.program == failed[0].program][-1].path
+    if latest:
+        streams = [it for it in latest if it.program == latest[-1].program]
+        return streams[-1 if status.phase is Phase.FAILED else 0].path
+    return files[-1].path if files else ""

@@ -26,6 +26,8 @@ def parse_period(since: str | None, until: str | None) -> Period:
         except ValueError as error:
             raise BadPeriod(field, str(error)) from None
     found = Period(since=bounds["since"], until=bounds["until"])
+    if found.since and found.since > now and not found.until:
+        raise BadPeriod("since", "it is in the future")
     if found.since and found.until and found.since >= found.until:
         raise BadPeriod("until", "it must be later than the period's start, and is not itself included")
     return found
@@ -34,6 +36,9 @@ def parse_period(since: str | None, until: str | None) -> Period:
 def parse_time(text: str, now: datetime) -> datetime:
     """Returns the moment that `text` names. A time without a zone is in UTC. It raises only ValueError."""
     typed = text.strip()
+    midnight = now.replace(hour=0, minute=0, second=0)
+    if named := {"now": now, "today": midnight, "yesterday": midnight - timedelta(days=1)}.get(typed.lower()):
+        return named
     try:
         if re.fullmatch(r"([0-9]+(\.[0-9]+)?[smhdw])+", typed):
             parts = re.findall(r"([0-9.]+)([smhdw])", typed)

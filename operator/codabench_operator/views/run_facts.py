@@ -1,5 +1,6 @@
 """The facts of one run, as `describe` and the console show them."""
 
+import json
 from collections.abc import Container
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from codabench_operator.api.receipt import Outcome
 from codabench_operator.api.status import Phase, Status
 from codabench_operator.api.submission import Submission
 from codabench_operator.protocol import OUTPUT_FILES, Stage
-from codabench_operator.views import figures, run_facts, timeline
+from codabench_operator.views import figures, timeline
 
 
 @dataclass(frozen=True)
@@ -66,21 +67,31 @@ def stopped_by(submission: Submission) -> str | None:
     return f"an unnamed user, who {'patched' if spec.cancelled else 'deleted'} the Submission"
 
 
+def decided(submission: Submission) -> str:
+    """Returns a phrase such as `rejected by ann` for a Submission that has its verdict."""
+    review = submission.spec.review
+    return f"{submission.spec.approval}".lower() + (f" by {review.reviewer}" if review else "")
+
+
 def verdict(submission: Submission) -> str | None:
     approval, given = submission.spec.approval, submission.spec.review
     if not approval:
-        return None
-    return f"{approval} by {given.reviewer}\n{given.comment}" if given else f"{approval} (unnamed)"
+        return (
+            "Its logs and outputs are held. An approval releases them." if submission.has_held_files else None
+        )
+    if not given:
+        return f"{approval} (unnamed)"
+    withheld = f", withholding {', '.join(given.withhold)}" if given.withhold else ""
+    return f"{approval} by {given.reviewer}{withheld}\n{given.comment}"
 
 
-def facts(run: run_facts.Run) -> dict[str, str]:
+def facts(run: Run) -> dict[str, str]:
     submission = run.submission
     metadata, status, workspace = submission.metadata, submission.status, submission.status.workspace
     fields = {
         "Name": metadata.name,
         "Namespace": metadata.namespace,
-        "Run": run_facts.run_id(metadata.uid)
-        + ("" if run.live else " (deleted; this is the archive's copy)"),
+        "Run": run_id(metadata.uid) + ("" if run.live else " (deleted; this is the archive's copy)"),
         "Labels": "\n".join(f"{key}={value}" for key, value in metadata.labels.items()),
         "Created": figures.moment(metadata.creation_timestamp),
         "Codabench": submission.codabench_phase and f"phase {submission.codabench_phase}",
@@ -93,11 +104,11 @@ def facts(run: run_facts.Run) -> dict[str, str]:
         "Policy": status.policy and _policy(status.policy),
         "Workspace": workspace and f"{workspace.claim_name} ({workspace.state}) {workspace.message or ''}",
         "Archive": run.path,
-        "Phase": run_facts.state(status),
+        "Phase": state(status),
         "Message": status.message,
         "Stopped by": stopped_by(submission),
         "Approval": verdict(submission),
-        "URL expiry": _expiry(status) if status.awaits_approval else None,
+        "URL expiry": _expiry(status) if submission.is_reviewable else None,
     }
     return {label: value for label, value in fields.items() if value}
 
@@ -108,7 +119,7 @@ def _dataset(submission: Submission) -> str:
     return "\n".join([submission.dataset, *folders])
 
 
-def steps(run: run_facts.Run) -> list[timeline.TimelineStep]:
+def steps(run: Run) -> list[timeline.TimelineStep]:
     submission = run.submission
     last_known = submission.metadata.deletion_timestamp or submission.status.since
     end = submission.status.completion_time or (now() if run.live else last_known)
@@ -130,6 +141,7 @@ def _policy(policy: Policy) -> str:
         f"network {policy.network.mode}",
         "needs approval" if policy.require_approval else "",
         f"withholds {', '.join(withheld)}" if withheld else "",
+        f"limits the scores to {json.dumps(policy.scores.dump())}" if policy.scores else "",
     ]
     return "; ".join(filter(None, parts))
 

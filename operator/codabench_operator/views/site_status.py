@@ -29,6 +29,8 @@ class SiteStatus(Model):
     pause: Order | None = None
     max_running: int | None = None
     queues: list[QueueStatus] = Field(default_factory=list)
+    has_counts: bool = True
+    """If false, the controller did not answer, so the queues' counts and limits mean nothing."""
     gpus_in_use: int | None = None
     gpus: int | None = None
     reviews_due: int | None = None

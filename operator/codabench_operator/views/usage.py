@@ -1,25 +1,44 @@
 """The rows of a usage report."""
 
-from codabench_operator.admin_api.history import Usage, UsageQuery
+import math
+from collections import Counter
+
+from codabench_operator.admin_api.history import UNDETERMINED, Usage, UsageQuery
+from codabench_operator.reasons import Fault, Reason
 from codabench_operator.views.tables import Cell
 
 UNKNOWN = "unknown"
+FAILURES = (*Fault, UNDETERMINED, Reason.REJECTED)
+
+
+def hours_text(hours: float) -> str:
+    """A short run's hours keep two digits, so that they do not all read 0.00."""
+    return f"{hours:.2f}" if hours >= 0.1 or not hours else f"{hours:.{1 - math.floor(math.log10(hours))}f}"
+
+
+def total(found: list[Usage]) -> Usage:
+    numbers = [name for name, value in Usage(queue="") if isinstance(value, int | float)]
+    sums = {name: sum(getattr(it, name) for it in found) for name in numbers}
+    failures = sum((Counter(it.failures) for it in found), Counter[str]())
+    return Usage.model_validate({"queue": "Total", "failures": failures, **sums})
 
 
 def rows(found: list[Usage], query: UsageQuery, *, exact: bool) -> list[list[Cell]]:
     keys = ["QUEUE", "PARTICIPANT"] if query.by == "participant" else ["QUEUE"]
     outcomes = ["RUNS", "SUCCEEDED", "FAILED", "CANCELLED", "UNFINISHED"]
-    table: list[list[Cell]] = [
-        [*keys, *outcomes, "CPU HOURS", "MEMORY GIB HOURS", "GPU HOURS", "UNKNOWN RUNS"]
-    ]
+    titles = [*keys, *outcomes, "CPU HOURS", "MEMORY GIB HOURS", "GPU HOURS", "UNKNOWN RUNS"]
+    failures = [it for it in FAILURES if exact or any(it in usage.failures for usage in found)]
+    table: list[list[Cell]] = [[*titles, *(f"FAILED: {it.upper()}" for it in failures)]]
     for it in found:
         hours = [it.cpu_hours, it.memory_gib_hours, it.gpu_hours]
-        shown: list[Cell] = [round(each, 6) if exact else f"{each:.2f}" for each in hours]
+        shown: list[Cell] = [round(each, 6) if exact else hours_text(each) for each in hours]
         if it.unknown_runs and not any(hours):
             shown = [UNKNOWN] * len(hours)
         counts = [it.runs, it.succeeded, it.failed, it.cancelled, it.unfinished]
         owner = (
             [it.queue or None, it.participant or None] if query.by == "participant" else [it.queue or None]
         )
-        table.append([*owner, *counts, *shown, it.unknown_runs])
+        table.append(
+            [*owner, *counts, *shown, it.unknown_runs, *(it.failures.get(each, 0) for each in failures)]
+        )
     return table

@@ -51,7 +51,7 @@ def test_a_program_downloads_over_an_allowed_network(runs):
 
 
 def test_a_closed_network_is_named_and_not_retried(runs):
-    runs["closed"].fails("ScoringFailed", "Organizer", "The network is closed", detail=["private-package"])
+    runs["closed"].fails("ScoringFailed", None, "The network is closed", detail=["private-package"])
     assert b"Retrying" not in runs["closed"].uploaded("scoring.stderr")
 
 

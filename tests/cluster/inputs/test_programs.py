@@ -107,7 +107,7 @@ def runs(release, storage):
 def test_results_are_scored_although_ingestion_fails(runs):
     assert runs["results"].scores() == {"answer": 4}
     assert runs["results"].noted("The ingestion program exited with code 1", "No module named")
-    assert runs["results"].noted("usual for a submission of results")
+    assert runs["results"].noted("whatever the crashed program left")
     assert runs["results"].status["stages"]["ingestion"]["exitCodes"] == {"ingestion": 1}
 
 
@@ -119,7 +119,7 @@ def test_an_ingestion_error_that_does_not_fail_the_run_fails_no_job(runs):
 
 
 def test_a_program_cannot_claim_that_it_never_started(runs):
-    runs["forger"].fails("IngestionFailed", "Participant", "exited with code 127")
+    runs["forger"].fails("IngestionFailed", None, "exited with code 127")
 
 
 def test_the_scorer_finds_the_elapsed_time_and_ingestions_own_metadata(runs):
@@ -141,7 +141,7 @@ def test_programs_that_run_together_talk_through_the_shared_folder(runs, name, r
 
 
 def test_a_scorer_that_dies_beside_ingestion_is_named(runs):
-    public = runs["scorer dies"].fails("ScoringFailed", "Organizer", detail=["private last words"])
+    public = runs["scorer dies"].fails("ScoringFailed", None, detail=["private last words"])
     assert public.startswith("The scoring program exited with code 1. ")
 
 

@@ -193,14 +193,28 @@ def test_a_reviewer_works_through_the_inbox_by_keyboard(lab, entries, link, page
     expect(page.locator("#stays")).to_contain_text("predictions")
     assert unzipped(downloaded(page, "Download outputs/predictions.zip"))["answer"] == b"42"
     page.keyboard.press("Escape")
-    page.keyboard.type("a b\n")  # This was meant for the comment, and must decide nothing.
+    for stray in ("a b\n", "shows patient data\n", "ar\n"):  # These were meant for the comment.
+        page.keyboard.type(stray)
+        expect(page.locator("#prompt")).to_contain_text("is ignored")
+        page.keyboard.press("Escape")
+    page.get_by_role("button", name="Approve").focus()
+    for key in ("a", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#prompt")).to_contain_text("Press Enter to reject")
+    page.keyboard.press("Escape")
+    page.locator("iframe").click()
+    expect(page.locator("iframe")).not_to_be_focused()
     page.keyboard.press("j")
     at(second)
     page.keyboard.type("cA patient is named.")
     page.keyboard.press("Escape")
+    page.keyboard.press("k")
+    at(first)
+    page.keyboard.press("j")
+    at(second)
     page.keyboard.type("r\n")
     at(third)
-    expect(page.get_by_role("status")).to_have_text(f"{second.name} was rejected.")
+    expect(page.locator(".notice.good")).to_have_text(f"{second.name} was rejected.")
     page.keyboard.type("a\n")
     at(first)
     page.get_by_role("button", name="Approve").click()
@@ -209,6 +223,7 @@ def test_a_reviewer_works_through_the_inbox_by_keyboard(lab, entries, link, page
     assert [lab.reported(entry).status for entry in entries] == ["Finished", "Failed", "Finished"]
     review = {"reviewer": "reviewer@hospital.test", "comment": "A patient is named."}
     assert second.get()["spec"]["review"] == review
+    assert first.get()["spec"]["review"]["withhold"] == ["detailedResults"]
 
 
 def test_a_host_follows_a_run_from_the_pause_to_its_cancellation(lab, link, page):
@@ -225,9 +240,10 @@ def test_a_host_follows_a_run_from_the_pause_to_its_cancellation(lab, link, page
     expect(log).to_have_text("the first line")
     run.unblock("ingestion")
     expect(log).to_contain_text("the last line")
+    expect(log.locator("mark")).to_contain_text("bytes are skipped here")
     expect(page.locator(".position")).to_contain_text("of 67,072,029")
     assert len(log.text_content()) < 500_000
-    page.get_by_label("Text to find").fill("LINE 0654321")
+    page.get_by_label("Text to find in the logs").fill("LINE 0654321")
     click(page, "Find", "button")
     expect(log.locator("mark")).to_have_text("line 0654321")
     click(page, "Start", "button")
@@ -261,9 +277,12 @@ def test_runs_are_filtered_and_sorted_through_the_address(lab, link, page):
     expect(page.locator("#receipt")).to_contain_text("Withheld")
     page.goto(f"{link('viewer')}runs?phase=Failed&name=sort")
     click(page, "sort-none")
-    expect(page.locator("#reason")).to_contain_text(re.compile("ScoringFailed.*fault.*What to do", re.S))
-    page.goto(f"{link('viewer')}runs?since=yesterday")
-    expect(page.get_by_role("alert")).to_contain_text("'yesterday' is not an age")
+    expect(page.locator("#reason")).to_contain_text(
+        re.compile("ScoringFailed.*undetermined.*What to do", re.S)
+    )
+    page.goto(f"{link('viewer')}runs?since=lately")
+    expect(page.get_by_role("alert")).to_contain_text("'lately' is not an age")
+    expect(page.get_by_label("Since")).to_have_value("lately")
 
 
 def test_audit_and_usage_answer_for_a_period(lab, link, page):
@@ -280,7 +299,7 @@ def test_audit_and_usage_answer_for_a_period(lab, link, page):
     assert [(it["CONTENT"], it["BY"]) for it in scores] == [("accuracy=1.0", "approved by (unnamed)")]
     head = page.locator("#head").text_content()
     click(page, "Verify the log")
-    page.get_by_label("A head").fill(head)
+    page.get_by_label("A head").fill(f"Head: {head} (record 1)")
     click(page, "Verify against it", "button")
     expect(page.locator("main")).to_contain_text("include the head that you gave")
 
@@ -295,9 +314,113 @@ def test_audit_and_usage_answer_for_a_period(lab, link, page):
     expect(page.get_by_role("navigation")).to_be_hidden()
 
 
-def test_pages_recover_when_the_gateway_comes_back(lab, link, page):
+def test_a_reviewer_finds_a_name_that_the_picture_hides_and_learns_of_anothers_verdict(lab, link, page):
+    content = (
+        "<meta charset=iso-8859-1><body style='background: rgb(0, 0, 0); color: #fff'><p>Größe</p>"
+        "<math><mi>dice</mi></math><script>plot(['J\\u00f6rg'])</script>"
+    ).encode("latin-1")
+    scorer = program(SCORE, f"open('/app/output/detailed_results.html', 'wb').write({content!r})")
+    run = lab.run(lab.submit(task(scoring=scorer), queue="hospital"))
+    run.reaches("AwaitingApproval")
+    page.goto(f"{link('reviewer')}reviews")
+    click(page, run.name)
+    picture = page.frame_locator("iframe")
+    expect(picture.locator("body")).to_have_css("background-color", "rgb(0, 0, 0)")
+    expect(picture.locator("body")).to_contain_text("Größedice")
+    expect(page.locator("#undrawn")).to_contain_text("Jörg")
+    expect(page.get_by_role("checkbox", name="detailedResults")).not_to_be_checked()
+    expect(page.get_by_role("checkbox", name="scoring.stdout")).to_be_checked()
+    page.get_by_label("Text to find in all").fill("JÖRG")
+    click(page, "Search", "button")
+    expect(page.locator("#matches")).to_contain_text("scoringOutput: detailed_results.html")
+
+    (blind := page.context.new_page()).route("**/state", lambda route: route.abort())
+    blind.goto(page.url)
+    blind.get_by_label("Comment").fill("Mine.")
+    run.patch(approval="Rejected")
+
+    expect(page.locator("#closed")).to_contain_text("was already rejected")
+    expect(page.get_by_role("button", name="Approve")).to_be_disabled()
+    blind.get_by_role("button", name="Reject").click()
+    expect(blind.locator("#prompt")).to_contain_text(re.compile("not recorded.*already rejected"))
+    expect(blind.get_by_label("Comment")).to_have_value("Mine.")
+
+
+def test_the_viewer_stays_on_the_output_and_then_opens_on_the_crash(lab, link, page):
+    ingest = """
+        import sys
+        print("working", flush=True)
+        print("a warning", file=sys.stderr, flush=True)
+        gate()
+        raise KeyError("the cause")
+    """
+    run = lab.release.submit(spec(ingest, "print('a needle'); exit('nothing to score')"))
+    run.running("ingestion")
+    page.goto(f"{link('viewer')}runs?name={run.name}")
+    click(page, run.name)
+    expect(page.get_by_label("File", exact=False).first).to_contain_text("ingestion.stderr")
+    expect(page.locator(".log")).to_have_text("working")
+    run.unblock("ingestion")
+    run.archived()
+    page.reload()
+    expect(page.locator(".log")).to_contain_text("KeyError: 'the cause'")
+    page.get_by_label("Text to find in the logs").fill("NEEDLE")
+    click(page, "Find", "button")
+    expect(page.locator(".log mark")).to_have_text("needle")
+    page.goto(page.url)
+    expect(page.locator(".log mark")).to_have_text("needle")
+    assert "scoring.stdout" in page.url
+
+
+def test_every_count_of_running_runs_is_the_same(lab, link, page):
+    cpus = {"resources": {"requests": {"cpu": "64"}}}
+    runs = [lab.release.submit(it) for it in (spec("", None), spec(ingestion=cpus), spec("forever()"))]
+    runs[0].reaches("AwaitingScoring")
+    runs[1].until(lambda status: status.get("stages", {}).get("ingestion", {}).get("blocked"))
+    runs[2].running("ingestion")
     page.goto(link("viewer"))
+    expect(page.locator("#tiles b").first).to_have_text("1")
+    expect(page.locator("#running .name")).to_have_text([runs[2].name])
+    expect(page.get_by_role("row", name="No queue").locator(".number")).to_have_text(
+        ["2", re.compile(""), "1", "0"]
+    )
+    assert b"1 running" in lab.release.cli("status").stdout
+    lab.release.cli("cancel", *(run.name for run in runs))
+
+
+def test_a_report_claims_no_time_that_has_yet_to_come(link, page):
+    page.goto(f"{link('viewer')}report?since=2020-01&until=2999-01")
+    expect(page.locator(".heading").first).not_to_contain_text("2999")
+    expect(page.locator(".heading").first).to_contain_text("Made by viewer@hospital.test at")
+    page.goto(f"{link('viewer')}audit?since=2999-01")
+    expect(page.locator("#ignored")).to_contain_text("in the future")
+
+
+def test_a_pause_shows_while_the_controller_is_down(lab, link, page):
+    lab.release.scale("controller", 0)
+    try:
+        page.goto(link("host"))
+        page.locator("summary", has_text="Pause the site").click()
+        page.keyboard.press("Escape")
+        expect(page.locator(".ask[open]")).to_have_count(0)
+        ask(page, "Pause the site", "No controller.")
+        expect(page.locator("#notices")).to_contain_text(
+            re.compile("No controller.*controller has no pod", re.S)
+        )
+        expect(page.locator("#queues")).to_contain_text(re.compile("hospital.*Paused.*unknown", re.S))
+    finally:
+        lab.release.scale("controller", 1)
+        lab.release.cli("resume")
+
+
+def test_pages_recover_when_the_gateway_comes_back(lab, link, page):
+    lab.release.cli("pause")
+    run = lab.release.submit(spec())
+    page.goto(link("viewer"))
+    expect(page.locator("#waiting")).to_contain_text(run.name)
     lab.release.scale("gateway", 0)
+    lab.release.kubectl("delete", "submission", run.name)
+    lab.release.cli("resume")
     expect(page.locator("#connection")).to_contain_text("out of date")
     (late := page.context.new_page()).goto(f"{link('viewer')}usage")
     expect(late.locator("h1")).to_have_text("The site is not answering")
@@ -306,3 +429,4 @@ def test_pages_recover_when_the_gateway_comes_back(lab, link, page):
 
     expect(page.locator("#connection")).to_be_hidden()
     expect(late.locator("h1")).to_have_text("Usage")
+    expect(page.locator("#waiting")).to_contain_text("Nothing is waiting")

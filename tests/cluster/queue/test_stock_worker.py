@@ -173,7 +173,7 @@ def test_ingestion_beside_the_scorer_has_the_results_without_the_references(lab,
 
 def test_a_read_only_folder_is_explained_in_a_log_even_where_logs_are_withheld(lab, entries):
     row = lab.reported(entries.tripped)
-    assert "writableDatasets: Always" in lab.run(entries.tripped).failure("ScoringFailed", "Organizer")
+    assert "writableDatasets: Always" in lab.run(entries.tripped).failure("IngestionFailed", "Organizer")
     ((log, text),) = row.appended
     assert (row.status, log) == ("Failed", "scoring_stderr")
     assert row.details in text

@@ -149,29 +149,14 @@ def test_finished_without_scores_becomes_a_failure():
     assert step(SUCCEEDED, finished("a"), scores="Accepted", **ours) == Close()
 
 
-def reviewed(verdict):
-    return submission(
-        spec={**SCORING, "approval": verdict}, phase="Succeeded", scores={"a": 1}, completionTime=NOW
+def test_only_the_keys_and_digits_that_the_policy_allows_are_posted():
+    scored = submission(
+        spec=SCORING, phase="Succeeded", scores={"a": 0.8765, "case 7": 1}, completionTime=NOW
     )
-
-
-def test_scores_wait_for_an_approval_that_the_site_asked_for_late():
-    assert step(SUCCEEDED, "Running", site=REVIEWING).text.words == status_text.IN_REVIEW
-    waiting = step(SUCCEEDED, "Preparing", site=REVIEWING, told="Preparing", review_told=True)
-    assert waiting == Idle(NOW + timedelta(days=4))
-
-
-@pytest.mark.parametrize(
-    ("about", "days", "state", "words"),
-    [
-        (reviewed("Approved"), 0, "Finished", ""),
-        (reviewed("Rejected"), 0, "Failed", status_text.REJECTED),
-        (SUCCEEDED, 4, "Failed", status_text.NOT_REVIEWED),
-    ],
-)
-def test_codabench_hears_how_a_late_review_ends(about, days, state, words):
-    told = step(about, "Preparing", site=REVIEWING, now=NOW + timedelta(days=days), running="scoring")
-    assert (told.state, told.text.words) == (state, words)
+    site = Settings(policy={"scores": {"keys": ["a"], "decimals": 2}})
+    assert step(scored, finished(), site=site, finishing=True) == PostScores({"a": 0.88})
+    told = step(scored, "Running", site=Settings(policy={"scores": {"keys": ["b"]}}))
+    assert (told.state, told.text.words) == ("Failed", status_text.NO_SCORE_MAY_LEAVE)
 
 
 def test_scores_that_were_posted_before_review_was_required_are_not_held():

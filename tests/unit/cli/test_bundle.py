@@ -11,6 +11,8 @@ from codabench_operator.bundle.plan import RunOptions
 from codabench_operator.errors import CliError
 from tests.unit.cli import samples
 
+OLDER = RunOptions(dialect=Dialect.OLDER)
+
 
 @pytest.fixture
 def plan(tmp_path):
@@ -66,7 +68,7 @@ def test_options_override_the_bundle(plan, tmp_path):
     assert spec["ingestion"]["resources"] == {"limits": {"memory": "1Gi", "nvidia.com/gpu": 2}}
     assert spec["scoring"]["resources"] == {"limits": {"memory": "1Gi"}}
     assert spec["ingestion"]["duringScoring"] is spec["ingestion"]["seesScoringFiles"] is True
-    assert specs(plan(bundle))["old-numbers-1"]["runSubmissionCommand"] is True
+    assert specs(plan(bundle, options=OLDER))["old-numbers-1"]["runSubmissionCommand"] is True
 
 
 @pytest.mark.parametrize(
@@ -152,9 +154,9 @@ def test_a_local_folder_stands_for_a_dataset_key(plan, tmp_path):
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        (RunOptions(), ["older", True, None]),
+        (OLDER, ["older", True, None]),
         (
-            RunOptions(dialect=Dialect.NEWER, writable_datasets=WritableDatasets.NEVER),
+            RunOptions(writable_datasets=WritableDatasets.NEVER),
             ["newer", None, "Never"],
         ),
     ],
@@ -169,7 +171,7 @@ def test_every_missing_or_bad_metadata_file_is_named(plan, tmp_path):
     (bundle / "ingestion/metadata.yaml").unlink()
     samples.write(tmp_path / "doubler", {"metadata": "command:sh model.sh"})
     with pytest.raises(CliError, match=r"'ingestion/' has no metadata file.*\n.*doubler' lacks the space"):
-        plan(bundle).check_metadata(of_submissions=True)
+        plan(bundle, options=OLDER).check_metadata(of_submissions=True)
 
 
 def test_several_submissions_get_distinct_names(plan, tmp_path):

@@ -8,6 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from codabench_operator.bundle.check.report import examine
 from codabench_operator.bundle.plan import RunOptions
 from codabench_operator.bundle.reader import Bundle
+from codabench_operator.bundle.task_datasets import SiteQueue
+from codabench_operator.config.settings import Settings
 from codabench_operator.errors import CliError
 from tests.support.seeding import seeded
 from tests.unit.cli import samples
@@ -200,3 +202,44 @@ def test_a_cluster_that_cannot_be_reached_costs_no_other_finding(bundle, site):
     site.run = refuse
     (bundle / "terms.md").unlink()
     assert [finding["where"] for finding in site.data("check", bundle)["findings"]] == ["terms", "solutions"]
+
+
+@pytest.mark.parametrize(
+    ("metadata", "words"),
+    [
+        (b"command: python3 ingest.py $input_data", "'/app/input_data_data'"),
+        (b"command: python3 ${program}/ingest.py", "'${program}/ingest.py'"),
+        ("command: python3 ingest.py".encode("utf-16"), "not saved as UTF-8"),
+        (b"command: ./ingest.py", "execute bit"),
+    ],
+)
+def test_a_command_that_only_this_operator_forgives_is_a_finding(bundle, metadata, words):
+    (script,) = (bundle / "ingestion").glob("*.py")
+    script.rename(bundle / "ingestion/ingest.py")
+    (bundle / "ingestion/metadata.yaml").write_bytes(metadata)
+    (message,) = findings(bundle).values()
+    assert words in message
+    assert "Codabench's own worker" in message
+
+
+def test_a_folder_around_a_program_is_a_finding_unless_this_site_will_run_it(bundle):
+    samples.zipped(bundle / "scoring", bundle / "scoring.zip", "scoring/")
+    (message,) = findings(bundle, STARTER.replace("scoring/", "scoring.zip")).values()
+    assert "enclosing folder" in message
+    queue = SiteQueue("lab", Settings(queues={"lab": {}}))
+    report = examine(Bundle(bundle, bundle.parent, {}), RunOptions(queue=queue))
+    assert report.findings == []
+    assert any("enclosing folder" in note for note in report.notes)
+
+
+@pytest.mark.parametrize(
+    "command", ["python3 -u gone.py", "env A=1 python -W ignore gone.py x.py", "./gone.py"]
+)
+def test_a_missing_script_is_found_behind_options(bundle, command):
+    (bundle / "scoring/metadata.yaml").write_text(f"command: {command}")
+    assert "gone.py', and no such file" in findings(bundle)["tasks[0].scoring_program"]
+
+
+def test_a_colon_in_a_title_is_quoted_with_its_remedy(bundle):
+    with pytest.raises(CliError, match=r"line 2 .* It reads 'title: A: B'.* in quotes"):
+        findings(bundle, "version: 2\ntitle: A: B\n")

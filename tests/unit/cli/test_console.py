@@ -94,7 +94,7 @@ def test_a_trend_counts_outcomes_and_waits_by_the_hour(site):
     for name, status in {
         "good": {"startTime": late + timedelta(seconds=10)},
         "bad": {"phase": "Failed", "fault": "Cluster", "startTime": late + timedelta(seconds=50)},
-        "waiting": {"phase": "Pending", "startTime": None},
+        "plain": {"phase": "Failed", "startTime": None},
     }.items():
         write_run(site.archive.root, finished_run(name, late, status=status))
     write_run(site.archive.root, finished_run("next-day", START + timedelta(days=1)))
@@ -107,7 +107,7 @@ def test_a_trend_counts_outcomes_and_waits_by_the_hour(site):
     assert [(it.series, it.top, it.height) for it in chart.columns[5].segments] == [
         ("Succeeded", 75, 25),
         ("Cluster", 50, 25),
-        ("Unfinished", 25, 25),
+        ("Undetermined", 25, 25),
     ]
     assert charts.waits(trend).columns[5].texts == {"Longest": "50.0s", "Mean": "30.0s"}
     assert SiteClient(site).search(Search(filter=RunFilter(name_part="ai"))).total == 1

@@ -52,7 +52,20 @@ def test_the_guard_refuses(browse, method, path, headers, words):
     assert words in response.text
 
 
-@pytest.mark.parametrize("page", ["runs", "reviews", "audit", "usage", "report", "audit/verification"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "runs",
+        "rankings",
+        "ranking",
+        "reviews",
+        "reviews?list=held",
+        "audit",
+        "usage",
+        "report",
+        "audit/verification",
+    ],
+)
 def test_a_page_opens_with_every_protective_header(browse, run, page):
     response = browse(f"/token/{page}", Origin=ORIGIN)
     assert response.status_code == 200
@@ -67,7 +80,8 @@ def test_the_list_links_to_a_run_and_filters(browse, run):
 
 def test_a_runs_page_gives_advice_and_shows_markup_as_text(browse, run):
     page = browse(run).text
-    assert "Read the stderr" in page
+    assert "Read the exception" in page
+    assert "the fault is undetermined" in page
     assert "&lt;script&gt;alert(1)" in page
     assert HOSTILE not in page
 
@@ -84,10 +98,29 @@ def test_a_log_comes_as_data_and_a_file_as_a_download(browse, run):
     {
         "a run that is gone": ("/token/runs/gone/20300101T000000Z-00000000", 404, "no such run"),
         "a wrong phase": ("/token/runs?phase=Done", 400, "must be one of"),
-        "a wrong period": ("/token/audit?since=yesterday", 400, "30d"),
+        "a wrong period": ("/token/audit?since=lately", 200, "This page ignores it"),
+        "a wrong period for a file": ("/token/audit.csv?since=lately", 400, "30d"),
+        "a start after the end": ("/token/report?since=2999-01", 400, "in the future"),
+        "a mistyped score": ("/token/runs?sort=dise", 200, "None of these runs has the score"),
     },
 )
-def test_a_mistake_gets_a_page_that_names_it(browse, path, status, words):
+def test_a_mistake_gets_a_page_that_names_it(browse, run, path, status, words):
     response = browse(path)
     assert response.status_code == status
     assert words in response.text
+
+
+def test_a_ranking_has_each_participants_best_run_on_its_own_dataset(browse, site):
+    runs = [("a", "1", "dev", 0.5), ("b", "1", "dev", 0.7), ("c", "2", "dev", 0.6), ("d", "2", "final", 0.9)]
+    for name, participant, dataset, dice in runs:
+        status = {"scores": {"dice": dice}, "dataset": {"name": dataset}}
+        write_run(site.archive.root, finished_run(name, queue="lab", participant=participant, status=status))
+
+    def ranked(query):
+        return [line.split(",")[:2] for line in browse(f"/token/ranking.csv?{query}").text.splitlines()[1:]]
+
+    assert ranked("queue=lab&dataset=dev&sort=dice") == [["1", "b"], ["2", "c"]]
+    assert ranked("queue=lab&dataset=dev&sort=dice&order=asc") == [["1", "a"], ["2", "c"]]
+    assert "ranking?queue=lab&amp;dataset=final" in browse("/token/rankings").text
+    listed = browse("/token/runs.csv?sort=dice&order=asc").text.splitlines()[1:]
+    assert [line[0] for line in listed] == ["a", "c", "b", "d"]

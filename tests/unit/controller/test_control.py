@@ -102,7 +102,7 @@ def counts(scene):
 def test_a_drain_waits_for_the_report_but_not_for_a_person():
     assert counts(Scene().sees(has_turn=False).after()) == {"waiting": 1}
     assert counts(Scene().after()) == {"running": 1, "draining": 1}
-    assert counts(Scene(score=None).ingested()) == {"running": 1}
+    assert counts(Scene(score=None).ingested()) == {"waiting": 1}
     assert counts(Scene(requireApproval=True).ingested().scored()) == {"reviewsDue": 1}
     done = Scene().ingested().scored().gateway(archived=True)
     assert counts(done) == {}

@@ -7,7 +7,7 @@ from tests.unit.controller.builders import EXITED, SCORED, START, Scene, at_stag
 from tests.unit.tables import table
 
 STAGES_AND_FAULTS = [("ingestion", "Participant"), ("scoring", "Organizer")]
-NO_SCORES = {"reason": "InvalidScores", "message": "It left no scores.", "fault": "Organizer"}
+NO_SCORES = {"reason": "InvalidScores", "message": "It left no scores."}
 
 
 def exited(code, reason="Error"):
@@ -59,13 +59,12 @@ def test_a_runners_failure_stands_without_waiting_for_the_kubelet(stage, reason,
     },
 )
 @pytest.mark.parametrize(
-    ("stage", "reason", "fault"),
-    [("ingestion", "IngestionFailed", "Participant"), ("scoring", "ScoringFailed", "Organizer")],
+    ("stage", "reason"), [("ingestion", "IngestionFailed"), ("scoring", "ScoringFailed")]
 )
-def test_an_exit_with_an_error_is_named_and_explained(stage, reason, fault, kubelet, shim, words):
+def test_an_exit_with_an_error_is_named_and_explained(stage, reason, kubelet, shim, words):
     result = ran(stage, shim, lastWords="KeyError: patient 7")
     status = ended(stage, exited(kubelet), result, ingestion={"failOnError": True})
-    assert (status.reason, status.fault) == (reason, fault)
+    assert (status.reason, status.fault) == (reason, None)
     assert words in status.public_message
     assert "patient 7" in status.message
     assert "patient 7" not in status.public_message
@@ -130,7 +129,7 @@ def test_silence_from_a_node_that_is_not_ready_is_not_held_against_the_program()
 
 def test_a_scorer_whose_scores_were_not_read_has_failed():
     status = ended("scoring", EXITED, ran("scoring"))
-    assert (status.reason, status.fault, status.scores) == ("ScoringFailed", "Organizer", None)
+    assert (status.reason, status.fault, status.scores) == ("ScoringFailed", None, None)
 
 
 def test_a_crashed_ingestion_is_a_note_if_scoring_succeeds():
@@ -149,17 +148,17 @@ def test_a_crashed_ingestion_is_a_note_if_scoring_succeeds():
 @table(
     ("code", "hints", "fault"),
     {
-        "after a clean ingestion": (0, [], "Organizer"),
-        "after a crashed ingestion": (1, [], "Participant"),
+        "after a clean ingestion": (0, [], None),
+        "after a crashed ingestion": (1, [], None),
         "with a hint at the participant": (0, ["Participant"], "Participant"),
-        "with hints at both": (0, ["Participant", "Organizer"], "Organizer"),
-        "with a hint at nobody": (0, [None], "Organizer"),
+        "with hints at both": (0, ["Participant", "Organizer"], None),
+        "with a hint at nobody": (0, [None], None),
     },
 )
-def test_a_scorers_failure_is_the_participants_if_ingestion_explains_it(result, reason, code, hints, fault):
+def test_a_scorers_failure_names_a_party_only_on_evidence(result, reason, code, hints, fault):
     ingestion = ran("ingestion", code) | {"hints": [{"message": "A hint.", "fault": it} for it in hints]}
     status = Scene().ingested(ingestion).scored(result).status
-    assert (status.reason, status.fault) == (reason, fault)
+    assert (status.reason, status.fault) == ("IngestionFailed" if code else reason, fault)
     assert status.message.startswith("The ingestion program exited") is bool(code)
     assert status.message.count("A hint.") == len(hints)
 
@@ -184,4 +183,4 @@ def test_a_success_keeps_the_runners_notes_and_drops_its_hints():
 def test_ingestion_beside_the_scorer_is_judged_by_itself(run, fail_on_error, reason):
     result = SCORED | {"programs": {"ingestion": run, "scoring": {"exitCode": 0}}}
     status = ended("scoring", EXITED, result, ingestion={"duringScoring": True, "failOnError": fail_on_error})
-    assert (status.reason, status.fault) == (reason, None if reason == "Succeeded" else "Participant")
+    assert (status.reason, status.fault) == (reason, "Participant" if reason == "OutOfMemory" else None)

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from codabench_operator.api.policy import Output
 from codabench_operator.config.settings import Settings
 from tests.unit.controller.builders import SCORED, START, UPLOADS, Scene, queued
 from tests.unit.tables import table
@@ -44,7 +45,6 @@ def delivered(scene, stage, error=None):
             None,
         ),
         "uploads are due": (lambda: Scene(scoring=UPLOADS).ingested().scored(), "Scoring", "Uploading", None),
-        "a review is required": (in_review, "AwaitingApproval", "AwaitingApproval", None),
     },
 )
 def test_an_open_submission_shows_its_phase_and_what_it_waits_for(scene, phase, reason, creates):
@@ -66,11 +66,11 @@ def test_an_open_submission_shows_its_phase_and_what_it_waits_for(scene, phase, 
         "approved": (lambda: in_review().edit(approval="Approved"), ("Succeeded", "Succeeded", None, "True")),
         "rejected": (
             lambda: in_review().edit(approval="Rejected"),
-            ("Failed", "Rejected", "Organizer", "False"),
+            ("Failed", "Rejected", None, "False"),
         ),
-        "never reviewed": (
-            lambda: in_review().after(4 * 24 * 3600),
-            ("Failed", "WaitExpired", "Cluster", "False"),
+        "approved after a month": (
+            lambda: in_review().after(30 * 24 * 3600).edit(approval="Approved"),
+            ("Succeeded", "Succeeded", None, "True"),
         ),
         "cancelled while queued": (
             lambda: queued().after().edit(cancelled=True),
@@ -151,14 +151,32 @@ def test_a_turn_is_kept_briefly_for_the_scorer_that_a_queue_will_send(from_queue
     assert scene.ingested().after(seconds).decision.keeps_turn is kept
 
 
-@pytest.mark.parametrize(("approval", "reason"), [("Approved", "Succeeded"), ("Rejected", "Rejected")])
-def test_an_unreported_result_is_reviewed_if_the_site_begins_to_require_it(approval, reason):
+def test_a_result_waits_for_its_reviewer_without_end_and_a_rejection_says_why():
+    scene = in_review().after(365 * 24 * 3600)
+    assert (scene.status.phase, scene.status.conditions[0].status) == ("AwaitingApproval", "Unknown")
+    assert "kubectl" not in scene.status.message
+    status = scene.edit(approval="Rejected", review={"reviewer": "ann", "message": "Sign first."}).step()
+    assert status.public_message == "The results were rejected by a reviewer. Sign first."
+
+
+def test_the_need_for_a_review_is_fixed_when_a_run_ends():
     scene = Scene().ingested().scored()
     scene.settings = Settings(policy={"requireApproval": True})
     assert scene.step().reason == "Succeeded"
-    scene.submission.metadata.annotations["codabench.org/unreported"] = "true"
-    assert scene.step().reason == "AwaitingApproval"
-    assert scene.edit(approval=approval).step().reason == reason
+    assert scene.submission.permission(Output.SCORES, scene.settings) == "Send"
+
+
+@pytest.mark.parametrize(
+    ("reason", "approval", "phase", "permission"),
+    [("AwaitingApproval", None, "AwaitingApproval", "Hold"), ("Rejected", "Rejected", "Failed", "Withhold")],
+)
+def test_a_late_review_that_the_last_release_stored_releases_nothing(reason, approval, phase, permission):
+    scene = Scene().ingested().scored().edit(approval=approval)
+    scene.submission.status.reason = reason
+    scene.settings = Settings(policy={"requireApproval": True})
+    assert scene.submission.permission(Output.SCORES, scene.settings) == permission
+    assert scene.step().phase == phase
+    assert scene.submission.permission(Output.SCORES, scene.settings) == permission
 
 
 def test_the_reviewer_is_told_when_the_upload_urls_expire():

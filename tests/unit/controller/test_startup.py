@@ -180,7 +180,7 @@ def test_a_trouble_that_may_pass_is_waited_for_until_its_own_deadline(trouble, w
             lambda: scene().pod(program=Container(reason="CreateContainerError", message="no users found")),
             "ProgramNotStarted",
             "Organizer",
-            "no users found",
+            "python:3.11-slim has a USER that is not in its /etc/passwd",
         ),
         "the image is for another platform than only some nodes have": (
             lambda: (

@@ -8,7 +8,7 @@ import yaml
 
 from codabench_operator.formats.exec_hints import make_startable, start_hint
 from codabench_operator.formats.metadata import read_command, result_metadata
-from codabench_operator.reasons import Failure, Reason
+from codabench_operator.reasons import Failure, Forgiven, Reason
 from tests.unit.formats.builders import ENCODINGS, LINE_ENDS, Link, Moded, mode_of, said, tree
 
 WORDS = ["python3", "score.py"]
@@ -17,7 +17,8 @@ SCRIPT = "#!/bin/sh\necho ran\n"
 
 def command(folder, content, role="scoring"):
     tree(folder, content if isinstance(content, dict) else {"metadata": content})
-    return read_command(folder, what=f"the {role} program", role=role)
+    found = read_command(folder, what=f"the {role} program", role=role)
+    return found and found._replace(notes=[it for it in found.notes if not isinstance(it, Forgiven)])
 
 
 def refused(folder, content, role="scoring"):

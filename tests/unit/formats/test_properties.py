@@ -120,7 +120,7 @@ def test_a_written_command_is_read_back(words, encoding):
     text = yaml.safe_dump({"command": shlex.join(words)}, allow_unicode=True)
     with scratch() as folder:
         tree(folder, {"metadata": text.encode(encoding)})
-        assert metadata.read_command(folder, what="it", role="scoring") == (words, [])
+        assert metadata.read_command(folder, what="it", role="scoring").words == words
 
 
 @SEEDED
@@ -137,7 +137,7 @@ def test_the_last_command_is_the_one_that_pyyaml_loads(values, end):
 @given(st.one_of(joined(SCORES_PIECES).map(str.encode), st.binary()), st.sampled_from([b"", b"{", b"a: "]))
 def test_any_scores_file_gives_storable_numbers_or_a_failure(data, start):
     with scratch() as folder, suppress(Failure):
-        values, _ = read_scores(tree(folder, {"scores.txt": start + data}), max_keys=3, max_key_length=9)
+        values, *_ = read_scores(tree(folder, {"scores.txt": start + data}), max_keys=3, max_key_length=9)
         assert 1 <= len(values) <= 3
         assert all(key.isprintable() and len(key) <= 9 for key in values)
         assert all(math.isfinite(value) and abs(value) < 1e10 for value in values.values())

@@ -1,5 +1,6 @@
 import json
 import stat
+from typing import NamedTuple
 
 import pytest
 
@@ -10,14 +11,19 @@ from tests.unit.formats.builders import ENCODINGS, LINE_ENDS, Link, Moded, said,
 JSON, TEXT = "scores.json", "scores.txt"
 
 
+class Read(NamedTuple):
+    values: dict
+    notes: list
+
+
 def scores(folder, entries):
-    return read_scores(tree(folder / "output", entries), max_keys=10, max_key_length=30)
+    return Read(*read_scores(tree(folder / "output", entries), max_keys=10, max_key_length=30)[:2])
 
 
 def refused(folder, entries):
     with pytest.raises(Failure) as caught:
         scores(folder, entries)
-    assert (caught.value.reason, caught.value.fault) == (Reason.INVALID_SCORES, None)
+    assert caught.value.reason is Reason.INVALID_SCORES
     return caught.value
 
 
@@ -241,3 +247,29 @@ def test_aliases_are_never_expanded(tmp_path):
 
 def test_endless_nesting_is_refused(tmp_path):
     refused(tmp_path, {TEXT: "{'a': 1, 'b': " + "[" * 100_000})
+
+
+def test_the_limits_and_the_notes_are_for_the_keys_that_may_leave(tmp_path):
+    cases = "".join(f"patient {number} with a name that is long: 0.5\n" for number in range(50))
+    folder = tree(tmp_path, {TEXT: f"dice: 0.9\npatient x: nan\n{cases}"})
+    found = read_scores(folder, max_keys=1, max_key_length=4, patterns=[["dice", "iou"]])
+    assert (len(found.values), found.notes, found.forgiven) == (51, [], [])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "is_forgiven"),
+    [
+        (TEXT, "a: 0.75\nb: true\nc: 1e-05\nd: some text", False),
+        (JSON, '{"a": 0.75, "b": false, "c": "0.5", "d": [1, 2]}', False),
+        (TEXT, "{'a': 0.75}", False),
+        (TEXT, "a:0.75", True),
+        (TEXT, "a: np.float64(0.75)", True),
+        (JSON, "{'a': 0.75}", True),
+        (JSON, '{"a": 0.75, "b": NaN}', True),
+        (JSON, '\ufeff{"a": 0.75}', True),
+        (TEXT, "a: 0.75".encode("utf-16"), True),
+    ],
+)
+def test_what_the_stock_worker_cannot_post_is_marked(tmp_path, name, content, is_forgiven):
+    found = read_scores(tree(tmp_path, {name: content}), max_keys=10, max_key_length=30)
+    assert (found.values["a"], bool(found.forgiven)) == (0.75, is_forgiven)

@@ -54,7 +54,9 @@ _OTHERS = st.lists(_NUMBERS, min_size=2, max_size=4) | st.dictionaries(_KEYS, _N
 @given(st.dictionaries(_KEYS, _NUMBERS | _OTHERS, min_size=1), st.sampled_from([True, False, None]))
 def test_whatever_pyyaml_writes_is_read_back(document, flow):
     text = yaml.safe_dump(document, default_flow_style=flow, width=20)
-    assert numbers({key: read_number(value) for key, value in text_pairs(text)}) == numbers(document)
+    assert numbers({key: read_number(value) for key, value in text_pairs(text, lambda _: None)}) == numbers(
+        document
+    )
 
 
 def test_mappings_that_merge_each_other_many_times_are_read(tmp_path):
@@ -81,4 +83,4 @@ def test_results_for_each_case_are_not_kept_in_memory(tmp_path):
 
 def test_a_hundred_thousand_keys_are_all_read(tmp_path):
     written = {f"case{number}": 0.5 for number in range(99_999)} | {"accuracy": 1}
-    assert read(tmp_path, "scores.json", json.dumps(written)) == (written, [])
+    assert read(tmp_path, "scores.json", json.dumps(written)) == (written, [], [])

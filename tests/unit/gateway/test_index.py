@@ -35,7 +35,7 @@ async def test_the_index_and_the_plugin_filter_alike(start):
             queue=pick(["lab", "gpu", ""]),
             participant=pick("12"),
             metadata={"labels": {"team": pick("xy")}},
-            status={"phase": pick(["Succeeded", "Failed", "Pending"])},
+            status={"phase": pick(["Succeeded", "Failed", "Cancelled"])},
         )
         for number in range(60)
     ]
@@ -46,7 +46,7 @@ async def test_the_index_and_the_plugin_filter_alike(start):
             since=pick([None, START + 9 * HOUR]),
             until=pick([None, START + 50 * HOUR]),
             name=pick(["", "", "a"]),
-            phases=pick([[], ["Failed"], ["Failed", "Pending"]]),
+            phases=pick([[], ["Failed"], ["Failed", "Cancelled"]]),
             queue=pick(["", "lab"]),
             participant=pick(["", "1"]),
             labels=pick([{}, {"team": "x"}, {"team": "x", "codabench.org/queue": "gpu"}]),
@@ -77,7 +77,7 @@ async def test_a_live_submission_replaces_its_record_but_not_its_namesake(start)
 
     assert await listed() == [("Scoring", True), ("Succeeded", False)]
     context = start()  # The Submission was deleted while the gateway was down.
-    assert await listed() == [("Ingesting", False), ("Succeeded", False)]
+    assert await listed() == [("Cancelled", False), ("Succeeded", False)]
 
 
 async def test_a_start_and_a_pruning_read_only_the_runs_that_are_new(start, monkeypatch):

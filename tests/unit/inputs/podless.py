@@ -16,6 +16,8 @@ from codabench_operator.controller.cluster_objects import RUNNER, Container, Job
 from codabench_operator.controller.decide.decision import Observed
 from codabench_operator.controller.decide.phases import decide
 from codabench_operator.controller.specs.mounts import Layout
+from codabench_operator.formats import last_words
+from codabench_operator.formats.last_words import LastWords
 from codabench_operator.gateway.http.plans import plan
 from codabench_operator.protocol import APP_INPUT, APP_OUTPUT, Stage, attempt_folder
 from codabench_operator.runner import attempt, sources
@@ -33,6 +35,7 @@ class Script:
     writes: dict = field(default_factory=dict)
     exit_code: int = 0
     stderr: str = ""
+    stdout: str = ""
     unstartable: bool = False
     hangs: bool = False
 
@@ -45,7 +48,7 @@ class _ScriptedProgram:
 
     started = exit_code = ended = None
     running = stopped = unstartable = out_of_memory = disk_full = False
-    seconds, stderr_tail, output_tail = 0, "", ""
+    seconds, output_tail, last_words = 0, "", LastWords()
     summary = Program.summary
 
     def __init__(self, role, time_limit, act):
@@ -56,7 +59,8 @@ class _ScriptedProgram:
 
     def start(self, words, logs, **options):
         script = self._act(self.role, words)
-        self.started, self.stderr_tail, self.unstartable = 1, script.stderr, script.unstartable
+        self.started, self.unstartable = 1, script.unstartable
+        self.last_words = last_words.read(script.stdout, script.stderr)
         self.output_tail = script.stderr
         if script.hangs:
             self.running, self.seconds = True, self.time_limit
@@ -69,6 +73,8 @@ class _ScriptedProgram:
 
 class _Gateway:
     """Wants every output, and keeps each version of the detailed results page."""
+
+    host = "192.0.2.1"
 
     def __init__(self):
         self.pages = []

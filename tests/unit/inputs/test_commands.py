@@ -75,4 +75,4 @@ def test_a_failed_shell_script_is_told_of_its_crlf_and_of_the_literal_shell_synt
     failure = Script(exit_code=127, stderr="private.sh: line 2: $'private-tool\\r': command not found")
     podless.run(ingests("bash private.sh && true", files, ingestion={"failOnError": True}), ingestion=failure)
     words = IMAGE, "CRLF", "no shell is involved"
-    podless.fails("IngestionFailed", "Participant", *words, detail=["private-tool"])
+    podless.fails("IngestionFailed", None, *words, detail=["private-tool"])

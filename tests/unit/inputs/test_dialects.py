@@ -47,7 +47,7 @@ def test_results_with_an_old_metadata_file_are_scored_when_ingestion_makes_nothi
 
 def test_an_ingestion_that_adds_nothing_to_the_submissions_files_is_pointed_out(podless):
     podless.run(spec(submission={"files": FILES}, dialect="older"), scoring=Script(exit_code=1))
-    podless.fails("ScoringFailed", "Participant", "wrote no predictions")
+    podless.fails("ScoringFailed", None, "wrote no predictions")
 
 
 def test_a_writable_copy_is_not_held_against_the_allowance(podless):
@@ -79,17 +79,17 @@ def test_a_read_only_folder_is_not_the_participants_fault(podless, changes, line
     ingestion = Script(exit_code=exit_code, stderr=line)
     data = {"inputData": {"files": {"x": "1"}}}
     podless.run(spec(ingestion=data, **changes), ingestion=ingestion, scoring=Script(exit_code=1))
-    podless.fails("ScoringFailed", "Organizer", words)
+    podless.fails("IngestionFailed" if exit_code else "ScoringFailed", "Organizer", words)
 
 
 @pytest.mark.parametrize("path", ["/proc/sys/vm/drop_caches", "/.codabench/command"])
 def test_a_system_folder_does_not_move_the_blame(podless, path):
     ingestion = Script(exit_code=1, stderr=f"{READ_ONLY}'{path}'")
     podless.run(spec(dialect="newer"), ingestion=ingestion, scoring=Script(exit_code=1))
-    podless.fails("ScoringFailed", "Participant", "exited with code 1")
+    podless.fails("IngestionFailed", None, "exited with code 1")
 
 
 def test_a_folder_that_is_none_of_ours_does_not_move_the_blame(podless):
     ingestion = Script(exit_code=1, stderr=f"{READ_ONLY}'relative'")
     podless.run(spec(dialect="older"), ingestion=ingestion, scoring=Script(exit_code=1))
-    podless.fails("ScoringFailed", "Participant", "exited with code 1")
+    podless.fails("IngestionFailed", None, "exited with code 1")

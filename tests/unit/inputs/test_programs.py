@@ -11,19 +11,19 @@ FINDS_NO_PREDICTIONS = Script(
 def test_the_message_leads_with_the_crash_that_left_nothing_to_score(podless):
     crash = Script(exit_code=1, stderr="KeyError: 'private key'")
     podless.run(spec(), ingestion=crash, scoring=FINDS_NO_PREDICTIONS)
-    public = podless.fails("ScoringFailed", "Participant", detail=["private key"])
+    public = podless.fails("IngestionFailed", None, detail=["private key"])
     assert public.startswith("The ingestion program exited with code 1")
 
 
 def test_a_crash_that_ingestion_caught_is_pointed_out(podless):
     podless.run(spec(), ingestion=Script(stderr="private failure"), scoring=FINDS_NO_PREDICTIONS)
     words = "The ingestion program wrote no predictions"
-    podless.fails("ScoringFailed", "Participant", words, detail=["private failure"])
+    podless.fails("ScoringFailed", None, words, detail=["private failure"])
 
 
 def test_scores_do_not_count_after_an_error(podless):
     podless.run(spec(None), scoring=Script(SCORES_OK.writes, exit_code=3))
-    podless.fails("ScoringFailed", "Organizer", "The scoring program exited with code 3")
+    podless.fails("ScoringFailed", None, "The scoring program exited with code 3")
 
 
 def test_a_scorer_that_waits_for_a_dead_ingestion_is_not_blamed(podless):
@@ -32,5 +32,5 @@ def test_a_scorer_that_waits_for_a_dead_ingestion_is_not_blamed(podless):
         ingestion=Script(exit_code=1, stderr="private last words"),
         scoring=Script(hangs=True),
     )
-    public = podless.fails("TimeLimitExceeded", "Participant", detail=["private last words"])
+    public = podless.fails("IngestionFailed", None, detail=["private last words"])
     assert public.startswith("The ingestion program exited with code 1")

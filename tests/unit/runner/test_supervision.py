@@ -111,7 +111,7 @@ def test_a_scorer_may_finish_after_a_crash(watch):
 )
 def test_a_scorer_does_not_wait_for_a_dead_ingestion(watch, plan, facts, second):
     found = watch(plan, ingestion={"ends_at": 10, "exit_code": 1, **facts}, scoring={})
-    assert found == (second, (Reason.INGESTION_FAILED, Fault.PARTICIPANT))
+    assert found == (second, (Reason.INGESTION_FAILED, None))
 
 
 @pytest.mark.parametrize(("folder", "fault"), [("submission", Fault.PARTICIPANT), ("ref", Fault.ORGANIZER)])

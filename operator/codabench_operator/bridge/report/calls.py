@@ -43,6 +43,17 @@ async def read_status(api: Codabench, report: ReportState, address: Address) -> 
     return remote
 
 
+async def tell_wait(api: Codabench, report: ReportState, address: Address, words: str) -> RemoteSubmission:
+    """Polls the status, and sets its text in the same call. A repeat does no harm, so it has no lock."""
+    body = codabench.form(address, status_details=words)
+    entry = pending(address, Output.STATUS, "waiting", body)
+    entry.text = words
+    async with report.sending(entry, locked=False):
+        remote = await api.update(address, body)
+    report.told_wait = words
+    return remote
+
+
 async def send_status(
     api: Codabench, report: ReportState, address: Address, step: SendStatus, *, may_append: bool
 ) -> RemoteSubmission | None:
@@ -77,7 +88,7 @@ async def send_status(
         raise CallFailed("the reply shows another status")
     log.info("Told Codabench: %s", step.state)
     progress = report.progress
-    progress.told = step.state
+    progress.told, report.told_wait = step.state, ""
     progress.review_told = step.text.words == status_text.IN_REVIEW
     progress.md5_told |= "md5" in fields
     progress.scoring_asked |= step.state is State.SCORING
@@ -92,9 +103,11 @@ def _append_to_log(report: ReportState, words: str) -> dict[str, str]:
     With several tasks, Codabench shows the logs alone. It appends only for two kinds of failure, and stores
     nothing of the kind. It answers HTTP 500 if a repeated `Scoring` has given it two logs of one name.
     """
-    stage, _ = footer.log(report.submission)
+    stage, name = footer.log(report.submission)
     has_destinations = report.submission.stage_spec(stage).destinations_from is not None
-    if has_destinations and report.permission(Output.LOG) is Permission.SEND:
+    if has_destinations and report.permission(Output.LOG, name) is Permission.SEND:
+        return {}
+    if report.submission.has_held_files:  # Appending moves the log, so a later upload would never be seen.
         return {}
     return {
         "type": "Execution_Time_Limit_Exceeded",
@@ -152,5 +165,7 @@ async def post_scores(
         report.progress.repost_time = now() + SCORES_GRACE
         raise
     log.info("Posted the scores")
+    if report.has_score_rules:
+        report.withhold(Output.SCORES, "other keys and digits")
     report.progress.scores, report.progress.settled = ScoresState.ACCEPTED, True
     report.progress.resume_time = now() + FINAL_PAUSE

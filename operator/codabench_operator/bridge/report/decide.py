@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 
 from codabench_operator.api.names import REFUSAL_ANNOTATION, STOPPED_ANNOTATION
 from codabench_operator.api.policy import Output, Permission
-from codabench_operator.api.spec import Approval, Dialect
+from codabench_operator.api.spec import Dialect
 from codabench_operator.api.status import Phase, StageState
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge.codabench import RemoteSubmission, State
@@ -215,8 +215,9 @@ def _decide_after_end(at: Situation) -> Step:
     if ended and at.now < ended + FOOTER_WAIT and footer.is_due(submission, at.site):
         return Idle(ended + FOOTER_WAIT)
     failure = _failure_to_report(at)
-    if not failure and _is_held(at):
-        return _await_review(at)
+    is_held = submission.permission(Output.SCORES, at.site) is not Permission.SEND
+    if not failure and is_held and progress.scores is ScoresState.UNSENT:
+        return Idle()  # The controller has yet to migrate a late review by version 0.1.
     if remote is None:
         return ReadStatus()
     if remote.over and not (remote.state == State.FINISHED and progress.finishing):
@@ -228,27 +229,6 @@ def _zip_is_gone(submission: Submission) -> bool:
     """A participant's deletion removes the zip but keeps the row, for which Codabench answers HTTP 500."""
     failures = (current.failure for current in submission.status.stages.values())
     return any(failure and failure.missing_source == "submission" for failure in failures)
-
-
-def _is_held(at: Situation) -> bool:
-    """Whether the scores wait for a review that became required after the run had ended."""
-    may_leave = at.submission.permission(Output.SCORES, at.site) is Permission.SEND
-    return not may_leave and at.progress.scores is ScoresState.UNSENT
-
-
-def _review_deadline(at: Situation) -> datetime:
-    """Returns when to stop waiting for a review, leaving a day to report that none came."""
-    allowed = min(timedelta(seconds=at.site.timeouts.approval), REPORT_TIMEOUT - timedelta(days=1))
-    return (at.submission.status.completion_time or at.now) + allowed
-
-
-def _await_review(at: Situation) -> Step:
-    update = None if at.progress.finishing else _review_status_to_report(at)
-    if update is None:
-        return Idle(_review_deadline(at))
-    if at.remote is None:
-        return ReadStatus()
-    return Close() if at.remote.over else update
 
 
 def _failure_to_report(at: Situation) -> SendStatus | None:
@@ -267,16 +247,16 @@ def _failure_to_report(at: Situation) -> SendStatus | None:
         return SendStatus(State.FAILED, status_text.stopped_by_host(submission))
     if at.progress.scores is ScoresState.REFUSED:
         return SendStatus(State.FAILED, status_text.with_remark(status_text.SCORES_REFUSED))
-    if submission.spec.approval is Approval.REJECTED and at.progress.scores is ScoresState.UNSENT:
-        return SendStatus(State.FAILED, Text(status_text.REJECTED))
-    if _is_held(at) and at.now >= _review_deadline(at):
-        return SendStatus(State.FAILED, Text(status_text.NOT_REVIEWED))
+    status = submission.status
+    if status.scores and not (status.score_count or submission.outgoing_scores(status.scores, at.site)):
+        return SendStatus(State.FAILED, status_text.with_remark(status_text.NO_SCORE_MAY_LEAVE))
     return None
 
 
 def _finish(at: Situation, remote: RemoteSubmission) -> Step:
     """`Finished` goes first: the leaderboard rule that the scores set off skips any other status."""
-    progress, scores = at.progress, at.submission.status.scores or {}
+    progress = at.progress
+    scores = at.submission.outgoing_scores(at.submission.status.scores or {}, at.site)
     if remote.state != State.FINISHED:
         if progress.running is not Stage.SCORING and not progress.finishing:
             return _running(at, Stage.SCORING)  # this brief status tells Codabench the worker's name

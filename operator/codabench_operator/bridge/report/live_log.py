@@ -16,7 +16,7 @@ from codabench_operator.bridge.gateway_client import GatewayClient, GatewayError
 from codabench_operator.bridge.message import Address
 from codabench_operator.bridge.progress import DIALECT
 from codabench_operator.bridge.rate_limit import Lane
-from codabench_operator.bridge.report.report_state import ProgressConflict, ReportState
+from codabench_operator.bridge.report.report_state import ProgressConflict, ReportState, pending
 from codabench_operator.bridge.report.tracker import ReportTracker
 from codabench_operator.protocol import STREAMS
 from codabench_operator.service.workqueue import WorkQueue, waiting_on_server
@@ -95,6 +95,8 @@ class LiveLog:
             return None
         status = report.submission.status
         started = [stage.state for stage in status.stages.values() if stage.start_time]
+        if report.told_wait != report.shown_wait and not status.start_time:
+            await self._show_wait(report)
         if not started or report.submission.spec.cancelled:
             return None
         address = await report.find_address()  # After a restart, nothing may have loaded it yet.
@@ -119,10 +121,31 @@ class LiveLog:
         except (CallFailed, GatewayError, ProgressConflict) as error:
             log.info("The live log is interrupted: %r", error)
             await self._close(name)
-            self._pauses[name] = time.monotonic() + RETRY_SECONDS, None
-            return RETRY_SECONDS
+            pause = BATCH_SECONDS if isinstance(error, GatewayError) else RETRY_SECONDS
+            self._pauses[name] = time.monotonic() + pause, None
+            return pause
         self._pauses[name] = time.monotonic() + BATCH_SECONDS, state
         return BATCH_SECONDS if StageState.RUNNING in started else None
+
+    async def _show_wait(self, report: ReportState) -> None:
+        """Repeats the status text in the live view, since v1.25 shows that text only beside `Failed`."""
+        if not (report.told_wait and (address := report.address)):
+            return
+        async with waiting_on_server():
+            await self._api.limiter(address).request(Lane.BACKLOG_POLL)
+            words = report.shown_wait = report.told_wait
+            if not words or report.submission.status.start_time:
+                return
+            kind = _KINDS[report.submission.metadata.annotations.get(DIALECT, Dialect.OLDER)]["scoring"]
+            frame = json.dumps({"kind": kind, "message": f"{words}\n"})
+            entry = pending(address, Output.STATUS, "waiting, in the live view", frame.encode())
+            entry.text = words
+            try:
+                async with report.sending(entry, locked=False):
+                    await (await self._open_view(report, address)).send([frame])
+            except (CallFailed, ProgressConflict) as error:
+                log.info("The live view could not be told of the wait: %r", error)
+            await self._close(report.name)
 
     async def _collect(self, report: ReportState) -> _Batch:
         submission, progress = report.submission, report.progress

@@ -62,6 +62,8 @@ class ReportState:
         self._saved = self._progress_store.text
         self.progress = Progress.read(self._saved)
         self.unsaved_polls = 0
+        self.told_wait = ""  # The status text gives this reason for the wait.
+        self.shown_wait = ""  # The live view shows this one.
         self._unrecorded: list[Sending] = []  # If these are lost, the pending entries stand.
         self._withheld: set[Output] = set()
         self._saving = asyncio.Lock()
@@ -95,8 +97,12 @@ class ReportState:
                         self._check_conflict()
         return self.address
 
-    def permission(self, output: Output) -> Permission:
-        return self.submission.permission(output, self._site)
+    def permission(self, output: Output, name: str = "") -> Permission:
+        return self.submission.permission(output, self._site, name)
+
+    @property
+    def has_score_rules(self) -> bool:
+        return self.submission.policy(self._site).scores is not None
 
     async def announce(self, entry: Sending) -> None:
         """Checks the policy, and has the gateway record what is about to leave."""
@@ -108,15 +114,16 @@ class ReportState:
             raise NotSent(f"it cannot be recorded, since {error}") from None
 
     @asynccontextmanager
-    async def sending(self, entry: Sending) -> AsyncIterator[None]:
+    async def sending(self, entry: Sending, *, locked: bool = True) -> AsyncIterator[None]:
         """Records a request and saves the progress before the block makes it, and then notes its outcome."""
         decided_on = self.progress
         ended = unsent = entry.ended(Outcome.FAILED).model_copy(update={"count": 0, "bytes": 0})
         await self.announce(entry)
         try:
-            self.progress.sendings += 1
-            self._count_polls()
-            await self.save()
+            if locked:
+                self.progress.sendings += 1
+                self._count_polls()
+                await self.save()
             if self.progress is not decided_on:  # a concurrent save loaded another bridge's progress
                 raise ProgressConflict
             ended = entry.ended(Outcome.FAILED, "No reply was seen.")
@@ -131,12 +138,11 @@ class ReportState:
         finally:
             self._note(ended)
 
-    def withhold(self, output: Output) -> None:
+    def withhold(self, output: Output, name: str = "") -> None:
         if output not in self._withheld:
-            held = self.permission(output) is Permission.HOLD
-            why = "It was not approved." if held else "The policy forbids it."
+            why = self.submission.why_withheld(output, self._site)
             self._withheld.add(output)
-            self._note(Sending(output=output, outcome=Outcome.WITHHELD, time=now(), why=why))
+            self._note(Sending(output=output, name=name, outcome=Outcome.WITHHELD, time=now(), why=why))
 
     def close(self) -> None:
         self._count_polls()

@@ -19,11 +19,13 @@ from codabench_operator.bridge.message import Address
 from codabench_operator.bridge.progress import TASKS, StopCause
 from codabench_operator.bridge.rate_limit import Lane
 from codabench_operator.bridge.report import calls, decide
+from codabench_operator.bridge.report.line import LineWatch
 from codabench_operator.bridge.report.report_state import ProgressConflict, ReportState
 from codabench_operator.bridge.report.tracker import ReportTracker
 from codabench_operator.config.settings import Settings
 from codabench_operator.kube.client import Kube
 from codabench_operator.kube.events import post_event
+from codabench_operator.messages import status_text
 from codabench_operator.service.logs import without_urls
 from codabench_operator.service.workqueue import WorkQueue, waiting_on_server
 
@@ -54,6 +56,7 @@ class _Schedule:
     not_before: float = 0
     last_call: float = -math.inf
     phase: Phase = Phase.PENDING
+    told_cause: str | None = None  # The status had this message when the wait was last explained.
     failures: int = 0
     server_errors: int = 0
     ticket: tuple[Lane, asyncio.Future[None]] | None = None  # its place in the rate limiter's line
@@ -83,6 +86,7 @@ class Reporter:
         self._settings = settings
         self._schedules: dict[str, _Schedule] = {}
         self._work = WorkQueue("reports", self._reconcile)
+        self.line = LineWatch(self._work.add)
         tracker.subscribe(self._work.add)
 
     async def run(self) -> None:
@@ -168,7 +172,7 @@ class Reporter:
             elif not address:
                 return MAX_BACKOFF  # its message is still unacknowledged, and will bring the Secret
             elif has_token:
-                remote = await self._call(report, schedule, address, step) or remote
+                remote = await self._call(report, schedule, address, step, polling=polling) or remote
                 has_token, has_called = False, True
                 if remote and remote.phase is not None and not report.submission.codabench_phase:
                     await report.patch({"metadata": {"labels": manifests.phase_label(remote)}})
@@ -213,8 +217,16 @@ class Reporter:
         if starts and age > FRESH_SECONDS:
             schedule.last_call = -math.inf
             return 0
+        # A new place waits for the next poll. A new cause brings that poll forward.
+        cause = submission.status.public_message
+        if self._untold_wait(report) and (not report.told_wait or schedule.told_cause != cause):
+            return 0
         usual = self._settings.queue(report.queue).status_check_seconds
         return decide.check_interval(submission, usual, now()) - age
+
+    def _untold_wait(self, report: ReportState) -> str:
+        words = status_text.waiting(report.submission, self.line.place(report.name))
+        return "" if words == report.told_wait or report.submission.status.start_time else words
 
     async def _call(
         self,
@@ -222,11 +234,19 @@ class Reporter:
         schedule: _Schedule,
         address: Address,
         step: decide.ReadStatus | decide.SendStatus | decide.PostScores,
+        *,
+        polling: bool,
     ) -> RemoteSubmission | None:
         last_call, schedule.last_call = schedule.last_call, time.monotonic()
         try:
             async with waiting_on_server():
                 match step:
+                    case decide.ReadStatus() if polling and (words := self._untold_wait(report)):
+                        cause = report.submission.status.public_message
+                        remote = await calls.tell_wait(self._api, report, address, words)
+                        schedule.told_cause = cause
+                        self._tracker.notify(report.name)
+                        return remote
                     case decide.ReadStatus():
                         return await calls.read_status(self._api, report, address)
                     case decide.SendStatus():

@@ -11,6 +11,7 @@ from codabench_operator.bundle.document import Section
 from codabench_operator.bundle.reader import Bundle, is_key, similar_name_hint
 from codabench_operator.bundle.zips import Zip
 from codabench_operator.errors import CliError
+from codabench_operator.formats.text import is_utf8
 from codabench_operator.protocol import Role
 from codabench_operator.reasons import quoted
 
@@ -32,6 +33,7 @@ class Files:
     def __init__(self, bundle: Bundle) -> None:
         self._bundle = bundle
         self.notes: list[str] = []
+        self.forgiven: list[tuple[str, str]] = []  # Each has its place in the file.
         self.solutions: list[Solution] = []
         self.broken_tasks: list[Task] = []  # A finding already says why these cannot run.
 
@@ -138,12 +140,15 @@ class Files:
         """Returns the zip if a run could use it."""
         try:
             part = self._bundle.part(name, key)
-            inspection = programs.inspect(part, role, self._bundle.scratch) if role else None
+            inspection = (
+                programs.inspect(part, role, self._bundle.scratch) if role else programs.inspect_data(part)
+            )
         except CliError as error:
             problem = f"cannot be used: {error}"
         else:
-            self.notes += inspection.notes if inspection else []
-            if not inspection or not inspection.missing_script:
+            self.notes += inspection.notes
+            self.forgiven += [(section.at(key), text) for text in inspection.forgiven]
+            if not inspection.missing_script:
                 return part
             problem = f"has a command that runs {quoted(inspection.missing_script)}, and no such file"
         earlier = section.problems.get(section.at(key))
@@ -158,10 +163,3 @@ class Files:
         else:
             problem = f"is not in the bundle.{similar_name_hint(path)}"
         section.report(key, f"names {quoted(name)}, which {problem}")
-
-
-def is_utf8(content: bytes) -> bool:
-    try:
-        return "\0" not in content.decode()
-    except UnicodeDecodeError:
-        return False

@@ -4,11 +4,12 @@ from dataclasses import dataclass, field
 
 from codabench_operator.bundle import plan, task_datasets
 from codabench_operator.bundle.check import leaderboards, settings
-from codabench_operator.bundle.check.files import Files, Solution, is_utf8
+from codabench_operator.bundle.check.files import Files, Solution
 from codabench_operator.bundle.competition import Task
 from codabench_operator.bundle.document import FILE
 from codabench_operator.bundle.reader import Bundle
 from codabench_operator.errors import CliError
+from codabench_operator.formats.text import is_utf8
 
 
 @dataclass
@@ -22,6 +23,15 @@ class CheckReport:
     def add(self, where: str, message: str) -> None:
         sentence = message if message.endswith(".") or "\n" in message else f"{message}."
         self.findings.append({"where": where, "message": sentence})
+
+    def add_forgiven(self, where: str, text: str, options: plan.RunOptions) -> None:
+        """A mistake that only this operator forgives fails the check, unless this site will run it."""
+        if options.queue:
+            self.notes.append(f"{text} Codabench's own worker would fail on that, but this site does not.")
+            return
+        message = f"{text} Codabench's own worker fails on that. If only this site runs it, give --queue."
+        if all(finding["message"] != message for finding in self.findings):
+            self.add(where, message)
 
 
 def examine(bundle: Bundle, options: plan.RunOptions) -> CheckReport:
@@ -39,6 +49,8 @@ def examine(bundle: Bundle, options: plan.RunOptions) -> CheckReport:
     for where, problem in document.problems.items():
         report.add(where, f"{where} {problem}")
     report.notes = list(dict.fromkeys([*files.notes, *leaderboards.notes(found)]))
+    for where, text in files.forgiven:
+        report.add_forgiven(where, text, options)
 
     usable = [task for task in found.tasks.values() if task not in files.broken_tasks]
     refused = [task for task in usable if not _check_dataset(bundle, task, options, report)]

@@ -21,7 +21,8 @@ from codabench_operator.client import runs
 from codabench_operator.client.archive import ArchiveClient
 from codabench_operator.client.kubectl import Kubectl
 from codabench_operator.errors import CliError
-from codabench_operator.views import escapes, figures, run_facts, score_tables
+from codabench_operator.protocol import Stage
+from codabench_operator.views import escapes, figures, review, run_facts, score_tables
 from codabench_operator.views.tables import Cell
 
 Trial = tuple[PlannedRun, follow.RunResult]
@@ -51,7 +52,7 @@ def main(
             if planned and not dry_run:
                 if not output:  # The runs take a while, and these can be mended meanwhile.
                     printed = _print_findings(report, 0)
-                trials = _run(kubectl, planned, report)
+                trials = _run(kubectl, planned, report, run_options)
     if output:
         documents = [_document(*trial) for trial in trials]
         printing.dump({"findings": report.findings, "notes": report.notes, "runs": documents}, output)
@@ -86,7 +87,9 @@ def _plan(
     return planned
 
 
-def _run(kubectl: Kubectl, planned: Sequence[tuple[str, PlannedRun]], report: CheckReport) -> list[Trial]:
+def _run(
+    kubectl: Kubectl, planned: Sequence[tuple[str, PlannedRun]], report: CheckReport, run_options: RunOptions
+) -> list[Trial]:
     wanted = [run for _, run in planned]
     endings = naming.endings([f"{Path(run.label).stem} {run.task.number}" for run in wanted])
     try:
@@ -105,20 +108,28 @@ def _run(kubectl: Kubectl, planned: Sequence[tuple[str, PlannedRun]], report: Ch
         if problem := _problem(kubectl, run.competition.columns, result):
             report.add(where, f"{subject} {problem}")
         status = result.submission.status
-        report.notes += [
-            f"{subject}: {it.full}" for it in status.notes if it.message not in (status.message or "")
-        ]
+        report.notes += [f"{subject}: {it.full}" for it in status.notes if it.message not in (problem or "")]
+        for stage_result in filter(None, map(status.result, Stage)):
+            for remark in stage_result.forgiven or ():
+                report.add_forgiven(where, remark.full, run_options)
+        if run_options.queue and status.policy and result.scores:
+            report.notes.append(f"{subject}: {review.would_leave(status.policy, result.scores)}")
     return list(zip(wanted, results, strict=True))
 
 
 def _problem(kubectl: Kubectl, columns: Sequence[Column], result: follow.RunResult) -> str | None:
     status, scores = result.submission.status, result.scores
+    logs = kubectl.hint("codabench", "logs", result.submission.name)
     if result.failed or not scores:
         state = "Deleted" if result.deleted and not status.phase.final else run_facts.state(status)
-        logs = kubectl.hint("codabench", "logs", result.submission.name)
         return f"did not score: {state}. {status.message or ''}\nFor the logs: {logs}"
+    if status.crashed_programs:
+        return f"crashed. {' '.join(note.full for note in status.notes)}\nFor the logs: {logs}"
     if empty := leaderboard.unfilled(columns, scores):
         return f"left columns unfilled: {', '.join(empty)}. It scored {figures.scores(scores, 10)}"
+    rules = status.policy and status.policy.scores
+    if rules and (empty := leaderboard.unfilled(columns, rules.applied_to(scores))):
+        return f"has columns whose keys policy.scores.keys keeps in the cluster: {', '.join(empty)}"
     return None
 
 

@@ -27,7 +27,7 @@ def main(
                 terminal.note(f"Only some of the scores are shown: {error}")
         removal = Removal() if run.live else archive.removal(run.path)
         preview = None
-        if run.live and run.submission.awaits_review:
+        if run.live and run.submission.is_reviewable:
             try:
                 preview = SiteClient(kubectl, archive).preview(name)
             except CliError as error:

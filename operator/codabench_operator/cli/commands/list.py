@@ -27,12 +27,16 @@ def main(
     live_only: Annotated[
         bool, typer.Option("--live", help="Leave out the runs that only the archive has.")
     ] = False,
+    held: Annotated[
+        bool, typer.Option("--held", help="Only the failed runs whose logs an approval would release.")
+    ] = False,
     output: Annotated[
         ListFormat | None,
         options.choice("--output", "-o", among=get_args(ListFormat), help="Another format."),
     ] = None,
 ) -> None:
     chosen.name = name or ""
+    chosen.state = "held" if held else None
     if limit is None and output in (None, "wide"):
         limit = TABLE_ROWS
     with SiteClient(kubectl) as site:

@@ -41,17 +41,17 @@ def _rows(status: SiteStatus, *, exact: bool) -> list[list[Cell]]:
             wait = seconds if exact else figures.age(seconds)
         about = [queue.name or NO_QUEUE, connection(queue), "yes" if queue.pause else "no"]
         load = [queue.on_broker, queue.waiting, wait, queue.running]
-        rows.append([*about, *load, queue.max_running or None, queue.reviews_due])
+        counts = [*load, queue.max_running or None, queue.reviews_due]
+        rows.append([*about, *(counts if status.has_counts else ["unknown"] * len(counts))])
     return rows
 
 
 def _facts(status: SiteStatus) -> list[list[str]]:
-    facts = []
+    facts = [["Site:", f"paused {order_text(status.pause)}" if status.pause else "not paused"]]
     if status.max_running is not None:
         running = sum(queue.running for queue in status.queues)
         limit = f" of at most {status.max_running}" if status.max_running else ""
         facts += [
-            ["Site:", f"paused {order_text(status.pause)}" if status.pause else "not paused"],
             ["Runs:", f"{running} running{limit}, {sum(queue.waiting for queue in status.queues)} waiting"],
             ["GPUs:", f"{status.gpus_in_use} in use of {status.gpus}"],
             ["Reviews:", f"{status.reviews_due} due"],

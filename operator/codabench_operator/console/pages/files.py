@@ -2,19 +2,22 @@
 
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
 from zipfile import BadZipFile, ZipFile
 
 from flask import Blueprint, Response, jsonify, render_template
 from werkzeug.exceptions import NotFound, UnprocessableEntity
 
+from codabench_operator.api.status import Status
+from codabench_operator.client.runs import archived
 from codabench_operator.console import links, log_window, results_page
 from codabench_operator.console.context import argument, console, number
 from codabench_operator.console.downloads import download
-from codabench_operator.formats.text import decode
+from codabench_operator.errors import RunNotFound
 from codabench_operator.protocol import OUTPUT_FILES
-from codabench_operator.views import log_choice
+from codabench_operator.reasons import size_text
+from codabench_operator.views import log_choice, page_text
 
 routes = Blueprint("files", __name__, url_prefix=f"/runs{links.RUN}")
 
@@ -30,25 +33,60 @@ def results_source(files: dict[str, int]) -> str:
 
 @routes.get("/log")
 def log(name: str, folder: str) -> Response:
-    """Answers with a window of a log: at `offset`, at the next match of `find` from there, or at the end."""
-    archive = console().site.archive
+    """Answers with a window of a log: at `offset`, up to `before`, at a match of `find`, or at the end."""
+    site = console().site
     path = links.archive_path(name, folder)
-    sizes = archive.files(path)
-    names = [file.path for file in log_choice.LogChoice().pick(sizes, {})]
-    file = argument("file") or _most_telling(names)
+    sizes = site.archive.files(path)
+    logs = log_choice.LogChoice().pick(sizes, {})
+    choices = [file.path for file in logs] + ([PAGE] if PAGE in sizes else [])
+    file = argument("file") or log_choice.most_telling(logs, _status(path))
     size = sizes.get(file, 0)
+    end = min(number("before", size), size)
+    start = min(number("offset", max(end - log_window.SIZE, 0)), size)
     match = None
-    start = min(number("offset", max(size - log_window.SIZE, 0)), size)
-    if size and (wanted := argument("find").encode()):
-        match = log_window.find(archive.read(path, file, start, size), wanted, start)
-        start = start if match is None else max(match - CONTEXT_BYTES, 0)
-    end = min(start + log_window.SIZE, size)
-    data = b"".join(archive.read(path, file, start, end)) if end > start else b""
+    wanted = argument("find").encode()
+    if wanted and (found := _find(path, {it: sizes[it] for it in choices}, file, start, wanted)):
+        file, match = found
+        size = end = sizes[file]
+        start = max(match - CONTEXT_BYTES, 0)
+    end = min(start + log_window.SIZE, end)
+    data = b"".join(site.archive.read(path, file, start, end)) if end > start else b""
     shown = log_window.window(data, start, is_last=end == size and not argument("follow"))
-    choices = [*names, PAGE] if PAGE in sizes else names
     lead = log_window.window(data[: match - start], start, is_last=True).text if match else ""
-    found = {"match": match, "lead": lead}  # The window's text has `lead` before the match.
-    return jsonify(files=choices, file=file, size=size, span=log_window.SIZE, **found, **shown._asdict())
+    return jsonify(
+        files=[[it, f"{it} ({size_text(sizes[it])})"] for it in choices],
+        file=file,
+        size=size,
+        span=log_window.SIZE,
+        match=match,
+        lead=lead,  # The window's text has this before the match.
+        isStalled=bool(argument("follow")) and _has_stopped_growing(size),
+        **shown._asdict(),
+    )
+
+
+def _status(path: str) -> Status:
+    """Reads the archive's record, which is quicker than the API server and has each attempt."""
+    with suppress(RunNotFound):
+        return archived(console().site.archive, path).submission.status
+    return Status()
+
+
+def _find(path: str, sizes: dict[str, int], file: str, offset: int, wanted: bytes) -> tuple[str, int] | None:
+    """Searches on from an offset in one file, through the others, and then the start of that one."""
+    names = list(sizes)
+    here = names.index(file) if file in names else 0
+    for turn, name in enumerate([*names[here:], *names[: here + 1]]):
+        start = 0 if turn else offset
+        chunks = console().site.archive.read(path, name, start, sizes[name]) if start < sizes[name] else ()
+        if (match := log_window.find(chunks, wanted, start)) is not None:
+            return name, match
+    return None
+
+
+def _has_stopped_growing(size: int) -> bool:
+    """The last quarter of a log that reaches its limit arrives only when the program ends."""
+    return size >= console().log_limit - 2 * (console().log_limit // 8)
 
 
 @routes.get("/results")
@@ -57,10 +95,10 @@ def results(name: str, folder: str) -> Response:
     path = links.archive_path(name, folder)
     sizes = archive.files(path)
     with _scoring_output(path, sizes) as (file_names, read):
-        if sizes.get(PAGE, 0) > results_page.MAX_PAGE:
+        if sizes.get(PAGE, 0) > page_text.MAX_PAGE:
             page = "<p>The page is too large to show. Its source is under Logs.</p>"
         elif PAGE in sizes:
-            page = decode(b"".join(archive.read(path, PAGE, 0, sizes[PAGE])))
+            page = page_text.decode(b"".join(archive.read(path, PAGE, 0, sizes[PAGE])))
         else:
             page = "<p>The archive has no results page of this run.</p>"
         body = results_page.render(page, file_names, read)
@@ -87,11 +125,6 @@ def save(name: str, folder: str) -> Response:
     file, size = _chosen(path)
     chunks = console().site.archive.read(path, file, 0, size)
     return download(f"{name}-{PurePosixPath(file).name}", chunks, size)
-
-
-def _most_telling(names: list[str]) -> str:
-    """Returns the last program's log, or the runner's if no program has written one."""
-    return next((name for name in reversed(names) if not name.endswith(".log")), names[-1] if names else "")
 
 
 def _chosen(path: str) -> tuple[str, int]:

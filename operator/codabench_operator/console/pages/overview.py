@@ -5,10 +5,8 @@ from werkzeug import Response
 
 from codabench_operator.admin_api.history import RunFilter, Search
 from codabench_operator.api.base import now
-from codabench_operator.api.status import Phase
 from codabench_operator.console import charts
 from codabench_operator.console.context import argument, closed_period, console, note
-from codabench_operator.console.pages.run_list import RUNNING
 from codabench_operator.views.site_status import connection, order_text, remarks
 
 routes = Blueprint("overview", __name__)
@@ -22,17 +20,15 @@ DEFAULT_RANGE = "24h"
 def show() -> str:
     site = console().site
     period = closed_period(DEFAULT_RANGE, now())
-    running, waiting = (
-        site.search(Search(filter=RunFilter(phases=phases), ascending=True, limit=ROWS))
-        for phases in (RUNNING, [Phase.PENDING])
-    )
+    running = site.search(Search(filter=RunFilter(state="running"), ascending=True, limit=ROWS))
+    in_line = Search(filter=RunFilter(state="waiting"), first=site.line()[:ROWS], ascending=True, limit=ROWS)
+    waiting = site.search(in_line)
     site.add_places(waiting.runs)
     trend = site.trend(period)
     return render_template(
         "overview.html",
         status=site.status(),
         running=running,
-        running_phases=RUNNING,
         waiting=waiting,
         outcomes=charts.outcomes(trend),
         waits=charts.waits(trend),

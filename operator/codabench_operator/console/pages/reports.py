@@ -1,17 +1,19 @@
 """The audit and the usage of a period: as pages, as CSV, and as one report to print."""
 
+import re
 from collections import Counter
 from typing import Any
 
 from flask import Blueprint, Response, render_template
 from werkzeug.exceptions import BadRequest
 
-from codabench_operator.admin_api.audit import RecordQuery, Scope, Trust
+from codabench_operator.admin_api.audit import RecordQuery, RecordType, Trust
 from codabench_operator.admin_api.history import MAX_PAGE, Period, UsageQuery
 from codabench_operator.api.base import now
+from codabench_operator.api.policy import Output
 from codabench_operator.api.receipt import Outcome
 from codabench_operator.console import charts
-from codabench_operator.console.context import argument, closed_period, console
+from codabench_operator.console.context import argument, closed_period, console, ignore
 from codabench_operator.console.downloads import csv_download
 from codabench_operator.reasons import size_text
 from codabench_operator.views import audit, usage
@@ -36,16 +38,16 @@ def audit_page() -> str:
 @routes.get("/audit.csv")
 def audit_csv() -> Response:
     site = console().site
-    scope = Scope(**dict(_period()))
+    scope = _record_query(_period())
     return csv_download("audit.csv", audit.csv_rows(site.audit_summary(scope), site.audit_records(scope)))
 
 
 @routes.get("/audit/verification")
 def verification() -> str:
-    head = argument("head").lower()
-    if head and not audit.is_head(head):
-        raise BadRequest("A head is the 64 digits that a report printed.")
-    trust = Trust(heads=[head] if head else [])
+    heads = [word for word in re.findall(r"\w+", argument("head").lower()) if audit.is_head(word)]
+    if argument("head") and not heads:
+        ignore("A head is the 64 digits that a report printed.")
+    trust = Trust(heads=heads)
     found = console().site.verify(trust)
     return render_template("verification.html", found=found, findings=audit.findings(found, trust))
 
@@ -72,9 +74,17 @@ def _period() -> Period:
     return closed_period(DEFAULT_SINCE, now())
 
 
+def _record_query(period: Period) -> RecordQuery:
+    fields = {"queue": "queue", "kind": "kind", "run_name": "run", "user": "user"}
+    return RecordQuery.model_validate(
+        dict(period) | {key: argument(it) or None for key, it in fields.items()}
+    )
+
+
 def _audit(period: Period, limit: int) -> dict[str, Any]:
     site = console().site
-    query = RecordQuery(**dict(period), limit=limit)
+    query = _record_query(period)
+    query.limit = limit
     if after := argument("after"):
         try:
             time, number = after.split("_")
@@ -94,6 +104,7 @@ def _audit(period: Period, limit: int) -> dict[str, Any]:
         "sizes": charts.bars(sizes, size_text),
         "page": site.audit_page(query),
         "audit": audit,
+        "kinds": [*RecordType, *Output],
     }
 
 
@@ -110,11 +121,13 @@ def _usage(period: Period) -> dict[str, Any]:
         "by": query.by,
         "hours": {
             title: charts.bars(
-                {label: getattr(it, field) for label, it in labelled.items()}, "{:,.2f}".format
+                {label: getattr(it, field) for label, it in labelled.items()}, usage.hours_text
             )
             for field, title in HOURS.items()
         },
-        "usage_rows": usage.rows(found, query, exact=False),
+        "usage_rows": usage.rows(
+            [*found, usage.total(found)] if len(found) > 1 else found, query, exact=False
+        ),
         "outcomes": charts.outcomes(trend),
         "waits": charts.waits(trend),
     }

@@ -2,14 +2,15 @@
 
 const INTERVAL = 2000;
 const TIMEOUT = 30000;
+const SELECTED = "it leaves the part alone in which you have selected text.";
 const FOCUSABLE = "a[href], button, summary, [tabindex]";
 
 const banner = document.getElementById("connection");
 const shown = new Map([...document.querySelectorAll("[data-live]")].map((it) => [it.id, it.outerHTML]));
 
-function isInUse(region) {
+function hasSelection(region) {
   const selection = getSelection();
-  return region.querySelector(".ask[open], :active") || (!selection.isCollapsed && selection.containsNode(region, true));
+  return !selection.isCollapsed && selection.containsNode(region, true);
 }
 
 // The new region takes over what the user has opened, scrolled and focused in the old one.
@@ -28,7 +29,7 @@ function swap(region, fresh) {
 async function refresh() {
   let response, page;
   try {
-    response = await fetch(location.href, { signal: AbortSignal.timeout(TIMEOUT) });
+    response = await fetch(document.body.dataset.source ?? location.href, { signal: AbortSignal.timeout(TIMEOUT) });
     page = new DOMParser().parseFromString(await response.text(), "text/html");
   } catch {
     return "The console does not answer. Is kubectl codabench ui still running?";
@@ -38,13 +39,19 @@ async function refresh() {
     return;
   }
   if (!response.ok) return (page.getElementById("problem") ?? page.body).textContent;
+  let problem;
   for (const fresh of page.querySelectorAll("[data-live]")) {
     const region = document.getElementById(fresh.id);
-    if (region && shown.get(fresh.id) !== fresh.outerHTML && !isInUse(region)) {
+    if (!region || shown.get(fresh.id) === fresh.outerHTML || region.querySelector(".ask[open], :active")) continue;
+    if (hasSelection(region)) {
+      problem = SELECTED;
+    } else {
       shown.set(fresh.id, fresh.outerHTML);
       swap(region, fresh);
     }
   }
+  document.dispatchEvent(new Event("refreshed"));
+  return problem;
 }
 
 async function keepCurrent() {
@@ -54,7 +61,7 @@ async function keepCurrent() {
       const text = problem ? `This page is out of date, and keeps trying: ${problem}` : "";
       if (banner.textContent !== text) banner.textContent = text;
       banner.hidden = !problem;
-      if (problem) shown.clear(); // A results page that failed to load meanwhile is then loaded again.
+      if (problem && problem !== SELECTED) shown.clear(); // A results page that failed to load meanwhile is then loaded again.
     }
   } finally {
     setTimeout(keepCurrent, INTERVAL);
@@ -68,6 +75,13 @@ document.addEventListener("click", ({ target }) => {
   if (action === "back") history.back();
   if (action === "print") print();
   for (const menu of document.querySelectorAll(".ask[open]")) menu.open = menu.contains(target);
+});
+
+document.addEventListener("keydown", ({ key }) => {
+  const menu = key === "Escape" && document.querySelector(".ask[open]");
+  if (!menu) return;
+  menu.open = false;
+  menu.querySelector("summary").focus();
 });
 
 addEventListener("beforeunload", () => document.body.setAttribute("aria-busy", "true"));

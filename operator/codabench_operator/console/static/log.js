@@ -9,7 +9,8 @@ const position = viewer.querySelector(".position");
 const [files, find, follow] = ["file", "find", "follow"].map((name) => viewer.querySelector(`[name=${name}]`));
 const steps = Object.fromEntries([...viewer.querySelectorAll("[data-step]")].map((it) => [it.dataset.step, it]));
 
-let chosen = ""; // Until the user chooses a file, the viewer shows the latest program's.
+const address = new URLSearchParams(location.search);
+let chosen = address.get("log") ?? ""; // Until the user chooses a file, the server picks the most telling.
 let parts = []; // Each has a text node, and the offset at which its text starts.
 let last = { file: "", end: 0, size: 0, span: 0 };
 let retry = null;
@@ -37,12 +38,14 @@ async function ask(query) {
 
 function describe(answer) {
   last = answer;
-  if ([...files.options].map((it) => it.value).join() !== answer.files.join()) {
-    files.replaceChildren(...answer.files.map((name) => new Option(name)));
+  if ([...files.options].map((it) => it.value).join() !== answer.files.map(([name]) => name).join()) {
+    files.replaceChildren(...answer.files.map(([name]) => new Option(name, name)));
   }
+  answer.files.forEach(([, label], index) => files.options[index].text !== label && (files.options[index].text = label));
   files.value = answer.file;
   const [start, end, size] = [parts[0].start, answer.end, answer.size].map((it) => it.toLocaleString("en"));
   position.textContent = answer.size ? `Bytes ${start} to ${end} of ${size}` : "";
+  if (answer.isStalled) position.append(". The log has reached its limit, so its end arrives when the program ends.");
   pane.dataset.placeholder = follow.checked ? "Nothing has been written yet." : "The archive has no log of this run.";
   steps.start.disabled = steps.earlier.disabled = parts[0].start === 0;
   steps.later.disabled = steps.end.disabled = answer.end >= answer.size;
@@ -62,14 +65,28 @@ async function jump(query, atTop = false) {
   if (answer) show(answer, atTop);
 }
 
+// The program wrote faster than the viewer reads. The mark stays for as long as the text after it does.
+function markGap(bytes) {
+  const mark = document.createElement("mark");
+  mark.textContent = `\n[${bytes.toLocaleString("en")} bytes are skipped here. Earlier shows them.]\n`;
+  pane.replaceChildren(mark);
+  parts = [];
+}
+
 async function extend() {
-  const answer = await ask({ offset: last.end });
+  let answer = await ask({ offset: last.end });
   if (!answer) return;
   retry = null;
-  if (answer.file !== last.file || answer.size - answer.end > answer.span) return jump({});
+  if (answer.file !== last.file) return jump({});
+  if (answer.size - answer.end > answer.span) answer = await ask({ file: last.file });
+  if (!answer) return;
   const wasAtBottom = pane.scrollHeight - pane.scrollTop - pane.clientHeight < 8;
+  if (answer.start > last.end) markGap(answer.start - last.end);
   if (answer.text) parts.push({ node: pane.appendChild(new Text(answer.text)), start: answer.start });
-  while (parts.length > 1 && answer.end - parts[0].start > MAX_WINDOWS * answer.span) parts.shift().node.remove();
+  while (parts.length > 1 && answer.end - parts[0].start > MAX_WINDOWS * answer.span) {
+    pane.querySelector("mark")?.remove();
+    parts.shift().node.remove();
+  }
   describe(answer);
   if (wasAtBottom) pane.scrollTop = pane.scrollHeight;
 }
@@ -79,19 +96,22 @@ function stopFollowing() {
   chosen = last.file;
 }
 
-async function search() {
-  stopFollowing();
+async function search(from) {
+  follow.checked = false;
+  chosen ||= last.file;
   const wanted = find.value.trim();
   if (!wanted) return;
-  const offset = last.wanted === wanted ? last.match + 1 : 0;
+  const offset = from ?? (last.wanted === wanted ? last.match + 1 : 0);
   position.textContent = "Searching…";
   const answer = await ask({ find: wanted, offset });
   if (!answer) return;
   if (answer.match === null) {
     last.wanted = null;
-    position.textContent = offset ? "There is no further match. Find starts again from the top." : "The log has no such text.";
+    position.textContent = "No log of this run has that text.";
     return;
   }
+  chosen = answer.file;
+  remember({ log: chosen, find: wanted, at: answer.match });
   show({ ...answer, wanted }, true);
   const [range, mark] = [new Range(), document.createElement("mark")];
   range.setStart(parts[0].node, answer.lead.length);
@@ -100,19 +120,33 @@ async function search() {
   pane.scrollTop = mark.getBoundingClientRect().top - pane.getBoundingClientRect().top - pane.clientHeight / 3;
 }
 
-function open(file) {
+// The address names the file and the match, so that it can be passed on or opened again.
+function remember(fields) {
+  for (const name of ["log", "find", "at"]) {
+    if (name in fields) address.set(name, fields[name]);
+    else address.delete(name);
+  }
+  history.replaceState(null, "", `?${address}`);
+}
+
+function open(file, wanted) {
   chosen = file;
+  if (wanted) {
+    find.value = wanted;
+    return search(0);
+  }
+  remember({ log: file });
   jump(file.endsWith(".html") ? { offset: 0 } : {}, file.endsWith(".html"));
 }
 
-function moveTo(offset, atTop) {
+function moveTo(query, atTop) {
   stopFollowing();
-  jump({ offset }, atTop);
+  jump(query, atTop);
 }
 
-steps.start.addEventListener("click", () => moveTo(0, true));
-steps.earlier.addEventListener("click", () => moveTo(Math.max(parts[0].start - last.span, 0), false));
-steps.later.addEventListener("click", () => moveTo(last.end, true));
+steps.start.addEventListener("click", () => moveTo({ offset: 0 }, true));
+steps.earlier.addEventListener("click", () => moveTo({ before: parts[0].start }, false));
+steps.later.addEventListener("click", () => moveTo({ offset: last.end }, true));
 steps.end.addEventListener("click", () => jump({}));
 follow.addEventListener("change", () => follow.checked && jump({}));
 files.addEventListener("change", () => open(files.value));
@@ -120,11 +154,13 @@ viewer.querySelector("form").addEventListener("submit", (event) => {
   event.preventDefault();
   search();
 });
-document.addEventListener("click", ({ target }) => target.dataset.log && open(target.dataset.log));
+document.addEventListener("click", ({ target }) => target.dataset.log && open(target.dataset.log, target.dataset.find));
 
 setInterval(() => {
   if (pending || document.hidden) return;
   if (follow.checked && parts.length) extend();
   else if (retry) jump(retry);
 }, INTERVAL);
-jump({});
+find.value = address.get("find") ?? "";
+if (find.value) search(Number(address.get("at")) || 0);
+else jump({});

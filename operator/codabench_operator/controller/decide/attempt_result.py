@@ -202,32 +202,31 @@ def _from_runner_result(
             exited = _describe_exit(decision, role, code, run)
             if role == "scoring" or submission.ingestion.fail_on_error:
                 reason = Reason.SCORING_FAILED if role == "scoring" else Reason.INGESTION_FAILED
-                found.failure = Cause(reason=reason, fault=blame(role), **dict(exited))
+                found.failure = Cause(reason=reason, **dict(exited))
             else:
                 found.notes.append(exited)
     if stage is Stage.SCORING and not (found.failure or result.has_command) and result.scores is None:
         message = "The scoring program's container ended before its scores were read."
-        found.failure = Cause(reason=Reason.SCORING_FAILED, message=message, fault=Fault.ORGANIZER)
+        found.failure = Cause(reason=Reason.SCORING_FAILED, message=message)
     if found.failure and found.failure.reason in _PROGRAM_FAILURES:
         found.failure = _with_likely_causes(decision, stage, found.failure, found.exit_codes)
     return found
 
 
 def _describe_exit(decision: Decision, role: Role, code: int, run: ProgramRun) -> Remark:
-    detail = f"{TITLES[role]}'s stderr ends with {quoted(run.stderr_tail, 300)}." if run.stderr_tail else ""
     meaning = ""
     if code == _NOT_FOUND:
         meaning = f", which usually means that a command is not in the image {decision.submission.spec.image}"
     elif code - 128 in _CRASH_SIGNALS:
         meaning = f", which usually means that it was ended by {signal.Signals(code - 128).name}"
-    return Remark(message=f"{TITLES[role]} exited with code {code}{meaning}.", detail=detail)
+    return Remark(message=f"{TITLES[role]} exited with code {code}{meaning}.", detail=run.last_words)
 
 
 def _with_likely_causes(decision: Decision, stage: Stage, cause: Cause, exit_codes: dict[str, int]) -> Cause:
     """Returns the cause with any earlier crash put before it, and other likely causes after it."""
     status = decision.status
     parts = list[Remark]([cause])
-    fault = cause.fault
+    reason, fault = cause.reason, cause.fault
     results = [result for result in map(status.result, Stage) if result]
     codes = status.exit_codes | exit_codes
     for role in ("ingestion", "submission"):
@@ -236,15 +235,13 @@ def _with_likely_causes(decision: Decision, stage: Stage, cause: Cause, exit_cod
             crash = _describe_exit(decision, role, codes[role], run)
             if not cause.message.startswith(crash.message):
                 parts.insert(0, crash)
-            fault = Fault.PARTICIPANT
+            reason, fault = Reason.INGESTION_FAILED, None  # The first cause names the failure.
         elif stage is Stage.SCORING and run and run.stopped and "scoring" not in codes:
             parts.append(Remark(message="The two programs ran side by side, and neither had ended."))
     hints = [hint for result in results for hint in result.hints]
     parts += hints
-    if cause.reason in (Reason.SCORING_FAILED, Reason.INVALID_SCORES) and _point_at_participant(hints):
-        fault = Fault.PARTICIPANT
-    if cause.reason != Reason.TIME_LIMIT_EXCEEDED:
-        fault = next((hint.fault for hint in hints if hint.decisive), fault)
+    if reason != Reason.TIME_LIMIT_EXCEEDED:
+        fault = next((hint.fault for hint in hints if hint.decisive), fault or _suspect(hints))
     isolated = status.policy is not None and status.policy.network.mode is NetworkMode.NONE
     if isolated and any(_NO_NETWORK.search(part.detail) for part in parts):
         parts.append(
@@ -252,9 +249,10 @@ def _with_likely_causes(decision: Decision, stage: Stage, cause: Cause, exit_cod
         )
     message = " ".join(part.message for part in parts if part.message)
     detail = " ".join(part.detail for part in parts if part.detail)
-    return Cause(reason=cause.reason, message=message, detail=detail, fault=fault)
+    return Cause(reason=reason, message=message, detail=detail, fault=fault)
 
 
-def _point_at_participant(hints: list[Hint]) -> bool:
-    """Whether the likely causes are the participant's, and none is the organizer's."""
-    return {hint.fault for hint in hints if hint.fault} == {Fault.PARTICIPANT}
+def _suspect(hints: list[Hint]) -> Fault | None:
+    """Returns the party whose files are visibly amiss, such as an empty dataset, if there is just one."""
+    suspects = {hint.fault for hint in hints if hint.fault}
+    return suspects.pop() if len(suspects) == 1 else None

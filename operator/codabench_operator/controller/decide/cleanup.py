@@ -12,6 +12,7 @@ from codabench_operator.reasons import Reason
 LINGER_SECONDS = 5  # The kubelet gets this long to report the exit of a program that the runner stopped.
 STUCK_SECONDS = 30  # A pod that is still terminating after this long is force-deleted.
 MIN_KEPT_SECONDS = 20
+URL_SECONDS = 5 * 24 * 3600  # Codabench's upload URLs last this long.
 REPORT_SECONDS = 6 * 24 * 3600  # The bridge stops trying a day earlier.
 
 
@@ -200,4 +201,7 @@ def _expire(decision: Decision) -> None:
         age = cleanup.expire_after_seconds
         if submission.unreported:
             age += decision.timeouts.queue
+        if submission.has_held_files:  # Releasing them needs the Submission's URLs.
+            expiry = status.gateway.urls_expire_time
+            age = max(age, int((expiry - status.completion_time).total_seconds()) if expiry else URL_SECONDS)
         decision.expire = decision.elapsed_or_requeue(status.completion_time, age)

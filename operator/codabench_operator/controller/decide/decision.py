@@ -33,7 +33,9 @@ _ROUTINE = (
     Wait.UPLOADING,
     Wait.AWAITING_SCORING,
 )
-GATEWAY_NOT_READY = "Waiting for the gateway, which is not ready: `kubectl codabench doctor` says why."
+# Without evidence, these failures name no party.
+_NOT_THE_CLUSTERS = (Reason.INGESTION_FAILED, Reason.SCORING_FAILED, Reason.INVALID_SCORES, Reason.REJECTED)
+GATEWAY_NOT_READY = "Waiting for the gateway, which is not ready."
 
 
 class CreateError(NamedTuple):
@@ -146,16 +148,19 @@ class Decision:
         self.wants_turn = stage
         settings, queue = self.settings, self.submission.queue
         limits = {
-            "Submissions": settings.limits.max_running,
-            "of this queue": settings.queue(queue).max_running,
-            "of one participant": settings.participant_cap(queue) if self.submission.participant else 0,
+            "on the site": settings.limits.max_running,
+            "for this queue": settings.queue(queue).max_running,
+            "for one participant": settings.participant_cap(queue) if self.submission.participant else 0,
         }
         most = " and ".join(f"{limit} {what}" for what, limit in limits.items() if limit)
-        message = f"Waiting for a turn: at most {most} run at once." if most else "Waiting for a turn."
+        message = (
+            f"Waiting for a turn. The limit on runs at once is {most}." if most else "Waiting for a turn."
+        )
         self.wait_or_fail(Wait.QUEUED, message, limit=self.timeouts.queue)
 
     def fail(self, cause: Cause) -> None:
-        self.finish(Phase.FAILED, cause.model_copy(update={"fault": cause.fault or Fault.CLUSTER}))
+        fault = cause.fault or (None if cause.reason in _NOT_THE_CLUSTERS else Fault.CLUSTER)
+        self.finish(Phase.FAILED, cause.model_copy(update={"fault": fault}))
 
     def finish(self, phase: Phase, cause: Cause) -> None:
         status = self.status

@@ -47,7 +47,16 @@ def permanent(decision: Decision, pod: Pod) -> Cause | None:
     for name, container in pod.containers.items():
         fault = Fault.CLUSTER if name == RUNNER else Fault.ORGANIZER
         if container.reason in _CREATE_ERRORS and _BAD_USER.search(container.message):
-            message = f"The container {name} cannot be made: {container.message}"
+            image = (
+                "The operator's image" if name == RUNNER else f"The image {decision.submission.spec.image}"
+            )
+            message = (
+                f"{image} has a USER that is not in its /etc/passwd or /etc/group. Add it, or use a number."
+            )
+            if "runAsNonRoot" in container.message:
+                message = (
+                    f"{image} must run as a numeric user other than root here. Set its USER, or runs.user."
+                )
             return Cause(reason=Reason.PROGRAM_NOT_STARTED, message=message, fault=fault)
         if not _cannot_be_pulled(container):
             continue

@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.reports import Cause, Remark
 from codabench_operator.api.spec import Approval
 from codabench_operator.api.status import Condition, Phase, Status
@@ -12,7 +11,7 @@ from codabench_operator.controller.decide import allocations, attempts, cleanup,
 from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, Decision, Observed, StageOutcome
 from codabench_operator.controller.decide.retries import restart_in_new_workspace
 from codabench_operator.protocol import Stage
-from codabench_operator.reasons import Fault, Reason, Wait
+from codabench_operator.reasons import Reason, Wait
 
 # A failure waits this long for its logs to be uploaded, so that they are there when it is reported.
 LOGS_BEFORE_FAILURE = 15
@@ -22,9 +21,7 @@ SUMMARY_SCORES = 3
 
 SCORED = "The submission was scored."
 REJECTED = "The results were rejected by a reviewer."
-SCORED_DESPITE_CRASH = (
-    "Scoring went ahead all the same. That is usual for a submission of results, which has no code to run."
-)
+SCORED_DESPITE_CRASH = "The scores come from whatever the crashed program left, and from the submitted files."
 
 
 def decide(submission: Submission, seen: Observed, settings: Settings) -> Decision:
@@ -32,25 +29,27 @@ def decide(submission: Submission, seen: Observed, settings: Settings) -> Decisi
     status, spec = Status.model_validate(submission.status.model_dump()), submission.spec
     decision = Decision(submission.model_copy(update={"status": status}), seen, settings)
     status.archive_path = submission.archive_path
+    _migrate_late_review(status)
     if not status.phase.final:
-        status.policy = submission.policy(settings)
+        status.policy = decision.submission.policy(settings)
         if submission.metadata.deletion_timestamp or spec.cancelled:
             verb = "cancelled" if spec.cancelled else "deleted"
             message = f"The Submission was {verb}. {spec.cancellation.message if spec.cancellation else ''}"
             decision.finish(Phase.CANCELLED, Cause(reason=Reason.CANCELLED, message=message.strip()))
         elif spec.approval is Approval.REJECTED:
-            decision.fail(Cause(reason=Reason.REJECTED, message=REJECTED, fault=Fault.ORGANIZER))
+            why = spec.review.message if spec.review else None
+            decision.fail(Cause(reason=Reason.REJECTED, message=f"{REJECTED} {why or ''}".strip()))
         else:
             dataset.take_dataset(decision)
             status.policy = decision.submission.policy(settings)
-        if not status.phase.final:
+        if status.phase is Phase.AWAITING_APPROVAL:
+            _finish_with_scores(decision)
+        elif not status.phase.final:
             if submission.status.policy:
                 attempts.replace_if_too_open(decision, made_under=submission.status.policy)
             _migrate_listed_ingestion(decision)
             while _advance(decision) is StageOutcome.CHANGED:
                 continue
-    elif status.phase is Phase.SUCCEEDED:
-        _review_late(decision)
     if status.phase.final:
         hand_over.give_up_ahead(decision)
     else:
@@ -122,21 +121,20 @@ def _finish_with_scores(decision: Decision) -> None:
         shown.append("...")
     status.summary = " ".join(shown)
     crash_note = Remark(message=SCORED_DESPITE_CRASH)
-    ingestion = status.latest(Stage.INGESTION)
-    if ingestion and any(ingestion.exit_codes.values()) and crash_note not in status.notes:
+    if status.crashed_programs and crash_note not in status.notes:
         status.notes.append(crash_note)
     submission = decision.submission
     if status.policy.require_approval and not (submission.spec.approval or submission.skips_review):
         status.phase = Phase.AWAITING_APPROVAL
-        limit = decision.timeouts.approval
-        decision.wait_or_fail(Wait.AWAITING_APPROVAL, _review_message(status), limit=limit)
+        decision.set_reason(Wait.AWAITING_APPROVAL, _review_message(status))
     elif not _awaits_uploads(decision):
-        status.notes += [Remark(message=error) for error in _upload_errors(decision)]
+        errors = [Remark(message=error) for error in _upload_errors(decision)]
+        status.notes += [error for error in errors if error not in status.notes]
         decision.finish(Phase.SUCCEEDED, Cause(reason=Reason.SUCCEEDED, message=SCORED))
 
 
 def _review_message(status: Status) -> str:
-    message = "The results wait for a reviewer: `kubectl codabench approve` or `reject`."
+    message = "The results wait for a reviewer."
     if expiry := status.gateway.urls_expire_time:
         message += (
             f" The upload URLs expire at {expiry:%Y-%m-%d %H:%M} UTC. After that, an approval sends only "
@@ -145,16 +143,11 @@ def _review_message(status: Status) -> str:
     return message
 
 
-def _review_late(decision: Decision) -> None:
-    """Asks for approval of a result that had ended, but was unreported, when approval became required."""
-    submission = decision.submission
-    held = submission.permission(Output.SCORES, decision.settings) is Permission.HOLD
-    if held and submission.unreported and not submission.spec.approval:
-        decision.set_reason(Wait.AWAITING_APPROVAL, _review_message(decision.status))
-    elif decision.status.awaits_approval and submission.spec.approval is Approval.REJECTED:
-        decision.set_reason(Reason.REJECTED, REJECTED)
-    elif decision.status.awaits_approval:
-        decision.set_reason(Reason.SUCCEEDED, SCORED)
+def _migrate_late_review(status: Status) -> None:
+    """Version 0.1 let a run that had succeeded await a review, or be rejected, in its reason alone."""
+    if status.phase is Phase.SUCCEEDED and status.reason in (Wait.AWAITING_APPROVAL, Reason.REJECTED):
+        status.phase, status.completion_time = Phase.AWAITING_APPROVAL, None
+        status.gateway.archived = False
 
 
 def _uploading(decision: Decision) -> bool:

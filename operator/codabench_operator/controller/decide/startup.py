@@ -85,7 +85,8 @@ def _check_unscheduled_pod(decision: Decision, stage: Stage, current: StageStatu
         return False
     if not decision.elapsed_or_requeue(current.create_time, STARTUP_GRACE_SECONDS):
         return False
-    error = pod.unschedulable.partition(" preemption:")[0]
+    # The scheduler goes on to say what it tried in vain.
+    error = re.split(" preemption:| no new claims to deallocate", pod.unschedulable)[0]
     is_busy = _LACKS_ROOM.search(error) and placement.fits_when_idle(decision, stage, pod)
     if storage or _ABOUT_VOLUMES.search(error):
         reason = Reason.STORAGE_UNAVAILABLE

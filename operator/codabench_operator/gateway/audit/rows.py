@@ -78,11 +78,14 @@ def totals(db: Connection, scope: Scope) -> list[Total]:
 
 
 def records(db: Connection, root: Path, query: RecordQuery) -> Records:
-    parameters = _parameters(query)
+    parameters = _parameters(query) | query.model_dump(include={"kind", "run_name", "user"})
     parameters["since"] = max(query.seconds[0], query.after[0])
     rows = db.execute(
         f"""
         {_PLACES} WHERE {_IN_SCOPE} AND (time, records.id) > (:time, :id) AND listed
+            AND (:kind IS NULL OR :kind IN (type, kind))
+            AND (:run_name IS NULL OR instr(run, '/' || :run_name || '/'))
+            AND (:user IS NULL OR user = :user)
         ORDER BY time, records.id LIMIT :limit
         """,
         parameters | {"time": query.after[0], "id": query.after[1], "limit": query.limit + 1},

@@ -92,6 +92,9 @@ def admin_app(context: Context, control_map: str) -> web.Application:
         # A key that the values leave out stays out, since a network mode counts only where it is given.
         return web.json_response(text=context.settings.model_dump_json(by_alias=True, exclude_unset=True))
 
+    async def control(_: web.Request) -> web.Response:
+        return web.json_response(context.control.control.dump())
+
     app = admin.admin_app(context.kube)
     app.middlewares.append(translate_errors)
     app.router.add_get("/v1/runs/{name}", runs)
@@ -104,6 +107,7 @@ def admin_app(context: Context, control_map: str) -> web.Application:
     app.router.add_post(f"/v1/predictions/{_RUN}", predictions)
     app.router.add_get("/v1/archive", space)
     app.router.add_get("/v1/settings", settings)
+    app.router.add_get("/v1/control", control)
     app.router.add_routes(HistoryApi(context, control_map).routes())
     return app
 

@@ -43,6 +43,9 @@ def bridge_app(context: Context, reader: bridge_token.Reader) -> web.Application
             raise web.HTTPForbidden(text="The policy keeps this Submission's logs in the cluster.")
         return context.archive.folder(submission)
 
+    async def outgoing_scores(submission: Submission) -> dict[str, float]:
+        return submission.outgoing_scores(await all_scores(context.archive, submission), context.settings)
+
     async def logs(request: web.Request) -> web.Response:
         folder = await log_folder(request)
         found = []
@@ -65,7 +68,10 @@ def bridge_app(context: Context, reader: bridge_token.Reader) -> web.Application
             raise web.HTTPForbidden(text="The policy keeps this Submission's scores in the cluster.")
         if not submission.status.scores_path:
             raise web.HTTPServiceUnavailable(text="The gateway has not heard of these scores yet.")
-        return await send_file(request, context.archive.folder(submission), submission.status.scores_path)
+        if not (context.archive.folder(submission) / submission.status.scores_path).exists():
+            raise web.HTTPNotFound(text="The archive has lost these scores.")
+        async with context.many_scores:
+            return web.json_response(await outgoing_scores(submission))
 
     async def receipt(request: web.Request) -> web.Response:
         submission = await submission_of(request)
@@ -73,7 +79,7 @@ def bridge_app(context: Context, reader: bridge_token.Reader) -> web.Application
         has_scores = [it for it in given if it.output is Output.SCORES and it.outcome is not Outcome.WITHHELD]
         async with context.many_scores if has_scores and submission.status.score_count else nullcontext():
             for entry in has_scores:
-                entry.scores = await all_scores(context.archive, submission)
+                entry.scores = await outgoing_scores(submission)
             await context.journal.note(submission, *given)
         return web.Response(status=204)
 

@@ -39,6 +39,7 @@ class HistoryApi:
         return [
             web.get("/v1/names", self._names),
             web.post("/v1/search", self._search),
+            web.get("/v1/boards", self._boards),
             web.post("/v1/copies", self._copies),
             web.post("/v1/usage", self._usage),
             web.post("/v1/trend", self._trend),
@@ -58,6 +59,9 @@ class HistoryApi:
         question = Search.model_validate_json(await request.read())
         return _json(await self._index.ask(run_queries.search, question))
 
+    async def _boards(self, _: web.Request) -> web.Response:
+        return _json(await self._index.ask(run_queries.boards))
+
     async def _copies(self, request: web.Request) -> web.Response:
         return _json(await self._index.ask(run_queries.copies, NAMES.validate_json(await request.read())))
 
@@ -72,10 +76,10 @@ class HistoryApi:
     async def _preview(self, request: web.Request) -> web.Response:
         context, name = self._context, request.match_info["name"]
         submission = name in context.store and await context.store.refresh(context.kube, name)
-        if not submission or not submission.status.awaits_approval:
+        if not submission or not submission.is_reviewable:
             raise web.HTTPNotFound(text="No Submission of that name awaits a review.")
         async with context.many_scores if submission.status.score_count else nullcontext():
-            return _json(await preview(context, submission))
+            return _json(await preview(context, submission, request.query.getall("withhold", ())))
 
     async def _totals(self, request: web.Request) -> web.Response:
         totals = await self._journal.ask(rows.totals, Scope.model_validate_json(await request.read()))

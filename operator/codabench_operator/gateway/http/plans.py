@@ -4,12 +4,21 @@ from codabench_operator.api.policy import NetworkMode, Output, Permission
 from codabench_operator.api.spec import Dialect
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
-from codabench_operator.protocol import IngestionSummary, OutputName, Plan, SourceName, Stage, output_stage
+from codabench_operator.protocol import (
+    MAX_SCORE_KEY,
+    MAX_SCORES,
+    IngestionSummary,
+    OutputName,
+    Plan,
+    SourceName,
+    Stage,
+    output_stage,
+)
 from codabench_operator.quantities import amount
 from codabench_operator.rules import writability
 
 # A pair has the number of scores and a key's length. Codabench's keys have at most 36 characters.
-SCORE_LIMITS = 100_000, 128
+SCORE_LIMITS = MAX_SCORES, MAX_SCORE_KEY
 CONFIDENTIAL_SCORE_LIMITS = 64, 36
 
 
@@ -68,6 +77,7 @@ def plan(submission: Submission, stage: Stage, settings: Settings) -> Plan:
         "log_limit": int(amount(settings.limits.log_size)),
         "score_count_limit": score_count,
         "score_key_limit": score_key,
+        "score_patterns": policy.scores.pattern_lists if policy.scores else [],
         "cache_min_free_percent": settings.cache.min_free_percent,
         "isolation_timeout": settings.isolation_timeout(submission) or 0,
         "download_timeout": settings.timeouts.download,

@@ -14,28 +14,44 @@ DAY = 86400
 GIB = 1 << 30
 STEPS = (60, 300, 900, 3600, 6 * 3600, DAY, 7 * DAY)
 MAX_BUCKETS = 45
+_BOARD = ("queue", "codabench_phase", "dataset", "competition")
+_IS_SCORED = "phase IN ('Succeeded', 'AwaitingApproval')"
 
 
 def search(db: Connection, request: history.Search) -> history.Page:
     where, values = _where(request.filter)
-    if request.reviews_due:
-        where += " AND review_due"
-    (total,) = db.execute(f"SELECT count(*) FROM runs WHERE {where}", values).fetchone()
+    values |= request.model_dump(include={"score", "limit", "offset"}) | {"first": json.dumps(request.first)}
     direction = "ASC" if request.ascending else "DESC"
-    join = ""
+    source = "runs"
     order = f"created {direction}, changed {direction}"
     if request.score:
-        join = "LEFT JOIN scores ON scores.run = runs.id AND scores.key = :score"
-        order = f"scores.value {direction} NULLS LAST, created DESC"
+        source += " LEFT JOIN scores ON scores.run = runs.id AND scores.key = :score"
+        order = f"scores.value {direction} NULLS LAST, created {'ASC' if request.board else 'DESC'}"
+    if request.first:
+        order = f"(SELECT key FROM json_each(:first) WHERE json_each.value = name) NULLS LAST, {order}"
+    if request.board:
+        values |= {f"board_{column}": getattr(request.board, column) for column in _BOARD}
+        where += "".join(f" AND {column} = :board_{column}" for column in _BOARD) + f" AND {_IS_SCORED}"
+        owner = "iif(participant = '', path, participant)"
+        ranked = f"SELECT id, row_number() OVER (PARTITION BY {owner} ORDER BY {order}) AS rank"
+        where = f"id IN (SELECT id FROM ({ranked} FROM {source} WHERE {where}) WHERE rank = 1)"
+    (total,) = db.execute(f"SELECT count(*) FROM runs WHERE {where}", values).fetchone()
     # Only the ids are sorted, which spares the sorter the summaries of the runs that are skipped.
-    ids = db.execute(
-        f"SELECT id FROM runs {join} WHERE {where} ORDER BY {order}, id LIMIT :limit OFFSET :offset",
-        values | {"score": request.score, "limit": request.limit, "offset": request.offset},
-    ).fetchall()
+    query = f"SELECT id FROM {source} WHERE {where} ORDER BY {order}, id LIMIT :limit OFFSET :offset"
+    ids = db.execute(query, values).fetchall()
     rows = (db.execute("SELECT summary FROM runs WHERE id = ?", [row["id"]]).fetchone() for row in ids)
     return history.Page(
         runs=[history.RunSummary.model_validate_json(row["summary"]) for row in rows], total=total
     )
+
+
+def boards(db: Connection) -> list[history.Board]:
+    """Returns the boards, with the one that has the newest run first."""
+    columns = ", ".join(_BOARD)
+    query = (
+        f"SELECT {columns}, sum({_IS_SCORED}) AS runs FROM runs GROUP BY {columns} ORDER BY max(created) DESC"
+    )
+    return [history.Board(**row) for row in db.execute(query)]
 
 
 def copies(db: Connection, paths: Iterable[str]) -> list[history.RunSummary]:
@@ -73,8 +89,16 @@ def usage(db: Connection, query: history.UsageQuery) -> list[history.Usage]:
         )
         WHERE hours > 0 GROUP BY {keys}
     """
+    failures = f"""
+        SELECT {keys}, json_group_object(outcome, count) AS failures FROM (
+            SELECT {keys}, outcome, count(*) AS count FROM runs
+            WHERE created >= :since AND created < :until AND phase = 'Failed' GROUP BY {keys}, outcome
+        ) GROUP BY {keys}
+    """
     rows: dict[tuple[str, int, str], dict[str, object]] = {}
-    for row in map(dict, [*db.execute(counts, values), *db.execute(hours, values)]):
+    for row in (dict(row) for sql in (counts, hours, failures) for row in db.execute(sql, values)):
+        if "failures" in row:
+            row["failures"] = json.loads(row["failures"])
         participant = row.get("participant", "")
         rows.setdefault((row["queue"], len(participant), participant), {}).update(row)
     return [history.Usage.model_validate(rows[key]) for key in sorted(rows)]
@@ -91,11 +115,7 @@ def trend(db: Connection, period: history.Period) -> history.Trend:
     values = {"since": since, "until": until, "step": step}
     runs = "FROM runs WHERE created >= :since AND created < :until"
     outcomes = f"""
-        SELECT CAST(created / :step AS INTEGER) AS number, count(*), CASE
-            WHEN phase = 'Failed' THEN coalesce(fault, phase)
-            WHEN phase IN ('Succeeded', 'Cancelled') THEN phase
-            ELSE 'Unfinished'
-        END AS outcome {runs} GROUP BY number, outcome
+        SELECT CAST(created / :step AS INTEGER) AS number, count(*), outcome {runs} GROUP BY number, outcome
     """
     waits = f"""
         SELECT CAST(created / :step AS INTEGER) AS number, avg(started - created), max(started - created)
@@ -132,7 +152,7 @@ def _where(chosen: history.RunFilter) -> tuple[str, dict[str, object]]:
     since, until = chosen.seconds
     terms = ["created >= :since", "created < :until"]
     values = dict[str, object](since=since, until=until)
-    for column in ("name", "queue", "participant", "dataset", "codabench_phase"):
+    for column in ("name", "queue", "participant", "dataset", "codabench_phase", "state"):
         if value := getattr(chosen, column):
             terms.append(f"{column} = :{column}")
             values[column] = value

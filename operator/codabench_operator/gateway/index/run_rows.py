@@ -33,8 +33,8 @@ def sync(db: Connection, archive: Archive, name: str, live_text: str | None, cha
             continue
         row = rows.get(path)
         try:
-            if not row or row["version"] or row["phase"] not in FINAL or path in changed:
-                _put(db, archive, read_submission(folder), folder, live=False)
+            if not row or row["version"] or path in changed:
+                _put(db, archive, read_submission(folder).as_deleted(), folder, live=False)
             found.add(path)
         except (OSError, ValueError) as error:  # The record was pruned just now, cut short or edited.
             log.warning("The record in %s cannot be read (%s)", path, type(error).__name__)
@@ -66,13 +66,14 @@ def _put(db: Connection, archive: Archive, submission: Submission, folder: Path,
         "ended": ended if is_closed else None,
         "changed": changed,
         "phase": summary.phase,
-        "fault": summary.fault,
+        "state": summary.state,
+        "outcome": summary.outcome,
         "queue": summary.queue,
         "participant": summary.participant,
         "dataset": submission.dataset,
         "codabench_phase": submission.codabench_phase,
+        "competition": summary.competition,
         "origin": submission.origin,
-        "review_due": live and submission.awaits_review,
         "unknown_usage": _lacks_allocations(status),
         "has_logs": not removal.logs or any(logs),
         "has_outputs": output_size > 0 or bool(kept_zips),

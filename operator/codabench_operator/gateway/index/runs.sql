@@ -10,13 +10,14 @@ CREATE TABLE runs (
     ended REAL,             -- It is set once nothing more is written to the run's folder or sent from it.
     changed REAL NOT NULL,
     phase TEXT NOT NULL,
-    fault TEXT,
+    state TEXT NOT NULL,
+    outcome TEXT NOT NULL,
     queue TEXT NOT NULL,
     participant TEXT NOT NULL,
     dataset TEXT NOT NULL,
     codabench_phase TEXT NOT NULL,
+    competition TEXT NOT NULL,
     origin TEXT,            -- The path of the run that this one is a rerun or a rescoring of.
-    review_due INTEGER NOT NULL,
     unknown_usage INTEGER NOT NULL,
     has_logs INTEGER NOT NULL,
     has_outputs INTEGER NOT NULL,
@@ -28,6 +29,7 @@ CREATE TABLE runs (
 );
 CREATE INDEX runs_by_name ON runs (name);
 CREATE INDEX runs_by_age ON runs (created, changed);
+CREATE INDEX runs_by_state ON runs (state, created);
 CREATE INDEX runs_by_origin ON runs (origin) WHERE origin IS NOT NULL;
 
 CREATE TABLE scores (

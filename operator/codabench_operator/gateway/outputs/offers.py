@@ -124,7 +124,7 @@ class SourceOffer:
 
 
 def _may_stream(artifact: Artifact) -> bool:
-    return artifact.permission is Permission.SEND and not artifact.may_hold_withheld_page(artifact.submission)
+    return artifact.permission is Permission.SEND and not artifact.withheld_parts(artifact.submission)
 
 
 async def _destination(artifact: Artifact) -> str | None:

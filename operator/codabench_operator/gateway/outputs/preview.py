@@ -1,9 +1,11 @@
 """Works out what an approval would send, from the same artifacts and policy that the uploads use."""
 
+from collections.abc import Sequence
+
 from codabench_operator.admin_api.preview import Preview, PreviewItem
 from codabench_operator.api import names
 from codabench_operator.api.policy import Output, Permission
-from codabench_operator.api.spec import Approval
+from codabench_operator.api.spec import Approval, Review
 from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway.archive.files import file_size
@@ -17,11 +19,17 @@ from codabench_operator.messages import footer, status_text
 MAX_HASHED = 256 << 20  # A reviewer should not wait for the digest of a larger file.
 
 
-async def preview(context: Context, submission: Submission) -> Preview:
+async def preview(context: Context, submission: Submission, withhold: Sequence[str] = ()) -> Preview:
+    has_failed = submission.status.phase is Phase.FAILED
     approved = submission.model_copy(deep=True)
-    approved.spec.approval, approved.status.phase = Approval.APPROVED, Phase.SUCCEEDED
+    approved.spec.approval = Approval.APPROVED
+    approved.spec.review = Review(reviewer="", withhold=list(withhold))
+    approved.status.phase = Phase.FAILED if has_failed else Phase.SUCCEEDED
+    scores = await all_scores(context.archive, submission)
+    outgoing = approved.outgoing_scores(scores, context.settings)
     codabench = submission.metadata.annotations.get(names.SITE_ANNOTATION)
-    sends_logs = approved.permission(Output.LOG, context.settings) is Permission.SEND
+    reports = codabench is not None and not has_failed
+    sends_logs = approved.permission(Output.LIVE_LOG, context.settings) is Permission.SEND
     artifacts = await Artifacts.of(context, approved)
     items = [
         item
@@ -34,10 +42,12 @@ async def preview(context: Context, submission: Submission) -> Preview:
         name=submission.name,
         uid=submission.metadata.uid,
         codabench=codabench,
-        scores=await all_scores(context.archive, submission),
-        status_text=status_text.notes(approved, context.settings).words if codabench else "",
+        has_failed=has_failed,
+        scores=outgoing,
+        all_scores=None if outgoing == scores else scores,
+        status_text=status_text.notes(approved, context.settings).words if reports else "",
         footer=footer.text(approved) if footer.log(approved)[1] in (it.name for it in leaves) else "",
-        live_log=sends_logs and codabench is not None,
+        live_log=sends_logs and reports,
         leaves=leaves,
         stays=[item for item in items if not item.host],
     )
@@ -51,8 +61,9 @@ async def _item(artifact: Artifact) -> PreviewItem | None:
         destination = await artifact.destination()
         artifact = await artifact.outgoing() if destination else artifact
         host = parse_url(destination).host if destination else None
-        is_forbidden = artifact.permission is Permission.WITHHOLD
-        why = "The policy forbids it." if is_forbidden else "It has no destination."
+        why = "It has no destination."
+        if artifact.permission is Permission.WITHHOLD:
+            why = artifact.submission.why_withheld(artifact.output, artifact.context.settings, artifact.name)
     except TransferError as error:
         why = f"It cannot be sent: {error}"
     size = file_size(artifact.path)
@@ -67,6 +78,7 @@ async def _item(artifact: Artifact) -> PreviewItem | None:
         size, sha256 = await artifact.measure()
     return PreviewItem(
         name=artifact.name,
+        output=artifact.output,
         path=f"{artifact.path.parent.name}/{artifact.path.name}",
         bytes=size,
         sha256=sha256,

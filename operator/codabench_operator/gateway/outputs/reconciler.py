@@ -10,7 +10,7 @@ from codabench_operator.admin_api.audit import Record, RecordType
 from codabench_operator.api.base import now
 from codabench_operator.api.policy import Output
 from codabench_operator.api.reports import Delivery
-from codabench_operator.api.status import Phase, Status
+from codabench_operator.api.status import Status
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway.archive.files import read_submission, sync
 from codabench_operator.gateway.context import Context
@@ -21,7 +21,6 @@ from codabench_operator.gateway.remote.url_expiry import expiry
 from codabench_operator.gateway.status_writer import AttemptSuperseded
 from codabench_operator.messages import footer
 from codabench_operator.protocol import Stage
-from codabench_operator.reasons import Reason
 from codabench_operator.service.workqueue import waiting_on_server
 
 log = logging.getLogger(__name__)
@@ -100,11 +99,8 @@ class ArchiveReconciler:
             self._retry_at.pop((submission.metadata.uid, stage), None)
         self._receipt_due.pop(submission.metadata.uid, None)
         if not submission.status.phase.final:
-            status = submission.status
-            status.phase = Phase.CANCELLED
-            status.reason = Reason.CANCELLED
-            status.completion_time = now()
-            status.message = status.public_message = "The Submission was deleted."
+            submission = submission.as_deleted()
+            submission.status.completion_time = now()
         recorded = await self._record(submission)
         self._context.index.note_folder(submission.archive_path)
         return recorded
@@ -135,7 +131,8 @@ class ArchiveReconciler:
                 return
         if submission.metadata.uid not in self._reviewed:
             record = Record.about(submission, RecordType.REVIEW, now())
-            record.comment = review.comment if review else None
+            if review:
+                record.comment, record.withheld = review.comment, review.withhold
             await self._context.journal.append(record)
             self._reviewed.add(submission.metadata.uid)
 
@@ -143,7 +140,8 @@ class ArchiveReconciler:
         """Writes to the status when the first upload URL expires, so that a reviewer knows the deadline."""
         context, submission = self._context, artifacts.submission
         status = submission.status
-        if status.phase.final or status.gateway.urls_expire_time or not status.result(Stage.SCORING):
+        is_scored = not status.phase.final and status.result(Stage.SCORING)
+        if status.gateway.urls_expire_time or not (is_scored or submission.has_held_files):
             return
         if not submission.policy(context.settings).require_approval:
             return

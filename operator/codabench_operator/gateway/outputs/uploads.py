@@ -18,7 +18,7 @@ from codabench_operator.api.receipt import Outcome, ReceiptEntry
 from codabench_operator.api.submission import Submission
 from codabench_operator.formats.zip_reader import TooManyFiles
 from codabench_operator.gateway.archive.files import file_size, read_blocks
-from codabench_operator.gateway.archive.without_page import copy_without_page
+from codabench_operator.gateway.archive.zip_filter import copy_without
 from codabench_operator.gateway.audit.receipt import Receipt
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.remote.egress import MAX_REDIRECTS, parse_url
@@ -47,11 +47,11 @@ class Artifact:
     path: Path  # in the archive
     ending: bytes = b""  # what is uploaded after the file's bytes
     whole: bool = True
-    has_no_page: bool = False  # true once a scorer's output is known to hold no results page
+    lacks: frozenset[Output] = frozenset()  # what a scorer's output is known not to hold
 
     @property
     def permission(self) -> Permission:
-        return self.submission.permission(self.output, self.context.settings)
+        return self.submission.permission(self.output, self.context.settings, self.name)
 
     @property
     def latest(self) -> ReceiptEntry | None:
@@ -74,28 +74,34 @@ class Artifact:
         keep = self.context.settings.queue(self.submission.queue).keep
         return self.output is Output.PREDICTIONS and "predictions" in keep
 
-    def may_hold_withheld_page(self, submission: Submission) -> bool:
-        """Whether sending it could send a results page that this version of the Submission withholds."""
-        page = submission.permission(Output.DETAILED_RESULTS, self.context.settings)
-        return self.output is Output.SCORING_OUTPUT and page is Permission.WITHHOLD and not self.has_no_page
+    def withheld_parts(self, submission: Submission) -> frozenset[Output]:
+        """Returns what this version of the Submission withholds, and a scorer's output may still hold."""
+        settings, parts = self.context.settings, set()
+        if self.output is Output.SCORING_OUTPUT:
+            if submission.permission(Output.DETAILED_RESULTS, settings) is Permission.WITHHOLD:
+                parts.add(Output.DETAILED_RESULTS)
+            if submission.policy(settings).scores:
+                parts.add(Output.SCORES)
+        return frozenset(parts - self.lacks)
 
     async def outgoing(self) -> "Artifact":
-        """Returns what is sent of it, which for a scorer's output may be a copy without its page."""
-        if not (self.may_hold_withheld_page(self.submission) and self.path.exists()):
+        """Returns what is sent of it, which for a scorer's output may be a copy without some files."""
+        parts = self.withheld_parts(self.submission)
+        if not (parts and self.path.exists()):
             return self
         archive = self.context.archive
         temp = archive.temp_path()
-        copy = archive.folder(self.submission) / protocol.OUTPUT_WITHOUT_PAGE
+        copy = archive.folder(self.submission) / protocol.FILTERED_OUTPUT
         try:
-            if not await asyncio.to_thread(copy_without_page, self.path, temp):
-                return replace(self, has_no_page=True)
+            if not await asyncio.to_thread(copy_without, parts, self.path, temp):
+                return replace(self, lacks=parts)
             archive.adopt(temp, copy)
         except (TooManyFiles, OSError) as error:
             why = error.strerror if isinstance(error, OSError) else "it has too many files"
-            raise TransferError(f"the withheld results page cannot be taken out of it: {why}.") from None
+            raise TransferError(f"what is withheld cannot be taken out of it: {why}.") from None
         finally:
             temp.unlink(missing_ok=True)
-        return replace(self, path=copy, has_no_page=True)
+        return replace(self, path=copy, lacks=parts)
 
     async def destination(self) -> str | None:
         """Returns the URL to upload to, now or after approval, if there is one."""
@@ -110,6 +116,8 @@ class Artifact:
     async def deliver(self) -> None:
         """Uploads the gateway's copy, if it has a destination, the policy allows it and it is unsent."""
         destination = await self.destination()
+        if self.submission.spec.review and self.submission.reviewer_withheld(self.output, self.name):
+            await self._note_reviewers_choice()
         if not destination or self.permission is not Permission.SEND:
             return
         if self.output is not Output.LOG and not self.path.exists():
@@ -120,6 +128,11 @@ class Artifact:
         if self.sent and not self.whole:  # a part must not replace a whole log
             raise TransferError(_INCOMPLETE_ERROR)
         await (await self.outgoing())._deliver_to(parse_url(destination))
+
+    async def _note_reviewers_choice(self) -> None:
+        why = self.submission.why_withheld(self.output, self.context.settings, self.name)
+        if self.path.exists() and not (self.latest and self.latest.why == why):
+            await self.withhold(*await replace(self, ending=b"").measure())
 
     async def _await_runner(self) -> None:
         """Waits while the runner may be sending an output that the archive had no room for."""
@@ -152,8 +165,8 @@ class Artifact:
         latest = self.context.store.get(self.submission.name)
         if not latest or latest.metadata.uid != self.submission.metadata.uid:
             return False
-        permissions = {self.permission, latest.permission(self.output, self.context.settings)}
-        return permissions == {Permission.SEND} and not self.may_hold_withheld_page(latest)
+        permissions = {self.permission, latest.permission(self.output, self.context.settings, self.name)}
+        return permissions == {Permission.SEND} and not self.withheld_parts(latest)
 
     async def send(
         self, url: URL, blocks: AsyncIterator[bytes], size: int, sha256: str, *, seconds: float | None = None
@@ -182,13 +195,9 @@ class Artifact:
             await context.journal.note(submission, ended)
 
     async def withhold(self, size: int, sha256: str, where: str = "") -> None:
-        why = {
-            Permission.WITHHOLD: "The policy forbids it.",
-            Permission.HOLD: "It was not approved.",
-            Permission.SEND: "It was not sent." if where else "It has no destination.",
-        }[self.permission]
-        if self.submission.is_erased or (self.submission.is_stopped and self.output is not Output.LOG):
-            why = "The run was stopped."
+        why = "It was not sent." if where else "It has no destination."
+        if self.permission is not Permission.SEND:
+            why = self.submission.why_withheld(self.output, self.context.settings, self.name)
         entry = self._entry(Outcome.WITHHELD, size, sha256, f"{why} {where}".strip())
         await self.context.journal.note(self.submission, entry)
 
