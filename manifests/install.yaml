@@ -811,6 +811,7 @@ spec:
             - {name: CODABENCH_LOG_LEVEL, value: info}
             - {name: CODABENCH_GATEWAY_SERVICE, value: codabench-gateway}
             - {name: CODABENCH_ARCHIVE_CLAIM, value: "codabench-archive"}
+            - {name: CODABENCH_LINE, value: codabench-line}
             - {name: CODABENCH_CACHE_CLAIM, value: codabench-cache}
             - {name: CODABENCH_RUN_SERVICE_ACCOUNT, value: codabench-run}
           ports:
@@ -896,8 +897,8 @@ spec:
             - {name: CODABENCH_LOG_LEVEL, value: info}
             - {name: CODABENCH_GATEWAY_SERVICE, value: codabench-gateway}
             - {name: CODABENCH_ARCHIVE_CLAIM, value: "codabench-archive"}
-            - {name: CODABENCH_CONTROL, value: codabench-control}
             - {name: CODABENCH_LINE, value: codabench-line}
+            - {name: CODABENCH_CONTROL, value: codabench-control}
             - {name: CODABENCH_POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
           ports:
             - {name: metrics, containerPort: 9090}

@@ -63,7 +63,8 @@ class Outgoing:
     def search(self, text: str) -> Found:
         """Ignores case, and also finds the text as JSON escapes it."""
         preview = self.preview
-        wanted = {text.lower(), json.dumps(text)[1:-1].lower()}
+        spellings = (text, text.lower(), text.upper(), text.title())
+        wanted = {text.lower(), *(json.dumps(spelling)[1:-1].lower() for spelling in spellings)}
         found = Found([], [])
         texts = {
             "scores": json.dumps(preview.scores),

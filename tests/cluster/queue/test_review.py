@@ -13,7 +13,7 @@ QUEUES = {
     "rounded": {"policy": {"scores": {"keys": ["acc*"], "decimals": 2}}},
     "narrow": {"maxRunning": 1, "statusCheckSeconds": 1},
 }
-CRASHING = {"model.py": "def predict(number):\n    raise KeyError('private key')\n"}
+CRASHING = {"model.py": "raise KeyError('private key')"}
 PLOT = """open("/app/output/detailed_results.html", "w").write('<script>plot(["private case"])</script>')"""
 PER_CASE = """json.dump({"accuracy": 0.8765, "private case": 1}, open("/app/output/scores.json", "w"))"""
 
