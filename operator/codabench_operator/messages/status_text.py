@@ -16,6 +16,7 @@ from codabench_operator.reasons import Reason, Wait, quoted
 MAX_LENGTH = 8000
 
 IN_REVIEW = "Scored. The result is waiting for a review by the host of the compute worker."
+HAS_TURN = "The submission has its turn, and is being prepared."
 ERASED = "The host of the compute worker has erased this submission's data, so it has no result."
 SEE_THE_LOG = "The end of the stderr log has more."
 LOGS_WITHHELD = "The host of the compute worker has not released the logs, which have more."
@@ -95,7 +96,10 @@ def failure(submission: Submission, site: SitePolicies) -> Text:
 
 def notes(submission: Submission, site: SitePolicies) -> Text:
     remarks = submission.status.notes
-    words = " ".join(note.message for note in remarks)
+    sentences = [note.message for note in remarks]
+    if (review := submission.spec.review) and review.withhold:
+        sentences.append(f"The host of the compute worker has withheld: {', '.join(review.withhold)}.")
+    words = " ".join(sentences)
     return _with_log_hint(submission, site, words, has_more=any(note.detail for note in remarks))
 
 

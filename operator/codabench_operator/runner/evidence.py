@@ -30,7 +30,8 @@ _ORGANIZERS_FOLDERS = {
 # No input can cause these, unlike a ValueError or a KeyError.
 _BUG = re.compile("(Syntax|Indentation|Tab|Name)Error: ")
 _NO_MODULE = re.compile(r"(?:ModuleNotFound|Import)Error: No module named '?(\w+)")
-_CHANGES_IMPORTS = re.compile(rb"sys\.path|import .*\bpath\b|addsitedir|chdir|copy|importlib")
+_IMPORT = re.compile(r"^(import|from) |import_module\(|__import__\(")
+_CHANGES_IMPORTS = re.compile(rb"sys\.path|import .*\bpath\b|addsitedir|chdir|copy")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,7 +101,7 @@ def _about_program(scene: Scene, said: LastWords, frames: list[Frame]) -> Failur
     if _BUG.match(said.exception) and last == said.frames[-1]:
         return _verdict(Fault.ORGANIZER, f"The error is a mistake in the code of {title.lower()}.")
     module = _NO_MODULE.match(said.exception)
-    if not module or not last.code.startswith(("import ", "from ")):
+    if not module or not _IMPORT.search(last.code):
         return None
     if not _may_import_entry(scene, frames):
         return _verdict(Fault.ORGANIZER, f"{title} imports a module that the image lacks.")

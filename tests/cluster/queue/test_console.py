@@ -382,7 +382,7 @@ def test_every_count_of_running_runs_is_the_same(lab, link, page):
     expect(page.locator("#tiles b").first).to_have_text("1")
     expect(page.locator("#running .name")).to_have_text([runs[2].name])
     expect(page.get_by_role("row", name="No queue").locator(".number")).to_have_text(
-        ["2", re.compile(""), "1", "0"]
+        ["2", re.compile(r"\d"), "1", "0"]
     )
     assert b"1 running" in lab.release.cli("status").stdout
     lab.release.cli("cancel", *(run.name for run in runs))

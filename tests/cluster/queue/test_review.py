@@ -61,6 +61,7 @@ def test_a_withheld_log_does_not_cost_the_score(lab, entries):
     entry = entries["partly"]
     lab.release.cli("approve", in_review(lab, entry), "--withhold", "log")
     row = lab.scored(entry)
+    assert "has withheld: log" in row.appended[0][1]
     assert (entry.stored("scoring_stdout"), entry.stored("detailed_results")) == (b"", b"<p>final</p>")
     assert not any("predicting" in frame.get("message", "") for frame in row.frames)
     whys = {it["why"] for it in lab.check_receipt(entry) if it["output"] == "log"}

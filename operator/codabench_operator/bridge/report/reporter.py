@@ -219,14 +219,17 @@ class Reporter:
             return 0
         # A new place waits for the next poll. A new cause brings that poll forward.
         cause = submission.status.public_message
-        if self._untold_wait(report) and (not report.told_wait or schedule.told_cause != cause):
+        is_new = not report.told_wait or schedule.told_cause != cause
+        if is_new and not submission.status.start_time and self._untold_wait(report):
             return 0
         usual = self._settings.queue(report.queue).status_check_seconds
         return decide.check_interval(submission, usual, now()) - age
 
     def _untold_wait(self, report: ReportState) -> str:
         words = status_text.waiting(report.submission, self.line.place(report.name))
-        return "" if words == report.told_wait or report.submission.status.start_time else words
+        if report.submission.status.start_time:
+            words = status_text.HAS_TURN if report.told_wait else ""
+        return "" if words == report.told_wait else words
 
     async def _call(
         self,

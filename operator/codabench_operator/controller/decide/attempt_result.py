@@ -239,7 +239,10 @@ def _with_likely_causes(decision: Decision, stage: Stage, cause: Cause, exit_cod
         elif stage is Stage.SCORING and run and run.stopped and "scoring" not in codes:
             parts.append(Remark(message="The two programs ran side by side, and neither had ended."))
     hints = [hint for result in results for hint in result.hints]
-    parts += hints
+    # What explains ingestion's crash follows it directly, and comes before the scorer's failure.
+    ingestion = status.result(Stage.INGESTION)
+    first = ingestion.hints if ingestion and parts[0] is not cause else []
+    parts = [parts[0], *first, *parts[1:], *hints[len(first) :]]
     if reason != Reason.TIME_LIMIT_EXCEEDED:
         fault = next((hint.fault for hint in hints if hint.decisive), fault or _suspect(hints))
     isolated = status.policy is not None and status.policy.network.mode is NetworkMode.NONE
