@@ -65,10 +65,24 @@ class Row:
 
     @property
     def frames(self) -> list[dict[str, str]]:
+        """The frames of the live log."""
+        return [frame for frame in self._all_frames() if not _explains_wait(frame)]
+
+    @property
+    def wait_notices(self) -> list[str]:
+        return [frame["message"] for frame in self._all_frames() if _explains_wait(frame)]
+
+    def _all_frames(self) -> list[dict[str, str]]:
         return [json.loads(each.body) for each in self.received if each.what == "frame"]
 
     def requests(self, kind: str) -> int:
         return sum(each.what == kind for each in self.received)
+
+
+def _explains_wait(frame: dict[str, str]) -> bool:
+    return frame.get("message", "").startswith(
+        ("The compute worker is busy.", "The host of the compute worker has")
+    )
 
 
 class Api(Server):

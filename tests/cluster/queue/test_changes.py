@@ -34,7 +34,7 @@ def documented_flags():
 def changed(lab, servers):
     """One upgrade makes `main` confidential, requires approval on `late`, and attaches a third queue."""
     release = lab.release
-    unreported = [lab.unreported(queue="late") for _ in range(2)]
+    unreported = lab.unreported(queue="late")
     running = lab.submit(task(ingestion=program(AWAIT_UNBLOCKING, PREDICT)))
     lab.run(running).running("ingestion")
     waiting = lab.submit()
@@ -54,8 +54,7 @@ def changed(lab, servers):
     release.wait_until_ready()
     lab.run(running).running("ingestion", attempt=2)  # Its first attempt had a network.
     lab.run(running).unblock("ingestion")
-    for entry in unreported:
-        entry.row.down = False
+    unreported.row.down = False
     return SimpleNamespace(running=running, waiting=waiting, unreported=unreported, doctor=doctor, url=url)
 
 
@@ -75,15 +74,12 @@ def test_a_queues_new_policy_holds_for_what_it_had_stored(lab, changed, name):
     }
 
 
-def test_a_result_that_ended_before_review_was_required_can_be_approved_or_rejected(lab, changed):
-    approved, rejected = changed.unreported
-    for verdict, entry in (("approve", approved), ("reject", rejected)):
-        eventually(lambda row=entry.row: "review" in (row.details or ""))
-        assert (lab.run(entry).status["reason"], entry.row.requests("scores")) == ("AwaitingApproval", 0)
-        lab.release.cli(verdict, lab.run(entry).name)
-
-    lab.scored(approved)
-    assert (lab.reported(rejected).status, rejected.row.requests("scores")) == ("Failed", 0)
+def test_a_result_that_ended_before_review_was_required_is_reported(lab, changed):
+    lab.scored(changed.unreported)
+    assert (
+        b"holds nothing for a review"
+        in lab.release.cli("reject", lab.run(changed.unreported).name, check=False).stderr
+    )
 
 
 def test_a_changed_broker_secret_is_picked_up_without_a_restart(lab, changed):

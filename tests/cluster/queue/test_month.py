@@ -222,6 +222,7 @@ def test_the_audit_and_the_usage_answer_for_all_that_happened(hospital):
     totals = viewer.data("audit", "--since", "1h", queue, "--totals")["totals"]
     to_codabench = [it for it in totals if it["kind"] in ("poll", "status", "scores")]
     requests = sum(it.what != "frame" for entry in entries for it in entry.row.received)
+    requests += sum(len(entry.row.wait_notices) for entry in entries)
     assert sum(it["count"] for it in to_codabench if it["outcome"] != "Withheld") == requests
     orders = [(it["type"], it["by"]) for it in records if it.get("participant") == "3" and "order" in it]
     assert orders == [("block", host.name), ("unblock", host.name)]

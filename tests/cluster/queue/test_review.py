@@ -98,7 +98,7 @@ def test_other_keys_and_digits_stay_in_the_cluster(lab, entries):
 def test_a_waiting_participant_reads_the_hosts_message_and_then_their_place(lab):
     def reads(entry, words):
         eventually(lambda: words in (entry.row.details or ""), lambda: entry.row.details)
-        eventually(lambda: any(words in frame.get("message", "") for frame in entry.row.frames))
+        eventually(lambda: any(words in notice for notice in entry.row.wait_notices))
 
     line, gate = lab.site.gate()
     lab.release.cli("pause", "--queue", "narrow", "--message", "New disks until noon.")
@@ -112,3 +112,4 @@ def test_a_waiting_participant_reads_the_hosts_message_and_then_their_place(lab)
 
     gate.set()
     lab.scored(second)
+    lab.check_receipt(second)
