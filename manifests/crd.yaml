@@ -2433,7 +2433,7 @@ spec:
                               type: array
                             forgiven:
                               items:
-                                description: A remark is a message for users, with a public part and a private part.
+                                description: A mistake that Codabench's own worker would have failed on.
                                 properties:
                                   message:
                                     description: This part of the text quotes no program or file, so it may leave
@@ -2443,6 +2443,9 @@ spec:
                                     description: This part of the text may quote a program or a file, so it leaves
                                       only where logs may.
                                     type: string
+                                  column:
+                                    type: string
+                                    description: It matters only if the leaderboard has a column with this key.
                                 required:
                                 - message
                                 type: object

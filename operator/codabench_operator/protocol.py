@@ -83,7 +83,7 @@ OUTPUT_FILES: dict[OutputName, str] = {
     "scoringOutput": "outputs/scoring-output.zip",
     "detailedResults": "outputs/detailed-results.html",
 }
-FILTERED_OUTPUT = "outputs/scoring-output-as-sent.zip"  # It lacks what is withheld, and lasts until sent.
+FILTERED_OUTPUT = "outputs/scoring-output-without-{}.zip"  # Such a copy lasts until one has been sent.
 SCORE_FILES = ("scores.json", "scores.txt")  # The scorer writes one of these. The first is preferred.
 RUNNER_LOG = "runner.log"
 # A log's path in a Submission's archive folder reads like `scoring-1/scoring.stderr`.
@@ -257,6 +257,12 @@ class HintBody(RemarkBody):
     decisive: bool
 
 
+class ForgivenBody(RemarkBody):
+    """A mistake that only this operator forgives."""
+
+    column: str | None
+
+
 class CauseBody(RemarkBody):
     """The failure that ended a stage early."""
 
@@ -283,7 +289,7 @@ class StageResultBody(TypedDict):
     failure: CauseBody | None
     notes: list[RemarkBody]
     hints: list[HintBody]
-    forgiven: list[RemarkBody] | None
+    forgiven: list[ForgivenBody] | None
     scores: dict[str, float] | None
     hasCommand: bool
     hasEntry: bool

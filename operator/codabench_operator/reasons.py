@@ -104,6 +104,10 @@ class Note(Problem):
 class Forgiven(Note):
     """A mistake that is passed over here, and that Codabench's own worker fails on. Only `check` shows it."""
 
+    def __init__(self, message: str, detail: str = "", *, column: str | None = None) -> None:
+        super().__init__(message, detail)
+        self.column = column  # The mistake matters only if the leaderboard has a column with this key.
+
 
 class FailureHint(Note):
     """A likely cause, which is shown only if the Submission fails. `fault` says who would be at fault."""

@@ -96,8 +96,8 @@ groups:
           summary: Results await approval.
           description: Use `kubectl codabench approve` or `reject`.
       - alert: CodabenchUploadUrlsExpiring
-        expr: min by (namespace) (codabench_review_urls_expire_time_seconds{namespace="RELEASE_NAMESPACE"}) < time() + 86400
+        expr: min by (namespace) (codabench_review_urls_remaining_seconds{namespace="RELEASE_NAMESPACE"}) < 86400
         labels: {severity: warning}
         annotations:
-          summary: The upload URLs of a result that awaits approval expire at {{ $value | humanizeTimestamp }}.
+          summary: The upload URLs of a result that awaits approval expire in {{ $value | humanizeDuration }}.
           description: A later approval still posts the scores, but cannot send the logs and outputs.

@@ -38,6 +38,13 @@ class Hint(Remark):
     """If true, the run shows that this is the cause, so `fault` applies however the program then failed."""
 
 
+class ForgivenMistake(Remark):
+    """A mistake that Codabench's own worker would have failed on."""
+
+    column: str | None = None
+    """It matters only if the leaderboard has a column with this key."""
+
+
 class Cause(Remark):
     """The reason and message with which an attempt or a Submission ended."""
 
@@ -78,7 +85,7 @@ class StageResult(Model):
     """These notes describe irregularities that did not stop the stage."""
     hints: list[Hint] = Field(default_factory=list)
     """These likely causes are shown only if the Submission fails."""
-    forgiven: list[Remark] | None = None
+    forgiven: list[ForgivenMistake] | None = None
     """Codabench's own worker would have failed on these. `check` reports them."""
     scores: dict[str, float] | None = None
     """The runner read these scores from the scoring program's output."""

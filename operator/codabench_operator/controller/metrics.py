@@ -17,8 +17,8 @@ SUBMISSIONS = Gauge("codabench_submissions", "Submissions by phase.", ["phase"])
 KEPT = Gauge("codabench_workspaces_kept", "Workspaces that hold something that the archive lacks.")
 NOT_ISOLATED = Gauge("codabench_runs_not_isolated", "Runs that wait for their NetworkPolicy to be enforced.")
 URL_EXPIRY = Gauge(
-    "codabench_review_urls_expire_time_seconds",
-    "The Unix time at which the next upload URL of a result in review expires, or +Inf.",
+    "codabench_review_urls_remaining_seconds",
+    "The time until the next upload URL of a result in review expires, or +Inf.",
 )
 OUTCOMES = Counter("codabench_outcomes", "Submissions that ended.", ["reason", "fault"])
 RETRIES = Counter("codabench_retries", "Attempts that a transient fault cut short.", ["reason"])
@@ -39,7 +39,14 @@ for _reason in Reason:  # A series that starts at 0 lets `rate` see its first in
 
 _counted: dict[str, tuple[Phase, bool, bool]] = {}
 _expiries: dict[str, float] = {}
-URL_EXPIRY.set_function(lambda: min((it for it in _expiries.values() if it > time.time()), default=math.inf))
+
+
+def _time_to_next_expiry() -> float:
+    remaining = (expiry - time.time() for expiry in list(_expiries.values()))
+    return min((seconds for seconds in remaining if seconds > 0), default=math.inf)
+
+
+URL_EXPIRY.set_function(_time_to_next_expiry)
 
 
 def count(name: str, status: Status | None) -> None:

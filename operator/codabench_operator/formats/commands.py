@@ -59,7 +59,7 @@ def parse_command(text: str, *, what: str, role: Role, sees_results: bool = Fals
         message = (
             f"The command of {what} has a variable or a line break that only this operator reads as meant."
         )
-        notes.append(Forgiven(message, f"Codabench's own worker makes {quoted(other)} of it."))
+        notes.append(Forgiven(message, f"Elsewhere it becomes {quoted(other)}."))
     bare = _QUOTED.sub("", text)
     if _SHELL_SYNTAX.search(bare):
         notes.append(

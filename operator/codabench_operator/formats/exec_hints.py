@@ -76,9 +76,13 @@ def missing_script(folder: Path, words: list[str]) -> str | None:
     start = next((number for number, word in enumerate(words) if _is_interpreter(word)), None)
     script = words[0] if "/" in words[0] else ""
     if start is not None:
+        if any(word.startswith("-") for word in words[:start]):  # A wrapper may change the folder.
+            return None
         # The script comes before its own arguments, unless an option gives the code in its place.
         ends = (
-            word for word in words[start + 1 :] if _is_script(word) or re.fullmatch("-[a-zA-Z]*[cm]", word)
+            word
+            for word in words[start + 1 :]
+            if _is_script(word) or re.fullmatch("-[a-zA-Z]*[cm][a-zA-Z]*", word)
         )
         script = next(ends, "")
     path = PurePosixPath(APP_PROGRAM, script)
@@ -97,7 +101,7 @@ def _is_script(word: str) -> bool:
 
 def needs_execute_bit(folder: Path, words: list[str]) -> bool:
     """Whether the command starts one of the program's own files, and not an interpreter."""
-    return ("/" in words[0] or "." in words[0]) and _head(folder, words[0]) is not None
+    return ("/" in words[0] or words[0].endswith(".sh")) and _head(folder, words[0]) is not None
 
 
 def _head(folder: Path, path: str) -> bytes | None:

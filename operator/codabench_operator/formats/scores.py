@@ -30,6 +30,7 @@ _EXAMPLES = dict(zip(SCORE_FILES, ('{"accuracy": 0.91}', "accuracy: 0.91"), stri
 MAX_SCORES_BYTES = 32 * 1024 * 1024
 # All top-level keys and lines count towards the limit, usable or not.
 MAX_ITEMS = 100_000
+MAX_FORGIVEN = 30
 # The search for a misnamed or misplaced scores file gives up after this many entries.
 MAX_ENTRIES_SEARCHED = 5000
 
@@ -63,7 +64,8 @@ def read_scores(
             scores = _usable_scores(name, pairs, max_keys, max_key_length, patterns or [])
         except BadSyntax as bad:
             line = text.split("\n")[bad.line - 1]
-            raise _failure(name, bad.problem, f"Line {bad.line} reads {quoted(line)}.") from None
+            detail = f"See line {bad.line}." if patterns else f"Line {bad.line} reads {quoted(line)}."
+            raise _failure(name, bad.problem, detail) from None
         except OUT_OF_MEMORY:
             message = "takes too much memory to read. Put everything but scores in other files."
             raise _failure(name, message) from None
@@ -103,7 +105,8 @@ def _usable_scores(
 ) -> Scores:
     found: dict[str, float | Unusable] = {}
     staying: dict[str, float] = {}
-    left_out, repeated, forgiven = Remarks(), Remarks(), Remarks()
+    left_out, repeated = Remarks(), Remarks()
+    forgiven: list[Forgiven] = []
     for count, (key, text) in enumerate(pairs, 1):
         if count > MAX_ITEMS:
             raise _failure(name, f"has more than {MAX_ITEMS:,} entries. Write at most {max_keys:,} scores.")
@@ -119,10 +122,8 @@ def _usable_scores(
         else:
             if key in found:
                 repeated.add(_REPEATED.format(name), key)
-            if isinstance(value, float) and not is_plain(text):
-                forgiven.add("has a value that is no plain number. Convert it with float()", key)
-            elif text.lower().lstrip("-.") in ("nan", "inf", "infinity"):
-                forgiven.add("has a value that is NaN or infinite", key)
+            if len(forgiven) < MAX_FORGIVEN:
+                forgiven += _forgiven_value(name, key, text, value)
             found[key] = value
 
     values = {}
@@ -144,14 +145,18 @@ def _usable_scores(
         fault = Fault.ORGANIZER if {Unusable.COMMA, Unusable.PERCENT} & set(found.values()) else None
         raise _failure(name, f"has no usable score, like {_EXAMPLES[name]}.{causes}", detail, fault=fault)
     notes = [Note(f"In {name}, {cause}.", f"Left out: {names}.") for cause, names in left_out]
-    return Scores(
-        values | staying,
-        notes + repeated.notes(),
-        [
-            Forgiven(f"The scoring program's {name} {it}.", f"This applies to {names}.")
-            for it, names in forgiven
-        ],
-    )
+    return Scores(values | staying, notes + repeated.notes(), forgiven)
+
+
+def _forgiven_value(name: str, key: str, text: str, value: float | Unusable) -> list[Forgiven]:
+    """Codabench skips a key that is no column, but its worker cannot post any JSON that has a NaN."""
+    is_nan = text.lower().lstrip("-.") in ("nan", "inf", "infinity")
+    if not is_nan and (isinstance(value, Unusable) or is_plain(text)):
+        return []
+    problem = "is NaN or infinite" if is_nan else "is no plain number. Convert it with float()"
+    message = f"The scoring program's {name} has a value that {problem}."
+    breaks_all = is_nan and name.endswith(".json")
+    return [Forgiven(message, f"Its key is {quoted(key)}.", column=None if breaks_all else key)]
 
 
 def _missing_file_failure(folder: Path) -> Failure:

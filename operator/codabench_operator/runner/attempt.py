@@ -109,7 +109,7 @@ class Attempt:
             "failure": _cause(self.failure) if self.failure else None,
             "notes": [_remark(note) for note in self.notes[:MAX_REMARKS]],
             "hints": [_hint(hint) for hint in (*self._hints, *self._sources.hints)],
-            "forgiven": [_remark(it) for it in self._forgiven] or None,
+            "forgiven": [{**_remark(it), "column": it.column} for it in self._forgiven] or None,
             "scores": self._scores,
             "hasCommand": self.has_command,
             "hasEntry": self._plan["takes_entry"] and self._has_predictions,

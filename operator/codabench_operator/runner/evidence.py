@@ -19,6 +19,7 @@ MAX_LISTED = 2000
 MAX_SOURCE_BYTES = 1 << 20
 
 _MISSING = re.compile("No such file|not found|does not exist|can't open file|cannot open|NotFound", re.I)
+_SHELL_PREFIX = re.compile(r"^\S+: (line )?\d+: ")  # A shell first names its own script.
 _APP_PATH = re.compile(r"/app/[^\s'\"`:,()]+")
 _ORGANIZERS_FOLDERS = {
     protocol.APP_INPUT_DATA: "the input data",
@@ -52,7 +53,9 @@ def explain(scene: Scene, said: LastWords) -> FailureHint | None:
     last = frames[-1] if frames else None
     in_entry = last is not None and not _is_in(last.path, APP_PROGRAM)
     missing = _missing_path(said)
-    if missing and (hint := _about_missing(scene, missing, asked_by_entry=in_entry)):
+    # Without a traceback, nothing shows whether the program or the submitted code asked for the data.
+    may_be_entry = in_entry or (scene.role == "ingestion" and not frames)
+    if missing and (hint := _about_missing(scene, missing, may_be_entry=may_be_entry)):
         return hint
     if in_entry or f"({APP_SUBMISSION}/" in said.exception:  # An ImportError names the module's file so.
         return _verdict(Fault.PARTICIPANT, "The error is in the submitted code.")
@@ -73,11 +76,11 @@ def _is_in(path: str, *folders: str) -> bool:
 
 
 def _missing_path(said: LastWords) -> str | None:
-    lines = (line for line in said.text.splitlines() if _MISSING.search(line))
+    lines = (_SHELL_PREFIX.sub("", line) for line in said.text.splitlines() if _MISSING.search(line))
     return next((match[0] for line in lines if (match := _APP_PATH.search(line))), None)
 
 
-def _about_missing(scene: Scene, path: str, *, asked_by_entry: bool) -> FailureHint | None:
+def _about_missing(scene: Scene, path: str, *, may_be_entry: bool) -> FailureHint | None:
     title = TITLES[scene.role]
     if _is_in(path, APP_SUBMISSION) or (scene.scores_entry and _is_in(path, APP_INPUT_RES)):
         return _verdict(
@@ -86,8 +89,8 @@ def _about_missing(scene: Scene, path: str, *, asked_by_entry: bool) -> FailureH
     if _is_in(path, APP_INPUT_RES):
         return FailureHint(f"{title} needs a file that is not among the predictions.")
     for folder, what in _ORGANIZERS_FOLDERS.items():
-        if _is_in(path, folder) and asked_by_entry:
-            return FailureHint(f"The submitted code asked for a file that is not in {what}.")
+        if _is_in(path, folder) and may_be_entry:
+            return FailureHint(f"A file that was asked for is not in {what}.")
         if _is_in(path, folder):
             return _verdict(Fault.ORGANIZER, f"{title} needs a file that is not in {what}.")
     return None

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 
 import pytest
 import yaml
@@ -97,7 +98,11 @@ def test_every_alert_fires_on_a_broken_site(lab, objects, servers, assert_firing
     release.install()
 
     lab.unreported()
-    release.submit(spec(None, requireApproval=True)).reaches("AwaitingApproval")
+    urls = release.secret(
+        {"scoring.stdout": f"http://storage.test/log?Signature=a&Expires={time.time() + 3600:.0f}"}
+    )
+    reviewed = spec(None, requireApproval=True, scoring={"destinationsFrom": {"secretName": urls}})
+    release.submit(reviewed).reaches("AwaitingApproval")
     predicts = "Path('/app/output/p').write_bytes(os.urandom(180_000))"
     release.submit(spec(predicts)).archived()
     full = release.submit(spec(predicts))

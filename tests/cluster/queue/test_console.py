@@ -330,6 +330,8 @@ def test_a_reviewer_finds_a_name_that_the_picture_hides_and_learns_of_anothers_v
     expect(page.locator("#undrawn")).to_contain_text("Jörg")
     expect(page.get_by_role("checkbox", name="detailedResults")).not_to_be_checked()
     expect(page.get_by_role("checkbox", name="scoring.stdout")).to_be_checked()
+    page.get_by_role("checkbox", name="scoring.stdout").press("Enter")
+    expect(page.locator("#prompt")).to_be_hidden()
     page.get_by_label("Text to find in all").fill("JÖRG")
     click(page, "Search", "button")
     expect(page.locator("#matches")).to_contain_text("scoringOutput: detailed_results.html")

@@ -243,3 +243,11 @@ def test_a_missing_script_is_found_behind_options(bundle, command):
 def test_a_colon_in_a_title_is_quoted_with_its_remedy(bundle):
     with pytest.raises(CliError, match=r"line 2 .* It reads 'title: A: B'.* in quotes"):
         findings(bundle, "version: 2\ntitle: A: B\n")
+
+
+@pytest.mark.parametrize(
+    "command", ['bash -ce "cd src && python a.py"', "env -C src python a.py", "python -m a b.py"]
+)
+def test_a_script_that_may_be_elsewhere_is_no_finding(bundle, command):
+    (bundle / "scoring/metadata.yaml").write_text(f"command: {command}")
+    assert findings(bundle) == {}

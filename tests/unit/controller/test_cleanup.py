@@ -193,3 +193,13 @@ def test_a_submission_expires(cleanup, unreported, seconds, expires):
 )
 def test_the_finalizer_is_held_while_there_may_be_logs_to_save(scene, held):
     assert scene().after().decision.finalizer is held
+
+
+def test_a_failed_run_outlasts_its_expiry_until_its_held_logs_have_been_released():
+    addressed = {"destinationsFrom": {"secretName": "urls"}}
+    scene = Scene({"cleanup": {"expireAfterSeconds": 60}}, requireApproval=True, scoring=addressed).ingested()
+    scene = scene.pod(EXITED, EXITED).report({"programs": {"scoring": {"exitCode": 1}}}, logs_saved=True)
+    scene = scene.gateway(outputs="Saved", archived=True).after().after(3600).after(3600)
+    assert (scene.submission.work_state, scene.decision.expire) == ("held", False)
+    assert not scene.edit(approval="Approved").after().decision.expire
+    assert scene.gateway(deliveries={"scoring": {"attempt": 1}}).after().decision.expire

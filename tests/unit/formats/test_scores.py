@@ -273,3 +273,16 @@ def test_the_limits_and_the_notes_are_for_the_keys_that_may_leave(tmp_path):
 def test_what_the_stock_worker_cannot_post_is_marked(tmp_path, name, content, is_forgiven):
     found = read_scores(tree(tmp_path, {name: content}), max_keys=10, max_key_length=30)
     assert (found.values["a"], bool(found.forgiven)) == (0.75, is_forgiven)
+
+
+def test_a_wrapped_value_matters_only_to_its_own_column(tmp_path):
+    folder = tree(tmp_path, {TEXT: "a: 0.9\nb: nan\nc: [0.5]"})
+    assert [it.column for it in read_scores(folder, max_keys=9, max_key_length=9).forgiven] == ["b", "c"]
+
+
+def test_a_bad_file_is_not_quoted_under_rules_for_the_scores(tmp_path):
+    with pytest.raises(Failure) as caught:
+        read_scores(
+            tree(tmp_path, {JSON: '{"case 7": 0.123'}), max_keys=9, max_key_length=9, patterns=[["*"]]
+        )
+    assert "case 7" not in str(caught.value)

@@ -54,3 +54,14 @@ async def test_an_output_that_is_neither_archived_nor_uploaded_is_refused_so_its
     report_result(gateway)
     assert (await gateway.as_runner("PUT", OFFER, b"data"))[0] == 507
     assert await gateway.as_runner("GET", "unsaved") == (200, b'["predictions"]')
+
+
+async def test_an_output_that_no_reviewer_could_see_is_never_streamed(gateway, storage):
+    gateway.context.archive.promised = gateway.context.archive.size
+    report_result(gateway)
+    body = gateway.context.store.get("run").dump()
+    body["spec"] |= {"requireApproval": True, "approval": "Approved"}
+    body["metadata"]["resourceVersion"] = "100"
+    gateway.context.store.put(body)
+    assert (await gateway.as_runner("PUT", OFFER, b"data"))[0] == 507
+    assert storage.requests == []

@@ -66,6 +66,19 @@ NO_MODEL = crash("ModuleNotFoundError: No module named 'model'", own(4))
             MODEL,
             "Participant",
         ),
+        "a shell misses a submitted script": (
+            Script(
+                exit_code=127,
+                stderr="/app/program/run.sh: line 5: /app/ingested_program/run.sh: No such file",
+            ),
+            MODEL,
+            "Participant",
+        ),
+        "somebody's R code misses some data": (
+            Script(exit_code=1, stderr="Error in file(f) : cannot open file '/app/input_data/x.csv'"),
+            MODEL,
+            None,
+        ),
         "no traceback": (Script(exit_code=1), MODEL, None),
     },
 )

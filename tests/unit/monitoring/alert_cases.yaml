@@ -116,7 +116,7 @@ tests:
     input_series:
       - {series: 'codabench_workspaces_kept{namespace="lab"}', values: 0x12 1x300}
       - {series: 'codabench_submissions{namespace="lab", phase="AwaitingApproval"}', values: 2x300}
-      - {series: 'codabench_review_urls_expire_time_seconds{namespace="lab"}', values: 108000x300}
+      - {series: 'codabench_review_urls_remaining_seconds{namespace="lab"}', values: 108000-300x300}
     promql_expr_test:
       - {expr: &expiring 'count(ALERTS{alertname="CodabenchUploadUrlsExpiring", alertstate="firing"})', eval_time: 5h}
       - {expr: *expiring, eval_time: 7h, exp_samples: *one}

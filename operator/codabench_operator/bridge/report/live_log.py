@@ -1,5 +1,6 @@
 """Relays program output to the participant's browser. Best effort: the complete logs go to the storage."""
 
+import asyncio
 import codecs
 import json
 import logging
@@ -73,6 +74,7 @@ class LiveLog:
         self._tracker = tracker
         self._pauses: dict[str, tuple[float, object]] = {}
         self._views: dict[str, tuple[LiveView, float]] = {}  # A view comes with the time of its last use.
+        self._tickets: dict[str, asyncio.Future[None]] = {}  # A notice waits here for the rate limiter.
         self._work = WorkQueue("live-log", self._reconcile)
         tracker.subscribe(self._work.add)
 
@@ -92,11 +94,14 @@ class LiveLog:
         report = self._tracker.reports.get(name)
         if not report or report.progress.closed or report.deleted:
             self._pauses.pop(name, None)
+            self._drop_ticket(name)
             return None
         status = report.submission.status
         started = [stage.state for stage in status.stages.values() if stage.start_time]
-        if report.told_wait != report.shown_wait and not status.start_time:
-            await self._show_wait(report)
+        if status.start_time or report.told_wait in ("", report.shown_wait):
+            self._drop_ticket(name)
+        elif report.address and self._has_token(name, report.address):
+            await self._show_wait(report, report.address)
         if not started or report.submission.spec.cancelled:
             return None
         address = await report.find_address()  # After a restart, nothing may have loaded it yet.
@@ -127,25 +132,31 @@ class LiveLog:
         self._pauses[name] = time.monotonic() + BATCH_SECONDS, state
         return BATCH_SECONDS if StageState.RUNNING in started else None
 
-    async def _show_wait(self, report: ReportState) -> None:
+    def _has_token(self, name: str, address: Address) -> bool:
+        """Does not wait, since the run may start long before a backlog's notices have all gone out."""
+        if name not in self._tickets:
+            self._tickets[name] = self._api.limiter(address).request(Lane.BACKLOG_POLL)
+            self._tickets[name].add_done_callback(lambda _: self._work.add(name))
+        return self._tickets[name].done()
+
+    def _drop_ticket(self, name: str) -> None:
+        if ticket := self._tickets.pop(name, None):
+            ticket.cancel()
+
+    async def _show_wait(self, report: ReportState, address: Address) -> None:
         """Repeats the status text in the live view, since v1.25 shows that text only beside `Failed`."""
-        if not (report.told_wait and (address := report.address)):
-            return
-        async with waiting_on_server():
-            await self._api.limiter(address).request(Lane.BACKLOG_POLL)
-            words = report.shown_wait = report.told_wait
-            if not words or report.submission.status.start_time:
-                return
-            kind = _KINDS[report.submission.metadata.annotations.get(DIALECT, Dialect.OLDER)]["scoring"]
-            frame = json.dumps({"kind": kind, "message": f"{words}\n"})
-            entry = pending(address, Output.STATUS, "waiting, in the live view", frame.encode())
-            entry.text = words
-            try:
-                async with report.sending(entry, locked=False):
-                    await (await self._open_view(report, address)).send([frame])
-            except (CallFailed, ProgressConflict) as error:
-                log.info("The live view could not be told of the wait: %r", error)
-            await self._close(report.name)
+        self._drop_ticket(report.name)
+        words = report.shown_wait = report.told_wait
+        kind = _KINDS[report.submission.metadata.annotations.get(DIALECT, Dialect.OLDER)]["scoring"]
+        frame = json.dumps({"kind": kind, "message": f"{words}\n"})
+        entry = pending(address, Output.STATUS, "waiting, in the live view", frame.encode())
+        entry.text = words
+        try:
+            async with waiting_on_server(), report.sending(entry, locked=False):
+                await (await self._open_view(report, address)).send([frame])
+        except (CallFailed, ProgressConflict) as error:
+            log.info("The live view could not be told of the wait: %r", error)
+        await self._close(report.name)
 
     async def _collect(self, report: ReportState) -> _Batch:
         submission, progress = report.submission, report.progress

@@ -27,9 +27,9 @@ class CheckReport:
     def add_forgiven(self, where: str, text: str, options: plan.RunOptions) -> None:
         """A mistake that only this operator forgives fails the check, unless this site will run it."""
         if options.queue:
-            self.notes.append(f"{text} Codabench's own worker would fail on that, but this site does not.")
+            self.notes.append(f"{text} This site forgives that, unlike Codabench's own worker.")
             return
-        message = f"{text} Codabench's own worker fails on that. If only this site runs it, give --queue."
+        message = f"{text} Codabench's own worker does not forgive that. To allow it, give --queue."
         if all(finding["message"] != message for finding in self.findings):
             self.add(where, message)
 

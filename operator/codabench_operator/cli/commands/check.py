@@ -111,7 +111,8 @@ def _run(
         report.notes += [f"{subject}: {it.full}" for it in status.notes if it.message not in (problem or "")]
         for stage_result in filter(None, map(status.result, Stage)):
             for remark in stage_result.forgiven or ():
-                report.add_forgiven(where, remark.full, run_options)
+                if remark.column in (None, *(column.key for column in run.competition.columns)):
+                    report.add_forgiven(where, remark.full, run_options)
         if run_options.queue and status.policy and result.scores:
             report.notes.append(f"{subject}: {review.would_leave(status.policy, result.scores)}")
     return list(zip(wanted, results, strict=True))

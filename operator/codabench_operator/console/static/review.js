@@ -54,6 +54,7 @@ document.addEventListener("keydown", (event) => {
     event.preventDefault();
     return decide(chosen);
   }
+  if (key === "Enter" && target.matches("[type=checkbox]")) return event.preventDefault(); // It would press Approve.
   const hadChosen = chosen;
   if (hadChosen || key === "Escape") choose(null);
   if (key === "Escape") {

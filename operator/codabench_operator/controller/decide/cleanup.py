@@ -201,7 +201,8 @@ def _expire(decision: Decision) -> None:
         age = cleanup.expire_after_seconds
         if submission.unreported:
             age += decision.timeouts.queue
-        if submission.has_held_files:  # Releasing them needs the Submission's URLs.
+        is_releasing = any(submission.delivery_due(stage, decision.settings) for stage in Stage)
+        if submission.has_held_files or is_releasing:  # Releasing them needs the Submission's URLs.
             expiry = status.gateway.urls_expire_time
             age = max(age, int((expiry - status.completion_time).total_seconds()) if expiry else URL_SECONDS)
         decision.expire = decision.elapsed_or_requeue(status.completion_time, age)

@@ -28,7 +28,8 @@ def _remove_quotes(status: Status) -> None:
     remarks: list[Remark | None] = [*status.notes, *(it.failure for it in status.stages.values())]
     for report in status.gateway.reports.values():
         if result := report.result:
-            remarks += [result.failure, *result.notes, *result.hints, *(result.forgiven or ())]
+            remarks += [result.failure, *result.notes, *result.hints]
+            result.forgiven = None
             for program in result.programs.values():
                 program.last_words = ""
     for remark in filter(None, remarks):

@@ -77,7 +77,7 @@ def plan(submission: Submission, stage: Stage, settings: Settings) -> Plan:
         "log_limit": int(amount(settings.limits.log_size)),
         "score_count_limit": score_count,
         "score_key_limit": score_key,
-        "score_patterns": policy.scores.pattern_lists if policy.scores else [],
+        "score_patterns": (policy.scores.pattern_lists or [["*"]]) if policy.scores else [],
         "cache_min_free_percent": settings.cache.min_free_percent,
         "isolation_timeout": settings.isolation_timeout(submission) or 0,
         "download_timeout": settings.timeouts.download,

@@ -124,7 +124,11 @@ class SourceOffer:
 
 
 def _may_stream(artifact: Artifact) -> bool:
-    return artifact.permission is Permission.SEND and not artifact.withheld_parts(artifact.submission)
+    """A reviewer sees only what the archive has, so an approval covers nothing that bypasses it."""
+    submission = artifact.submission
+    if submission.policy(artifact.context.settings).require_approval:
+        return False
+    return artifact.permission is Permission.SEND and not artifact.withheld_parts(submission)
 
 
 async def _destination(artifact: Artifact) -> str | None:

@@ -91,7 +91,7 @@ class Artifact:
             return self
         archive = self.context.archive
         temp = archive.temp_path()
-        copy = archive.folder(self.submission) / protocol.FILTERED_OUTPUT
+        copy = archive.folder(self.submission) / protocol.FILTERED_OUTPUT.format("-".join(sorted(parts)))
         try:
             if not await asyncio.to_thread(copy_without, parts, self.path, temp):
                 return replace(self, lacks=parts)
@@ -150,6 +150,9 @@ class Artifact:
         stays = self.is_to_be_kept and archive.output_bytes <= archive.output_quota
         if self.output is not Output.LOG and not stays:
             archive.discard(self.path)
+        if self.output is Output.SCORING_OUTPUT:  # A preview may have made a copy for other choices.
+            for copy in archive.folder(self.submission).glob(protocol.FILTERED_OUTPUT.format("*")):
+                archive.discard(copy)
         if not self.whole:
             raise TransferError(_INCOMPLETE_ERROR)
 
