@@ -135,7 +135,7 @@ def test_each_person_is_kept_to_their_role(hospital):
     deleting = "kubectl", "delete", "submission", name, "--cascade=foreground", "-n", release.namespace
     assert b"without --cascade=foreground" in release.run(*deleting, check=False).stderr
     as_bridge = f"--as=system:serviceaccount:{release.namespace}:codabench-bridge"
-    assert b"may not approve" in release.cli("approve", name, as_bridge, check=False).stderr
+    assert b"may not approve" in release.cli("approve", name, "--release-page", as_bridge, check=False).stderr
     assert "may only approve or reject" in reviewer.refused("cancel", name)
     assert "host Role" in reviewer.refused("erase", name, "--yes")
     assert "forbidden" in reviewer.create(manifest | {"spec": spec()})

@@ -154,7 +154,7 @@ class Decision:
         }
         most = " and ".join(f"{limit} {what}" for what, limit in limits.items() if limit)
         message = (
-            f"Waiting for a turn. The limit on runs at once is {most}." if most else "Waiting for a turn."
+            f"Waiting for a turn, since at most {most} may run at once." if most else "Waiting for a turn."
         )
         self.wait_or_fail(Wait.QUEUED, message, limit=self.timeouts.queue)
 
