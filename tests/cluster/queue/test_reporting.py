@@ -18,7 +18,8 @@ FAULTS = {
     "Scoring is lost": {"Scoring": [Fault.LOST_REQUEST]},
     "statuses are overwritten": {"Scoring": [Fault.LOST_WRITE], "Finished": [Fault.LOST_WRITE]},
     "the scores' reply is lost": {"scores": [Fault.LOST_REPLY]},
-    "errors": {kind: [Fault.ERROR] * 2 for kind in ("check", "Preparing", "Finished", "scores")},
+    # Only calls that every run must make are here. A quick run can end before `Preparing` is tried again.
+    "errors": {kind: [Fault.ERROR] * 2 for kind in ("check", "Finished", "scores")},
 }
 
 
