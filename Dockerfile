@@ -17,7 +17,8 @@ RUN python3 -m venv /opt/codabench/venv \
 
 # The root file system is read-only in every pod, so bytecode is compiled here or never.
 COPY operator/codabench_operator /opt/codabench/src/codabench_operator
-RUN /opt/codabench/venv/bin/python -m compileall -q -f /opt/codabench/src
+RUN /opt/codabench/venv/bin/python -m compileall -q -f /opt/codabench/src \
+    && python3 /opt/codabench/src/codabench_operator/runner/lend_python.py /opt/codabench/lent-python
 
 ENV PATH=/opt/codabench/venv/bin:$PATH PYTHONPATH=/opt/codabench/src PYTHONUNBUFFERED=1 PYTHONUTF8=1
 # kopf asks for the user's name, and this uid has no entry in /etc/passwd.

@@ -854,6 +854,10 @@ spec:
                 required:
                 - program
                 type: object
+              exclusive:
+                type: boolean
+                description: If true, no other run of the release shares the node with this one's programs. The
+                  chart sets the default.
               placement:
                 description: This chooses the nodes that may run the Submission. Both stages run on the same node.
                 properties:
@@ -1477,6 +1481,9 @@ spec:
             - message: 'writableDatasets cannot change: create a new Submission'
               rule: has(self.writableDatasets) == has(oldSelf.writableDatasets) && (!has(self.writableDatasets)
                 || self.writableDatasets == oldSelf.writableDatasets)
+            - message: 'exclusive cannot change: create a new Submission'
+              rule: has(self.exclusive) == has(oldSelf.exclusive) && (!has(self.exclusive) || self.exclusive ==
+                oldSelf.exclusive)
             - message: 'runSubmissionCommand cannot change: create a new Submission'
               rule: has(self.runSubmissionCommand) == has(oldSelf.runSubmissionCommand) && (!has(self.runSubmissionCommand)
                 || self.runSubmissionCommand == oldSelf.runSubmissionCommand)
@@ -1961,6 +1968,29 @@ spec:
                         type: integer
                       description: This maps each program to the exit code that the kubelet reported.
                       type: object
+                    programs:
+                      additionalProperties:
+                        description: What one program used, as measured from outside its container.
+                        properties:
+                          seconds:
+                            description: This many seconds passed from the program's start until no process was
+                              left in its container.
+                            type: number
+                          cpuSeconds:
+                            type: number
+                            description: Its processes used this much CPU time. It is absent if the runtime shows
+                              no cgroup, as in gVisor.
+                          peakMemoryBytes:
+                            type: integer
+                            description: Its processes together held at most this much memory, without the file
+                              cache. It is absent as `cpuSeconds` is.
+                        type: object
+                      type: object
+                      description: This maps each program to what it used. It is set when the attempt ends.
+                    exclusive:
+                      type: boolean
+                      description: If true, no other run shares the node with the attempt's pod. A retry after crowding
+                        has this too.
                     failure:
                       description: This says why the attempt failed, if it did.
                       properties:
@@ -2074,6 +2104,29 @@ spec:
                       type: integer
                     description: This maps each program to the exit code that the kubelet reported.
                     type: object
+                  programs:
+                    additionalProperties:
+                      description: What one program used, as measured from outside its container.
+                      properties:
+                        seconds:
+                          description: This many seconds passed from the program's start until no process was left
+                            in its container.
+                          type: number
+                        cpuSeconds:
+                          type: number
+                          description: Its processes used this much CPU time. It is absent if the runtime shows
+                            no cgroup, as in gVisor.
+                        peakMemoryBytes:
+                          type: integer
+                          description: Its processes together held at most this much memory, without the file cache.
+                            It is absent as `cpuSeconds` is.
+                      type: object
+                    type: object
+                    description: This maps each program to what it used. It is set when the attempt ends.
+                  exclusive:
+                    type: boolean
+                    description: If true, no other run shares the node with the attempt's pod. A retry after crowding
+                      has this too.
                   failure:
                     description: This says why the attempt failed, if it did.
                     properties:
@@ -2160,6 +2213,27 @@ spec:
                   - time
                   type: object
                 type: array
+              waits:
+                items:
+                  description: A time in which the Submission waited for one thing.
+                  properties:
+                    reason:
+                      description: This was its `status.reason`.
+                      type: string
+                    startTime:
+                      description: The wait began at this time.
+                      format: date-time
+                      type: string
+                    finishTime:
+                      format: date-time
+                      type: string
+                      description: The wait ended at this time.
+                  required:
+                  - reason
+                  - startTime
+                  type: object
+                type: array
+                description: This lists the first 40 waits, but for those that are part of running a stage.
               allocations:
                 description: This lists the resources of every attempt that reached a node.
                 items:
@@ -2191,7 +2265,7 @@ spec:
                     finishTime:
                       format: date-time
                       type: string
-                      description: The attempt ended at this time.
+                      description: The pod had ended at this time.
                   required:
                   - stage
                   - attempt
@@ -2332,13 +2406,25 @@ spec:
                               additionalProperties:
                                 description: A program run records how one program ended, as the runner saw it.
                                 properties:
+                                  seconds:
+                                    description: This many seconds passed from the program's start until no process
+                                      was left in its container.
+                                    type: number
+                                  cpuSeconds:
+                                    type: number
+                                    description: Its processes used this much CPU time. It is absent if the runtime
+                                      shows no cgroup, as in gVisor.
+                                  peakMemoryBytes:
+                                    type: integer
+                                    description: Its processes together held at most this much memory, without the
+                                      file cache. It is absent as `cpuSeconds` is.
                                   exitCode:
                                     type: integer
                                     description: The program exited with this code. It is absent if the program
                                       was stopped or never started.
-                                  seconds:
-                                    description: The program ran for this many seconds.
+                                  cpuWaitSeconds:
                                     type: number
+                                    description: Other work on the node delayed the program by about this many seconds.
                                   stopped:
                                     description: If true, the runner stopped the program.
                                     type: boolean
@@ -2346,6 +2432,10 @@ spec:
                                     description: If true, the kernel killed one of the program's processes for lack
                                       of memory. The kubelet can miss that when it was not the first process.
                                     type: boolean
+                                  nodeOutOfMemory:
+                                    type: boolean
+                                    description: If true, the program had stayed within its own limit, so it was
+                                      the node that lacked memory.
                                   lastWords:
                                     description: This quotes the program's exception, or else the end of its output,
                                       if the program failed.
@@ -2471,6 +2561,10 @@ spec:
                             cacheHits:
                               description: This many datasets were already in the node's cache.
                               type: integer
+                            keepingSeconds:
+                              type: number
+                              description: The runner took this long to hand the predictions to the archive, before
+                                it started the scorer.
                           type: object
                         logsSaved:
                           description: If true, the archive has all of the attempt's logs.

@@ -224,6 +224,7 @@ data:
       },
       "datasets": {},
       "defaults": {
+        "exclusive": false,
         "imagePullPolicy": "",
         "ingestion": {
           "resources": {
@@ -231,8 +232,8 @@ data:
               "memory": "8Gi"
             },
             "requests": {
-              "cpu": "100m",
-              "memory": "256Mi"
+              "cpu": "1",
+              "memory": "3Gi"
             }
           },
           "timeLimitSeconds": 600
@@ -245,8 +246,8 @@ data:
               "memory": "8Gi"
             },
             "requests": {
-              "cpu": "100m",
-              "memory": "256Mi"
+              "cpu": "500m",
+              "memory": "1536Mi"
             }
           },
           "timeLimitSeconds": 600
@@ -266,6 +267,7 @@ data:
         "logSize": "64Mi",
         "maxRunning": 20,
         "maxRunningPerParticipant": 0,
+        "processes": 10000,
         "retries": 3
       },
       "policy": {
@@ -782,7 +784,7 @@ spec:
         sidecar.istio.io/inject: "false"
       annotations: 
         linkerd.io/inject: disabled
-        codabench.org/settings-checksum: "89705c4d29902fe604f5c3faecb09982319000d94a8e9aa431a8c053af16ce07"
+        codabench.org/settings-checksum: "62e67abd0a1bbd4e8b525c7e15ce8ed9a2bbe2ca70ca62c26c890845b949a84a"
     spec:
       serviceAccountName: codabench-controller
       enableServiceLinks: false
@@ -868,7 +870,7 @@ spec:
         sidecar.istio.io/inject: "false"
       annotations: 
         linkerd.io/inject: disabled
-        codabench.org/settings-checksum: "89705c4d29902fe604f5c3faecb09982319000d94a8e9aa431a8c053af16ce07"
+        codabench.org/settings-checksum: "62e67abd0a1bbd4e8b525c7e15ce8ed9a2bbe2ca70ca62c26c890845b949a84a"
     spec:
       serviceAccountName: codabench-gateway
       enableServiceLinks: false

@@ -32,8 +32,18 @@ ENDINGS = {
         ON_EVIDENCE,
     ),
     Reason.SCORING_FAILED: ("The scorer exited with an error.", ON_EVIDENCE),
-    Reason.TIME_LIMIT_EXCEEDED: ("A program ran past its time limit.", BY_STAGE),
-    Reason.OUT_OF_MEMORY: ("The kernel killed a program for using too much memory.", BY_STAGE),
+    Reason.TIME_LIMIT_EXCEEDED: (
+        "A program ran past its time limit. One that had waited for a CPU is first tried again.",
+        f"{BY_STAGE}, or Cluster",
+    ),
+    Reason.OUT_OF_MEMORY: (
+        "A program was killed for using more memory than its limit, or than its node has.",
+        f"{BY_STAGE}, or Cluster",
+    ),
+    Reason.TOO_MANY_PROCESSES: (
+        "A program had more processes and threads than `limits.processes`.",
+        BY_STAGE,
+    ),
     Reason.DISK_LIMIT_EXCEEDED: (
         "A zip or a program outgrew the disk allowance, or the volume filled up first.",
         f"{BY_STAGE}, or Cluster",
@@ -64,11 +74,14 @@ ENDINGS = {
 
 # Each wait has what it is for, and its deadline among the chart's `timeouts`.
 WAITS = {
-    Wait.QUEUED: ("A turn under the site's, its queue's or its participant's limit", "`queue`"),
+    Wait.QUEUED: (
+        "A turn under the site's, its queue's or its participant's limit, or behind an exclusive run",
+        "`queue`",
+    ),
     Wait.PAUSED: ("The end of a pause of the site or its queue", "`queue`"),
     Wait.SUSPENDED: ("Kueue, or whoever suspended the Job", "`queue`"),
     Wait.STARTING: ("The pod to be placed and started", "`queue`, then `preparation`"),
-    Wait.NODES_BUSY: ("Room on a node, such as a GPU or a slot for a disk", "`queue`"),
+    Wait.NODES_BUSY: ("Room on a node, such as a CPU or a GPU, or a node to itself", "`queue`"),
     Wait.DATA_CHANGING: ("`data put` or `data rm` to finish", "`queue`"),
     Wait.VOLUME_IN_USE: ("A pod on another node to release a ReadWriteOnce claim", "`preparation`"),
     Wait.NODE_NOT_READY: ("Its node to come back", "`node`"),

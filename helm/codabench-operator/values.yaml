@@ -73,12 +73,13 @@ defaults:
   ingestion:
     # The program may run for this many seconds if its Submission sets no limit.
     timeLimitSeconds: 600
-    # These requests and limits apply to each resource that a Submission does not name.
+    # These requests and limits apply to each resource that a Submission does not name. The requests decide
+    # how many runs share a node, and how many threads a program's libraries start.
     resources:
       # The scheduler reserves these amounts for the container.
       requests:
-        cpu: 100m
-        memory: 256Mi
+        cpu: '1'
+        memory: 3Gi
       # The container may use at most these amounts of resources such as `memory` or `nvidia.com/gpu`.
       limits:
         memory: 8Gi
@@ -86,15 +87,17 @@ defaults:
   scoring:
     # The program may run for this many seconds if its Submission sets no limit.
     timeLimitSeconds: 600
-    # These requests and limits apply to each resource that a Submission does not name.
+    # These apply as ingestion's do. Together the two fit a machine with two cores and 8 GB.
     resources:
       # The scheduler reserves these amounts for the container.
       requests:
-        cpu: 100m
-        memory: 256Mi
+        cpu: 500m
+        memory: 1536Mi
       # The container may use at most these amounts of resources such as `memory` or `nvidia.com/gpu`.
       limits:
         memory: 8Gi
+  # If true, each run has its node to itself unless its Submission or its queue says otherwise.
+  exclusive: false
   # Each of these three fields applies to a Submission whose `spec.placement` leaves it out.
   placement: {}
   # These claims are mounted at `/app/data` and `/app/reference` unless a Submission names others.
@@ -208,6 +211,8 @@ limits:
   logSize: 64Mi
   # A zip file, and a workspace, may hold at most this many files and folders.
   entries: 2000000
+  # A program is stopped once it has more than this many processes and threads.
+  processes: 10000
   # The bridge calls each Codabench server at most at this rate, with bursts of four seconds' worth.
   codabenchCallsPerSecond: 5.0
 

@@ -195,8 +195,18 @@ class ProgramPlan(TypedDict):
 
     role: Role
     time_limit: int
+    cpu_limit: float | None
+    threads: int | None  # Its libraries' thread pools get this size, unless it has the node.
     submission_view: SubmissionView
     read_only: dict[str, str]  # A read-only folder comes with what to say if the program trips on it.
+
+
+class Figures(TypedDict):
+    """What a program used. The last two are None where the runner could not watch its container."""
+
+    seconds: float
+    cpuSeconds: float | None
+    peakMemoryBytes: int | None
 
 
 class IngestionSummary(TypedDict):
@@ -204,7 +214,7 @@ class IngestionSummary(TypedDict):
 
     attempt: int
     exit_code: int | None
-    seconds: float | None
+    figures: Figures | None
     role: Role | None
     submission_on_claim: bool
     made_elsewhere: bool
@@ -229,9 +239,11 @@ class Plan(TypedDict):
     confidential: bool  # No program may be able to write to the pod's log.
     isolated: bool  # The pod's NetworkPolicy must be enforced.
     mirror_logs: bool
+    holds_node: bool  # The pod stays until the next stage's has the node, so that no other run slips in.
     uploads: list[OutputName]  # An upload is handed over at once. Other outputs are saved later.
     disk_limit: int
     entry_limit: int
+    process_limit: int
     log_limit: int
     score_count_limit: int
     score_key_limit: int
@@ -272,13 +284,14 @@ class CauseBody(RemarkBody):
     missingSource: SourceName | None
 
 
-class ProgramRunBody(TypedDict):
+class ProgramRunBody(Figures):
     """The outcome of one program."""
 
     exitCode: int | None
-    seconds: float
+    cpuWaitSeconds: float | None
     stopped: bool
     outOfMemory: bool
+    nodeOutOfMemory: bool | None
     lastWords: str
 
 
@@ -294,6 +307,7 @@ class StageResultBody(TypedDict):
     hasCommand: bool
     hasEntry: bool
     cacheHits: int
+    keepingSeconds: float | None
     submissionMd5: str | None
     logsSaved: bool
 

@@ -41,6 +41,7 @@ class Reason(StrEnum):
     TIME_LIMIT_EXCEEDED = "TimeLimitExceeded"
     OUT_OF_MEMORY = "OutOfMemory"
     DISK_LIMIT_EXCEEDED = "DiskLimitExceeded"
+    TOO_MANY_PROCESSES = "TooManyProcesses"
 
     IMAGE_PULL_FAILED = "ImagePullFailed"
     DOWNLOAD_FAILED = "DownloadFailed"

@@ -201,6 +201,10 @@ class Usage(Model):
     cpu_hours: float = 0
     memory_gib_hours: float = 0
     gpu_hours: float = 0
+    seconds: float = 0
+    cpu_seconds: float = 0
+    peak_memory_bytes: int = 0
+    """The programs of the runs' last attempts took the sum of those two times, and one held this much."""
     unknown_runs: int = 0
     """This many of the runs have no record of their resources, so the hours leave them out."""
 

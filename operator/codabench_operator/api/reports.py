@@ -58,18 +58,32 @@ class Cause(Remark):
     """This names the source that its storage reported as missing, if that caused the failure."""
 
 
-class ProgramRun(Model):
+class ProgramUse(Model):
+    """What one program used, as measured from outside its container."""
+
+    seconds: float = 0
+    """This many seconds passed from the program's start until no process was left in its container."""
+    cpu_seconds: float | None = None
+    """Its processes used this much CPU time. It is absent if the runtime shows no cgroup, as in gVisor."""
+    peak_memory_bytes: int | None = None
+    """Its processes together held at most this much memory, without the file cache. It is absent as
+    `cpuSeconds` is."""
+
+
+class ProgramRun(ProgramUse):
     """A program run records how one program ended, as the runner saw it."""
 
     exit_code: int | None = None
     """The program exited with this code. It is absent if the program was stopped or never started."""
-    seconds: float = 0
-    """The program ran for this many seconds."""
+    cpu_wait_seconds: float | None = None
+    """Other work on the node delayed the program by about this many seconds."""
     stopped: bool = False
     """If true, the runner stopped the program."""
     out_of_memory: bool = False
     """If true, the kernel killed one of the program's processes for lack of memory. The kubelet can miss that
     when it was not the first process."""
+    node_out_of_memory: bool | None = None
+    """If true, the program had stayed within its own limit, so it was the node that lacked memory."""
     last_words: str = ""
     """This quotes the program's exception, or else the end of its output, if the program failed."""
 
@@ -97,6 +111,8 @@ class StageResult(Model):
     """If true, this scoring had no ingestion before it, and has unpacked what it is to score."""
     cache_hits: int = 0
     """This many datasets were already in the node's cache."""
+    keeping_seconds: float | None = None
+    """The runner took this long to hand the predictions to the archive, before it started the scorer."""
 
 
 class Placeholder(Model):

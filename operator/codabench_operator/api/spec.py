@@ -210,7 +210,7 @@ _SPEC_RULES = rules(
         "predictions replace the ingestion program: give one of the two",
     ),
     *_immutable("image", "entrypoint", "imagePullPolicy", "imagePullSecrets", "submission", "predictions"),
-    *_immutable("dataset", "dialect", "writableDatasets"),
+    *_immutable("dataset", "dialect", "writableDatasets", "exclusive"),
     *_immutable("runSubmissionCommand", "placement", "priorityClassName", "volumes", "workspaceSize"),
     *_immutable("confidential", "upload", "network", "mirrorLogs", "scores"),
     ("has(self.ingestion) == has(oldSelf.ingestion)", "ingestion cannot change: create a new Submission"),
@@ -267,6 +267,9 @@ class Spec(Policy):
     """The ingestion stage runs the submission on the input data to make predictions."""
     scoring: Scoring | None = None
     """The scoring stage scores the predictions. Until it is added, the Submission is `AwaitingScoring`."""
+    exclusive: bool | None = None
+    """If true, no other run of the release shares the node with this one's programs. The chart sets the
+    default."""
     placement: Placement | None = None
     """This chooses the nodes that may run the Submission. Both stages run on the same node."""
     priority_class_name: ObjectName | None = None

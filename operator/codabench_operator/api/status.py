@@ -15,6 +15,7 @@ from codabench_operator.api.reports import (
     Cause,
     Delivery,
     GatewayStatus,
+    ProgramUse,
     Remark,
     Report,
     StageResult,
@@ -92,6 +93,10 @@ class StageStatus(Model):
     """The attempt's programs ran in the image with this digest."""
     exit_codes: dict[str, int] = Field(default_factory=dict)
     """This maps each program to the exit code that the kubelet reported."""
+    programs: dict[str, ProgramUse] | None = None
+    """This maps each program to what it used. It is set when the attempt ends."""
+    exclusive: bool | None = None
+    """If true, no other run shares the node with the attempt's pod. A retry after crowding has this too."""
     failure: Cause | None = None
     """This says why the attempt failed, if it did."""
     blocked: bool = False
@@ -121,6 +126,17 @@ class Retry(Model):
     """The controller gave up the attempt at this time."""
 
 
+class PastWait(Model):
+    """A time in which the Submission waited for one thing."""
+
+    reason: str
+    """This was its `status.reason`."""
+    start_time: datetime
+    """The wait began at this time."""
+    finish_time: datetime | None = None
+    """The wait ended at this time."""
+
+
 class Allocation(Model):
     """An allocation records what one attempt's pod held on its node, as the cluster admitted it."""
 
@@ -137,7 +153,7 @@ class Allocation(Model):
     start_time: datetime
     """The pod was assigned to a node at this time."""
     finish_time: datetime | None = None
-    """The attempt ended at this time."""
+    """The pod had ended at this time."""
 
 
 class InheritedPlacement(Model):
@@ -241,6 +257,8 @@ class Status(Model):
     until ingestion has ended, and the attempt moves to `stages`."""
     retries: list[Retry] = Field(default_factory=list)
     """This lists the attempts that a transient fault interrupted."""
+    waits: list[PastWait] | None = None
+    """This lists the first 40 waits, but for those that are part of running a stage."""
     allocations: list[Allocation] = Field(default_factory=list)
     """This lists the resources of every attempt that reached a node."""
     writable_datasets: WritableDatasets | None = None
@@ -294,6 +312,15 @@ class Status(Model):
     def exit_codes(self) -> dict[str, int]:
         """The exit code of each program whose stage has ended."""
         return {role: code for it in self.stages.values() for role, code in it.exit_codes.items()}
+
+    def use(self, stage: Stage) -> dict[str, ProgramUse]:
+        """Returns what the stage's programs used. Until the stage has ended, that is the runner's word."""
+        current, result = self.latest(stage), self.result(stage)
+        return (current.programs or dict(result.programs)) if current and result else {}
+
+    @property
+    def program_use(self) -> dict[str, ProgramUse]:
+        return {role: use for stage in Stage for role, use in self.use(stage).items()}
 
     @property
     def crashed_programs(self) -> list[str]:

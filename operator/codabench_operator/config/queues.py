@@ -77,6 +77,8 @@ class Queue(Model):
     """These settings apply to the stage that makes predictions."""
     scoring: QueueScoring = Field(default_factory=QueueScoring)
     """These settings apply to the stage that scores the predictions."""
+    exclusive: bool | None = None
+    """If true, each of the queue's runs has its node to itself. This replaces `defaults.exclusive`."""
     placement: Placement | None = None
     """This chooses the nodes that may run the queue's Submissions, as `spec.placement` does."""
     volumes: Volumes | None = None
@@ -91,6 +93,7 @@ class Queue(Model):
         return {
             **dict(self.policy),
             "writable_datasets": self.writable_datasets,
+            "exclusive": self.exclusive,
             "placement": self.placement,
             "volumes": self.volumes,
             "workspace_size": self.workspace_size,

@@ -48,12 +48,20 @@ class Allow(Model):
 
 
 class StageDefaults(Model):
-    """The default time limit and resources of one stage."""
+    """The default time limit and resources of the program that makes predictions."""
 
     time_limit_seconds: TimeLimit = 600
     """The program may run for this many seconds if its Submission sets no limit."""
-    resources: Resources = Resources(requests={"cpu": "100m", "memory": "256Mi"}, limits={"memory": "8Gi"})
-    """These requests and limits apply to each resource that a Submission does not name."""
+    resources: Resources = Resources(requests={"cpu": "1", "memory": "3Gi"}, limits={"memory": "8Gi"})
+    """These requests and limits apply to each resource that a Submission does not name. The requests decide
+    how many runs share a node, and how many threads a program's libraries start."""
+
+
+class ScoringDefaults(StageDefaults):
+    """The default time limit and resources of the scoring program."""
+
+    resources: Resources = Resources(requests={"cpu": "500m", "memory": "1536Mi"}, limits={"memory": "8Gi"})
+    """These apply as ingestion's do. Together the two fit a machine with two cores and 8 GB."""
 
 
 class Defaults(Model):
@@ -61,8 +69,10 @@ class Defaults(Model):
 
     ingestion: StageDefaults = Field(default_factory=StageDefaults)
     """These defaults apply to the program that makes predictions."""
-    scoring: StageDefaults = Field(default_factory=StageDefaults)
+    scoring: ScoringDefaults = Field(default_factory=ScoringDefaults)
     """These defaults apply to the scoring program."""
+    exclusive: bool = False
+    """If true, each run has its node to itself unless its Submission or its queue says otherwise."""
     placement: Placement = Field(default_factory=Placement)
     """Each of these three fields applies to a Submission whose `spec.placement` leaves it out."""
     volumes: Volumes = Field(default_factory=Volumes)
@@ -196,6 +206,8 @@ class LimitSettings(Model):
     """Each log stream is limited to this size. A longer log keeps its start and its end."""
     entries: int = Field(2_000_000, ge=1)
     """A zip file, and a workspace, may hold at most this many files and folders."""
+    processes: int = Field(10_000, ge=1)
+    """A program is stopped once it has more than this many processes and threads."""
     codabench_calls_per_second: float = Field(5, gt=0)
     """The bridge calls each Codabench server at most at this rate, with bursts of four seconds' worth."""
 

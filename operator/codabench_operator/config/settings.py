@@ -166,5 +166,9 @@ class Settings(Model):
     def priority_class_name(self, submission: Submission) -> str:
         return submission.spec.priority_class_name or self.defaults.priority_class_name
 
+    def exclusive(self, submission: Submission) -> bool:
+        own = submission.spec.exclusive
+        return self.defaults.exclusive if own is None else own
+
     def placement(self, submission: Submission) -> Placement:
         return self.defaults.placement.overridden_by(submission.spec.placement)

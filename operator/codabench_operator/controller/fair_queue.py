@@ -14,6 +14,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from codabench_operator.config.settings import Settings
+from codabench_operator.controller.node_waits import NodeNeed, NodeWaits
 
 Ticket = tuple[datetime, int, str]
 
@@ -34,14 +35,21 @@ class Line(NamedTuple):
     scoring: bool = False
     unblocked: bool = False  # The pod can now start, and holds a node's resources while it waits.
     started: bool = False  # The run has had a turn before, so a pause does not hold it.
+    need: NodeNeed = NodeNeed()
 
 
 class FairQueue:
     """A limiter that gives out turns by priority, and shares them fairly between participants."""
 
     def __init__(
-        self, settings: Settings, is_paused: Callable[[str], bool], granted: Callable[[str], None]
+        self,
+        settings: Settings,
+        is_paused: Callable[[str], bool],
+        granted: Callable[[str], None],
+        node_waits: NodeWaits,
     ) -> None:
+        self._node_waits = node_waits
+        self._kept_off_nodes: set[Line] = set()
         self._settings, self._is_paused, self._granted = settings, is_paused, granted
         self._is_open = False
         self._holders: dict[str, Owner] = {}
@@ -61,6 +69,14 @@ class FairQueue:
     def owner(self, name: str) -> Owner:
         """Returns the owner of a run that has a turn."""
         return self._holders[name]
+
+    def is_kept_off_nodes(self, name: str) -> bool:
+        """Whether the run would have a turn, were it not in the way of one that waits for a node."""
+        return self._waiting.get(name) in self._kept_off_nodes
+
+    @property
+    def waits_for_nodes(self) -> bool:
+        return bool(self._kept_off_nodes)
 
     def open(self, served: Iterable[Owner] = ()) -> None:
         """Starts to give out turns. `served` lists the owners of earlier runs, oldest first."""
@@ -101,15 +117,17 @@ class FairQueue:
 
     def grant(self) -> None:
         """Gives out the turns that are free. It must be called when a limit or a pause has changed."""
+        self._kept_off_nodes.clear()
         while self._is_open and _under(len(self._holders), self._settings.limits.max_running):
-            if not (lines := list(filter(self._may_start, self._lines))):
+            if not (line := self._next_line()):
                 return
-            line = min(lines, key=lambda it: self._rank(it, self._lines[it][0]))
             *_, name = heapq.heappop(self._lines[line])
             if not self._lines[line]:
                 del self._lines[line]
             if self._waiting.get(name) == line:  # Otherwise the run has left or changed lines.
                 self.hold(name, line.owner)
+                if not line.unblocked:
+                    self._node_waits.add(name, line.need)
                 if not (line.scoring or line.unblocked):
                     self._served[line.owner] = next(self._clock)
                 self._granted(name)
@@ -125,6 +143,17 @@ class FairQueue:
             for earlier, (line, ticket) in enumerate(runs):
                 ranked.append((self._is_held(line), self._rank(line, ticket, earlier), ticket[2]))
         return [name for *_, name in sorted(ranked)]
+
+    def _next_line(self) -> Line | None:
+        """A line that is kept off the nodes is not overtaken by those that would get in its own way."""
+        lines = list(filter(self._may_start, self._lines))
+        ahead = self._node_waits.to_respect(line.need for line in lines) if lines else []
+        for line in sorted(lines, key=lambda it: self._rank(it, self._lines[it][0])):
+            if line.started or not any(map(line.need.clashes_with, ahead)):
+                return line
+            ahead.append(line.need)
+            self._kept_off_nodes.add(line)
+        return None
 
     def _forget(self, name: str) -> None:
         self._waiting.pop(name, None)

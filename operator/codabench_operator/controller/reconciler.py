@@ -73,6 +73,7 @@ class Reconciler:
             self._post_events(),
             self._resync(),
             self.turns.update_waiting_statuses(),
+            self.turns.follow_nodes(),
         )
 
     async def _restore_turns(self) -> None:
@@ -156,6 +157,7 @@ class Reconciler:
     def _observe(self, submission: Submission) -> Observed:
         seen, name = self.cluster.observe(submission), submission.name
         seen.control, seen.has_turn = self.turns.control, name in self.turns.queue
+        seen.is_kept_off_nodes = self.turns.queue.is_kept_off_nodes(name)
         seen.create_error = self._create_errors.get(name)
         return seen
 
@@ -174,7 +176,8 @@ class Reconciler:
                     raise _Stale
             elif stage := decision.wants_turn:
                 self.turns.ask(decision.submission, stage)
-                if name not in self.turns.queue:
+                is_as_seen = decision.seen.is_kept_off_nodes == self.turns.queue.is_kept_off_nodes(name)
+                if name not in self.turns.queue and is_as_seen:
                     return decision
             else:
                 return decision

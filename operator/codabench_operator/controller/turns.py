@@ -10,19 +10,22 @@ from codabench_operator.api.status import StageState
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
 from codabench_operator.controller.cache import ClusterCache
-from codabench_operator.controller.decide import placement
+from codabench_operator.controller.decide import crowding, placement
 from codabench_operator.controller.fair_queue import FairQueue, Line, Owner
+from codabench_operator.controller.node_waits import NodeNeed, NodeWaits
 from codabench_operator.controller.tally import Tally
 from codabench_operator.kube.client import CONFIG_MAPS, Kube
 from codabench_operator.kube.control import ControlWatch
 from codabench_operator.protocol import Stage
 from codabench_operator.quantities import gpu_counts
+from codabench_operator.reasons import Wait
 
 log = logging.getLogger(__name__)
 
 # A pause or a block takes effect at once. The statuses of a long backlog follow at this rate, so that
 # rewriting them does not delay the runs that have started.
 STATUSES_PER_SECOND = 25
+NODE_CHECK_SECONDS = 0.25
 
 
 class Turns:
@@ -34,7 +37,11 @@ class Turns:
         self._changed = asyncio.Event()
         self._line_changed = asyncio.Event()
         self.watch = ControlWatch(settings, self._control_changed)
-        self.queue = FairQueue(settings, lambda queue: self.control.pause(queue) is not None, wake)
+        self._node_waits = NodeWaits(self._placed_runs)
+        self._needs: dict[str, NodeNeed] = {}  # The runs with the same demands share one, for a moment.
+        self.queue = FairQueue(
+            settings, lambda queue: self.control.pause(queue) is not None, wake, self._node_waits
+        )
 
     @property
     def control(self) -> Control:
@@ -49,6 +56,10 @@ class Turns:
         self._tally.note(submission)
         self._line_changed.set()
         stage = next((stage for stage, it in status.stages.items() if it.state is not StageState.ENDED), None)
+        if stage and _awaits_node(submission, stage):
+            self._node_waits.add(name, self._line(submission, stage).need)
+        else:
+            self._node_waits.discard(name)
         if stage and not status.stages[stage].blocked:
             self.queue.hold(name, owner(submission))
         elif stage and not keep_place:
@@ -57,6 +68,7 @@ class Turns:
             self.queue.leave(name)
 
     def forget(self, name: str) -> None:
+        self._node_waits.discard(name)
         self.queue.leave(name)
         self._tally.forget(name)
         self._line_changed.set()
@@ -86,6 +98,14 @@ class Turns:
                 self._wake(name)
                 await asyncio.sleep(1 / STATUSES_PER_SECOND)
 
+    async def follow_nodes(self) -> None:
+        """Gives out the turns that waited for a pod to get its node."""
+        while True:
+            await asyncio.sleep(NODE_CHECK_SECONDS)
+            self._needs.clear()
+            if self.queue.waits_for_nodes:
+                self.queue.grant()
+
     async def publish_line(self, kube: Kube, config_map: str) -> None:
         """Writes the head of the line to a ConfigMap, from which the bridge tells participants their places.
 
@@ -110,16 +130,31 @@ class Turns:
         self.queue.grant()
         self._changed.set()
 
+    def _placed_runs(self) -> dict[str, str]:
+        pods = self._cluster.pods.by_name.values()
+        return {pod.submission: pod.node for pod in pods if pod.node and not pod.finished}
+
     def _line(self, submission: Submission, stage: Stage) -> Line:
         settings, current = self._settings, submission.status.stages.get(stage)
+        demands = placement.demands(submission, stage, settings)
+        if demands not in self._needs:
+            nodes = placement.nodes_for(submission, stage, settings, self._cluster.nodes.by_name.values())
+            self._needs[demands] = NodeNeed(nodes, crowding.needs_own_node(submission, stage, settings))
         return Line(
             owner(submission),
-            demands=placement.demands(submission, stage, settings),
+            demands=demands,
             priority=self._cluster.priority(settings.priority_class_name(submission)),
             scoring=stage is Stage.SCORING and submission.status.start_time is not None,
             unblocked=current is not None and current.state is not StageState.ENDED,
             started=submission.status.start_time is not None,
+            need=self._needs[demands],
         )
+
+
+def _awaits_node(submission: Submission, stage: Stage) -> bool:
+    """A pod that is held up by a quota, a volume or Kueue gains nothing from an emptier node."""
+    current = submission.status.stages[stage]
+    return not current.schedule_time and (not current.blocked or submission.status.reason == Wait.NODES_BUSY)
 
 
 def owner(submission: Submission) -> Owner:

@@ -1,6 +1,7 @@
 """The `metadata` files of Codabench: the one that gives a program's command, and the one in a result."""
 
 import re
+from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
 
@@ -159,6 +160,7 @@ def result_metadata(
     elapsed: float | None,
     ingestion_exit_code: int | None,
     ingestion_elapsed: float | None,
+    figures: Mapping[str, object],
 ) -> bytes:
     """Builds a result's `metadata` file. As on Codabench, `elapsedTime` falls back to the ingestion's."""
     fields = {
@@ -167,4 +169,5 @@ def result_metadata(
         "ingestionElapsedTime": ingestion_elapsed,
         "ingestionExitCode": ingestion_exit_code,
     }
-    return yaml.safe_dump(fields).encode()
+    measured = {key: value for key, value in figures.items() if value is not None}
+    return yaml.safe_dump(fields | measured, sort_keys=False).encode()

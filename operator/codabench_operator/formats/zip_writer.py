@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Container, Mapping
 from pathlib import Path
 from types import MappingProxyType
+from typing import BinaryIO
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from codabench_operator.formats.zip_reader import OWN_COMMENT
@@ -43,19 +44,10 @@ _UNPORTABLE = re.compile("[\\\\\udc80-\udcff]")
 def pack(
     folder: Path | None, zip_path: Path, *, mounted_at: str, extra: Mapping[str, bytes] = MappingProxyType({})
 ) -> list[Note]:
-    """Zips `folder`, which its program saw at `mounted_at`. `extra` adds or replaces top-level files.
-
-    Codabench's worker does not restore links, so a link to a file in the tree is stored as that file. The
-    zip's comment says whether unpacking it gives all that a scorer saw.
-    """
+    """Zips `folder` into a file, as `write_zip` does."""
     try:
-        with ZipFile(zip_path, "w") as archive:
-            for name, data in extra.items():
-                archive.writestr(_entry(name, stat.S_IFREG | 0o644, time.time()), data)
-            notes = _Packer(archive, folder, mounted_at, extra).run() if folder else []
-            losses = [note.message for note in notes if note.message in (_TOO_SPARSE, _RENAMED)]
-            archive.comment = OWN_COMMENT + " ".join(losses).encode()
-            return notes
+        with zip_path.open("wb") as file:
+            return write_zip(folder, file, mounted_at=mounted_at, extra=extra)
     except OSError as error:
         zip_path.unlink(missing_ok=True)
         if error.errno in descriptors.DISK_FULL:
@@ -64,8 +56,25 @@ def pack(
         raise
 
 
+def write_zip(
+    folder: Path | None, stream: BinaryIO, *, mounted_at: str, extra: Mapping[str, bytes]
+) -> list[Note]:
+    """Zips `folder`, which its program saw at `mounted_at`. `extra` adds or replaces top-level files.
+
+    Codabench's worker does not restore links, so a link to a file in the tree is stored as that file. The
+    zip's comment says whether unpacking it gives all that a scorer saw.
+    """
+    with ZipFile(stream, "w") as archive:
+        for name, data in extra.items():
+            archive.writestr(_entry(name, stat.S_IFREG | 0o644, time.time()), data)
+        notes = _Packer(archive, folder, mounted_at, extra).run() if folder else []
+        losses = [note.message for note in notes if note.message in (_TOO_SPARSE, _RENAMED)]
+        archive.comment = OWN_COMMENT + " ".join(losses).encode()
+    return notes
+
+
 def why_inexact(zip_path: Path) -> str:
-    """Returns how a zip from `pack` differs from its folder, without reading its list of entries."""
+    """Returns how a zip from `write_zip` differs from its folder, without reading its list of entries."""
     with zip_path.open("rb") as file:
         file.seek(max(file.seek(0, os.SEEK_END) - 512, 0))
         _, found, losses = file.read().rpartition(OWN_COMMENT)
@@ -73,7 +82,7 @@ def why_inexact(zip_path: Path) -> str:
 
 
 class _Packer:
-    """The state of one `pack` call, including what remains of the allowances for links and holes."""
+    """The state of one `write_zip` call, including what remains of the allowances for links and holes."""
 
     def __init__(self, archive: ZipFile, folder: Path, mounted_at: str, replaced: Container[str]) -> None:
         self._archive = archive

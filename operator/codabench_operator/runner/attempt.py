@@ -1,7 +1,10 @@
 """The steps that the runner takes for one attempt at ingestion or scoring."""
 
 import os
+import socket
 import threading
+import time
+from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -40,12 +43,21 @@ MAX_REMARK_LENGTH = 1000
 class Attempt:
     """One attempt at a stage. It fetches the sources, runs the programs and collects their results."""
 
-    def __init__(self, gateway: Gateway, plan: Plan, stage: Stage, number: int, folder: Path) -> None:
+    def __init__(
+        self,
+        gateway: Gateway,
+        plan: Plan,
+        stage: Stage,
+        number: int,
+        folder: Path,
+        *,
+        mailboxes: Mapping[str, socket.socket],
+    ) -> None:
         self._gateway, self._plan, self._stage, self._number = gateway, plan, stage, number
         self._folder = folder
         self._changed = threading.Event()
         self._programs = [
-            Program(it["role"], it["time_limit"], self._changed, mirror=plan["mirror_logs"])
+            Program(it, mailboxes[it["role"]], self._changed, mirror=plan["mirror_logs"])
             for it in plan["programs"]
         ]
         self._sources = Sources(gateway, plan, folder)
@@ -56,6 +68,7 @@ class Attempt:
         self.has_command = False
         self._has_predictions = False
         self._prefilled: str | None = None  # An output folder that began full has its fingerprint here.
+        self._keeping_seconds: float | None = None
         self._scores: dict[str, float] | None = None
         self.outputs = Outputs(gateway, plan, folder)
         self.failure: Failure | None = None
@@ -114,6 +127,7 @@ class Attempt:
             "hasCommand": self.has_command,
             "hasEntry": self._plan["takes_entry"] and self._has_predictions,
             "cacheHits": len(self._sources.cache_hits),
+            "keepingSeconds": self._keeping_seconds,
             "submissionMd5": self._sources.submission_md5,
             "logsSaved": logs_saved,
         }
@@ -141,7 +155,9 @@ class Attempt:
             # The scorer can change the predictions through their hard links, so they are kept before it runs.
             has_links = roles == ["scoring"] and not plan["takes_entry"]
             if has_links and "predictions" in self._gateway.call("GET", "unsaved"):
+                began = time.monotonic()
                 self.outputs.upload("predictions")
+                self._keeping_seconds = round(time.monotonic() - began, 3)
             submission = scoring_input.submission_folder(plan, self._folder)
         elif "submission" in roles:
             mirror(
@@ -199,6 +215,15 @@ class Attempt:
             )
             raise Failure(Reason.NOT_ALLOWED, message, fault=Fault.ORGANIZER)
         self._gateway.call("POST", "start", {"submissionMd5": self._sources.submission_md5})
+
+        # These threads start first, since a program can use up the processes that the kubelet allows a pod.
+        finished = threading.Event()
+        repeat(disk.measure, finished)
+        blocked = BlockedWatch(self._gateway.host)
+        if plan["isolated"]:
+            repeat(blocked.sample, finished)
+        if "detailedResults" in plan["uploads"]:
+            repeat(self.outputs.send_live_page, finished)
         for launch in launches:
             launch.program.start(
                 launch.words,
@@ -207,14 +232,6 @@ class Attempt:
                 interpreter=launch.interpreter,
                 may_fail=self._stage is Stage.INGESTION and not plan["fail_on_error"],
             )
-
-        finished = threading.Event()
-        repeat(disk.measure, finished)
-        blocked = BlockedWatch(self._gateway.host)
-        if plan["isolated"]:
-            repeat(blocked.sample, finished)
-        if "detailedResults" in plan["uploads"]:
-            repeat(self.outputs.send_live_page, finished)
         try:
             supervise(self._programs, plan, disk, self._changed)
             disk.measure()  # A program can exceed its allowance between two measurements.
@@ -224,7 +241,7 @@ class Attempt:
             finished.set()
             self.stop()
             last = self._programs[-1]
-            self.outputs.scorer_result = last.exit_code, last.seconds
+            self.outputs.scorer_result = last.exit_code, last.figures()
             self._note_read_only_errors()
             self._hints += blocked.hints()
             for program in self._programs:
@@ -290,7 +307,7 @@ class Attempt:
             "attempt": self._number,
             "role": program.role if program else None,
             "exit_code": program.exit_code if program else None,
-            "seconds": program.seconds if program else None,
+            "figures": program.figures() if program else None,
             "submission_on_claim": submission.parent != self._folder,
             "made_elsewhere": made_elsewhere,
         }

@@ -3,11 +3,11 @@
 import json
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext
 from http.client import HTTPConnection, HTTPException, HTTPResponse
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, BinaryIO, Self, cast
 
 from codabench_operator.protocol import RUN_PORT, Stage
 
@@ -18,6 +18,9 @@ TIMEOUT = 120
 _TRANSIENT_STATUSES = {401, 408, 429, 503}
 # An internal error is likely to recur, so it is retried only a few times.
 INTERNAL_ERROR, INTERNAL_ERROR_TRIES = 500, 10
+
+# A function writes a body of unknown length. It is called again for each try.
+Body = bytes | Path | Callable[[BinaryIO], None] | None
 
 
 class Refused(Exception):
@@ -51,7 +54,7 @@ class Gateway:
             pod_uid=env["CODABENCH_POD_UID"],
         )
 
-    def call(self, method: str, path: str, body: bytes | Path | Mapping[str, Any] | None = None) -> Any:
+    def call(self, method: str, path: str, body: Body | Mapping[str, Any] = None) -> Any:
         payload = json.dumps(body).encode() if isinstance(body, Mapping) else body
         while True:
             try:
@@ -62,10 +65,9 @@ class Gateway:
 
     @contextmanager
     def open(
-        self, method: str, path: str, body: bytes | Path | None = None, headers: Mapping[str, str] = {}
+        self, method: str, path: str, body: Body = None, headers: Mapping[str, str] = {}
     ) -> Iterator[HTTPResponse]:
-        size = body.stat().st_size if isinstance(body, Path) else len(body or b"")
-        headers = {**self._headers, **headers, "Content-Length": str(size)}
+        headers = {**self._headers, **headers, **_framing(body)}
         delay, internal_errors = 0.05, 0
         while True:
             connection = HTTPConnection(self.host, self._port, CONNECT_TIMEOUT, blocksize=BLOCK)
@@ -82,17 +84,64 @@ class Gateway:
             delay = min(delay * 2, 1)
 
 
+def _framing(body: Body) -> dict[str, str]:
+    if callable(body):
+        return {"Transfer-Encoding": "chunked"}
+    return {"Content-Length": str(body.stat().st_size if isinstance(body, Path) else len(body or b""))}
+
+
+class _ChunkedBody:
+    """A file that sends what is written to it as the chunks of a request."""
+
+    def __init__(self, connection: HTTPConnection) -> None:
+        self._connection = connection
+        self._pending = bytearray()
+
+    def write(self, data: bytes) -> int:
+        if len(self._pending) + len(data) < BLOCK:
+            self._pending += data
+        else:
+            self._send(b"%x\r\n%b" % (len(self._pending) + len(data), bytes(self._pending)), data, b"\r\n")
+            self._pending.clear()
+        return len(data)
+
+    def flush(self) -> None:
+        """Leaves the rest to `finish`."""
+
+    def finish(self) -> None:
+        if self._pending:
+            self._send(b"%x\r\n%b\r\n" % (len(self._pending), bytes(self._pending)))
+        self._send(b"0\r\n\r\n")
+
+    def _send(self, *parts: bytes) -> None:
+        try:
+            for part in parts:
+                self._connection.sock.sendall(part)
+        except OSError as error:  # The writer's own errors are of that class too, and are not worth a retry.
+            raise HTTPException from error
+
+
 def _send_request(
-    connection: HTTPConnection, method: str, url: str, body: bytes | Path | None, headers: Mapping[str, str]
+    connection: HTTPConnection, method: str, url: str, body: Body, headers: Mapping[str, str]
 ) -> HTTPResponse | None:
     """Sends one request. Returns None if there was no answer."""
     with body.open("rb") if isinstance(body, Path) else nullcontext(body) as content:
         try:
             connection.connect()
             connection.sock.settimeout(TIMEOUT)
-            connection.request(method, url, content, headers)
-            reply = connection.getresponse()
+            connection.request(method, url, None if callable(content) else content, headers)
         except (OSError, HTTPException):
             return None
+    if callable(body):
+        chunks = _ChunkedBody(connection)
+        try:
+            body(cast(BinaryIO, chunks))
+            chunks.finish()
+        except HTTPException:
+            return None
+    try:
+        reply = connection.getresponse()
+    except (OSError, HTTPException):
+        return None
     # `http.client` mistakes truncated headers for a response that has no Content-Length.
     return reply if reply.length is not None or reply.chunked else None

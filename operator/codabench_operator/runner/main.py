@@ -84,13 +84,14 @@ def _await_hook(folder: Path) -> None:
 
 def _run(stage: Stage, gateway: Gateway, number: int, folder: Path) -> None:
     """Runs and reports one attempt."""
+    mailboxes = {control.name: program.open_mailbox(control) for control in Path(CONTROL).glob("*")}
     plan: Plan = gateway.call("GET", "plan")
     (folder / "logs").mkdir()  # The folder exists if another pod has already run this attempt.
     folders = sealed_attempt_folders(Path(WORKSPACE), stage)
     for earlier in folders:
         if earlier != folder and earlier.name.startswith(stage):
             _discard_all_but_logs(earlier)
-    attempt = Attempt(gateway, plan, stage, number, folder)
+    attempt = Attempt(gateway, plan, stage, number, folder, mailboxes=mailboxes)
     shipper = Shipper(gateway, folders)
     shipper.on_logs_withheld = attempt.stop_mirroring
     shipper.start()
@@ -116,6 +117,8 @@ def _run(stage: Stage, gateway: Gateway, number: int, folder: Path) -> None:
     _write_log(folder, problems, plan)
     gateway.call("POST", "result", attempt.result(logs_saved=shipper.finish()))
     attempt.outputs.send_refused()
+    if plan["holds_node"]:
+        gateway.call("GET", "successor")
     if stage is Stage.SCORING and not (attempt.has_command or isinstance(attempt.failure, TransientFailure)):
         _save(gateway, shipper, attempt.outputs)
 

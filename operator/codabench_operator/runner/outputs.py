@@ -4,13 +4,14 @@ import os
 import shutil
 import threading
 from pathlib import Path
+from typing import BinaryIO
 
 from codabench_operator import protocol
 from codabench_operator.formats import metadata
-from codabench_operator.formats.zip_writer import pack
-from codabench_operator.protocol import IngestionSummary, OutputName, Plan, Stage
+from codabench_operator.formats.zip_writer import pack, write_zip
+from codabench_operator.protocol import Figures, IngestionSummary, OutputName, Plan, Stage
 from codabench_operator.reasons import OUT_OF_MEMORY, Failure, Note
-from codabench_operator.runner.client import Gateway
+from codabench_operator.runner.client import Gateway, Refused
 from codabench_operator.runner.offer import offer
 from codabench_operator.runner.sources import source_path
 from codabench_operator.safefs import trees
@@ -21,17 +22,18 @@ def ingestion_folder(earlier: IngestionSummary) -> Path:
 
 
 def metadata_file(
-    earlier: IngestionSummary | None, exit_code: int | None = None, seconds: float | None = None
+    earlier: IngestionSummary | None, exit_code: int | None = None, figures: Figures | None = None
 ) -> bytes:
-    """Builds Codabench's `metadata` file for scorers to read. Without `seconds` it describes ingestion."""
-    if seconds is None:
-        exit_code, seconds = (earlier["exit_code"], earlier["seconds"]) if earlier else (None, None)
+    """Builds Codabench's `metadata` file for scorers to read. Without `figures` it describes ingestion."""
+    if figures is None and earlier:
+        exit_code, figures = earlier["exit_code"], earlier["figures"]
     ingestion = earlier if earlier and earlier["role"] == "ingestion" else None
     return metadata.result_metadata(
         exit_code=exit_code or 0,
-        elapsed=seconds or 0.0,
+        elapsed=figures["seconds"] if figures else 0.0,
         ingestion_exit_code=ingestion["exit_code"] if ingestion else None,
-        ingestion_elapsed=ingestion["seconds"] if ingestion else None,
+        ingestion_elapsed=ingestion["figures"]["seconds"] if ingestion and ingestion["figures"] else None,
+        figures=figures or {},
     )
 
 
@@ -43,7 +45,7 @@ class Outputs:
         self._page_lock = threading.Lock()
         self._page_seen: tuple[str, int, int] | None = None
         self.ingestion_result = plan["ingestion"]
-        self.scorer_result: tuple[int | None, float | None] = (None, None)
+        self.scorer_result: tuple[int | None, Figures | None] = (None, None)
         self.notes: list[Note] = []
         self._refused: list[OutputName] = []
         self._staged: dict[OutputName, Path] = {}  # A zip that found no room waits for its second offer.
@@ -67,6 +69,8 @@ class Outputs:
             return True
         staged = self._staged.pop(name, None)
         try:
+            if not staged and self._stream(name, source, extra):
+                return True
             if not staged:
                 # Ingestion's runner may still be sending its own zip of the predictions.
                 staged = Path(protocol.STAGING, f"{name}-of-{self._folder.name.partition('-')[0]}")
@@ -82,6 +86,20 @@ class Outputs:
         finally:
             if staged and name not in self._staged:
                 staged.unlink(missing_ok=True)
+
+    def _stream(self, name: OutputName, source: Path | None, extra: dict[str, bytes]) -> bool:
+        """Zips straight into the archive. If that has no room, the gateway must be offered a whole file."""
+        notes: list[Note] = []
+
+        def write(body: BinaryIO) -> None:
+            notes[:] = write_zip(source, body, mounted_at=protocol.APP_OUTPUT, extra=extra)
+
+        try:
+            self._gateway.call("PUT", f"archive/{name}", write)
+        except Refused:
+            return False
+        self.notes += notes
+        return True
 
     def send_live_page(self) -> None:
         self._send_page(live=True)

@@ -9,6 +9,7 @@ for folder; do
         /control/*)
             mkdir -p "$folder/pipes"
             cp /bin/busybox "${0%/*}/shim.sh" "$folder"
+            cp -R /opt/codabench/lent-python "$folder/python"
             cd "$folder/pipes"
             mkfifo events wake key stdout stderr
             ;;

@@ -1,21 +1,41 @@
-"""Starting, stopping and capturing the output of a program that runs in another container of the pod."""
+"""Starting, watching and stopping a program that runs in another container of the pod."""
 
 import contextlib
-import fcntl
 import os
 import select
 import shlex
+import socket
 import threading
 import time
 from pathlib import Path
 
 from codabench_operator.formats import last_words
-from codabench_operator.protocol import CONTROL, PIPES, STREAMS, TITLES, ProgramRunBody, Role, log_name
+from codabench_operator.protocol import (
+    CONTROL,
+    PIPES,
+    STREAMS,
+    TITLES,
+    Figures,
+    ProgramPlan,
+    ProgramRunBody,
+    log_name,
+)
+from codabench_operator.runner.capture import Capture
+from codabench_operator.runner.meter import Meter
+from codabench_operator.runner.pod_log import PodLog
 from codabench_operator.runner.spool import Spool
 
-PIPE_SIZE = 1 << 20
-MIRROR_LIMIT = 4 << 20  # Each stream may mirror this much. The kubelet keeps only 10 MiB of a log.
-TAIL_BYTES = 16 << 10  # A traceback through a deep library fits in this.
+MAILBOX = "counters"  # The shim sends the container's counters to the socket of this name.
+SAMPLE_SECONDS = 0.1
+SHORTEST_PAUSE = 0.002
+
+
+def open_mailbox(control: Path) -> socket.socket:
+    """Lets the shim send its counters. Doing so early keeps that out of the time until the program starts."""
+    mailbox = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
+    mailbox.bind(str(control / MAILBOX))
+    _wake(control)
+    return mailbox
 
 
 def stop(control: Path) -> None:
@@ -39,22 +59,26 @@ def _open_pipe(control: Path, name: str, flags: int) -> int:
 class Program:
     """A handle on one program. It talks to the program's shim (`shim.sh`) through files and FIFOs."""
 
-    def __init__(self, role: Role, time_limit: int, changed: threading.Event, *, mirror: bool) -> None:
-        self.role = role
-        self.time_limit = time_limit
+    def __init__(
+        self, plan: ProgramPlan, mailbox: socket.socket, changed: threading.Event, *, mirror: bool
+    ) -> None:
+        self.role = plan["role"]
+        self.time_limit = plan["time_limit"]
         self.mirror = mirror  # Whether its output is copied to the pod's log.
-        self.control = Path(CONTROL, role)
+        self.control = Path(CONTROL, self.role)
         self.started: float | None = None
         self.ended: float | None = None
+        self.running = False  # It counts as running until its output is in the logs.
         self.exit_code: int | None = None
-        self.stopped = self.unstartable = self.out_of_memory = self.disk_full = False
-        self._changed = changed
-        self._tails = {1: b"", 2: b""}  # The keys are the descriptors of stdout and stderr.
+        self.stopped = self.unstartable = False
+        self._plan, self._mailbox, self._changed = plan, mailbox, changed
+        self._meter: Meter | None = None
+        self._captures: list[Capture] = []
         self._partial_event = self._first_event = b""
         self._key = os.urandom(16).hex().encode()
         self._abandoned = threading.Event()
         self._events = _open_pipe(self.control, "events", os.O_RDONLY | os.O_NONBLOCK)
-        self._capture_thread: threading.Thread | None = None
+        self._watcher: threading.Thread | None = None
 
     def ready(self, timeout: float | None) -> bool:
         """Whether the shim is waiting for its command."""
@@ -75,31 +99,28 @@ class Program:
         It cannot start unless `interpreter`, if given, is on the PATH. With `may_fail`, an exit code that the
         runner has recorded does not fail the container.
         """
-        streams = {}
-        for number, stream in enumerate(STREAMS, 1):
-            # The FIFO is opened for writing too, so it never gives EOF. The shim's exit event ends it.
-            descriptor = _open_pipe(self.control, stream, os.O_RDWR | os.O_NONBLOCK)
-            with contextlib.suppress(OSError):
-                fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, PIPE_SIZE)
-            streams[descriptor] = number, Spool(logs / log_name(self.role, stream), log_limit)
+        for descriptor, stream in enumerate(STREAMS, 1):
+            # The FIFO is opened for writing too, so it never gives EOF.
+            pipe = _open_pipe(self.control, stream, os.O_RDWR | os.O_NONBLOCK)
+            spool = Spool(logs / log_name(self.role, stream), log_limit)
+            self._captures.append(Capture(pipe, spool, PodLog(descriptor, lambda: self.mirror)))
         draft = self.control / "draft"
         lines = [
             f"set -- {shlex.join(words)}",
             f"_shim_interpreter={shlex.quote(interpreter)}",
             f"_shim_may_fail={'1' if may_fail else ''}",
+            f"_shim_threads={self._plan['threads'] or ''}",
         ]
         draft.write_bytes(os.fsencode("\n".join([*lines, ""])))
         # The descriptor stays open, as a FIFO loses its contents when its last one is closed.
         os.write(_open_pipe(self.control, "key", os.O_RDWR), self._key + b"\n")
-        self.started = time.monotonic()
+        with self._mailbox:  # Once it is closed, no program can send counters of its own.
+            self._meter = Meter.receive(self._mailbox, self._plan["cpu_limit"])
+        self.started, self.running = time.monotonic(), True
+        self._watcher = threading.Thread(target=self._watch, daemon=True)
+        self._watcher.start()
         draft.rename(self.control / "command")
         _wake(self.control)
-        self._capture_thread = threading.Thread(target=self._capture, args=(streams,), daemon=True)
-        self._capture_thread.start()
-
-    @property
-    def running(self) -> bool:
-        return self.started is not None and self.ended is None
 
     @property
     def seconds(self) -> float:
@@ -107,54 +128,90 @@ class Program:
             return 0
         return (self.ended or time.monotonic()) - self.started
 
+    @property
+    def tasks(self) -> int:
+        """The number of processes and threads in its container."""
+        return self._meter.tally.last.tasks if self._meter else 0
+
+    @property
+    def out_of_memory(self) -> bool:
+        return self._meter is not None and self._meter.tally.out_of_memory
+
+    @property
+    def disk_full(self) -> bool:
+        return any(capture.disk_full for capture in self._captures)
+
     def stop(self) -> None:
         """Stops the program and the capture. If the program survives, the controller deals with it."""
-        self.stopped = self.stopped or self.running
+        self.stopped = self.stopped or (self.running and not self.ended)
         stop(self.control)
-        if self._capture_thread:
-            self._capture_thread.join(1)
+        if self._watcher:
+            self._watcher.join(1)
             self._abandoned.set()
-            self._capture_thread.join()
+            self._watcher.join()
 
     @property
     def last_words(self) -> last_words.LastWords:
-        return last_words.read(*(tail.decode(errors="replace") for tail in self._tails.values()))
+        stdout, stderr = (capture.tail.decode(errors="replace") for capture in self._captures)
+        return last_words.read(stdout, stderr)
 
     @property
     def output_tail(self) -> str:
         """The end of its standard output, and then that of its standard error."""
-        return b"\n".join(self._tails.values()).decode(errors="replace")
+        return b"\n".join(capture.tail for capture in self._captures).decode(errors="replace")
+
+    def figures(self) -> Figures:
+        tally = self._meter.tally if self._meter else None
+        return {
+            "seconds": round(self.seconds, 3),
+            "cpuSeconds": round(tally.cpu_seconds, 3) if tally else None,
+            "peakMemoryBytes": tally.peak_bytes if tally else None,
+        }
 
     def summary(self) -> ProgramRunBody:
         failed = not self.stopped and self.exit_code != 0
         return {
+            **self.figures(),
+            "cpuWaitSeconds": round(self._meter.cpu_wait_seconds, 1) if self._meter else None,
             "exitCode": None if self.stopped else self.exit_code,
-            "seconds": round(self.seconds, 3),
             "stopped": self.stopped,
             "outOfMemory": self.out_of_memory,
+            "nodeOutOfMemory": self._meter.tally.node_out_of_memory if self._meter else None,
             "lastWords": self.last_words.sentence(TITLES[self.role]) if failed else "",
         }
 
-    def _capture(self, streams: dict[int, tuple[int, Spool]]) -> None:
-        finished = False
-        while not finished and not self._abandoned.is_set():
-            for descriptor in select.select([self._events, *streams], [], [], 0.5)[0]:
-                if descriptor == self._events:
-                    finished = self._read_events()
-                else:
-                    self._copy(descriptor, *streams[descriptor])
-        ended = time.monotonic()
-        for descriptor, (number, spool) in streams.items():
-            self._copy(descriptor, number, spool)  # One read empties a pipe.
-            try:
-                spool.close()
-            except OSError:
-                self.disk_full = True
-        self.ended = ended
+    def _watch(self) -> None:
+        self._await_report()
+        self._await_last_process()
+        self.ended = time.monotonic()
+        for capture in self._captures:
+            capture.close()
+        self.running = False
         self._changed.set()
 
+    def _await_report(self) -> None:
+        """Waits until the shim has reported an exit or has died, and samples the container meanwhile."""
+        has_report = False
+        while not (has_report or self._abandoned.is_set()):
+            if select.select([self._events], [], [], SAMPLE_SECONDS)[0]:
+                has_report = self._read_events()
+            if self._meter:
+                self._meter.sample()
+        if self.exit_code is not None:
+            (self.control / f"recorded-{self.exit_code}").touch()
+        (self.control / "heard").touch()
+        _wake(self.control)
+
+    def _await_last_process(self) -> None:
+        """A program can forge the shim's report and go on working, so its time runs until it is gone."""
+        reported = time.monotonic()
+        while self._meter and self._meter.sample():
+            pause = min(max((time.monotonic() - reported) / 10, SHORTEST_PAUSE), SAMPLE_SECONDS)
+            if self._abandoned.wait(pause):
+                return
+
     def _read_events(self) -> bool:
-        """Reads the shim's events, and returns whether the program has ended."""
+        """Reads the shim's events, and returns whether they say that the program has ended."""
         try:
             data = os.read(self._events, 4096)
         except BlockingIOError:
@@ -163,26 +220,7 @@ class Program:
         for line in lines:
             if line == b"unstartable " + self._key:
                 self.unstartable = True
-            elif line == b"oom":
-                self.out_of_memory = True
             elif line.startswith(b"exit ") and line[5:].isdigit() and len(line) <= 8:
                 self.exit_code = int(line[5:]) % 256
-                (self.control / f"recorded-{self.exit_code}").touch()
                 return True
         return not data
-
-    def _copy(self, descriptor: int, number: int, spool: Spool) -> None:
-        try:
-            data = os.read(descriptor, PIPE_SIZE)
-        except BlockingIOError:
-            return
-        self._tails[number] = (self._tails[number] + data[-TAIL_BYTES:])[-TAIL_BYTES:]
-        room = MIRROR_LIMIT - spool.written
-        if self.mirror and room > 0:
-            rest = b"\n[... the rest is in `kubectl codabench logs` ...]\n" if len(data) >= room else b""
-            with open(number, "wb", closefd=False) as pod_log:
-                pod_log.write(data[:room] + rest)
-        try:
-            spool.write(data)
-        except (OSError, ValueError):
-            self.disk_full = True

@@ -1,6 +1,7 @@
 # The wrapper that starts a program in its container, after the image's ENTRYPOINT, under a static busybox.
 # It waits for the runner's command, runs it with stdout and stderr sent to the runner, and reports the exit.
-# The program can forge that report, so the controller checks it against the kubelet's.
+# The program can forge that report, so the runner watches the container's cgroup, and the controller checks
+# the exit code against the kubelet's.
 # Variables carry a prefix because assigning to one that the image exports would change it for the program.
 _shim=${0%/*}
 exec 3<>"$_shim/pipes/events" 4<>"$_shim/pipes/wake"
@@ -8,11 +9,10 @@ exec 3<>"$_shim/pipes/events" 4<>"$_shim/pipes/wake"
 # A program could reach the pod's log through /proc, by way of any process that still holds it open.
 # That includes this one, if the ENTRYPOINT left it a copy under another number.
 exec >/dev/null 2>&1
-_shim_line=ready
+_shim_state=ready
 for _shim_file in /proc/[0-9]*/fd/*; do
-    case $_shim_file in /proc/$$/fd/[034]) ;; *) [ -p "$_shim_file" ] && _shim_line=exposed ;; esac
+    case $_shim_file in /proc/$$/fd/[034]) ;; *) [ -p "$_shim_file" ] && _shim_state=exposed ;; esac
 done
-echo $_shim_line >&3
 
 # shellcheck disable=SC3045 # busybox has `read -t`
 await() {
@@ -33,9 +33,16 @@ locate() {
     _shim_program=/app/program/$1
 }
 
+await counters
+_shim_python=$_shim/python
+"$_shim/busybox" env -i LC_ALL=C PYTHONHOME="$_shim_python" PYTHONPATH="$_shim_python" \
+    "$_shim_python/loader" --library-path "$_shim_python" \
+    "$_shim_python/python" -S "$_shim_python/send_counters.py" "$_shim/counters"
+echo $_shim_state >&3
+
 await command
 [ -e "$_shim/stop" ] && exit 0
-_shim_interpreter='' _shim_may_fail='' # The command file may set these too.
+_shim_interpreter='' _shim_may_fail='' _shim_threads='' # The command file may set these too.
 # shellcheck source=/dev/null
 . "$_shim/command"
 _shim_lacks_interpreter=
@@ -52,6 +59,17 @@ if [ ! -d "$HOME" ] || { [ "$HOME" = / ] && [ ! -w / ]; }; then
     "$_shim/busybox" mkdir -p "$HOME" && [ -w "$HOME" ] || export HOME=/tmp
 fi
 
+# These libraries would start a thread for each of the node's cores. An image's own choice stands.
+if [ -n "$_shim_threads" ]; then
+    for _shim_name in OMP_NUM_THREADS NUMEXPR_MAX_THREADS NUMBA_NUM_THREADS LOKY_MAX_CPU_COUNT \
+        TF_NUM_INTRAOP_THREADS RAYON_NUM_THREADS POLARS_MAX_THREADS PYTHON_CPU_COUNT GOMAXPROCS; do
+        eval "export $_shim_name=\"\${$_shim_name:-$_shim_threads}\""
+    done
+    # Each of these would override OMP_NUM_THREADS, which may be the image's.
+    export MKL_NUM_THREADS="${MKL_NUM_THREADS:-$OMP_NUM_THREADS}"
+    export OPENBLAS_NUM_THREADS="${OPENBLAS_NUM_THREADS:-$OMP_NUM_THREADS}"
+fi
+
 (exec 3>&-; await stop; kill -9 -1) &
 _shim_killer=$!
 (
@@ -66,17 +84,13 @@ _shim_code=$?
 # Left running, the killer could kill an ENTRYPOINT that is cleaning up, which would change the exit code.
 kill -9 $_shim_killer
 
-for _shim_file in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; do
-    [ -r "$_shim_file" ] && while read -r _shim_line; do
-        case $_shim_line in "oom_kill "[1-9]*) echo oom >&3 ;; esac
-    done <"$_shim_file"
-done
+# The runtime removes the cgroup as soon as the container ends, so the runner is given time to read it.
 echo "exit $_shim_code" >&3
+await heard
 
 # A failed container makes Kubernetes warn of a failed Job, although the run goes on. So the code is dropped,
 # but only after the runner has recorded the same code.
 if [ -n "$_shim_may_fail" ] && [ "$_shim_code" -gt 0 ] && [ "$_shim_code" -lt 126 ]; then
-    await stop
     [ -e "$_shim/recorded-$_shim_code" ] && exit 0
 fi
 exit "$_shim_code"

@@ -1,4 +1,4 @@
-"""Enforcing the time and disk limits on running programs."""
+"""Enforcing the limits on time, disk and processes of running programs."""
 
 import shutil
 import threading
@@ -15,6 +15,7 @@ from codabench_operator.safefs import trees
 AFTER_SCORER_ENDED = 5
 AFTER_INGESTION_CRASHED = 60
 FULL_BELOW_BYTES = 1 << 20
+CHECK_SECONDS = 0.125
 
 
 class DiskWatch:
@@ -79,7 +80,7 @@ def supervise(programs: list[Program], plan: Plan, disk: DiskWatch, changed: thr
             return
         if len(running) < len(programs) and _should_stop_remaining(*programs, plan=plan):
             return
-        changed.wait(min(0.5, *(program.time_limit - program.seconds for program in running)))
+        changed.wait(min(CHECK_SECONDS, *(program.time_limit - program.seconds for program in running)))
 
 
 def _check_limits(program: Program, plan: Plan, disk: DiskWatch) -> None:
@@ -88,6 +89,9 @@ def _check_limits(program: Program, plan: Plan, disk: DiskWatch) -> None:
     if program.running and program.seconds >= program.time_limit:
         message = f"{title} ran past its time limit of {program.time_limit} s."
         raise Failure(Reason.TIME_LIMIT_EXCEEDED, message, fault=fault)
+    if program.tasks > plan["process_limit"]:
+        message = f"{title} had more than {plan['process_limit']:,} processes and threads at once."
+        raise Failure(Reason.TOO_MANY_PROCESSES, message, fault=fault)
     if program.disk_full:
         disk.measure()
     if disk.exceeded:

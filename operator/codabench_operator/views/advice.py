@@ -19,6 +19,7 @@ ADVICE: dict[str, str] = {
     Reason.SCORING_FAILED: "Read the exception that the message quotes, and the logs of scoring.",
     Reason.TIME_LIMIT_EXCEEDED: "Make the program faster, or raise its time limit.",
     Reason.OUT_OF_MEMORY: "Make the program use less memory, or raise `resources.limits.memory`.",
+    Reason.TOO_MANY_PROCESSES: "Make the program start fewer, or raise `limits.processes`.",
     Reason.DISK_LIMIT_EXCEEDED: "Make the program write less, or raise `workspace.size`.",
     Reason.IMAGE_PULL_FAILED: "Check the image's name, and `imagePullSecrets` if its registry is private.",
     Reason.DOWNLOAD_FAILED: "Check that the gateway can reach the server. See `proxy` and `caBundle`.",

@@ -13,6 +13,7 @@ from codabench_operator.api.receipt import Outcome
 from codabench_operator.api.status import Phase, Status
 from codabench_operator.api.submission import Submission
 from codabench_operator.protocol import OUTPUT_FILES, Stage
+from codabench_operator.reasons import size_text
 from codabench_operator.views import figures, timeline
 
 
@@ -100,7 +101,7 @@ def facts(run: Run) -> dict[str, str]:
         "Digests": "\n".join(
             f"{stage}: {it.image_digest}" for stage, it in status.stages.items() if it.image_digest
         ),
-        "Node": status.node,
+        "Node": _node(status),
         "Policy": status.policy and _policy(status.policy),
         "Workspace": workspace and f"{workspace.claim_name} ({workspace.state}) {workspace.message or ''}",
         "Archive": run.path,
@@ -111,6 +112,11 @@ def facts(run: Run) -> dict[str, str]:
         "URL expiry": _expiry(status) if submission.is_reviewable else None,
     }
     return {label: value for label, value in fields.items() if value}
+
+
+def _node(status: Status) -> str | None:
+    alone = [stage for stage, current in status.stages.items() if current.exclusive]
+    return f"{status.node} (exclusive for {' and '.join(alone)})" if status.node and alone else status.node
 
 
 def _dataset(submission: Submission) -> str:
@@ -153,7 +159,11 @@ def programs(status: Status) -> list[list[str]]:
         for program, ran in result.programs.items() if result else ():
             code = status.stages[stage].exit_codes.get(program, ran.exit_code)
             ending = "stopped" if code is None or ran.stopped else f"exit code {code}"
-            rows.append([program, ending, f"after {figures.duration(ran.seconds)}"])
+            use = status.use(stage).get(program, ran)
+            measured = ""
+            if use.cpu_seconds is not None and use.peak_memory_bytes is not None:
+                measured = f"{use.cpu_seconds:.1f}s of CPU, peak memory {size_text(use.peak_memory_bytes)}"
+            rows.append([program, ending, f"after {figures.duration(use.seconds)}", measured])
     return rows
 
 

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 
 from codabench_operator.admin_api.history import UNDETERMINED, Usage, UsageQuery
-from codabench_operator.reasons import Fault, Reason
+from codabench_operator.reasons import Fault, Reason, size_text
 from codabench_operator.views.tables import Cell
 
 UNKNOWN = "unknown"
@@ -19,6 +19,7 @@ def hours_text(hours: float) -> str:
 def total(found: list[Usage]) -> Usage:
     numbers = [name for name, value in Usage(queue="") if isinstance(value, int | float)]
     sums = {name: sum(getattr(it, name) for it in found) for name in numbers}
+    sums["peak_memory_bytes"] = max((it.peak_memory_bytes for it in found), default=0)
     failures = sum((Counter(it.failures) for it in found), Counter[str]())
     return Usage.model_validate({"queue": "Total", "failures": failures, **sums})
 
@@ -28,7 +29,9 @@ def rows(found: list[Usage], query: UsageQuery, *, exact: bool) -> list[list[Cel
     outcomes = ["RUNS", "SUCCEEDED", "FAILED", "CANCELLED", "UNFINISHED"]
     titles = [*keys, *outcomes, "CPU HOURS", "MEMORY GIB HOURS", "GPU HOURS", "UNKNOWN RUNS"]
     failures = [it for it in FAILURES if exact or any(it in usage.failures for usage in found)]
-    table: list[list[Cell]] = [[*titles, *(f"FAILED: {it.upper()}" for it in failures)]]
+    titles += [f"FAILED: {it.upper()}" for it in failures]
+    titles += ["SECONDS", "CPU SECONDS", "PEAK MEMORY BYTES" if exact else "PEAK MEMORY"]
+    table: list[list[Cell]] = [[*titles]]
     for it in found:
         hours = [it.cpu_hours, it.memory_gib_hours, it.gpu_hours]
         shown: list[Cell] = [round(each, 6) if exact else hours_text(each) for each in hours]
@@ -38,7 +41,11 @@ def rows(found: list[Usage], query: UsageQuery, *, exact: bool) -> list[list[Cel
         owner = (
             [it.queue or None, it.participant or None] if query.by == "participant" else [it.queue or None]
         )
-        table.append(
-            [*owner, *counts, *shown, it.unknown_runs, *(it.failures.get(each, 0) for each in failures)]
-        )
+        failed = [it.failures.get(each, 0) for each in failures]
+        measured: list[Cell] = [it.seconds, it.cpu_seconds, it.peak_memory_bytes]
+        if not exact:
+            measured = [f"{it.seconds:.1f}", f"{it.cpu_seconds:.1f}", size_text(it.peak_memory_bytes)]
+        if not it.peak_memory_bytes:  # None of these runs was measured.
+            measured[1:] = None, None
+        table.append([*owner, *counts, *shown, it.unknown_runs, *failed, *measured])
     return table

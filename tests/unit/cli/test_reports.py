@@ -51,7 +51,7 @@ def test_every_form_of_the_report_has_the_head(reported, output):
 
 def test_an_unnamed_approval_and_unknown_hours_are_called_so(reported):
     assert "approved by (unnamed)" in reported.cli("audit", "--since", "2020-01").stdout
-    assert [line.split()[-4:] for line in reported.cli("usage").stdout.splitlines()[1:]] == [
+    assert [line.split()[-7:-3] for line in reported.cli("usage").stdout.splitlines()[1:]] == [
         ["2.00", "1.00", "1.00", "0"],
         ["unknown", "unknown", "unknown", "1"],
     ]

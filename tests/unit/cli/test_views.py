@@ -37,6 +37,36 @@ def test_the_timeline_accounts_for_every_second():
     ]
 
 
+def test_the_timeline_books_each_wait_to_its_cause():
+    waits = [("Paused", 0, 1), ("NodesBusy", 3, 5), ("Uploading", 31, 33), ("AwaitingScoring", 33, 34)]
+    ran = {"attempt": 1, "result": {"programs": {"ingestion": {"seconds": 4}}}, "resultTime": at(29)}
+    scored = {"attempt": 1, "result": {"keepingSeconds": 2}}
+    assert steps(
+        40,
+        startTime=at(2),
+        stages={"ingestion": stage(2, 5, 10, 30), "scoring": stage(34, 34, 37, 40)},
+        gateway={"reports": {"ingestion": ran, "scoring": scored}},
+        waits=[
+            {"reason": why, "startTime": at(since), "finishTime": at(until)} for why, since, until in waits
+        ],
+    ) == [
+        ("paused by the host", 1),
+        ("waiting for a turn", 1),
+        ("ingestion: waiting for a node", 1),
+        ("waiting for room on a node", 2),
+        ("ingestion: pulling and downloading", 5),
+        ("ingestion: running", 4),
+        ("ingestion: saving logs and outputs", 15),
+        ("ingestion: waiting for the exit code", 1),
+        ("handing over to scoring", 1),
+        ("uploading", 2),
+        ("waiting for the scoring program", 1),
+        ("scoring: pulling and downloading", 1),
+        ("scoring: keeping the predictions", 2),
+        ("scoring: running", 3),
+    ]
+
+
 def test_the_timeline_of_a_running_stage_with_clocks_that_disagree():
     assert steps(9, stages={"ingestion": stage(2, 1, 5)}) == [
         ("waiting for a turn", 2),

@@ -71,9 +71,10 @@ def test_every_attempt_that_reached_a_node_keeps_its_allocation():
 
     first, second = scene.status.allocations
     assert (first.cpu, first.memory, first.gpus) == (1.5, 1024, 2)
-    assert (first.start_time, (first.finish_time - START).total_seconds()) == (START, 30)
+    assert (first.start_time, (first.finish_time - START).total_seconds()) == (START, 35)
     assert (second.attempt, second.cpu, second.finish_time) == (2, 4, None)
-    assert scene.edit(cancelled=True).step(5).allocations[1].finish_time == scene.seen.now
+    assert scene.edit(cancelled=True).step(5).allocations[1].finish_time is None
+    assert scene.sees(pods=[]).step(5).allocations[1].finish_time == scene.seen.now
 
 
 def test_a_pods_requests_include_sidecars_and_overhead_but_not_init_containers():

@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 from codabench_operator.config.settings import Settings
 from codabench_operator.controller.fair_queue import FairQueue, Line, Owner
+from codabench_operator.controller.node_waits import NodeWaits
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
 
@@ -14,7 +15,7 @@ def line(name, **changes):
 def fair_queue(limit, granted, paused=(), cap=0, **queues):
     limits = {"maxRunning": limit, "maxRunningPerParticipant": cap}
     settings = Settings.model_validate({"limits": limits, "queues": queues})
-    return FairQueue(settings, paused.__contains__, granted.append)
+    return FairQueue(settings, paused.__contains__, granted.append, NodeWaits(dict))
 
 
 def queue_up(limit, *waiting, **site):

@@ -224,12 +224,12 @@ def test_the_site_fills_in_what_a_submission_leaves_out(stage, changes, field, e
         "runner": ("runner", {"cpu": "20m", "memory": "64Mi"}, {"memory": "3Gi"}),
         "ingestion": (
             "ingestion",
-            {"cpu": "100m", "memory": "256Mi", "ephemeral-storage": "0"},
+            {"cpu": "1", "memory": "3Gi", "ephemeral-storage": "0"},
             {"memory": "8Gi", GPU: 1, "ephemeral-storage": str(1 << 30)},
         ),
         "scoring": (
             "scoring",
-            {"cpu": "100m", "ephemeral-storage": "0"},
+            {"cpu": "500m", "ephemeral-storage": "0"},
             {"memory": "2Gi", "ephemeral-storage": str(1 << 30)},
         ),
     },

@@ -3,7 +3,7 @@
 import pytest
 
 from codabench_operator.config.settings import Settings
-from codabench_operator.controller.specs.resources import resources_of
+from codabench_operator.rules.resources import resources_of
 from tests.unit.controller.builders import EXITED, FINE, GPU, Scene
 
 DISK = "ephemeral-storage"
@@ -13,7 +13,7 @@ GUARDED = {"allow": {"confidentialClaims": ["mri-*"]}}
 @pytest.mark.parametrize(
     ("given", "name", "expected"),
     [
-        ({}, "memory", ("256Mi", "8Gi")),
+        ({}, "memory", ("3Gi", "8Gi")),
         ({"requests": {"memory": "64Mi"}}, "memory", ("64Mi", "8Gi")),
         ({"requests": {"memory": "16Gi"}}, "memory", ("16Gi", "16Gi")),
         ({"limits": {"memory": "64Mi"}}, "memory", (None, "64Mi")),

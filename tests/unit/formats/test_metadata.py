@@ -246,7 +246,10 @@ def test_there_is_no_hint_without_a_clue(tmp_path):
 
 
 def test_a_results_metadata_is_yaml_with_no_command(tmp_path):
-    data = result_metadata(exit_code=None, elapsed=None, ingestion_exit_code=0, ingestion_elapsed=1e-05)
+    figures = {"seconds": 2, "cpuSeconds": None}
+    data = result_metadata(
+        exit_code=None, elapsed=None, ingestion_exit_code=0, ingestion_elapsed=1e-05, figures=figures
+    )
     expected = {"exitCode": None, "elapsedTime": 1e-05, "ingestionExitCode": 0, "ingestionElapsedTime": 1e-05}
-    assert yaml.safe_load(data) == expected
+    assert yaml.safe_load(data) == expected | {"seconds": 2}
     assert command(tmp_path, data, "submission") is None

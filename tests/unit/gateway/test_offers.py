@@ -32,6 +32,18 @@ async def test_an_output_goes_into_the_archive_so_its_pod_waits_for_no_store(gat
     assert storage.requests == []
 
 
+async def test_an_output_of_unknown_size_takes_room_as_it_arrives_and_gives_it_back(gateway, storage):
+    archive = gateway.context.archive
+    assert (await gateway.as_runner("PUT", "archive/predictions", b"data"))[0] == 200
+    assert archive.output_bytes == 4
+
+    archive.promised = archive.size
+    assert (await gateway.as_runner("PUT", "archive/predictions", b"other data"))[0] == 507
+    assert (await gateway.as_runner("PUT", "archive/scoringOutput", b"data"))[0] == 403
+    assert [path.read_bytes() for path in archive.root.rglob("*.zip")] == [b"data"]
+    assert archive.output_bytes == 4
+
+
 async def test_an_output_without_room_is_streamed_once_but_only_after_the_result(gateway, storage):
     gateway.context.archive.promised = gateway.context.archive.size
     assert (await gateway.as_runner("POST", OFFER))[0] == 507

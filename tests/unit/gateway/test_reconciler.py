@@ -65,7 +65,8 @@ async def test_a_stages_files_are_uploaded_once_when_they_are_final(tmp_path, st
     scene.restart()
     await scene.reconcile()
     assert sorted(scene.storage.requests) == sorted(await scene.receipt("Sent")) == uploaded
-    assert scene.storage.files == {name: name.encode() for name in uploaded}
+    files = {name: body.partition(f"\n{HEADING}".encode())[0] for name, body in scene.storage.files.items()}
+    assert files == {name: name.encode() for name in uploaded}
     assert scene.recorded["phase"] == state["phase"]
     assert not scene.status.gateway.archived
 
@@ -197,7 +198,12 @@ async def test_a_missing_secret_is_named_in_the_delivery(tmp_path):
 @table(
     ("state", "spec", "log", "words"),
     {
-        "a plain success": (scored(workspace="Saved"), {}, None, None),
+        "a plain success": (
+            scored(workspace="Saved"),
+            {},
+            "scoring.stderr",
+            "Measured for scoring: seconds=",
+        ),
         "a note": (
             scored(notes=[{"message": "Mind.", "detail": "This."}]),
             {},
@@ -223,6 +229,14 @@ async def test_the_footer_goes_on_the_last_uploaded_stderr_and_never_in_the_arch
     footers = {name: body.decode().partition(HEADING)[2] for name, body in scene.storage.files.items()}
     assert {name: words in text for name, text in footers.items() if text} == ({log: True} if log else {})
     assert not any(HEADING in path.read_text() for path in scene.folder.glob("*/*"))
+
+
+async def test_the_stderr_of_a_plain_success_is_uploaded_once(tmp_path):
+    scene = Scene(tmp_path, scored("Scoring"))
+    await scene.reconcile()
+    scene.change(status=scored())
+    await scene.reconcile()
+    assert sorted(scene.storage.requests) == ALL_FILES
 
 
 async def test_a_stderr_that_left_before_the_end_is_uploaded_once_more_with_its_footer(tmp_path):

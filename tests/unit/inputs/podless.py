@@ -49,10 +49,11 @@ class _ScriptedProgram:
     started = exit_code = ended = None
     running = stopped = unstartable = out_of_memory = disk_full = False
     seconds, output_tail, last_words = 0, "", LastWords()
-    summary = Program.summary
+    tasks, _meter = 1, None
+    summary, figures = Program.summary, Program.figures
 
-    def __init__(self, role, time_limit, act):
-        self.role, self.time_limit, self._act = role, time_limit, act
+    def __init__(self, plan, act):
+        self.role, self.time_limit, self._act = plan["role"], plan["time_limit"], act
 
     def ready(self, timeout):
         return True
@@ -102,9 +103,7 @@ class Podless:
         monkeypatch.setattr(protocol, "WORKSPACE", str(workspace))
         monkeypatch.setattr(protocol, "STAGING", str(workspace / "staging"))
         monkeypatch.setattr(sources, "download", self._download)
-        monkeypatch.setattr(
-            attempt, "Program", lambda role, limit, _, mirror: _ScriptedProgram(role, limit, self._act)
-        )
+        monkeypatch.setattr(attempt, "Program", lambda plan, *_, mirror: _ScriptedProgram(plan, self._act))
 
     def source(self, content):
         """A source that is downloaded: these bytes, or a zip of these files."""
@@ -160,7 +159,9 @@ class Podless:
         if stage is Stage.SCORING:
             orders["uploads"] = ["detailedResults"]
         folder = self._workspace / attempt_folder(stage, number)
-        runner = attempt.Attempt(self.gateway, orders, stage, number, folder)
+        runner = attempt.Attempt(
+            self.gateway, orders, stage, number, folder, mailboxes=dict.fromkeys(submission.roles(stage))
+        )
         runner.run()
         result = StageResult.model_validate(runner.result(logs_saved=True))
         submission.status.gateway.reports[stage] = Report(

@@ -10,7 +10,7 @@ from codabench_operator.runner import supervision
 from codabench_operator.runner.supervision import DiskWatch, supervise
 from tests.unit.formats.builders import tree
 
-PLAN = {"disk_limit": 1 << 20, "entry_limit": 10, "fail_on_error": False}
+PLAN = {"disk_limit": 1 << 20, "entry_limit": 10, "process_limit": 100, "fail_on_error": False}
 
 
 class Clock:
@@ -38,6 +38,7 @@ class Scripted:
     unstartable: bool = False
     out_of_memory: bool = False
     disk_full: bool = False
+    tasks: int = 1
 
     @property
     def running(self):
@@ -77,6 +78,11 @@ def test_a_program_that_ends_at_its_limit_is_in_time(watch):
 @pytest.mark.parametrize(("role", "fault"), [("ingestion", Fault.PARTICIPANT), ("scoring", Fault.ORGANIZER)])
 def test_a_program_is_stopped_at_its_time_limit(watch, role, fault):
     assert watch(**{role: {"time_limit": 7}}) == (7, (Reason.TIME_LIMIT_EXCEEDED, fault))
+
+
+def test_a_flood_of_processes_is_stopped(watch):
+    assert watch(ingestion={"ends_at": 1, "tasks": 100}) == (1, None)
+    assert watch(ingestion={"tasks": 101}) == (0, (Reason.TOO_MANY_PROCESSES, Fault.PARTICIPANT))
 
 
 @pytest.mark.parametrize("files", [{"big": os.urandom(2 << 20)}, dict.fromkeys("abcdefghijk", "")])

@@ -15,6 +15,7 @@ from codabench_operator.api.submission import Submission
 from codabench_operator.bundle import naming
 from codabench_operator.client import runs, watch
 from codabench_operator.client.archive import ArchiveClient
+from codabench_operator.client.doctor import processes
 from codabench_operator.client.doctor.findings import Finding, fail, ok, skip, warn
 from codabench_operator.client.doctor.gpus import gpus_of
 from codabench_operator.client.kubectl import SUBMISSIONS, Kubectl, selector
@@ -93,6 +94,7 @@ def run(
     yield judge_trial(kubectl, settings, plain)
     yield judge_lookup(plain)
     yield judge_cache(plain)
+    yield processes.judge(kubectl, settings, plain)
     yield judge_isolation(kubectl, settings, isolated, plain)
     for check, trial in ended.items():
         yield judge_trial(kubectl, settings, trial, check)

@@ -1,9 +1,8 @@
 """The record of the resources that each attempt held, from which `usage` is computed."""
 
-from datetime import datetime
-
 from codabench_operator.api.status import Allocation, StageState, Status
 from codabench_operator.controller.cluster_objects import Pod
+from codabench_operator.controller.decide.decision import Observed
 from codabench_operator.protocol import Stage
 from codabench_operator.quantities import gpu_counts
 
@@ -24,8 +23,11 @@ def open_for(status: Status, stage: Stage, pod: Pod) -> None:
         status.allocations.append(allocation)
 
 
-def close_ended(status: Status, now: datetime) -> None:
+def close_ended(status: Status, seen: Observed) -> None:
+    """A pod holds its resources until its runner has ended too, which may be after its stage has."""
     for allocation in status.allocations:
         current = status.stages[allocation.stage]
-        if current.attempt != allocation.attempt or current.state is StageState.ENDED:
-            allocation.finish_time = allocation.finish_time or now
+        pod = seen.pod_of(current.job)
+        is_freed = current.state is StageState.ENDED and (not pod or pod.ended or status.settled)
+        if current.attempt != allocation.attempt or is_freed:
+            allocation.finish_time = allocation.finish_time or seen.now

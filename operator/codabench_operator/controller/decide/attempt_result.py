@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from codabench_operator.api.policy import NetworkMode
-from codabench_operator.api.reports import Cause, Hint, ProgramRun, Remark, StageResult
-from codabench_operator.controller.cluster_objects import RUNNER, Pod
+from codabench_operator.api.reports import Cause, Hint, ProgramRun, ProgramUse, Remark, StageResult
+from codabench_operator.controller.cluster_objects import RUNNER, Container, Pod
+from codabench_operator.controller.decide import crowding
 from codabench_operator.controller.decide.decision import Decision
 from codabench_operator.controller.specs.mounts import folders_to_check
-from codabench_operator.controller.specs.resources import resources_of
 from codabench_operator.protocol import FIRST_MISSING_PATH, NOT_ISOLATED_CODE, TITLES, Role, Stage, blame
 from codabench_operator.quantities import amount
 from codabench_operator.reasons import NOT_ISOLATED, Fault, Reason, quoted, size_text
+from codabench_operator.rules.resources import resources_of
 
 # The runner enforces time limits, and these grace periods are a backstop. They are long because the kubelet
 # can report late. The second is longer than it takes to notice a dead node.
@@ -45,6 +46,7 @@ class AttemptResult:
     failure: Cause | None = None
     exit_codes: dict[str, int] = field(default_factory=dict)
     notes: list[Remark] = field(default_factory=list)
+    use: dict[str, ProgramUse] = field(default_factory=dict)
 
 
 def evaluate(decision: Decision, stage: Stage, pod: Pod | None) -> AttemptResult | None:
@@ -96,6 +98,8 @@ def _interruption(decision: Decision, stage: Stage, pod: Pod | None, *, reported
     roles = decision.submission.roles(stage)
     if pod and roles and _DISK_EVICTION.search(pod.disruption):
         return _disk_eviction(decision, roles[0], pod)
+    if pod and (cause := crowding.memory_eviction(decision, stage, pod)):
+        return cause
     had_pod = current.schedule_time or (job and job.failed)
     if (current.job_uid or pod) and (not job or job.uid != current.job_uid or job.deleted):
         what = f"The Job {current.job} was deleted."
@@ -184,6 +188,8 @@ def _from_runner_result(
     for role in submission.roles(stage):
         run = result.programs.get(role)
         container = pod.container(role) if pod else None
+        if run:
+            found.use[role] = _use(decision, stage, run, container)
         if not run or run.stopped:
             continue
         # The shim's exit code can reveal a failure that an ENTRYPOINT swallowed, but cannot hide one.
@@ -193,6 +199,10 @@ def _from_runner_result(
         # On cgroup v2 the kernel kills the shim along with the program, and runtimes often miss the reason.
         shim_killed = run.exit_code is None and code == _KILLED
         if run.out_of_memory or shim_killed or (container and container.reason == "OOMKilled"):
+            # A program that outlives a killed worker may have predicted less than it would have alone.
+            if run.node_out_of_memory and (code != 0 or not decision.status.stages[stage].exclusive):
+                found.failure = crowding.node_out_of_memory(decision, stage, role)
+                return found
             if code != 0:
                 found.failure = _out_of_memory(decision, role, pod)
                 return found
@@ -208,9 +218,20 @@ def _from_runner_result(
     if stage is Stage.SCORING and not (found.failure or result.has_command) and result.scores is None:
         message = "The scoring program's container ended before its scores were read."
         found.failure = Cause(reason=Reason.SCORING_FAILED, message=message)
-    if found.failure and found.failure.reason in _PROGRAM_FAILURES:
+    is_late = found.failure and found.failure.reason == Reason.TIME_LIMIT_EXCEEDED
+    if is_late and (starvation := crowding.starvation(decision, stage)):
+        found.failure = starvation
+    elif found.failure and found.failure.reason in _PROGRAM_FAILURES:
         found.failure = _with_likely_causes(decision, stage, found.failure, found.exit_codes)
     return found
+
+
+def _use(decision: Decision, stage: Stage, run: ProgramRun, container: Container | None) -> ProgramUse:
+    """A runner that could not watch the container has only the shim's word, so the kubelet's counts."""
+    seconds, report = run.seconds, decision.status.report(stage)
+    if run.cpu_seconds is None and container and container.finished and report and report.start_time:
+        seconds = max(seconds, round((container.finished - report.start_time).total_seconds(), 3))
+    return ProgramUse(seconds=seconds, cpu_seconds=run.cpu_seconds, peak_memory_bytes=run.peak_memory_bytes)
 
 
 def _describe_exit(decision: Decision, role: Role, code: int, run: ProgramRun) -> Remark:

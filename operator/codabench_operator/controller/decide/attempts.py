@@ -10,6 +10,7 @@ from codabench_operator.controller.cluster_objects import Pod
 from codabench_operator.controller.decide import (
     allocations,
     attempt_result,
+    crowding,
     dataset,
     hand_over,
     holds,
@@ -259,10 +260,13 @@ def _end(decision: Decision, stage: Stage, outcome: attempt_result.AttemptResult
     cause = outcome.failure
     result = decision.status.result(stage)
     if cause and cause.transient:
-        return retry(decision, stage, cause, new_workspace=cause.reason == Reason.PREDICTIONS_LOST)
+        # A new workspace lets a crowded run take whichever node is empty first.
+        may_move = cause.reason in crowding.REASONS and not has_predictions_to_lose(decision, stage)
+        is_lost = cause.reason == Reason.PREDICTIONS_LOST
+        return retry(decision, stage, cause, new_workspace=is_lost or may_move)
     current = status.stages[stage]
     current.state, current.finish_time, current.failure = StageState.ENDED, decision.seen.now, cause
-    current.exit_codes = outcome.exit_codes
+    current.exit_codes, current.programs = outcome.exit_codes, outcome.use or None
     notes = [*(result.notes if result else ()), *outcome.notes]
     status.notes += [note for note in notes if note not in status.notes]
     if result and result.has_command and not cause:

@@ -59,6 +59,7 @@ class Observed:
     own_claims: Container[str] = ()  # The operator owns the archive, the cache and the workspaces.
     control: Control = field(default_factory=Control)
     has_turn: bool = False
+    is_kept_off_nodes: bool = False  # A turn is free, but new runs wait until a node has emptied.
     gateway_ready: bool = True
     quota_full: bool = False  # Some Submission waits for room in a ResourceQuota.
     create_error: CreateError | None = None
@@ -153,9 +154,11 @@ class Decision:
             "for one participant": settings.participant_cap(queue) if self.submission.participant else 0,
         }
         most = " and ".join(f"{limit} {what}" for what, limit in limits.items() if limit)
-        message = (
-            f"Waiting for a turn, since at most {most} may run at once." if most else "Waiting for a turn."
-        )
+        message = "Waiting for a turn."
+        if self.seen.is_kept_off_nodes:
+            message = "Waiting for a turn, since some runs need a node to themselves."
+        elif most:
+            message = f"Waiting for a turn, since at most {most} may run at once."
         self.wait_or_fail(Wait.QUEUED, message, limit=self.timeouts.queue)
 
     def fail(self, cause: Cause) -> None:

@@ -7,7 +7,7 @@ Ingestion never waits for that pod, so a full node or quota only loses the head 
 from codabench_operator.api import names
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.status import StageState, StageStatus
-from codabench_operator.controller.decide import images, placement, validation, whole_data
+from codabench_operator.controller.decide import crowding, images, placement, validation, whole_data
 from codabench_operator.controller.decide.decision import Decision
 from codabench_operator.protocol import Stage
 
@@ -31,6 +31,7 @@ def new_attempt(decision: Decision, stage: Stage, earlier: StageStatus | None) -
         state=StageState.RESOLVING if uses_cache else StageState.STARTING,
         job=names.job(submission.name, stage, attempt),
         create_time=decision.seen.now,
+        exclusive=crowding.needs_own_node(submission, stage, decision.settings) or None,
         refreshes_image=images.should_refresh(submission, stage, decision.settings),
     )
 

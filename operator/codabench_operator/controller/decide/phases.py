@@ -7,7 +7,7 @@ from codabench_operator.api.spec import Approval
 from codabench_operator.api.status import Condition, Phase, Status
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
-from codabench_operator.controller.decide import allocations, attempts, cleanup, dataset, hand_over
+from codabench_operator.controller.decide import allocations, attempts, cleanup, dataset, hand_over, waits
 from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, Decision, Observed, StageOutcome
 from codabench_operator.controller.decide.retries import restart_in_new_workspace
 from codabench_operator.protocol import Stage
@@ -55,7 +55,8 @@ def decide(submission: Submission, seen: Observed, settings: Settings) -> Decisi
     else:
         hand_over.start_scoring_ahead(decision)
     cleanup.clean_up(decision)
-    allocations.close_ended(status, seen.now)
+    allocations.close_ended(status, seen)
+    waits.note(status, seen.now)
     _set_condition(decision)
     return decision
 

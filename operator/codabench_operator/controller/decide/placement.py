@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterable
 from decimal import Decimal
 
 from codabench_operator.api import names
@@ -11,11 +12,12 @@ from codabench_operator.api.spec import Placement, Toleration
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
 from codabench_operator.controller.cluster_objects import Node, Pod
+from codabench_operator.controller.decide.crowding import needs_own_node
 from codabench_operator.controller.decide.decision import Decision
 from codabench_operator.controller.specs.affinity import REQUIRED, affinity_of
-from codabench_operator.controller.specs.resources import resources_of
 from codabench_operator.protocol import Stage
 from codabench_operator.quantities import amount
+from codabench_operator.rules.resources import resources_of
 
 
 def demands(submission: Submission, stage: Stage, settings: Settings) -> str:
@@ -30,9 +32,23 @@ def demands(submission: Submission, stage: Stage, settings: Settings) -> str:
             sorted(claim.name for claim in settings.claims(submission).values()),
             {key: value for key, value in labels.items() if key.startswith("kueue.x-k8s.io/")},
             submission.status.node,
+            needs_own_node(submission, stage, settings),
         ],
         sort_keys=True,
     )
+
+
+def nodes_for(
+    submission: Submission, stage: Stage, settings: Settings, nodes: Iterable[Node]
+) -> frozenset[str]:
+    """Returns the names of the nodes on which the stage's pod could run if they were idle."""
+    if submission.status.node:
+        return frozenset([submission.status.node])
+    needs, placement = _needs(submission, stage, settings), settings.placement(submission)
+    # Managed clusters tolerate a taint that is named after a resource, for a pod that asks for it.
+    added = [Toleration(key=name, operator="Exists") for name in needs]
+    placement.tolerations = [*(placement.tolerations or ()), *added]
+    return frozenset(node.name for node in nodes if _admits(node, placement) and _covers(node, needs))
 
 
 def other_node_fits(decision: Decision) -> bool:
@@ -73,10 +89,10 @@ def fits_when_idle(decision: Decision, stage: Stage, pod: Pod) -> bool:
 
 def fits_beside_ingestion(decision: Decision, node: Node) -> bool:
     """Whether scoring's pod fits on the node together with ingestion's, and would hold no device idle."""
-    scoring = +_needs(decision, Stage.SCORING)
+    ingestion, scoring = (+_needs(decision.submission, stage, decision.settings) for stage in Stage)
     has_device = any("/" in name for name in scoring)
     is_open = not (node.cordoned or node.is_being_removed or has_new_taint(decision, node))
-    return is_open and not has_device and _covers(node, scoring + _needs(decision, Stage.INGESTION))
+    return is_open and not has_device and _covers(node, scoring + ingestion)
 
 
 def _candidates(decision: Decision, node_selector: dict[str, str], tolerations: list[Json]) -> list[Node]:
@@ -84,11 +100,7 @@ def _candidates(decision: Decision, node_selector: dict[str, str], tolerations: 
     placement = decision.settings.placement(decision.submission)
     placement.node_selector = (placement.node_selector or {}) | node_selector
     placement.tolerations = [*(placement.tolerations or ()), *_tolerations(tolerations)]
-    return [
-        node
-        for node in decision.seen.nodes.values()
-        if not (node.not_ready_since or node.cordoned or node.is_being_removed) and _admits(node, placement)
-    ]
+    return [node for node in decision.seen.nodes.values() if _admits(node, placement)]
 
 
 def _tolerations(of_pod: list[Json]) -> list[Toleration]:
@@ -102,18 +114,18 @@ def _tolerates(tolerations: list[Toleration], taints: list[Json]) -> bool:
 
 
 def _has_room(decision: Decision, stage: Stage, node: Node) -> bool:
-    return _covers(node, _needs(decision, stage))
+    return _covers(node, _needs(decision.submission, stage, decision.settings))
 
 
 def _covers(node: Node, needs: Counter[str]) -> bool:
     return all(node.allocatable.get(name, Decimal(0)) * 1000 >= need for name, need in needs.items())
 
 
-def _needs(decision: Decision, stage: Stage) -> Counter[str]:
+def _needs(submission: Submission, stage: Stage, settings: Settings) -> Counter[str]:
     """Returns what the stage's programs reserve, in thousandths."""
     needs: Counter[str] = Counter()
-    for role in decision.submission.roles(stage):
-        resources = resources_of(decision.submission, role, decision.settings)
+    for role in submission.roles(stage):
+        resources = resources_of(submission, role, settings)
         for name, quantity in (resources["limits"] | resources["requests"]).items():
             needs[name] += int(amount(quantity) * 1000)
     return needs
@@ -122,7 +134,8 @@ def _needs(decision: Decision, stage: Stage) -> Counter[str]:
 def _admits(node: Node, placement: Placement) -> bool:
     terms = affinity_of(placement).get("nodeAffinity", {}).get(REQUIRED, {}).get("nodeSelectorTerms")
     return (
-        (placement.node_selector or {}).items() <= node.labels.items()
+        not (node.not_ready_since or node.cordoned or node.is_being_removed)
+        and (placement.node_selector or {}).items() <= node.labels.items()
         and (not terms or any(matches_term(term, node.name, node.labels) for term in terms))
         and _tolerates(placement.tolerations or [], node.taints)
     )

@@ -17,7 +17,9 @@ STARTUP_GRACE_SECONDS = 4
 
 _ABOUT_VOLUMES = re.compile("persistentvolumeclaim|VolumeBinding|storage ?class", re.I)
 _NO_ACCOUNT = re.compile('error looking up service account|serviceaccount "[^"]*" not found')
-_LACKS_ROOM = re.compile("Insufficient|Too many pods|max volume count|enough free storage")
+_LACKS_ROOM = re.compile(
+    "Insufficient|Too many pods|max volume count|enough free storage|pods? anti-affinity"
+)
 _DEVICES_TAKEN = "cannot allocate all claims"  # No node lists such devices as allocatable.
 
 

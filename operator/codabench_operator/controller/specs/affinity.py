@@ -1,4 +1,4 @@
-"""The node affinity of a run pod."""
+"""The affinity of a run pod."""
 
 from collections.abc import Collection
 
@@ -29,6 +29,16 @@ def pinned(affinity: Json, node: str | None, warm_nodes: Collection[str] = ()) -
         preferred = nodes.setdefault("preferredDuringSchedulingIgnoredDuringExecution", [])
         preferred.append({"weight": 50, "preference": warm})
     return affinity
+
+
+def keep_apart(affinity: Json, submission_uid: str) -> None:
+    """Keeps the pods of other runs off the node. The scheduler applies this rule in both directions."""
+    others = [
+        {"key": names.STAGE_LABEL, "operator": "Exists"},
+        {"key": names.UID_LABEL, "operator": "NotIn", "values": [submission_uid]},
+    ]
+    term = {"labelSelector": {"matchExpressions": others}, "topologyKey": names.HOSTNAME_LABEL}
+    affinity.setdefault("podAntiAffinity", {}).setdefault(REQUIRED, []).append(term)
 
 
 def exclude(node_affinity: Json, hostnames: Collection[str]) -> None:

@@ -15,12 +15,12 @@ from codabench_operator.api.spec import PullPolicy
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
 from codabench_operator.controller.cluster_objects import PREFLIGHT, RUNNER
-from codabench_operator.controller.specs.affinity import affinity_of, exclude, pinned
+from codabench_operator.controller.specs.affinity import affinity_of, exclude, keep_apart, pinned
 from codabench_operator.controller.specs.labels import child_labels, job_labels
 from codabench_operator.controller.specs.mounts import Layout, folders_to_check
-from codabench_operator.controller.specs.resources import resources_of
 from codabench_operator.protocol import Role, Stage
 from codabench_operator.quantities import binary_text
+from codabench_operator.rules.resources import resources_of
 
 PREPARE = "/opt/codabench/src/codabench_operator/runner/prepare.sh"
 SHIM = [f"{protocol.SHIM}/busybox", "sh", f"{protocol.SHIM}/shim.sh"]
@@ -95,11 +95,13 @@ def stage_job(submission: Submission, stage: Stage, release: ReleaseConfig, hint
     pod["affinity"] = pinned(affinity_of(placement), submission.status.node, hints.warm_nodes)
     if hints.unfit_nodes:
         exclude(pod["affinity"]["nodeAffinity"], hints.unfit_nodes)
+    current = submission.status.stages[stage]
+    if current.exclusive:
+        keep_apart(pod["affinity"], submission.metadata.uid)
     pod["initContainers"] = checks
     # This deadline is a backstop that stops the pod if the operator is gone.
     longest = max((settings.time_limit(submission, role) for role in roles), default=0)
     pod["activeDeadlineSeconds"] = longest + 3 * settings.timeouts.preparation
-    current = submission.status.stages[stage]
     labels = {names.STAGE_LABEL: stage, names.ATTEMPT_LABEL: str(current.attempt)}
     return _job(submission, current.job, settings, labels, pod)
 

@@ -227,21 +227,36 @@ class Archive:
             raise NoRoom("The archive is full.")
 
     async def keep(
-        self, target: Path, blocks: AsyncIterator[bytes], size: int, sha256: str, *, in_transit: bool = False
+        self,
+        target: Path,
+        blocks: AsyncIterator[bytes],
+        size: int | None = None,
+        sha256: str | None = None,
+        *,
+        in_transit: bool = False,
     ) -> None:
-        """Stores an output or a zip atomically."""
-        self.check_quota(size, in_transit=in_transit)
-        temp, digest = self.temp_path(), hashlib.sha256()
-        self._add_usage(size)
-        self._reserved += size
+        """Stores an output or a zip atomically. Without `size`, it takes room as the blocks arrive."""
+        temp, digest, reserved = self.temp_path(), hashlib.sha256(), 0
+
+        def reserve(more: int) -> None:
+            nonlocal reserved
+            self.check_quota(more, in_transit=in_transit)
+            self._add_usage(more)
+            self._reserved += more
+            reserved += more
+
         try:
+            reserve(size or 0)
             with _translate_disk_full(), temp.open("wb") as file:
                 async for block in blocks:
-                    digest.update(block)
-                    if file.tell() + len(block) > size:
+                    if size is None:
+                        reserve(len(block))
+                    elif file.tell() + len(block) > size:
                         raise Damaged("The body is longer than announced.")
-                    await asyncio.to_thread(file.write, block)
-            if digest.hexdigest() != sha256.lower():
+                    writing = asyncio.get_running_loop().run_in_executor(None, file.write, block)
+                    digest.update(block)
+                    await writing
+            if sha256 and digest.hexdigest() != sha256.lower():
                 raise Damaged("The body does not have the announced sha256.")
             target.parent.mkdir(parents=True, exist_ok=True)
             self.discard(target)
@@ -249,10 +264,10 @@ class Archive:
             self._remember(_version(os.stat(target)), digest.hexdigest())
         except BaseException:
             temp.unlink(missing_ok=True)
-            self._add_usage(-size)
+            self._add_usage(-reserved)
             raise
         finally:
-            self._reserved -= size
+            self._reserved -= reserved
 
     def adopt(self, temp: Path, target: Path) -> None:
         """Makes an output of a file that the gateway has written itself, at a `temp_path`."""

@@ -1,12 +1,14 @@
 """Builds the plan that tells a runner what to do in a stage. A plan holds no URL."""
 
 from codabench_operator.api.policy import NetworkMode, Output, Permission
+from codabench_operator.api.reports import ProgramUse
 from codabench_operator.api.spec import Dialect
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
 from codabench_operator.protocol import (
     MAX_SCORE_KEY,
     MAX_SCORES,
+    Figures,
     IngestionSummary,
     OutputName,
     Plan,
@@ -15,7 +17,7 @@ from codabench_operator.protocol import (
     output_stage,
 )
 from codabench_operator.quantities import amount
-from codabench_operator.rules import writability
+from codabench_operator.rules import resources, writability
 
 # A pair has the number of scores and a key's length. Codabench's keys have at most 36 characters.
 SCORE_LIMITS = MAX_SCORES, MAX_SCORE_KEY
@@ -51,6 +53,8 @@ def plan(submission: Submission, stage: Stage, settings: Settings) -> Plan:
             {
                 "role": role,
                 "time_limit": settings.time_limit(submission, role),
+                "cpu_limit": resources.cpu_limit(submission, role, settings),
+                "threads": resources.thread_count(submission, role, settings),
                 "submission_view": writability.submission_view(submission, stage, role, settings),
                 "read_only": writability.read_only_folders(submission, stage, role, settings),
             }
@@ -71,9 +75,11 @@ def plan(submission: Submission, stage: Stage, settings: Settings) -> Plan:
         "confidential": is_closed and not policy.mirror_logs,
         "isolated": settings.isolation_timeout(submission) is not None,
         "mirror_logs": submission.permission(Output.POD_LOG, settings) is Permission.SEND,
+        "holds_node": stage is Stage.INGESTION and bool(roles) and settings.exclusive(submission),
         "uploads": uploads,
         "disk_limit": settings.disk_limit(submission),
         "entry_limit": settings.limits.entries,
+        "process_limit": settings.limits.processes,
         "log_limit": int(amount(settings.limits.log_size)),
         "score_count_limit": score_count,
         "score_key_limit": score_key,
@@ -100,16 +106,21 @@ def _offered_immediately(submission: Submission, name: OutputName, settings: Set
     return has_destinations and submission.permission(Output(name), settings) is not Permission.WITHHOLD
 
 
+def _figures(use: ProgramUse) -> Figures:
+    return {"seconds": use.seconds, "cpuSeconds": use.cpu_seconds, "peakMemoryBytes": use.peak_memory_bytes}
+
+
 def _ingestion_summary(submission: Submission) -> IngestionSummary | None:
     status, result = submission.status, submission.status.result(Stage.INGESTION)
     if not result or not status.latest(Stage.INGESTION):
         return None
     role = next((role for role in submission.roles(Stage.INGESTION) if role in result.programs), None)
+    use = status.use(Stage.INGESTION)[role] if role else None
     return {
         "attempt": status.stages[Stage.INGESTION].attempt,
         "role": role,
         "exit_code": status.stages[Stage.INGESTION].exit_codes.get(role) if role else None,
-        "seconds": result.programs[role].seconds if role else None,
+        "figures": _figures(use) if use else None,
         "submission_on_claim": bool(submission.spec.submission) and not submission.copies("submission"),
         "made_elsewhere": submission.spec.predictions is not None,
     }

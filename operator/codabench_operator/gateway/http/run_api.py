@@ -2,8 +2,8 @@
 
 import asyncio
 import uuid
-from collections.abc import Awaitable, Callable
-from contextlib import nullcontext, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import cast
 from weakref import WeakValueDictionary
@@ -22,8 +22,8 @@ from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.http.access import Tokens, one_request_only
 from codabench_operator.gateway.http.errors import translate_errors
 from codabench_operator.gateway.http.plans import plan
-from codabench_operator.gateway.outputs.offers import LivePageOffer, OutputOffer, SourceOffer
-from codabench_operator.gateway.outputs.uploads import Artifacts
+from codabench_operator.gateway.outputs.offers import LivePageOffer, OutputOffer, SourceOffer, archive_output
+from codabench_operator.gateway.outputs.uploads import Artifact, Artifacts
 from codabench_operator.gateway.sources import downloads
 from codabench_operator.gateway.sources.outages import Outages
 from codabench_operator.gateway.status_writer import AttemptSuperseded, report_of
@@ -35,6 +35,7 @@ PROCESS = uuid.uuid4().hex
 MAX_BODY = 2 << 20
 MAX_SCORING_RESULT = 100 << 20  # JSON can take three times the 32 MiB of a scores file.
 CUT_NOTICE = 1024
+READ_BUFFER = 1 << 19  # A large output costs less CPU time in large blocks.
 HOLD_SECONDS = 20
 READ_SECONDS = 60  # A large result keeps the others waiting for no longer.
 
@@ -85,6 +86,16 @@ def _has_begun(submission: Submission, stage: Stage, attempt: int) -> bool:
     return current is not None and current.attempt >= attempt
 
 
+def _expects_scoring_pod(submission: Submission) -> bool:
+    status = submission.status
+    ingestion, scoring = status.latest(Stage.INGESTION), status.latest(Stage.SCORING)
+    if status.phase.final or not ingestion or ingestion.failure:
+        return False
+    if scoring:
+        return not (scoring.schedule_time or scoring.blocked or status.report(Stage.SCORING))
+    return bool(submission.spec.scoring) or submission.from_codabench
+
+
 class RunApi:
     """The routes and handlers of the run port."""
 
@@ -94,7 +105,11 @@ class RunApi:
         self._upload_locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
     def app(self) -> web.Application:
-        app = web.Application(client_max_size=MAX_BODY, middlewares=[translate_errors])
+        app = web.Application(
+            client_max_size=MAX_BODY,
+            middlewares=[translate_errors],
+            handler_args={"read_bufsize": READ_BUFFER},
+        )
         app.on_response_prepare.append(one_request_only)
         output = "{output:predictions|scoringOutput|detailedResults}"
         for method, path, handler in [
@@ -110,7 +125,9 @@ class RunApi:
             ("PUT", "logs/{folder}/{file}", self._log),
             ("POST", f"outputs/{output}", self._offer),
             ("PUT", f"outputs/{output}", self._output),
+            ("PUT", f"archive/{output}", self._archive),
             ("POST", "result", self._result),
+            ("GET", "successor", self._successor),
             ("GET", "unsaved", self._unsaved),
             ("POST", "saved", self._saved),
         ]:
@@ -242,16 +259,22 @@ class RunApi:
         announced = _Announcement.model_validate(dict(call.request.query))
         if "source" in call.request.match_info:
             return self._offered_source(call, announced)
-        name = cast(OutputName, call.request.match_info["output"])
-        if call.stage is Stage.INGESTION and name not in OUTPUTS[call.stage]:
-            raise web.HTTPForbidden(text="That is another stage's output.")
-        if announced.size > 2 * self._context.settings.disk_limit(call.submission):
-            raise web.HTTPForbidden(text="The output is larger than its workspace.")
-        artifact = (await Artifacts.of(self._context, call.submission)).output(name)
+        artifact = await self._named_output(call)
+        self._check_size(call, announced.size)
         if announced.live:
             return LivePageOffer(artifact, announced.size, announced.sha256)
         has_result = call.submission.status.result(call.stage) is not None
         return OutputOffer(artifact, announced.size, announced.sha256, has_result)
+
+    async def _named_output(self, call: _Call) -> Artifact:
+        name = cast(OutputName, call.request.match_info["output"])
+        if call.stage is Stage.INGESTION and name not in OUTPUTS[call.stage]:
+            raise web.HTTPForbidden(text="That is another stage's output.")
+        return (await Artifacts.of(self._context, call.submission)).output(name)
+
+    def _check_size(self, call: _Call, size: int) -> None:
+        if size > 2 * self._context.settings.disk_limit(call.submission):
+            raise web.HTTPForbidden(text="The output is larger than its workspace.")
 
     def _offered_source(self, call: _Call, announced: _Announcement) -> SourceOffer:
         name, submission = cast(SourceName, call.request.match_info["source"]), call.submission
@@ -267,14 +290,32 @@ class RunApi:
         offer = await self._offered(call)
         if call.request.content_length != offer.size:
             raise web.HTTPBadRequest(text="The body must have the announced size.")
+        async with self._receiving(call):
+            await offer.take(call.request.content.iter_any())
+        return {"taken": True}
+
+    async def _archive(self, call: _Call) -> dict[str, bool]:
+        async def blocks() -> AsyncIterator[bytes]:
+            size = 0
+            async for block in call.request.content.iter_any():
+                size += len(block)
+                self._check_size(call, size)
+                yield block
+
+        async with self._receiving(call):
+            call.require_current(running=False)
+            await archive_output(await self._named_output(call), blocks())
+        return {"taken": True}
+
+    @asynccontextmanager
+    async def _receiving(self, call: _Call) -> AsyncIterator[None]:
         # A runner retries a slow request, and the retry must see how the first one ended.
         key = call.submission.metadata.uid, call.request.path.rpartition("/")[2]
         try:
             async with self._upload_locks.setdefault(key, asyncio.Lock()):
-                await offer.take(call.request.content.iter_any())
+                yield
         finally:
             await call.request.release()  # The runner reads the answer only once it has sent everything.
-        return {"taken": True}
 
     async def _result(self, call: _Call) -> None:
         is_small = (call.request.content_length or MAX_BODY) < MAX_BODY
@@ -307,6 +348,14 @@ class RunApi:
         call.require_current(running=False)
         await many_scores.move_to_archive(self._context.archive, call.submission, call.attempt, result)
         return result, progress
+
+    async def _successor(self, call: _Call) -> None:
+        """Answers once scoring's pod has the node or cannot get it, or after a while."""
+        store, name = self._context.store, call.submission.name
+        with suppress(TimeoutError):
+            async with asyncio.timeout(HOLD_SECONDS):
+                while (latest := store.get(name)) and _expects_scoring_pod(latest):
+                    await store.next_change(name)
 
     async def _unsaved(self, call: _Call) -> list[OutputName]:
         """Lists the outputs that exist but are neither uploaded nor in the archive."""

@@ -75,6 +75,8 @@ def usage(db: Connection, query: history.UsageQuery) -> list[history.Usage]:
     values = {"since": since, "until": until, "now": time.time()}
     counts = f"""
         SELECT {keys}, count(*) AS runs, sum(unknown_usage) AS unknown_runs,
+            round(sum(seconds), 3) AS seconds, round(sum(cpu_seconds), 3) AS cpu_seconds,
+            max(peak_memory_bytes) AS peak_memory_bytes,
             sum(phase = 'Succeeded') AS succeeded, sum(phase = 'Failed') AS failed,
             sum(phase = 'Cancelled') AS cancelled,
             sum(phase NOT IN ('Succeeded', 'Failed', 'Cancelled')) AS unfinished

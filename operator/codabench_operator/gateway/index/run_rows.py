@@ -57,6 +57,7 @@ def _put(db: Connection, archive: Archive, submission: Submission, folder: Path,
     ended = status.completion_time.timestamp() if status.completion_time else changed
     size, output_size = folder_size(folder) if is_closed else (0, 0)
     logs = (path for path in folder.glob("*/*") if LogPath.parse(str(path.relative_to(folder))))
+    used = status.program_use.values()
     row = {
         "path": summary.path,
         "name": folder.parent.name,
@@ -75,6 +76,9 @@ def _put(db: Connection, archive: Archive, submission: Submission, folder: Path,
         "competition": summary.competition,
         "origin": submission.origin,
         "unknown_usage": _lacks_allocations(status),
+        "seconds": sum(it.seconds for it in used),
+        "cpu_seconds": sum(it.cpu_seconds or 0 for it in used),
+        "peak_memory_bytes": max((it.peak_memory_bytes or 0 for it in used), default=0),
         "has_logs": not removal.logs or any(logs),
         "has_outputs": output_size > 0 or bool(kept_zips),
         "has_receipt": not removal.receipt,

@@ -19,6 +19,9 @@ CREATE TABLE runs (
     competition TEXT NOT NULL,
     origin TEXT,            -- The path of the run that this one is a rerun or a rescoring of.
     unknown_usage INTEGER NOT NULL,
+    seconds REAL NOT NULL,
+    cpu_seconds REAL NOT NULL,
+    peak_memory_bytes INTEGER NOT NULL,
     has_logs INTEGER NOT NULL,
     has_outputs INTEGER NOT NULL,
     has_receipt INTEGER NOT NULL,

@@ -1,4 +1,7 @@
-"""Two-step uploads from a runner: it offers a file, and sends the bytes only if the gateway wants them."""
+"""Uploads from a runner. It offers a file, and sends the bytes only if the gateway wants them.
+
+A folder is zipped straight into the archive instead, and is offered as a file only if it found no room.
+"""
 
 import os
 from collections.abc import AsyncIterator
@@ -20,12 +23,19 @@ from codabench_operator.protocol import SourceName
 LIVE_PAGE_SECONDS = 30  # The scorer's result waits for no longer behind a page that it has since rewritten.
 
 
+async def archive_output(
+    artifact: Artifact, blocks: AsyncIterator[bytes], size: int | None = None, sha256: str | None = None
+) -> None:
+    """Takes an output into the archive. It is uploaded from there, so no pod waits for a store."""
+    in_transit = await _destination(artifact) is not None
+    await artifact.context.archive.keep(artifact.path, blocks, size, sha256, in_transit=in_transit)
+    if not in_transit:
+        await artifact.withhold(*await artifact.measure())
+
+
 @dataclass(frozen=True)
 class OutputOffer:
-    """An offered output. It goes into the archive, and is uploaded from there, so no pod waits for a store.
-
-    One for which there is no room is streamed to its destination instead, once the run's result is on record.
-    """
+    """An offered output. Without room in the archive, it is uploaded once the result is on record."""
 
     artifact: Artifact
     size: int
@@ -48,12 +58,7 @@ class OutputOffer:
                 return await artifact.send(parse_url(destination), blocks, self.size, self.sha256)
             except TransferError as error:
                 raise NoRoom(f"The archive has no room for it, and its upload failed: {error}") from None
-        in_transit = destination is not None
-        await artifact.context.archive.keep(
-            artifact.path, blocks, self.size, self.sha256, in_transit=in_transit
-        )
-        if not in_transit:
-            await artifact.withhold(self.size, self.sha256)
+        await archive_output(artifact, blocks, self.size, self.sha256)
 
     async def _route(self) -> tuple[str | None, bool]:
         """Returns the destination, and whether to bypass the archive. Raises `NoRoom` if it has no way."""

@@ -171,11 +171,14 @@ class ArchiveReconciler:
 
     async def _deliver(self, artifacts: Artifacts, stage: Stage) -> float | None:
         submission = artifacts.submission
+        footer_stage, footer_log = footer.log(submission)
 
         def conclude(status: Status, errors: list[str]) -> None:
             if status.logs_saved(stage) == submission.status.logs_saved(stage):  # else more logs have arrived
                 attempt = submission.status.stages[stage].attempt
                 status.gateway.deliveries[stage] = Delivery(attempt=attempt, error=" ".join(errors) or None)
+                if not errors and footer_stage is stage and footer_log in artifacts.log_names(stage):
+                    status.gateway.footer_sha256 = footer.sha256(submission)
 
         return await self._attempt_uploads(submission, stage, artifacts.of_stage(stage), conclude)
 

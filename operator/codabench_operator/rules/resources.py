@@ -1,5 +1,8 @@
 """The resource requests and limits of a program's container."""
 
+import math
+from decimal import Decimal
+
 from codabench_operator.api.base import Json
 from codabench_operator.api.spec import Resources
 from codabench_operator.api.submission import Submission
@@ -21,7 +24,7 @@ def resources_of(submission: Submission, role: Role, settings: Settings) -> dict
     requests: Json = {"ephemeral-storage": "0"}
     limits: Json = {"ephemeral-storage": str(settings.disk_limit(submission))}
     own = submission.role_spec(role).resources or Resources()
-    for layer in (settings.role_defaults(role).resources, own):
+    for layer in (_within_limits(settings.role_defaults(role).resources), own):
         for name in layer.limits or {}:
             requests.pop(name, None)
         for name, request in (layer.requests or {}).items():
@@ -30,3 +33,30 @@ def resources_of(submission: Submission, role: Role, settings: Settings) -> dict
         requests |= layer.requests or {}
         limits |= layer.limits or {}
     return {"requests": requests, "limits": limits}
+
+
+def reserved(resources: dict[str, Json], name: str) -> Decimal:
+    return amount((resources["limits"] | resources["requests"]).get(name, 0))
+
+
+def cpu_limit(submission: Submission, role: Role, settings: Settings) -> float | None:
+    limit = resources_of(submission, role, settings)["limits"].get("cpu")
+    return float(amount(limit or 0)) or None
+
+
+def thread_count(submission: Submission, role: Role, settings: Settings) -> int | None:
+    """Returns the size for a program's thread pools, or None if it may use the whole node."""
+    share = cpu_limit(submission, role, settings)
+    if not share and not settings.exclusive(submission):
+        share = float(reserved(resources_of(submission, role, settings), "cpu")) or 1
+    return math.ceil(share) if share else None
+
+
+def _within_limits(defaults: Resources) -> Resources:
+    """Helm merges a site's limit with the chart's own request, which may be the larger of the two."""
+    limits = defaults.limits or {}
+    requests = {
+        name: min(request, limits.get(name, request), key=amount)
+        for name, request in (defaults.requests or {}).items()
+    }
+    return Resources.model_construct(requests=requests, limits=limits)
