@@ -9,14 +9,25 @@ from functools import partial
 from pathlib import Path
 
 from devcluster import Cluster
-from tests.bench import bulk, cost, history, latency, neighbours, scale
+from tests.bench import bulk, cost, fairness, history, latency, neighbours, scale
 from tests.bench.instruments import PeakMemory, row
 from tests.bench.timing import Stopwatch, trivial
 from tests.support.codabench_lab import Lab, serve_codabench
 from tests.support.release import ROOT, Release
 from tests.support.released import RELEASES
+from tests.support.storage import serve_storage
 
-TIMED_PARTS = ("alone", "twenty", "long-log", "hand-over", "datasets", "neighbours")
+TIMED_PARTS = (
+    "alone",
+    "twenty",
+    "overhead",
+    "outliving",
+    "spread",
+    "long-log",
+    "hand-over",
+    "datasets",
+    "neighbours",
+)
 PARTS = (*TIMED_PARTS, "writes", "waiting", "endurance", "scale", "history")
 VALUES = {"cleanup": {"afterSeconds": 3600}}  # so that no clean-up falls into a measurement
 
@@ -46,13 +57,16 @@ class Bench:
     def timed(self, parts):
         repeats = self.options.repeats
         few = max(repeats // 3, 1)
-        with self.lab() as lab:
+        with self.lab() as lab, serve_storage(self.cluster) as storage:
             watch = Stopwatch(lab.release)
             for node in self.cluster.node_names:  # pulls the images
                 watch.submission(trivial(placement={"nodeSelector": {"kubernetes.io/hostname": node}}))
             measures = {
                 "alone": partial(latency.alone, watch, lab, repeats),
                 "twenty": partial(latency.twenty, watch, lab, few),
+                "overhead": partial(fairness.overhead, watch, few),
+                "outliving": partial(fairness.outliving, watch, storage, self.folder, few),
+                "spread": partial(fairness.spread, watch, max(few, 5)),
                 "long-log": partial(bulk.long_log, watch, few),
                 "hand-over": partial(bulk.hand_over, watch, few),
                 "datasets": partial(bulk.datasets, watch, self.folder, repeats, self.options.datasets),

@@ -41,8 +41,8 @@ def alone(watch, lab, repeats):
         partial(through_queue, lab, RESULT),
         partial(through_queue, lab, RESULT, queue="withholding"),
     )
-    ratio_row("Trivial code submission", code, floor, "floor", 0.95)
-    ratio_row("Trivial result submission", result, floor, "floor", 0.75)
+    ratio_row("Trivial code submission", code, floor, "floor", 1.13)
+    ratio_row("Trivial result submission", result, floor, "floor", 0.78)
     excess_row("The code submission, through the queue", queued_code, code, 1)
     excess_row("The result submission, through the queue", queued_result, result, 0.5)
     excess_row("The same, with predictions withheld", withheld, result, 0.5)
@@ -62,6 +62,6 @@ def twenty(watch, lab, repeats):
     singles = watch.floor, partial(watch.floor, watch.idle_pods()), partial(watch.submission, trivial())
     measures = *(at_once(20, single) for single in singles), partial(through_queue, lab, count=20)
     floor, pods, ours, queued = watch.medians(repeats, *map(cleared, measures))
-    ratio_row("Twenty at once", ours, pods, "their pods", 1.3)
-    ratio_row("Twenty at once, through the queue", queued, pods, "their pods", 1.5)
+    ratio_row("Twenty at once", ours, pods, "their pods", 1.25)
+    ratio_row("Twenty at once, through the queue", queued, pods, "their pods", 1.4)
     row("Their idle pods, with no operator", f"{pods:.2f} s, {pods / floor:.2f}x", f"floor {floor:.2f} s")

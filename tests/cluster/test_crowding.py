@@ -8,7 +8,7 @@ from tests.support.specs import spec
 
 ON_ONE_CORE = "os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})\n"
 HOG = f"{ON_ONE_CORE}while not Path('/dev/shm/open').exists(): sum(range(100_000))"
-SPINS_AT_FIRST = f"{ON_ONE_CORE}while '-ingestion-1-' in os.uname().nodename: pass"
+SPINS_AT_FIRST = f"{ON_ONE_CORE}while '-ingestion-2-' not in os.uname().nodename: pass"
 
 
 @pytest.fixture(scope="module")

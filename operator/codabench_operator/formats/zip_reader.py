@@ -10,8 +10,6 @@ from collections.abc import Iterator
 from typing import BinaryIO
 from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZIP_LZMA, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-import inflate64
-
 from codabench_operator.safefs.descriptors import CHUNK_BYTES
 from codabench_operator.safefs.paths import BadArchive
 
@@ -138,6 +136,8 @@ def contents(archive: ZipFile, entry: Entry) -> Iterator[bytes]:
 
 
 def _deflate64_contents(archive: ZipFile, info: ZipInfo) -> Iterator[bytes]:
+    import inflate64  # Few zips need it, and it would be a tenth of the runner's start.
+
     # `zipfile` gives the compressed bytes of an entry that is described as stored, with no checksum.
     stored = copy.copy(info)
     stored.compress_type, stored.file_size = ZIP_STORED, info.compress_size

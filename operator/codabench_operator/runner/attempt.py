@@ -5,7 +5,7 @@ import socket
 import threading
 import time
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 
 from codabench_operator import protocol
@@ -30,7 +30,6 @@ from codabench_operator.runner.isolation import check_isolation
 from codabench_operator.runner.launch import Launch, read_command
 from codabench_operator.runner.outputs import Outputs
 from codabench_operator.runner.program import Program
-from codabench_operator.runner.sharing import Sharing
 from codabench_operator.runner.sources import Sources, source_path
 from codabench_operator.runner.supervision import DiskWatch, repeat, supervise
 from codabench_operator.safefs import trees
@@ -84,7 +83,7 @@ class Attempt:
             if launches := self._prepare():
                 with ExitStack() as stack:
                     if self._plan["relayed"]:
-                        stack.enter_context(Sharing(self._folder, self.stop).relaying(self._notes))
+                        stack.enter_context(self._relaying())
                     self._execute(launches)
             self._collect()
         except Failure as failure:
@@ -181,6 +180,11 @@ class Attempt:
                 scores_entry=roles == ["scoring"] and _is_result_entry(plan),
             )
         return launches
+
+    def _relaying(self) -> AbstractContextManager[None]:
+        from codabench_operator.runner.sharing import Sharing  # Few runs need it, and it is slow to load.
+
+        return Sharing(self._folder, self.stop).relaying(self._notes)
 
     def _prefill_output(self, submission: Path) -> None:
         """Starts /app/output with a submission that has no metadata file, as the older worker does."""

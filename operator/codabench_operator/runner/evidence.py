@@ -3,9 +3,9 @@
 import posixpath
 import re
 import stat
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from codabench_operator import protocol
 from codabench_operator.formats.last_words import Frame, LastWords
@@ -35,8 +35,7 @@ _IMPORT = re.compile(r"^(import|from) |import_module\(|__import__\(")
 _CHANGES_IMPORTS = re.compile(rb"sys\.path|import .*\bpath\b|addsitedir|chdir|copy")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Scene:
+class Scene(NamedTuple):
     """A program that has failed, with the files that it had."""
 
     role: Role

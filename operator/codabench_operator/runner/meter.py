@@ -8,7 +8,6 @@ import os
 import socket
 import time
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -77,13 +76,12 @@ class Cgroup:
         return {key.decode(): int(value) for key, value in rows}
 
 
-@dataclass
 class Tally:
     """What a series of samples says about a program."""
 
-    first: Sample
-    last: Sample
-    peak_bytes: int = 0
+    def __init__(self, first: Sample) -> None:
+        self.first = self.last = first
+        self.peak_bytes = 0
 
     def add(self, sample: Sample) -> None:
         last, self.last = self.last, sample
@@ -123,8 +121,7 @@ class Meter:
         self._cgroup, self._proc = cgroup, proc
         cpus = os.cpu_count() or 1
         self._most_cpus = min(cpu_limit or cpus, cpus)
-        first = cgroup.sample()
-        self.tally = Tally(first, first)
+        self.tally = Tally(cgroup.sample())
         self._started = self._scanned = self._next_scan = time.monotonic()
         self._node_busy_at_start = _node_busy_seconds()
         self._wanted = 0.0

@@ -11,7 +11,7 @@ from codabench_operator.controller.fair_queue import FairQueue, Line, Owner
 from codabench_operator.controller.node_waits import EMPTY_SECONDS, NodeNeed, NodeWaits
 from codabench_operator.quantities import amount
 from codabench_operator.rules.resources import resources_of, thread_count
-from tests.unit.controller.builders import EXITED, START, Scene, at_stage, pod_spec
+from tests.unit.controller.builders import EXITED, START, Scene, at_stage
 from tests.unit.tables import table
 
 LATE = {"reason": "TimeLimitExceeded", "message": "Late.", "fault": "Participant"}
@@ -86,7 +86,7 @@ def test_only_a_crowded_program_is_tried_again_and_then_alone(result, exclusive,
     assert bool(scene.status.retries) is is_retried
     if is_retried:
         assert scene.sees(pods=[]).step().stages["ingestion"].exclusive
-        assert "podAntiAffinity" in pod_spec(scene.built_job())["affinity"]
+        assert "codabench.org/exclusive" in scene.built_job()["spec"]["template"]["metadata"]["labels"]
     else:
         assert (scene.status.phase, scene.status.fault) == ("Failed", "Participant")
 

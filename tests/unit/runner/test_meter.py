@@ -50,7 +50,7 @@ def test_both_versions_of_cgroups_give_the_same_sample(tmp_path, files, highest)
 )
 def test_the_peak_leaves_out_the_file_cache(samples, peak):
     first = Sample(1, 0, 0, 0, 0, 0, reached_limit=False)
-    tally = Tally(first, first)
+    tally = Tally(first)
     for held, charged, highest in samples:
         tally.add(first._replace(held_bytes=held, charged_bytes=charged, highest_charge=highest))
     assert tally.peak_bytes == peak

@@ -31,10 +31,14 @@ def pinned(affinity: Json, node: str | None, warm_nodes: Collection[str] = ()) -
     return affinity
 
 
-def keep_apart(affinity: Json, submission_uid: str) -> None:
-    """Keeps the pods of other runs off the node. The scheduler applies this rule in both directions."""
+def keep_apart(affinity: Json, submission_uid: str, *, exclusive: bool) -> None:
+    """Keeps an exclusive pod and the pods of other runs off each other's node.
+
+    The exclusive pod's rule alone would do that. But the scheduler of Kubernetes 1.34 would then take up to
+    five minutes to notice that a pod without a rule of its own can have the node again.
+    """
     others = [
-        {"key": names.STAGE_LABEL, "operator": "Exists"},
+        {"key": names.STAGE_LABEL if exclusive else names.EXCLUSIVE_LABEL, "operator": "Exists"},
         {"key": names.UID_LABEL, "operator": "NotIn", "values": [submission_uid]},
     ]
     term = {"labelSelector": {"matchExpressions": others}, "topologyKey": names.HOSTNAME_LABEL}

@@ -96,13 +96,14 @@ def stage_job(submission: Submission, stage: Stage, release: ReleaseConfig, hint
     if hints.unfit_nodes:
         exclude(pod["affinity"]["nodeAffinity"], hints.unfit_nodes)
     current = submission.status.stages[stage]
-    if current.exclusive:
-        keep_apart(pod["affinity"], submission.metadata.uid)
+    keep_apart(pod["affinity"], submission.metadata.uid, exclusive=bool(current.exclusive))
     pod["initContainers"] = checks
     # This deadline is a backstop that stops the pod if the operator is gone.
     longest = max((settings.time_limit(submission, role) for role in roles), default=0)
     pod["activeDeadlineSeconds"] = longest + 3 * settings.timeouts.preparation
     labels = {names.STAGE_LABEL: stage, names.ATTEMPT_LABEL: str(current.attempt)}
+    if current.exclusive:
+        labels[names.EXCLUSIVE_LABEL] = "true"
     return _job(submission, current.job, settings, labels, pod)
 
 
