@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from devcluster import Cluster
-from tests.bench import bulk, cost, fairness, history, latency, neighbours, scale
+from tests.bench import bulk, commands, cost, fairness, history, latency, neighbours, scale
 from tests.bench.instruments import PeakMemory, row
 from tests.bench.timing import Stopwatch, trivial
 from tests.support.codabench_lab import Lab, serve_codabench
@@ -28,7 +28,7 @@ TIMED_PARTS = (
     "datasets",
     "neighbours",
 )
-PARTS = (*TIMED_PARTS, "writes", "waiting", "endurance", "scale", "history")
+PARTS = (*TIMED_PARTS, "writes", "waiting", "endurance", "scale", "history", "commands")
 VALUES = {"cleanup": {"afterSeconds": 3600}}  # so that no clean-up falls into a measurement
 
 
@@ -98,6 +98,13 @@ class Bench:
         self.memory.megabytes["controller"] = 0
         with self.release(scale.VALUES) as release:
             scale.scale(release.install(), self.memory, self.options.backlogs, self.options.through)
+
+    def commands(self):
+        def measure(size):
+            with self.release(VALUES) as release, serve_storage(self.cluster) as storage:
+                return commands.measure(release.install(), storage, self.folder / release.namespace, size)
+
+        commands.compare(measure(commands.SMALL), measure(commands.LARGE))
 
     def history(self):
         with self.release(VALUES) as release:
