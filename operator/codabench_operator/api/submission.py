@@ -198,9 +198,12 @@ class Submission(Model):
         """Returns whether an output may leave now. A log has its `name` too."""
         if output is Output.STATUS:
             return Permission.SEND
-        if self.is_erased or (self.is_stopped and output in _RESULTS) or self.reviewer_withheld(output, name):
+        if self._is_stopped_from_leaving(output) or self.reviewer_withheld(output, name):
             return Permission.WITHHOLD
         return permission(output, self.policy(site), approved=self.spec.approval is Approval.APPROVED)
+
+    def _is_stopped_from_leaving(self, output: Output) -> bool:
+        return self.is_erased or (self.is_stopped and output in _RESULTS)
 
     def reviewer_withheld(self, output: Output, name: str = "") -> bool:
         if self.spec.approval is Approval.REJECTED:
@@ -212,7 +215,7 @@ class Submission(Model):
 
     def why_withheld(self, output: Output, site: SitePolicies, name: str = "") -> str:
         """Returns the receipt's reason for an output, or a part of one, that does not leave."""
-        if self.is_erased or (self.is_stopped and output in _RESULTS):
+        if self._is_stopped_from_leaving(output):
             return "The run was stopped."
         if permission(output, self.policy(site), approved=True) is Permission.SEND:
             if self.spec.approval is Approval.APPROVED and self.reviewer_withheld(output, name):

@@ -11,7 +11,7 @@ from codabench_operator.formats.score_pairs import BadSyntax, Pair, object_pairs
 from codabench_operator.formats.score_values import Unusable, is_plain, read_number
 from codabench_operator.formats.text import UNDECODED, decode, is_utf8
 from codabench_operator.notes import Names, Remarks
-from codabench_operator.protocol import APP_OUTPUT, MAX_SCORE_KEY, SCORE_FILES, key_matches
+from codabench_operator.protocol import APP_OUTPUT, MAX_SCORE_KEY, MAX_SCORES, SCORE_FILES, key_matches
 from codabench_operator.reasons import (
     OUT_OF_MEMORY,
     Failure,
@@ -28,8 +28,6 @@ from codabench_operator.safefs.walk import walk
 _EXAMPLES = dict(zip(SCORE_FILES, ('{"accuracy": 0.91}', "accuracy: 0.91"), strict=True))
 # Scores take a few hundred bytes. This leaves room for lists of per-sample results beside them.
 MAX_SCORES_BYTES = 32 * 1024 * 1024
-# All top-level keys and lines count towards the limit, usable or not.
-MAX_ITEMS = 100_000
 MAX_FORGIVEN = 30
 # The search for a misnamed or misplaced scores file gives up after this many entries.
 MAX_ENTRIES_SEARCHED = 5000
@@ -108,8 +106,8 @@ def _usable_scores(
     left_out, repeated = Remarks(), Remarks()
     forgiven: list[Forgiven] = []
     for count, (key, text) in enumerate(pairs, 1):
-        if count > MAX_ITEMS:
-            raise _failure(name, f"has more than {MAX_ITEMS:,} entries. Write at most {max_keys:,} scores.")
+        if count > MAX_SCORES:  # All top-level keys and lines count here, usable or not.
+            raise _failure(name, f"has more than {MAX_SCORES:,} entries. Write at most {max_keys:,} scores.")
         is_text = key.strip() and key.isprintable() and UNDECODED not in key
         value = read_number(text or "") if is_text else Unusable.BAD_KEY
         if not key_matches(key, patterns):

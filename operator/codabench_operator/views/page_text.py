@@ -4,12 +4,14 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from html.parser import HTMLParser
 from typing import NamedTuple
 
 from bs4.dammit import UnicodeDammit
 
 MAX_PAGE = 32 << 20
+LONG_PART = 100_000
 
 # The console draws nothing of what these elements hold.
 _UNDRAWN = ("script", "template", "noscript", "iframe", "object", "textarea", "select", "desc", "dialog")
@@ -57,13 +59,14 @@ def decode(page: bytes) -> str:
     return UnicodeDammit(page, is_html=True).unicode_markup or ""
 
 
+@lru_cache(maxsize=2)  # A review and each of its searches read the same page, which can take seconds.
 def read(markup: str) -> PageText:
     """The shorter parts come first, since a long one is usually a library and not the data."""
     reader = _Reader()
     # A browser takes `<![` to begin a comment, whereas Python's parser can raise an error for it.
     reader.feed(markup.replace("<![", "<!-["))
     reader.close()
-    reader.page.parts = sorted(dict.fromkeys(reader.page.parts), key=lambda part: len(part.text) > 100_000)
+    reader.page.parts = sorted(dict.fromkeys(reader.page.parts), key=lambda part: len(part.text) > LONG_PART)
     return reader.page
 
 
@@ -83,7 +86,8 @@ class _Reader(HTMLParser):
             self._open.append(tag)
         if tag in ("script", "iframe", "object", "embed"):
             self.page.hidden.add("scripts" if tag == "script" else "frames")
-        if _HIDING_STYLE.search(values.get("style", "")) or (tag == "details" and "open" not in values):
+        has_hiding_style = "style" in values and _HIDING_STYLE.search(values["style"])
+        if has_hiding_style or (tag == "details" and "open" not in values):
             self.page.hidden.add("hidden elements")
         for name, value in values.items():
             if _HIDING_ATTRIBUTE.fullmatch(name):

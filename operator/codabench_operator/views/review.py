@@ -5,7 +5,7 @@ from codabench_operator.api.policy import Policy
 from codabench_operator.api.submission import Submission
 from codabench_operator.reasons import size_text
 from codabench_operator.views import escapes, figures, tables
-from codabench_operator.views.page_text import PageText
+from codabench_operator.views.page_text import LONG_PART, PageText
 
 SHOWN_PARTS = 12
 PART_LENGTH = 1000
@@ -51,7 +51,7 @@ def text(preview: Preview) -> str:
 def undrawn(pages: dict[str, PageText]) -> list[tuple[str, str]]:
     """Returns the place and the start of the first few parts that a picture of the pages does not show."""
     parts = [(f"{name}, {part.kind}", part.text) for name, page in pages.items() for part in page.parts]
-    parts.sort(key=lambda part: len(part[1]) > 100_000)
+    parts.sort(key=lambda part: len(part[1]) > LONG_PART)
     return [
         (where, text if len(text) <= PART_LENGTH else f"{text[:PART_LENGTH]}...")
         for where, text in parts[:SHOWN_PARTS]

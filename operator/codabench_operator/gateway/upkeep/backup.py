@@ -7,7 +7,7 @@ import re
 import shutil
 import tarfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, cast
@@ -20,6 +20,7 @@ from codabench_operator.gateway.archive.volume import FORMAT, READABLE_FORMATS, 
 from codabench_operator.gateway.audit import chain
 
 SITE = "site.json"  # From format 2 on this is the last member, so it also shows that none is missing.
+SMALL_ZIP = 16 << 10  # Compressing such a zip again costs less than starting a new gzip member.
 _PART = r"[A-Za-z0-9][-\w.]*"
 _MEMBER = re.compile(
     rf"site\.json|stored/[0-9a-f]{{64}}\.zip|audit/{_PART}/{_PART}|submissions(/{_PART}){{3,4}}", re.ASCII
@@ -64,13 +65,14 @@ def chain_sizes(root: Path) -> dict[Path, int]:
 
 def write(root: Path, sizes: dict[Path, int], site: Site, sink: IO[bytes]) -> None:
     stream = _Gzip(sink)
+    ends = {str(path.relative_to(root)): size for path, size in sizes.items()}
     with tarfile.TarFile(fileobj=cast(IO[bytes], stream), mode="w", copybufsize=1 << 18) as tar:
-        for path in _files(root, sizes):
-            stream.set_level(0 if path.suffix == ".zip" else 1)
+        for name in _names(root, ends):
             # Retention or an erasure may take a file first. One that is open can still be read to its end.
-            with suppress(FileNotFoundError), path.open("rb") as file:
-                member = tar.gettarinfo(arcname=str(path.relative_to(root)), fileobj=file)
-                member.size = sizes.get(path, member.size)
+            with suppress(FileNotFoundError), open(f"{root}/{name}", "rb") as file:
+                info, member = os.fstat(file.fileno()), tarfile.TarInfo(name)
+                member.size, member.mtime = ends.get(name, info.st_size), info.st_mtime
+                stream.set_level(0 if name.endswith(".zip") and member.size > SMALL_ZIP else 1)
                 tar.addfile(member, file)
             _forget_members(tar)
         member = tarfile.TarInfo(SITE)
@@ -80,19 +82,25 @@ def write(root: Path, sizes: dict[Path, int], site: Site, sink: IO[bytes]) -> No
     stream.finish()
 
 
-def _files(root: Path, sizes: dict[Path, int]) -> Iterator[Path]:
-    yield root / "FORMAT"
-    yield from sizes
-    yield from (root / "stored").iterdir()
-    for name in (root / "submissions").iterdir():
-        with suppress(FileNotFoundError):
-            yield from [path for path in name.rglob("[!.]*") if path.is_file()]
+def _names(root: Path, audit_files: Iterable[str]) -> Iterator[str]:
+    """Yields the paths within the archive as text, since `pathlib` would cost more than reading the files."""
+    yield "FORMAT"
+    yield from audit_files
+    for top in ("stored", "submissions"):
+        for folder, _, names in os.walk(root / top, onerror=_unless_gone):
+            within = folder.removeprefix(f"{root}/")
+            yield from (f"{within}/{name}" for name in names if not name.startswith("."))
+
+
+def _unless_gone(error: OSError) -> None:
+    """A folder that cannot be read must fail the backup, and `os.walk` would pass over it."""
+    if not isinstance(error, FileNotFoundError):
+        raise error
 
 
 def _forget_members(tar: tarfile.TarFile) -> None:
-    """Keeps memory constant, since tarfile remembers every member and inode that has passed."""
+    """Keeps memory constant, since tarfile remembers every member that has passed."""
     vars(tar)["members"].clear()
-    vars(tar)["inodes"].clear()
 
 
 def unpack(archive: Archive, source: IO[bytes], staging: Path) -> Site:
