@@ -261,7 +261,7 @@ data:
       },
       "imagePullSecrets": [],
       "limits": {
-        "codabenchCallsPerSecond": 5,
+        "codabenchCallsPerSecond": 50,
         "entries": 2000000,
         "logSize": "64Mi",
         "maxRunning": 20,
@@ -782,7 +782,7 @@ spec:
         sidecar.istio.io/inject: "false"
       annotations: 
         linkerd.io/inject: disabled
-        codabench.org/settings-checksum: "89705c4d29902fe604f5c3faecb09982319000d94a8e9aa431a8c053af16ce07"
+        codabench.org/settings-checksum: "6dee39bce7b8b8e8da6d23f766b6f88ddfddc691448e19c4267124a05be3b1b6"
     spec:
       serviceAccountName: codabench-controller
       enableServiceLinks: false
@@ -868,7 +868,7 @@ spec:
         sidecar.istio.io/inject: "false"
       annotations: 
         linkerd.io/inject: disabled
-        codabench.org/settings-checksum: "89705c4d29902fe604f5c3faecb09982319000d94a8e9aa431a8c053af16ce07"
+        codabench.org/settings-checksum: "6dee39bce7b8b8e8da6d23f766b6f88ddfddc691448e19c4267124a05be3b1b6"
     spec:
       serviceAccountName: codabench-gateway
       enableServiceLinks: false

@@ -208,8 +208,9 @@ limits:
   logSize: 64Mi
   # A zip file, and a workspace, may hold at most this many files and folders.
   entries: 2000000
-  # The bridge calls each Codabench server at most at this rate, with bursts of four seconds' worth.
-  codabenchCallsPerSecond: 5.0
+  # The bridge never calls a Codabench server faster than this, apart from short bursts. Below it, the rate
+  # follows how well the server answers.
+  codabenchCallsPerSecond: 50.0
 
 # Every wait has one of these timeouts. All are in seconds.
 timeouts:

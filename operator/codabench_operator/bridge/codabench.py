@@ -3,9 +3,10 @@
 import asyncio
 import json
 import ssl
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from urllib.parse import urlencode
 
@@ -43,6 +44,7 @@ class RemoteSubmission:
     details: str = ""
     score_keys: frozenset[str] | None = None  # None if the reply does not show them
     phase: int | None = None  # Codabench's id of the competition's phase, whose name it tells no worker
+    asked: float = field(default=0, compare=False)  # the monotonic time at which the call began
 
     @property
     def over(self) -> bool:
@@ -132,14 +134,18 @@ class Codabench:
 
     async def update(self, address: Address, body: bytes) -> RemoteSubmission:
         url = f"{address.api}/submissions/{address.id}/"
+        pace, asked = self.limiter(address).pace, time.monotonic()
         status, reply = await self._call(address, "PATCH", url, "application/x-www-form-urlencoded", body)
         match status, _json(reply):
             case 200, {"status": str() as state, **rest}:
+                pace.acquit(address.id)
                 details = str(rest.get("status_details") or "")
                 phase = _phase(rest.get("phase"))
-                return RemoteSubmission(state, details, _score_keys(rest.get("scores")), phase)
+                return RemoteSubmission(state, details, _score_keys(rest.get("scores")), phase, asked)
             case 403 | 404, {"detail": _}:  # only Codabench's JSON counts, not a proxy's error page
-                return RemoteSubmission(State.GONE)
+                return RemoteSubmission(State.GONE, asked=asked)
+            case 500, _:
+                pace.suspect(address.id, asked)
         raise _failure(status)
 
     async def post_scores(self, address: Address, body: bytes) -> None:
@@ -162,6 +168,22 @@ class Codabench:
         return LiveView(socket)
 
     async def _call(
+        self, address: Address, method: str, target: str, content_type: str, body: bytes
+    ) -> tuple[int, bytes]:
+        """Makes a request, and adapts the server's rate to how it went."""
+        limiter, began = self.limiter(address), time.monotonic()
+        try:
+            status, content = await self._request(address, method, target, content_type, body)
+        except (CallFailed, asyncio.CancelledError):  # A caller cancels a call that takes too long.
+            limiter.pace.failed(began)
+            raise
+        if status == 429 or status > 500:
+            limiter.pace.failed(began)
+        else:  # A trickle of calls does not show that the server could take more.
+            limiter.pace.answered(began, may_rise=limiter.is_busy and status < 300)
+        return status, content
+
+    async def _request(
         self, address: Address, method: str, target: str, content_type: str, body: bytes
     ) -> tuple[int, bytes]:
         headers = {"Content-Type": content_type, "Accept": "application/json"}

@@ -10,6 +10,7 @@ CONSUMERS = Gauge("codabench_queue_consumers", "Workers on the queue, this one i
 RECEIVED = Counter("codabench_queue_messages_received", "Messages taken and stored.", ["queue", "stage"])
 SET_ASIDE = Counter("codabench_queue_messages_set_aside", "Messages that could not be used.", ["queue"])
 REPORT_ERRORS = Counter("codabench_report_errors", "Calls to Codabench's API that failed.", ["queue"])
+CALL_RATE = Gauge("codabench_call_rate_limit", "Calls a second now allowed to the queue's server.", ["queue"])
 UNREPORTED = Gauge("codabench_unreported_submissions", "Submissions whose end Codabench has yet to hear.")
 
 

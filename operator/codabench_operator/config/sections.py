@@ -196,8 +196,9 @@ class LimitSettings(Model):
     """Each log stream is limited to this size. A longer log keeps its start and its end."""
     entries: int = Field(2_000_000, ge=1)
     """A zip file, and a workspace, may hold at most this many files and folders."""
-    codabench_calls_per_second: float = Field(5, gt=0)
-    """The bridge calls each Codabench server at most at this rate, with bursts of four seconds' worth."""
+    codabench_calls_per_second: float = Field(50, gt=0)
+    """The bridge never calls a Codabench server faster than this, apart from short bursts. Below it, the rate
+    follows how well the server answers."""
 
 
 class Timeouts(Model):

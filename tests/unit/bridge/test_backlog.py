@@ -58,3 +58,9 @@ def test_a_scoring_message_is_looked_for_even_while_paused():
     ingested = run({**RUNNING, "stages": {"ingestion": stage}, "gateway": {"reports": reports}})
     assert room(ingested, control=["pause"]).awaits_scoring
     assert not room(run(RUNNING)).awaits_scoring
+
+
+def test_a_stored_pile_that_waits_for_its_participants_cap_takes_nobodys_room():
+    found = room(*[run(QUEUED)] * 5, run(RUNNING), maxRunningPerParticipant=1, maxRunning=2)
+    assert not found.for_participant("7")
+    assert found.for_participant("8")

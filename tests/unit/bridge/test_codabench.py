@@ -1,6 +1,7 @@
 """Redirects and requests to slow down, from a server on loopback."""
 
 import ssl
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
@@ -8,7 +9,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from codabench_operator.bridge import rate_limit
-from codabench_operator.bridge.codabench import Codabench, Declined, form
+from codabench_operator.bridge.codabench import CallFailed, Codabench, Declined, form
 from codabench_operator.bridge.message import Address
 from codabench_operator.bridge.rate_limit import Lane
 from tests.unit.bridge.builders import SECRET
@@ -17,7 +18,7 @@ from tests.unit.bridge.builders import SECRET
 @pytest.fixture
 async def site():
     """It gives `site.answer` under /api, and a submission under /moved."""
-    site = SimpleNamespace(bodies=[], api=Codabench(ssl.create_default_context(), 5))
+    site = SimpleNamespace(bodies=[], api=Codabench(ssl.create_default_context(), 50))
 
     async def front(_):
         return site.answer
@@ -49,9 +50,7 @@ async def test_the_secret_follows_no_redirect_to_another_host(site):
 
 
 @pytest.mark.parametrize("status", [429, 503])
-async def test_retry_after_holds_that_servers_calls_and_no_others(site, status, monkeypatch):
-    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
-    monkeypatch.setattr(rate_limit, "time", clock)
+async def test_retry_after_holds_that_servers_calls_and_no_others(site, status, clock):
     site.answer = web.Response(status=status, headers={"Retry-After": "600"})
     with pytest.raises(Declined):
         await site.api.update(site.address, form(site.address))
@@ -64,3 +63,27 @@ async def test_retry_after_holds_that_servers_calls_and_no_others(site, status, 
     clock.now = 600
     limiter.grant()
     assert ticket.done()
+
+
+@pytest.mark.parametrize(
+    ("statuses", "is_busy", "rate"),
+    [
+        ([200], True, 5.4),
+        ([200], False, 5),
+        ([429], True, 2.5),
+        ([502], True, 2.5),
+        ([503], True, 2.5),
+        ([404], True, 5),
+        ([500] * 20, True, 5),
+        ([500, 200], False, 2.5),
+    ],
+)
+async def test_the_rate_follows_the_replies(site, clock, statuses, is_busy, rate):
+    limiter = site.api.limiter(site.address)
+    for _ in range(rate_limit.MAX_BURST if is_busy else 1):
+        limiter.request(Lane.RESULT)
+    for status in statuses:
+        site.answer = web.json_response({"status": "Running"}, status=status)
+        with suppress(CallFailed):
+            await site.api.update(site.address, form(site.address))
+    assert limiter.pace.rate == rate

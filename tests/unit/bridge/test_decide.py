@@ -7,6 +7,8 @@ from codabench_operator.bridge.codabench import RemoteSubmission, State
 from codabench_operator.bridge.progress import DIALECT, Progress, StopCause
 from codabench_operator.bridge.rate_limit import Lane
 from codabench_operator.bridge.report.decide import (
+    PREPARING_DELAY,
+    RUNNING_DELAY,
     Close,
     Idle,
     Pause,
@@ -24,9 +26,12 @@ from codabench_operator.config.settings import Settings
 from codabench_operator.messages import footer, status_text
 from tests.unit.bridge.builders import NOW, submission
 
-LATER = NOW + timedelta(seconds=1)
+# A Submission is made at `NOW`, and is looked at when its first status is due.
+DUE = NOW + PREPARING_DELAY
+LATER = DUE + timedelta(seconds=1)
 SCORING = {"scoring": {"program": {"files": {}}}}
 SUCCEEDED = submission(spec=SCORING, phase="Succeeded", scores={"a": 1, "b": 2}, completionTime=NOW)
+NOTED = submission(phase="Succeeded", notes=[{"message": "A note."}])
 FAILED = submission(phase="Failed", message="It crashed: 'canary'", publicMessage="It crashed.")
 AWAITING = submission(phase="AwaitingScoring")
 IN_REVIEW = submission(phase="AwaitingApproval", annotations={DIALECT: "newer"})
@@ -40,7 +45,7 @@ def at(stage, state):
     return submission(spec=SCORING, phase="Scoring", stages=stages)
 
 
-def step(about, remote=None, *, now=NOW, site=None, server_errors=0, **progress):
+def step(about, remote=None, *, now=DUE, site=None, server_errors=0, **progress):
     remote = RemoteSubmission(remote) if isinstance(remote, str) else remote
     return decide(Situation(about, Progress(**progress), remote, site or Settings(), "w", now, server_errors))
 
@@ -67,10 +72,13 @@ def finished(*keys):
         (IN_REVIEW, {}, "Awaiting validation", status_text.IN_REVIEW),
         (IN_REVIEW, {"lacks_review_status": True}, "Preparing", status_text.IN_REVIEW),
         (submission(phase="AwaitingApproval"), {"told": "Preparing"}, "Preparing", status_text.IN_REVIEW),
-        (SUCCEEDED, {}, "Running", "scoring_hostname-w"),
+        (SUCCEEDED, {}, "Finished", "scoring_hostname-w"),
+        (NOTED, {}, "Running", "scoring_hostname-w"),
+        (NOTED, {"running": "scoring"}, "Finished", "A note."),
         (SUCCEEDED, {"running": "scoring"}, "Finished", ""),
-        (SUCCEEDED, {"finishing": True, "scores": "Accepted", "settled": True}, "Finished", ""),
-        (FAILED, {}, "Failed", f"It crashed. {status_text.SEE_THE_LOG}"),
+        (SUCCEEDED, {"finishing": True, "scores": "Accepted", "settled": True}, "Finished", None),
+        (FAILED, {}, "Running", "ingestion_hostname-w"),
+        (FAILED, {"told": "Preparing"}, "Failed", f"It crashed. {status_text.SEE_THE_LOG}"),
         (
             submission(spec={"cancelled": True}),
             {},
@@ -117,6 +125,24 @@ def test_each_report_follows_a_read_and_none_overwrites_an_end(about, progress, 
 )
 def test_an_older_status_read_back_repeats_nothing(about, progress):
     assert isinstance(step(about, "Preparing", **progress), Idle)
+
+
+@pytest.mark.parametrize(
+    ("about", "delay"),
+    [
+        (submission(), PREPARING_DELAY),
+        (at("ingestion", "Starting"), PREPARING_DELAY),
+        (at("ingestion", "Running"), RUNNING_DELAY),
+        (at("scoring", "Running"), RUNNING_DELAY),
+    ],
+)
+def test_progress_is_shown_only_once_it_has_lasted(about, delay):
+    assert step(about, "Submitted", now=NOW) == Idle(NOW + delay)
+    assert isinstance(step(about, "Submitted", now=NOW + delay), SendStatus)
+
+
+def test_a_rerun_is_not_stopped_by_the_name_of_its_last_scorer():
+    assert step(AWAITING, RemoteSubmission("Submitted", "scoring_hostname-x")).state == "Scoring"
 
 
 def test_only_the_scores_that_are_missing_are_posted():
@@ -167,9 +193,9 @@ def test_scores_that_were_posted_before_review_was_required_are_not_held():
 def test_the_end_is_told_after_the_footer_but_does_not_wait_long_for_it():
     failed = submission(phase="Failed", reason="PodLost", message="It was lost.", completionTime=NOW)
     waiting = step(failed, "Running")
-    assert step(failed, "Running", now=waiting.until).state == "Failed"
+    assert step(failed, "Running", now=waiting.until, told="Running").state == "Failed"
     failed.status.gateway.footer_sha256 = footer.sha256(failed)
-    assert step(failed, "Running").state == "Failed"
+    assert step(failed, "Running", told="Running").state == "Failed"
 
 
 @pytest.mark.parametrize(
@@ -240,7 +266,7 @@ def test_no_status_text_quotes_a_program_under_any_policy(policy):
     noted = submission(phase="Succeeded", notes=[{"message": "A key was left out.", "detail": "'canary'"}])
     pointer, shortened = (status_text.LOGS_WITHHELD, True) if policy else (status_text.SEE_THE_LOG, False)
 
-    assert step(FAILED, "Running", site=site) == SendStatus(
+    assert step(FAILED, "Running", site=site, told="Running") == SendStatus(
         State.FAILED, status_text.Text(f"It crashed. {pointer}", shortened)
     )
     assert status_text.notes(noted, site).words == f"A key was left out. {pointer}"
@@ -261,4 +287,4 @@ def test_a_programs_words_cannot_name_a_worker_or_break_the_request():
 )
 def test_a_long_backlog_is_told_nothing_until_it_starts(status, open_reports, expected):
     waiting = submission(phase="Pending", **status)
-    assert decide(Situation(waiting, Progress(), None, Settings(), "w", NOW, 0, open_reports)) == expected
+    assert decide(Situation(waiting, Progress(), None, Settings(), "w", DUE, 0, open_reports)) == expected

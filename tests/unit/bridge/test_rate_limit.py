@@ -1,20 +1,13 @@
 """The limit on calls to one Codabench, under a clock that stands still until a test moves it."""
 
-from types import SimpleNamespace
+import asyncio
 
 import pytest
 
 from codabench_operator.bridge import rate_limit
 from codabench_operator.bridge.codabench import CallFailed, Declined
-from codabench_operator.bridge.rate_limit import QUIET_SECONDS, Lane, RateLimiter
+from codabench_operator.bridge.rate_limit import QUIET_SECONDS, Lane, RateLimiter, Tickets
 from codabench_operator.bridge.report.reporter import _Schedule
-
-
-@pytest.fixture
-def clock(monkeypatch):
-    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
-    monkeypatch.setattr(rate_limit, "time", clock)
-    return clock
 
 
 def drained(rate):
@@ -91,3 +84,17 @@ async def test_a_backlog_is_polled_once_a_second_whatever_the_rate(clock):
         assert sum(ticket.done() for ticket in tickets) == seconds
         clock.now += 1
         limiter.grant()
+
+
+async def test_a_ticket_moves_to_a_more_urgent_lane_and_wakes_its_holder(clock):
+    limiter, woken = drained(1), asyncio.Queue()
+    tickets = Tickets(woken.put_nowait)
+    assert not tickets.take("other", limiter, Lane.POLL)
+    assert not tickets.take("run", limiter, Lane.POLL)
+    assert not tickets.take("run", limiter, Lane.RESULT)
+    clock.now += 1
+    limiter.grant()
+
+    assert await woken.get() == "run"
+    assert tickets.take("run", limiter, Lane.RESULT)
+    assert not tickets.take("run", limiter, Lane.RESULT)

@@ -4,7 +4,8 @@ A consumer is sent every kind of message, so such a queue is polled instead. Cod
 the highest priority. They are therefore found at the head of the queue, however long the backlog is.
 """
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 from codabench_operator.admin_api.control import Control
 from codabench_operator.api.status import Phase
@@ -18,6 +19,16 @@ from codabench_operator.reasons import Wait
 _NOT_WAITING = (None, Wait.STARTING, Wait.PREPARING, Wait.RETRYING)
 
 
+def _within_caps(submissions: Iterable[Submission], settings: Settings) -> Iterator[Submission]:
+    """Leaves out those that wait only for their participant's other runs, since they take nobody's room."""
+    counts: Counter[tuple[str, str]] = Counter()
+    for submission in sorted(submissions, key=lambda it: not it.status.start_time):
+        owner = submission.queue, submission.participant
+        counts[owner] += 1
+        if submission.status.start_time or not 0 < settings.participant_cap(submission.queue) < counts[owner]:
+            yield submission
+
+
 class Capacity:
     """What one queue can still start, judged from the Submissions that the bridge has in hand."""
 
@@ -25,7 +36,8 @@ class Capacity:
         self, queue: str, submissions: Iterable[Submission], settings: Settings, control: Control
     ) -> None:
         self._queue, self._settings, self._control = queue, settings, control
-        in_hand = [it for it in submissions if not has_ended(it) and it.status.scores is None]
+        unscored = (it for it in submissions if not has_ended(it) and it.status.scores is None)
+        in_hand = list(_within_caps(unscored, settings))
         # What a paused queue has stored takes no turn from the others.
         self._all = [it for it in in_hand if it.status.start_time or not control.pause(it.queue)]
         self._own = [it for it in in_hand if it.queue == queue]

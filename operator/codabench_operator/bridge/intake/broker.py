@@ -27,13 +27,13 @@ from codabench_operator.bridge import metrics
 from codabench_operator.bridge.intake import celery_control
 from codabench_operator.bridge.intake.backlog import Capacity
 from codabench_operator.bridge.intake.handler import SHARED_QUEUE, Intake
+from codabench_operator.bridge.intake.search import Search
 from codabench_operator.bridge.report.reporter import Reporter
 from codabench_operator.bridge.report.tracker import ReportTracker
 from codabench_operator.config.settings import Settings
 from codabench_operator.kube.client import SECRETS, ApiError, Kube
 from codabench_operator.kube.control import ControlWatch
 from codabench_operator.kube.events import post_event
-from codabench_operator.protocol import Stage
 from codabench_operator.service.logs import without_urls
 
 log = logging.getLogger(__name__)
@@ -45,9 +45,8 @@ CALL_SECONDS = 15
 POLL_SECONDS = 5
 REQUEUE_SECONDS = 2
 MAX_BACKOFF = 10.0
-# A shared backlog is polled this often, and searched this deep for a participant who is below the cap.
-PULL_SECONDS = 0.5
-MAX_PASSED_OVER = 50
+PULL_SECONDS = 0.5  # A shared backlog is polled this often.
+PROBE_SECONDS = 1.0
 
 
 @dataclass
@@ -71,6 +70,20 @@ def broker_url(given: str, *, tls: bool) -> URL:
         raise ValueError("the broker URL must look like pyamqp://USER:PASSWORD@HOST:PORT/VHOST")
     tls = tls or url.scheme == "amqps" or url.query.get("ssl", "").lower() in ("1", "true")
     return url.with_scheme("amqps" if tls else "amqp").with_query(heartbeat=HEARTBEAT_SECONDS)
+
+
+@dataclass
+class _Backlog:
+    """A queue that is polled, on a channel that has no other unacknowledged messages."""
+
+    queue: AbstractQueue
+
+    async def next(self) -> AbstractIncomingMessage | None:
+        return await self.queue.get(fail=False, timeout=CALL_SECONDS)
+
+    async def hand_back(self) -> None:
+        channel = await self.queue.channel.get_underlay_channel()
+        await channel.basic_nack(delivery_tag=0, multiple=True, requeue=True)  # The tag 0 means all.
 
 
 class Consumer:
@@ -97,6 +110,11 @@ class Consumer:
         self._tracker = tracker
         self._intake = intake
         self._reporter = reporter
+        self._search: Search[AbstractIncomingMessage] = Search(
+            self._capacity, lambda message: intake.new_run(message.headers, message.body)
+        )
+        self._mailbox: AbstractQueue | None = None  # It is set while revokes can arrive.
+        reporter.revokes.probes[name] = self._mailbox_answers
         metrics.CONNECTED.labels(name).set_function(lambda: self.health.connected)
         metrics.MESSAGES.labels(name).set_function(lambda: self.health.messages or 0)
         metrics.CONSUMERS.labels(name).set_function(lambda: self.health.consumers or 0)
@@ -113,6 +131,7 @@ class Consumer:
                 await asyncio.wait([session])
             finally:
                 session.cancel()
+                self._mailbox = None
             error = ConnectionError("the connection broke") if session.cancelled() else session.exception()
             if not error:  # The queue is to be polled instead of consumed, or the reverse.
                 continue
@@ -152,9 +171,11 @@ class Consumer:
                 channel = await connection.channel(publisher_confirms=False)
                 channel.close_callbacks.add(lambda *_: lost.set())
                 (await channel.get_underlay_channel()).on_consumer_cancel_callbacks.add(lambda _: lost.set())
+                mailbox = await self._open_mailbox(channel)
+                self._reporter.check_all(self._name)  # revokes sent while disconnected are lost
+                self._mailbox = mailbox
                 queue = await self._subscribe(connection, channel)
             log.info("Queue %s: connected as %s", self._name, self._node)
-            self._reporter.check_all(self._name)  # revokes sent while disconnected are lost
             while not lost.is_set():
                 await self._poll_queue(channel)
                 if await self._url_has_changed(configured_url):
@@ -164,7 +185,7 @@ class Consumer:
                         return
                     self.health.takes_entries = not self._control.control.intake_pause(self._name)
                     if self._pulls and not lost.is_set():
-                        await self._pull(connection, queue)
+                        await self._search.pull(_Backlog(queue), partial(self._receive, connection))
                     with suppress(TimeoutError):
                         await asyncio.wait_for(lost.wait(), PULL_SECONDS)
             raise ConnectionError("the broker ended the subscription")
@@ -178,33 +199,29 @@ class Consumer:
         submissions = (report.submission for report in self._tracker.reports.values())
         return Capacity(self._name, submissions, self._settings, self._control.control)
 
-    async def _pull(self, connection: AbstractConnection, queue: AbstractQueue) -> None:
-        """Takes the messages that can be acted on now. The broker puts the others back in their places."""
-        passed_over: list[AbstractIncomingMessage] = []
-        while len(passed_over) < MAX_PASSED_OVER and (
-            (capacity := self._capacity()).for_anyone or capacity.awaits_scoring
-        ):
-            if not (message := await queue.get(fail=False, timeout=CALL_SECONDS)):
-                break
-            if not (stage := self._intake.can_wait(message.headers, message.body, capacity)):
-                await self._receive(connection, message)
-                continue
-            passed_over.append(message)
-            if stage is Stage.INGESTION and not capacity.for_anyone:
-                break
-        for message in passed_over:
-            await message.nack(requeue=True)
+    async def _mailbox_answers(self) -> bool:
+        """The broker sends its answer behind any revoke that the mailbox has had."""
+        if not self._mailbox:
+            return False
+        # The call is a separate task, since aio-pika closes a channel whose call is cancelled.
+        call = asyncio.create_task(self._mailbox.declare(timeout=CALL_SECONDS))
+        call.add_done_callback(lambda _: call.cancelled() or call.exception())
+        await asyncio.wait([call], timeout=PROBE_SECONDS)
+        return call.done() and not call.cancelled() and not call.exception()
 
-    async def _subscribe(self, connection: AbstractConnection, channel: AbstractChannel) -> AbstractQueue:
-        """Declares what Celery would, with the same arguments, since RabbitMQ refuses any others."""
-        await channel.set_qos(prefetch_count=PREFETCH)
+    async def _open_mailbox(self, channel: AbstractChannel) -> AbstractQueue:
+        """Subscribes to Celery's control commands."""
         commands = await channel.declare_exchange(celery_control.EXCHANGE, ExchangeType.FANOUT)
         replies = await channel.declare_exchange(celery_control.REPLY_EXCHANGE, ExchangeType.DIRECT)
         # Codabench's worker panel finds workers by queue names of this form.
         mailbox = await channel.declare_queue(f"{self._node}.{celery_control.EXCHANGE}", exclusive=True)
         await mailbox.bind(commands, routing_key="")
         await mailbox.consume(partial(self._handle_control, replies), no_ack=True)
+        return mailbox
 
+    async def _subscribe(self, connection: AbstractConnection, channel: AbstractChannel) -> AbstractQueue:
+        """Declares what Celery would, with the same arguments, since RabbitMQ refuses any others."""
+        await channel.set_qos(prefetch_count=PREFETCH)
         runs = await channel.declare_exchange(celery_control.QUEUE, ExchangeType.DIRECT, durable=True)
         queue = await channel.declare_queue(
             celery_control.QUEUE, durable=True, arguments={"x-max-priority": 10}

@@ -12,7 +12,6 @@ from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge import codabench, manifests, message, metrics
 from codabench_operator.bridge.codabench import CallFailed, Codabench, RemoteSubmission
-from codabench_operator.bridge.intake.backlog import Capacity
 from codabench_operator.bridge.message import Address, InvalidMessage, RunMessage
 from codabench_operator.bridge.progress import PROGRESS, Progress, StopCause
 from codabench_operator.bridge.rate_limit import Lane
@@ -77,14 +76,13 @@ class Intake:
         metrics.RECEIVED.labels(self._name, run.stage).inc()
         return None
 
-    def can_wait(self, headers: Mapping[str, object], body: bytes, capacity: Capacity) -> Stage | None:
-        """Returns the stage of a message for which there is no room, or None if it is to be taken."""
+    def new_run(self, headers: Mapping[str, object], body: bytes) -> RunMessage | None:
+        """Returns the run that a message would add, or None if the message needs no room."""
         try:
             run = message.parse(headers, body)
         except InvalidMessage:
             return None
-        is_ours = self._name_of(run.address) in self._tracker.store
-        return None if is_ours or capacity.for_participant(str(run.participant)) else run.stage
+        return None if self._name_of(run.address) in self._tracker.store else run
 
     def _is_erased(self, address: Address) -> bool:
         names = (manifests.name_for(queue, address) for queue in self._settings.queues)
@@ -130,6 +128,8 @@ class Intake:
             body["metadata"]["annotations"][STOPPED_ANNOTATION] = StopCause.ENDED
         body["metadata"]["annotations"][PROGRESS] = progress.text()
         created = await self._create_submission(body)
+        if report := self._tracker.reports.get(name):
+            report.reply = remote
         await self._store_urls(created, run)
         log.info("Took the %s message of submission %d", run.stage, run.address.id)
         return created

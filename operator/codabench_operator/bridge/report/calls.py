@@ -61,7 +61,8 @@ async def send_status(
     fields = {"status": step.state.value, "status_details": step.text.words}
     if md5 and not progress.md5_told:
         fields["md5"] = md5
-    if may_append and step.state in (State.FINISHED, State.FAILED) and step.text.words:
+    explains_end = step.state in (State.FINISHED, State.FAILED) and step.text.words and not step.stage
+    if may_append and explains_end:
         fields |= _append_to_log(report, step.text.words)
     if step.text.remark:
         await report.patch({"metadata": {"annotations": {names.REMARK_ANNOTATION: step.text.remark}}})
@@ -90,7 +91,8 @@ async def send_status(
     progress = report.progress
     progress.told, report.told_wait = step.state, ""
     progress.review_told = step.text.words == status_text.IN_REVIEW
-    progress.md5_told |= "md5" in fields
+    # The task that `Scoring` starts on Codabench often saves the row as it was before.
+    progress.md5_told |= "md5" in fields and step.state is not State.SCORING
     progress.scoring_asked |= step.state is State.SCORING
     if step.state is State.RUNNING:
         progress.running = step.stage

@@ -1,7 +1,11 @@
 """Pure functions that decide the next step in reporting a Submission to Codabench.
 
-Codabench stores any status over any other, so every write follows a read. It saves whole rows, so a read can
-show an older status than the last one written: that alone never proves that a write was lost.
+Codabench stores any status over any other, so every write follows a reply that shows no end. It saves whole
+rows, so a read can show an older status than the last one written: that alone never proves that a write was
+lost.
+
+A short run takes five calls: a read when its message comes, `Scoring`, `Finished`, the scores, and a read
+that checks the end. The two statuses carry the worker's name.
 """
 
 from dataclasses import dataclass
@@ -22,6 +26,9 @@ from codabench_operator.protocol import Stage
 
 REPORT_TIMEOUT = timedelta(days=5)  # as long as Codabench's own URLs last
 FOOTER_WAIT = timedelta(seconds=15)  # the final status waits this long for the log's footer to be uploaded
+# A status that only shows progress waits this long, so a run that is over by then never sends it.
+PREPARING_DELAY = timedelta(seconds=5)
+RUNNING_DELAY = timedelta(seconds=3)
 ERRORS_OF_A_DELETED_ROW = 3
 # With more open reports than this, a Submission costs no call but slow polls until it starts. It stays
 # `Submitted` on Codabench, as it would while it waited for the stock worker.
@@ -41,6 +48,7 @@ class SendStatus:
     state: State
     text: Text
     stage: Stage | None = None
+    """The text names the worker of this stage."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +98,7 @@ class Situation:
     submission: Submission
     progress: Progress
     remote: RemoteSubmission | None
-    """Codabench's reply of a moment ago, if there is one."""
+    """Codabench's latest reply, if it still holds."""
     site: Settings
     worker: str
     now: datetime
@@ -140,18 +148,27 @@ def check_interval(submission: Submission, usual: float, now: datetime) -> float
     return min(max(usual, age / 20), usual * 10)
 
 
+def preparing_time(submission: Submission) -> datetime:
+    """Returns the time from which Codabench is told that a run has yet to start, and why."""
+    return submission.metadata.creation_timestamp + PREPARING_DELAY
+
+
 def _decide_while_running(at: Situation) -> Step:
     submission, remote = at.submission, at.remote
     if remote and remote.over:
         return Stop(StopCause.ENDED)
-    if remote and not submission.spec.scoring and status_text.names_a_scorer(remote.details):
+    if remote and not submission.spec.scoring and _is_being_scored(remote):
         return Stop(StopCause.TAKEN)
     if _has_predictions(submission):
         return _ask_for_scoring(at)
     update = _progress_to_report(at)
-    if update is None:
-        return Idle()
-    return update if remote else ReadStatus()
+    return update if remote or isinstance(update, Idle) else ReadStatus()
+
+
+def _is_being_scored(remote: RemoteSubmission) -> bool:
+    """A newer server's re-run starts from the same row, whose text may still name its last scorer."""
+    has_begun = remote.state in (State.PREPARING, State.RUNNING, State.SCORING)
+    return has_begun and status_text.names_a_scorer(remote.details)
 
 
 def _has_predictions(submission: Submission) -> bool:
@@ -175,32 +192,37 @@ def _ask_for_scoring(at: Situation) -> Step:
     return SendStatus(State.SCORING, status_text.worker(Stage.INGESTION, at.worker))
 
 
-def _progress_to_report(at: Situation) -> SendStatus | None:
+def _progress_to_report(at: Situation) -> SendStatus | Idle:
     status, progress = at.submission.status, at.progress
     if status.phase is Phase.AWAITING_APPROVAL:
         return _review_status_to_report(at)
-    if not status.start_time and at.open_reports > LONG_BACKLOG:
-        return None
     is_scoring = status.phase is Phase.SCORING or at.submission.spec.predictions
     stage = Stage.SCORING if is_scoring else Stage.INGESTION
     current = status.stages.get(stage)
     reported_running = progress.told == State.RUNNING and progress.running is stage
     if current and current.state is StageState.RUNNING:
-        return None if reported_running else _running(at, stage)
+        if reported_running:
+            return Idle()
+        due = (current.start_time or current.create_time) + RUNNING_DELAY
+        return Idle(due) if at.now < due else _running(at, stage)
+    if at.now < preparing_time(at.submission):
+        return Idle(preparing_time(at.submission))
+    if not status.start_time and at.open_reports > LONG_BACKLOG:
+        return Idle()
     is_waiting = status.phase is Phase.PENDING or bool(current and current.state is not StageState.ENDED)
-    # A lost reply to `Scoring` leaves `told` at the ingestion's `Running`, which is no reason to go back.
+    # A lost reply to `Scoring` leaves `told` as it was, which is no reason to go back.
     is_retry = reported_running and is_waiting
-    if not progress.told or is_retry:
+    if not (progress.told or progress.ask_again_time) or is_retry:
         return SendStatus(State.PREPARING, status_text.worker(stage, at.worker), stage)
-    return None
+    return Idle()
 
 
-def _review_status_to_report(at: Situation) -> SendStatus | None:
+def _review_status_to_report(at: Situation) -> SendStatus | Idle:
     is_older = at.submission.metadata.annotations.get(DIALECT) == Dialect.OLDER
     # The fallback is `Preparing`, since Codabench fails a submission that is `Running` for a day.
     state = State.PREPARING if is_older or at.progress.lacks_review_status else State.IN_REVIEW
     is_known = at.progress.told == state and (state is State.IN_REVIEW or at.progress.review_told)
-    return None if is_known else SendStatus(state, Text(status_text.IN_REVIEW))
+    return Idle() if is_known else SendStatus(state, Text(status_text.IN_REVIEW))
 
 
 def _decide_after_end(at: Situation) -> Step:
@@ -242,7 +264,7 @@ def _failure_to_report(at: Situation) -> SendStatus | None:
     if REFUSAL_ANNOTATION in annotations:
         return SendStatus(State.FAILED, status_text.refusal(annotations[REFUSAL_ANNOTATION]))
     if submission.status.phase is Phase.FAILED:
-        return SendStatus(State.FAILED, status_text.failure(submission, at.site))
+        return _unnamed_worker(at) or SendStatus(State.FAILED, status_text.failure(submission, at.site))
     if submission.status.phase is not Phase.SUCCEEDED:
         return SendStatus(State.FAILED, status_text.stopped_by_host(submission))
     if at.progress.scores is ScoresState.REFUSED:
@@ -253,14 +275,25 @@ def _failure_to_report(at: Situation) -> SendStatus | None:
     return None
 
 
+def _unnamed_worker(at: Situation) -> SendStatus | None:
+    """Returns a brief status with the worker's name, for an end whose own text leaves no room for it."""
+    progress = at.progress
+    if progress.told in _ENDS or progress.finishing or progress.running is Stage.SCORING:
+        return None
+    if at.submission.status.phase is Phase.SUCCEEDED or Stage.SCORING in at.submission.status.stages:
+        return _running(at, Stage.SCORING)
+    return None if progress.told else _running(at, Stage.INGESTION)
+
+
 def _finish(at: Situation, remote: RemoteSubmission) -> Step:
     """`Finished` goes first: the leaderboard rule that the scores set off skips any other status."""
     progress = at.progress
     scores = at.submission.outgoing_scores(at.submission.status.scores or {}, at.site)
     if remote.state != State.FINISHED:
-        if progress.running is not Stage.SCORING and not progress.finishing:
-            return _running(at, Stage.SCORING)  # this brief status tells Codabench the worker's name
-        return SendStatus(State.FINISHED, status_text.notes(at.submission, at.site))
+        notes = status_text.notes(at.submission, at.site)
+        if not notes.words and progress.running is not Stage.SCORING:
+            return SendStatus(State.FINISHED, status_text.worker(Stage.SCORING, at.worker), Stage.SCORING)
+        return _unnamed_worker(at) or SendStatus(State.FINISHED, notes)
     if progress.scores is ScoresState.UNSENT:
         # Posting a key twice would store it twice.
         stored = remote.score_keys or frozenset()

@@ -1,6 +1,5 @@
 """Relays program output to the participant's browser. Best effort: the complete logs go to the storage."""
 
-import asyncio
 import codecs
 import json
 import logging
@@ -16,7 +15,7 @@ from codabench_operator.bridge.codabench import CallFailed, Codabench, LiveView
 from codabench_operator.bridge.gateway_client import GatewayClient, GatewayError
 from codabench_operator.bridge.message import Address
 from codabench_operator.bridge.progress import DIALECT
-from codabench_operator.bridge.rate_limit import Lane
+from codabench_operator.bridge.rate_limit import Lane, Tickets
 from codabench_operator.bridge.report.report_state import ProgressConflict, ReportState, pending
 from codabench_operator.bridge.report.tracker import ReportTracker
 from codabench_operator.protocol import STREAMS
@@ -74,8 +73,9 @@ class LiveLog:
         self._tracker = tracker
         self._pauses: dict[str, tuple[float, object]] = {}
         self._views: dict[str, tuple[LiveView, float]] = {}  # A view comes with the time of its last use.
-        self._tickets: dict[str, asyncio.Future[None]] = {}  # A notice waits here for the rate limiter.
         self._work = WorkQueue("live-log", self._reconcile)
+        # A run may start long before a backlog's notices have all gone out, so none is waited for.
+        self._tickets = Tickets(self._work.add)
         tracker.subscribe(self._work.add)
 
     async def run(self) -> None:
@@ -94,13 +94,15 @@ class LiveLog:
         report = self._tracker.reports.get(name)
         if not report or report.progress.closed or report.deleted:
             self._pauses.pop(name, None)
-            self._drop_ticket(name)
+            self._tickets.drop(name)
             return None
         status = report.submission.status
         started = [stage.state for stage in status.stages.values() if stage.start_time]
         if status.start_time or report.told_wait in ("", report.shown_wait):
-            self._drop_ticket(name)
-        elif report.address and self._has_token(name, report.address):
+            self._tickets.drop(name)
+        elif report.address and self._tickets.take(
+            name, self._api.limiter(report.address), Lane.BACKLOG_POLL
+        ):
             await self._show_wait(report, report.address)
         if not started or report.submission.spec.cancelled:
             return None
@@ -132,20 +134,8 @@ class LiveLog:
         self._pauses[name] = time.monotonic() + BATCH_SECONDS, state
         return BATCH_SECONDS if StageState.RUNNING in started else None
 
-    def _has_token(self, name: str, address: Address) -> bool:
-        """Does not wait, since the run may start long before a backlog's notices have all gone out."""
-        if name not in self._tickets:
-            self._tickets[name] = self._api.limiter(address).request(Lane.BACKLOG_POLL)
-            self._tickets[name].add_done_callback(lambda _: self._work.add(name))
-        return self._tickets[name].done()
-
-    def _drop_ticket(self, name: str) -> None:
-        if ticket := self._tickets.pop(name, None):
-            ticket.cancel()
-
     async def _show_wait(self, report: ReportState, address: Address) -> None:
         """Repeats the status text in the live view, since v1.25 shows that text only beside `Failed`."""
-        self._drop_ticket(report.name)
         words = report.shown_wait = report.told_wait
         kind = _KINDS[report.submission.metadata.annotations.get(DIALECT, Dialect.OLDER)]["scoring"]
         frame = json.dumps({"kind": kind, "message": f"{words}\n"})

@@ -11,7 +11,7 @@ from codabench_operator.api.names import UNREPORTED_ANNOTATION
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.receipt import Outcome
 from codabench_operator.api.submission import SitePolicies, Submission
-from codabench_operator.bridge.codabench import CallFailed, Declined, NotSent, form
+from codabench_operator.bridge.codabench import CallFailed, Declined, NotSent, RemoteSubmission, form
 from codabench_operator.bridge.gateway_client import GatewayClient, GatewayError
 from codabench_operator.bridge.message import Address
 from codabench_operator.bridge.progress import PROGRESS, Progress
@@ -62,6 +62,7 @@ class ReportState:
         self._saved = self._progress_store.text
         self.progress = Progress.read(self._saved)
         self.unsaved_polls = 0
+        self.reply: RemoteSubmission | None = None  # Codabench gave this answer to the latest call.
         self.told_wait = ""  # The status text gives this reason for the wait.
         self.shown_wait = ""  # The live view shows this one.
         self._unrecorded: list[Sending] = []  # If these are lost, the pending entries stand.
@@ -226,4 +227,5 @@ class ReportState:
         stored = self._progress_store.text
         if stored != self._saved:
             self.progress, self._saved = Progress.read(stored), stored
+            self.reply = None
             raise ProgressConflict

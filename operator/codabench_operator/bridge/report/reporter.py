@@ -6,8 +6,10 @@ import math
 import random
 import socket
 import time
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from typing import assert_never
+from weakref import WeakValueDictionary
 
 from codabench_operator.api.base import now
 from codabench_operator.api.names import STOPPED_ANNOTATION
@@ -17,10 +19,11 @@ from codabench_operator.bridge import manifests, metrics
 from codabench_operator.bridge.codabench import CallFailed, Codabench, Declined, RemoteSubmission
 from codabench_operator.bridge.message import Address
 from codabench_operator.bridge.progress import TASKS, StopCause
-from codabench_operator.bridge.rate_limit import Lane
+from codabench_operator.bridge.rate_limit import Lane, Tickets
 from codabench_operator.bridge.report import calls, decide
 from codabench_operator.bridge.report.line import LineWatch
 from codabench_operator.bridge.report.report_state import ProgressConflict, ReportState
+from codabench_operator.bridge.report.revokes import REVOKE_SECONDS, TRUST_SECONDS, Revokes
 from codabench_operator.bridge.report.tracker import ReportTracker
 from codabench_operator.config.settings import Settings
 from codabench_operator.kube.client import Kube
@@ -34,9 +37,7 @@ log = logging.getLogger(__name__)
 MAX_BACKOFF = 30.0
 MAX_SERVER_ERROR_BACKOFF = 3600.0  # each HTTP 500 costs Codabench's operators an error report
 FAILURES_BEFORE_EVENT = 5
-FRESH_SECONDS = 5.0  # a reply this recent makes the check at the start of a stage unnecessary
-# Codabench revokes first and saves `Cancelled` after. A read in between would save the old status over it.
-REVOKE_SECONDS = 1.0
+FRESH_SECONDS = 5.0  # A reply goes stale if the write that follows it waits this long for its token.
 
 _STOP_MESSAGES = {
     StopCause.REVOKED: "The submission was cancelled on Codabench.",
@@ -59,12 +60,6 @@ class _Schedule:
     told_cause: str | None = None  # The status had this message when the wait was last explained.
     failures: int = 0
     server_errors: int = 0
-    ticket: tuple[Lane, asyncio.Future[None]] | None = None  # its place in the rate limiter's line
-
-    def drop_ticket(self) -> None:
-        if self.ticket:
-            self.ticket[1].cancel()
-        self.ticket = None
 
     def back_off(self, error: CallFailed) -> float:
         """Counts a failed call, and returns the seconds until the next."""
@@ -86,6 +81,9 @@ class Reporter:
         self._settings = settings
         self._schedules: dict[str, _Schedule] = {}
         self._work = WorkQueue("reports", self._reconcile)
+        self._tickets = Tickets(self._work.add)
+        self._leaderboards: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+        self.revokes = Revokes()
         self.line = LineWatch(self._work.add)
         tracker.subscribe(self._work.add)
 
@@ -94,6 +92,7 @@ class Reporter:
 
     async def revoke(self, queue: str, task_ids: list[str]) -> None:
         """Cancels the tasks' Submissions. With participant groups, a revoke can come on any queue."""
+        self.revokes.doubt()
         reports = [
             report
             for name in self._settings.queues
@@ -107,6 +106,7 @@ class Reporter:
             self.check_all(queue)
 
     def check_all(self, queue: str) -> None:
+        self.revokes.doubt()
         for report in self._tracker.of_queue(queue):
             self._check_soon(report)
 
@@ -118,7 +118,8 @@ class Reporter:
 
     async def _reconcile(self, name: str) -> float | None:
         if not (report := self._tracker.reports.get(name)):
-            self._schedules.pop(name, _Schedule()).drop_ticket()
+            self._schedules.pop(name, None)
+            self._tickets.drop(name)
             return None
         schedule = self._schedules.setdefault(name, _Schedule())
         try:
@@ -153,13 +154,16 @@ class Reporter:
                 open_reports=len(self._tracker.reports),
             )
             step = decide.decide(situation)
+            needs_read = isinstance(step, decide.ReadStatus) and address and not has_token
+            if needs_read and (remote := await self._standing_reply(report)):
+                continue
             polling, wake_in = False, None
             if isinstance(step, decide.Idle):
                 wake_in = (step.until - now()).total_seconds() if step.until else None
                 check_in = self._next_check(report, schedule)
                 if check_in > 0 or remote:
                     schedule.failures = schedule.server_errors = 0
-                    schedule.drop_ticket()
+                    self._tickets.drop(report.name)
                     delay = check_in if wake_in is None else min(check_in, wake_in)
                     return None if delay == math.inf else delay
                 step = decide.ReadStatus()
@@ -172,7 +176,8 @@ class Reporter:
             elif not address:
                 return MAX_BACKOFF  # its message is still unacknowledged, and will bring the Secret
             elif has_token:
-                remote = await self._call(report, schedule, address, step, polling=polling) or remote
+                report.reply = None
+                remote = report.reply = await self._call(report, schedule, address, step, polling=polling)
                 has_token, has_called = False, True
                 if remote and remote.phase is not None and not report.submission.codabench_phase:
                     await report.patch({"metadata": {"labels": manifests.phase_label(remote)}})
@@ -189,33 +194,35 @@ class Reporter:
     ) -> bool:
         """Whether the rate limit allows a call now. If not, the report is requeued when it does."""
         lane = decide.lane(report.submission, polling=polling, prompted=schedule.last_call == -math.inf)
-        if not schedule.ticket or (schedule.ticket[0] is not lane and not schedule.ticket[1].done()):
-            schedule.drop_ticket()
-            schedule.ticket = lane, self._api.limiter(address).request(lane)
-            if not schedule.ticket[1].done():
-                schedule.ticket[1].add_done_callback(lambda _: self._work.add(report.name))
-        granted = schedule.ticket[1].done()
-        if granted:
-            schedule.ticket = None
-        return granted
+        return self._tickets.take(report.name, self._api.limiter(address), lane)
+
+    async def _standing_reply(self, report: ReportState) -> RemoteSubmission | None:
+        """Returns the latest reply, if it can serve as the read before a write."""
+        if not (reply := report.reply):
+            return None
+        async with waiting_on_server():
+            holds = await self.revokes.still_holds(report.queue, reply)
+        return report.reply if holds else None
 
     async def _follow_up(self, address: Address, remote: RemoteSubmission | None) -> RemoteSubmission | None:
         """Waits for the token of a further call. Returns the last reply, unless that has gone stale."""
         began = time.monotonic()
         async with waiting_on_server():
             await self._api.limiter(address).request(Lane.FOLLOW_UP)
-        max_age = FRESH_SECONDS + 1 / self._settings.limits.codabench_calls_per_second
+        max_age = FRESH_SECONDS + 1 / self._api.limiter(address).pace.rate
         return None if time.monotonic() - began > max_age else remote
 
     def _next_check(self, report: ReportState, schedule: _Schedule) -> float:
         submission = report.submission
         if report.progress.closed or decide.has_ended(submission):
             return math.inf
+        if report.reply and not self.revokes.came_after(report.reply):  # It may be the intake's.
+            schedule.last_call = max(schedule.last_call, report.reply.asked)
         phase, age = submission.status.phase, time.monotonic() - schedule.last_call
         starts = phase is not schedule.phase and phase in (Phase.INGESTING, Phase.SCORING)
         schedule.phase = phase
-        if starts and age > FRESH_SECONDS:
-            schedule.last_call = -math.inf
+        if starts and age > TRUST_SECONDS:
+            schedule.last_call, report.reply = -math.inf, None
             return 0
         # A new place waits for the next poll. A new cause brings that poll forward.
         cause = submission.status.public_message
@@ -226,6 +233,8 @@ class Reporter:
         return decide.check_interval(submission, usual, now()) - age
 
     def _untold_wait(self, report: ReportState) -> str:
+        if now() < decide.preparing_time(report.submission):
+            return ""
         words = status_text.waiting(report.submission, self.line.place(report.name))
         if report.submission.status.start_time:
             words = status_text.HAS_TURN if report.told_wait else ""
@@ -242,7 +251,7 @@ class Reporter:
     ) -> RemoteSubmission | None:
         last_call, schedule.last_call = schedule.last_call, time.monotonic()
         try:
-            async with waiting_on_server():
+            async with waiting_on_server(), self._leaderboard_lock(report, address, step):
                 match step:
                     case decide.ReadStatus() if polling and (words := self._untold_wait(report)):
                         cause = report.submission.status.public_message
@@ -264,6 +273,20 @@ class Reporter:
         except Exception:
             schedule.last_call = min(last_call, schedule.last_call)
             raise
+        finally:
+            metrics.CALL_RATE.labels(report.queue).set(self._api.limiter(address).pace.rate)
+
+    def _leaderboard_lock(
+        self, report: ReportState, address: Address, step: decide.Step
+    ) -> AbstractAsyncContextManager[None]:
+        """Keeps a participant's posts of scores apart from the calls about their scored submissions.
+
+        A post moves their other submissions on or off the leaderboard. Even a read saves the whole row, and
+        would undo that.
+        """
+        if not (isinstance(step, decide.PostScores) or report.progress.repost_time):
+            return nullcontext()
+        return self._leaderboards.setdefault((address.api, report.submission.participant), asyncio.Lock())
 
     async def _apply(self, report: ReportState, step: decide.Stop | decide.Pause | decide.Close) -> None:
         match step:
