@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from devcluster import Cluster
-from tests.bench import bulk, cost, history, latency, neighbours, scale
+from tests.bench import bulk, cost, history, latency, neighbours, rush, scale
 from tests.bench.instruments import PeakMemory, row
 from tests.bench.timing import Stopwatch, trivial
 from tests.support.codabench_lab import Lab, serve_codabench
@@ -17,7 +17,7 @@ from tests.support.release import ROOT, Release
 from tests.support.released import RELEASES
 
 TIMED_PARTS = ("alone", "twenty", "long-log", "hand-over", "datasets", "neighbours")
-PARTS = (*TIMED_PARTS, "writes", "waiting", "endurance", "scale", "history")
+PARTS = (*TIMED_PARTS, "writes", "calls", "rush", "waiting", "endurance", "scale", "history")
 VALUES = {"cleanup": {"afterSeconds": 3600}}  # so that no clean-up falls into a measurement
 
 
@@ -39,9 +39,9 @@ class Bench:
                 self.cluster.node_run(node, ["rm", "-rf", f"/var/lib/codabench-operator/{release.namespace}"])
 
     @contextmanager
-    def lab(self, values=VALUES, image=None, **install):
+    def lab(self, values=VALUES, image=None, queues=latency.QUEUES, **install):
         with self.release(values, image) as release, self.servers.site(recorded=False) as site:
-            yield Lab(partial(release.install, **install), self.servers, site, latency.QUEUES)
+            yield Lab(partial(release.install, **install), self.servers, site, queues)
 
     def timed(self, parts):
         repeats = self.options.repeats
@@ -72,6 +72,14 @@ class Bench:
         with self.lab() as lab, self.lab(values, image, chart=chart) as released_lab:
             cost.writes(lab, released_lab, RELEASES[0])
 
+    def calls(self):
+        with self.lab() as lab:
+            rush.calls(lab, self.options.repeats)
+
+    def rush(self):
+        with self.lab(scale.VALUES, queues=rush.QUEUES) as lab:
+            rush.throughput(lab, self.options.rush)
+
     def waiting(self):
         with self.lab() as lab:
             cost.waiting(lab, self.options.waiting, self.memory)
@@ -95,6 +103,7 @@ def main():
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--repeats", type=int, default=9, help="of the short rows; long ones get a third")
     parser.add_argument("--datasets", nargs="+", choices=bulk.DATASETS, default=bulk.DATASETS)
+    parser.add_argument("--rush", type=int, default=500, help="submissions, for the part `rush`")
     parser.add_argument("--waiting", type=int, default=5000, help="submissions, for the part `waiting`")
     parser.add_argument("--runs", type=int, default=1000, help="for the part `endurance`")
     parser.add_argument("--backlogs", type=int, nargs=2, default=(500, 5000))

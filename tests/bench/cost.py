@@ -12,11 +12,8 @@ from tests.support.waiting import eventually
 
 WINDOW_SECONDS = 30
 SERVICES = ("controller", "gateway", "bridge")
-# The rate limit would make these runs take hours, and finished ones must leave the cluster.
-ENDURANCE_VALUES = {
-    "limits": {"codabenchCallsPerSecond": 100},
-    "cleanup": {"afterSeconds": 0, "expireAfterSeconds": 1},
-}
+# Finished runs must leave the cluster.
+ENDURANCE_VALUES = {"cleanup": {"afterSeconds": 0, "expireAfterSeconds": 1}}
 BATCH = 10
 
 
