@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from codabench_operator.messages.footer import HEADING
 from devcluster.system import wait_for
 from tests.support.broker import PrivateQueue
 from tests.support.codabench_api import ENDS, Api, Row
@@ -141,6 +142,11 @@ class Entry:
     def stored(self, name: str) -> bytes:
         """What is in the storage under one of the message's keys, such as `scoring_stderr`."""
         return self.site.storage.get(self.folder + name)
+
+    def footed(self, name: str) -> bytes:
+        """A log, once it has its footer. The final status does not wait long for that."""
+        wait_for(f"the footer of {name}", lambda: HEADING.encode() in self.stored(name), TIMEOUT)
+        return self.stored(name)
 
     @property
     def is_over(self) -> bool:

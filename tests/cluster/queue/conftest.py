@@ -44,6 +44,7 @@ def lab(servers, open_lab):
             "one-node": {
                 "placement": {"nodeSelector": {"kubernetes.io/hostname": servers.cluster.node_names[0]}}
             },
+            "no-node": {"placement": {"nodeSelector": {"no": "such"}}},
             "frugal": {**UPLOADS_OFF, "writableDatasets": "Never"},
             "tuned": {
                 "urlRewrite": {"prefix": UNREACHABLE_STORAGE, "replacement": site.storage_origin},

@@ -30,7 +30,7 @@ def ran_once(lab, entry):
 def test_the_bridge_is_killed_in_mid_run_and_within_each_report(lab):
     wait, gate = lab.site.gate()
     running, missed = (lab.submit(task(ingestion=program(PREDICT, wait))) for _ in range(2))
-    eventually(lambda: running.row.frames and missed.row.frames)
+    eventually(lambda: all(it.row.frames and it.row.status == "Running" for it in (running, missed)))
     held = {
         kind: lab.submit(QUICK, RESULT, faults={kind: [Fault.HELD_REPLY]}) for kind in ("Finished", "scores")
     }

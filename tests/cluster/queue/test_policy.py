@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 from kombu import Queue
 
+from codabench_operator.messages.status_text import IN_REVIEW
 from tests.support.broker import QUEUE
 from tests.support.codabench import RESULT, SCORE, program, unzipped, zipped
 from tests.support.codabench_lab import task
@@ -112,7 +113,7 @@ def test_withheld_predictions_on_a_shared_queue_bring_a_warning(lab):
 def test_nothing_leaves_before_the_review(lab, entries, name, status):
     entry = getattr(entries, name)
     lab.run(entry).reaches("AwaitingApproval")
-    eventually(lambda: "review" in (entry.row.details or ""))
+    eventually(lambda: entry.row.details == IN_REVIEW)
 
     assert entry.row.status == status
     assert (entry.row.requests("scores"), entry.row.frames, uploaded(lab, entry)) == (0, [], set())
@@ -121,7 +122,7 @@ def test_nothing_leaves_before_the_review(lab, entries, name, status):
 @pytest.mark.parametrize("name", ["rejected", "probed"])
 def test_a_server_without_the_review_status_leaves_no_failure_on_the_receipt(lab, entries, name):
     entry = getattr(entries, name)
-    eventually(lambda: "review" in (entry.row.details or ""))
+    eventually(lambda: entry.row.details == IN_REVIEW)
 
     def told():
         rows = json.loads(lab.release.cli("receipt", lab.run(entry).name, "--all", "-o", "json").stdout)

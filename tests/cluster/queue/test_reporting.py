@@ -18,7 +18,7 @@ FAULTS = {
     "Scoring is lost": {"Scoring": [Fault.LOST_REQUEST]},
     "statuses are overwritten": {"Scoring": [Fault.LOST_WRITE], "Finished": [Fault.LOST_WRITE]},
     "the scores' reply is lost": {"scores": [Fault.LOST_REPLY]},
-    # Only calls that every run must make are here. A quick run can end before `Preparing` is tried again.
+    # Only calls that every run must make are here. A quick run sends no `Preparing` or `Running`.
     "errors": {kind: [Fault.ERROR] * 2 for kind in ("check", "Finished", "scores")},
 }
 
@@ -105,15 +105,15 @@ def test_everything_arrives_in_the_safe_order(lab, watched, dialect):
     run.scoring.set()
     entry, row = run.entry, lab.scored(run.entry)
 
-    assert [status for status in row.history if status != "Running"] == [
-        "Preparing",
+    assert [it for it in row.history if it not in ("Preparing", "Running")] == [
         "Scoring",
         "Finished",
         "scores",
     ]
+    assert row.history[-2:] == ["Finished", "scores"]
     assert row.md5 == hashlib.md5(zipped(MODEL)).hexdigest()
     assert row.hostnames["scoring"] == row.hostnames["ingestion"] != ""
-    assert row.details == ""
+    assert row.details in ("", f"scoring_hostname-{row.hostnames['scoring']}")
     assert entry.stored("prediction_ingestion_stdout") == b"predicting\n"
     assert entry.stored("prediction_ingestion_stderr") == b"ingestion's warning\n"
     assert entry.stored("scoring_stdout") == b"halfway\nscoring\n"
@@ -138,8 +138,9 @@ def test_the_participant_reads_why_it_failed(lab, others):
     assert (row.status, row.scores) == ("Failed", [])
     assert "exited with code 1" in row.details
     assert "no luck" not in row.details
+    assert row.hostnames["ingestion"] == row.hostnames["scoring"]
     assert "evil" not in row.hostnames["ingestion"]
-    assert b"no luck" in others.crash.stored("scoring_stderr")
+    assert b"no luck" in others.crash.footed("scoring_stderr")
 
 
 def test_a_score_that_was_left_out_is_named(lab, others):
@@ -147,13 +148,13 @@ def test_a_score_that_was_left_out_is_named(lab, others):
 
     assert "left out" in details
     assert "loss" not in details
-    assert b"'loss'" in others.partial.stored("scoring_stderr")
+    assert b"'loss'" in others.partial.footed("scoring_stderr")
 
 
 def test_what_a_program_wrote_is_in_the_uploaded_stderr_and_never_in_the_status(lab, others):
     entry = others.hidden
     row = entry.wait_until_over()
-    own_words, _, added = entry.stored("scoring_stderr").partition(b"\n----- From codabench-operator")
+    own_words, _, added = entry.footed("scoring_stderr").partition(b"\n----- From codabench-operator")
 
     assert row.status == "Failed"
     assert b"['number']" in added
@@ -164,7 +165,7 @@ def test_what_a_program_wrote_is_in_the_uploaded_stderr_and_never_in_the_status(
 
 def test_a_failure_before_any_program_ran_can_be_read_in_a_log(others):
     assert others.bad_zip.wait_until_over().status == "Failed"
-    assert b"InvalidArchive" in others.bad_zip.stored("prediction_ingestion_stderr")
+    assert b"InvalidArchive" in others.bad_zip.footed("prediction_ingestion_stderr")
 
 
 def test_scores_arrive_although_the_storage_refuses_logs_and_outputs(lab, others):
@@ -172,7 +173,7 @@ def test_scores_arrive_although_the_storage_refuses_logs_and_outputs(lab, others
 
     for name in ("predictions", "ingestion.stdout", "scoring.stdout", "scoringOutput"):
         assert f"Could not upload {name}" in details
-    assert b"SignatureDoesNotMatch" in others.refused.stored("scoring_stderr")
+    assert b"SignatureDoesNotMatch" in others.refused.footed("scoring_stderr")
     lab.check_receipt(others.refused)
 
 

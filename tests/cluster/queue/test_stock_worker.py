@@ -159,7 +159,7 @@ def test_each_stage_records_its_images_digest(lab, entries):
 
 def test_a_submission_with_a_metadata_file_stays_out_of_the_results(lab, entries):
     lab.scored(entries.described)
-    assert b"its last value counts" in entries.described.stored("scoring_stderr")
+    assert b"its last value counts" in entries.described.footed("scoring_stderr")
 
 
 def test_the_newer_worker_does_not_upload_a_result_submission_again(lab, entries):

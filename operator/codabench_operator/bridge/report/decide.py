@@ -149,8 +149,8 @@ def check_interval(submission: Submission, usual: float, now: datetime) -> float
 
 
 def preparing_time(submission: Submission) -> datetime:
-    """Returns the time from which Codabench is told that a run has yet to start, and why."""
-    return submission.metadata.creation_timestamp + PREPARING_DELAY
+    """Returns the time from which Codabench is told that a run waits, for its turn or after it."""
+    return (submission.status.start_time or submission.metadata.creation_timestamp) + PREPARING_DELAY
 
 
 def _decide_while_running(at: Situation) -> Step:
