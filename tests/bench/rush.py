@@ -8,6 +8,7 @@ messages are sent at once, and it lasts until the last scores are posted.
 import statistics
 import time
 
+from codabench_operator.api.names import UNREPORTED_ANNOTATION
 from tests.bench.instruments import row
 from tests.bench.latency import CODE, RESULT
 from tests.bench.simulation import PLACEMENT, SimulatedNodes
@@ -22,6 +23,10 @@ PARTICIPANTS = 50
 
 def calls_of(entry):
     return sum(it.what != "frame" for it in entry.row.received)
+
+
+def _is_unreported(body):
+    return UNREPORTED_ANNOTATION in body["metadata"]["annotations"]
 
 
 def calls(lab, repeats):
@@ -53,6 +58,7 @@ def throughput(lab, count):
         eventually(lambda: all(entry.is_over for entry in entries), lab.release.describe, deadline=3600)
         rate = 60 * count / (time.monotonic() - began)
         eventually(lambda: not lab.release.api.items("persistentvolumeclaims", "codabench.org/submission"))
+        eventually(lambda: not any(map(_is_unreported, lab.release.api.items("submissions"))))
         spent = [after - earlier for earlier, after in zip(before, cpu_seconds(), strict=True)]
     assert all(entry.row.scores == [("ok", 1)] for entry in entries)
     work = "Submissions a minute through one queue, on simulated nodes"
