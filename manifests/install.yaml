@@ -262,7 +262,7 @@ data:
       },
       "imagePullSecrets": [],
       "limits": {
-        "codabenchCallsPerSecond": 5,
+        "codabenchCallsPerSecond": 50,
         "entries": 2000000,
         "logSize": "64Mi",
         "maxRunning": 20,
@@ -784,7 +784,7 @@ spec:
         sidecar.istio.io/inject: "false"
       annotations: 
         linkerd.io/inject: disabled
-        codabench.org/settings-checksum: "62e67abd0a1bbd4e8b525c7e15ce8ed9a2bbe2ca70ca62c26c890845b949a84a"
+        codabench.org/settings-checksum: "65988e8c01f069f1a8f0ebdc586d711fef6be7d3532324101dbd7955276b5d1c"
     spec:
       serviceAccountName: codabench-controller
       enableServiceLinks: false
@@ -870,7 +870,7 @@ spec:
         sidecar.istio.io/inject: "false"
       annotations: 
         linkerd.io/inject: disabled
-        codabench.org/settings-checksum: "62e67abd0a1bbd4e8b525c7e15ce8ed9a2bbe2ca70ca62c26c890845b949a84a"
+        codabench.org/settings-checksum: "65988e8c01f069f1a8f0ebdc586d711fef6be7d3532324101dbd7955276b5d1c"
     spec:
       serviceAccountName: codabench-gateway
       enableServiceLinks: false

@@ -213,8 +213,9 @@ limits:
   entries: 2000000
   # A program is stopped once it has more than this many processes and threads.
   processes: 10000
-  # The bridge calls each Codabench server at most at this rate, with bursts of four seconds' worth.
-  codabenchCallsPerSecond: 5.0
+  # The bridge never calls a Codabench server faster than this, apart from short bursts. Below it, the rate
+  # follows how well the server answers.
+  codabenchCallsPerSecond: 50.0
 
 # Every wait has one of these timeouts. All are in seconds.
 timeouts:

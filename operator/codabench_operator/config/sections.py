@@ -208,8 +208,9 @@ class LimitSettings(Model):
     """A zip file, and a workspace, may hold at most this many files and folders."""
     processes: int = Field(10_000, ge=1)
     """A program is stopped once it has more than this many processes and threads."""
-    codabench_calls_per_second: float = Field(5, gt=0)
-    """The bridge calls each Codabench server at most at this rate, with bursts of four seconds' worth."""
+    codabench_calls_per_second: float = Field(50, gt=0)
+    """The bridge never calls a Codabench server faster than this, apart from short bursts. Below it, the rate
+    follows how well the server answers."""
 
 
 class Timeouts(Model):

@@ -51,11 +51,19 @@ def names_a_scorer(details: str) -> bool:
     return details.startswith(worker(Stage.SCORING, "").words)
 
 
+def is_waiting(submission: Submission) -> bool:
+    """Whether the run has yet to get a turn, or has one and finds every node full."""
+    status = submission.status
+    return not status.start_time or (status.reason == Wait.NODES_BUSY and not status.node)
+
+
 def waiting(submission: Submission, place: int | None) -> str:
-    """Says why a run has yet to start, if it is paused or waits for a turn."""
+    """Says why a run has yet to start, if it is paused or waits for a turn or a node."""
     status = submission.status
     if status.reason == Wait.PAUSED:
         return _sanitize(status.public_message or "")
+    if status.reason == Wait.NODES_BUSY:
+        return "The compute worker is busy. This submission is among the next to get a machine."
     if status.reason != Wait.QUEUED or not place:
         return ""
     where = f"number {place} in line" if place <= MAX_PLACE else f"behind {MAX_PLACE:,} others"

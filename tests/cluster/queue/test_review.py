@@ -20,7 +20,9 @@ PER_CASE = """json.dump({"accuracy": 0.8765, "private case": 1}, open("/app/outp
 
 @pytest.fixture(scope="module")
 def lab(servers, open_lab):
-    with servers.site() as site, open_lab(site, QUEUES) as lab:
+    one_node = {"nodeSelector": {"kubernetes.io/hostname": servers.cluster.node_names[0]}}
+    alone = {"exclusive": True, "placement": one_node}
+    with servers.site() as site, open_lab(site, QUEUES | {"alone": alone}) as lab:
         yield lab
 
 
@@ -112,4 +114,19 @@ def test_a_waiting_participant_reads_the_hosts_message_and_then_their_place(lab)
 
     gate.set()
     lab.scored(second)
+    lab.check_receipt(second)
+
+
+def test_a_participant_who_waits_for_an_exclusive_runs_node_is_told_so(lab):
+    line, gate = lab.site.gate()
+    first = lab.submit(task(ingestion=program(line, PREDICT)), queue="alone")
+    lab.run(first).running("ingestion")
+    second = lab.submit(queue="alone", participant=2)
+
+    eventually(lambda: any("next to get a machine" in notice for notice in second.row.wait_notices))
+    gate.set()
+
+    lab.scored(first)
+    lab.scored(second)
+    assert lab.run(first).status["stages"]["scoring"]["exclusive"]
     lab.check_receipt(second)

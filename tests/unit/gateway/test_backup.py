@@ -175,6 +175,7 @@ BAD = {
 @pytest.mark.parametrize("case", BAD)
 async def test_a_bad_backup_is_refused_and_restores_nothing(start, fresh, case):
     await add_run(old := start(), "old")
+    old.archive.stored(ZIP).write_text("large enough for a gzip member of its own" * 1000)
     with pytest.raises(Damaged, match="backup"):
         await restored(fresh, BAD[case](backed_up(old)))
     assert run_folders(fresh.archive.root) == []
