@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.codabench import SCORE, program, unzipped
+from tests.support.codabench import PREDICT, SCORE, program, unzipped
 from tests.support.codabench_lab import task
 from tests.support.waiting import eventually
 

@@ -236,7 +236,9 @@ class Archive:
         in_transit: bool = False,
     ) -> None:
         """Stores an output or a zip atomically. Without `size`, it takes room as the blocks arrive."""
-        temp, digest, reserved = self.temp_path(), hashlib.sha256(), 0
+        temp, reserved = self.temp_path(), 0
+        # An upload can work out the digest later, when no pod is waiting for it.
+        digest = hashlib.sha256() if sha256 or not in_transit else None
 
         def reserve(more: int) -> None:
             nonlocal reserved
@@ -254,14 +256,16 @@ class Archive:
                     elif file.tell() + len(block) > size:
                         raise Damaged("The body is longer than announced.")
                     writing = asyncio.get_running_loop().run_in_executor(None, file.write, block)
-                    digest.update(block)
+                    if digest:
+                        digest.update(block)
                     await writing
-            if sha256 and digest.hexdigest() != sha256.lower():
+            if digest and sha256 and digest.hexdigest() != sha256.lower():
                 raise Damaged("The body does not have the announced sha256.")
             target.parent.mkdir(parents=True, exist_ok=True)
             self.discard(target)
             temp.replace(target)
-            self._remember(_version(os.stat(target)), digest.hexdigest())
+            if digest:
+                self._remember(_version(os.stat(target)), digest.hexdigest())
         except BaseException:
             temp.unlink(missing_ok=True)
             self._add_usage(-reserved)
