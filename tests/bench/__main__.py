@@ -64,7 +64,7 @@ class Bench:
             measures = {
                 "alone": partial(latency.alone, watch, lab, repeats),
                 "twenty": partial(latency.twenty, watch, lab, few),
-                "overhead": partial(fairness.overhead, watch, few),
+                "overhead": partial(fairness.overhead, watch, max(few, 5)),
                 "outliving": partial(fairness.outliving, watch, storage, self.folder, few),
                 "spread": partial(fairness.spread, watch, max(few, 5)),
                 "long-log": partial(bulk.long_log, watch, few),

@@ -60,14 +60,16 @@ if [ ! -d "$HOME" ] || { [ "$HOME" = / ] && [ ! -w / ]; }; then
 fi
 
 # These libraries would start a thread for each of the node's cores. An image's own choice stands.
+# NUMBA_NUM_THREADS and PYTHON_CPU_COUNT are left out, since a low value makes common code raise an error.
 if [ -n "$_shim_threads" ]; then
-    for _shim_name in OMP_NUM_THREADS NUMEXPR_MAX_THREADS NUMBA_NUM_THREADS LOKY_MAX_CPU_COUNT \
-        TF_NUM_INTRAOP_THREADS RAYON_NUM_THREADS POLARS_MAX_THREADS PYTHON_CPU_COUNT GOMAXPROCS; do
+    for _shim_name in OMP_NUM_THREADS LOKY_MAX_CPU_COUNT TF_NUM_INTRAOP_THREADS RAYON_NUM_THREADS \
+        POLARS_MAX_THREADS GOMAXPROCS; do
         eval "export $_shim_name=\"\${$_shim_name:-$_shim_threads}\""
     done
     # Each of these would override OMP_NUM_THREADS, which may be the image's.
     export MKL_NUM_THREADS="${MKL_NUM_THREADS:-$OMP_NUM_THREADS}"
     export OPENBLAS_NUM_THREADS="${OPENBLAS_NUM_THREADS:-$OMP_NUM_THREADS}"
+    export NUMEXPR_NUM_THREADS="${NUMEXPR_NUM_THREADS:-$OMP_NUM_THREADS}"
 fi
 
 (exec 3>&-; await stop; kill -9 -1) &

@@ -2,16 +2,14 @@
 
 import asyncio
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable
+from contextlib import nullcontext, suppress
 from typing import cast
-from weakref import WeakValueDictionary
 
 from aiohttp import web
 from pydantic import Field
 
-from codabench_operator.api.base import Model, Sha256, now
+from codabench_operator.api.base import Model, now
 from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.reports import Report, StageResult
 from codabench_operator.api.status import StageState, Status
@@ -22,8 +20,9 @@ from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.http.access import Tokens, one_request_only
 from codabench_operator.gateway.http.errors import translate_errors
 from codabench_operator.gateway.http.plans import plan
-from codabench_operator.gateway.outputs.offers import LivePageOffer, OutputOffer, SourceOffer, archive_output
-from codabench_operator.gateway.outputs.uploads import Artifact, Artifacts
+from codabench_operator.gateway.http.run_call import Call
+from codabench_operator.gateway.http.run_uploads import RunUploads
+from codabench_operator.gateway.outputs.uploads import Artifacts
 from codabench_operator.gateway.sources import downloads
 from codabench_operator.gateway.sources.outages import Outages
 from codabench_operator.gateway.status_writer import AttemptSuperseded, report_of
@@ -54,33 +53,6 @@ class _Saved(Model):
     outputs: bool | None = None
 
 
-class _Announcement(Model):
-    """The query parameters that describe an offered file."""
-
-    size: int = Field(ge=0)
-    sha256: Sha256
-    live: bool = False
-
-
-@dataclass(frozen=True)
-class _Call:
-    """An authenticated request, with the attempt that it is for."""
-
-    request: web.Request
-    submission: Submission
-    stage: Stage
-    attempt: int
-
-    def require_current(self, *, running: bool = True) -> None:
-        """Rejects a stale attempt or a second pod, so that no program runs twice in one attempt."""
-        status = self.submission.status
-        report = report_of(status, self.stage, self.attempt)
-        if running and (status.phase.final or status.stages[self.stage].state is StageState.ENDED):
-            raise AttemptSuperseded
-        if running and report.pod_uid not in (None, self.request.headers.get("Pod-Uid")):
-            raise AttemptSuperseded
-
-
 def _has_begun(submission: Submission, stage: Stage, attempt: int) -> bool:
     current = submission.status.stages.get(stage)
     return current is not None and current.attempt >= attempt
@@ -102,7 +74,7 @@ class RunApi:
     def __init__(self, context: Context, outages: Outages) -> None:
         self._context, self._outages = context, outages
         self._tokens = Tokens(context)
-        self._upload_locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+        self._uploads = RunUploads(context)
 
     def app(self) -> web.Application:
         app = web.Application(
@@ -116,16 +88,16 @@ class RunApi:
             ("GET", "plan", self._plan),
             ("GET", "process", self._process),
             ("GET", "sources/{source}", self._source),
-            ("POST", "sources/{source}", self._offer),
-            ("PUT", "sources/{source}", self._output),
+            ("POST", "sources/{source}", self._uploads.offer),
+            ("PUT", "sources/{source}", self._uploads.take),
             ("PUT", "exposed", self._exposed),
             ("DELETE", "exposed", self._exposed),
             ("POST", "prepared", self._prepared),
             ("POST", "start", self._start),
             ("PUT", "logs/{folder}/{file}", self._log),
-            ("POST", f"outputs/{output}", self._offer),
-            ("PUT", f"outputs/{output}", self._output),
-            ("PUT", f"archive/{output}", self._archive),
+            ("POST", f"outputs/{output}", self._uploads.offer),
+            ("PUT", f"outputs/{output}", self._uploads.take),
+            ("PUT", f"archive/{output}", self._uploads.archive),
             ("POST", "result", self._result),
             ("GET", "successor", self._successor),
             ("GET", "unsaved", self._unsaved),
@@ -136,7 +108,7 @@ class RunApi:
         return app
 
     def _authorized(
-        self, handler: Callable[[_Call], Awaitable[object]]
+        self, handler: Callable[[Call], Awaitable[object]]
     ) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
         async def handle(request: web.Request) -> web.StreamResponse:
             name = request.match_info["name"]
@@ -147,7 +119,7 @@ class RunApi:
             # A pod that was started ahead may check its network meanwhile.
             if not _has_begun(submission, stage, attempt) and handler != self._process:
                 submission = await self._once_begun(submission, stage, attempt)
-            answer = await handler(_Call(request, submission, stage, attempt))
+            answer = await handler(Call(request, submission, stage, attempt))
             return answer if isinstance(answer, web.StreamResponse) else web.json_response(answer)
 
         return handle
@@ -163,7 +135,7 @@ class RunApi:
                     await store.next_change(submission.name)
         raise web.HTTPServiceUnavailable(text="The gateway has not heard of this attempt yet.")
 
-    async def _update_report(self, call: _Call, change: Callable[[Status, Report], None]) -> None:
+    async def _update_report(self, call: Call, change: Callable[[Status, Report], None]) -> None:
         def apply(status: Status) -> None:
             report = report_of(status, call.stage, call.attempt)
             pod = call.request.headers.get("Pod-Uid")
@@ -174,7 +146,7 @@ class RunApi:
 
         await self._context.status_writer.write(call.submission, apply)
 
-    async def _plan(self, call: _Call) -> object:
+    async def _plan(self, call: Call) -> object:
         running = "saving" not in call.request.query
         call.require_current(running=running)
         if running:
@@ -186,14 +158,14 @@ class RunApi:
         if submission.status.policy not in (None, submission.policy(self._context.settings)):
             raise web.HTTPServiceUnavailable(text="The controller has yet to apply the present policy.")
 
-    async def _process(self, call: _Call) -> str:
+    async def _process(self, call: Call) -> str:
         """Returns an id that changes whenever the gateway may have been missing from its Service.
 
         The runner's isolation probe cannot reach the gateway during such a gap, so it proves nothing then.
         """
         return f"{PROCESS}-{self._context.archive.state_changes}"
 
-    async def _source(self, call: _Call) -> web.StreamResponse:
+    async def _source(self, call: Call) -> web.StreamResponse:
         call.require_current()
         name = cast(SourceName, call.request.match_info["source"])
         if name not in call.submission.sources(call.stage):
@@ -202,19 +174,19 @@ class RunApi:
             self._context, self._outages, call.request, call.submission, stage=call.stage, name=name
         )
 
-    async def _exposed(self, call: _Call) -> None:
+    async def _exposed(self, call: Call) -> None:
         def change(_: Status, report: Report) -> None:
             report.exposed = call.request.method == "PUT"
 
         await self._update_report(call, change)
 
-    async def _prepared(self, call: _Call) -> None:
+    async def _prepared(self, call: Call) -> None:
         def change(_: Status, report: Report) -> None:
             report.prepared_time = report.prepared_time or now()
 
         await self._update_report(call, change)
 
-    async def _start(self, call: _Call) -> None:
+    async def _start(self, call: Call) -> None:
         progress = _Progress.model_validate_json(await call.request.read())
 
         def change(status: Status, report: Report) -> None:
@@ -231,7 +203,7 @@ class RunApi:
         for name in OUTPUTS[call.stage]:  # an earlier attempt may have left outputs
             self._context.archive.discard(self._context.archive.output(call.submission, name))
 
-    async def _log(self, call: _Call) -> dict[str, int]:
+    async def _log(self, call: Call) -> dict[str, int]:
         """Answers with the log's size, and with whether output may still be copied to the pod's log."""
         archive = self._context.archive
         offset = int(call.request.query.get("offset", "0"))
@@ -240,7 +212,7 @@ class RunApi:
         mirror = call.submission.permission(Output.POD_LOG, self._context.settings) is Permission.SEND
         return {"size": await archive.append(path, offset, data), "mirror": mirror}
 
-    def _writable_log(self, call: _Call, offset: int, size: int) -> LogPath:
+    def _writable_log(self, call: Call, offset: int, size: int) -> LogPath:
         """Returns the log that the request names, if the caller may write that byte range of it."""
         info = call.request.match_info
         if not (log := LogPath.parse(f"{info['folder']}/{info['file']}")):
@@ -254,70 +226,7 @@ class RunApi:
             raise web.HTTPForbidden(text="The log is longer than limits.logSize.")
         return log
 
-    async def _offered(self, call: _Call) -> OutputOffer | LivePageOffer | SourceOffer:
-        call.require_current(running=False)
-        announced = _Announcement.model_validate(dict(call.request.query))
-        if "source" in call.request.match_info:
-            return self._offered_source(call, announced)
-        artifact = await self._named_output(call)
-        self._check_size(call, announced.size)
-        if announced.live:
-            return LivePageOffer(artifact, announced.size, announced.sha256)
-        has_result = call.submission.status.result(call.stage) is not None
-        return OutputOffer(artifact, announced.size, announced.sha256, has_result)
-
-    async def _named_output(self, call: _Call) -> Artifact:
-        name = cast(OutputName, call.request.match_info["output"])
-        if call.stage is Stage.INGESTION and name not in OUTPUTS[call.stage]:
-            raise web.HTTPForbidden(text="That is another stage's output.")
-        return (await Artifacts.of(self._context, call.submission)).output(name)
-
-    def _check_size(self, call: _Call, size: int) -> None:
-        if size > 2 * self._context.settings.disk_limit(call.submission):
-            raise web.HTTPForbidden(text="The output is larger than its workspace.")
-
-    def _offered_source(self, call: _Call, announced: _Announcement) -> SourceOffer:
-        name, submission = cast(SourceName, call.request.match_info["source"]), call.submission
-        wanted = self._context.settings.sources_to_keep(submission)
-        if name not in wanted or name not in submission.sources(call.stage):
-            raise web.HTTPForbidden(text="This stage has no such source to keep.")
-        return SourceOffer(self._context, submission, name, announced.size, announced.sha256)
-
-    async def _offer(self, call: _Call) -> dict[str, bool]:
-        return {"wanted": await (await self._offered(call)).wanted()}
-
-    async def _output(self, call: _Call) -> dict[str, bool]:
-        offer = await self._offered(call)
-        if call.request.content_length != offer.size:
-            raise web.HTTPBadRequest(text="The body must have the announced size.")
-        async with self._receiving(call):
-            await offer.take(call.request.content.iter_any())
-        return {"taken": True}
-
-    async def _archive(self, call: _Call) -> dict[str, bool]:
-        async def blocks() -> AsyncIterator[bytes]:
-            size = 0
-            async for block in call.request.content.iter_any():
-                size += len(block)
-                self._check_size(call, size)
-                yield block
-
-        async with self._receiving(call):
-            call.require_current(running=False)
-            await archive_output(await self._named_output(call), blocks())
-        return {"taken": True}
-
-    @asynccontextmanager
-    async def _receiving(self, call: _Call) -> AsyncIterator[None]:
-        # A runner retries a slow request, and the retry must see how the first one ended.
-        key = call.submission.metadata.uid, call.request.path.rpartition("/")[2]
-        try:
-            async with self._upload_locks.setdefault(key, asyncio.Lock()):
-                yield
-        finally:
-            await call.request.release()  # The runner reads the answer only once it has sent everything.
-
-    async def _result(self, call: _Call) -> None:
+    async def _result(self, call: Call) -> None:
         is_small = (call.request.content_length or MAX_BODY) < MAX_BODY
         async with nullcontext() if is_small else self._context.many_scores:
             result, progress = await self._read_result(call)
@@ -339,7 +248,7 @@ class RunApi:
             metrics.CACHE_LOOKUPS.labels("hit").inc(result.cache_hits)
             metrics.CACHE_LOOKUPS.labels("miss").inc(max(lookups - result.cache_hits, 0))
 
-    async def _read_result(self, call: _Call) -> tuple[StageResult, _Progress]:
+    async def _read_result(self, call: Call) -> tuple[StageResult, _Progress]:
         """Returns a result that is small enough for a status, and keeps nothing else of the body."""
         limit = MAX_SCORING_RESULT if call.stage is Stage.SCORING else MAX_BODY
         async with asyncio.timeout(READ_SECONDS):
@@ -349,7 +258,7 @@ class RunApi:
         await many_scores.move_to_archive(self._context.archive, call.submission, call.attempt, result)
         return result, progress
 
-    async def _successor(self, call: _Call) -> None:
+    async def _successor(self, call: Call) -> None:
         """Answers once scoring's pod has the node or cannot get it, or after a while."""
         store, name = self._context.store, call.submission.name
         with suppress(TimeoutError):
@@ -357,7 +266,7 @@ class RunApi:
                 while (latest := store.get(name)) and _expects_scoring_pod(latest):
                     await store.next_change(name)
 
-    async def _unsaved(self, call: _Call) -> list[OutputName]:
+    async def _unsaved(self, call: Call) -> list[OutputName]:
         """Lists the outputs that exist but are neither uploaded nor in the archive."""
         unsaved = []
         artifacts = await Artifacts.of(self._context, call.submission)
@@ -368,7 +277,7 @@ class RunApi:
                     unsaved.append(name)
         return unsaved
 
-    async def _saved(self, call: _Call) -> None:
+    async def _saved(self, call: Call) -> None:
         saved = _Saved.model_validate_json(await call.request.read())
 
         def change(status: Status) -> None:
