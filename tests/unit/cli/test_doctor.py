@@ -1,7 +1,10 @@
+import json
+from types import SimpleNamespace
+
 import pytest
 
 from codabench_operator.admin_api.history import Space
-from codabench_operator.client.doctor import claims, gpus, site, trials
+from codabench_operator.client.doctor import claims, gpus, processes, site, trials
 from codabench_operator.client.kubectl import Kubectl
 from codabench_operator.config.settings import Settings
 from tests.unit.cli.samples import submission
@@ -122,6 +125,20 @@ NO_ROOM = submission(phase="Pending", reason="Unschedulable", message="No node f
 )
 def test_trial(trial, verdict, words):
     check(trials.judge_trial(KUBECTL, Settings(), trial), verdict, words)
+
+
+@pytest.mark.parametrize(
+    ("cpu_seconds", "pids_limit", "verdict", "words"),
+    [(0.1, -1, "ok", "above 10,000"), (None, 4096, "warn", "4,096"), (None, -1, "fail", "podPidsLimit")],
+)
+def test_something_must_stop_a_flood_of_processes(cpu_seconds, pids_limit, verdict, words):
+    stage = {"attempt": 1, "state": "Ended", "job": "job", "createTime": "2030-01-01T00:00:00Z"}
+    report = {"attempt": 1, "result": {"programs": {"scoring": {"cpuSeconds": cpu_seconds}}}}
+    trial = submission(
+        scores={"answer": 42}, stages={"scoring": stage}, gateway={"reports": {"scoring": report}}
+    )
+    kubectl = SimpleNamespace(run=lambda *_: json.dumps({"kubeletconfig": {"podPidsLimit": pids_limit}}))
+    check(processes.judge(kubectl, Settings(), trial), verdict, words)
 
 
 UNRESTRICTED = {"policy": {"network": {"mode": "Unrestricted"}}}

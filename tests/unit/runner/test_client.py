@@ -88,6 +88,36 @@ async def test_a_file_is_sent_again_from_its_start_when_the_gateway_is_busy(tmp_
     assert received == [("/run/out?a=1", "Bearer token", content)] * 2
 
 
+@pytest.mark.parametrize("sizes", [[], [0, 5], [client.BLOCK], [7, 3 * client.BLOCK, 0, 9]])
+async def test_a_body_of_unknown_length_is_written_again_for_each_try(sizes):
+    pieces, received = [bytes([number]) * size for number, size in enumerate(sizes)], []
+
+    async def handler(request):
+        received.append(await request.content.read())
+        return web.json_response({}, status=503 if len(received) == 1 else 200)
+
+    await against(
+        handler, lambda gateway: gateway.call("PUT", "out", lambda body: [*map(body.write, pieces)])
+    )
+    assert received == [b"".join(pieces)] * 2
+
+
+async def test_a_body_whose_writer_fails_is_neither_completed_nor_tried_again():
+    whole = []
+
+    async def handler(request):
+        whole.append(await request.content.read())
+        return web.json_response({})
+
+    def write(body):
+        body.write(bytes(2 * client.BLOCK))
+        raise OSError("The disk is broken.")
+
+    with pytest.raises(OSError, match="disk"):
+        await against(handler, lambda gateway: gateway.call("PUT", "out", write))
+    assert whole == []
+
+
 async def test_an_error_of_the_gateways_own_is_not_tried_for_ever():
     tries = []
 
