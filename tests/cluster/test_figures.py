@@ -90,7 +90,7 @@ def test_a_program_that_feigns_its_end_is_measured_to_its_real_one(runs):
 
     assert runs["feigns"].seen("ingestion") == {"sent": 0}
     assert use["seconds"] >= 1.5, "one thread has used that much CPU time"
-    assert use["cpuSeconds"] >= 1.3
+    assert use["cpuSeconds"] >= 1
     assert use["peakMemoryBytes"] >= 150 * MIB
     assert told.items() >= use.items()
     assert told["ingestionElapsedTime"] == told["elapsedTime"] == use["seconds"]

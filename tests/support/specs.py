@@ -32,6 +32,11 @@ def program(code="", command="python main.py"):
     return {"files": program_files(code, command)}
 
 
+def time_limit(seconds):
+    """A stage with this limit. Its real share of CPU keeps a busy machine from earning it a second try."""
+    return {"timeLimitSeconds": seconds, "resources": {"requests": {"cpu": "200m"}}}
+
+
 def spec(ingest="", score="score(ok=1)", **changes):
     """`ingest=None` makes a result submission, `score=None` leaves scoring for later."""
     base = {"image": IMAGE, "submission": {"files": {"model.py": "ANSWER = 42\n"}}}

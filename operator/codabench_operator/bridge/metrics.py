@@ -14,8 +14,9 @@ CALL_RATE = Gauge("codabench_call_rate_limit", "Calls a second now allowed to th
 UNREPORTED = Gauge("codabench_unreported_submissions", "Submissions whose end Codabench has yet to hear.")
 
 
-def start(queue: str) -> None:
-    """Creates the queue's series at 0, so that `rate` sees their first increase."""
+def start(queue: str, *, call_rate: float) -> None:
+    """Creates the queue's series. The counters begin at 0, so that `rate` sees their first increase."""
+    CALL_RATE.labels(queue).set(call_rate)
     SET_ASIDE.labels(queue)
     REPORT_ERRORS.labels(queue)
     for stage in Stage:

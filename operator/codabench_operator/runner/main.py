@@ -22,6 +22,8 @@ from codabench_operator.runner.outputs import Outputs
 from codabench_operator.runner.shipper import Shipper, sealed_attempt_folders
 from codabench_operator.safefs import trees
 
+LENT_BYTES = 16 << 20  # The files that the hook lends a program are in memory, at the runner's expense.
+
 
 class Terminated(BaseException):
     """Raised in the main thread when the pod receives SIGTERM."""
@@ -61,7 +63,8 @@ def main() -> None:
 
 def limit_memory(container_limit: int) -> None:
     """Makes an allocation raise MemoryError a little before the kernel would kill the container."""
-    resource.setrlimit(resource.RLIMIT_DATA, (container_limit * 9 // 10, resource.RLIM_INFINITY))
+    own = (container_limit - LENT_BYTES) * 9 // 10
+    resource.setrlimit(resource.RLIMIT_DATA, (own, resource.RLIM_INFINITY))
     threading.stack_size(1 << 20)  # A thread's whole stack counts, which is 8 MiB by default.
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.outcomes import assert_failed
 from tests.support.release import ROOT
-from tests.support.specs import spec
+from tests.support.specs import spec, time_limit
 
 LOADS = "import sys; sys.path.append('/app/ingested_program'); import model"
 READS = "open('/app/input/res/private.txt')"
@@ -47,7 +47,7 @@ def test_the_party_and_the_quote_follow_the_evidence(failing, name):
 
 def test_a_hang_on_a_blocked_address_gets_a_hint(release):
     hangs = "import socket; socket.create_connection((os.environ['KUBERNETES_SERVICE_HOST'], 443))"
-    status = release.submit(spec(None, hangs, scoring={"timeLimitSeconds": 8})).finished()
+    status = release.submit(spec(None, hangs, scoring=time_limit(8))).finished()
     assert_failed(status, "TimeLimitExceeded", "Organizer", "may block that address", detail=["port 443"])
 
 

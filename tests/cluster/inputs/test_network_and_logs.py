@@ -67,4 +67,5 @@ def test_a_long_log_keeps_its_start_and_end(runs):
 
 
 def test_any_bytes_are_kept_in_their_own_stream(runs):
-    assert runs["noisy"].uploaded("scoring.stderr") == b"10%\r50%\r\x1b[2K\xff\xfe\0 done"
+    own_words = runs["noisy"].uploaded("scoring.stderr").partition(b"\n----- From codabench-operator")[0]
+    assert own_words == b"10%\r50%\r\x1b[2K\xff\xfe\0 done"

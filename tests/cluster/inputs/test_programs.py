@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from tests.cluster.inputs.cases import reporter, submit_all
-from tests.support.specs import program, spec
+from tests.support.specs import program, spec, time_limit
 from tests.support.waiting import eventually
 
 UNTIDY = """
@@ -90,7 +90,7 @@ def runs(release, storage):
             seesScoringFiles=True,
         ),
         "scorer dies": together("forever()", DIES),
-        "time": spec(program(command="sh -c 'echo so far; sleep 600'"), ingestion={"timeLimitSeconds": 3}),
+        "time": spec(program(command="sh -c 'echo so far; sleep 600'"), ingestion=time_limit(3)),
         "memory": spec(
             "print('so far'); b'x' * (256 << 20)", ingestion={"resources": {"limits": {"memory": "64Mi"}}}
         ),

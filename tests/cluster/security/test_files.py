@@ -46,6 +46,7 @@ PLAY_DEAD = """
 for pid in {int(name) for name in os.listdir('/proc') if name.isdigit()} - {1, os.getpid()}:
     os.kill(pid, 9)
 Path('/.codabench/pipes/events').write_text('exit 0\\n')
+print('feigned')
 gate()
 os.symlink('/app/input/ref/labels', '/app/output/labels')
 Path('/app/output/late').touch()
@@ -118,19 +119,12 @@ def test_a_link_is_not_sent_as_the_detailed_results(runs, storage, destinations)
     assert destinations[1].keys() - dict(received(storage, destinations[1])).keys() == {"detailedResults"}
 
 
-def has_started(pods):
-    return any(pod["status"]["phase"] == "Running" for pod in pods)
-
-
 def test_a_program_that_feigns_its_end_cannot_plant_a_link_after_the_check(runs):
     run = runs["undead"]
-    run.until(lambda status: status.get("gateway", {}).get("reports", {}).get("ingestion", {}).get("result"))
-    # Scoring's pod is started ahead, or already given up if the other tests took long. It gets no plan.
-    run.until(lambda status: "scoringAhead" in status)
-    eventually(
-        lambda: run.status["scoringAhead"]["superseded"] or has_started(run.children("pods", "scoring"))
-    )
-    assert "scoring" not in run.status["gateway"]["reports"]
+    run.running("ingestion")
+    eventually(lambda: b"feigned" in run.release.cli("logs", run.name, check=False).stdout)
+    assert run.status["gateway"]["reports"].keys() == {"ingestion"}
+    assert "result" not in run.status["gateway"]["reports"]["ingestion"]
     run.unblock("ingestion")
     assert run.scores() == {"late": 1, "labels": 0}
 

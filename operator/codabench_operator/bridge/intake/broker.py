@@ -28,6 +28,7 @@ from codabench_operator.bridge.intake import celery_control
 from codabench_operator.bridge.intake.backlog import Capacity
 from codabench_operator.bridge.intake.handler import SHARED_QUEUE, Intake
 from codabench_operator.bridge.intake.search import Search
+from codabench_operator.bridge.pace import Pace
 from codabench_operator.bridge.report.reporter import Reporter
 from codabench_operator.bridge.report.tracker import ReportTracker
 from codabench_operator.config.settings import Settings
@@ -118,7 +119,7 @@ class Consumer:
         metrics.CONNECTED.labels(name).set_function(lambda: self.health.connected)
         metrics.MESSAGES.labels(name).set_function(lambda: self.health.messages or 0)
         metrics.CONSUMERS.labels(name).set_function(lambda: self.health.consumers or 0)
-        metrics.start(name)
+        metrics.start(name, call_rate=Pace(settings.limits.codabench_calls_per_second).rate)
 
     async def run(self, tls: ssl.SSLContext) -> None:
         await self._tracker.store.synced.wait()
