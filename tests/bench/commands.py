@@ -4,14 +4,13 @@ Each time is that of one call. A command's includes the start of Python and of i
 """
 
 import subprocess
-import time
 from dataclasses import dataclass
 from functools import partial
 
 import requests
 
 from tests.bench.history import write_backup
-from tests.bench.instruments import row
+from tests.bench.instruments import row, seconds_taken
 from tests.support.release import ROOT
 from tests.support.specs import spec
 
@@ -35,12 +34,6 @@ class Size:
 
 SMALL = Size(archived=30, waiting=3, data_files=10, output_files=3, lines=20)
 LARGE = Size(archived=23_000, waiting=400, data_files=37_000, output_files=4_000, lines=700_000)
-
-
-def _seconds(work):
-    began = time.monotonic()
-    work()
-    return time.monotonic() - began
 
 
 def _fill(release, storage, folder, size):
@@ -87,7 +80,7 @@ def _pages(release, run):
         try:
             home = browser.get(ui.stdout.readline().strip()).url.partition("?")[0]
             return {
-                f"Page: {name}": _seconds(lambda path=path: browser.get(home + path).raise_for_status())
+                f"Page: {name}": seconds_taken(lambda path=path: browser.get(home + path).raise_for_status())
                 for name, path in pages.items()
             }
         finally:
@@ -115,7 +108,7 @@ def measure(release, storage, folder, size):
         "data rm --yes": ("scans/all",),
     }
     for words, arguments in commands.items():
-        times[f"`{words}`"] = _seconds(partial(release.cli, *words.split(), *arguments))
+        times[f"`{words}`"] = seconds_taken(partial(release.cli, *words.split(), *arguments))
     return times
 
 

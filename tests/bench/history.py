@@ -6,7 +6,6 @@ The runs are generated, with eight sendings each, and restored into a release.
 import os
 import statistics
 import tempfile
-import time
 from datetime import timedelta
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from codabench_operator.client.kubectl import Kubectl
 from codabench_operator.client.queries import SiteClient
 from codabench_operator.errors import CliError
 from codabench_operator.gateway.upkeep import backup
-from tests.bench.instruments import row
+from tests.bench.instruments import row, seconds_taken
 from tests.support.gateway import START, finished_run, open_context, write_run
 from tests.support.waiting import eventually
 
@@ -45,16 +44,10 @@ def write_backup(folder, count):
     return file
 
 
-def _seconds(work):
-    began = time.monotonic()
-    work()
-    return time.monotonic() - began
-
-
 def history(release, count):
     with tempfile.TemporaryDirectory(dir=release.cluster.kubeconfig.parent) as folder:
         file = write_backup(Path(folder), count)
-        restored = _seconds(lambda: release.cli("restore", file))
+        restored = seconds_taken(lambda: release.cli("restore", file))
     row(f"Restoring and indexing {count:,} runs", f"{restored:.0f} s", "")
     os.environ.update(release.environment())
     kubectl = Kubectl({"namespace": release.namespace})
@@ -75,7 +68,7 @@ def history(release, count):
             ("A month's summary", summaries),
         ):
             times = {
-                name: statistics.median(_seconds(question) for _ in range(5))
+                name: statistics.median(seconds_taken(question) for _ in range(5))
                 for name, question in questions.items()
             }
             measured = ", ".join(f"{name} {seconds:.2f} s" for name, seconds in times.items())
@@ -89,4 +82,6 @@ def history(release, count):
             return False
 
     release.kill("gateway")
-    row("From killing the gateway to its next page", f"{_seconds(lambda: eventually(answers)):.1f} s", "")
+    row(
+        "From killing the gateway to its next page", f"{seconds_taken(lambda: eventually(answers)):.1f} s", ""
+    )

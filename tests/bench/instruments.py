@@ -99,6 +99,12 @@ class PeakMemory:
         return None if "runc" in words[0] else "other"  # runc is about to become something else
 
 
+def seconds_taken(work):
+    began = time.monotonic()
+    work()
+    return time.monotonic() - began
+
+
 def row(work, measured, baseline, goal="", met=None):
     verdict = "" if not goal else "met" if met else "**missed**"
     print(f"| {work} | {measured} | {baseline} | {goal} | {verdict} |", flush=True)
