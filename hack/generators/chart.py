@@ -9,6 +9,7 @@ from pathlib import Path
 import yaml
 
 from codabench_operator.api.base import Json
+from codabench_operator.api.image_names import complete_image_name
 from codabench_operator.config.values import Values
 from codabench_operator.protocol import DATASET_NAME
 from devcluster import tools
@@ -79,6 +80,9 @@ def rendered(chart: Path) -> str:
     command = [str(tools.require("client") / "helm"), "template", "codabench", str(chart)]
     options = [f"--namespace={NAMESPACE}", "--no-hooks", "--set=crds.install=false", "--kube-version=1.34.0"]
     text = subprocess.run([*command, *options], check=True, stdout=subprocess.PIPE, text=True).stdout
+    # The image stays the bare placeholder that the manual replaces.
+    placeholder = Values().image.repository
+    text = text.replace(complete_image_name(placeholder), placeholder)
     namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}}
     header = f"# {NOTICE}\n# The chart with its default values. Apply crd.yaml first.\n"
     return f"{header}{yaml.safe_dump(namespace)}{text}"

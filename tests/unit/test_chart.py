@@ -1,15 +1,14 @@
 """What the chart renders, including with each platform's values from the manual."""
 
-import json
 import re
 
 import pytest
 import yaml
 
 from codabench_operator.config.settings import Settings
-from devcluster import ClusterError, tools
-from devcluster.system import run
-from tests.support.release import CHART, ROOT
+from devcluster import ClusterError
+from tests.support.chart import objects, pods, rendered
+from tests.support.release import ROOT
 
 QUEUE = {"queues": {"lab": {"brokerUrl": "pyamqp://user:password@broker.test/lab"}}}
 PAGE = (ROOT / "docs/run/platforms.md").read_text()
@@ -17,25 +16,6 @@ PLATFORMS = {
     section.partition("\n")[0]: re.findall(r"```yaml\n(.*?)```", section, re.S)
     for section in PAGE.split("\n## ")[1:]
 }
-
-
-def rendered(*values):
-    helm = tools.require("client") / "helm"
-    settings = [f"--set-json={key}={json.dumps(it)}" for each in values for key, it in each.items()]
-    return run(helm, "template", "codabench", CHART, *settings)
-
-
-def objects(*values):
-    return [
-        it for it in yaml.load_all(rendered({"crds": {"install": False}}, *values), yaml.CSafeLoader) if it
-    ]
-
-
-def pods(*values):
-    found = objects(*values)
-    templates = [it["spec"]["template"] for it in found if "template" in it.get("spec", {})]
-    templates += [it for it in found if it["kind"] == "Pod"]
-    return {it["metadata"]["labels"]["app.kubernetes.io/component"]: it for it in templates}
 
 
 @pytest.mark.parametrize("platform", ["k3s", "GKE", "EKS", "AKS", "OpenShift", "Talos", "Argo CD"])
@@ -71,12 +51,13 @@ def test_images_are_pulled_wherever_a_queue_may_run():
         "placement": {"nodeSelector": {"pool": "gpu"}},
         "ingestion": {"resources": {"limits": {"nvidia.com/gpu": 1}}},
     }
-    found = pods({"queues": {"lab": lab, "gpu": lab | gpu}, "prePull": {"images": ["a:1", "b:2"]}})
+    images = ["registry.test/a:1", "registry.test/b:2"]
+    found = pods({"queues": {"lab": lab, "gpu": lab | gpu}, "prePull": {"images": images}})
     pullers = [pod["spec"] for component, pod in found.items() if component.startswith("prepull")]
     placements = [(it.get("nodeSelector"), it.get("tolerations")) for it in pullers]
     on_gpus = {"pool": "gpu"}, [{"key": "nvidia.com/gpu", "operator": "Exists"}]
     assert sorted(placements, key=str) == [(None, None), on_gpus]
-    assert [[each["image"] for each in it["containers"]] for it in pullers] == [["a:1", "b:2"]] * 2
+    assert [[each["image"] for each in it["containers"]] for it in pullers] == [images] * 2
 
 
 def test_two_renderings_are_alike():

@@ -85,8 +85,18 @@ priorityClassName: {{ quote . }}
 {{- kindIs "string" $tag | ternary $tag (int64 $tag) -}}
 {{- end -}}
 
+{{/* Takes the name of an image, and completes it as `complete_image_name` does. */}}
+{{- define "codabench.imageName" -}}
+{{- $name := regexReplaceAll `^(index\.)?docker\.io/` . "" -}}
+{{- if and (eq $name .) (regexMatch `^(localhost|[^/]*[.:A-Z][^/]*)/` .) -}}
+{{- . -}}
+{{- else -}}
+docker.io/{{ if not (contains "/" $name) }}library/{{ end }}{{ $name }}
+{{- end -}}
+{{- end -}}
+
 {{- define "codabench.container" -}}
-image: {{ printf "%s:%s" .Values.image.repository (include "codabench.tag" .) | quote }}
+image: {{ printf "%s:%s" .Values.image.repository (include "codabench.tag" .) | include "codabench.imageName" | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 securityContext:
   allowPrivilegeEscalation: false

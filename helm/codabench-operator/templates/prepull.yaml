@@ -62,7 +62,7 @@ spec:
       containers:
         {{- range $index, $image := $images }}
         - name: image-{{ $index }}
-          image: {{ quote $image }}
+          image: {{ include "codabench.imageName" $image | quote }}
           imagePullPolicy: IfNotPresent
           command: [/.codabench/busybox, sleep, "2147483647"]
           env: [{name: NVIDIA_VISIBLE_DEVICES, value: void}]

@@ -17,7 +17,7 @@ TEST_LABEL = f"{names.GROUP}/helm-test"
 async def _test() -> None:
     settings = process.load_settings()
     name = f"helm-test-{secrets.token_hex(3)}"
-    spec = trial_spec(f"{settings.image.repository}:{settings.image.tag}", settings)
+    spec = trial_spec(settings.image.name, settings)
     kube = Kube.in_cluster(process.namespace())
     changed = asyncio.Event()
     labels = {TEST_LABEL: name}

@@ -48,3 +48,10 @@ def test_the_digest_is_recorded(image_id):
     runner = Container(START, image_id="operator@sha256:" + "b" * 64)
     status = Scene().pod(runner, Container(START, image_id=image_id)).step()
     assert status.stages["ingestion"].image_digest == DIGEST
+
+
+def test_a_pod_gets_complete_names_while_the_allow_list_matches_the_given_one():
+    site = {"allow": {"images": ["codalab/*"]}, "image": {"repository": "lab/operator", "tag": "1"}}
+    job = at_stage("ingestion", site=site, image="codalab/codalab-legacy:py37").built_job()
+    assert container(job, "ingestion")["image"] == "docker.io/codalab/codalab-legacy:py37"
+    assert container(job, "runner")["image"] == "docker.io/lab/operator:1"

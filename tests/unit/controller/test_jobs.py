@@ -97,7 +97,7 @@ def test_the_shim_is_the_entrypoints_argument_unless_the_spec_replaces_that(chan
     program = container(at_stage("ingestion", **changes).built_job(), "ingestion")
     assert program[replaced][-1] == "/.codabench/shim.sh"
     assert kept not in program
-    assert (program["image"], program["workingDir"]) == ("python:3.11-slim", "/app/program")
+    assert (program["image"], program["workingDir"]) == ("docker.io/library/python:3.11-slim", "/app/program")
 
 
 @table(

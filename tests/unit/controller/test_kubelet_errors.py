@@ -34,6 +34,20 @@ ERRORS = {
         "ImagePullFailed",
         50,
     ),
+    "the runtime cannot look at the image": (
+        uncreated("ImageInspectError", 'Failed to inspect image "": layer not found'),
+        "ImagePullFailed",
+        50,
+    ),
+    "the image's signature is refused": (
+        lambda it: (
+            it.pod(program=BACKING_OFF)
+            .after()
+            .pod(program=Container(reason="SignatureValidationFailed", message="A signature was required"))
+        ),
+        "ImagePullFailed",
+        50,
+    ),
     "the node's content store fails": (
         lambda it: it.pod(program=BACKING_OFF).pod(
             program=Container(reason="ErrImagePull", message="content digest sha256:1: not found")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from codabench_operator.admin_api.claim_history import ClaimHistory
 from codabench_operator.api import names
 from codabench_operator.api.base import Json
+from codabench_operator.api.image_names import complete_image_name
 from codabench_operator.api.sources import Claim
 from codabench_operator.config.settings import Settings
 from codabench_operator.protocol import LOADED_CLAIM
@@ -93,7 +94,7 @@ def loader_pod(claim: Json, others: Sequence[Json], settings: Settings) -> Json:
             pod_security |= dict.fromkeys(("runAsUser", "runAsGroup", "fsGroup"), settings.runs.user)
     container = {
         "name": "loader",
-        "image": f"{settings.image.repository}:{settings.image.tag}",
+        "image": complete_image_name(settings.image.name),
         "imagePullPolicy": settings.image.pull_policy,
         "args": ["loader"],
         "resources": {"requests": {"cpu": "10m", "memory": "64Mi"}, "limits": {"memory": "1Gi"}},

@@ -42,11 +42,11 @@ def _check_release(kubectl: Kubectl, image: str | None, timeout: int | None) -> 
         return
     settings = Settings.model_validate_json(maps[0]["data"]["settings.json"])
 
-    ready: dict[str, Json] = {}
+    ready = set()
     for component in ("controller", "gateway", *(["bridge"] if settings.queues else [])):
         pods = kubectl.items("pods", f"--selector={selector(component)}")
-        if pod := next(filter(is_ready, pods), None):
-            ready[component] = pod
+        if any(map(is_ready, pods)):
+            ready.add(component)
         yield site.service(kubectl, component, pods)
 
     yield from _run_check("workspaces", lambda: [site.workspaces(settings, kubectl.items("storageclasses"))])
@@ -60,11 +60,11 @@ def _check_release(kubectl: Kubectl, image: str | None, timeout: int | None) -> 
     else:
         yield skip("queues", "needs the bridge" if settings.queues else "none is configured")
 
-    if timeout is None or not {"controller", "gateway"} <= ready.keys():
+    if timeout is None or not {"controller", "gateway"} <= ready:
         why = "needs the controller and the gateway" if timeout else "turned off"
         yield from (skip("trial run", why), skip("network", why))
         return
-    trial_image = image or ready["gateway"]["spec"]["containers"][0]["image"]
+    trial_image = image or settings.image.name
     with_gpus = all(finding.verdict is not Verdict.FAIL for finding in node_findings)
     yield from _run_check(
         "trial run",

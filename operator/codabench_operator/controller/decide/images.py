@@ -11,7 +11,7 @@ from codabench_operator.config.settings import Settings
 from codabench_operator.controller.cluster_objects import RUNNER, Pod
 from codabench_operator.protocol import Stage
 
-PULL_ERRORS = ("ErrImagePull", "ImagePullBackOff", "RegistryUnavailable")
+PULL_ERRORS = ("ErrImagePull", "ImagePullBackOff", "RegistryUnavailable", "SignatureValidationFailed")
 
 
 def should_refresh(submission: Submission, stage: Stage, settings: Settings) -> bool:

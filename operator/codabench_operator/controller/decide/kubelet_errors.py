@@ -84,11 +84,13 @@ def transient(
             message = _pull_message(decision, name, container)
             reported = decision.seen.now if is_new else None
             return TransientError(Reason.IMAGE_PULL_FAILED, message, timeouts.image_pull, reported)
+        reported = warning.time if warning else None  # The next two show no back-off between tries.
+        if container.reason == "ImageInspectError":
+            message = _pull_message(decision, name, container)
+            return TransientError(Reason.IMAGE_PULL_FAILED, message, timeouts.image_pull, reported)
         if container.reason in _CREATE_ERRORS:
             message = f"The node cannot make the container {name}: {container.message}"
-            return TransientError(
-                Reason.POD_LOST, message, timeouts.container, warning.time if warning else None
-            )
+            return TransientError(Reason.POD_LOST, message, timeouts.container, reported)
     if has_runner or not warning:
         return None
     if "Multi-Attach" in warning.message:  # The kubelet warns once, and waits until the other pod ends.

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from codabench_operator import protocol
 from codabench_operator.api import names
 from codabench_operator.api.base import Json
+from codabench_operator.api.image_names import complete_image_name
 from codabench_operator.api.policy import NetworkMode
 from codabench_operator.api.spec import PullPolicy
 from codabench_operator.api.submission import Submission
@@ -204,7 +205,7 @@ def _runner(submission: Submission, stage: Stage, release: ReleaseConfig, mounts
     token = {"name": submission.tokens_name, "key": stage}
     return {
         "name": RUNNER,
-        "image": f"{settings.image.repository}:{settings.image.tag}",
+        "image": complete_image_name(settings.image.name),
         "imagePullPolicy": settings.image.pull_policy,
         "args": ["runner"],
         "env": [
@@ -260,7 +261,7 @@ def _program(
         env["HOME"] = "/tmp"  # The image has no home folder for this user.
     return {
         "name": role,
-        "image": spec.image,
+        "image": complete_image_name(spec.image),
         "imagePullPolicy": _pull_policy(submission, stage, settings),
         "command" if spec.entrypoint else "args": SHIM,
         "workingDir": protocol.APP_PROGRAM,
