@@ -147,7 +147,7 @@ spec:
                     description: Each score is rounded to this many decimals before it leaves.
                 type: object
               image:
-                description: Both programs run in this container image, which the competition chooses.
+                description: The programs run in this container image, which the competition chooses.
                 maxLength: 512
                 pattern: ^[^\t\n\f\r ]+$
                 type: string
@@ -381,6 +381,157 @@ spec:
                 description: If true and there is no ingestion program, any command in the submission's own metadata
                   is run.
                 type: boolean
+              participantImages:
+                items:
+                  maxLength: 512
+                  pattern: ^[^\t\n\f\r ]+$
+                  type: string
+                maxItems: 64
+                type: array
+                description: The submission's `metadata.yaml` may name an `image` that matches one of these patterns,
+                  such as `registry.example.org/entries/*`. Ingestion then runs in that image.
+              setup:
+                description: The setup stage fetches the packages and models that the submission asks for.
+                properties:
+                  enabled:
+                    default: false
+                    description: If true, the packages in the entry's `requirements.txt` and the models in its `models.txt`
+                      are fetched before any private data is attached. The log of that is uploaded under every policy.
+                    type: boolean
+                  env:
+                    items:
+                      description: An environment variable, written as in a pod.
+                      properties:
+                        name:
+                          description: This is the variable's name.
+                          maxLength: 253
+                          pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                          type: string
+                        value:
+                          maxLength: 32768
+                          type: string
+                          description: This is its value, in which nothing is expanded.
+                        valueFrom:
+                          description: Its value is read from a Secret. Only a scorer with no participant's code
+                            beside it can have one.
+                          properties:
+                            secretKeyRef:
+                              description: The value is read from this Secret and key.
+                              properties:
+                                name:
+                                  description: This names a Secret in the same namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                key:
+                                  description: This key of the Secret holds the value.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                              required:
+                              - name
+                              - key
+                              type: object
+                          required:
+                          - secretKeyRef
+                          type: object
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give value or valueFrom
+                        rule: '!(has(self.value) && has(self.valueFrom))'
+                    maxItems: 64
+                    type: array
+                    description: pip gets these variables.
+                type: object
+              rehearsal:
+                description: The rehearsal tries ingestion on harmless samples, before the site's dataset is attached.
+                properties:
+                  enabled:
+                    default: true
+                    description: If true, ingestion first runs on the task's own input data, where a site dataset
+                      takes its place in the real run. The log of that is uploaded under every policy, and a failure
+                      ends the run.
+                    type: boolean
+                  timeLimitSeconds:
+                    maximum: 31622400
+                    minimum: 1
+                    type: integer
+                    description: The rehearsal may take this long, but no longer than ingestion. The chart sets
+                      the default.
+                  env:
+                    items:
+                      description: An environment variable, written as in a pod.
+                      properties:
+                        name:
+                          description: This is the variable's name.
+                          maxLength: 253
+                          pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                          type: string
+                        value:
+                          maxLength: 32768
+                          type: string
+                          description: This is its value, in which nothing is expanded.
+                        valueFrom:
+                          description: Its value is read from a Secret. Only a scorer with no participant's code
+                            beside it can have one.
+                          properties:
+                            secretKeyRef:
+                              description: The value is read from this Secret and key.
+                              properties:
+                                name:
+                                  description: This names a Secret in the same namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                key:
+                                  description: This key of the Secret holds the value.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                              required:
+                              - name
+                              - key
+                              type: object
+                          required:
+                          - secretKeyRef
+                          type: object
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give value or valueFrom
+                        rule: '!(has(self.value) && has(self.valueFrom))'
+                    maxItems: 64
+                    type: array
+                    description: The rehearsal gets these variables on top of ingestion's.
+                type: object
+              pinned:
+                description: These exact versions take the place of those that the submission asks for. `rerun`
+                  sets them.
+                properties:
+                  packages:
+                    items:
+                      maxLength: 2048
+                      type: string
+                    maxItems: 2000
+                    type: array
+                    description: Exactly these packages are installed, each written as `pip freeze` writes it.
+                  models:
+                    items:
+                      maxLength: 2048
+                      type: string
+                    maxItems: 2000
+                    type: array
+                    description: The models are fetched at these commits, each written as `NAME@COMMIT`, in the
+                      order of the entry.
+                  imageDigest:
+                    maxLength: 135
+                    pattern: ^sha[0-9]{3}:[0-9a-f]+$
+                    type: string
+                    description: The entry's own image is pulled by this digest.
+                type: object
               ingestion:
                 description: The ingestion stage runs the submission on the input data to make predictions.
                 properties:
@@ -419,6 +570,52 @@ spec:
                         description: The container may use at most these amounts of resources such as `memory` or
                           `nvidia.com/gpu`.
                     type: object
+                  env:
+                    items:
+                      description: An environment variable, written as in a pod.
+                      properties:
+                        name:
+                          description: This is the variable's name.
+                          maxLength: 253
+                          pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                          type: string
+                        value:
+                          maxLength: 32768
+                          type: string
+                          description: This is its value, in which nothing is expanded.
+                        valueFrom:
+                          description: Its value is read from a Secret. Only a scorer with no participant's code
+                            beside it can have one.
+                          properties:
+                            secretKeyRef:
+                              description: The value is read from this Secret and key.
+                              properties:
+                                name:
+                                  description: This names a Secret in the same namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                key:
+                                  description: This key of the Secret holds the value.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                              required:
+                              - name
+                              - key
+                              type: object
+                          required:
+                          - secretKeyRef
+                          type: object
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give value or valueFrom
+                        rule: '!(has(self.value) && has(self.valueFrom))'
+                    maxItems: 64
+                    type: array
+                    description: The program gets these variables, on top of the chart's defaults.
                   destinationsFrom:
                     description: This says where the stage's logs and outputs are uploaded. Without it, nothing
                       is uploaded.
@@ -426,7 +623,8 @@ spec:
                       secretName:
                         description: This Secret holds the URLs to PUT to, under the keys `predictions`, `scoringOutput`,
                           `detailedResults` and `PROGRAM.STREAM`, such as `ingestion.stdout`, `submission.stdout`
-                          or `scoring.stderr`.
+                          or `scoring.stderr`. In ingestion's, `open.stdout` and `open.stderr` get the logs of the
+                          setup and the rehearsal.
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
@@ -660,6 +858,52 @@ spec:
                         description: The container may use at most these amounts of resources such as `memory` or
                           `nvidia.com/gpu`.
                     type: object
+                  env:
+                    items:
+                      description: An environment variable, written as in a pod.
+                      properties:
+                        name:
+                          description: This is the variable's name.
+                          maxLength: 253
+                          pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                          type: string
+                        value:
+                          maxLength: 32768
+                          type: string
+                          description: This is its value, in which nothing is expanded.
+                        valueFrom:
+                          description: Its value is read from a Secret. Only a scorer with no participant's code
+                            beside it can have one.
+                          properties:
+                            secretKeyRef:
+                              description: The value is read from this Secret and key.
+                              properties:
+                                name:
+                                  description: This names a Secret in the same namespace.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                  type: string
+                                key:
+                                  description: This key of the Secret holds the value.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                              required:
+                              - name
+                              - key
+                              type: object
+                          required:
+                          - secretKeyRef
+                          type: object
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give value or valueFrom
+                        rule: '!(has(self.value) && has(self.valueFrom))'
+                    maxItems: 64
+                    type: array
+                    description: The program gets these variables, on top of the chart's defaults.
                   destinationsFrom:
                     description: This says where the stage's logs and outputs are uploaded. Without it, nothing
                       is uploaded.
@@ -667,7 +911,8 @@ spec:
                       secretName:
                         description: This Secret holds the URLs to PUT to, under the keys `predictions`, `scoringOutput`,
                           `detailedResults` and `PROGRAM.STREAM`, such as `ingestion.stdout`, `submission.stdout`
-                          or `scoring.stderr`.
+                          or `scoring.stderr`. In ingestion's, `open.stdout` and `open.stderr` get the logs of the
+                          setup and the rehearsal.
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
@@ -1457,6 +1702,19 @@ spec:
               rule: '!has(self.ingestion) || !self.ingestion.seesScoringFiles || self.ingestion.duringScoring'
             - message: 'predictions replace the ingestion program: give one of the two'
               rule: '!has(self.predictions) || !has(self.ingestion) || !has(self.ingestion.program) || self.ingestion.duringScoring'
+            - message: setup, rehearsal and participantImages mount no claim, so give the submission by url or inline
+              rule: '!has(self.submission) || !has(self.submission.claim) || !(has(self.participantImages) || (has(self.setup)
+                && self.setup.enabled) || (has(self.rehearsal) && self.rehearsal.enabled))'
+            - message: 'setup cannot change: create a new Submission'
+              rule: has(self.setup) == has(oldSelf.setup) && (!has(self.setup) || self.setup == oldSelf.setup)
+            - message: 'rehearsal cannot change: create a new Submission'
+              rule: has(self.rehearsal) == has(oldSelf.rehearsal) && (!has(self.rehearsal) || self.rehearsal ==
+                oldSelf.rehearsal)
+            - message: 'participantImages cannot change: create a new Submission'
+              rule: has(self.participantImages) == has(oldSelf.participantImages) && (!has(self.participantImages)
+                || self.participantImages == oldSelf.participantImages)
+            - message: 'pinned cannot change: create a new Submission'
+              rule: has(self.pinned) == has(oldSelf.pinned) && (!has(self.pinned) || self.pinned == oldSelf.pinned)
             - message: 'image cannot change: create a new Submission'
               rule: has(self.image) == has(oldSelf.image) && (!has(self.image) || self.image == oldSelf.image)
             - message: 'entrypoint cannot change: create a new Submission'
@@ -1529,6 +1787,9 @@ spec:
             - message: 'ingestion.resources cannot change: create a new Submission'
               rule: '!has(self.ingestion) || !has(oldSelf.ingestion) || (has(self.ingestion.resources) == has(oldSelf.ingestion.resources)
                 && (!has(self.ingestion.resources) || self.ingestion.resources == oldSelf.ingestion.resources))'
+            - message: 'ingestion.env cannot change: create a new Submission'
+              rule: '!has(self.ingestion) || !has(oldSelf.ingestion) || (has(self.ingestion.env) == has(oldSelf.ingestion.env)
+                && (!has(self.ingestion.env) || self.ingestion.env == oldSelf.ingestion.env))'
             - message: 'ingestion.destinationsFrom cannot change: create a new Submission'
               rule: '!has(self.ingestion) || !has(oldSelf.ingestion) || (has(self.ingestion.destinationsFrom) ==
                 has(oldSelf.ingestion.destinationsFrom) && (!has(self.ingestion.destinationsFrom) || self.ingestion.destinationsFrom
@@ -1885,7 +2146,8 @@ spec:
                 description: The workspace is the volume that both stages share.
                 properties:
                   number:
-                    description: Workspaces are numbered from 1. Starting again on another node takes a new one.
+                    description: Workspaces are numbered from 1. Each open stage takes a new one, and so does a
+                      change of node.
                     type: integer
                   claimName:
                     description: This names the workspace's PersistentVolumeClaim.
@@ -2030,6 +2292,10 @@ spec:
                     superseded:
                       description: If true, another attempt replaces this one.
                       type: boolean
+                    passed:
+                      type: boolean
+                      description: If true, this setup or rehearsal has succeeded, and the run has gone on in a
+                        new workspace.
                     startedAhead:
                       description: If true, the pod was started while ingestion's was ending. Losing it before its
                         programs start costs no retry.
@@ -2045,11 +2311,11 @@ spec:
                   - createTime
                   type: object
                 description: This holds the latest attempt of each stage that has had a pod.
-                maxProperties: 2
+                maxProperties: 4
                 type: object
                 x-kubernetes-validations:
                 - message: the keys must be stages
-                  rule: self.all(key, key in ['ingestion', 'scoring'])
+                  rule: self.all(key, key in ['setup', 'rehearsal', 'ingestion', 'scoring'])
                 x-kubernetes-map-type: atomic
               scoringAhead:
                 description: This attempt at scoring has its pod started while ingestion's is ending. Its runner
@@ -2166,6 +2432,10 @@ spec:
                   superseded:
                     description: If true, another attempt replaces this one.
                     type: boolean
+                  passed:
+                    type: boolean
+                    description: If true, this setup or rehearsal has succeeded, and the run has gone on in a new
+                      workspace.
                   startedAhead:
                     description: If true, the pod was started while ingestion's was ending. Losing it before its
                       programs start costs no retry.
@@ -2189,6 +2459,8 @@ spec:
                     stage:
                       description: The fault interrupted this stage.
                       enum:
+                      - setup
+                      - rehearsal
                       - ingestion
                       - scoring
                       type: string
@@ -2243,6 +2515,8 @@ spec:
                     stage:
                       description: The pod belonged to this stage.
                       enum:
+                      - setup
+                      - rehearsal
                       - ingestion
                       - scoring
                       type: string
@@ -2293,6 +2567,29 @@ spec:
               runsCommand:
                 description: If true, the submission has its own command, which runs in place of an ingestion program.
                 type: boolean
+              entryDigest:
+                description: The submission's own image has this digest.
+                properties:
+                  value:
+                    description: Later pods pull the image by this digest.
+                    type: string
+                  state:
+                    description: A node that has the same image under two names may report the other's digest, which
+                      is then `Shared`. If the entry's registry lacks it, it is `Unusable`, and pods go back to
+                      the entry's tag.
+                    enum:
+                    - Own
+                    - Shared
+                    - Unusable
+                    type: string
+                required:
+                - value
+                type: object
+                x-kubernetes-map-type: atomic
+              fetchesAfresh:
+                type: boolean
+                description: If true, what an earlier setup fetched was lost or was for another image, so none of
+                  it is used.
               receipt:
                 description: The receipt lists what left the cluster and what was withheld. The gateway writes it.
                 items:
@@ -2305,11 +2602,14 @@ spec:
                       - messageDetail
                       - scores
                       - log
+                      - openLog
                       - liveLog
                       - podLog
                       - predictions
                       - detailedResults
                       - scoringOutput
+                      - serviceCall
+                      - onSiteCall
                       type: string
                     name:
                       description: This names the particular output, such as `scoring.stderr`.
@@ -2318,6 +2618,8 @@ spec:
                     stage:
                       description: This stage produced the output.
                       enum:
+                      - setup
+                      - rehearsal
                       - ingestion
                       - scoring
                       type: string
@@ -2336,6 +2638,9 @@ spec:
                     bytes:
                       description: This is the output's size. In the status, it is the sum over all `count` occurrences.
                       type: integer
+                    receivedBytes:
+                      type: integer
+                      description: A service answered with this many bytes, which the status sums up too.
                     sha256:
                       description: This is the output's SHA-256 digest. In the status, it is that of the latest
                         occurrence.
@@ -2441,7 +2746,7 @@ spec:
                                       if the program failed.
                                     type: string
                                 type: object
-                              description: This lists the programs that were started, as `ingestion`, `submission`
+                              description: This lists the programs that were started, such as `ingestion`, `submission`
                                 or `scoring`.
                               type: object
                             failure:
@@ -2550,6 +2855,34 @@ spec:
                               type: integer
                               description: There are this many scores. It is set only if `scores` has just some
                                 of them.
+                            fetched:
+                              additionalProperties:
+                                description: The packages or the models that a setup stage has left in the archive.
+                                properties:
+                                  sha256:
+                                    description: This is the digest of their zip.
+                                    pattern: ^[0-9a-f]{64}$
+                                    type: string
+                                  pins:
+                                    description: These are their exact versions or commits.
+                                    items:
+                                      maxLength: 2048
+                                      type: string
+                                    maxItems: 2000
+                                    type: array
+                                  imageDigest:
+                                    type: string
+                                    description: The packages were installed in the image with this digest.
+                                  time:
+                                    format: date-time
+                                    type: string
+                                    description: An earlier run fetched them at this time.
+                                required:
+                                - sha256
+                                - pins
+                                type: object
+                              type: object
+                              description: The setup stage has left these `packages` and `models` in the archive.
                             hasCommand:
                               description: If true, the submission has its own command, so it needs a pod with the
                                 competition's image.
@@ -2573,11 +2906,11 @@ spec:
                       - attempt
                       type: object
                     description: This holds what each stage's runner has reported, by stage.
-                    maxProperties: 2
+                    maxProperties: 4
                     type: object
                     x-kubernetes-validations:
                     - message: the keys must be stages
-                      rule: self.all(key, key in ['ingestion', 'scoring'])
+                      rule: self.all(key, key in ['setup', 'rehearsal', 'ingestion', 'scoring'])
                   deliveries:
                     additionalProperties:
                       description: A delivery records that the gateway has finished uploading a stage's outputs.
@@ -2592,11 +2925,11 @@ spec:
                       - attempt
                       type: object
                     description: A stage is listed here once all of its outputs have been sent or withheld.
-                    maxProperties: 2
+                    maxProperties: 4
                     type: object
                     x-kubernetes-validations:
                     - message: the keys must be stages
-                      rule: self.all(key, key in ['ingestion', 'scoring'])
+                      rule: self.all(key, key in ['setup', 'rehearsal', 'ingestion', 'scoring'])
                   room:
                     enum:
                     - Reserved
@@ -2660,6 +2993,115 @@ spec:
                       type: object
                     type: object
                     description: This says which site dataset the task's `inputData` and `referenceData` name.
+                  entry:
+                    description: This says what the submission asks for, if it may ask for anything.
+                    properties:
+                      failure:
+                        description: This says why it cannot be read or is refused. The gateway tries again after
+                          a transient failure.
+                        properties:
+                          message:
+                            description: This part of the text quotes no program or file, so it may leave the cluster
+                              under any policy.
+                            type: string
+                          detail:
+                            description: This part of the text may quote a program or a file, so it leaves only
+                              where logs may.
+                            type: string
+                          reason:
+                            description: This names the failure with one of the values of `status.reason`.
+                            type: string
+                          fault:
+                            description: This says who is responsible for the failure, as `status.fault` does.
+                            enum:
+                            - Participant
+                            - Organizer
+                            - Cluster
+                            type: string
+                          passing:
+                            description: If true, the failure is transient, so another attempt may succeed.
+                            type: boolean
+                          missingSource:
+                            type: string
+                            description: This names the source that its storage reported as missing, if that caused
+                              the failure.
+                        required:
+                        - message
+                        - reason
+                        type: object
+                      image:
+                        type: string
+                        description: Its `metadata.yaml` names this image, which is written here in full.
+                      runsCommand:
+                        description: If true, its own command runs in place of an ingestion program.
+                        type: boolean
+                      requests:
+                        additionalProperties:
+                          items:
+                            type: string
+                          type: array
+                        description: This has the lines of its `requirements.txt` as `packages`, and of its `models.txt`
+                          as `models`.
+                        type: object
+                      filesSha256:
+                        type: string
+                        description: This digest of its files is set if a requirement may refer to them, so that
+                          pip needs them.
+                      namesSources:
+                        description: If true, a requirement names an index or a URL.
+                        type: boolean
+                      notes:
+                        description: These notes describe what it asks for in vain.
+                        items:
+                          description: A remark is a message for users, with a public part and a private part.
+                          properties:
+                            message:
+                              description: This part of the text quotes no program or file, so it may leave the
+                                cluster under any policy.
+                              type: string
+                            detail:
+                              description: This part of the text may quote a program or a file, so it leaves only
+                                where logs may.
+                              type: string
+                          required:
+                          - message
+                          type: object
+                        type: array
+                      keys:
+                        additionalProperties:
+                          type: string
+                        description: Each request has this key, which only the same participant's same request shares.
+                        type: object
+                      cached:
+                        additionalProperties:
+                          description: The packages or the models that a setup stage has left in the archive.
+                          properties:
+                            sha256:
+                              description: This is the digest of their zip.
+                              pattern: ^[0-9a-f]{64}$
+                              type: string
+                            pins:
+                              description: These are their exact versions or commits.
+                              items:
+                                maxLength: 2048
+                                type: string
+                              maxItems: 2000
+                              type: array
+                            imageDigest:
+                              type: string
+                              description: The packages were installed in the image with this digest.
+                            time:
+                              format: date-time
+                              type: string
+                              description: An earlier run fetched them at this time.
+                          required:
+                          - sha256
+                          - pins
+                          type: object
+                        type: object
+                        description: The archive already has these. It is absent while another run is fetching the
+                          same.
+                    type: object
                   keptSources:
                     additionalProperties:
                       type: string

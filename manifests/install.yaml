@@ -20,7 +20,7 @@ description: For the services of codabench-operator, without which no run can st
 
 ---
 # Source: codabench-operator/templates/networkpolicies.yaml
-# Every run pod: nothing comes in, and only the gateway's run port can be reached.
+# Every run pod: nothing comes in, and only the gateway's run port and service port can be reached.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -42,7 +42,7 @@ spec:
               app.kubernetes.io/name: codabench-operator
               app.kubernetes.io/instance: "codabench"
               app.kubernetes.io/component: gateway
-      ports: [{port: 8080, protocol: TCP}]
+      ports: [{port: 8080, protocol: TCP}, {port: 8083, protocol: TCP}]
 ---
 # Source: codabench-operator/templates/networkpolicies.yaml
 apiVersion: networking.k8s.io/v1
@@ -122,7 +122,7 @@ spec:
     - from:
         - podSelector:
             matchExpressions: [{key: codabench.org/submission, operator: Exists}]
-      ports: [{port: 8080}]
+      ports: [{port: 8080}, {port: 8083}]
     - from:
         - podSelector:
             matchLabels:
@@ -201,7 +201,8 @@ data:
         "claims": [],
         "confidentialClaims": [],
         "hosts": [],
-        "images": []
+        "images": [],
+        "secrets": []
       },
       "archive": {
         "existingClaim": "",
@@ -227,6 +228,7 @@ data:
         "exclusive": false,
         "imagePullPolicy": "",
         "ingestion": {
+          "env": [],
           "resources": {
             "limits": {
               "memory": "8Gi"
@@ -240,7 +242,12 @@ data:
         },
         "placement": {},
         "priorityClassName": "",
+        "rehearsal": {
+          "env": [],
+          "timeLimitSeconds": 300
+        },
         "scoring": {
+          "env": [],
           "resources": {
             "limits": {
               "memory": "8Gi"
@@ -251,6 +258,19 @@ data:
             }
           },
           "timeLimitSeconds": 600
+        },
+        "setup": {
+          "env": [],
+          "resources": {
+            "limits": {
+              "memory": "8Gi"
+            },
+            "requests": {
+              "cpu": "100m",
+              "memory": "256Mi"
+            }
+          },
+          "timeLimitSeconds": 1800
         },
         "volumes": {},
         "writableDatasets": "Auto"
@@ -665,6 +685,7 @@ spec:
     - {name: runs, port: 8080, targetPort: runs}
     - {name: forbidden, port: 8081, targetPort: forbidden}
     - {name: bridge, port: 8082, targetPort: bridge}
+    - {name: services, port: 8083, targetPort: services}
 ---
 # Source: codabench-operator/templates/services.yaml
 apiVersion: v1
@@ -784,7 +805,7 @@ spec:
         sidecar.istio.io/inject: "false"
       annotations: 
         linkerd.io/inject: disabled
-        codabench.org/settings-checksum: "65988e8c01f069f1a8f0ebdc586d711fef6be7d3532324101dbd7955276b5d1c"
+        codabench.org/settings-checksum: "a6936367f732662f50934cbf9209b5abbd59046e19b355c98e1ca1d781dc9774"
     spec:
       serviceAccountName: codabench-controller
       enableServiceLinks: false
@@ -870,7 +891,7 @@ spec:
         sidecar.istio.io/inject: "false"
       annotations: 
         linkerd.io/inject: disabled
-        codabench.org/settings-checksum: "65988e8c01f069f1a8f0ebdc586d711fef6be7d3532324101dbd7955276b5d1c"
+        codabench.org/settings-checksum: "a6936367f732662f50934cbf9209b5abbd59046e19b355c98e1ca1d781dc9774"
     spec:
       serviceAccountName: codabench-gateway
       enableServiceLinks: false
@@ -907,6 +928,7 @@ spec:
             - {name: runs, containerPort: 8080}
             - {name: forbidden, containerPort: 8081}
             - {name: bridge, containerPort: 8082}
+            - {name: services, containerPort: 8083}
           startupProbe:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 1

@@ -131,10 +131,10 @@ class Cluster:
         context = {path: text.encode() if isinstance(text, str) else text for path, text in texts.items()}
         return ":".join(self._build(name, context))
 
-    def publish_private(self, reference: str) -> str:
+    def publish_private(self, reference: str, path: str = "") -> str:
         """Copy `base_image` or a built image to the registry that needs a login."""
-        # A node asks for no login for a reference that it already holds, so each copy gets a new one.
-        private_reference = f"{self.private_registry}/image-{secrets.token_hex(6)}:1"
+        # A node asks for no login for a reference that it already holds, so by default each copy is new.
+        private_reference = f"{self.private_registry}/{path or f'image-{secrets.token_hex(6)}'}:1"
         with locked("images"):
             self._running().ensure_base_image()
             self._backend.publish_private(reference, private_reference)

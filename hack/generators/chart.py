@@ -10,6 +10,7 @@ import yaml
 
 from codabench_operator.api.base import Json
 from codabench_operator.api.image_names import complete_image_name
+from codabench_operator.config.services import SERVICE_NAME
 from codabench_operator.config.values import Values
 from codabench_operator.protocol import DATASET_NAME
 from devcluster import tools
@@ -66,6 +67,8 @@ def schema() -> str:
     queue["ingestion"]["properties"]["inputData"] = queue["scoring"]["properties"]["referenceData"] = {
         "description": "The chart refuses this key. Use `datasets`."
     }
+    queue["rehearsal"]["type"] = ["object", "boolean"]
+    queue["services"]["propertyNames"] = {"pattern": SERVICE_NAME}
     properties["image"]["properties"]["tag"]["type"] = ["string", "integer"]
     properties["global"] = {"type": "object", "description": "Set by a parent chart."}
     return (

@@ -24,9 +24,20 @@ ENDINGS = {
         "The spec makes no valid pod, is too large, or names a missing folder.",
         "Organizer",
     ),
-    Reason.NOT_ALLOWED: ("The site forbids this image, claim, host, mode or mount.", "Organizer"),
+    Reason.NOT_ALLOWED: (
+        "The site forbids this image, package, model, claim, Secret, host, mode or mount.",
+        "Whoever named it",
+    ),
     Reason.DATASET_REFUSED: ("The task does not name one dataset that its queue lists.", "Organizer"),
-    Reason.PROGRAM_NOT_STARTED: ("The image lacks the command, or its ENTRYPOINT ignores it.", "Organizer"),
+    Reason.PROGRAM_NOT_STARTED: (
+        "The image lacks the command, or its ENTRYPOINT ignores it.",
+        "The image's owner",
+    ),
+    Reason.SETUP_FAILED: (
+        "An entry's packages or models are missing or cannot be built, or their server is down.",
+        "Participant, or Cluster",
+    ),
+    Reason.REHEARSAL_FAILED: ("Ingestion crashed on the task's samples.", ON_EVIDENCE),
     Reason.INGESTION_FAILED: (
         "Ingestion crashed, and the run was not scored. `list` shows this for a scored run too.",
         ON_EVIDENCE,
@@ -48,7 +59,10 @@ ENDINGS = {
         "A zip or a program outgrew the disk allowance, or the volume filled up first.",
         f"{BY_STAGE}, or Cluster",
     ),
-    Reason.IMAGE_PULL_FAILED: ("The registry refused the image, or was down.", "Organizer, or Cluster"),
+    Reason.IMAGE_PULL_FAILED: (
+        "The registry refused the image, or was down.",
+        "The image's owner, or Cluster",
+    ),
     Reason.DOWNLOAD_FAILED: (
         "A URL is wrong or has expired, its server is down, or the checksum differs.",
         "Organizer, or Cluster",
@@ -89,8 +103,13 @@ WAITS = {
     Wait.GATEWAY_NOT_READY: ("The gateway", "`queue`, or `preparation` while a pod starts"),
     Wait.ARCHIVE_FULL: ("Room in the archive for its logs", "`queue`"),
     Wait.STORE_UNAVAILABLE: ("The server that has its sources", "`outage`"),
-    Wait.PULLING_IMAGE: ("The competition's image", "`preparation`"),
-    Wait.PREPARING: ("Placeholders, downloads, or the ENTRYPOINT", "`queue`, `preparation`, `entrypoint`"),
+    Wait.PULLING_IMAGE: ("A program's image", "`preparation`"),
+    Wait.PREPARING: (
+        "Placeholders, the entry, downloads, or the ENTRYPOINT",
+        "`queue`, `preparation`, `entrypoint`",
+    ),
+    Wait.SETTING_UP: ("An entry's packages and models, which another run may be fetching", "Its time limit"),
+    Wait.REHEARSING: ("The rehearsal to end", "Its time limit"),
     Wait.RUNNING: ("The program to end", "Its time limit"),
     Wait.COLLECTING: ("The runner to reach the gateway", "`preparation`"),
     Wait.UPLOADING: ("The storage to take the logs and outputs", "`upload`"),

@@ -67,9 +67,47 @@ allow:
   # Only a confidential Submission may mount these claims, such as `mri-*`. Those of a dataset or of a
   # confidential queue are guarded without it.
   confidentialClaims: []
+  # A Submission's `scoring.env` may read only these Secrets, besides those that its queue or the defaults
+  # give it. Empty allows all but those that hold the operator's own credentials.
+  secrets: []
 
 # These values apply where a Submission leaves a field out.
 defaults:
+  # These values apply to the setup stage, where a queue or a Submission turns it on.
+  setup:
+    # Fetching an entry's packages and models may take this many seconds.
+    timeLimitSeconds: 1800
+    # The installation of packages and the download of models each get these requests and limits.
+    resources:
+      # The scheduler reserves these amounts for the container.
+      requests:
+        cpu: 100m
+        memory: 256Mi
+      # The container may use at most these amounts of resources such as `memory` or `nvidia.com/gpu`.
+      limits:
+        memory: 8Gi
+    # The program gets these variables, each with a `name` and a `value`, unless its Submission or its queue
+    # sets the same name.
+    env: []
+    # Packages come from this index, and an entry may name no other and no URL. Without it, pip uses its
+    # default and the setup's pod reaches public addresses.
+    # index:
+    # Models come from this hub. Without it, they come from Hugging Face and the setup's pod reaches public
+    # addresses.
+    # hub:
+    # An entry may name only these packages, such as `torch*`, and no file, URL or option. What they depend on
+    # is installed too. Without it, all are allowed.
+    # allowedPackages:
+    # An entry may name only these models, such as `google-bert/*`. Without it, all are allowed.
+    # allowedModels:
+    # The packages and models together may take this much. It is at most the run's disk allowance.
+    # maxSize:
+  # These defaults apply to the rehearsal, where a queue or a Submission turns it on.
+  rehearsal:
+    # A rehearsal may take this many seconds, but no longer than ingestion.
+    timeLimitSeconds: 300
+    # A rehearsal gets these variables on top of ingestion's.
+    env: []
   # These defaults apply to the program that makes predictions.
   ingestion:
     # The program may run for this many seconds if its Submission sets no limit.
@@ -84,6 +122,9 @@ defaults:
       # The container may use at most these amounts of resources such as `memory` or `nvidia.com/gpu`.
       limits:
         memory: 8Gi
+    # The program gets these variables, each with a `name` and a `value`, unless its Submission or its queue
+    # sets the same name.
+    env: []
   # These defaults apply to the scoring program.
   scoring:
     # The program may run for this many seconds if its Submission sets no limit.
@@ -97,6 +138,9 @@ defaults:
       # The container may use at most these amounts of resources such as `memory` or `nvidia.com/gpu`.
       limits:
         memory: 8Gi
+    # The program gets these variables, each with a `name` and a `value`, unless its Submission or its queue
+    # sets the same name.
+    env: []
   # If true, each run has its node to itself unless its Submission or its queue says otherwise.
   exclusive: false
   # Each of these three fields applies to a Submission whose `spec.placement` leaves it out.
@@ -166,7 +210,8 @@ archive:
   storageClassName: ''
   # If this is set, the archive uses that claim and the chart creates none.
   existingClaim: ''
-  # Kept outputs and stored zips may take this much of the volume, so that they cannot crowd out logs.
+  # Kept outputs, stored zips and what setups have fetched may take this much of the volume, so that they
+  # cannot crowd out logs.
   outputQuota: 30Gi
   # A run is deleted this many days after its last change, once its Submission is gone. 0 keeps all. Each of
   # the next three replaces this for its part of a run.

@@ -1,5 +1,6 @@
 """The ports, paths and JSON bodies that the controller, the gateway and the runner share."""
 
+import hmac
 import re
 from enum import StrEnum
 from fnmatch import fnmatchcase
@@ -11,21 +12,38 @@ from codabench_operator.reasons import Fault
 class Stage(StrEnum):
     """A step of a run that has a pod of its own. The members are in the order in which they run."""
 
+    SETUP = "setup"
+    REHEARSAL = "rehearsal"
     INGESTION = "ingestion"
     SCORING = "scoring"
+
+    @property
+    def is_open(self) -> bool:
+        """Whether its pod and its workspace never have private data, so that its log may leave."""
+        return self in (Stage.SETUP, Stage.REHEARSAL)
 
     @property
     def position(self) -> int:
         return list(Stage).index(self)
 
 
-Role = Literal["ingestion", "submission", "scoring"]
+OPEN_STAGES = tuple(stage for stage in Stage if stage.is_open)
+CLOSED_STAGES = tuple(stage for stage in Stage if not stage.is_open)
+
+# Each of these is a program of the setup stage, and then a source of the programs that run the entry.
+SetupPart = Literal["models", "packages"]
+SETUP_PARTS: tuple[SetupPart, ...] = get_args(SetupPart)
+TaskRole = Literal["ingestion", "submission", "scoring"]
+Role = Literal[SetupPart, TaskRole]
+ENTRY_ROLES: tuple[Role, ...] = ("ingestion", "submission")  # These run the participant's code.
 SourceName = Literal[
-    "submission", "predictions", "ingestionProgram", "inputData", "scoringProgram", "referenceData"
+    "submission", "predictions", "ingestionProgram", "inputData", "scoringProgram", "referenceData", SetupPart
 ]
 ENTRY_SOURCES: tuple[SourceName, ...] = ("submission", "predictions")
 OutputName = Literal["predictions", "scoringOutput", "detailedResults"]
 OUTPUTS: dict[Stage, list[OutputName]] = {
+    Stage.SETUP: [],
+    Stage.REHEARSAL: [],
     Stage.INGESTION: ["predictions"],
     Stage.SCORING: ["detailedResults", "scoringOutput"],
 }
@@ -35,10 +53,14 @@ SubmissionView = Literal["original", "copy", "results"]
 RUN_PORT = 8080
 PROBE_PORT = 8081  # The gateway listens here, and a run pod's NetworkPolicy must block it.
 BRIDGE_PORT = 8082
+SERVICE_PORT = 8083
+SERVICE_CONNECTIONS = 128  # The programs of a pod may make this many calls at once. Further ones wait.
+CALLER_HEADER = "Codabench-Caller"  # A runner adds a signed `Caller` to each request for that port.
 ADMIN_PORT = 8090  # The port is on loopback, so only `pods/portforward` reaches it.
 METRICS_PORT = 9090
 
 MAX_SCORES, MAX_SCORE_KEY = 100_000, 128
+MAX_OPEN_LOG = 1 << 20  # Each log of an open stage is cut to this, since they are uploaded as one.
 MAX_NOTE = 1000  # A host's message or a reviewer's comment may have this many characters.
 
 # A run pod's init container says by its exit code what is wrong.
@@ -59,8 +81,9 @@ CACHE = "/cache"  # Each source has a folder here.
 
 LOADED_CLAIM = "/claim"  # The pod of `data put` has its claim here.
 
-# A program's container has the following paths. All but the first are those of Codabench's own worker.
+# A program's container has the following paths. All but the first two are those of Codabench's own worker.
 SHIM = "/.codabench"  # The program's folder under CONTROL is mounted here.
+APP_FETCHED: dict[SetupPart, str] = {"models": "/app/models", "packages": "/app/packages"}
 APP_PROGRAM = "/app/program"
 APP_SUBMISSION = "/app/ingested_program"
 APP_INPUT_DATA = "/app/input_data"
@@ -100,6 +123,8 @@ FOLDERS: dict[SourceName, str] = {
     "inputData": "input-data",
     "scoringProgram": "scoring-program",
     "referenceData": "input/ref",
+    "models": "models",
+    "packages": "packages",
 }
 RESULTS_FOLDER = "input/res"
 SHARED_FOLDER = "shared"
@@ -108,6 +133,8 @@ INGESTIONS_COPIES = {RESULTS_FOLDER: "ingestion-output", SHARED_FOLDER: "ingesti
 
 
 TITLES: dict[Role, str] = {
+    "models": "The download of models",
+    "packages": "The installation of packages",
     "ingestion": "The ingestion program",
     "submission": "The submission",
     "scoring": "The scoring program",
@@ -117,6 +144,11 @@ TITLES: dict[Role, str] = {
 def blame(role: Role) -> Fault:
     """Returns who must keep the program within its limits. Ingestion's are the rules for an entry."""
     return Fault.ORGANIZER if role == "scoring" else Fault.PARTICIPANT
+
+
+def listed_stage(stage: Stage, role: str) -> Stage:
+    """Returns the stage that a program counts as. An ingestion beside the scorer is ingestion still."""
+    return stage if stage.is_open or role == "scoring" else Stage.INGESTION
 
 
 def key_matches(key: str, pattern_lists: list[list[str]]) -> bool:
@@ -144,12 +176,17 @@ def scores_path(attempt: int) -> str:
     return f"{attempt_folder(Stage.SCORING, attempt)}/scores.json"
 
 
+def open_log_name(stream: str) -> str:
+    """Returns the key, in ingestion's Secret of destinations, for the logs of the open stages."""
+    return f"open.{stream}"
+
+
 def log_name(role: Role, stream: str) -> str:
     """Returns the name of a log file, which is also its key in a Secret of destinations."""
     return f"{role}.{stream}"
 
 
-LOG_NAMES = tuple(log_name(role, stream) for role in get_args(Role) for stream in STREAMS)
+LOG_NAMES = tuple(log_name(role, stream) for role in get_args(TaskRole) for stream in STREAMS)
 
 
 class LogPath(NamedTuple):
@@ -165,6 +202,27 @@ class LogPath(NamedTuple):
     def parse(cls, path: str) -> Self | None:
         match = re.fullmatch(LOG_PATH, path)
         return cls(path, Stage(match[1]), int(match[2]), match[3], match[4]) if match else None
+
+
+class Caller(NamedTuple):
+    """The program that calls a service. A program of the setup stage calls the service of its own name."""
+
+    submission: str
+    stage: Stage
+    attempt: int
+    role: str
+    service: str
+
+    def signed(self, token: str) -> str:
+        """Returns a header that allows these calls alone, unlike the stage's token that signs it."""
+        text = " ".join(map(str, self))
+        return f"{text} {hmac.new(token.encode(), text.encode(), 'sha256').hexdigest()}"
+
+    @classmethod
+    def parse(cls, header: str) -> Self:
+        """Raises ValueError if the header is malformed. It does not check the signature."""
+        submission, stage, attempt, role, service, _ = header.split(" ")
+        return cls(submission, Stage(stage), int(attempt), role, service)
 
 
 class DownloadError(TypedDict):
@@ -194,6 +252,10 @@ class ProgramPlan(TypedDict):
     """The part of a `Plan` that names one program to run."""
 
     role: Role
+    image: str
+    has_own_image: bool  # The participant chose the image.
+    entrypoint: list[str]
+    services: list[str]
     time_limit: int
     cpu_limit: float | None
     threads: int | None  # Its libraries' thread pools get this size, unless it has the node.
@@ -220,13 +282,20 @@ class IngestionSummary(TypedDict):
     made_elsewhere: bool
 
 
+class SetupRequest(TypedDict):
+    """The part of a `Plan` that tells one program of the setup stage what to fetch."""
+
+    lines: list[str]
+    pins: list[str]  # A rerun has the exact versions of its original.
+    names_sources: bool  # The entry chose a server, so the site is not to blame if one does not answer.
+
+
 class Plan(TypedDict):
     """The instructions for one attempt, which a runner fetches from the gateway."""
 
-    image: str
-    entrypoint: list[str]
     sources: dict[SourceName, SourcePlan]
     programs: list[ProgramPlan]
+    requests: dict[SetupPart, SetupRequest]
     ingestion: IngestionSummary | None
     takes_entry: bool  # Scoring has no ingestion before it, so it fetches the submission or the predictions.
     looks_for_command: bool
@@ -295,6 +364,13 @@ class ProgramRunBody(Figures):
     lastWords: str
 
 
+class FetchedBody(TypedDict):
+    """What one program of the setup stage has left in the archive."""
+
+    sha256: str
+    pins: list[str]
+
+
 class StageResultBody(TypedDict):
     """The result that a runner posts after its stage. The last two keys go elsewhere in the status."""
 
@@ -304,6 +380,7 @@ class StageResultBody(TypedDict):
     hints: list[HintBody]
     forgiven: list[ForgivenBody] | None
     scores: dict[str, float] | None
+    fetched: dict[SetupPart, FetchedBody] | None
     hasCommand: bool
     hasEntry: bool
     cacheHits: int

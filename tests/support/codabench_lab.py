@@ -164,8 +164,9 @@ class Lab:
         receipt = json.loads(self.release.cli("receipt", run.name, "--all", "-o", "json").stdout)
 
         def listed(*outcomes: str) -> Counter[tuple[int, str]]:
+            elsewhere = ("liveLog", "serviceCall", "onSiteCall")
             summed_up = ("check", "waiting, in the live view")
-            entries = (it for it in receipt if it["name"] not in summed_up and it["output"] != "liveLog")
+            entries = (it for it in receipt if it["name"] not in summed_up and it["output"] not in elsewhere)
             return Counter((it["bytes"], it["sha256"]) for it in entries if it["outcome"] in outcomes)
 
         requests = [it for it in entry.row.received if it.what not in ("check", "frame")]

@@ -1,6 +1,8 @@
-"""A registry that fails the first pull and is slow to answer the second."""
+"""A login for the private registry, and a registry that fails one pull and is slow to answer the next."""
 
 import asyncio
+import base64
+import json
 import threading
 from contextlib import contextmanager
 
@@ -8,6 +10,16 @@ from aiohttp import web
 
 from tests.support.codabench_wire import Server
 from tests.support.specs import IMAGE
+
+
+def registry_login(release):
+    """Returns the name of a new pull secret."""
+    cluster = release.cluster
+    token = base64.b64encode(f"{cluster.private_user}:{cluster.private_password}".encode()).decode()
+    config = json.dumps({"auths": {cluster.private_registry: {"auth": token}}})
+    secret = {"type": "kubernetes.io/dockerconfigjson", "stringData": {".dockerconfigjson": config}}
+    created = release.api.create("secrets", {"metadata": {"generateName": "login-"}, **secret})
+    return created["metadata"]["name"]
 
 
 class _Registry(Server):

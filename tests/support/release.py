@@ -22,7 +22,7 @@ _SMALL = {"resources": {"requests": {"cpu": "1m"}}}
 _SMALL_PROGRAM = {"resources": {"requests": {"cpu": "1m", "memory": "256Mi"}}}
 _VALUES = {
     **dict.fromkeys(("controller", "gateway", "bridge"), _SMALL),
-    "defaults": {"ingestion": _SMALL_PROGRAM, "scoring": _SMALL_PROGRAM},
+    "defaults": dict.fromkeys(("setup", "ingestion", "scoring"), _SMALL_PROGRAM),
     "runs": {"runnerResources": _SMALL["resources"]},
     "cache": {"minFreePercent": 0},  # The nodes' disk is the host's, and may be nearly full.
 }

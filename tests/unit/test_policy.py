@@ -36,6 +36,10 @@ def submission(own, **status):
     return Submission.model_validate({"metadata": metadata, "spec": spec, "status": status})
 
 
+# These have no private data, or do not take it out of the site.
+NEVER_PRIVATE = (Output.STATUS, Output.OPEN_LOG, Output.ON_SITE_CALL)
+
+
 def outputs(policy, answer, *, approved=False):
     return {it for it in Output if permission(it, strictest(policy), approved=approved) is answer}
 
@@ -47,7 +51,7 @@ def test_by_default_everything_may_leave():
 @given(policies)
 def test_confidential_lets_only_status_and_scores_out_even_when_approved(other):
     policy = strictest(other, Policy(confidential=True))
-    assert outputs(policy, Permission.SEND, approved=True) == {Output.STATUS, Output.SCORES}
+    assert outputs(policy, Permission.SEND, approved=True) == {*NEVER_PRIVATE, Output.SCORES}
     assert policy.network.mode is NetworkMode.NONE
 
 
@@ -109,7 +113,7 @@ def test_a_confidential_submission_is_never_cached():
 
 def test_approval_holds_all_but_the_status_and_nothing_is_copied_to_the_pod_log():
     policy = Policy(require_approval=True)
-    assert outputs(policy, Permission.HOLD) == set(Output) - {Output.STATUS, Output.POD_LOG}
+    assert outputs(policy, Permission.HOLD) == set(Output) - {*NEVER_PRIVATE, Output.POD_LOG}
     assert outputs(policy, Permission.SEND, approved=True) == set(Output) - {Output.POD_LOG}
 
 

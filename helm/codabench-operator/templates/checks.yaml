@@ -1,4 +1,14 @@
 {{- /* The mistakes in the values that their schema cannot see. This file makes no object. */}}
+{{- define "codabench.refuseSecrets" }}
+{{- range $stage, $values := last . }}
+{{- range ($values | default dict).env }}
+{{- if .valueFrom }}
+{{- fail (printf "%s.%s.env: %s comes from a Secret, which only the scorer's variables may, since participants' code could read it. To let that code call a service with a key, use queues.NAME.services." (first $) $stage .name) }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- include "codabench.refuseSecrets" (list "defaults" (pick .Values.defaults "setup" "rehearsal" "ingestion")) }}
 {{- $datasets := .Values.datasets | default dict }}
 {{- range $name, $dataset := $datasets }}
 {{- if not (or $dataset.input $dataset.reference) }}
@@ -16,6 +26,8 @@
 {{- if or (dig "ingestion" "inputData" "" $queue) (dig "scoring" "referenceData" "" $queue) }}
 {{- fail (printf "queues.%[1]s: ingestion.inputData and scoring.referenceData are gone, since they gave every task and phase the same data. Move the two claims to datasets.NAME.input and datasets.NAME.reference, set queues.%[1]s.datasets: [NAME], and put NAME in a file site-dataset.txt at the top of each task's input data and reference data. With --reset-then-reuse-values, also set the two old keys to null. CHANGELOG.md has the steps." $name) }}
 {{- end }}
+{{- $rehearsal := kindIs "map" $queue.rehearsal | ternary $queue.rehearsal dict }}
+{{- include "codabench.refuseSecrets" (list (printf "queues.%s" $name) (dict "setup" $queue.setup "rehearsal" $rehearsal "ingestion" $queue.ingestion)) }}
 {{- range $queue.datasets }}
 {{- if not (hasKey $datasets .) }}
 {{- fail (printf "queues.%s.datasets lists %s, which is not among the datasets: %s" $name . (keys $datasets | sortAlpha | join ", " | default "there are none")) }}

@@ -70,6 +70,7 @@ spec:
             - {name: runs, containerPort: 8080}
             - {name: forbidden, containerPort: 8081}
             - {name: bridge, containerPort: 8082}
+            - {name: services, containerPort: 8083}
             {{- end }}
           startupProbe:
             httpGet: {path: /readyz, port: metrics}

@@ -1,4 +1,4 @@
-# Every run pod: nothing comes in, and only the gateway's run port can be reached.
+# Every run pod: nothing comes in, and only the gateway's run port and service port can be reached.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -12,7 +12,7 @@ spec:
         - podSelector:
             matchLabels:
               {{- include "codabench.selector" (list . "gateway") | nindent 14 }}
-      ports: [{port: 8080, protocol: TCP}]
+      ports: [{port: 8080, protocol: TCP}, {port: 8083, protocol: TCP}]
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -82,7 +82,7 @@ spec:
     - from:
         - podSelector:
             matchExpressions: [{key: codabench.org/submission, operator: Exists}]
-      ports: [{port: 8080}]
+      ports: [{port: 8080}, {port: 8083}]
     - from:
         - podSelector:
             matchLabels:

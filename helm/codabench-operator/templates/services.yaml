@@ -9,6 +9,7 @@ spec:
     - {name: runs, port: 8080, targetPort: runs}
     - {name: forbidden, port: 8081, targetPort: forbidden}
     - {name: bridge, port: 8082, targetPort: bridge}
+    - {name: services, port: 8083, targetPort: services}
 ---
 apiVersion: v1
 kind: Service

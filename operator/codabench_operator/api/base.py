@@ -30,6 +30,8 @@ Quantity = Annotated[
 ObjectName = Annotated[
     str, Field(max_length=253, pattern=r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$")
 ]
+MAX_TIME_LIMIT = 366 * 24 * 3600  # Codabench takes longer limits, which are cut to this.
+TimeLimit = Annotated[int, Field(ge=1, le=MAX_TIME_LIMIT)]
 Sha256 = Annotated[str, Field(max_length=64, pattern=r"^[0-9a-fA-F]{64}$")]
 
 

@@ -38,8 +38,8 @@ class ImageName:
         return f"{self.registry}/{self.path}{tag}{digest}"
 
 
-def parse_image_name(text: str) -> ImageName | None:
-    """Returns the complete name that the text stands for, or None if it is not the name of an image."""
+def split_registry(text: str) -> tuple[str, str]:
+    """Returns the registry that a name stands for, and what follows it in the complete name."""
     first, slash, remainder = text.partition("/")
     names_registry = slash and (first == "localhost" or re.search("[.:A-Z]", first))
     registry, remainder = (first, remainder) if names_registry else (DEFAULT_REGISTRY, text)
@@ -47,6 +47,12 @@ def parse_image_name(text: str) -> ImageName | None:
         registry = DEFAULT_REGISTRY
     if registry == DEFAULT_REGISTRY and "/" not in remainder:
         remainder = f"library/{remainder}"
+    return registry, remainder
+
+
+def parse_image_name(text: str) -> ImageName | None:
+    """Returns the complete name that the text stands for, or None if it is not the name of an image."""
+    registry, remainder = split_registry(text)
     parts = _REMAINDER.fullmatch(remainder)
     if not parts or len(parts["path"]) > MAX_PATH_LENGTH:
         return None

@@ -151,11 +151,14 @@ class Output(StrEnum):
     MESSAGE_DETAIL = "messageDetail"
     SCORES = "scores"
     LOG = "log"
+    OPEN_LOG = "openLog"  # It comes from the stages that never have private data.
     LIVE_LOG = "liveLog"
     POD_LOG = "podLog"
     PREDICTIONS = "predictions"
     DETAILED_RESULTS = "detailedResults"
     SCORING_OUTPUT = "scoringOutput"
+    SERVICE_CALL = "serviceCall"
+    ON_SITE_CALL = "onSiteCall"  # The site has declared that this service is inside it.
 
 
 # These outputs are files, which go to the storage.
@@ -172,12 +175,13 @@ class Permission(StrEnum):
 
 def permission(output: Output, policy: Policy, *, approved: bool) -> Permission:
     """Returns whether `output` may leave now, under a policy that came from `strictest`."""
-    if output is Output.STATUS:
+    if output in (Output.STATUS, Output.OPEN_LOG, Output.ON_SITE_CALL):
         return Permission.SEND
     if output is Output.POD_LOG:
         return Permission.SEND if policy.mirror_logs else Permission.WITHHOLD
     allowed = {
         Output.SCORES: True,
+        Output.SERVICE_CALL: not policy.confidential,
         Output.MESSAGE_DETAIL: policy.upload.logs,
         Output.LOG: policy.upload.logs,
         Output.LIVE_LOG: policy.upload.logs,

@@ -34,6 +34,8 @@ class ReceiptEntry(Model):
     """The output was addressed to this host."""
     bytes: int = 0
     """This is the output's size. In the status, it is the sum over all `count` occurrences."""
+    received_bytes: int | None = None
+    """A service answered with this many bytes, which the status sums up too."""
     sha256: str = Field("", max_length=64)
     """This is the output's SHA-256 digest. In the status, it is that of the latest occurrence."""
     time: datetime
@@ -51,4 +53,7 @@ class ReceiptEntry(Model):
     def added_to(self, row: "ReceiptEntry | None") -> "ReceiptEntry":
         if not row:
             return self
-        return self.model_copy(update={"bytes": row.bytes + self.bytes, "count": row.count + self.count})
+        total = self.model_copy(update={"bytes": row.bytes + self.bytes, "count": row.count + self.count})
+        if row.received_bytes is not None:
+            total.received_bytes = row.received_bytes + (self.received_bytes or 0)
+        return total

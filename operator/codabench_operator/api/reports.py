@@ -6,7 +6,8 @@ from typing import Literal
 from pydantic import Field
 
 from codabench_operator.api.base import Json, Model, rules
-from codabench_operator.protocol import Stage
+from codabench_operator.api.open_stages import Fetched
+from codabench_operator.protocol import SetupPart, Stage
 from codabench_operator.reasons import Fault
 
 # A CRD cannot list the keys of a map, so a rule does.
@@ -92,7 +93,7 @@ class StageResult(Model):
     """The outcome of a stage, as its runner reported it."""
 
     programs: dict[str, ProgramRun] = Field(default_factory=dict)
-    """This lists the programs that were started, as `ingestion`, `submission` or `scoring`."""
+    """This lists the programs that were started, such as `ingestion`, `submission` or `scoring`."""
     failure: Cause | None = None
     """This failure ended the stage early."""
     notes: list[Remark] = Field(default_factory=list)
@@ -105,6 +106,8 @@ class StageResult(Model):
     """The runner read these scores from the scoring program's output."""
     score_count: int | None = None
     """There are this many scores. It is set only if `scores` has just some of them."""
+    fetched: dict[SetupPart, Fetched] | None = None
+    """The setup stage has left these `packages` and `models` in the archive."""
     has_command: bool = False
     """If true, the submission has its own command, so it needs a pod with the competition's image."""
     has_entry: bool = False
@@ -122,6 +125,29 @@ class Placeholder(Model):
     """Its `site-dataset.txt` names this dataset. This is absent if it has no such file."""
     failure: Cause | None = None
     """This says why it could not be read. The gateway tries again after a transient failure."""
+
+
+class Entry(Model):
+    """What the gateway found that a submission asks for."""
+
+    failure: Cause | None = None
+    """This says why it cannot be read or is refused. The gateway tries again after a transient failure."""
+    image: str | None = None
+    """Its `metadata.yaml` names this image, which is written here in full."""
+    runs_command: bool = False
+    """If true, its own command runs in place of an ingestion program."""
+    requests: dict[SetupPart, list[str]] = Field(default_factory=dict)
+    """This has the lines of its `requirements.txt` as `packages`, and of its `models.txt` as `models`."""
+    files_sha256: str | None = None
+    """This digest of its files is set if a requirement may refer to them, so that pip needs them."""
+    names_sources: bool = False
+    """If true, a requirement names an index or a URL."""
+    notes: list[Remark] = Field(default_factory=list)
+    """These notes describe what it asks for in vain."""
+    keys: dict[SetupPart, str] = Field(default_factory=dict)
+    """Each request has this key, which only the same participant's same request shares."""
+    cached: dict[SetupPart, Fetched] | None = None
+    """The archive already has these. It is absent while another run is fetching the same."""
 
 
 class Report(Model):
@@ -180,6 +206,8 @@ class GatewayStatus(Model):
     """This is the run's latest outage. No attempt begins while it lasts."""
     placeholders: dict[str, Placeholder] | None = None
     """This says which site dataset the task's `inputData` and `referenceData` name."""
+    entry: Entry | None = None
+    """This says what the submission asks for, if it may ask for anything."""
     kept_sources: dict[str, str] | None = None
     """The gateway stores the zips of these sources under these digests, for the queue's `keep`."""
     submission_md5: str | None = None

@@ -6,15 +6,24 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field
 
 from codabench_operator.api.affinity import AffinityJson
-from codabench_operator.api.base import NOT_SPACE, Json, Model, ObjectName, Quantity, Trimmed, rules
+from codabench_operator.api.base import (
+    NOT_SPACE,
+    Json,
+    Model,
+    ObjectName,
+    Quantity,
+    TimeLimit,
+    Trimmed,
+    rules,
+)
 from codabench_operator.api.datasets import DatasetName
+from codabench_operator.api.env import Env
+from codabench_operator.api.open_stages import ImagePatterns, Pins, Rehearsal, Setup
 from codabench_operator.api.policy import FILE_OUTPUTS, Policy
 from codabench_operator.api.sources import Claim, Source
 from codabench_operator.protocol import LOG_NAMES, MAX_NOTE
 
 PullPolicy = Literal["Always", "IfNotPresent", "Never"]
-MAX_TIME_LIMIT = 366 * 24 * 3600  # Codabench takes longer limits, which are cut to this.
-TimeLimit = Annotated[int, Field(ge=1, le=MAX_TIME_LIMIT)]
 Short = Annotated[str, Field(max_length=317)]
 
 
@@ -89,7 +98,8 @@ class Destinations(Model):
 
     secret_name: ObjectName
     """This Secret holds the URLs to PUT to, under the keys `predictions`, `scoringOutput`, `detailedResults`
-    and `PROGRAM.STREAM`, such as `ingestion.stdout`, `submission.stdout` or `scoring.stderr`."""
+    and `PROGRAM.STREAM`, such as `ingestion.stdout`, `submission.stdout` or `scoring.stderr`. In ingestion's,
+    `open.stdout` and `open.stderr` get the logs of the setup and the rehearsal."""
 
 
 class StageSpec(Model):
@@ -99,6 +109,8 @@ class StageSpec(Model):
     """The program is stopped this many seconds after it starts. The chart sets the default."""
     resources: Resources | None = None
     """The program gets these requests and limits. The chart's defaults fill in unnamed resources."""
+    env: Env | None = None
+    """The program gets these variables, on top of the chart's defaults."""
     destinations_from: Destinations | None = None
     """This says where the stage's logs and outputs are uploaded. Without it, nothing is uploaded."""
 
@@ -209,6 +221,12 @@ _SPEC_RULES = rules(
         " || self.ingestion.duringScoring",
         "predictions replace the ingestion program: give one of the two",
     ),
+    (
+        "!has(self.submission) || !has(self.submission.claim) || !(has(self.participantImages)"
+        " || (has(self.setup) && self.setup.enabled) || (has(self.rehearsal) && self.rehearsal.enabled))",
+        "setup, rehearsal and participantImages mount no claim, so give the submission by url or inline",
+    ),
+    *_immutable("setup", "rehearsal", "participantImages", "pinned"),
     *_immutable("image", "entrypoint", "imagePullPolicy", "imagePullSecrets", "submission", "predictions"),
     *_immutable("dataset", "dialect", "writableDatasets", "exclusive"),
     *_immutable("runSubmissionCommand", "placement", "priorityClassName", "volumes", "workspaceSize"),
@@ -216,7 +234,7 @@ _SPEC_RULES = rules(
     ("has(self.ingestion) == has(oldSelf.ingestion)", "ingestion cannot change: create a new Submission"),
     *_immutable("ingestion.duringScoring", "ingestion.seesScoringFiles", unless=_NO_INGESTION),
     *_immutable("ingestion.failOnError", "ingestion.timeLimitSeconds", unless=_NO_INGESTION),
-    *_immutable("ingestion.resources", "ingestion.destinationsFrom", unless=_NO_INGESTION),
+    *_immutable("ingestion.resources", "ingestion.env", "ingestion.destinationsFrom", unless=_NO_INGESTION),
     *_immutable(
         "ingestion.program", "ingestion.inputData", unless=f"{_NO_INGESTION} || ({_ARRIVES_WITH_SCORING})"
     ),
@@ -240,7 +258,7 @@ class Spec(Policy):
     model_config = ConfigDict(json_schema_extra=_SPEC_RULES)
 
     image: Trimmed = Field(max_length=512, pattern=f"^{NOT_SPACE}+$")
-    """Both programs run in this container image, which the competition chooses."""
+    """The programs run in this container image, which the competition chooses."""
     entrypoint: list[Annotated[str, Field(max_length=4096)]] | None = Field(None, max_length=64)
     """This replaces the image's ENTRYPOINT, for one that does not run its arguments. `[env]` removes it."""
     image_pull_policy: PullPolicy | None = None
@@ -263,6 +281,15 @@ class Spec(Policy):
     there is a `dialect`, and otherwise `Never`."""
     run_submission_command: bool = False
     """If true and there is no ingestion program, any command in the submission's own metadata is run."""
+    participant_images: ImagePatterns | None = None
+    """The submission's `metadata.yaml` may name an `image` that matches one of these patterns, such as
+    `registry.example.org/entries/*`. Ingestion then runs in that image."""
+    setup: Setup | None = None
+    """The setup stage fetches the packages and models that the submission asks for."""
+    rehearsal: Rehearsal | None = None
+    """The rehearsal tries ingestion on harmless samples, before the site's dataset is attached."""
+    pinned: Pins | None = None
+    """These exact versions take the place of those that the submission asks for. `rerun` sets them."""
     ingestion: Ingestion | None = None
     """The ingestion stage runs the submission on the input data to make predictions."""
     scoring: Scoring | None = None

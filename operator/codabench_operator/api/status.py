@@ -8,6 +8,7 @@ from pydantic import Field
 
 from codabench_operator.api.base import Json, Model
 from codabench_operator.api.datasets import UsedDataset
+from codabench_operator.api.open_stages import EntryDigest, Fetched
 from codabench_operator.api.policy import Policy
 from codabench_operator.api.receipt import ReceiptEntry
 from codabench_operator.api.reports import (
@@ -21,7 +22,7 @@ from codabench_operator.api.reports import (
     StageResult,
 )
 from codabench_operator.api.spec import Volumes, WritableDatasets
-from codabench_operator.protocol import Stage, scores_path
+from codabench_operator.protocol import CLOSED_STAGES, SetupPart, Stage, scores_path
 from codabench_operator.reasons import Fault
 
 
@@ -104,6 +105,8 @@ class StageStatus(Model):
     only once it has a turn again."""
     superseded: bool = False
     """If true, another attempt replaces this one."""
+    passed: bool | None = None
+    """If true, this setup or rehearsal has succeeded, and the run has gone on in a new workspace."""
     started_ahead: bool = False
     """If true, the pod was started while ingestion's was ending. Losing it before its programs start costs no
     retry."""
@@ -179,7 +182,7 @@ class Workspace(Model):
     """The status of the volume that a Submission's stages share."""
 
     number: int
-    """Workspaces are numbered from 1. Starting again on another node takes a new one."""
+    """Workspaces are numbered from 1. Each open stage takes a new one, and so does a change of node."""
     claim_name: str
     """This names the workspace's PersistentVolumeClaim."""
     uid: str | None = None
@@ -269,6 +272,10 @@ class Status(Model):
     """If true, the node's cache could not be used, so the datasets are unpacked in the workspace."""
     runs_command: bool = False
     """If true, the submission has its own command, which runs in place of an ingestion program."""
+    entry_digest: EntryDigest | None = None
+    """The submission's own image has this digest."""
+    fetches_afresh: bool | None = None
+    """If true, what an earlier setup fetched was lost or was for another image, so none of it is used."""
     receipt: list[ReceiptEntry] = Field(default_factory=list)
     """The receipt lists what left the cluster and what was withheld. The gateway writes it."""
     gateway: GatewayStatus = Field(default_factory=GatewayStatus)
@@ -288,6 +295,29 @@ class Status(Model):
         """Returns the stage's latest attempt, unless it has been given up."""
         current = self.stages.get(stage)
         return current if current and not current.superseded else None
+
+    @property
+    def jobs_in_workspace(self) -> dict[str, Stage]:
+        """The Jobs of the attempts that the present workspace is for."""
+        return {it.job: stage for stage, it in self.stages.items() if not (it.superseded or it.passed)}
+
+    @property
+    def open_failure(self) -> Cause | None:
+        """The failure of the setup or the rehearsal, if the run ends with that."""
+        failures = (it.failure for stage, it in self.stages.items() if stage.is_open and not it.superseded)
+        return next(filter(None, failures), None)
+
+    @property
+    def reused(self) -> dict[SetupPart, Fetched]:
+        """What the run takes over from the setup of an earlier one."""
+        entry = self.gateway.entry
+        return (entry.cached or {}) if entry and not self.fetches_afresh else {}
+
+    @property
+    def fetched(self) -> dict[SetupPart, Fetched]:
+        """The packages and models that are ready for the run."""
+        setup, result = self.latest(Stage.SETUP), self.result(Stage.SETUP)
+        return self.reused | ((result.fetched or {}) if setup and setup.passed and result else {})
 
     def ends_well(self, stage: Stage) -> bool:
         """Whether the runner has reported that the stage's programs all succeeded.
@@ -310,8 +340,9 @@ class Status(Model):
 
     @property
     def exit_codes(self) -> dict[str, int]:
-        """The exit code of each program whose stage has ended."""
-        return {role: code for it in self.stages.values() for role, code in it.exit_codes.items()}
+        """The exit code of each program of ingestion and scoring whose stage has ended."""
+        closed = (it for stage, it in self.stages.items() if not stage.is_open)
+        return {role: code for it in closed for role, code in it.exit_codes.items()}
 
     def use(self, stage: Stage) -> dict[str, ProgramUse]:
         """Returns what the stage's programs used. Until the stage has ended, that is the runner's word."""
@@ -320,7 +351,7 @@ class Status(Model):
 
     @property
     def program_use(self) -> dict[str, ProgramUse]:
-        return {role: use for stage in Stage for role, use in self.use(stage).items()}
+        return {role: use for stage in CLOSED_STAGES for role, use in self.use(stage).items()}
 
     @property
     def crashed_programs(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""The model of the Submission resource, with the facts that the services derive from it."""
+"""The model of the Submission resource, with what its policy and its review allow."""
 
 from datetime import datetime
 from typing import Literal, Protocol
@@ -8,7 +8,6 @@ from pydantic import Field, ValidationError
 from codabench_operator import protocol
 from codabench_operator.api import names
 from codabench_operator.api.base import Json, Model
-from codabench_operator.api.datasets import DataPart
 from codabench_operator.api.policy import (
     FILE_OUTPUTS,
     NetworkMode,
@@ -18,13 +17,14 @@ from codabench_operator.api.policy import (
     permission,
     strictest,
 )
-from codabench_operator.api.sources import Source
-from codabench_operator.api.spec import Approval, Ingestion, Spec, StageSpec
-from codabench_operator.api.status import Phase, StageState, Status
-from codabench_operator.protocol import OutputName, Role, SourceName, Stage
+from codabench_operator.api.spec import Approval
+from codabench_operator.api.staged_run import StagedRun
+from codabench_operator.api.status import Phase, StageState
+from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Reason, Wait
 
 _RESULTS = (Output.SCORES, Output.PREDICTIONS, Output.DETAILED_RESULTS, Output.SCORING_OUTPUT)
+_CALLS = (Output.SERVICE_CALL, Output.ON_SITE_CALL)
 _QUOTE_LOGS = (Output.LIVE_LOG, Output.MESSAGE_DETAIL)
 
 # A run in `review` has its scores held, and one in `held` has failed and has files that may be released.
@@ -52,12 +52,10 @@ class SitePolicies(Protocol):
         """Returns the release's policy, tightened by those of the queue and the dataset if they exist."""
 
 
-class Submission(Model):
+class Submission(StagedRun):
     """The custom resource for one participant's entry, which is run through ingestion and scoring."""
 
     metadata: Metadata
-    spec: Spec
-    status: Status = Field(default_factory=Status)
 
     @property
     def name(self) -> str:
@@ -121,6 +119,7 @@ class Submission(Model):
         return is_held and any(
             current.start_time and self.stage_spec(stage).destinations_from and not status.delivery(stage)
             for stage, current in status.stages.items()
+            if not stage.is_open
         )
 
     @property
@@ -164,13 +163,6 @@ class Submission(Model):
     def owner_reference(self) -> Json:
         return {**self.reference, "controller": True}
 
-    @property
-    def ingestion(self) -> Ingestion:
-        return self.spec.ingestion or Ingestion()
-
-    def stage_spec(self, stage: Stage) -> StageSpec:
-        return self.ingestion if stage is Stage.INGESTION else self.spec.scoring or StageSpec()
-
     def policy(self, site: SitePolicies) -> Policy:
         """Returns the policy in force. Once it has been tightened, the status keeps it that tight."""
         ceiling = site.ceiling(self.queue, self.dataset)
@@ -203,7 +195,7 @@ class Submission(Model):
         return permission(output, self.policy(site), approved=self.spec.approval is Approval.APPROVED)
 
     def _is_stopped_from_leaving(self, output: Output) -> bool:
-        return self.is_erased or (self.is_stopped and output in _RESULTS)
+        return self.is_erased or (self.is_stopped and output in (*_RESULTS, *_CALLS))
 
     def reviewer_withheld(self, output: Output, name: str = "") -> bool:
         if self.spec.approval is Approval.REJECTED:
@@ -246,7 +238,7 @@ class Submission(Model):
         has_destinations = any(self.stage_spec(it).destinations_from for it in addressed_stages)
         if not current or not has_destinations or status.delivery(stage):
             return False
-        if self.permission(Output.SCORES, site) is Permission.HOLD:
+        if not stage.is_open and self.permission(Output.SCORES, site) is Permission.HOLD:
             return False
         if status.phase.final:
             return status.logs_saved(stage) or status.settled
@@ -254,108 +246,7 @@ class Submission(Model):
             return False
         if current.state is StageState.ENDED:
             return status.result(stage) is not None or status.logs_saved(stage)
-        return status.ends_well(stage)
-
-    def takes_entry(self, stage: Stage) -> bool:
-        """Whether the stage fetches the submission. Scoring does where no ingestion comes before it."""
-        return stage is Stage.INGESTION or not (
-            self.roles(Stage.INGESTION) or self.status.latest(Stage.INGESTION)
-        )
-
-    def outputs(self, stage: Stage) -> list[OutputName]:
-        """Returns the outputs that the stage's runner hands over."""
-        if stage is Stage.SCORING and self.takes_entry(stage):
-            return [*protocol.OUTPUTS[Stage.INGESTION], *protocol.OUTPUTS[stage]]
-        return protocol.OUTPUTS[stage]
-
-    def roles(self, stage: Stage) -> list[Role]:
-        """Returns the programs that run in the stage's pod."""
-        ingestion = self.ingestion
-        if stage is Stage.SCORING:
-            return ["ingestion", "scoring"] if ingestion.program and ingestion.during_scoring else ["scoring"]
-        if ingestion.program and not ingestion.during_scoring:
-            return ["ingestion"]
-        return ["submission"] if self.status.runs_command else []
-
-    @property
-    def may_have_command(self) -> bool:
-        """Whether the submission's own command is to run, should its metadata turn out to have one."""
-        ingests = self.ingestion.program or self.ingestion.during_scoring or self.spec.predictions
-        return self.spec.run_submission_command and not ingests
-
-    def stages_with_outputs(self) -> list[Stage]:
-        """Returns the stages whose latest attempt left outputs to keep."""
-        scored = self.status.result(Stage.SCORING)
-        stages = []
-        if self.status.has_predictions and not self.spec.predictions:
-            stages.append(Stage.INGESTION)
-        if scored and scored.programs:
-            stages.append(Stage.SCORING)
-        return stages
-
-    def role_spec(self, role: Role) -> StageSpec:
-        return self.stage_spec(Stage.SCORING if role == "scoring" else Stage.INGESTION)
-
-    def task_data(self) -> dict[DataPart, Source]:
-        """Returns the data that the spec itself gives, whose place a site dataset may take."""
-        scoring = self.spec.scoring
-        parts: dict[DataPart, Source | None] = {
-            "inputData": self.ingestion.input_data,
-            "referenceData": scoring.reference_data if scoring else None,
-        }
-        return {part: source for part, source in parts.items() if source}
-
-    def all_sources(self) -> dict[SourceName, Source]:
-        """Returns the sources that the run uses, with its dataset's folders in place of the task's data."""
-        scoring, data = self.spec.scoring, self.task_data()
-        if dataset := self.status.dataset:
-            data |= {part: Source(claim=folder) for part, folder in dataset.parts().items()}
-        sources: dict[SourceName, Source | None] = {
-            "submission": self.spec.submission,
-            "predictions": self.spec.predictions,
-            "ingestionProgram": self.ingestion.program,
-            "inputData": data.get("inputData"),
-            "scoringProgram": scoring.program if scoring else None,
-            "referenceData": data.get("referenceData"),
-        }
-        return {name: source for name, source in sources.items() if source}
-
-    def sources(self, stage: Stage) -> dict[SourceName, Source]:
-        """Returns the sources that the stage's runner may fetch."""
-        wanted = set(protocol.ENTRY_SOURCES if self.takes_entry(stage) else ())
-        if stage is Stage.SCORING:
-            wanted |= {"scoringProgram", "referenceData"}
-        roles = self.roles(stage)
-        if "ingestion" in roles:
-            wanted |= {"ingestionProgram", "inputData"}
-        if "submission" in roles or (stage is Stage.SCORING and self.ingestion.during_scoring):
-            wanted.add("inputData")
-        return {name: source for name, source in self.all_sources().items() if name in wanted}
-
-    def cacheable(self, stage: Stage) -> dict[SourceName, Source]:
-        return {
-            name: source
-            for name, source in self.sources(stage).items()
-            if name in ("inputData", "referenceData")
-            and (source.url or source.url_from or source.stored)
-            and not source.writable
-        }
-
-    def downloads_ahead(self) -> list[Source]:
-        """Returns the sources that a stage whose programs have yet to start will fetch from a store."""
-        found: dict[SourceName, Source] = {}
-        for stage in Stage:
-            current = self.status.latest(stage)
-            is_skipped = not current and self.status.latest(Stage.SCORING)
-            has_its_sources = current and (current.start_time or self.status.ends_well(stage))
-            if not (has_its_sources or is_skipped or self.status.phase.final):
-                found |= self.sources(stage)
-        return [source for source in found.values() if source.url or source.url_from]
-
-    def copies(self, name: SourceName) -> bool:
-        """Whether programs see a copy of the source in the workspace, even if it is a claim."""
-        source = self.all_sources()[name]
-        return not source.claim or source.writable or name not in ("submission", "inputData", "referenceData")
+        return not stage.is_open and status.ends_well(stage)
 
 
 def why_unreadable(error: ValidationError) -> str:

@@ -14,8 +14,8 @@ from codabench_operator.api.submission import Submission
 from codabench_operator.bridge import progress
 from codabench_operator.bridge.codabench import RemoteSubmission
 from codabench_operator.bridge.message import Address, RunMessage
-from codabench_operator.config.queues import Queue, UrlRewrite
-from codabench_operator.protocol import SourceName, Stage
+from codabench_operator.config.queues import Queue
+from codabench_operator.protocol import STREAMS, Role, SourceName, Stage, log_name, open_log_name
 
 MAX_FILE_NAME = 255
 
@@ -45,6 +45,7 @@ def submission(name: str, queue_name: str, queue: Queue, run: RunMessage) -> Jso
         fail_on_error=queue.ingestion.fail_on_error,
         time_limit_seconds=run.time_limit,
         resources=queue.ingestion.resources,
+        env=queue.ingestion.env,
         destinations_from=None if scores else _destinations(name, run),
         **_ingestion_sources(name, run),
     )
@@ -97,8 +98,17 @@ def stop_patch(annotation: str, value: str) -> Json:
     return {"metadata": {"annotations": {annotation: value}}, "spec": {"cancelled": True}}
 
 
-def urls(run: RunMessage, rule: UrlRewrite | None) -> dict[str, str]:
+def urls(run: RunMessage, queue: Queue) -> dict[str, str]:
     found = {f"source.{name}": url for name, url in run.sources.items()} | run.destinations
+    if run.stage is Stage.INGESTION and (queue.setup.enabled or queue.rehearsal):
+        # Codabench shows the logs of two programs for its prediction step, of which only one is run here.
+        unused: Role = (
+            "submission" if "ingestionProgram" in run.sources or run.during_scoring else "ingestion"
+        )
+        for stream in STREAMS:
+            if url := found.get(log_name(unused, stream)):
+                found[open_log_name(stream)] = url
+    rule = queue.url_rewrite
     for key, url in found.items():
         if rule and url.startswith(rule.prefix):
             found[key] = rule.replacement + url.removeprefix(rule.prefix)
@@ -144,6 +154,7 @@ def _scoring(name: str, queue: Queue, run: RunMessage) -> Scoring:
         submission_in_results=queue.scoring.submission_in_results,
         time_limit_seconds=run.time_limit,
         resources=queue.scoring.resources,
+        env=queue.scoring.env,
         destinations_from=_destinations(name, run),
     )
 

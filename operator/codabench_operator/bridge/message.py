@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 from urllib.parse import urlsplit
 
-from codabench_operator.api.base import Json
-from codabench_operator.api.spec import MAX_TIME_LIMIT, Dialect
+from codabench_operator.api.base import MAX_TIME_LIMIT, Json
+from codabench_operator.api.spec import Dialect
 from codabench_operator.protocol import STREAMS, SourceName, Stage, log_name
 
 TASK = "compute_worker_run"

@@ -2,7 +2,7 @@
 
 from prometheus_client import Counter, Gauge
 
-from codabench_operator.protocol import Stage
+from codabench_operator.protocol import CLOSED_STAGES
 
 CONNECTED = Gauge("codabench_queue_connected", "1 while the bridge consumes the queue.", ["queue"])
 MESSAGES = Gauge("codabench_queue_messages", "Messages that wait in the broker.", ["queue"])
@@ -19,5 +19,5 @@ def start(queue: str, *, call_rate: float) -> None:
     CALL_RATE.labels(queue).set(call_rate)
     SET_ASIDE.labels(queue)
     REPORT_ERRORS.labels(queue)
-    for stage in Stage:
+    for stage in CLOSED_STAGES:
         RECEIVED.labels(queue, stage)

@@ -9,10 +9,10 @@ from pydantic import Field, ValidationError
 from codabench_operator.admin_api.audit import Sending
 from codabench_operator.api import names
 from codabench_operator.api.base import Model
-from codabench_operator.protocol import Stage
+from codabench_operator.protocol import CLOSED_STAGES, Stage
 
 DIALECT = f"{names.GROUP}/dialect"
-TASKS = {stage: f"{names.GROUP}/{stage}-task" for stage in Stage}
+TASKS = {stage: f"{names.GROUP}/{stage}-task" for stage in CLOSED_STAGES}
 PROGRESS = f"{names.GROUP}/progress"
 
 

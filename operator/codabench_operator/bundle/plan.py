@@ -6,18 +6,10 @@ from dataclasses import dataclass
 from pydantic import ValidationError
 
 from codabench_operator.api import names
-from codabench_operator.api.base import Json
+from codabench_operator.api.base import MAX_TIME_LIMIT, Json
 from codabench_operator.api.manifest import manifest
 from codabench_operator.api.sources import Source, Stored
-from codabench_operator.api.spec import (
-    MAX_TIME_LIMIT,
-    Dialect,
-    Ingestion,
-    Resources,
-    Scoring,
-    Spec,
-    WritableDatasets,
-)
+from codabench_operator.api.spec import Dialect, Ingestion, Resources, Scoring, Spec, WritableDatasets
 from codabench_operator.bundle import naming, task_datasets
 from codabench_operator.bundle.competition import Competition, CompetitionPhase, Task
 from codabench_operator.bundle.reader import Bundle
@@ -108,6 +100,7 @@ def scoring(parts: dict[str, Zip], phase: CompetitionPhase, options: RunOptions)
         reference_data=stored(parts.get("reference_data")),
         time_limit_seconds=time_limit(phase, options),
         resources=with_limits(of_queue.resources, memory=options.memory),
+        env=of_queue.env,
         submission_in_results=of_queue.submission_in_results,
     )
 
@@ -134,8 +127,10 @@ def plan_run(
     parts, queue = bundle.components(task), options.queue_settings
     dataset = task_datasets.chosen_by(bundle, task, options.queue) if options.queue else None
     if options.queue and dataset:
+        has_samples = queue.rehearsal and task_datasets.names_in(bundle, task).get("inputData")
         for part in options.queue.site.datasets[dataset].parts():
-            parts.pop(task_datasets.COMPONENTS[part], None)
+            if not (part == "inputData" and has_samples):
+                parts.pop(task_datasets.COMPONENTS[part], None)
     sees_scoring_files = options.sees_scoring_files or queue.ingestion.sees_scoring_files
     spec = Spec(
         **queue.spec_fields(),
@@ -152,6 +147,7 @@ def plan_run(
             fail_on_error=queue.ingestion.fail_on_error,
             time_limit_seconds=time_limit(phase, options),
             resources=with_limits(queue.ingestion.resources, memory=options.memory, gpus=options.gpus),
+            env=queue.ingestion.env,
         ),
         scoring=scoring(parts, phase, options),
     )

@@ -107,6 +107,7 @@ def detached(original: Submission) -> Submission:
     # The copy may use the same data, so a queue's or a dataset's policy holds even if that is gone.
     if (original.queue or original.dataset) and original.status.policy:
         draft.spec = draft.spec.model_copy(update=dict(strictest(draft.spec, original.status.policy)))
+    draft.spec.pinned = original.pins or original.spec.pinned
     draft.spec.approval, draft.spec.review = None, None
     draft.spec.cancelled, draft.spec.cancellation = False, None
     for stage in (draft.spec.ingestion, draft.spec.scoring):

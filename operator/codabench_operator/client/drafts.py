@@ -116,12 +116,13 @@ def build(
     draft.spec = spec = draft.spec.model_copy(update=dict(policy))
     scoring = plan.scoring(parts, phase, options)
     if earlier := spec.scoring:
-        scoring.submission_in_results = earlier.submission_in_results
+        scoring.submission_in_results, scoring.env = earlier.submission_in_results, earlier.env
         scoring.resources = plan.with_limits(earlier.resources, memory=options.memory)
     image = plan.image(bundle.competition, options)
     spec.image, spec.entrypoint = image, spec.entrypoint if image == spec.image else None
     spec.submission = spec.submission if has_files else None
     spec.scoring, spec.run_submission_command, spec.ingestion = scoring, False, None
+    spec.setup = spec.rehearsal = spec.participant_images = spec.pinned = None
     if reads_input:
         spec.ingestion = Ingestion(during_scoring=True, input_data=plan.stored(parts.get("input_data")))
     _use_same_data(draft, original, settings)

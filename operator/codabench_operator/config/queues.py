@@ -1,14 +1,28 @@
 """The chart values of one Codabench queue."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from codabench_operator.api.base import Json, Model, Quantity
+from codabench_operator.api.base import Json, Model, Quantity, TimeLimit
 from codabench_operator.api.datasets import DatasetName
+from codabench_operator.api.env import Env
+from codabench_operator.api.open_stages import ImagePatterns, Rehearsal, Setup
 from codabench_operator.api.policy import Policy
 from codabench_operator.api.sources import ValueFrom
 from codabench_operator.api.spec import Placement, Resources, Volumes, WritableDatasets
+from codabench_operator.config.services import Service, SetupRules
+
+
+def _from_switch(value: object) -> object:
+    return {"enabled": value} if isinstance(value, bool) else value
+
+
+class QueueSetup(SetupRules, Setup):
+    """The setup stage of a queue's Submissions. What it leaves out comes from `defaults.setup`."""
+
+    time_limit_seconds: TimeLimit | None = None
+    """Fetching an entry's packages and models may take this many seconds."""
 
 
 class QueueIngestion(Model):
@@ -16,6 +30,8 @@ class QueueIngestion(Model):
 
     resources: Resources | None = None
     """This queue's ingestion programs get these requests and limits."""
+    env: Env | None = None
+    """They get these variables, each with a `name` and a `value`."""
     sees_scoring_files: bool = False
     """If true, ingestion that runs during scoring sees the reference data and the scoring output."""
     fail_on_error: bool = False
@@ -27,6 +43,8 @@ class QueueScoring(Model):
 
     resources: Resources | None = None
     """This queue's scoring programs get these requests and limits."""
+    env: Env | None = None
+    """They get these variables, each with a `name` and either a `value` or a `valueFrom.secretKeyRef`."""
     submission_in_results: bool = True
     """If true, `/app/input/res` holds the submission's files as well as the predictions."""
 
@@ -73,6 +91,15 @@ class Queue(Model):
     `submission` keeps the entry and its task's programs, for `rerun`. `predictions` is for `rescore`."""
     policy: Policy = Field(default_factory=Policy)
     """This tightens the release's policy for the queue's Submissions, including existing ones."""
+    participant_images: ImagePatterns | None = None
+    """An entry may bring its own image if that matches one of these patterns, such as
+    `registry.example.org/entries/*`. It is pulled with the site's logins."""
+    setup: QueueSetup = Field(default_factory=QueueSetup)
+    """The setup stage fetches the packages and models that an entry asks for."""
+    rehearsal: Annotated[Rehearsal | None, BeforeValidator(_from_switch)] = None
+    """With `true` or these settings, ingestion is first tried on the samples in the task's placeholder."""
+    services: dict[str, Service] = Field(default_factory=dict)
+    """Programs may call these services through the gateway. Each key is a short name, such as `llm`."""
     ingestion: QueueIngestion = Field(default_factory=QueueIngestion)
     """These settings apply to the stage that makes predictions."""
     scoring: QueueScoring = Field(default_factory=QueueScoring)
@@ -92,6 +119,9 @@ class Queue(Model):
         """Returns the top-level fields of a spec that the queue sets."""
         return {
             **dict(self.policy),
+            "participant_images": self.participant_images or None,
+            "setup": Setup(enabled=True, env=self.setup.env) if self.setup.enabled else None,
+            "rehearsal": self.rehearsal,
             "writable_datasets": self.writable_datasets,
             "exclusive": self.exclusive,
             "placement": self.placement,

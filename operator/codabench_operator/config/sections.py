@@ -5,10 +5,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from codabench_operator.api.base import Model, Quantity
+from codabench_operator.api.base import Model, Quantity, TimeLimit
 from codabench_operator.api.datasets import DatasetFolders
+from codabench_operator.api.env import Env
 from codabench_operator.api.policy import Policy
-from codabench_operator.api.spec import Placement, PullPolicy, Resources, TimeLimit, Volumes, WritableDatasets
+from codabench_operator.api.spec import Placement, PullPolicy, Resources, Volumes, WritableDatasets
+from codabench_operator.config.services import SetupRules
 
 
 class Image(Model):
@@ -48,6 +50,10 @@ class Allow(Model):
     """Only a confidential Submission may mount these claims, such as `mri-*`. Those of a dataset or of a
     confidential queue are guarded without it."""
 
+    secrets: list[str] = Field(default_factory=list)
+    """A Submission's `scoring.env` may read only these Secrets, besides those that its queue or the defaults
+    give it. Empty allows all but those that hold the operator's own credentials."""
+
     def is_confidential(self, claim: str) -> bool:
         return any(fnmatchcase(claim, pattern) for pattern in self.confidential_claims)
 
@@ -60,6 +66,9 @@ class StageDefaults(Model):
     resources: Resources = Resources(requests={"cpu": "1", "memory": "3Gi"}, limits={"memory": "8Gi"})
     """These requests and limits apply to each resource that a Submission does not name. The requests decide
     how many runs share a node, and how many threads a program's libraries start."""
+    env: Env = Field(default_factory=list)
+    """The program gets these variables, each with a `name` and a `value`, unless its Submission or its queue
+    sets the same name."""
 
 
 class ScoringDefaults(StageDefaults):
@@ -69,9 +78,31 @@ class ScoringDefaults(StageDefaults):
     """These apply as ingestion's do. Together the two fit a machine with two cores and 8 GB."""
 
 
+class SetupDefaults(SetupRules, StageDefaults):
+    """The limits of the setup stage, and the rules that apply unless a queue has its own."""
+
+    time_limit_seconds: TimeLimit = 1800
+    """Fetching an entry's packages and models may take this many seconds."""
+    resources: Resources = Resources(requests={"cpu": "100m", "memory": "256Mi"}, limits={"memory": "8Gi"})
+    """The installation of packages and the download of models each get these requests and limits."""
+
+
+class RehearsalDefaults(Model):
+    """The defaults of the rehearsal, which otherwise has ingestion's."""
+
+    time_limit_seconds: TimeLimit = 300
+    """A rehearsal may take this many seconds, but no longer than ingestion."""
+    env: Env = Field(default_factory=list)
+    """A rehearsal gets these variables on top of ingestion's."""
+
+
 class Defaults(Model):
     """The values for fields that a Submission leaves out."""
 
+    setup: SetupDefaults = Field(default_factory=SetupDefaults)
+    """These values apply to the setup stage, where a queue or a Submission turns it on."""
+    rehearsal: RehearsalDefaults = Field(default_factory=RehearsalDefaults)
+    """These defaults apply to the rehearsal, where a queue or a Submission turns it on."""
     ingestion: StageDefaults = Field(default_factory=StageDefaults)
     """These defaults apply to the program that makes predictions."""
     scoring: ScoringDefaults = Field(default_factory=ScoringDefaults)
@@ -160,7 +191,8 @@ class ArchiveSettings(Model):
     existing_claim: str = ""
     """If this is set, the archive uses that claim and the chart creates none."""
     output_quota: Quantity = "30Gi"
-    """Kept outputs and stored zips may take this much of the volume, so that they cannot crowd out logs."""
+    """Kept outputs, stored zips and what setups have fetched may take this much of the volume, so that they
+    cannot crowd out logs."""
     retention_days: float = Field(0, ge=0)
     """A run is deleted this many days after its last change, once its Submission is gone. 0 keeps all. Each
     of the next three replaces this for its part of a run."""

@@ -10,7 +10,8 @@ from codabench_operator.api.spec import Dialect, Placement, Reference, Volumes, 
 from codabench_operator.api.submission import Submission
 from codabench_operator.config import sections
 from codabench_operator.config.queues import Queue
-from codabench_operator.protocol import Role, SourceName, Stage
+from codabench_operator.config.services import Service, SetupRules
+from codabench_operator.protocol import SETUP_PARTS, Role, SourceName, Stage, listed_stage
 from codabench_operator.quantities import amount
 
 _NO_QUEUE = Queue()
@@ -137,15 +138,43 @@ class Settings(Model):
         return scoring.submission_in_results
 
     def role_defaults(self, role: Role) -> sections.StageDefaults:
+        if role in SETUP_PARTS:
+            return self.defaults.setup
         return self.defaults.scoring if role == "scoring" else self.defaults.ingestion
 
-    def time_limit(self, submission: Submission, role: Role) -> int:
-        return submission.role_spec(role).time_limit_seconds or self.role_defaults(role).time_limit_seconds
+    def time_limit(self, submission: Submission, stage: Stage, role: Role) -> int:
+        given = self.queue(submission.queue).setup if stage is Stage.SETUP else submission.role_spec(role)
+        limit = given.time_limit_seconds or self.role_defaults(role).time_limit_seconds
+        if stage is Stage.REHEARSAL and (rehearsal := submission.spec.rehearsal):
+            return min(limit, rehearsal.time_limit_seconds or self.defaults.rehearsal.time_limit_seconds)
+        return limit
 
-    def isolation_timeout(self, submission: Submission) -> int | None:
+    def setup_rules(self, submission: Submission) -> SetupRules:
+        """Returns the rules of the Submission's queue, with the defaults for what that leaves out."""
+        layers = (self.defaults.setup, self.queue(submission.queue).setup)
+        given = {name: value for layer in layers for name, value in layer if value is not None}
+        return SetupRules.model_validate(given)
+
+    def services(self, submission: Submission, stage: Stage, role: str) -> dict[str, Service]:
+        """Returns the services that a program may call."""
+        services = self.queue(submission.queue).services
+        return {
+            name: service for name, service in services.items() if listed_stage(stage, role) in service.stages
+        }
+
+    def network_mode(self, submission: Submission, stage: Stage) -> NetworkMode:
+        """Returns the policy's mode. A setup has the one that it needs, since it has no private data."""
+        mode = submission.policy(self).network.mode
+        if stage is not Stage.SETUP or mode is NetworkMode.UNRESTRICTED:
+            return mode
+        rules = self.setup_rules(submission)
+        is_served = all(rules.server(part) for part in SETUP_PARTS if part in submission.roles(stage))
+        return NetworkMode.NONE if is_served else NetworkMode.INTERNET
+
+    def isolation_timeout(self, submission: Submission, stage: Stage) -> int | None:
         """Returns how long a pod waits for its NetworkPolicy to be enforced, or None if it has no need to."""
         limits = {NetworkMode.NONE: self.timeouts.isolation, NetworkMode.INTERNET: self.timeouts.queue}
-        return limits.get(submission.policy(self).network.mode)
+        return limits.get(self.network_mode(submission, stage))
 
     def disk_limit(self, submission: Submission) -> int:
         return int(amount(submission.spec.workspace_size or self.workspace.size))

@@ -98,6 +98,12 @@ class Container:
     def ended(self) -> bool:
         return self.exit_code is not None
 
+    @property
+    def image_digest(self) -> str | None:
+        """The digest of its image. Runtimes put the repository or a scheme before it."""
+        digest = re.search("sha256:[0-9a-f]{64}", self.image_id)
+        return digest[0] if digest else None
+
     @classmethod
     def of(cls, status: Json) -> Self:
         state = status.get("state", {})
@@ -141,10 +147,9 @@ class Pod(Object):
 
     @property
     def image_digest(self) -> str | None:
-        """The digest of the programs' image. Runtimes put the repository or a scheme before it."""
-        ids = " ".join(it.image_id for name, it in self.containers.items() if name != RUNNER)
-        digest = re.search("sha256:[0-9a-f]{64}", ids)
-        return digest[0] if digest else None
+        """The digest of the last program's image, unless that is the operator's."""
+        digests = [it.image_digest for name, it in self.containers.items() if name not in (RUNNER, "models")]
+        return next(filter(None, reversed(digests)), None)
 
     @property
     def programs_exited(self) -> bool:

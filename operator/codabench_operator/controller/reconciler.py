@@ -256,7 +256,8 @@ class Reconciler:
             submission = submission.model_copy(update={"status": decision.status.with_scoring_begun()})
             report = submission.status.report(decision.create)
             warm_nodes = self.cluster.warm_nodes((report.datasets or {}).values() if report else ())
-            hints = jobs.NodeHints(warm_nodes, too_small_for_scoring(decision), possible_claims(decision))
+            unfit_nodes = () if decision.create.is_open else too_small_for_scoring(decision)
+            hints = jobs.NodeHints(warm_nodes, unfit_nodes, possible_claims(decision))
             job = jobs.stage_job(submission, decision.create, release, hints)
         await self._ensure(self.cluster.jobs, job)
 

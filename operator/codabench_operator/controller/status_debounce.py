@@ -10,6 +10,8 @@ from codabench_operator.reasons import Wait
 _DELAY_BY_REASON: dict[str | None, float] = {
     Wait.STARTING: 5,
     Wait.PREPARING: 5,
+    Wait.SETTING_UP: 1,
+    Wait.REHEARSING: 1,
     Wait.RUNNING: 1,
     Wait.COLLECTING: 5,
 }

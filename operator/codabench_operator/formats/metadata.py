@@ -26,6 +26,12 @@ MAX_ENTRIES_SEARCHED = 5000
 _FORM = "It needs a line of the form 'command: python3 program.py', with a space after the colon."
 QUOTING = "If a value has ': ' or ' #' in it, put the whole value in quotes."
 _MEANT_AS_COMMAND = re.compile(r"""^[ \t]*["']?command["']?[ \t]*[:=\uff1a]""", re.MULTILINE)
+_IMAGE_FORM = (
+    "It needs a line of the form 'image: registry.example.org/team/model:1', with nothing before it."
+)
+_MEANT_AS_IMAGE = re.compile(
+    r"""^["']?(?:docker[-_])?image["']?[ \t]*[:=\uff1a]""", re.MULTILINE | re.IGNORECASE
+)
 _NEARLY_COMMAND = re.compile(r"^[ \t-]*(?:comm?ands?|cmd)\b", re.MULTILINE | re.IGNORECASE)
 _NULL_TAG = "tag:yaml.org,2002:null"
 
@@ -39,7 +45,7 @@ def read_command(folder: Path, *, what: str, role: Role, sees_results: bool = Fa
         if file := open_inside(folder, name, mounted_at=APP_PROGRAM):
             with file:
                 data = file.read(MAX_METADATA_BYTES + 1)
-            command = _Metadata(name, data, what, role, sees_results).command()
+            command = MetadataFile(name, data, what, role, sees_results).command()
             if command and not is_utf8(data):
                 command.notes.append(Forgiven(f"The file '{name}' of {what} is not saved as UTF-8."))
             if command and exec_hints.needs_execute_bit(folder, command.words):
@@ -68,10 +74,10 @@ def _missing_file_failure(folder: Path, what: str) -> Failure:
     return Failure(Reason.INVALID_METADATA, message, f"Found {similar}.")
 
 
-class _Metadata:
+class MetadataFile:
     """A parser for one program's metadata file."""
 
-    def __init__(self, name: str, data: bytes, what: str, role: Role, sees_results: bool) -> None:
+    def __init__(self, name: str, data: bytes, what: str, role: Role, sees_results: bool = False) -> None:
         self._title = f"The file '{name}' of {what}"
         self._too_large = len(data) > MAX_METADATA_BYTES
         self._text = decode(data)
@@ -82,7 +88,7 @@ class _Metadata:
     def command(self) -> Command | None:
         optional = self._role == "submission"
         try:
-            values = self._values()
+            values = self._values("command")
         except Failure:
             # A submission may use this file name for anything, unless it visibly tries to give a command.
             if optional and not _MEANT_AS_COMMAND.search(self._text):
@@ -104,8 +110,25 @@ class _Metadata:
             command.notes.append(Note(message))
         return command
 
-    def _values(self) -> list[tuple[int, yaml.Node]]:
-        """Returns each `command` value with its line number. In YAML the last one counts."""
+    def image(self) -> str | None:
+        """Returns the image that a submission names, as it is written."""
+        try:
+            values = self._values("image")
+        except Failure:
+            if not _MEANT_AS_IMAGE.search(self._text):
+                return None
+            raise
+        if not values:
+            if near := _MEANT_AS_IMAGE.search(self._text):
+                raise self._failure("has an image that is mistyped", self._line_of(near), _IMAGE_FORM)
+            return None
+        line, node = values[-1]
+        if not isinstance(node.value, str):
+            raise self._failure("gives a list or a mapping, not one text, as the image", line, _IMAGE_FORM)
+        return None if node.tag == _NULL_TAG else node.value.strip()
+
+    def _values(self, name: str) -> list[tuple[int, yaml.Node]]:
+        """Returns each value of that name with its line number. In YAML the last one counts."""
         if self._too_large:
             raise self._failure(f"is larger than the limit of {size_text(MAX_METADATA_BYTES)}")
         if self._text.startswith("{\\rtf"):
@@ -114,7 +137,7 @@ class _Metadata:
             pairs = yaml_mapping.top_level(self._text)
         except yaml_mapping.BadYaml as bad:
             raise self._lacks_space() or self._failure(bad.problem, bad.line, f"{_FORM} {QUOTING}") from None
-        return [(key.start_mark.line + 1, value) for key, value in pairs if key.value == "command"]
+        return [(key.start_mark.line + 1, value) for key, value in pairs if key.value == name]
 
     def _split(self, text: str, line: int) -> Command:
         if UNDECODED in text:

@@ -44,8 +44,12 @@ class TooManyFiles(Exception):
 class BoundedReader(io.BufferedReader):
     """A zip file that refuses to give `zipfile` a long list of files, which that reads in one call."""
 
+    def __init__(self, raw: io.RawIOBase, limit: int = MAX_LIST_BYTES) -> None:
+        super().__init__(raw)
+        self._limit = limit
+
     def read(self, size: int | None = -1) -> bytes:
-        if size and size > MAX_LIST_BYTES:
+        if size and size > self._limit:
             raise TooManyFiles
         return super().read(size)
 

@@ -31,5 +31,5 @@ class Context:
     egress: Egress
     secrets: Secrets
     transfers: Transfers = field(default_factory=Transfers)
-    # A run's scores can take hundreds of MiB to parse, so only the holder of this lock has them in memory.
-    many_scores: asyncio.Lock = field(default_factory=asyncio.Lock)
+    # A run's scores, or a zip's list of files, can take hundreds of MiB. Only this lock's holder parses one.
+    large_parse: asyncio.Lock = field(default_factory=asyncio.Lock)

@@ -19,11 +19,14 @@ from codabench_operator.gateway.http.admin_api import admin_app
 from codabench_operator.gateway.http.bridge_api import bridge_app
 from codabench_operator.gateway.http.log_filter import without_peer_input
 from codabench_operator.gateway.http.run_api import RunApi
+from codabench_operator.gateway.http.service_api import service_app
 from codabench_operator.gateway.index.indexer import Indexer
 from codabench_operator.gateway.outputs.reconciler import ArchiveReconciler
 from codabench_operator.gateway.remote.egress import Egress
 from codabench_operator.gateway.remote.secrets import Secrets
+from codabench_operator.gateway.services.calls import ServiceCalls
 from codabench_operator.gateway.sources import downloads
+from codabench_operator.gateway.sources.entries import EntryReader
 from codabench_operator.gateway.sources.outages import Outages
 from codabench_operator.gateway.sources.placeholders import PlaceholderReader
 from codabench_operator.gateway.status_writer import StatusWriter
@@ -71,7 +74,7 @@ async def _serve_runs(settings: Settings, kube: Kube, archive: Archive, serving:
     def changed(name: str) -> None:
         context.transfers.check(name)
         index.note(name)
-        for queue in (naming, resolving, probing, reconciling):
+        for queue in (naming, examining, resolving, probing, reconciling):
             queue.add(name)
 
     own_addresses = frozenset({os.environ["CODABENCH_POD_IP"], await gateway_address(kube)})
@@ -94,6 +97,9 @@ async def _serve_runs(settings: Settings, kube: Kube, archive: Archive, serving:
     outages = Outages(context, lambda name: probing.add(name))
     # The queues are separate, so that a Submission's uploads never delay the cache keys for its next Job.
     naming = WorkQueue("placeholders", PlaceholderReader(context).reconcile)
+    examining: WorkQueue = WorkQueue(
+        "entries", EntryReader(context, lambda name: examining.add(name)).reconcile
+    )
     resolving = WorkQueue("resolve", partial(downloads.resolve, context, Room(archive, settings), outages))
     probing: WorkQueue = WorkQueue("outages", outages.reconcile)
     reconciling = WorkQueue("keep", reconciler.reconcile)  # The metrics show the queue under this name.
@@ -116,11 +122,17 @@ async def _serve_runs(settings: Settings, kube: Kube, archive: Archive, serving:
             async with await asyncio.get_running_loop().create_server(_ProbeTarget, port=protocol.PROBE_PORT):
                 token_secret = os.environ.get("CODABENCH_TOKEN_SECRET", "")  # With no queue, there is none.
                 bridge = bridge_app(context, bridge_token.Reader(kube, token_secret))
+                calls = ServiceCalls(context)
+                limit_calls = partial(limit_connections, limit=2 * protocol.SERVICE_CONNECTIONS)
+                queues = (naming, examining, resolving, probing, reconciling, ordering)
                 serving.set()
                 await asyncio.gather(
-                    process.serve(RunApi(context, outages).app(), protocol.RUN_PORT, wrap=limit_connections),
+                    process.serve(
+                        RunApi(context, outages, calls).app(), protocol.RUN_PORT, wrap=limit_connections
+                    ),
+                    process.serve(service_app(context, calls), protocol.SERVICE_PORT, wrap=limit_calls),
                     process.serve(bridge, protocol.BRIDGE_PORT),
-                    *(queue.run(WORKERS) for queue in (naming, resolving, probing, reconciling, ordering)),
+                    *(queue.run(WORKERS) for queue in queues),
                     index.run(),
                     retention.prune_forever(context),
                 )

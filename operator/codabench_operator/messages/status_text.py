@@ -99,6 +99,8 @@ def failure(submission: Submission, site: SitePolicies) -> Text:
     has_more = status.message not in (None, words)
     if status.reason == Reason.PREDICTIONS_LOST and submission.spec.predictions and "worker" not in words:
         words = f"{words} {SHARED_QUEUE}"
+    if status.open_failure and submission.permission(Output.OPEN_LOG, site) is Permission.SEND:
+        return Text(_sanitize(f"{words} {SEE_THE_LOG}"))
     return _with_log_hint(submission, site, words, has_more=has_more)
 
 

@@ -15,6 +15,8 @@ _WRITABLE = "writable: true on its source"
 
 def dataset_is_writable(submission: Submission, stage: Stage, name: SourceName) -> bool:
     source, rule = submission.all_sources().get(name), submission.status.writable_datasets
+    if stage is Stage.REHEARSAL:  # The samples stand for a claim.
+        return False
     if not source or source.writable:
         return True
     if source.claim or rule in (None, WritableDatasets.NEVER):

@@ -5,7 +5,7 @@ import struct
 from contextlib import suppress
 from pathlib import Path
 
-from codabench_operator.protocol import PROBE_PORT, RUN_PORT
+from codabench_operator.protocol import PROBE_PORT, RUN_PORT, SERVICE_PORT
 from codabench_operator.reasons import FailureHint
 
 _SYN_SENT = "02"
@@ -29,7 +29,7 @@ class BlockedWatch:
     """Samples the pod's sockets. One that is connecting in two samples in a row has had no answer."""
 
     def __init__(self, gateway_host: str) -> None:
-        self._own = {f"{gateway_host} port {port}" for port in (RUN_PORT, PROBE_PORT)}
+        self._own = {f"{gateway_host} port {port}" for port in (RUN_PORT, PROBE_PORT, SERVICE_PORT)}
         self._earlier: dict[str, str] = {}
         self._address: str | None = None
 

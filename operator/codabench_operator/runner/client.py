@@ -9,7 +9,7 @@ from http.client import HTTPConnection, HTTPException, HTTPResponse
 from pathlib import Path
 from typing import Any, BinaryIO, Self, cast
 
-from codabench_operator.protocol import RUN_PORT, Stage
+from codabench_operator.protocol import RUN_PORT, Caller, Stage
 
 BLOCK = 1 << 20
 CONNECT_TIMEOUT = 2
@@ -41,7 +41,7 @@ class Gateway:
     def __init__(self, host: str, prefix: str, *, token: str, pod_uid: str, port: int = RUN_PORT) -> None:
         self.host = host
         self._port = port
-        self._prefix = prefix
+        self._prefix, self._token = prefix, token
         self._headers = {"Host": "gateway", "Authorization": f"Bearer {token}", "Pod-Uid": pod_uid}
 
     @classmethod
@@ -53,6 +53,11 @@ class Gateway:
             token=env["CODABENCH_TOKEN"],
             pod_uid=env["CODABENCH_POD_UID"],
         )
+
+    def caller(self, role: str, service: str) -> str:
+        """Returns the header with which one of the attempt's programs calls a service."""
+        submission, stage, attempt = self._prefix.split("/")[-3:]
+        return Caller(submission, Stage(stage), int(attempt), role, service).signed(self._token)
 
     def call(self, method: str, path: str, body: Body | Mapping[str, Any] = None) -> Any:
         payload = json.dumps(body).encode() if isinstance(body, Mapping) else body

@@ -43,6 +43,7 @@ class Scene(NamedTuple):
     program: Path
     entry: Path  # This folder has the submission as it was sent.
     scores_entry: bool  # The scorer was given the submitted files, and no program's predictions.
+    has_own_image: bool = False
 
 
 def explain(scene: Scene, said: LastWords) -> FailureHint | None:
@@ -100,11 +101,14 @@ def _about_program(scene: Scene, said: LastWords, frames: list[Frame]) -> Failur
     title, last, names = TITLES[scene.role], frames[-1], _files(scene.entry)
     if PurePosixPath(last.path).name in names:  # Some programs copy the submitted files beside their own.
         return None
-    if _BUG.match(said.exception) and last == said.frames[-1]:
+    # An older Python in the entry's own image can cause a syntax error too.
+    if _BUG.match(said.exception) and last == said.frames[-1] and not scene.has_own_image:
         return _verdict(Fault.ORGANIZER, f"The error is a mistake in the code of {title.lower()}.")
     module = _NO_MODULE.match(said.exception)
     if not module or not _IMPORT.search(last.code):
         return None
+    if scene.has_own_image:
+        return _verdict(Fault.PARTICIPANT, f"{title} needs a module that the submission and its image lack.")
     if not _may_import_entry(scene, frames):
         return _verdict(Fault.ORGANIZER, f"{title} imports a module that the image lacks.")
     modules = [name.lower() for name in names if name.lower().endswith(".py")]

@@ -33,14 +33,14 @@ class Launch:
     """The prepared command line of one program. Its `hints` are reported only if the Submission fails."""
 
     def __init__(self, program: Program, plan: Plan, folder: Path, submission: Path) -> None:
-        self.program, self._plan = program, plan
+        self.program = program
         role, title = program.role, TITLES[program.role].lower()
         command = read_command(role, folder, plan)
         assert command  # A submission gets a container only if it is known to have a command.
         self.notes = command.notes
-        # `[env]` only serves to replace the image's ENTRYPOINT, which the shim has already done.
-        self._entrypoint = [] if plan["entrypoint"] == ["env"] else plan["entrypoint"]
-        self._folder, self._fault = folder, _command_fault(role)
+        self._entrypoint = program.plan["entrypoint"]
+        self._folder = folder
+        self._fault = Fault.PARTICIPANT if program.plan["has_own_image"] else _command_fault(role)
         self._own_words = exec_hints.make_startable(folder, command.words)
         self.words = [*self._entrypoint, *self._own_words]
         first = self._own_words[0]
@@ -86,7 +86,7 @@ class Launch:
                 if self._entrypoint
                 else exec_hints.start_hint(self._folder, self._own_words)
             )
-            message = f"{TITLES[program.role]} could not be started in the image {self._plan['image']}."
+            message = f"{TITLES[program.role]} could not be started in the image {program.plan['image']}."
             detail = f"Its command starts with {quoted(self.words[0])}."
             raise Failure(Reason.PROGRAM_NOT_STARTED, f"{message} {hint}".strip(), detail, fault=self._fault)
 

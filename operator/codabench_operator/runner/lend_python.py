@@ -33,6 +33,9 @@ def main(target: Path) -> None:
     (target / "encodings").mkdir(parents=True)
     for path in map(Path, set(listed.split())):
         shutil.copy(path, target / _name_in_copy(path, python))
+    # An entry's own image could have this file, and so run its code where the counters are sent.
+    loader = target / "loader"
+    loader.write_bytes(loader.read_bytes().replace(b"/etc/ld.so.preload\0", b"/proc/none/preload\0"))
     shutil.copy(SCRIPT, target)
     compileall.compile_dir(target, quiet=True, invalidation_mode=PycInvalidationMode.UNCHECKED_HASH)
 

@@ -15,11 +15,12 @@ from types import FrameType
 from codabench_operator.protocol import CONTROL, RUNNER_LOG, WORKSPACE, Plan, Stage, attempt_folder
 from codabench_operator.reasons import Failure, Fault, Problem, Reason
 from codabench_operator.runner import program
-from codabench_operator.runner.attempt import Attempt
 from codabench_operator.runner.client import INTERNAL_ERROR, Gateway, Refused
 from codabench_operator.runner.download import TransientFailure
 from codabench_operator.runner.outputs import Outputs
+from codabench_operator.runner.setup_attempt import SetupAttempt
 from codabench_operator.runner.shipper import Shipper, sealed_attempt_folders
+from codabench_operator.runner.task_attempt import TaskAttempt
 from codabench_operator.safefs import trees
 
 LENT_BYTES = 16 << 20  # The files that the hook lends a program are in memory, at the runner's expense.
@@ -44,7 +45,7 @@ def main() -> None:
         if "CODABENCH_SAVE" in env:
             plan: Plan = gateway.call("GET", "plan?saving=true")
             shipper = Shipper(gateway, sealed_attempt_folders(Path(WORKSPACE), stage))
-            _save(gateway, shipper, Outputs(gateway, plan, folder))
+            _save(gateway, shipper, Outputs(gateway, plan, folder, []))
         else:
             _await_hook(folder)
             _run(stage, gateway, number, folder)
@@ -94,7 +95,9 @@ def _run(stage: Stage, gateway: Gateway, number: int, folder: Path) -> None:
     for earlier in folders:
         if earlier != folder and earlier.name.startswith(stage):
             _discard_all_but_logs(earlier)
-    attempt = Attempt(gateway, plan, stage, number, folder, mailboxes=mailboxes)
+    kind = SetupAttempt if stage is Stage.SETUP else TaskAttempt
+    attempt = kind(gateway, plan, stage, number, folder, mailboxes=mailboxes)
+    findings = attempt.findings
     shipper = Shipper(gateway, folders)
     shipper.on_logs_withheld = attempt.stop_mirroring
     shipper.start()
@@ -108,21 +111,23 @@ def _run(stage: Stage, gateway: Gateway, number: int, folder: Path) -> None:
         if refused.status != INTERNAL_ERROR:
             raise
         message = "The gateway kept meeting an error of its own, which its log describes."
-        attempt.failure = TransientFailure(Reason.INTERNAL_ERROR, message, fault=Fault.CLUSTER)
+        findings.failure = TransientFailure(Reason.INTERNAL_ERROR, message, fault=Fault.CLUSTER)
     except Exception as error:
         message = f"The runner met an error of its own. {_describe_error(error)}"
-        attempt.failure = TransientFailure(
+        findings.failure = TransientFailure(
             Reason.INTERNAL_ERROR, message, traceback.format_exc()[-900:], fault=Fault.CLUSTER
         )
-    problems: list[Problem] = [*attempt.notes]
-    if attempt.failure:
-        problems.append(attempt.failure)
+    problems: list[Problem] = [*findings.all_notes]
+    if findings.failure:
+        problems.append(findings.failure)
     _write_log(folder, problems, plan)
     gateway.call("POST", "result", attempt.result(logs_saved=shipper.finish()))
     attempt.outputs.send_refused()
     if plan["holds_node"]:
         gateway.call("GET", "successor")
-    if stage is Stage.SCORING and not (attempt.has_command or isinstance(attempt.failure, TransientFailure)):
+    if stage is Stage.SCORING and not (
+        findings.has_command or isinstance(findings.failure, TransientFailure)
+    ):
         _save(gateway, shipper, attempt.outputs)
 
 

@@ -35,6 +35,14 @@ class Cgroup:
         self._folder = folder
         self._is_v2 = os.access("cgroup.controllers", os.F_OK, dir_fd=folder)
 
+    def is_the_kernels(self) -> bool:
+        """An entry's own image can put a VOLUME there, whose files its program could then write."""
+        top = os.fstatvfs(self._folder)
+        if self._is_v2:
+            return not top.f_blocks
+        controllers = (f"/proc/self/fd/{self._folder}/{name}" for name in ("pids", "memory", "cpuacct"))
+        return bool(top.f_flag & os.ST_RDONLY) and not any(os.statvfs(it).f_blocks for it in controllers)
+
     def sample(self) -> Sample:
         """Reads the tasks first, so that the counters of a sample without tasks are final."""
         return self._sample_v2() if self._is_v2 else self._sample_v1()
@@ -131,8 +139,9 @@ class Meter:
     def receive(cls, mailbox: socket.socket, cpu_limit: float | None) -> Self | None:
         """Returns None if the shim has sent nothing, or a cgroup without these counters, as in gVisor."""
         try:
-            _, (cgroup, proc), *_ = socket.recv_fds(mailbox, 1, 2)
-            return cls(Cgroup(cgroup), proc, cpu_limit)
+            _, (folder, proc), *_ = socket.recv_fds(mailbox, 1, 2)
+            cgroup = Cgroup(folder)
+            return cls(cgroup, proc, cpu_limit) if cgroup.is_the_kernels() else None
         except (OSError, KeyError, ValueError):
             return None
 

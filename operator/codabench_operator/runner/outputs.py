@@ -40,13 +40,13 @@ def metadata_file(
 class Outputs:
     """The uploader of an attempt's predictions, scoring output and detailed results page."""
 
-    def __init__(self, gateway: Gateway, plan: Plan, folder: Path) -> None:
+    def __init__(self, gateway: Gateway, plan: Plan, folder: Path, notes: list[Note]) -> None:
         self._gateway, self._plan, self._folder = gateway, plan, folder
         self._page_lock = threading.Lock()
         self._page_seen: tuple[str, int, int] | None = None
         self.ingestion_result = plan["ingestion"]
         self.scorer_result: tuple[int | None, Figures | None] = (None, None)
-        self.notes: list[Note] = []
+        self._notes = notes
         self._refused: list[OutputName] = []
         self._staged: dict[OutputName, Path] = {}  # A zip that found no room waits for its second offer.
 
@@ -75,13 +75,13 @@ class Outputs:
                 # Ingestion's runner may still be sending its own zip of the predictions.
                 staged = Path(protocol.STAGING, f"{name}-of-{self._folder.name.partition('-')[0]}")
                 staged.parent.mkdir(exist_ok=True)
-                self.notes += pack(source, staged, mounted_at=protocol.APP_OUTPUT, extra=extra)
+                self._notes += pack(source, staged, mounted_at=protocol.APP_OUTPUT, extra=extra)
             is_accepted = offer(self._gateway, f"outputs/{name}", staged)
             if keep_if_refused and not is_accepted:
                 self._staged[name] = staged
             return is_accepted
         except (OSError, Failure, *OUT_OF_MEMORY):
-            self.notes.append(Note(f"There was not enough disk or memory to zip the output {name}."))
+            self._notes.append(Note(f"There was not enough disk or memory to zip the output {name}."))
             return False
         finally:
             if staged and name not in self._staged:
@@ -98,7 +98,7 @@ class Outputs:
             self._gateway.call("PUT", f"archive/{name}", write)
         except Refused:
             return False
-        self.notes += notes
+        self._notes += notes
         return True
 
     def send_live_page(self) -> None:

@@ -7,6 +7,7 @@ import shlex
 import socket
 import threading
 import time
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from codabench_operator.formats import last_words
@@ -56,6 +57,35 @@ def _open_pipe(control: Path, name: str, flags: int) -> int:
     return os.open(control / PIPES / name, flags | os.O_NOFOLLOW)
 
 
+@dataclass
+class ShimCommand:
+    """What a shim is told to run."""
+
+    words: list[str]
+    interpreter: str = ""  # If one is given, the program cannot start unless it is on the PATH.
+    may_fail: bool = False  # An exit code that the runner has recorded then does not fail the container.
+    variables: dict[str, str] = field(default_factory=dict)
+    search_first: dict[str, str] = field(
+        default_factory=dict
+    )  # Each folder goes in front of that variable's.
+    unset: list[str] = field(default_factory=list)
+
+    def script(self, threads: int | None) -> bytes:
+        lines = [
+            f"set -- {shlex.join(self.words)}",
+            f"_shim_interpreter={shlex.quote(self.interpreter)}",
+            f"_shim_may_fail={'1' if self.may_fail else ''}",
+            f"_shim_threads={threads or ''}",
+            *(f"export {name}={shlex.quote(value)}" for name, value in self.variables.items()),
+            *(
+                f'export {name}={shlex.quote(it)}"${{{name}:+:${name}}}"'
+                for name, it in self.search_first.items()
+            ),
+            *(f"unset {name}" for name in self.unset),
+        ]
+        return os.fsencode("\n".join([*lines, ""]))
+
+
 class Program:
     """A handle on one program. It talks to the program's shim (`shim.sh`) through files and FIFOs."""
 
@@ -71,7 +101,8 @@ class Program:
         self.running = False  # It counts as running until its output is in the logs.
         self.exit_code: int | None = None
         self.stopped = self.unstartable = False
-        self._plan, self._mailbox, self._changed = plan, mailbox, changed
+        self.plan = plan
+        self._mailbox, self._changed = mailbox, changed
         self._meter: Meter | None = None
         self._captures: list[Capture] = []
         self._partial_event = self._first_event = b""
@@ -91,31 +122,18 @@ class Program:
         """Whether a program could write to the pod's log. The shim reports it before any program runs."""
         return self._first_event.startswith(b"exposed")
 
-    def start(
-        self, words: list[str], logs: Path, *, log_limit: int, interpreter: str = "", may_fail: bool = False
-    ) -> None:
-        """Starts the program.
-
-        It cannot start unless `interpreter`, if given, is on the PATH. With `may_fail`, an exit code that the
-        runner has recorded does not fail the container.
-        """
+    def start(self, command: ShimCommand, logs: Path, *, log_limit: int) -> None:
         for descriptor, stream in enumerate(STREAMS, 1):
             # The FIFO is opened for writing too, so it never gives EOF.
             pipe = _open_pipe(self.control, stream, os.O_RDWR | os.O_NONBLOCK)
             spool = Spool(logs / log_name(self.role, stream), log_limit)
             self._captures.append(Capture(pipe, spool, PodLog(descriptor, lambda: self.mirror)))
         draft = self.control / "draft"
-        lines = [
-            f"set -- {shlex.join(words)}",
-            f"_shim_interpreter={shlex.quote(interpreter)}",
-            f"_shim_may_fail={'1' if may_fail else ''}",
-            f"_shim_threads={self._plan['threads'] or ''}",
-        ]
-        draft.write_bytes(os.fsencode("\n".join([*lines, ""])))
+        draft.write_bytes(command.script(self.plan["threads"]))
         # The descriptor stays open, as a FIFO loses its contents when its last one is closed.
         os.write(_open_pipe(self.control, "key", os.O_RDWR), self._key + b"\n")
         with self._mailbox:  # Once it is closed, no program can send counters of its own.
-            self._meter = Meter.receive(self._mailbox, self._plan["cpu_limit"])
+            self._meter = Meter.receive(self._mailbox, self.plan["cpu_limit"])
         self.started, self.running = time.monotonic(), True
         self._watcher = threading.Thread(target=self._watch, daemon=True)
         self._watcher.start()

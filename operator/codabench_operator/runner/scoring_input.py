@@ -44,7 +44,8 @@ def _from_ingestion(earlier: IngestionSummary) -> Path:
         message = "The predictions are no longer in the workspace: its volume was emptied or replaced."
         raise Failure(Reason.PREDICTIONS_LOST, message, fault=Fault.CLUSTER)
     _check_untouched(ingestion)
-    for name in (protocol.FOLDERS["inputData"], protocol.submission_copy_folder("ingestion")):
+    fetched = [protocol.FOLDERS[part] for part in protocol.SETUP_PARTS]
+    for name in (protocol.FOLDERS["inputData"], protocol.submission_copy_folder("ingestion"), *fetched):
         trees.clear(ingestion / name)  # Nothing reads these again, and they would use up the allowance.
     return ingestion / "output"
 

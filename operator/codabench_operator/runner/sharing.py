@@ -1,5 +1,6 @@
 """Runs the relay between the folders of an ingestion and of the scorer beside it."""
 
+import shutil
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -18,14 +19,18 @@ class Sharing:
     """The two programs' shared folders, in one attempt."""
 
     def __init__(self, folder: Path, stop_programs: Callable[[], None]) -> None:
-        def pair(name: str, for_ingestion: str, for_scorer: str) -> tuple[Tree, Tree]:
-            return Tree(folder / protocol.INGESTIONS_COPIES[name], for_ingestion), Tree(
-                folder / name, for_scorer
-            )
-
+        results, shared = protocol.RESULTS_FOLDER, protocol.SHARED_FOLDER
+        copies = {name: folder / copy for name, copy in protocol.INGESTIONS_COPIES.items()}
+        # The scorer may trust its `metadata`, so ingestion has a separate one.
+        own = ("metadata",)
+        if (folder / results / "metadata").is_file():
+            shutil.copy(folder / results / "metadata", copies[results])
         pairs = (
-            pair(protocol.RESULTS_FOLDER, protocol.APP_OUTPUT, protocol.APP_INPUT_RES),
-            pair(protocol.SHARED_FOLDER, protocol.APP_SHARED, protocol.APP_SHARED),
+            (
+                Tree(copies[results], protocol.APP_OUTPUT, own),
+                Tree(folder / results, protocol.APP_INPUT_RES, own),
+            ),
+            (Tree(copies[shared], protocol.APP_SHARED), Tree(folder / shared, protocol.APP_SHARED)),
         )
         self._relay, self._stop_programs = Relay(pairs, folder), stop_programs
         self._finished = threading.Event()

@@ -36,7 +36,7 @@ locate() {
 await counters
 _shim_python=$_shim/python
 "$_shim/busybox" env -i LC_ALL=C PYTHONHOME="$_shim_python" PYTHONPATH="$_shim_python" \
-    "$_shim_python/loader" --library-path "$_shim_python" \
+    "$_shim_python/loader" --inhibit-cache --library-path "$_shim_python" \
     "$_shim_python/python" -S "$_shim_python/send_counters.py" "$_shim/counters"
 echo $_shim_state >&3
 
@@ -53,6 +53,13 @@ fi
 locate "$1"
 shift
 cd /app/program || exit
+
+# The runner relays the calls to services, so they must not go to a proxy.
+if [ -n "${http_proxy:-$HTTP_PROXY}" ]; then
+    export no_proxy="${no_proxy:-$NO_PROXY}"
+    export no_proxy="${no_proxy:+$no_proxy,}127.0.0.1"
+    export NO_PROXY="$no_proxy"
+fi
 
 # A user without a home folder would fail at the first cache write or `pip install`.
 if [ ! -d "$HOME" ] || { [ "$HOME" = / ] && [ ! -w / ]; }; then

@@ -25,6 +25,7 @@ from codabench_operator.runner.download import TransientFailure, digest, downloa
 from codabench_operator.runner.offer import offer
 from codabench_operator.safefs import trees
 from codabench_operator.safefs.mirror import mirror
+from codabench_operator.safefs.walk import walk
 
 WHAT: dict[SourceName, str] = {
     "submission": "the submission",
@@ -33,6 +34,8 @@ WHAT: dict[SourceName, str] = {
     "inputData": "the input data",
     "scoringProgram": "the scoring program",
     "referenceData": "the reference data",
+    "models": "the fetched models",
+    "packages": "the installed packages",
 }
 # Input data and predictions often have a single top folder on purpose, so nobody is blamed for theirs.
 _OWNERS: dict[SourceName, Fault] = {"submission": Fault.PARTICIPANT, "referenceData": Fault.ORGANIZER}
@@ -111,6 +114,9 @@ class Sources:
             trees.check_links(target, what=what)
         else:
             return  # Only the program mounts the site's own data.
+        if name in protocol.SETUP_PARTS:
+            self.copies.append(target)
+            return
         if source["refuse_placeholder"]:
             _refuse_placeholder(target, what)
         if name in _DATASETS and not any(trees.top_level(target)):
@@ -175,17 +181,28 @@ class Sources:
             what=what,
             limits=self._limits(name),
             program=name in _PROGRAMS,
-            may_be_empty=name in _DATASETS,
+            may_be_empty=name in (*_DATASETS, *protocol.SETUP_PARTS),
         )
         zip_path.unlink()
         self.notes += unpacked.notes
         return unpacked.size
 
 
+def remove_marker(folder: Path) -> bool:
+    """Leaves a placeholder with only its samples. Returns whether it has any."""
+    for path in _markers(folder):
+        path.unlink()
+    return any(not node.enter for node in walk(folder))
+
+
+def _markers(folder: Path) -> list[Path]:
+    top = folder / (trees.sole_folder(folder) or "")
+    return [top / name for name in os.listdir(top) if placeholder.is_marker(name)]
+
+
 def _refuse_placeholder(folder: Path, what: str) -> None:
     """Fails if the data only stands in for a site dataset, since its samples would give a wrong score."""
-    top = folder / (trees.sole_folder(folder) or "")
-    if any(map(placeholder.is_marker, os.listdir(top))):
+    if _markers(folder):
         message = (
             f"There is a {protocol.PLACEHOLDER_FILE} in {what}, which therefore only stands in for a site "
             "dataset. The host must list that dataset under the queue's `datasets`, and the placeholder must "

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from codabench_operator.protocol import RESULTS_FOLDER, TITLES, Plan, Stage, blame
+from codabench_operator.protocol import RESULTS_FOLDER, SETUP_PARTS, TITLES, Plan, Stage, blame
 from codabench_operator.reasons import Failure, Fault, Reason, size_text, volume_full
 from codabench_operator.runner.program import Program
 from codabench_operator.safefs import trees
@@ -103,7 +103,10 @@ def _check_limits(program: Program, plan: Plan, disk: DiskWatch) -> None:
         raise volume_full(message)
 
 
-def _should_stop_remaining(ingestion: Program, scorer: Program, *, plan: Plan) -> bool:
+def _should_stop_remaining(first: Program, second: Program, *, plan: Plan) -> bool:
+    if first.role in SETUP_PARTS:  # Each of a setup's two programs is useless without the other.
+        return any(program.exit_code != 0 for program in (first, second) if not program.running)
+    ingestion, scorer = first, second
     if scorer.ended:
         return scorer.exit_code != 0 or time.monotonic() - scorer.ended > AFTER_SCORER_ENDED
     if not ingestion.ended or ingestion.exit_code == 0:

@@ -42,6 +42,7 @@ class Tree(NamedTuple):
 
     folder: Path
     mounted_at: str
+    own_names: tuple[str, ...] = ()  # These names at its top are not passed on.
 
 
 class _Side:
@@ -49,14 +50,14 @@ class _Side:
 
     def __init__(self, tree: Tree) -> None:
         self.root = os.open(tree.folder, os.O_RDONLY | os.O_DIRECTORY)
-        self.mounted_at = tree.mounted_at
+        self.mounted_at, self._own_names = tree.mounted_at, tree.own_names
         self.known: dict[Parts, int] = {}
 
     def scan(self) -> dict[Parts, int]:
         found: dict[Parts, int] = {}
         with self.folder(()) as root:
             _scan(root, (), found)
-        return found
+        return {parts: inode for parts, inode in found.items() if parts[0] not in self._own_names}
 
     @contextmanager
     def folder(self, parts: Parts) -> Iterator[int]:

@@ -38,7 +38,7 @@ class LogChoice:
         during_scoring = file.stage is Stage.SCORING and file.program == "ingestion"
         if during_scoring and self.stage is Stage.SCORING:
             return not self.stream or self.program is not None
-        return during_scoring or self.stage in (None, file.stage)
+        return self.stage in (None, Stage.INGESTION if during_scoring else file.stage)
 
 
 def _order(file: LogPath) -> tuple[int, int, bool, bool, bool]:
@@ -46,7 +46,7 @@ def _order(file: LogPath) -> tuple[int, int, bool, bool, bool]:
         file.stage.position,
         file.attempt,
         not file.program,
-        file.program == "scoring",
+        file.program in ("packages", "scoring"),
         file.stream == "stderr",
     )
 
@@ -55,10 +55,13 @@ def most_telling(files: list[LogPath], status: Status) -> str:
     """Returns the log to open: the errors of the first program that failed, or else the latest output."""
     attempts = {it.stage: it.attempt for it in files}
     latest = [it for it in files if it.program and it.attempt == attempts[it.stage]]
-    failed = [it for it in latest if status.exit_codes.get(it.program or "")]
+    codes = {
+        (stage, role): code for stage, it in status.stages.items() for role, code in it.exit_codes.items()
+    }
+    failed = [it for it in latest if codes.get((it.stage, it.program or ""))]
     if failed:
         return [it for it in failed if it.program == failed[0].program][-1].path
     if latest:
-        streams = [it for it in latest if it.program == latest[-1].program]
+        streams = [it for it in latest if (it.stage, it.program) == (latest[-1].stage, latest[-1].program)]
         return streams[-1 if status.phase is Phase.FAILED else 0].path
     return files[-1].path if files else ""

@@ -8,6 +8,7 @@ from codabench_operator.admin_api.history import Removal
 from codabench_operator.api import names
 from codabench_operator.api.base import now
 from codabench_operator.api.datasets import PART_TITLES
+from codabench_operator.api.open_stages import Pins
 from codabench_operator.api.policy import Policy
 from codabench_operator.api.receipt import Outcome
 from codabench_operator.api.status import Phase, Status
@@ -89,6 +90,7 @@ def verdict(submission: Submission) -> str | None:
 def facts(run: Run) -> dict[str, str]:
     submission = run.submission
     metadata, status, workspace = submission.metadata, submission.status, submission.status.workspace
+    pins = submission.pins or Pins()
     fields = {
         "Name": metadata.name,
         "Namespace": metadata.namespace,
@@ -98,6 +100,9 @@ def facts(run: Run) -> dict[str, str]:
         "Codabench": submission.codabench_phase and f"phase {submission.codabench_phase}",
         "Dataset": _dataset(submission),
         "Image": submission.spec.image,
+        "Own image": submission.entry.image,
+        "Packages": "\n".join(pins.packages or ()),
+        "Models": "\n".join(pins.models or ()),
         "Digests": "\n".join(
             f"{stage}: {it.image_digest}" for stage, it in status.stages.items() if it.image_digest
         ),
@@ -163,7 +168,8 @@ def programs(status: Status) -> list[list[str]]:
             measured = ""
             if use.cpu_seconds is not None and use.peak_memory_bytes is not None:
                 measured = f"{use.cpu_seconds:.1f}s of CPU, peak memory {size_text(use.peak_memory_bytes)}"
-            rows.append([program, ending, f"after {figures.duration(use.seconds)}", measured])
+            name = "rehearsal" if stage is Stage.REHEARSAL else program
+            rows.append([name, ending, f"after {figures.duration(use.seconds)}", measured])
     return rows
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from codabench_operator.api.status import Status
 from codabench_operator.api.submission import Submission
-from codabench_operator.protocol import Stage
+from codabench_operator.protocol import OPEN_STAGES, Stage
 from codabench_operator.reasons import Reason, Wait
 from codabench_operator.views import figures, tables
 
@@ -84,7 +84,8 @@ def _step_starts(submission: Submission) -> list[tuple[datetime | None, str]]:
         (status.start_time, "earlier attempts" if Stage.INGESTION in retried else "setting up"),
     ]
     before_scoring = "earlier attempts at scoring" if Stage.SCORING in retried else "handing over to scoring"
-    after = {Stage.INGESTION: before_scoring, Stage.SCORING: "collecting and uploading"}
+    after = dict.fromkeys(OPEN_STAGES, "moving to a new workspace")
+    after |= {Stage.INGESTION: before_scoring, Stage.SCORING: "collecting and uploading"}
     for stage in Stage:
         if current := status.stages.get(stage):
             starts += [

@@ -1,11 +1,9 @@
 """Competition images of every build."""
 
-import base64
-import json
-
 import pytest
 
 from tests.cluster.inputs.cases import reporter, submit_all
+from tests.support.registry import registry_login
 from tests.support.specs import IMAGE, program, spec
 
 # Each run finds every place clean, and then soils it.
@@ -37,15 +35,6 @@ SCRIPTS = {
 }
 
 
-def login(release, cluster):
-    token = base64.b64encode(f"{cluster.private_user}:{cluster.private_password}".encode()).decode()
-    config = json.dumps({"auths": {cluster.private_registry: {"auth": token}}})
-    secret = {"type": "kubernetes.io/dockerconfigjson", "stringData": {".dockerconfigjson": config}}
-    return release.api.create("secrets", {"metadata": {"generateName": "login-"}, **secret})["metadata"][
-        "name"
-    ]
-
-
 @pytest.fixture(scope="module")
 def images(cluster):
     built = {
@@ -67,7 +56,7 @@ def runs(cluster, release, storage, images):
 
     script = {"metadata": "command: ./private.py", "private.py": "#!/usr/bin/env python\nprint(1)\n"}
     by_name = {"metadata": "command: run", "run": "#!/bin/sh\necho ok: 1 > /app/output/scores.txt\n"}
-    secrets = [{"name": login(release, cluster)}]
+    secrets = [{"name": registry_login(release)}]
     specs = {
         "bare": spec(writer(), writer(LOCKS)),
         "exec": spec(writer(), writer(LOCKS + READS_SETUP)),
@@ -137,7 +126,7 @@ def run_with_node_copy(cluster, release, image, **more):
 
 def test_a_tag_that_was_pushed_again_is_pulled_again(cluster, release):
     image = cluster.build_image("pushed-again", f"FROM {cluster.base_image}\nENV PUSHED=1\n")
-    secrets = [{"name": login(release, cluster)}]
+    secrets = [{"name": registry_login(release)}]
     run = run_with_node_copy(cluster, release, cluster.publish_private(image), imagePullSecrets=secrets)
     assert run.scores() == {"pushed": 1}
 

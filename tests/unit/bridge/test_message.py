@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from codabench_operator.api.spec import MAX_TIME_LIMIT, Dialect
+from codabench_operator.api.base import MAX_TIME_LIMIT
+from codabench_operator.api.spec import Dialect
 from codabench_operator.bridge import manifests
 from codabench_operator.bridge.intake import celery_control
 from codabench_operator.bridge.message import MAX_BYTES, InvalidMessage, parse

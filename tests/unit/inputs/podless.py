@@ -22,6 +22,7 @@ from codabench_operator.gateway.http.plans import plan
 from codabench_operator.protocol import APP_INPUT, APP_OUTPUT, Stage, attempt_folder
 from codabench_operator.runner import attempt, sources
 from codabench_operator.runner.program import Program
+from codabench_operator.runner.task_attempt import TaskAttempt
 from tests.support.outcomes import assert_failed, has_note
 from tests.unit.formats.builders import listing, tree, zipped
 
@@ -53,13 +54,14 @@ class _ScriptedProgram:
     summary, figures = Program.summary, Program.figures
 
     def __init__(self, plan, act):
+        self.plan = plan
         self.role, self.time_limit, self._act = plan["role"], plan["time_limit"], act
 
     def ready(self, timeout):
         return True
 
-    def start(self, words, logs, **options):
-        script = self._act(self.role, words)
+    def start(self, command, logs, **options):
+        script = self._act(self.role, command.words)
         self.started, self.unstartable = 1, script.unstartable
         self.last_words = last_words.read(script.stdout, script.stderr)
         self.output_tail = script.stderr
@@ -159,7 +161,7 @@ class Podless:
         if stage is Stage.SCORING:
             orders["uploads"] = ["detailedResults"]
         folder = self._workspace / attempt_folder(stage, number)
-        runner = attempt.Attempt(
+        runner = TaskAttempt(
             self.gateway, orders, stage, number, folder, mailboxes=dict.fromkeys(submission.roles(stage))
         )
         runner.run()

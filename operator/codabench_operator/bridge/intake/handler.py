@@ -180,7 +180,7 @@ class Intake:
         return Submission.model_validate(created)
 
     async def _store_urls(self, owner: Submission, run: RunMessage) -> None:
-        urls = manifests.urls(run, self._queue.url_rewrite)
+        urls = manifests.urls(run, self._queue)
         await self._create_secret(owner, manifests.secret(owner, run.stage, run.address, urls))
 
     async def _create_secret(self, owner: Submission, secret: Json) -> None:

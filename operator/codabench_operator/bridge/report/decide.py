@@ -249,7 +249,7 @@ def _decide_after_end(at: Situation) -> Step:
 
 def _zip_is_gone(submission: Submission) -> bool:
     """A participant's deletion removes the zip but keeps the row, for which Codabench answers HTTP 500."""
-    failures = (current.failure for current in submission.status.stages.values())
+    failures = (submission.entry.failure, *(current.failure for current in submission.status.stages.values()))
     return any(failure and failure.missing_source == "submission" for failure in failures)
 
 

@@ -19,7 +19,7 @@ from codabench_operator.bridge.rate_limit import Lane, Tickets
 from codabench_operator.bridge.report.report_state import ProgressConflict, ReportState, pending
 from codabench_operator.bridge.report.tracker import ReportTracker
 from codabench_operator.messages import status_text
-from codabench_operator.protocol import STREAMS
+from codabench_operator.protocol import STREAMS, TITLES
 from codabench_operator.service.workqueue import WorkQueue, waiting_on_server
 
 log = logging.getLogger(__name__)
@@ -35,8 +35,8 @@ FULL = "\n[The live log ends here. The rest will be in the log files.]\n"
 PAGE_UPDATED = json.dumps({"kind": "detailed_result_update"})
 
 _KINDS: dict[str, dict[str | None, str]] = {
-    Dialect.OLDER: {"ingestion": "ingestion", "submission": "program", "scoring": "program"},
-    Dialect.NEWER: {"ingestion": "ingestion_program", "scoring": "scoring_program"},
+    Dialect.OLDER: {**dict.fromkeys(TITLES, "program"), "ingestion": "ingestion"},
+    Dialect.NEWER: {**dict.fromkeys(TITLES, "ingestion_program"), "scoring": "scoring_program"},
 }
 
 

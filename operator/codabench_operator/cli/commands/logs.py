@@ -114,7 +114,9 @@ def _print_new_output(
 def _is_complete(submission: Submission, choice: LogChoice) -> bool:
     """Whether the chosen logs will grow no further."""
     status = submission.status
-    if choice.stage is Stage.INGESTION and not submission.ingestion.during_scoring:
+    if choice.stage and choice.stage.is_open:
+        last = choice.stage
+    elif choice.stage is Stage.INGESTION and not submission.ingestion.during_scoring:
         last = Stage.INGESTION
     elif status.phase is Phase.AWAITING_APPROVAL:
         last = Stage.SCORING

@@ -11,7 +11,15 @@ from codabench_operator.controller.cluster_objects import RUNNER, Container, Pod
 from codabench_operator.controller.decide import crowding
 from codabench_operator.controller.decide.decision import Decision
 from codabench_operator.controller.specs.mounts import folders_to_check
-from codabench_operator.protocol import FIRST_MISSING_PATH, NOT_ISOLATED_CODE, TITLES, Role, Stage, blame
+from codabench_operator.protocol import (
+    CLOSED_STAGES,
+    FIRST_MISSING_PATH,
+    NOT_ISOLATED_CODE,
+    TITLES,
+    Role,
+    Stage,
+    blame,
+)
 from codabench_operator.quantities import amount
 from codabench_operator.reasons import NOT_ISOLATED, Fault, Reason, quoted, size_text
 from codabench_operator.rules.resources import resources_of
@@ -31,7 +39,9 @@ _NO_NETWORK = re.compile(
     r"|matching distribution|download|offline|\bpip3?\b|https?://",
     re.I,
 )
+_CRASH_REASONS = {Stage.SETUP: Reason.SETUP_FAILED, Stage.REHEARSAL: Reason.REHEARSAL_FAILED}
 _PROGRAM_FAILURES = (
+    Reason.REHEARSAL_FAILED,
     Reason.INGESTION_FAILED,
     Reason.SCORING_FAILED,
     Reason.INVALID_SCORES,
@@ -169,7 +179,7 @@ def _time_limit_exceeded(decision: Decision, stage: Stage, pod: Pod | None) -> C
     if not (pod and report and report.start_time and node) or node.not_ready_since:
         return None
     for role in decision.submission.roles(stage):
-        limit = decision.settings.time_limit(decision.submission, role)
+        limit = decision.settings.time_limit(decision.submission, stage, role)
         due = report.start_time + timedelta(seconds=limit)
         since, grace = due, GRACE_WITHOUT_RESULT
         if report.result_time:
@@ -210,9 +220,9 @@ def _from_runner_result(
             found.notes.append(Remark(message=message))
         if code and not result.failure:
             exited = _describe_exit(decision, role, code, run)
-            if role == "scoring" or submission.ingestion.fail_on_error:
+            if role == "scoring" or stage.is_open or submission.ingestion.fail_on_error:
                 reason = Reason.SCORING_FAILED if role == "scoring" else Reason.INGESTION_FAILED
-                found.failure = Cause(reason=reason, **dict(exited))
+                found.failure = Cause(reason=_CRASH_REASONS.get(stage, reason), **dict(exited))
             else:
                 found.notes.append(exited)
     if stage is Stage.SCORING and not (found.failure or result.has_command) and result.scores is None:
@@ -237,7 +247,9 @@ def _use(decision: Decision, stage: Stage, run: ProgramRun, container: Container
 def _describe_exit(decision: Decision, role: Role, code: int, run: ProgramRun) -> Remark:
     meaning = ""
     if code == _NOT_FOUND:
-        meaning = f", which usually means that a command is not in the image {decision.submission.spec.image}"
+        meaning = (
+            f", which usually means that a command is not in the image {decision.submission.image(role)}"
+        )
     elif code - 128 in _CRASH_SIGNALS:
         meaning = f", which usually means that it was ended by {signal.Signals(code - 128).name}"
     return Remark(message=f"{TITLES[role]} exited with code {code}{meaning}.", detail=run.last_words)
@@ -248,7 +260,7 @@ def _with_likely_causes(decision: Decision, stage: Stage, cause: Cause, exit_cod
     status = decision.status
     parts = list[Remark]([cause])
     reason, fault = cause.reason, cause.fault
-    results = [result for result in map(status.result, Stage) if result]
+    results = [result for result in map(status.result, [stage] if stage.is_open else CLOSED_STAGES) if result]
     codes = status.exit_codes | exit_codes
     for role in ("ingestion", "submission"):
         run = next((result.programs[role] for result in results if role in result.programs), None)
@@ -266,11 +278,13 @@ def _with_likely_causes(decision: Decision, stage: Stage, cause: Cause, exit_cod
     parts = [parts[0], *first, *parts[1:], *hints[len(first) :]]
     if reason != Reason.TIME_LIMIT_EXCEEDED:
         fault = next((hint.fault for hint in hints if hint.decisive), fault or _suspect(hints))
-    isolated = status.policy is not None and status.policy.network.mode is NetworkMode.NONE
+    is_closed = status.policy is not None and status.policy.network.mode is NetworkMode.NONE
+    isolated = is_closed and stage is not Stage.SETUP
     if isolated and any(_NO_NETWORK.search(part.detail) for part in parts):
-        parts.append(
-            Remark(message="The network is closed here, so programs cannot download packages or models.")
-        )
+        message = "The network is closed here, so programs cannot download packages or models."
+        if (setup := decision.submission.spec.setup) and setup.enabled:
+            message += " A submission gets those that it lists in requirements.txt and models.txt."
+        parts.append(Remark(message=message))
     message = " ".join(part.message for part in parts if part.message)
     detail = " ".join(part.detail for part in parts if part.detail)
     return Cause(reason=reason, message=message, detail=detail, fault=fault)

@@ -15,6 +15,7 @@ from codabench_operator.controller.decide import (
     hand_over,
     holds,
     images,
+    open_stages,
     startup,
     validation,
     whole_data,
@@ -22,12 +23,15 @@ from codabench_operator.controller.decide import (
 from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, Decision, StageOutcome
 from codabench_operator.controller.decide.retries import restart_in_new_workspace, retry, withdraw
 from codabench_operator.controller.decide.workspace import check_workspace_and_node, has_predictions_to_lose
-from codabench_operator.protocol import TITLES, Stage
+from codabench_operator.protocol import SETUP_PARTS, TITLES, Stage
 from codabench_operator.reasons import Fault, Reason, Wait
 
 RESOLVE_SECONDS = 10  # If the cache keys take longer than this, the Job is created without the cache.
 CACHE_CLAIM_SECONDS = 120  # If a claim is still unbound after this long, it may be the cache's.
+REHEARSAL_FAILED = "The rehearsal on the task's samples failed."
 STOP_SECONDS = 300  # Clean-up force-deletes a pod long before.
+_PHASES = {Stage.INGESTION: Phase.INGESTING, Stage.SCORING: Phase.SCORING}
+_WHILE_RUNNING = {Stage.SETUP: Wait.SETTING_UP, Stage.REHEARSAL: Wait.REHEARSING}
 _ABOUT_CACHE = re.compile(r'[".-]cache"')  # An error quotes the name of the cache's volume, claim or mount.
 
 
@@ -62,6 +66,8 @@ def _end_or_withdraw(
     if pod and (error := _cache_error(decision, stage, pod)):
         decision.status.cache_bypassed = True
         return withdraw(decision, active, f"The node's cache cannot be used ({error.rstrip('.')})")
+    if pod and (outcome := open_stages.replace_if_stale(decision, stage, active, pod)):
+        return outcome
     if result := attempt_result.evaluate(decision, stage, pod):
         # The result counts only if the data was whole until now, which a watch may be late to deny.
         decision.needs_live_read |= bool(whole_data.claims_to_watch(decision))
@@ -75,6 +81,9 @@ def _end_or_withdraw(
     if pod and images.refresh_failed(active, pod):
         decision.status.refresh_failed = True
         return withdraw(decision, active, "The image could not be pulled, and the node may have it already")
+    if pod and decision.status.entry_digest and images.shared_digest_failed(decision.submission, pod):
+        decision.status.entry_digest.state = "Unusable"
+        return withdraw(decision, active, "The digest that the node reported is not the registry's")
     return None
 
 
@@ -159,9 +168,10 @@ def _note_progress(decision: Decision, stage: Stage, current: StageStatus, pod: 
         scheduled = max(pod.scheduled or seen.now, current.create_time)
         status.node, current.schedule_time = pod.node, current.schedule_time or scheduled
         status.placement = InheritedPlacement(node_selector=pod.node_selector, tolerations=pod.tolerations)
-        status.phase = Phase.INGESTING if stage is Stage.INGESTION else Phase.SCORING
+        status.phase = _PHASES.get(stage, Phase.PENDING)
         allocations.open_for(status, stage, pod)
         current.image_digest = pod.image_digest or current.image_digest
+        images.note_entry_digest(decision.submission, pod)
     if (report := status.report(stage)) and report.start_time:
         current.state, current.start_time, current.blocked = StageState.RUNNING, report.start_time, False
 
@@ -194,6 +204,8 @@ def _begin(decision: Decision, stage: Stage) -> StageStatus | None:
         return None
 
     whole_data.note_versions(decision)
+    if not stage.is_open:
+        status.notes += [note for note in open_stages.notes(decision) if note not in status.notes]
     status.since = None  # The next reason must count as a new one.
     status.workspace = status.workspace or Workspace(number=1, claim_name=names.workspace(submission.name, 1))
     status.phase = Phase.SCORING if stage is Stage.SCORING and status.node else Phase.PENDING
@@ -246,7 +258,8 @@ def _track_progress(
             return _end(decision, stage, attempt_result.AttemptResult(cause))
     elif pod and not pod.programs_ended:
         titles = [TITLES[role].lower() for role in decision.submission.roles(stage)]
-        decision.set_reason(Wait.RUNNING, f"Running {' and '.join(titles)} on {pod.node}.")
+        message = f"Running {' and '.join(titles)} on {pod.node}."
+        decision.set_reason(_WHILE_RUNNING.get(stage, Wait.RUNNING), message)
     elif not decision.seen.gateway_ready:  # The work is done, so it is worth a long wait.
         decision.wait_or_fail(Wait.GATEWAY_NOT_READY, GATEWAY_NOT_READY, limit=decision.timeouts.queue)
     else:
@@ -259,16 +272,22 @@ def _end(decision: Decision, stage: Stage, outcome: attempt_result.AttemptResult
     status = decision.status
     cause = outcome.failure
     result = decision.status.result(stage)
+    if cause and cause.missing_source in SETUP_PARTS:
+        return open_stages.fetch_again(decision, stage, cause)
     if cause and cause.transient:
         # A new workspace lets a crowded run take whichever node is empty first.
         may_move = cause.reason in crowding.REASONS and not has_predictions_to_lose(decision, stage)
         is_lost = cause.reason == Reason.PREDICTIONS_LOST
         return retry(decision, stage, cause, new_workspace=is_lost or may_move)
+    if cause and stage is Stage.REHEARSAL:
+        cause = cause.model_copy(update={"message": f"{REHEARSAL_FAILED} {cause.message}"})
     current = status.stages[stage]
     current.state, current.finish_time, current.failure = StageState.ENDED, decision.seen.now, cause
     current.exit_codes, current.programs = outcome.exit_codes, outcome.use or None
     notes = [*(result.notes if result else ()), *outcome.notes]
     status.notes += [note for note in notes if note not in status.notes]
+    if stage.is_open and not cause:
+        return open_stages.move_on(decision, current)
     if result and result.has_command and not cause:
         # This pod did not ask for ingestion's resources, so its node may not suit the command.
         status.runs_command = True

@@ -19,7 +19,7 @@ REPORT_SECONDS = 6 * 24 * 3600  # The bridge stops trying a day earlier.
 def clean_up(decision: Decision) -> None:
     submission, status, seen = decision.submission, decision.status, decision.seen
     if status.phase.final:
-        jobs = {current.job for current in status.stages.values() if not current.superseded}
+        jobs = status.jobs_in_workspace
         status.node = status.node or next((pod.node for pod in seen.pods if pod.job in jobs), None)
         for current in status.stages.values():
             current.state, current.finish_time = StageState.ENDED, current.finish_time or seen.now
@@ -63,7 +63,7 @@ def _remove_unneeded(decision: Decision) -> None:
 
 def _old_pods_ended(decision: Decision) -> bool:
     """Whether the pods of replaced attempts have had their chance to ship their logs."""
-    current = {it.job for it in decision.status.stages.values() if not it.superseded}
+    current = decision.status.jobs_in_workspace
     return all(pod.ended for pod in decision.seen.pods if pod.job not in current)
 
 
@@ -73,11 +73,12 @@ def _job_needed(decision: Decision, job: Job) -> bool:
     if job.name == names.saver(decision.submission.name):
         return workspace.state is WorkspaceState.SAVING
     pod = seen.pod_of(job.name)
-    stages = status.with_scoring_begun().stages
-    own = {it.job: stage for stage, it in stages.items() if not it.superseded}
-    if not (stage := own.get(job.name)):
-        return False
-    current = stages[stage]
+    begun = status.with_scoring_begun()
+    if not (stage := begun.jobs_in_workspace.get(job.name)):
+        # The Job of a stage that has passed would count as failed if its runner were stopped.
+        has_passed = any(it.passed and it.job == job.name for it in status.stages.values())
+        return has_passed and pod is not None and not (pod.ended or status.phase.final)
+    current = begun.stages[stage]
     if current.state is not StageState.ENDED:
         return True
     if pod and pod.ended:  # A finished pod stays, so that `kubectl logs` works.

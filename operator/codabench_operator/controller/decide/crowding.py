@@ -17,13 +17,15 @@ from codabench_operator.rules.resources import reserved, resources_of
 REASONS = (Reason.TIME_LIMIT_EXCEEDED, Reason.OUT_OF_MEMORY)  # Only crowding gets these a retry.
 # A program is held back if others cost it this share of its time limit, and at least a second.
 NOTICEABLE_SHARE = 0.05
-_OVER_ITS_REQUEST = re.compile(r"low on resource: memory.*Container (ingestion|submission|scoring) was using")
+_OVER_ITS_REQUEST = re.compile(f"low on resource: memory.*Container ({'|'.join(TITLES)}) was using")
 
 
 def needs_own_node(submission: Submission, stage: Stage, settings: Settings) -> bool:
     """Whether the stage's next pod is to have its node to itself."""
     was_crowded = any(it.stage is stage and it.reason in REASONS for it in submission.status.retries)
-    return bool(submission.roles(stage)) and (was_crowded or settings.exclusive(submission))
+    return bool(submission.roles(stage)) and (
+        was_crowded or (settings.exclusive(submission) and not stage.is_open)
+    )
 
 
 def starvation(decision: Decision, stage: Stage) -> Cause | None:
@@ -34,7 +36,7 @@ def starvation(decision: Decision, stage: Stage) -> Cause | None:
         run = result.programs.get(role) if result else None
         if not (run and run.cpu_wait_seconds):
             continue
-        limit = settings.time_limit(submission, role)
+        limit = settings.time_limit(submission, stage, role)
         share = float(reserved(resources_of(submission, role, settings), "cpu"))
         # With no other run on the node, it has had all that the site can give once it has had its share.
         had_its_share = (run.cpu_seconds or 0) >= 0.9 * share * run.seconds

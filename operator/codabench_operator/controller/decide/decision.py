@@ -28,13 +28,22 @@ MAX_MESSAGE = 3000
 _ROUTINE = (
     Wait.STARTING,
     Wait.PREPARING,
+    Wait.SETTING_UP,
+    Wait.REHEARSING,
     Wait.RUNNING,
     Wait.COLLECTING,
     Wait.UPLOADING,
     Wait.AWAITING_SCORING,
 )
 # Without evidence, these failures name no party.
-_NOT_THE_CLUSTERS = (Reason.INGESTION_FAILED, Reason.SCORING_FAILED, Reason.INVALID_SCORES, Reason.REJECTED)
+_NOT_THE_CLUSTERS = (
+    Reason.SETUP_FAILED,
+    Reason.REHEARSAL_FAILED,
+    Reason.INGESTION_FAILED,
+    Reason.SCORING_FAILED,
+    Reason.INVALID_SCORES,
+    Reason.REJECTED,
+)
 GATEWAY_NOT_READY = "Waiting for the gateway, which is not ready."
 
 

@@ -9,7 +9,7 @@ from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.status import StageState, StageStatus
 from codabench_operator.controller.decide import crowding, images, placement, validation, whole_data
 from codabench_operator.controller.decide.decision import Decision
-from codabench_operator.protocol import Stage
+from codabench_operator.protocol import CLOSED_STAGES, Stage
 
 AHEAD_SECONDS = 60  # A program can fake its end. Scoring's pod holds its resources only this long for it.
 
@@ -19,13 +19,13 @@ def stages_to_run(decision: Decision) -> list[Stage]:
     # Any worker may take Codabench's scoring message, so predictions that are uploaded must be there first.
     uploads = submission.permission(Output.PREDICTIONS, decision.settings) is Permission.SEND
     can_wait = submission.spec.scoring is not None or (submission.from_codabench and not uploads)
-    return [Stage.SCORING] if can_wait and submission.takes_entry(Stage.SCORING) else list(Stage)
+    return [Stage.SCORING] if can_wait and submission.takes_entry(Stage.SCORING) else list(CLOSED_STAGES)
 
 
 def new_attempt(decision: Decision, stage: Stage, earlier: StageStatus | None) -> StageStatus:
     submission, attempt = decision.submission, earlier.attempt + 1 if earlier else 1
     datasets = submission.cacheable(stage) | submission.cacheable(Stage.SCORING)
-    uses_cache = datasets and decision.settings.caches(submission)
+    uses_cache = datasets and not stage.is_open and decision.settings.caches(submission)
     return StageStatus(
         attempt=attempt,
         state=StageState.RESOLVING if uses_cache else StageState.STARTING,

@@ -15,6 +15,7 @@ from codabench_operator.api.status import StageStatus
 from codabench_operator.controller.cluster_objects import RUNNER, Container, Pod, WarningEvent
 from codabench_operator.controller.decide.decision import Decision
 from codabench_operator.controller.decide.images import PULL_ERRORS
+from codabench_operator.notes import capital
 from codabench_operator.reasons import Fault, Reason, Wait, duration_text
 from codabench_operator.service.logs import without_urls
 
@@ -23,7 +24,8 @@ STALE_WARNING_SECONDS = 360
 
 _CREATE_ERRORS = ("CreateContainerConfigError", "CreateContainerError")
 _NO_SUCH_IMAGE = re.compile(
-    "not found|manifest unknown|denied|unauthorized|authorization failed|no basic auth|no match for platform",
+    "not found|manifest unknown|denied|unauthorized|authorization failed|no basic auth|no match for platform"
+    "|unsupported (image-specific operation|config media type)|mismatched image rootfs",
     re.I,
 )
 # Errors of the node's own disk or content store can have the words above too.
@@ -42,14 +44,22 @@ class TransientError(NamedTuple):
     reported: datetime | None  # The kubelet does not always say when the error last occurred.
 
 
+def image_of(decision: Decision, container: str) -> tuple[str, Fault]:
+    """Returns the words for a container's image, and the party that chose it."""
+    submission = decision.submission
+    if container in (RUNNER, "models"):
+        return "the operator's image", Fault.CLUSTER
+    if submission.has_own_image(container):
+        return f"the submission's image {submission.image(container)}", Fault.PARTICIPANT
+    return f"the image {submission.spec.image}", Fault.ORGANIZER
+
+
 def permanent(decision: Decision, pod: Pod) -> Cause | None:
     """Returns an error that no further try can mend, if a container has one."""
     for name, container in pod.containers.items():
-        fault = Fault.CLUSTER if name == RUNNER else Fault.ORGANIZER
+        image, fault = image_of(decision, name)
         if container.reason in _CREATE_ERRORS and _BAD_USER.search(container.message):
-            image = (
-                "The operator's image" if name == RUNNER else f"The image {decision.submission.spec.image}"
-            )
+            image = capital(image)
             message = (
                 f"{image} has a USER that is not in its /etc/passwd or /etc/group. Add it, or use a number."
             )
@@ -134,5 +144,5 @@ def _pull_message(decision: Decision, name: str, container: Container) -> str:
     is_backing_off = container.reason == "ImagePullBackOff" and status.reason == Reason.IMAGE_PULL_FAILED
     if is_backing_off and status.public_message:
         return status.public_message  # Before Kubernetes 1.32, a back-off does not give its cause.
-    image = "the operator's image" if name == RUNNER else f"the image {decision.submission.spec.image}"
+    image, _ = image_of(decision, name)
     return f"Could not pull {image}: {_PULL_PREAMBLE.sub('', without_urls(container.message))}"

@@ -7,7 +7,15 @@ from codabench_operator.api.spec import Approval
 from codabench_operator.api.status import Condition, Phase, Status
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
-from codabench_operator.controller.decide import allocations, attempts, cleanup, dataset, hand_over, waits
+from codabench_operator.controller.decide import (
+    allocations,
+    attempts,
+    cleanup,
+    dataset,
+    hand_over,
+    open_stages,
+    waits,
+)
 from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, Decision, Observed, StageOutcome
 from codabench_operator.controller.decide.retries import restart_in_new_workspace
 from codabench_operator.protocol import Stage
@@ -64,7 +72,9 @@ def decide(submission: Submission, seen: Observed, settings: Settings) -> Decisi
 def _advance(decision: Decision) -> StageOutcome:
     """Goes through the stages, up to the first that has not succeeded."""
     status = decision.status
-    for stage in hand_over.stages_to_run(decision):
+    if open_stages.awaits_entry(decision):
+        return StageOutcome.WAITING
+    for stage in (*open_stages.stages_to_run(decision), *hand_over.stages_to_run(decision)):
         if stage is Stage.SCORING and not decision.submission.spec.scoring:
             if status.start_time or attempts.take_turn(decision, Stage.INGESTION):
                 _await_scoring(decision)
@@ -95,8 +105,8 @@ def _migrate_listed_ingestion(decision: Decision) -> None:
 
 
 def _await_scoring(decision: Decision) -> None:
-    ingestion = decision.status.stages.get(Stage.INGESTION)
-    finished = ingestion.finish_time if ingestion else decision.status.start_time
+    last = decision.status.stages.get(Stage.INGESTION) or decision.status.stages.get(Stage.SETUP)
+    finished = last.finish_time if last else decision.status.start_time
     if finished and decision.submission.from_codabench:
         decision.keeps_turn = not decision.elapsed_or_requeue(finished, TURN_KEPT_FOR_SCORING)
     if decision.status.phase is not Phase.AWAITING_SCORING:

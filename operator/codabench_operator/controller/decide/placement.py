@@ -15,9 +15,8 @@ from codabench_operator.controller.cluster_objects import Node, Pod
 from codabench_operator.controller.decide.crowding import needs_own_node
 from codabench_operator.controller.decide.decision import Decision
 from codabench_operator.controller.specs.affinity import REQUIRED, affinity_of
-from codabench_operator.protocol import Stage
-from codabench_operator.quantities import amount
-from codabench_operator.rules.resources import resources_of
+from codabench_operator.protocol import CLOSED_STAGES, Stage
+from codabench_operator.rules.resources import reserved, resources_of
 
 
 def demands(submission: Submission, stage: Stage, settings: Settings) -> str:
@@ -26,7 +25,7 @@ def demands(submission: Submission, stage: Stage, settings: Settings) -> str:
     return json.dumps(
         [
             [resources_of(submission, role, settings) for role in submission.roles(stage)],
-            submission.spec.image,
+            [submission.image(role) for role in submission.roles(stage)],
             settings.placement(submission).dump(),
             settings.priority_class_name(submission),
             sorted(claim.name for claim in settings.claims(submission).values()),
@@ -56,7 +55,7 @@ def other_node_fits(decision: Decision) -> bool:
     inherited = decision.status.placement
     nodes = _candidates(decision, {}, inherited.tolerations if inherited else [])
     others = [node for node in nodes if node.name != decision.status.node]
-    return any(all(_has_room(decision, stage, node) for stage in Stage) for node in others)
+    return any(all(_has_room(decision, stage, node) for stage in CLOSED_STAGES) for node in others)
 
 
 def too_small_for_scoring(decision: Decision) -> set[str]:
@@ -89,7 +88,7 @@ def fits_when_idle(decision: Decision, stage: Stage, pod: Pod) -> bool:
 
 def fits_beside_ingestion(decision: Decision, node: Node) -> bool:
     """Whether scoring's pod fits on the node together with ingestion's, and would hold no device idle."""
-    ingestion, scoring = (+_needs(decision.submission, stage, decision.settings) for stage in Stage)
+    ingestion, scoring = (+_needs(decision.submission, stage, decision.settings) for stage in CLOSED_STAGES)
     has_device = any("/" in name for name in scoring)
     is_open = not (node.cordoned or node.is_being_removed or has_new_taint(decision, node))
     return is_open and not has_device and _covers(node, scoring + ingestion)
@@ -126,8 +125,8 @@ def _needs(submission: Submission, stage: Stage, settings: Settings) -> Counter[
     needs: Counter[str] = Counter()
     for role in submission.roles(stage):
         resources = resources_of(submission, role, settings)
-        for name, quantity in (resources["limits"] | resources["requests"]).items():
-            needs[name] += int(amount(quantity) * 1000)
+        for name in resources["limits"] | resources["requests"]:
+            needs[name] += int(reserved(resources, name) * 1000)
     return needs
 
 

@@ -40,7 +40,8 @@ def retry(
         decision.fail(cause.model_copy(update={"message": message, "fault": Fault.CLUSTER}))
         return StageOutcome.WAITING
     status.retries.append(record)
-    what = "from ingestion, in a new workspace" if new_workspace else f"with {stage}"
+    first_stage = stage if stage.is_open else Stage.INGESTION
+    what = f"from {first_stage}, in a new workspace" if new_workspace else f"with {stage}"
     decision.events.append(Event(Wait.RETRYING, f"{cause.message} Starting again {what}.", warning=True))
     if current:
         current.state, current.superseded, current.failure = StageState.ENDED, True, cause
@@ -63,7 +64,7 @@ def restart_in_new_workspace(decision: Decision) -> None:
     status = decision.status
     assert status.workspace
     for current in status.stages.values():
-        current.state, current.superseded = StageState.ENDED, True
+        current.state, current.superseded = StageState.ENDED, not current.passed
     number = status.workspace.number + 1
     status.workspace = Workspace(number=number, claim_name=names.workspace(decision.submission.name, number))
     status.phase, status.node, status.placement = Phase.PENDING, None, None

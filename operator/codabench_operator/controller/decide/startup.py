@@ -9,6 +9,7 @@ from codabench_operator.api.status import StageStatus
 from codabench_operator.controller.cluster_objects import RUNNER, Container, Pod, WarningEvent
 from codabench_operator.controller.decide import kubelet_errors, placement
 from codabench_operator.controller.decide.decision import GATEWAY_NOT_READY, CreateError, Decision
+from codabench_operator.notes import capital
 from codabench_operator.protocol import SHIM, Stage
 from codabench_operator.reasons import NOT_ISOLATED, Fault, Reason, Wait, duration_text
 
@@ -158,20 +159,23 @@ def _wait_for_isolation(decision: Decision) -> Cause | None:
 
 def _wait_for_entrypoint(decision: Decision, pod: Pod) -> Cause | None:
     """Handles a pod whose runner is ready, but in which a program's shim has not started."""
-    image, limit = decision.submission.spec.image, decision.timeouts.entrypoint
-    programs = [container for name, container in pod.containers.items() if name != RUNNER]
-    if ended := next((container for container in programs if container.ended), None):
-        if _lacked_the_shim(ended, pod.container(RUNNER)):
+    limit = decision.timeouts.entrypoint
+    programs = {name: container for name, container in pod.containers.items() if name != RUNNER}
+    # The program that matters is one that has ended, or else one that has not started, or else the last.
+    name = min(reversed(programs), key=lambda it: (not programs[it].ended, bool(programs[it].started)))
+    program, (image, fault) = programs[name], kubelet_errors.image_of(decision, name)
+    if program.ended:
+        if _lacked_the_shim(program, pod.container(RUNNER)):
             message = f"The node {pod.node} started a program's container before it could start the runner."
             return Cause(reason=Reason.POD_LOST, message=message, fault=Fault.CLUSTER, transient=True)
-        if ended.reason == "OOMKilled":
-            message = f"The image {image} ran out of memory before the program started."
-            return Cause(reason=Reason.OUT_OF_MEMORY, message=message, fault=Fault.ORGANIZER)
-        what = f"exited with code {ended.exit_code}"
-        if ended.message:
-            what = f"could not be started ({ended.message})"
-    elif not all(container.started for container in programs):
-        decision.set_reason(Wait.PULLING_IMAGE, f"Pulling the image {image} on {pod.node}.")
+        if program.reason == "OOMKilled":
+            message = f"{capital(image)} ran out of memory before the program started."
+            return Cause(reason=Reason.OUT_OF_MEMORY, message=message, fault=fault)
+        what = f"exited with code {program.exit_code}"
+        if program.message:
+            what = f"could not be started ({program.message})"
+    elif not program.started:
+        decision.set_reason(Wait.PULLING_IMAGE, f"Pulling {image} on {pod.node}.")
         return None
     else:
         since = decision.set_reason(Wait.PREPARING, f"Waiting for the ENTRYPOINT of {image}.")
@@ -179,15 +183,15 @@ def _wait_for_entrypoint(decision: Decision, pod: Pod) -> Cause | None:
             return None
         what = f"is still busy after {duration_text(limit)}"
     decision.needs_live_read = True
-    message = (
-        f"The ENTRYPOINT of the image {image} {what}, and did not run its arguments. Set spec.entrypoint."
-    )
-    return Cause(reason=Reason.PROGRAM_NOT_STARTED, message=message, fault=Fault.ORGANIZER)
+    message = f"The ENTRYPOINT of {image} {what}, and did not run its arguments. Set spec.entrypoint."
+    if fault is not Fault.ORGANIZER:
+        message = f"No program can run in {image}: its container {what}."
+    return Cause(reason=Reason.PROGRAM_NOT_STARTED, message=message, fault=fault)
 
 
 def _lacked_the_shim(program: Container, runner: Container) -> bool:
     """Whether a container ended before the runner, which the kubelet skips if it fails, gave it the shim."""
-    if f"{SHIM}/" in program.message or not runner.started:
+    if re.search(rf"{re.escape(SHIM)}[-\w]*/", program.message) or not runner.started:
         return True
     return program.finished is not None and program.finished < runner.started
 

@@ -14,7 +14,7 @@ from codabench_operator.controller.decide.decision import Observed
 from codabench_operator.controller.specs.labels import job_labels
 from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Fault, Reason, character_text
-from codabench_operator.rules import mount_rules
+from codabench_operator.rules import env, mount_rules, participant_images
 
 # By default etcd stores 1,572,864 bytes for each object, and the status needs some of that.
 MAX_SPEC_BYTES = 1_500_000
@@ -40,8 +40,8 @@ def _policy_that_opens(submission: Submission, seen: Observed, settings: Setting
     """NetworkPolicies add up, and the runner's own check tries only one port."""
     if not seen.network_policies or submission.policy(settings).network.mode is not NetworkMode.NONE:
         return None
-    labels = job_labels(submission, settings) | names.MESH_LABELS
-    of_stages = [labels | {names.STAGE_LABEL: stage.value} for stage in Stage]
+    labels = job_labels(submission, Stage.INGESTION, settings) | names.MESH_LABELS
+    of_stages = [labels | {names.STAGE_LABEL: stage.value} for stage in Stage if stage is not Stage.SETUP]
     return next((name for name, it in seen.network_policies.items() if any(map(it.opens, of_stages))), None)
 
 
@@ -75,6 +75,9 @@ def _allowlist_violation(submission: Submission, seen: Observed, settings: Setti
     if not _listed(spec.image, allow.images):
         return f"The image {spec.image} is not in the site's allow.images."
 
+    if message := _open_stage_violation(submission, settings) or env.violation(submission, settings):
+        return message
+
     of_dataset = submission.status.dataset.parts() if submission.status.dataset else {}
     given_volumes = {f"volumes.{name}" for name, claim in spec.volumes or () if claim}
     for name, claim in settings.claims(submission).items():
@@ -92,6 +95,25 @@ def _allowlist_violation(submission: Submission, seen: Observed, settings: Setti
             "the confidential policy forbids unless the site sets policy.confidentialDuringScoring."
         )
     return mount_rules.violation(submission, settings)
+
+
+def _open_stage_violation(submission: Submission, settings: Settings) -> str | None:
+    """Keeps a Submission from giving its entry more than the site's values do."""
+    queue, image = settings.queue(submission.queue), submission.entry.image
+    is_of_queue = participant_images.is_allowed(image or "", queue.participant_images or ())
+    if image and not is_of_queue and not _listed(image, settings.allow.images):
+        return f"The image {image} is in neither the site's allow.images nor its queue's participantImages."
+    is_closed = settings.ceiling(submission.queue).network.mode is NetworkMode.NONE
+    opens = (
+        submission.roles(Stage.SETUP)
+        and settings.network_mode(submission, Stage.SETUP) is not NetworkMode.NONE
+    )
+    if is_closed and opens and not queue.setup.enabled:
+        return (
+            "The site's policy closes the network, so the setup needs defaults.setup.index and "
+            "defaults.setup.hub, or a queue that turns it on."
+        )
+    return None
 
 
 def _listed(name: str, patterns: list[str]) -> bool:

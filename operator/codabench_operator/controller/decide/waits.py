@@ -7,7 +7,7 @@ from codabench_operator.reasons import Wait
 
 MAX_WAITS = 40
 # The stages' own times already show these.
-_PROGRESS = (Wait.STARTING, Wait.PREPARING, Wait.RUNNING, Wait.COLLECTING)
+_PROGRESS = (Wait.STARTING, Wait.PREPARING, Wait.SETTING_UP, Wait.REHEARSING, Wait.RUNNING, Wait.COLLECTING)
 
 
 def note(status: Status, now: datetime) -> None:

@@ -43,7 +43,7 @@ def note_versions(decision: Decision) -> None:
 
 def changed_folder(decision: Decision, stage: Stage) -> Claim | None:
     """Returns a folder that the stage mounts, and that has changed since the latest attempt began."""
-    submission = decision.submission
+    submission = decision.submission.as_seen_by(stage)
     mounts = {*submission.sources(stage)} | ({"volumes.data"} if submission.roles(stage) else set())
     if stage is Stage.SCORING:
         mounts.add("volumes.reference")

@@ -67,5 +67,5 @@ def _claim_was_deleted(decision: Decision, workspace: Workspace, *, is_mounted: 
     if claim := seen.claims.get(workspace.claim_name):
         return bool(workspace.uid and (claim.uid != workspace.uid or (claim.deleted and not is_mounted)))
     # A claim can go before the status has its uid. It is made before any Job, so a Job proves that it was.
-    has_job = any(it.job in seen.jobs for it in decision.status.stages.values() if not it.superseded)
+    has_job = any(job in seen.jobs for job in decision.status.jobs_in_workspace)
     return bool(workspace.uid) or has_job

@@ -7,24 +7,22 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from codabench_operator import protocol
 from codabench_operator.api import names
 from codabench_operator.api.base import Json
 from codabench_operator.api.image_names import complete_image_name
 from codabench_operator.api.policy import NetworkMode
-from codabench_operator.api.spec import PullPolicy
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
 from codabench_operator.controller.cluster_objects import PREFLIGHT, RUNNER
 from codabench_operator.controller.specs.affinity import affinity_of, exclude, keep_apart, pinned
 from codabench_operator.controller.specs.labels import child_labels, job_labels
 from codabench_operator.controller.specs.mounts import Layout, folders_to_check
-from codabench_operator.protocol import Role, Stage
+from codabench_operator.controller.specs.programs import plain_env, program_container, unprivileged
+from codabench_operator.protocol import Stage
 from codabench_operator.quantities import binary_text
 from codabench_operator.rules.resources import resources_of
 
 PREPARE = "/opt/codabench/src/codabench_operator/runner/prepare.sh"
-SHIM = [f"{protocol.SHIM}/busybox", "sh", f"{protocol.SHIM}/shim.sh"]
 GRACE_SECONDS = 5
 AUTOSCALER_ANNOTATIONS = {
     "karpenter.sh/do-not-disrupt": "true",
@@ -78,7 +76,7 @@ def stage_job(submission: Submission, stage: Stage, release: ReleaseConfig, hint
     settings, roles = release.settings, submission.roles(stage)
     layout = Layout(submission, stage, settings, release.cache_claim)
     runner = _runner(submission, stage, release, layout.runner())
-    programs = [_program(submission, stage, role, settings, layout.program(role)) for role in roles]
+    programs = [program_container(submission, stage, role, settings, layout.program(role)) for role in roles]
     checks = _preflight(submission, stage, runner, layout)
     layout.list_every_claim(hints.possible_claims)
     runner["lifecycle"] = {
@@ -93,6 +91,8 @@ def stage_job(submission: Submission, stage: Stage, release: ReleaseConfig, hint
         pod["nodeSelector"] = pod.get("nodeSelector", {}) | inherited.node_selector
         own = [it for it in pod.get("tolerations", ()) if it not in inherited.tolerations]
         pod["tolerations"] = [*inherited.tolerations, *own]
+    if stage is Stage.SETUP:
+        pod["tolerations"] = [*pod.get("tolerations", ()), *_device_tolerations(submission, settings)]
     pod["affinity"] = pinned(affinity_of(placement), submission.status.node, hints.warm_nodes)
     if hints.unfit_nodes:
         exclude(pod["affinity"]["nodeAffinity"], hints.unfit_nodes)
@@ -100,12 +100,18 @@ def stage_job(submission: Submission, stage: Stage, release: ReleaseConfig, hint
     keep_apart(pod["affinity"], submission.metadata.uid, exclusive=bool(current.exclusive))
     pod["initContainers"] = checks
     # This deadline is a backstop that stops the pod if the operator is gone.
-    longest = max((settings.time_limit(submission, role) for role in roles), default=0)
+    longest = max((settings.time_limit(submission, stage, role) for role in roles), default=0)
     pod["activeDeadlineSeconds"] = longest + 3 * settings.timeouts.preparation
     labels = {names.STAGE_LABEL: stage, names.ATTEMPT_LABEL: str(current.attempt)}
     if current.exclusive:
         labels[names.EXCLUSIVE_LABEL] = "true"
-    return _job(submission, current.job, settings, labels, pod)
+    return _job(submission, current.job, settings, job_labels(submission, stage, settings) | labels, pod)
+
+
+def _device_tolerations(submission: Submission, settings: Settings) -> list[Json]:
+    """Managed clusters add these to a pod that asks for a device. A setup needs them without one."""
+    devices = [name for name in resources_of(submission, "ingestion", settings)["limits"] if "/" in name]
+    return [{"key": name, "operator": "Exists", "effect": "NoSchedule"} for name in devices]
 
 
 def saver_job(submission: Submission, release: ReleaseConfig) -> Json:
@@ -117,16 +123,13 @@ def saver_job(submission: Submission, release: ReleaseConfig) -> Json:
     pod = _pod(submission, release, layout, [runner])
     pod |= {"affinity": pinned({}, submission.status.node), "tolerations": [{"operator": "Exists"}]}
     pod["activeDeadlineSeconds"] = release.settings.timeouts.preparation
-    job = _job(submission, names.saver(submission.name), release.settings, {}, pod)
-    job["metadata"]["labels"] = _without_kueue(
-        job["metadata"]["labels"]
-    )  # Saving must not wait for admission.
-    return job
+    labels = _without_kueue(job_labels(submission, stage, release.settings))  # Saving waits for no admission.
+    return _job(submission, names.saver(submission.name), release.settings, labels, pod)
 
 
 def _job(submission: Submission, name: str, settings: Settings, labels: dict[str, str], pod: Json) -> Json:
     metadata = _metadata(submission, name)
-    metadata["labels"] = job_labels(submission, settings) | labels
+    metadata["labels"] = labels
     metadata["annotations"] = settings.runs.annotations
     annotations = {"kubectl.kubernetes.io/default-container": RUNNER} | names.MESH_ANNOTATIONS
     if settings.runs.protect_from_autoscalers:
@@ -184,7 +187,7 @@ def _pod(submission: Submission, release: ReleaseConfig, layout: Layout, contain
         "containers": containers,
         "volumes": [{"name": name, **source} for name, source in layout.volumes.items()],
     }
-    if submission.policy(settings).network.mode is NetworkMode.NONE:
+    if settings.network_mode(submission, layout.stage) is NetworkMode.NONE:
         # Nothing listens there, so a lookup fails at once instead of waiting on a dropped packet.
         pod |= {"dnsPolicy": "None", "dnsConfig": {"nameservers": ["127.0.0.1"]}}
     return pod
@@ -192,7 +195,7 @@ def _pod(submission: Submission, release: ReleaseConfig, layout: Layout, contain
 
 def _runner(submission: Submission, stage: Stage, release: ReleaseConfig, mounts: list[Json]) -> Json:
     settings = release.settings
-    security: Json = {**_unprivileged(), "readOnlyRootFilesystem": True}
+    security: Json = {**unprivileged(), "readOnlyRootFilesystem": True}
     if not settings.restricted:  # The runner must read and delete files that any user owns.
         security |= {"runAsUser": 0, "runAsGroup": 0}
         security["capabilities"]["add"] = ["CHOWN", "DAC_OVERRIDE", "FOWNER"]
@@ -209,7 +212,7 @@ def _runner(submission: Submission, stage: Stage, release: ReleaseConfig, mounts
         "imagePullPolicy": settings.image.pull_policy,
         "args": ["runner"],
         "env": [
-            *_env(values),
+            *plain_env(values),
             {"name": "CODABENCH_TOKEN", "valueFrom": {"secretKeyRef": token}},
             {"name": "CODABENCH_POD_UID", "valueFrom": {"fieldRef": {"fieldPath": "metadata.uid"}}},
             {
@@ -224,64 +227,17 @@ def _runner(submission: Submission, stage: Stage, release: ReleaseConfig, mounts
 
 
 def _preflight(submission: Submission, stage: Stage, runner: Json, layout: Layout) -> list[Json]:
-    """Builds the init container, for a pod that has a claim's folder to check or a claim to guard."""
+    """Builds the init container, for a pod with a claim to check or guard, or with an entry's own image."""
     settings = layout.settings
     folders = folders_to_check(submission, stage, settings).values()
-    timeout = settings.isolation_timeout(submission) if layout.shows_a_claim else None
+    must_be_closed = layout.shows_a_claim or any(map(submission.has_own_image, submission.roles(stage)))
+    timeout = settings.isolation_timeout(submission, stage) if must_be_closed else None
     if not (folders or timeout):
         return []
     mounts = [layout.claim_root(folder) for folder in folders]
     paths = [f"{mount['mountPath']}/{folder.path}" for mount, folder in zip(mounts, folders, strict=True)]
     values = {"CODABENCH_FOLDERS": json.dumps(paths), "CODABENCH_ISOLATION_TIMEOUT": str(timeout or "")}
     container = {key: runner[key] for key in ("image", "imagePullPolicy", "resources", "securityContext")}
-    container |= {"name": PREFLIGHT, "args": ["preflight"], "env": [*runner["env"], *_env(values)]}
+    container |= {"name": PREFLIGHT, "args": ["preflight"], "env": [*runner["env"], *plain_env(values)]}
     container["volumeMounts"] = list({mount["name"]: mount for mount in mounts}.values())
     return [container]
-
-
-def _program(
-    submission: Submission, stage: Stage, role: Role, settings: Settings, mounts: list[Json]
-) -> Json:
-    spec, proxy = submission.spec, settings.runs.proxy
-    resources = resources_of(submission, role, settings)
-    env = {"PYTHONUNBUFFERED": "1"}
-    if spec.dialect:  # Codabench's own worker sets these even when it has no proxy.
-        env |= {"http_proxy": "", "https_proxy": ""}
-    if submission.policy(settings).network.mode is not NetworkMode.NONE:
-        proxies = {"http_proxy": proxy.http, "https_proxy": proxy.https, "no_proxy": proxy.no_proxy}
-        for name, value in proxies.items():
-            if value:
-                env[name] = env[name.upper()] = value
-    else:
-        env["PIP_RETRIES"] = "0"  # Without a network, pip should fail at once.
-    if not any(name.startswith("nvidia.com/") for name in resources["limits"]):
-        # CUDA images set `all`, which would take every GPU of the node.
-        env["NVIDIA_VISIBLE_DEVICES"] = "void"
-    if settings.restricted:
-        env["HOME"] = "/tmp"  # The image has no home folder for this user.
-    return {
-        "name": role,
-        "image": complete_image_name(spec.image),
-        "imagePullPolicy": _pull_policy(submission, stage, settings),
-        "command" if spec.entrypoint else "args": SHIM,
-        "workingDir": protocol.APP_PROGRAM,
-        "env": _env(env),
-        "resources": resources,
-        "securityContext": _unprivileged(),
-        "volumeMounts": mounts,
-    }
-
-
-def _pull_policy(submission: Submission, stage: Stage, settings: Settings) -> PullPolicy | None:
-    if submission.status.stages[stage].refreshes_image:
-        return "Always"
-    given = submission.spec.image_pull_policy or settings.defaults.image_pull_policy
-    return given or ("IfNotPresent" if submission.spec.dialect else None)
-
-
-def _unprivileged() -> Json:
-    return {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
-
-
-def _env(values: dict[str, str]) -> list[Json]:
-    return [{"name": name, "value": value.replace("$", "$$")} for name, value in values.items()]

@@ -1,5 +1,6 @@
 """The volumes and mounts of a run pod. They alone decide which data each program can access."""
 
+import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -16,10 +17,18 @@ _SITE_VOLUME = "claim-"  # The volume of each of the site's claims has this pref
 
 def folders_to_check(submission: Submission, stage: Stage, settings: Settings) -> dict[str, Claim]:
     """Returns the claims whose `path` the pod checks first. A run's first pod checks them all."""
-    claims = {name: claim for name, claim in settings.claims(submission).items() if claim.path}
+    claims = {name: it for name, it in settings.claims(submission.as_seen_by(stage)).items() if it.path}
     if submission.takes_entry(stage):
         return claims
     return {name: claim for name, claim in claims.items() if name in submission.sources(stage)}
+
+
+def shim_folder(submission: Submission, stage: Stage, role: Role) -> str:
+    """An entry's own image must not know the path, or its links and VOLUMEs could put another shim there."""
+    if not submission.has_own_image(role):
+        return protocol.SHIM
+    attempt = f"{submission.metadata.uid} {stage} {submission.status.stages[stage].attempt}"
+    return f"{protocol.SHIM}-{hashlib.sha256(attempt.encode()).hexdigest()[:16]}"
 
 
 @dataclass
@@ -33,6 +42,9 @@ class Layout:
     volumes: dict[str, Json] = field(default_factory=dict)
     folders: dict[str, None] = field(default_factory=dict)  # The keys serve as an ordered set.
     shows_a_claim: bool = False  # Some program's container mounts one of the site's claims.
+
+    def __post_init__(self) -> None:
+        self.submission = self.submission.as_seen_by(self.stage)
 
     def runner(self, *, saving: bool = False) -> list[Json]:
         assert self.submission.status.workspace
@@ -62,6 +74,23 @@ class Layout:
         return mounts
 
     def program(self, role: Role) -> list[Json]:
+        shim = shim_folder(self.submission, self.stage, role)
+        mounts = [
+            _mount(f"control-{role}", shim, read_only=True),  # A FIFO in it is still writable.
+            self._workspace(f"{role}-program", protocol.APP_PROGRAM),
+        ]
+        if self.settings.runs.in_sandbox:  # gVisor does not let a FIFO on a read-only mount be written.
+            mounts.append(_mount(f"pipes-{role}", f"{shim}/{protocol.PIPES}"))
+        for part in protocol.SETUP_PARTS:
+            if role == part or (role in protocol.ENTRY_ROLES and part in self.submission.status.fetched):
+                mounts.append(self._workspace(protocol.FOLDERS[part], protocol.APP_FETCHED[part]))
+        if self.stage is not Stage.SETUP:
+            return mounts + self._of_task(role)
+        if role == "packages" and self.submission.sources(self.stage):
+            mounts.append(self._workspace(protocol.FOLDERS["submission"], protocol.APP_SUBMISSION))
+        return mounts
+
+    def _of_task(self, role: Role) -> list[Json]:
         submission, site = self.submission, self.settings.volumes(self.submission)
         sees_scoring = writability.sees_scoring_files(submission, self.stage, role)
         # Beside a scorer, ingestion has folders of its own, which the runner keeps in step with the scorer's.
@@ -70,14 +99,10 @@ class Layout:
         if writes_results:
             results, shared = protocol.INGESTIONS_COPIES[results], protocol.INGESTIONS_COPIES[shared]
         mounts = [
-            _mount(f"control-{role}", protocol.SHIM, read_only=True),  # A FIFO in it is still writable.
             self._memory("shm-scoring" if sees_scoring else "shm", "/dev/shm"),
-            self._workspace(f"{role}-program", protocol.APP_PROGRAM),
             self._submission(role, results),
             self._workspace(results if writes_results else "output", protocol.APP_OUTPUT),
         ]
-        if self.settings.runs.in_sandbox:  # gVisor does not let a FIFO on a read-only mount be written.
-            mounts.append(_mount(f"pipes-{role}", f"{protocol.SHIM}/{protocol.PIPES}"))
         if self.stage is Stage.SCORING:
             mounts.append(self._workspace(shared, protocol.APP_SHARED))
         if sees_scoring:
@@ -99,7 +124,7 @@ class Layout:
         """Adds every claim as a volume, so that the scheduler picks a node that can mount scoring's too."""
         for claim in self.settings.claims(self.submission).values():
             self._claim(claim, "")
-        for name in possible_claims:
+        for name in () if self.stage.is_open else possible_claims:
             self._claim(Claim(name=name), "")
 
     def claim_root(self, claim: Claim) -> Json:

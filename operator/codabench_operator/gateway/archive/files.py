@@ -34,7 +34,7 @@ def folder_size(top: Path) -> tuple[int, int]:
             subfolders.remove("incoming")
         size = sum(file_size(Path(folder, name)) for name in names)
         used += size
-        if os.path.basename(folder) in ("stored", "outputs"):
+        if os.path.basename(folder) in ("stored", "fetched", "outputs"):
             outputs += size
     return used, outputs
 

@@ -5,6 +5,7 @@ from codabench_operator.api import names
 from codabench_operator.api.reports import Remark
 from codabench_operator.api.status import Status
 from codabench_operator.api.submission import Submission
+from codabench_operator.protocol import Stage
 
 
 def redacted(submission: Submission, removal: Removal) -> Submission:
@@ -17,6 +18,9 @@ def redacted(submission: Submission, removal: Removal) -> Submission:
         _remove_quotes(submission.status)
     if removal.erased:
         submission.metadata.annotations.pop(names.FILE_ANNOTATION, None)
+        submission.spec.pinned = submission.status.gateway.entry = None
+        if setup := submission.status.result(Stage.SETUP):
+            setup.fetched = None
         for source in submission.all_sources().values():
             if source.files:
                 source.files = {}
@@ -26,6 +30,7 @@ def redacted(submission: Submission, removal: Removal) -> Submission:
 def _remove_quotes(status: Status) -> None:
     status.message = status.public_message
     remarks: list[Remark | None] = [*status.notes, *(it.failure for it in status.stages.values())]
+    remarks.append(status.gateway.entry.failure if status.gateway.entry else None)
     for report in status.gateway.reports.values():
         if result := report.result:
             remarks += [result.failure, *result.notes, *result.hints]

@@ -6,12 +6,12 @@ from codabench_operator.api.status import StageState, Status
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
 from codabench_operator.gateway.archive.volume import Archive
-from codabench_operator.protocol import Stage
+from codabench_operator.protocol import MAX_OPEN_LOG, Stage
 from codabench_operator.quantities import amount
 from codabench_operator.reasons import Wait
 
 LOGS_PER_RUN = 4
-OTHER_BYTES = 1 << 20  # Runners have logs too, and a log that was cut has a notice.
+OTHER_BYTES = 7 * MAX_OPEN_LOG  # The open stages have six logs. Runners have theirs, and a cut has a notice.
 
 
 class Room:

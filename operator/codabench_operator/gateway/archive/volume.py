@@ -31,7 +31,7 @@ Result = TypeVar("Result")
 
 FORMAT = 2
 READABLE_FORMATS = ("1", "2")
-FOLDERS = ("submissions", "stored", "incoming")
+FOLDERS = ("submissions", "stored", "fetched", "incoming")
 WRITERS = 8
 MAX_DIGESTS = 2000
 # Logs and outputs leave this much free for the audit log, the runs' records and the index.
@@ -234,11 +234,11 @@ class Archive:
         sha256: str | None = None,
         *,
         in_transit: bool = False,
+        hashes_later: bool = False,
     ) -> None:
         """Stores an output or a zip atomically. Without `size`, it takes room as the blocks arrive."""
         temp, reserved = self.temp_path(), 0
-        # An upload can work out the digest later, when no pod is waiting for it.
-        digest = hashlib.sha256() if sha256 or not in_transit else None
+        digest = None if hashes_later and not sha256 else hashlib.sha256()
 
         def reserve(more: int) -> None:
             nonlocal reserved

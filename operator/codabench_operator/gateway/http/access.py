@@ -1,4 +1,4 @@
-"""Authentication and rate limits for the run port. Untrusted programs can reach it, but have no token."""
+"""Authentication and rate limits for the run and service ports. Programs reach them, but have no token."""
 
 import asyncio
 import hmac
@@ -6,6 +6,7 @@ import time
 import weakref
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from aiohttp import web
@@ -13,7 +14,7 @@ from aiohttp import web
 from codabench_operator.api.status import WorkspaceState
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway.context import Context
-from codabench_operator.protocol import Stage
+from codabench_operator.protocol import Caller, Stage
 
 REQUESTS_PER_SECOND = 200
 CONNECTIONS_PER_ADDRESS = 64
@@ -51,15 +52,15 @@ class _Credentials:
 
 
 @dataclass
-class _Caller:
+class _Peer:
     """One client address's open connections and its connection rate limit."""
 
     connections: weakref.WeakSet[asyncio.BaseTransport] = field(default_factory=weakref.WeakSet)
     rate: _TokenBucket = field(default_factory=_TokenBucket)
 
-    def admit(self, transport: asyncio.BaseTransport) -> bool:
+    def admit(self, transport: asyncio.BaseTransport, limit: int) -> bool:
         open_count = sum(not other.is_closing() for other in self.connections)
-        if open_count >= CONNECTIONS_PER_ADDRESS or not self.rate.take():
+        if open_count >= limit or not self.rate.take():
             return False
         self.connections.add(transport)
         return True
@@ -80,6 +81,17 @@ class Tokens:
         if not credentials.rate.take():
             raise web.HTTPTooManyRequests
         return submission
+
+    async def check_caller(self, header: str) -> tuple[Submission, Caller]:
+        """Checks the header that a runner has added to a program's call. The runner's rate is not touched."""
+        with suppress(ValueError):
+            caller = Caller.parse(header)
+            submission = self._context.store.get(caller.submission)
+            credentials = await self._credentials(submission) if submission else None
+            token = credentials.tokens.get(caller.stage) if credentials else None
+            if submission and token and hmac.compare_digest(header.encode(), caller.signed(token).encode()):
+                return submission, caller
+        raise web.HTTPUnauthorized(text="A program reaches a service through the URL that it was given.")
 
     async def _credentials(self, submission: Submission) -> _Credentials | None:
         workspace = submission.status.workspace
@@ -103,19 +115,21 @@ async def one_request_only(_: web.Request, response: web.StreamResponse) -> None
     response.headers["Connection"] = "close"
 
 
-def limit_connections(handler: Callable[[], asyncio.Protocol]) -> Callable[[], asyncio.Protocol]:
+def limit_connections(
+    handler: Callable[[], asyncio.Protocol], limit: int = CONNECTIONS_PER_ADDRESS
+) -> Callable[[], asyncio.Protocol]:
     """Caps the number and rate of an address's connections, so a program starves only its own runner."""
-    callers: defaultdict[str, _Caller] = defaultdict(_Caller)
+    peers: defaultdict[str, _Peer] = defaultdict(_Peer)
 
     class LimitedProtocol(asyncio.Protocol):
         """Closes a connection that is over the limit, and passes any other to `handler`."""
 
         def connection_made(self, transport: asyncio.BaseTransport) -> None:
-            if len(callers) > MAX_CACHED:
-                for address in [address for address, caller in callers.items() if not caller.connections]:
-                    del callers[address]
-            peer = transport.get_extra_info("peername")
-            if callers[peer[0] if peer else ""].admit(transport):
+            if len(peers) > MAX_CACHED:
+                for address in [address for address, it in peers.items() if not it.connections]:
+                    del peers[address]
+            address_and_port = transport.get_extra_info("peername")
+            if peers[address_and_port[0] if address_and_port else ""].admit(transport, limit):
                 protocol = handler()
                 transport.set_protocol(protocol)
                 protocol.connection_made(transport)

@@ -70,14 +70,14 @@ def bridge_app(context: Context, reader: bridge_token.Reader) -> web.Application
             raise web.HTTPServiceUnavailable(text="The gateway has not heard of these scores yet.")
         if not (context.archive.folder(submission) / submission.status.scores_path).exists():
             raise web.HTTPNotFound(text="The archive has lost these scores.")
-        async with context.many_scores:
+        async with context.large_parse:
             return web.json_response(await outgoing_scores(submission))
 
     async def receipt(request: web.Request) -> web.Response:
         submission = await submission_of(request)
         given = entries.validate_json(await request.read())
         has_scores = [it for it in given if it.output is Output.SCORES and it.outcome is not Outcome.WITHHELD]
-        async with context.many_scores if has_scores and submission.status.score_count else nullcontext():
+        async with context.large_parse if has_scores and submission.status.score_count else nullcontext():
             for entry in has_scores:
                 entry.scores = await outgoing_scores(submission)
             await context.journal.note(submission, *given)

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from aiohttp import web
 
+from codabench_operator.gateway.archive.fetched import Busy
 from codabench_operator.gateway.archive.volume import Damaged, NoRoom
 from codabench_operator.gateway.index.indexer import IndexNotReady
 from codabench_operator.gateway.status_writer import AttemptSuperseded
@@ -25,6 +26,10 @@ async def translate_errors(
         raise web.HTTPBadRequest(text=str(error)) from None
     except StillLive as error:
         raise web.HTTPConflict(text=str(error)) from None
+    except Busy:
+        raise web.HTTPServiceUnavailable(
+            text="The archive has no room until other runs have ended."
+        ) from None
     except IndexNotReady as error:
         raise web.HTTPServiceUnavailable(text=str(error)) from None
     except ValueError:  # its text would quote the body

@@ -78,7 +78,7 @@ class HistoryApi:
         submission = name in context.store and await context.store.refresh(context.kube, name)
         if not submission or not submission.is_reviewable:
             raise web.HTTPNotFound(text="No Submission of that name awaits a review.")
-        async with context.many_scores if submission.status.score_count else nullcontext():
+        async with context.large_parse if submission.status.score_count else nullcontext():
             return _json(await preview(context, submission, request.query.getall("withhold", ())))
 
     async def _totals(self, request: web.Request) -> web.Response:
@@ -87,7 +87,7 @@ class HistoryApi:
 
     async def _records(self, request: web.Request) -> web.Response:
         query = RecordQuery.model_validate_json(await request.read())
-        async with self._context.many_scores:
+        async with self._context.large_parse:
             return _json(await self._journal.ask(rows.records, self._archive.root, query))
 
     async def _verify(self, request: web.Request) -> web.Response:

@@ -23,6 +23,7 @@ from codabench_operator.gateway.http.plans import plan
 from codabench_operator.gateway.http.run_call import Call
 from codabench_operator.gateway.http.run_uploads import RunUploads
 from codabench_operator.gateway.outputs.uploads import Artifacts
+from codabench_operator.gateway.services.calls import ServiceCalls
 from codabench_operator.gateway.sources import downloads
 from codabench_operator.gateway.sources.outages import Outages
 from codabench_operator.gateway.status_writer import AttemptSuperseded, report_of
@@ -71,8 +72,8 @@ def _expects_scoring_pod(submission: Submission) -> bool:
 class RunApi:
     """The routes and handlers of the run port."""
 
-    def __init__(self, context: Context, outages: Outages) -> None:
-        self._context, self._outages = context, outages
+    def __init__(self, context: Context, outages: Outages, calls: ServiceCalls) -> None:
+        self._context, self._outages, self._calls = context, outages, calls
         self._tokens = Tokens(context)
         self._uploads = RunUploads(context)
 
@@ -98,6 +99,8 @@ class RunApi:
             ("POST", f"outputs/{output}", self._uploads.offer),
             ("PUT", f"outputs/{output}", self._uploads.take),
             ("PUT", f"archive/{output}", self._uploads.archive),
+            ("POST", "fetched", self._uploads.make_room_for_fetched),
+            ("PUT", "fetched/{part:models|packages}", self._uploads.take_fetched),
             ("POST", "result", self._result),
             ("GET", "successor", self._successor),
             ("GET", "unsaved", self._unsaved),
@@ -217,7 +220,8 @@ class RunApi:
         info = call.request.match_info
         if not (log := LogPath.parse(f"{info['folder']}/{info['file']}")):
             raise web.HTTPNotFound(text="That is not the name of a log.")
-        if log.stage.position > call.stage.position:
+        # An open stage's log leaves under every policy, so only that stage may write to it.
+        if log.stage.position > call.stage.position or (log.stage.is_open and log.stage is not call.stage):
             raise web.HTTPForbidden(text="That is another stage's log.")
         latest = call.submission.status.stages.get(log.stage)
         if not latest or log.attempt > latest.attempt:
@@ -228,8 +232,9 @@ class RunApi:
 
     async def _result(self, call: Call) -> None:
         is_small = (call.request.content_length or MAX_BODY) < MAX_BODY
-        async with nullcontext() if is_small else self._context.many_scores:
+        async with nullcontext() if is_small else self._context.large_parse:
             result, progress = await self._read_result(call)
+        await self._calls.explain(call.submission, call.stage, result)
         first = not call.submission.status.result(call.stage)
         if progress.logs_saved and result.programs:
             artifacts = await Artifacts.of(self._context, call.submission)

@@ -1,4 +1,4 @@
-"""The handlers by which a runner hands over outputs, and zips that are to be kept."""
+"""The handlers by which a runner hands over outputs, zips that are to be kept, and what a setup fetched."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -10,10 +10,12 @@ from aiohttp import web
 from pydantic import Field
 
 from codabench_operator.api.base import Model, Sha256
+from codabench_operator.gateway.archive.fetched import FetchedCache
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.http.run_call import Call
 from codabench_operator.gateway.outputs.offers import LivePageOffer, OutputOffer, SourceOffer, archive_output
 from codabench_operator.gateway.outputs.uploads import Artifact, Artifacts
+from codabench_operator.gateway.upkeep import fetched
 from codabench_operator.protocol import OUTPUTS, OutputName, SourceName, Stage
 
 
@@ -23,6 +25,13 @@ class _Announcement(Model):
     size: int = Field(ge=0)
     sha256: Sha256
     live: bool = False
+
+
+def _require_setup(call: Call) -> None:
+    """What later runs reuse must never come from a pod that has had private data."""
+    call.require_current()
+    if call.stage is not Stage.SETUP:
+        raise web.HTTPForbidden(text="Only a setup stores what it has fetched.")
 
 
 class RunUploads:
@@ -46,7 +55,7 @@ class RunUploads:
 
     async def _named_output(self, call: Call) -> Artifact:
         name = cast(OutputName, call.request.match_info["output"])
-        if call.stage is Stage.INGESTION and name not in OUTPUTS[call.stage]:
+        if call.stage is not Stage.SCORING and name not in OUTPUTS[call.stage]:
             raise web.HTTPForbidden(text="That is another stage's output.")
         return (await Artifacts.of(self._context, call.submission)).output(name)
 
@@ -72,17 +81,28 @@ class RunUploads:
             await offer.take(call.request.content.iter_any())
         return {"taken": True}
 
-    async def archive(self, call: Call) -> dict[str, bool]:
-        async def blocks() -> AsyncIterator[bytes]:
-            size = 0
-            async for block in call.request.content.iter_any():
-                size += len(block)
-                self._check_size(call, size)
-                yield block
+    async def _blocks(self, call: Call) -> AsyncIterator[bytes]:
+        """Yields a body of unknown length."""
+        size = 0
+        async for block in call.request.content.iter_any():
+            size += len(block)
+            self._check_size(call, size)
+            yield block
 
+    async def make_room_for_fetched(self, call: Call) -> None:
+        _require_setup(call)
+        in_use = await fetched.in_use(self._context)
+        FetchedCache(self._context.archive).make_room(int(call.request.query.get("size", "0")), in_use)
+
+    async def take_fetched(self, call: Call) -> str:
+        async with self._receiving(call):
+            _require_setup(call)
+            return await FetchedCache(self._context.archive).keep(self._blocks(call))
+
+    async def archive(self, call: Call) -> dict[str, bool]:
         async with self._receiving(call):
             call.require_current(running=False)
-            await archive_output(await self._named_output(call), blocks())
+            await archive_output(await self._named_output(call), self._blocks(call))
         return {"taken": True}
 
     @asynccontextmanager

@@ -71,7 +71,10 @@ class Indexer:
     async def sizes(self) -> tuple[int, int]:
         """Returns the bytes of the archive and of its outputs, without reading the closed runs."""
         size, outputs, growing = await self.ask(run_queries.sizes)
-        folders = [self._archive.root / path for path in (*growing, "stored", chain.FOLDER, database.FOLDER)]
+        folders = [
+            self._archive.root / path
+            for path in (*growing, "stored", "fetched", chain.FOLDER, database.FOLDER)
+        ]
         found = await asyncio.to_thread(lambda: list(map(folder_size, folders)))
         size += file_size(self._archive.root / BALLAST)
         return size + sum(it for it, _ in found), outputs + sum(it for _, it in found)

@@ -28,7 +28,10 @@ async def archive_output(
 ) -> None:
     """Takes an output into the archive. It is uploaded from there, so no pod waits for a store."""
     in_transit = await _destination(artifact) is not None
-    await artifact.context.archive.keep(artifact.path, blocks, size, sha256, in_transit=in_transit)
+    # An upload can work out the digest later, when no pod is waiting for it.
+    await artifact.context.archive.keep(
+        artifact.path, blocks, size, sha256, in_transit=in_transit, hashes_later=in_transit
+    )
     if not in_transit:
         await artifact.withhold(*await artifact.measure())
 

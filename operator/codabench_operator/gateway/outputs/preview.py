@@ -34,6 +34,7 @@ async def preview(context: Context, submission: Submission, withhold: Sequence[s
     items = [
         item
         for stage in approved.status.stages
+        if not stage.is_open
         for artifact in artifacts.of_stage(stage)
         if (item := await _item(artifact))
     ]

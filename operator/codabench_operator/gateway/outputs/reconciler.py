@@ -20,7 +20,7 @@ from codabench_operator.gateway.remote.transfer_errors import TransferError
 from codabench_operator.gateway.remote.url_expiry import expiry
 from codabench_operator.gateway.status_writer import AttemptSuperseded
 from codabench_operator.messages import footer
-from codabench_operator.protocol import Stage
+from codabench_operator.protocol import CLOSED_STAGES, Stage
 from codabench_operator.service.workqueue import waiting_on_server
 
 log = logging.getLogger(__name__)
@@ -146,7 +146,7 @@ class ArchiveReconciler:
         if not submission.policy(context.settings).require_approval:
             return
         times = []
-        for stage in Stage:
+        for stage in CLOSED_STAGES:
             for artifact in artifacts.of_stage(stage):
                 with suppress(TransferError):  # its delivery will say what is wrong
                     if destination := await artifact.destination():

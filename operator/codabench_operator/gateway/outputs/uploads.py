@@ -21,6 +21,7 @@ from codabench_operator.gateway.archive.files import file_size, read_blocks
 from codabench_operator.gateway.archive.zip_filter import copy_without
 from codabench_operator.gateway.audit.receipt import Receipt
 from codabench_operator.gateway.context import Context
+from codabench_operator.gateway.outputs import open_log
 from codabench_operator.gateway.remote.egress import MAX_REDIRECTS, parse_url
 from codabench_operator.gateway.remote.secrets import missing
 from codabench_operator.gateway.remote.transfer_errors import Redirected, TransferError
@@ -48,6 +49,10 @@ class Artifact:
     ending: bytes = b""  # what is uploaded after the file's bytes
     whole: bool = True
     lacks: frozenset[Output] = frozenset()  # what a scorer's output is known not to hold
+
+    @property
+    def is_log(self) -> bool:
+        return self.output in (Output.LOG, Output.OPEN_LOG)
 
     @property
     def permission(self) -> Permission:
@@ -120,7 +125,7 @@ class Artifact:
             await self._note_reviewers_choice()
         if not destination or self.permission is not Permission.SEND:
             return
-        if self.output is not Output.LOG and not self.path.exists():
+        if not self.is_log and not self.path.exists():
             await self._await_runner()
             if self.latest and not self.sent:
                 raise TransferError(self.latest.why)
@@ -148,7 +153,7 @@ class Artifact:
         if not self.was(Outcome.SENT, sha256) and not part_sent:
             await self._send_following_redirects(url, size, sha256)
         stays = self.is_to_be_kept and archive.output_bytes <= archive.output_quota
-        if self.output is not Output.LOG and not stays:
+        if not self.is_log and not stays:
             archive.discard(self.path)
         if self.output is Output.SCORING_OUTPUT:  # A preview may have made a copy for other choices.
             for copy in archive.folder(self.submission).glob(protocol.FILTERED_OUTPUT.format("*")):
@@ -206,7 +211,7 @@ class Artifact:
 
     async def measure(self) -> tuple[int, str]:
         """Returns the size and digest of the file plus `ending`. A missing log counts as empty."""
-        if self.output is not Output.LOG:
+        if not self.is_log:
             return file_size(self.path), await self.context.archive.digest(self.path)
         size = 0
         digest = hashlib.sha256()
@@ -277,13 +282,23 @@ class Artifacts:
             ending += footer.text(self.submission).encode()
         return replace(self.archived_log(stage, name), ending=ending, whole=whole)
 
+    def _open_log(self, stage: Stage, stream: str) -> Artifact:
+        """Returns the logs of the open stages so far. They are put together in memory, so it has no file."""
+        name, folder = protocol.open_log_name(stream), self.context.archive.folder(self.submission)
+        artifact = self._artifact(stage, Output.OPEN_LOG, name, folder / name)
+        return replace(artifact, ending=open_log.text(self.submission, folder, stream))
+
     def of_stage(self, stage: Stage) -> list[Artifact]:
         """Returns all that a stage can upload."""
+        if stage.is_open:
+            return [log for stream in protocol.STREAMS if (log := self._open_log(stage, stream)).ending]
         logs = [self.outgoing_log(stage, name) for name in self.log_names(stage)]
         return logs + [self.output(name) for name in self.submission.outputs(stage)]
 
     async def withhold_logs(self, stage: Stage, *, final: bool) -> None:
         """Records unsent logs as withheld. Unless `final`, it skips those that may yet be sent."""
+        if stage.is_open:
+            return
         submission = self.submission
         has_destinations = submission.stage_spec(stage).destinations_from
         logs = [self.archived_log(stage, name) for name in self.log_names(stage)]

@@ -28,6 +28,7 @@ from codabench_operator.service.http import proxy_for, retry_after
 
 CONNECT_SECONDS = 10
 STALL_SECONDS = 20
+CALL_STALL_SECONDS = 600  # A language model may think for long before it answers.
 # A proxy may buffer a whole upload before forwarding it, so the response timeout allows for this rate.
 PROXY_BYTES_PER_SECOND = 1 << 20
 # The kernel would queue megabytes, during which a slow store could not be told from a silent one.
@@ -119,8 +120,8 @@ class Egress:
                     url, headers=headers, proxy=proxy_for(url), allow_redirects=False
                 )
             async with reply:
-                if reply.status in (301, 302, 303, 307, 308) and "Location" in reply.headers:
-                    url = _location(url, reply)
+                if target := redirect_target(url, reply):
+                    url = target
                 elif reply.status == 403 and "GoogleAccessId" in url.query and "Content-Type" not in headers:
                     # On Google Cloud Storage, Codabench signs this header into download URLs too.
                     headers["Content-Type"] = "application/zip"
@@ -129,6 +130,35 @@ class Egress:
                     yield reply
                     return
         raise TransferError(f"{url.host} redirects without end.", fault=Fault.ORGANIZER)
+
+    @asynccontextmanager
+    async def call(
+        self,
+        method: str,
+        url: URL,
+        headers: Mapping[str, str],
+        body: AsyncIterator[bytes] | None = None,
+        *,
+        direct: bool = False,
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """Makes one request to a server that the site's values name, so `allow.hosts` does not apply.
+
+        A `direct` request stays away from the proxy, which may be outside the site.
+        """
+        if forbidden((url.host or "").lower().rstrip("."), self._own_addresses):
+            raise _forbidden_error(url.host)
+        with _translated_errors(url):
+            reply = await self._uploads.request(
+                method,
+                url,
+                data=body,
+                headers={**headers, "Accept-Encoding": "identity"},
+                proxy=None if direct else proxy_for(url),
+                allow_redirects=False,
+                timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=CALL_STALL_SECONDS),
+            )
+        async with reply:
+            yield reply
 
     async def put(
         self, url: URL, blocks: AsyncIterator[bytes], size: int, content_type: str, *, patience: int = 1
@@ -207,6 +237,11 @@ def _dropping_what_is_unsent() -> Iterator[None]:
         for opened in sockets:
             with suppress(OSError):  # The socket may be closed already.
                 opened.shutdown(socket.SHUT_RDWR)
+
+
+def redirect_target(url: URL, reply: aiohttp.ClientResponse) -> URL | None:
+    is_redirect = reply.status in (301, 302, 303, 307, 308) and "Location" in reply.headers
+    return _location(url, reply) if is_redirect else None
 
 
 def _location(url: URL, reply: aiohttp.ClientResponse) -> URL:

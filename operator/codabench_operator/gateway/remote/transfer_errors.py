@@ -57,6 +57,10 @@ class Redirected(TransferError):
         self.target = target
 
 
+def broke_off(error: Exception) -> TransferError:
+    return TransferError(f"the transfer broke off ({type(error).__name__}).", transient=True)
+
+
 def of_reply(url: URL, status: int, body: bytes, retry_after: float) -> TransferError:
     """Classifies an error response by its HTTP status and by the error code in its body."""
     found = _CODE.search(body)

@@ -13,6 +13,7 @@ from codabench_operator.api.sources import Source
 from codabench_operator.api.status import StageState, Status
 from codabench_operator.api.submission import Submission
 from codabench_operator.gateway import metrics
+from codabench_operator.gateway.archive.fetched import FetchedCache
 from codabench_operator.gateway.archive.files import file_size
 from codabench_operator.gateway.archive.room import Room
 from codabench_operator.gateway.context import Context
@@ -20,10 +21,11 @@ from codabench_operator.gateway.remote import cache_keys
 from codabench_operator.gateway.remote.transfer_errors import TransferError
 from codabench_operator.gateway.sources.outages import Outages
 from codabench_operator.gateway.status_writer import AttemptSuperseded, report_of
-from codabench_operator.protocol import DownloadError, SourceName, Stage
+from codabench_operator.protocol import SETUP_PARTS, DownloadError, SourceName, Stage
 from codabench_operator.reasons import Fault
 from codabench_operator.service.workqueue import waiting_on_server
 
+NOT_STORED = "the gateway holds no zip with that sha256."
 RESOLVE_SECONDS = 5
 PROBE_SECONDS = 0.2
 ROOM_SECONDS = 2  # A run that lacks room asks again after this long.
@@ -124,9 +126,15 @@ async def stream(
                 raise web.HTTPTooManyRequests
             async with slot:
                 return await _proxy(context, request, url, source, expected)
-        if (path := context.archive.stored(source.stored.sha256)).exists():
+        is_fetched = name in SETUP_PARTS
+        path = (FetchedCache(context.archive).zip if is_fetched else context.archive.stored)(
+            source.stored.sha256
+        )
+        if path.exists():
             return web.FileResponse(path)
-        raise TransferError("the gateway holds no zip with that sha256.", fault=Fault.ORGANIZER)
+        if is_fetched:
+            raise TransferError("the archive has lost them.", missing=True)
+        raise TransferError(NOT_STORED, fault=Fault.ORGANIZER)
     except TransferError as error:
         if error.transient:
             outages.suspect(submission.name)

@@ -8,22 +8,21 @@ from weakref import WeakValueDictionary
 import aiohttp
 from yarl import URL
 
-from codabench_operator.api.base import now
 from codabench_operator.api.datasets import PART_TITLES, DataPart
-from codabench_operator.api.reports import Cause, Placeholder
+from codabench_operator.api.reports import Placeholder
 from codabench_operator.api.sources import Source
 from codabench_operator.api.status import Status
 from codabench_operator.api.submission import Submission
 from codabench_operator.formats.placeholder import dataset_in_zip
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.remote import cache_keys
-from codabench_operator.gateway.remote.transfer_errors import TransferError
+from codabench_operator.gateway.remote.transfer_errors import TransferError, broke_off
+from codabench_operator.gateway.sources.early_reads import cause_of, retry_delay
 from codabench_operator.gateway.status_writer import AttemptSuperseded
 from codabench_operator.protocol import MAX_PLACEHOLDER_BYTES
 from codabench_operator.reasons import Failure
 from codabench_operator.service.workqueue import waiting_on_server
 
-SHORTEST_PAUSE, LONGEST_PAUSE = 0.05, 10
 REMEMBERED = 1000
 
 
@@ -50,9 +49,7 @@ class PlaceholderReader:
             await self._context.status_writer.write(submission, change)
         if not any(it.failure and it.failure.transient for it in found.values()):
             return None
-        # A new Submission often lacks its Secret for a moment, so the pauses begin short.
-        age = (now() - submission.metadata.creation_timestamp).total_seconds()
-        return min(max(age / 10, SHORTEST_PAUSE), LONGEST_PAUSE)
+        return retry_delay(submission)
 
     async def _read(self, submission: Submission, part: DataPart, source: Source) -> Placeholder:
         what = PART_TITLES[part]
@@ -60,14 +57,8 @@ class PlaceholderReader:
             url = await self._context.secrets.source_url(submission, source)
             async with self._locks.setdefault(url.with_query(None), asyncio.Lock()):
                 return Placeholder(dataset=await self._name_at(url, what))
-        except TransferError as error:
-            message = f"Could not download the task's {what}: {error}"
-            cause = Cause(reason=error.reason, message=message, fault=error.fault, passing=error.transient)
-        except Failure as failure:
-            cause = Cause(
-                reason=failure.reason, message=failure.message, detail=failure.detail, fault=failure.fault
-            )
-        return Placeholder(failure=cause)
+        except (TransferError, Failure) as error:
+            return Placeholder(failure=cause_of(error, f"the task's {what}"))
 
     async def _name_at(self, url: URL, what: str) -> str | None:
         async with self._context.egress.get(url, {}) as reply:
@@ -93,6 +84,6 @@ class PlaceholderReader:
                         break
             return await asyncio.to_thread(dataset_in_zip, path, what=what)
         except (aiohttp.ClientError, OSError) as error:
-            raise TransferError(f"the transfer broke off ({type(error).__name__}).", transient=True) from None
+            raise broke_off(error) from None
         finally:
             path.unlink(missing_ok=True)

@@ -10,10 +10,12 @@ from typing import Literal
 from codabench_operator.admin_api.audit import Record, RecordType
 from codabench_operator.api.base import now
 from codabench_operator.api.submission import Submission
+from codabench_operator.gateway.archive.fetched import FetchedCache
 from codabench_operator.gateway.archive.files import read_removal, read_submission
 from codabench_operator.gateway.archive.volume import Archive
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.index import run_queries
+from codabench_operator.gateway.upkeep import fetched
 from codabench_operator.protocol import RECORD, LogPath
 
 RECORD_SECONDS = 30
@@ -90,12 +92,16 @@ async def erase(context: Context, runs: list[Path], user: str) -> None:
                 raise StillLive(f"The Submission {submission.name} still exists.")
             await context.transfers.stop(submission.name)
         in_use = await zips_in_use(context, submissions)
+        fetched_in_use = await fetched.in_use(context)
         for run, submission in zip(runs, submissions, strict=True):
             if read_removal(run).erased:
                 continue
             await context.journal.append(Record.of_action(submission, RecordType.ERASURE, user))
             for sha256 in zips_of(submission) - in_use:
                 archive.stored(sha256).unlink(missing_ok=True)
+            for sha256 in fetched.zips_of(submission) - fetched_in_use:
+                FetchedCache(archive).zip(sha256).unlink(missing_ok=True)
             await asyncio.to_thread(remove_parts, archive, run, ("logs", "outputs"), user)
             context.index.note_folder(submission.archive_path)
+        FetchedCache(archive).forget_lost()
         await archive.measure(context.index.sizes)

@@ -1,4 +1,4 @@
-"""Deletes the parts of runs whose retention has ended, old audit records, and unused stored zips."""
+"""Deletes the parts of runs whose retention has ended, old audit records, and zips that nothing uses."""
 
 import asyncio
 import logging
@@ -8,17 +8,19 @@ from sqlite3 import Connection, Row
 
 from codabench_operator.api.base import now
 from codabench_operator.config.sections import ArchiveSettings
+from codabench_operator.gateway.archive.fetched import FetchedCache
 from codabench_operator.gateway.archive.volume import Archive
 from codabench_operator.gateway.audit import chain
 from codabench_operator.gateway.context import Context
 from codabench_operator.gateway.index.indexer import IndexNotReady
-from codabench_operator.gateway.upkeep import removal
+from codabench_operator.gateway.upkeep import fetched, removal
 from codabench_operator.gateway.upkeep.removal import Part
 
 log = logging.getLogger(__name__)
 
 HOUR = 3600
 DAY = 24 * HOUR
+FETCHED_DAYS = 30  # What a setup has fetched is kept for this long after its last use.
 
 
 async def prune_forever(context: Context) -> None:
@@ -44,6 +46,8 @@ async def prune(context: Context) -> None:
             context.index.note_folder(row["path"])
         await _prune_audit_log(context)
         await asyncio.to_thread(_prune_zips, archive, await removal.zips_in_use(context))
+        days = min(context.settings.archive.retention_days or FETCHED_DAYS, FETCHED_DAYS)
+        FetchedCache(archive).evict(await fetched.in_use(context), max_age=days * DAY)
     await archive.measure(context.index.sizes)
 
 
