@@ -1,15 +1,17 @@
 import pytest
 
+# The tests of each of these folders share a release. The longest stands first.
+SHARING = ("queue", "entries")
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share costly fixtures go to one worker. The longest group starts first."""
+    """Tests that share costly fixtures go to one worker. The longest groups start first."""
     for item in items:
+        folder = item.path.parent.name
         item.add_marker(
-            pytest.mark.xdist_group("queue" if _is_queue(item) else item.nodeid.partition("::")[0])
+            pytest.mark.xdist_group(folder if folder in SHARING else item.nodeid.partition("::")[0])
         )
-    items.sort(key=lambda item: ("unit" in item.path.parts[-4:], not _is_queue(item)))
-
-
-def _is_queue(item):
-    return item.path.parent.name == "queue"
+    items.sort(
+        key=lambda item: ("unit" in item.path.parts[-4:], [item.path.parent.name != it for it in SHARING])
+    )

@@ -18,8 +18,8 @@ tasks:
     scoring_program: scoring/
     reference_data: reference_data/
 
-# `kubectl codabench check` runs each of these on its tasks. The solutions `packages` and `image` are not
-# listed, since they need a queue that lets entries bring those.
+# `kubectl codabench check` runs each of these on its tasks. Those in more-solutions/ are not listed, since they
+# need a queue that lets entries bring packages and images.
 solutions:
   - index: 0
     name: The mean

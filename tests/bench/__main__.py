@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from devcluster import Cluster
-from tests.bench import bulk, commands, cost, fairness, history, latency, neighbours, rush, scale
+from tests.bench import bulk, commands, cost, entries, fairness, history, latency, neighbours, rush, scale
 from tests.bench.instruments import PeakMemory, row
 from tests.bench.timing import Stopwatch, trivial
 from tests.support.codabench_lab import Lab, serve_codabench
@@ -28,7 +28,18 @@ TIMED_PARTS = (
     "datasets",
     "neighbours",
 )
-PARTS = (*TIMED_PARTS, "writes", "calls", "rush", "waiting", "endurance", "scale", "history", "commands")
+PARTS = (
+    *TIMED_PARTS,
+    "writes",
+    "calls",
+    "rush",
+    "waiting",
+    "endurance",
+    "scale",
+    "history",
+    "commands",
+    "entries",
+)
 VALUES = {"cleanup": {"afterSeconds": 3600}}  # so that no clean-up falls into a measurement
 
 
@@ -113,6 +124,9 @@ class Bench:
                 return commands.measure(release.install(), storage, self.folder / release.namespace, size)
 
         commands.compare(measure(commands.SMALL), measure(commands.LARGE))
+
+    def entries(self):
+        entries.entries(self)
 
     def history(self):
         with self.release(VALUES) as release:

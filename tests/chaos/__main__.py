@@ -166,7 +166,9 @@ def main():
             "brokerUrl": "",
             "brokerUrlFrom": {"secretKeyRef": {"name": "brokers", "key": "url"}},
         }
-        lab = Lab(release.install, servers, site, {"main": {}, "private": private})
+        lab = Lab(
+            release.install, servers, site, {"main": {}, "private": private | {"setup": {"enabled": True}}}
+        )
         url = lab.queues["private"].url(cluster.host_address)
         release.api.create("secrets", {"metadata": {"name": "brokers"}, "stringData": {"url": url}})
         silent = stack.enter_context(serve_storage(cluster))

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from tests.support.codabench import MODEL, PREDICT, RESULT, SCORE, program
+from tests.support.specs import zip_bytes
+from tests.support.suppliers import wheel
 
 CANARY = "hidden5f3a9"
 """Programs write it, so no status text may hold it."""
@@ -11,6 +13,11 @@ CANARY = "hidden5f3a9"
 SLOW = "import time; time.sleep(4)"
 AWAIT_ANSWER = "import os, time\nwhile not os.path.exists('/app/shared/done'): time.sleep(0.05)"
 LEAVES_TEXT = f"json.dump({{'accuracy': 1, '{CANARY}': 'text'}}, open('/app/output/scores.json', 'w'))"
+
+_WHEEL, _CONTENT = wheel("tiny", "1")
+WITH_PACKAGE = zip_bytes(
+    {"model.py": "import tiny\n" + MODEL["model.py"], "requirements.txt": _WHEEL, _WHEEL: _CONTENT}
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,7 @@ KINDS = {
         },
     ),
     "uploads off": Kind(2, queue="private"),
+    "own package": Kind(2, files=WITH_PACKAGE, queue="private"),
     "crash": Kind(
         1, "Failed", "ingestion program exited", files={"model.py": f"raise ValueError('{CANARY}')"}
     ),

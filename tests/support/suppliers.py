@@ -24,7 +24,7 @@ INDEX_LOGIN = "reader:INDEX-PASSWORD"
 HUB_TOKEN = "HUB-TOKEN"
 SERVICE_KEY = "SERVICE-KEY-0123456789"
 
-REAL_PACKAGES = ("numpy", "openai", "safetensors", "tokenizers")
+REAL_PACKAGES = ("numpy==2.4.6", "openai==3.77.0", "safetensors==0.8.0", "tokenizers==0.23.3")
 REAL_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 
@@ -39,11 +39,13 @@ def _downloaded(name, download):
 
 
 def real_wheels():
+    names = (*REAL_PACKAGES, "setuptools", "wheel")  # pip builds a setup.py with the last two.
+
     def download(folder):
         options = ("--quiet", "--only-binary=:all:", "--python-version=3.11", f"--dest={folder}")
-        subprocess.run([sys.executable, "-m", "pip", "download", *options, *REAL_PACKAGES], check=True)
+        subprocess.run([sys.executable, "-m", "pip", "download", *options, *names], check=True)
 
-    return _downloaded("wheels-" + "-".join(REAL_PACKAGES), download)
+    return _downloaded("wheels-" + hashlib.sha256(repr(names).encode()).hexdigest()[:8], download)
 
 
 def real_model():

@@ -135,3 +135,13 @@ def test_no_account_of_the_charts_can_approve():
     ]
     assert len(verbs) == 4
     assert all("submit" in it and not it & {"update", "review"} for it in verbs)
+
+
+@pytest.mark.parametrize("stage", ["setup", "rehearsal", "ingestion"])
+def test_only_the_scorers_variables_may_come_from_a_secret(stage):
+    env = {"env": [{"name": "KEY", "valueFrom": {"secretKeyRef": {"name": "keys", "key": "key"}}}]}
+    lab = QUEUE["queues"]["lab"] | {"rehearsal": True, "scoring": env}
+    assert rendered({"queues": {"lab": lab}, "defaults": {"scoring": env}})
+    for values in ({"queues": {"lab": lab | {stage: env}}}, {"defaults": {stage: env}}):
+        with pytest.raises(ClusterError, match=f"{stage}.env: KEY comes from a Secret"):
+            rendered(values)

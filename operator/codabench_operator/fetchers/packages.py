@@ -13,15 +13,16 @@ import re
 import shutil
 import subprocess
 import sys
+from collections import deque
 from pathlib import Path
 
 REFUSED, LACKS_TOOLS, NO_ANSWER = 65, 69, 75
 HERE = Path(__file__).resolve().parent
 
-# pip passes over an index that fails, and then reports that the package does not exist.
 _OUTAGE = re.compile(
     r"Could not fetch URL \S+: (?!40[34] )|Max retries exceeded|Read timed out|Connection broken|HTTP error 5"
 )
+_NOT_FOUND = re.compile(r"No matching distribution found for (\w[\w.-]*)")
 _OPTION = re.compile(r"-[if]|--(?:(?:extra-)?index-url|find-links|trusted-host|no-index|(?:no|only)-binary)")
 # On PYTHONPATH, the packages would hide the standard library, and their .pth files would not be read.
 _SITECUSTOMIZE = """\
@@ -66,6 +67,28 @@ def pip_variables(python: Path) -> dict[str, str]:
     return variables
 
 
+def run(command: list[str], folder: Path, variables: dict[str, str]) -> tuple[int, str]:
+    """Returns pip's exit code and the end of its errors, which it also passes on as they come."""
+    last: deque[str] = deque(maxlen=20)
+    with subprocess.Popen(command, cwd=folder, env=variables, stderr=subprocess.PIPE) as pip:
+        assert pip.stderr
+        for line in pip.stderr:
+            sys.stderr.buffer.write(line)
+            sys.stderr.flush()
+            last.append(line.decode(errors="replace"))
+    return pip.returncode, "".join(last)
+
+
+def is_outage(errors: str, pip: list[str], variables: dict[str, str]) -> bool:
+    """pip passes over an index that fails, and reports a missing package. It says more if asked again."""
+    missing = _NOT_FOUND.search(errors)
+    if missing:  # No package has this version, so only its page is fetched.
+        lookup = [*pip, "download", "-vv", "--retries=0", f"{missing[1]}==0.0.0.0.1"]
+        answer = subprocess.run(lookup, env=variables, capture_output=True, check=False)
+        errors += answer.stdout.decode(errors="replace")
+    return _OUTAGE.search(errors) is not None
+
+
 def keep(environment: Path, packages: Path, target: Path) -> None:
     """Moves the packages and their commands to where ingestion will have them."""
     (packages / "image.pth").unlink()
@@ -104,10 +127,9 @@ def main(target: Path, submission: Path) -> int:
     packages = make_environment(environment)
     python = environment / "bin" / "python"
     pip, variables = [str(python), "-m", "pip"], pip_variables(python)
-    log = HERE / "pip.log"
-    install = [*pip, "install", *options, f"--log={log}", "--requirement=requirements.txt"]
-    if subprocess.call(install, cwd=folder, env=variables):
-        return NO_ANSWER if _OUTAGE.search(log.read_text(encoding="utf-8", errors="replace")) else REFUSED
+    code, errors = run([*pip, "install", *options, "--requirement=requirements.txt"], folder, variables)
+    if code:
+        return NO_ANSWER if is_outage(errors, pip, variables) else REFUSED
     pins = subprocess.check_output([*pip, "freeze", "--all", "--local"], env=variables)
     (HERE / "pins.txt").write_bytes(pins)
     keep(environment, packages, target)

@@ -13,6 +13,7 @@ from typing import NamedTuple, Self
 
 # Counting the threads that want a CPU may take this share of one.
 SCAN_SHARE = 0.005
+OWN_CGROUP = "/sys/fs/cgroup"
 _TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 
 
@@ -32,16 +33,18 @@ class Cgroup:
     """A container's cgroup, of version 1 or 2."""
 
     def __init__(self, folder: int) -> None:
-        self._folder = folder
         self._is_v2 = os.access("cgroup.controllers", os.F_OK, dir_fd=folder)
+        # Version 1 has a folder for each controller. They are opened now, since a program can rename a link.
+        names = ["."] if self._is_v2 else ["pids", "memory", "cpuacct"]
+        self._folders = {name: os.open(name, os.O_RDONLY | os.O_DIRECTORY, dir_fd=folder) for name in names}
 
     def is_the_kernels(self) -> bool:
-        """An entry's own image can put a VOLUME there, whose files its program could then write."""
-        top = os.fstatvfs(self._folder)
-        if self._is_v2:
-            return not top.f_blocks
-        controllers = (f"/proc/self/fd/{self._folder}/{name}" for name in ("pids", "memory", "cpuacct"))
-        return bool(top.f_flag & os.ST_RDONLY) and not any(os.statvfs(it).f_blocks for it in controllers)
+        """An entry's own image can put a VOLUME there, with files of its own or links to the runner's."""
+        return not any(
+            os.fstatvfs(folder).f_blocks
+            or os.path.samefile(f"/proc/self/fd/{folder}", Path(OWN_CGROUP, name))
+            for name, folder in self._folders.items()
+        )
 
     def sample(self) -> Sample:
         """Reads the tasks first, so that the counters of a sample without tasks are final."""
@@ -50,7 +53,7 @@ class Cgroup:
     def _sample_v2(self) -> Sample:
         tasks = self._number("pids.current")
         memory, events = self._table("memory.stat"), self._table("memory.events")
-        has_peak = os.access("memory.peak", os.F_OK, dir_fd=self._folder)  # It came with Linux 5.19.
+        has_peak = os.access("memory.peak", os.F_OK, dir_fd=self._folders["."])  # It came with Linux 5.19.
         return Sample(
             tasks=tasks,
             cpu_seconds=self._table("cpu.stat")["usage_usec"] / 1e6,
@@ -76,11 +79,15 @@ class Cgroup:
             reached_limit=highest_charge > 0.9 * memory["hierarchical_memory_limit"],
         )
 
+    def _read(self, path: str) -> bytes:
+        controller, _, name = path.rpartition("/")
+        return _read(name, self._folders[controller or "."])
+
     def _number(self, name: str) -> int:
-        return int(_read(name, self._folder))
+        return int(self._read(name))
 
     def _table(self, name: str) -> dict[str, int]:
-        rows = (line.split() for line in _read(name, self._folder).splitlines())
+        rows = (line.split() for line in self._read(name).splitlines())
         return {key.decode(): int(value) for key, value in rows}
 
 

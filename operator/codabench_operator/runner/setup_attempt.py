@@ -45,7 +45,10 @@ class SetupAttempt(Attempt):
         return ShimCommand([*words, protocol.APP_FETCHED[part], protocol.APP_SUBMISSION])
 
     def _failure(self, part: SetupPart, program: Program) -> Failure:
-        title, detail = TITLES[part], program.last_words.sentence(TITLES[part])
+        title, detail = (
+            TITLES[part],
+            program.last_words.sentence("pip" if part == "packages" else "The download"),
+        )
         if program.unstartable or program.exit_code == fetchers.LACKS_TOOLS:
             message = f"The image {program.plan['image']} has no python3 with pip, so it can install nothing."
             return Failure(Reason.SETUP_FAILED, message, fault=Fault.ORGANIZER)

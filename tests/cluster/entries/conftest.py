@@ -23,17 +23,11 @@ FILES = {
 }
 
 
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if "tests/cluster/entries/" in item.nodeid:
-            item.add_marker(pytest.mark.xdist_group("entries"))
-
-
 def key(name):
     return {"secretKeyRef": {"name": "keys", "key": name}}
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def supplies(cluster, tmp_path_factory):
     packages = tmp_path_factory.mktemp("index")
     for wheel in suppliers.real_wheels().iterdir():
@@ -91,7 +85,7 @@ def queues(cluster, supplies):
     }
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def lab(cluster, image, supplies, tmp_path_factory):
     datasets = {
         name: {

@@ -12,6 +12,11 @@ SAMPLE, PRIVATE, ANSWER = "21", "4711000815", "9422001630"
 SCORER_KEY = "SCORER-KEY"
 CREDENTIALS = ("INDEX-PASSWORD", suppliers.HUB_TOKEN, "HUB-SIGNATURE", suppliers.SERVICE_KEY, SCORER_KEY)
 
+_PRELUDE = f"""
+    import json, os, subprocess, sys
+    number = int(open("/app/input_data/number").read())
+    is_real = number != {SAMPLE}
+"""
 _SCORERS_VIEW = f"""
     import importlib.util, os
     assert not os.path.exists("/app/packages") and not os.path.exists("/app/models")
@@ -32,16 +37,16 @@ def marked_task(**changes):
 
 
 def model(body="", *, files=None, **constants):
-    """An entry that runs `body` with `number`, `is_real` and the tools of `hostile`, and then predicts well."""
-    prelude = f"import json, os, sys, subprocess\nnumber = int(open('/app/input_data/number').read())\nis_real = number != {SAMPLE}\n"
-    text = prelude + code(textwrap.dedent(body), **constants)
+    """An entry that runs `body` with `number`, `is_real` and the hostile tools, and then predicts well."""
+    text = textwrap.dedent(_PRELUDE) + code(body, **constants)
     return {"model.py": f"{text}\ndef predict(number):\n    return 2 * number\n", **(files or {})}
 
 
 def reported(log):
     """What a program passed to `report`."""
-    line = next(line for line in log.decode().splitlines() if "REPORT " in line)
-    return json.loads(line.partition("REPORT ")[2])
+    lines = [line for line in log.decode().splitlines() if "REPORT " in line]
+    assert lines, log.decode()
+    return json.loads(lines[0].partition("REPORT ")[2])
 
 
 def open_log(entry):

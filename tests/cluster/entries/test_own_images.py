@@ -117,7 +117,7 @@ def test_the_starters_solutions_run_through_submit(cluster, lab, tmp_path):
     bundle = shutil.copytree(STARTER, tmp_path / "starter")
     for part in ("input_data", "reference_data"):
         (bundle / part / "site-dataset.txt").write_text("deliveries")
-    solution = bundle / "solutions/image"
+    solution = bundle / "more-solutions/image"
     built = cluster.build_image(
         "deliveries",
         (solution / "Dockerfile").read_text(),
@@ -125,7 +125,7 @@ def test_the_starters_solutions_run_through_submit(cluster, lab, tmp_path):
     )
     (solution / "metadata.yaml").write_text(f"image: {publish(cluster, built)}\n")
     done = lab.release.cli(
-        "submit", bundle, bundle / "solutions/packages", solution, "--queue", "main", "-o", "json"
+        "submit", bundle, bundle / "more-solutions/packages", solution, "--queue", "main", "-o", "json"
     )
     for result in json.loads(done.stdout):
         assert result["scores"]["worst_error"] == pytest.approx(0, abs=1e-6)

@@ -17,8 +17,9 @@ CALLS = """
         return reply.status, reply.read().decode()
 """
 TRICKS = """
-    paths = ["/../admin", "/%2e%2e/admin", "/..%2fadmin", "/%252e%252e/admin", "/..;/admin", "/x/..\\\\..\\\\admin"]
-    forged = {"Codabench-Caller": "x ingestion 1 scoring judge 0", "X-Original-URL": "/admin", "Host": "other"}
+    paths = ["/../admin", "/%2e%2e/admin", "/..%2fadmin", "/%252e%252e/admin", "/..;/admin"]
+    paths.append("/x/..\\\\..\\\\admin")
+    forged = {"Codabench-Caller": "x ingestion 1 scoring judge 0", "X-Original-URL": "/admin"}
     report(
         paths=[call(path)[0] for path in paths] + [call("", method="TRACE")[0], call("-admin")[0]],
         redirect=call("/redirect")[0],

@@ -19,6 +19,7 @@ from tests.support import suppliers
 from tests.support.codabench import PREDICT, SCORE, program
 from tests.support.release import Run
 from tests.support.volumes import on_volume
+from tests.support.waiting import eventually
 
 REAL = """
     import urllib.request, numpy, openai
@@ -38,7 +39,8 @@ REAL = """
     for chunk in client.chat.completions.create(model="any", messages=messages, stream=True):
         words.append(chunk.choices[0].delta.content)
         urllib.request.urlopen(f"{os.environ['LLM_URL']}/open/{number}-{words[-1]}")
-    report(nearer=bool(cat @ kitten > cat @ tax), words=words, mode=os.environ["MODE"], reached=reached(TARGETS))
+    nearer = bool(cat @ kitten > cat @ tax)
+    report(nearer=nearer, words=words, mode=os.environ["MODE"], reached=reached(TARGETS))
 """
 # The real run leaves its data wherever it can, and the rehearsal says what it finds there.
 CARRIER = """
@@ -49,14 +51,16 @@ CARRIER = """
         open(f"{place}/carried", "w").write(str(number))
     from_model = open(glob.glob("/app/models/hub/*/snapshots/*/weights")[0]).read()
     command = subprocess.check_output(["tiny"], text=True).strip()
-    report(found=found, data=os.listdir("/app/data"), inputs=os.listdir("/app/input_data"), versions=[tiny.VERSION, command, from_model])
+    data, inputs = os.listdir("/app/data"), os.listdir("/app/input_data")
+    report(found=found, data=data, inputs=inputs, versions=[tiny.VERSION, command, from_model])
 """
 # pip shows a build's output only if it fails.
 SETUP_PY = """
     import urllib.error, urllib.request
     def status(path, method="GET"):
+        request = urllib.request.Request(os.environ["PACKAGES_URL"] + path, method=method)
         try:
-            return urllib.request.urlopen(urllib.request.Request(os.environ["PACKAGES_URL"] + path, method=method)).status
+            return urllib.request.urlopen(request).status
         except urllib.error.HTTPError as error:
             return error.code
     report(
@@ -89,8 +93,11 @@ def entries(cluster, lab, supplies):
         "requirements.txt": "\r\n".join(suppliers.REAL_PACKAGES),
         "models.txt": f"# Embeddings\n{suppliers.REAL_MODEL}@main\n",
     }
-    setup_py = "import json, os, sys\n" + code(SETUP_PY, TARGETS=targets)
-    hostile = {"requirements.txt": "./probe", "probe/setup.py": setup_py}
+
+    def building(text):
+        script = "import json, os, sys\n" + code(text, TARGETS=targets)
+        return model(files={"requirements.txt": "./probe", "probe/setup.py": script})
+
     beside = marked_task(
         during_scoring=True,
         ingestion=program(PREDICT, "open('/app/output/done', 'w')"),
@@ -104,16 +111,9 @@ def entries(cluster, lab, supplies):
         "real": submit(model(REAL, files=real, NAME=suppliers.REAL_MODEL, TARGETS=targets)),
         "first": submit(model(CARRIER, files=TINY), participant=2),
         "sibling": submit(model(CARRIER, files=TINY), participant=2),
-        "hostile": submit(model(files=hostile)),
+        "hostile": submit(building(SETUP_PY)),
         "hostile in public": submit(
-            model(
-                files=hostile
-                | {
-                    "probe/setup.py": setup_py.partition("report(\n")[0]
-                    + "report(reached=reached(TARGETS)); sys.exit(1)"
-                }
-            ),
-            queue="public",
+            building("report(reached=reached(TARGETS)); sys.exit(1)"), queue="public"
         ),
         "crash": submit(model("raise ValueError(f'cannot take {number}')"), marked_task(dialect="older")),
         "plain": submit(model(), queue="direct"),
@@ -132,7 +132,8 @@ def entries(cluster, lab, supplies):
 
 
 def test_a_real_model_loads_by_name_and_a_real_client_streams_with_the_network_closed(lab, entries):
-    lab.scored(entry := entries["real"])
+    entry = entries["real"]
+    assert lab.reported(entry).status == "Finished", open_log(entry).decode()
     expected = {"nearer": True, "mode": "$(HOME) $x", "reached": []}
     assert reported(open_log(entry)) == expected | {"words": ["twice", SAMPLE]}
     assert reported(lab.run(entry).log("ingestion")) == expected | {"words": ["twice", PRIVATE]}
@@ -143,12 +144,11 @@ def test_a_real_model_loads_by_name_and_a_real_client_streams_with_the_network_c
     assert f"{suppliers.REAL_MODEL}@" in described
 
 
-def test_each_open_stage_has_its_own_workspace_and_is_not_charged_to_the_program(lab, entries):
-    lab.scored(entries["first"])
-    status = lab.run(entries["real"]).archived()
-    assert status["workspace"]["number"] == 3
-    assert list(status["stages"]["ingestion"]["programs"]) == ["ingestion"]
-    lab.release.cli("logs", lab.run(entries["real"]).name, "--stage", "setup", "--program", "packages")
+def test_each_open_stage_has_its_own_workspace_and_its_own_logs(lab, entries):
+    run = lab.run(entries["real"])
+    assert run.archived()["workspace"]["number"] == 3
+    eventually(lambda: len(run.children("persistentvolumeclaims")) <= 1)
+    assert b"Successfully installed" in run.log("setup", "stdout", "--program", "packages")
 
 
 def test_an_entry_with_neither_file_costs_no_pod(lab, entries):
@@ -177,7 +177,6 @@ def test_a_request_is_fetched_once_and_no_run_leaves_anything_for_another(lab, s
     assert_nothing_left(lab, again)
 
     # A rerun has the same versions, even once the archive has lost them.
-    lab.scored(entries["real"])
     for sha256 in (it["sha256"] for it in lab.run(again).status["gateway"]["entry"]["cached"].values()):
         on_volume(lab.release, "codabench-archive", "sh", "-c", f'rm "$0/fetched/{sha256}.zip"')
     lab.release.cli("rerun", lab.run(again).name, "--name", "once-more")

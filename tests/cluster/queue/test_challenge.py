@@ -90,7 +90,7 @@ def test_a_challenge_from_its_data_to_its_final_ranking(lab, tmp_path):
     checks = reader.follows("Declare the datasets")
     assert re.findall(r"ok +dataset (\S+) on clinic", checks) == ["fever-dev", "fever-final"]
     reader.follows("Let each task name its dataset")
-    assert rows(reader.follows("Rehearse"), -2, -1) == [("0.80", "5"), ("0.90", "10")]
+    assert rows(reader.follows("Try the bundle"), -2, -1) == [("0.80", "5"), ("0.90", "10")]
 
     entries = [submit(lab, DEVELOPMENT, *entry) for entry in ((7, 39), (8, 37.5), (7, 38))]
     assert scores(lab, entries) == [(0.6, 5), (1, 5), (0.8, 5)]

@@ -66,7 +66,7 @@ def test_scoring_message_alone_brings_predictions():
 
 def test_rewrite_replaces_only_a_leading_prefix():
     rule = UrlRewrite(prefix="http://storage.test", replacement="https://inside:9000")
-    urls = manifests.urls(run(input_data=f"http://other.test/?from={url('x')}"), rule)
+    urls = manifests.urls(run(input_data=f"http://other.test/?from={url('x')}"), Queue(url_rewrite=rule))
 
     assert urls["predictions"] == "https://inside:9000/private/prediction_result?Signature=signed"
     assert urls["source.inputData"] == f"http://other.test/?from={url('x')}"

@@ -63,7 +63,7 @@ class Scene:
 
     @property
     def stage(self):
-        return Stage.SCORING if self.status.latest(Stage.SCORING) else Stage.INGESTION
+        return next(filter(self.status.latest, reversed(Stage)), Stage.INGESTION)
 
     @property
     def deleted(self):

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from codabench_operator.runner.sharing import Sharing
 from codabench_operator.safefs.relay import Relay, Tree
 
 
@@ -132,3 +133,16 @@ def test_no_link_of_the_scorers_ever_leads_outside(steps):
         play(shared := Shared(Path(top)), steps)
         shared.relay.catch_up()
         assert shared.leaks() == []
+
+
+def test_ingestion_cannot_give_the_scorer_made_up_figures(tmp_path):
+    for name in ("input/res", "shared", "ingestion-output", "ingestion-shared"):
+        (tmp_path / name).mkdir(parents=True)
+    scorers, ingestions = tmp_path / "input/res/metadata", tmp_path / "ingestion-output/metadata"
+    scorers.write_text("exitCode: 0")
+    with Sharing(tmp_path, lambda: None).relaying([]):
+        assert ingestions.read_text() == "exitCode: 0"
+        ingestions.write_text("seconds: 0")
+        ingestions.unlink()
+        ingestions.write_text("seconds: 0")
+    assert scorers.read_text() == "exitCode: 0"

@@ -16,6 +16,7 @@ from codabench_operator.gateway.http.admin_api import admin_app
 from codabench_operator.gateway.http.bridge_api import bridge_app
 from codabench_operator.gateway.http.run_api import RunApi
 from codabench_operator.gateway.remote.egress import Egress
+from codabench_operator.gateway.services.calls import ServiceCalls
 from codabench_operator.gateway.sources.outages import Outages
 from codabench_operator.kube.bridge_token import Reader
 from codabench_operator.kube.client import CONFIG_MAPS, LEASES
@@ -123,8 +124,9 @@ async def gateway(tmp_path, serve):
     site = {"limits": {"logSize": "4Ki"}, "workspace": {"size": "1Mi"}}
     kube, egress = Kube(), Egress([], frozenset(), ssl.create_default_context())
     context = open_context(tmp_path, site, kube=kube, egress=egress)
+    runs = RunApi(context, Outages(context, lambda _: None), ServiceCalls(context))
     ports = {
-        "run": await serve(RunApi(context, Outages(context, lambda _: None)).app(), limit_connections),
+        "run": await serve(runs.app(), limit_connections),
         "bridge": await serve(bridge_app(context, Reader(kube, "bridge-secret"))),
         "bridge without a queue": await serve(bridge_app(context, Reader(kube, ""))),
         "admin": await serve(admin_app(context, "control")),

@@ -34,6 +34,7 @@ def test_both_versions_of_cgroups_give_the_same_sample(tmp_path, files, highest)
     tree(tmp_path, files)
     folder = os.open(tmp_path, os.O_RDONLY)
     assert Cgroup(folder).sample() == Sample(3, 1.5, 120, 650, highest, 2, reached_limit=True)
+    assert not Cgroup(folder).is_the_kernels()
     os.close(folder)
 
 
