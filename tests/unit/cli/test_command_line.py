@@ -80,7 +80,7 @@ def test_kubectls_flags_go_on_either_side_of_the_command(argv):
         (["data", "put", "--acc"], ["--access-mode", ":4"]),
         (["-n", "logs", "l"], ["list", "logs", ":4"]),
         (["logs", "--st"], ["--stage", "--stream", ":4"]),
-        (["logs", "-f", "a", "--stage", ""], ["ingestion", "scoring", ":4"]),
+        (["logs", "-f", "a", "--stage", ""], ["setup", "rehearsal", "ingestion", "scoring", ":4"]),
         (["list", "--output=j"], ["json", ":4"]),
         (["logs", "a", ""], [":4"]),
         (["submit", "--phase", "1", "bundle.zip", ""], [":0"]),

@@ -6,7 +6,7 @@ from codabench_operator.cli.commands.logs import Printer
 from codabench_operator.protocol import Stage
 from codabench_operator.views.log_choice import LogChoice
 
-INGESTION, SCORING = Stage
+INGESTION, SCORING = Stage.INGESTION, Stage.SCORING
 IN_ORDER = [
     "ingestion-1/ingestion.stdout",
     "ingestion-1/ingestion.stderr",

@@ -49,7 +49,7 @@ async def test_requests_without_a_token_are_limited_in_rate(gateway, clock):
 
 
 async def test_a_submissions_requests_are_limited_in_rate_from_any_address(gateway, clock, monkeypatch):
-    monkeypatch.setattr(access._Caller, "admit", lambda *_: True)
+    monkeypatch.setattr(access._Peer, "admit", lambda *_: True)
     statuses = [(await gateway.as_runner("GET", "process"))[0] for _ in range(access.REQUESTS_PER_SECOND + 1)]
     assert statuses == [200] * access.REQUESTS_PER_SECOND + [429]
 

@@ -11,7 +11,8 @@ from codabench_operator.quantities import amount
 from codabench_operator.reasons import Wait
 
 LOGS_PER_RUN = 4
-OTHER_BYTES = 7 * MAX_OPEN_LOG  # The open stages have six logs. Runners have theirs, and a cut has a notice.
+OPEN_LOGS_PER_RUN = 6
+OTHER_BYTES = 1 << 20  # Runners have logs too, and a log that was cut has a notice.
 
 
 class Room:
@@ -19,23 +20,23 @@ class Room:
 
     def __init__(self, archive: Archive, settings: Settings) -> None:
         self._archive, self._settings = archive, settings
-        self._holders: set[str] = set()
+        self._holders: dict[str, int] = {}
 
     def update(self, name: str, submission: Submission | None) -> Literal["Reserved", "Lacking"] | None:
         """Returns what the status of a run that has started must say."""
         if not submission or not _may_write_logs(submission.status):
-            self._holders.discard(name)
-        elif _has_claim(submission.status) or self._archive.unpromised >= self._per_run:
-            self._holders.add(name)
-        self._archive.promised = len(self._holders) * self._per_run
+            self._holders.pop(name, None)
+        elif _has_claim(submission.status) or self._archive.unpromised >= self._needed_by(submission):
+            self._holders[name] = self._needed_by(submission)
+        self._archive.promised = sum(self._holders.values())
         if name in self._holders:
             return "Reserved"
         return "Lacking" if submission and _may_write_logs(submission.status) else None
 
-    @property
-    def _per_run(self) -> int:
+    def _needed_by(self, submission: Submission) -> int:
         """An archive that is small beside `limits.logSize` still lets runs start."""
         wanted = LOGS_PER_RUN * int(amount(self._settings.limits.log_size)) + OTHER_BYTES
+        wanted += OPEN_LOGS_PER_RUN * MAX_OPEN_LOG if submission.reads_entry else 0
         return min(wanted, self._archive.size // 4)
 
 
