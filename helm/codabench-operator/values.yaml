@@ -247,7 +247,8 @@ cleanup:
 
 # These limits bound the load on the cluster and on Codabench, and the size of files.
 limits:
-  # This many Submissions may run at once. The rest queue by priority and participant. 0 means no limit.
+  # This many Submissions may run at once, and as many more may be in their setup. The rest queue by priority
+  # and participant. 0 means no limit.
   maxRunning: 20
   # One participant of a queue may have this many Submissions running at once. 0 means no limit.
   maxRunningPerParticipant: 0

@@ -91,6 +91,7 @@ class Index:
 
     def __init__(self, folder, login):
         self.folder, self.paths, self.down = folder, [], set()
+        self.held = {}  # The answer for each of these paths waits for an event.
         guarded = {"authenticate": ["list", "download"], "auther": lambda *given: ":".join(given) == login}
         self._app = pypiserver.app(
             roots=[folder], disable_fallback=True, backend_arg="simple-dir", **(guarded if login else {})
@@ -100,6 +101,8 @@ class Index:
 
     def _answer(self, environ, start_response):
         self.paths.append(path := environ["PATH_INFO"])
+        if path in self.held:
+            self.held[path].wait()
         if path in self.down:
             start_response("503 Service Unavailable", [])
             return []

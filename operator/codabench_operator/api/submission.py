@@ -130,7 +130,7 @@ class Submission(StagedRun):
 
     @property
     def work_state(self) -> WorkState:
-        """Where it counts in every figure. It is running exactly while it holds a turn for a stage."""
+        """Where it counts in every figure. It is running exactly while a stage of it has a turn."""
         status = self.status
         if status.phase.final or status.phase is Phase.AWAITING_APPROVAL:
             return "review" if self.awaits_review else "held" if self.is_reviewable else "ended"

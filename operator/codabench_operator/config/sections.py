@@ -234,7 +234,8 @@ class LimitSettings(Model):
     """The limits on load and size."""
 
     max_running: int = Field(20, ge=0)
-    """This many Submissions may run at once. The rest queue by priority and participant. 0 means no limit."""
+    """This many Submissions may run at once, and as many more may be in their setup. The rest queue by
+    priority and participant. 0 means no limit."""
     max_running_per_participant: int = Field(0, ge=0)
     """One participant of a queue may have this many Submissions running at once. 0 means no limit."""
     retries: int = Field(3, ge=0)

@@ -35,6 +35,7 @@ class Line(NamedTuple):
     scoring: bool = False
     unblocked: bool = False  # The pod can now start, and holds a node's resources while it waits.
     started: bool = False  # The run has had a turn before, so a pause does not hold it.
+    after_setup: bool = False  # That turn was only for its setup, so it is still new to the nodes.
     need: NodeNeed = NodeNeed()
 
 
@@ -149,7 +150,7 @@ class FairQueue:
         lines = list(filter(self._may_start, self._lines))
         ahead = self._node_waits.to_respect(line.need for line in lines) if lines else []
         for line in sorted(lines, key=lambda it: self._rank(it, self._lines[it][0])):
-            if line.started or not any(map(line.need.clashes_with, ahead)):
+            if (line.started and not line.after_setup) or not any(map(line.need.clashes_with, ahead)):
                 return line
             ahead.append(line.need)
             self._kept_off_nodes.add(line)

@@ -87,7 +87,7 @@ class Reconciler:
             except Exception:
                 log.exception("Could not restore the turn of %s", submission.name)
             await asyncio.sleep(0)
-        self.turns.queue.open(served for _, served in sorted(starts))
+        self.turns.open([served for _, served in sorted(starts)])
 
     def _restore_turn(self, submission: Submission) -> None:
         self._update_bookkeeping(submission)
@@ -157,6 +157,7 @@ class Reconciler:
     def _observe(self, submission: Submission) -> Observed:
         seen, name = self.cluster.observe(submission), submission.name
         seen.control, seen.has_turn = self.turns.control, name in self.turns.queue
+        seen.has_setup_turn = name in self.turns.setups
         seen.is_kept_off_nodes = self.turns.queue.is_kept_off_nodes(name)
         seen.create_error = self._create_errors.get(name)
         return seen
@@ -177,7 +178,7 @@ class Reconciler:
             elif stage := decision.wants_turn:
                 self.turns.ask(decision.submission, stage)
                 is_as_seen = decision.seen.is_kept_off_nodes == self.turns.queue.is_kept_off_nodes(name)
-                if name not in self.turns.queue and is_as_seen:
+                if not self.turns.has_turn(name, stage) and is_as_seen:
                     return decision
             else:
                 return decision

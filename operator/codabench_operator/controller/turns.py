@@ -39,16 +39,30 @@ class Turns:
         self.watch = ControlWatch(settings, self._control_changed)
         self._node_waits = NodeWaits(self._placed_runs)
         self._needs: dict[str, NodeNeed] = {}  # The runs with the same demands share one, for a moment.
-        self.queue = FairQueue(
-            settings, lambda queue: self.control.pause(queue) is not None, wake, self._node_waits
-        )
+        self.queue = FairQueue(settings, self._is_paused, wake, self._node_waits)
+        # Setups have turns of their own, so that no GPU stands idle for one. A run keeps such a turn until it
+        # gets the other kind, so only as many runs as may run at once have their packages fetched ahead.
+        self.setups = FairQueue(settings, self._is_paused, wake, NodeWaits(self._placed_runs))
+
+    def _is_paused(self, queue: str) -> bool:
+        return self.control.pause(queue) is not None
+
+    def open(self, served: list[Owner]) -> None:
+        for queue in (self.queue, self.setups):
+            queue.open(served)
+
+    def has_turn(self, name: str, stage: Stage) -> bool:
+        return name in (self.setups if stage is Stage.SETUP else self.queue)
 
     @property
     def control(self) -> Control:
         return self.watch.control
 
     def ask(self, submission: Submission, stage: Stage) -> None:
-        self.queue.ask(submission.name, self._line(submission, stage), submission.metadata.creation_timestamp)
+        if stage is Stage.SETUP:
+            self.queue.leave(submission.name)
+        queue = self.setups if stage is Stage.SETUP else self.queue
+        queue.ask(submission.name, self._line(submission, stage), submission.metadata.creation_timestamp)
 
     def note(self, submission: Submission, *, keep_place: bool) -> None:
         """Records a status that has been written."""
@@ -56,6 +70,11 @@ class Turns:
         self._tally.note(submission)
         self._line_changed.set()
         stage = next((stage for stage, it in status.stages.items() if it.state is not StageState.ENDED), None)
+        if stage is Stage.SETUP:
+            self.setups.hold(name, owner(submission))
+            stage, keep_place = None, False
+        elif stage or not keep_place:
+            self.setups.leave(name)
         if stage and _awaits_node(submission, stage):
             self._node_waits.add(name, self._line(submission, stage).need)
         else:
@@ -70,6 +89,7 @@ class Turns:
     def forget(self, name: str) -> None:
         self._node_waits.discard(name)
         self.queue.leave(name)
+        self.setups.leave(name)
         self._tally.forget(name)
         self._line_changed.set()
 
@@ -77,8 +97,9 @@ class Turns:
         queues = self._tally.queues(self._settings)
         for name in self._tally.unstarted():
             # The run's start may be on its way to the API server, so a drain must wait.
-            if name in self.queue:
-                queues.setdefault(self.queue.owner(name).queue, QueueActivity()).draining += 1
+            for queue in (self.queue, self.setups):
+                if name in queue:
+                    queues.setdefault(queue.owner(name).queue, QueueActivity()).draining += 1
         nodes = [node for node in self._cluster.nodes.by_name.values() if not node.not_ready_since]
         return Activity(
             control=self.control,
@@ -86,7 +107,7 @@ class Turns:
             queues=queues,
             gpus_in_use=self._tally.gpus_in_use(),
             gpus=sum(sum(gpu_counts(node.allocatable).values()) for node in nodes),
-            line=self.queue.order(),
+            line=self._order(),
         )
 
     async def update_waiting_statuses(self) -> None:
@@ -115,7 +136,7 @@ class Turns:
         while True:
             await self._line_changed.wait()
             self._line_changed.clear()
-            order = self.queue.order()
+            order = self._order()
             names = "\n".join(order[:MAX_PLACE])
             if names != published:
                 try:
@@ -126,8 +147,12 @@ class Turns:
                     self._line_changed.set()
             await asyncio.sleep(1 + len(order) / 100)  # Ordering a long line takes a while.
 
+    def _order(self) -> list[str]:
+        return [*self.queue.order(), *self.setups.order()]
+
     def _control_changed(self) -> None:
         self.queue.grant()
+        self.setups.grant()
         self._changed.set()
 
     def _placed_runs(self) -> dict[str, str]:
@@ -147,6 +172,7 @@ class Turns:
             scoring=stage is Stage.SCORING and submission.status.start_time is not None,
             unblocked=current is not None and current.state is not StageState.ENDED,
             started=submission.status.start_time is not None,
+            after_setup=list(submission.status.stages) == [Stage.SETUP],
             need=self._needs[demands],
         )
 

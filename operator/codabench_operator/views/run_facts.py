@@ -104,7 +104,9 @@ def facts(run: Run) -> dict[str, str]:
         "Packages": "\n".join(pins.packages or ()),
         "Models": "\n".join(pins.models or ()),
         "Digests": "\n".join(
-            f"{stage}: {it.image_digest}" for stage, it in status.stages.items() if it.image_digest
+            f"{stage}: {it.image_digest}"
+            for stage in Stage
+            if (it := status.stages.get(stage)) and it.image_digest
         ),
         "Node": _node(status),
         "Policy": status.policy and _policy(status.policy),

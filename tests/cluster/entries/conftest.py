@@ -63,6 +63,7 @@ def queues(cluster, supplies):
     }
     public_index = f"http://{cluster.public_address}:{supplies.public_index.port}/simple"
     pip = {"PIP_INDEX_URL": public_index, "PIP_TRUSTED_HOST": cluster.public_address}
+    setup["env"] = [{"name": "PIP_TIMEOUT", "value": "600"}]  # One test holds the index's answer back.
     return {
         "main": common
         | {
@@ -80,6 +81,7 @@ def queues(cluster, supplies):
             "setup": setup | {"maxSize": "1Mi"},
             "services": {"llm": chat | {"maxRequests": 8}, "outside": chat | {"onSite": False}},
         },
+        "single": common | {"setup": setup, "maxRunning": 1, "services": {"llm": chat}},
         "public": common
         | {"setup": {"enabled": True, "env": [{"name": k, "value": v} for k, v in pip.items()]}},
     }

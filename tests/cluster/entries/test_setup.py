@@ -1,6 +1,7 @@
 """Entries that bring packages and models, and their rehearsals."""
 
 import json
+import threading
 
 import pytest
 
@@ -228,3 +229,24 @@ def test_a_request_that_cannot_be_met_is_explained(lab, entries, case, reason, f
     row = lab.reported(entries[case])
     lab.run(entries[case]).failure(reason, fault)
     assert words in row.details + open_log(entries[case]).decode()
+
+
+def test_a_setup_neither_waits_for_the_running_entry_nor_keeps_the_next_one_waiting(lab, supplies):
+    def submit(files, participant):
+        return lab.submit(marked_task(), files, queue="single", participant=participant)
+
+    supplies.index.publish("slow", "1")
+    supplies.index.held["/simple/slow/"] = index_may_answer = threading.Event()
+    slow = submit(model(files={"requirements.txt": "slow"}), 1)
+    lab.run(slow).running("setup")
+    running = submit(
+        model("import urllib.request; urllib.request.urlopen(os.environ['LLM_URL'] + '/wait/turn')"), 2
+    )
+    lab.run(running).running("ingestion")
+    further = submit(model(files={"requirements.txt": "slow"}), 3)
+    index_may_answer.set()
+    assert list(lab.run(slow).waits("Queued")["stages"]) == ["setup"]
+    assert not lab.run(further).waits("Queued").get("stages")
+    supplies.chat.gates["turn"].set()
+    for entry in (running, slow, further):
+        lab.scored(entry)

@@ -54,7 +54,7 @@ class Scene:
         metadata = {"name": "s", "namespace": "n", "uid": "uid", "creationTimestamp": START}
         self.submission = Submission.model_validate({"metadata": metadata, "spec": spec(**changes)})
         self.submission.status.gateway.room = "Reserved"
-        self.seen = Observed(START, nodes={"node": node()}, has_turn=True)
+        self.seen = Observed(START, nodes={"node": node()}, has_turn=True, has_setup_turn=True)
         self.settings = Settings.model_validate(site or {})
 
     @property

@@ -16,7 +16,15 @@ from codabench_operator.protocol import Stage
 from codabench_operator.reasons import Wait
 
 # A pending Submission with one of these reasons is on its way. Any other shows that the cluster has no room.
-_NOT_WAITING = (None, Wait.STARTING, Wait.PREPARING, Wait.RETRYING)
+_NOT_WAITING = (
+    None,
+    Wait.STARTING,
+    Wait.PREPARING,
+    Wait.SETTING_UP,
+    Wait.REHEARSING,
+    Wait.COLLECTING,
+    Wait.RETRYING,
+)
 
 
 def _within_caps(submissions: Iterable[Submission], settings: Settings) -> Iterator[Submission]:

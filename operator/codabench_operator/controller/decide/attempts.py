@@ -121,7 +121,7 @@ def _replace_if_data_changed(
 def _too_long_on_node(decision: Decision, stage: Stage, current: StageStatus) -> str | None:
     """Returns what a scheduled pod has waited so long for that its deadline could cut its programs off."""
     report = decision.status.report(stage)
-    if current.blocked and decision.status.reason == Wait.QUEUED and not decision.seen.has_turn:
+    if current.blocked and decision.status.reason == Wait.QUEUED and not decision.seen.has_turn_for(stage):
         why = "No turn has come free"
     elif report and report.exposed:
         why = "Its NetworkPolicy is still not enforced"
@@ -181,7 +181,7 @@ def take_turn(decision: Decision, stage: Stage) -> bool:
     status, seen = decision.status, decision.seen
     if not status.start_time and _held_by_host(decision, stage):
         return False
-    if not seen.has_turn:
+    if not seen.has_turn_for(stage):
         decision.wait_for_turn(stage)
         return False
     if not status.start_time:

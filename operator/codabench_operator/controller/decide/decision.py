@@ -68,11 +68,15 @@ class Observed:
     own_claims: Container[str] = ()  # The operator owns the archive, the cache and the workspaces.
     control: Control = field(default_factory=Control)
     has_turn: bool = False
+    has_setup_turn: bool = False
     is_kept_off_nodes: bool = False  # A turn is free, but new runs wait until a node has emptied.
     gateway_ready: bool = True
     quota_full: bool = False  # Some Submission waits for room in a ResourceQuota.
     create_error: CreateError | None = None
     warnings: Mapping[str, WarningEvent] = field(default_factory=dict)  # Each uid has its latest.
+
+    def has_turn_for(self, stage: Stage) -> bool:
+        return self.has_setup_turn if stage is Stage.SETUP else self.has_turn
 
     def pod_of(self, job: str) -> Pod | None:
         pods = [pod for pod in self.pods if pod.job == job]

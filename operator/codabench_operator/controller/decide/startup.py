@@ -116,7 +116,7 @@ def _check_scheduled_pod(decision: Decision, stage: Stage, current: StageStatus,
     if error := kubelet_errors.transient(decision, current, pod, warning, has_runner=has_runner):
         current.blocked = True
         return kubelet_errors.wait_out(decision, current, error)
-    if current.blocked and not seen.has_turn:
+    if current.blocked and not seen.has_turn_for(stage):
         decision.wait_for_turn(stage)
         return None
     if current.blocked:

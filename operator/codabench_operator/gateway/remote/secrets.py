@@ -19,22 +19,29 @@ CACHE_SECONDS = 30
 
 
 class Secrets:
-    """A Secret reader. It caches immutable ones briefly, as a stage reads its URLs about ten times."""
+    """A Secret reader. It caches immutable ones briefly, as a stage reads its URLs about ten times.
+
+    A service's key is needed for every call, so it `may_be_stale` for as long.
+    """
 
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
-        self._immutable: dict[tuple[str, str], dict[str, str]] = {}
+        self._cached: dict[tuple[str, str], dict[str, str]] = {}
 
-    async def read(self, submission: Submission, name: str) -> dict[str, str] | None:
+    async def read(
+        self, submission: Submission, name: str, *, may_be_stale: bool = False
+    ) -> dict[str, str] | None:
         key = submission.metadata.uid, name  # a later Submission may have another Secret of this name
-        if key in self._immutable:
-            return self._immutable[key]
+        if key in self._cached:
+            return self._cached[key]
         if not (secret := await self._kube.get(SECRETS, name)):
             return None
         data = _decoded(secret)
-        if secret.get("immutable") and key not in self._immutable:  # another read may have come first
-            self._immutable[key] = data
-            asyncio.get_running_loop().call_later(CACHE_SECONDS, self._immutable.pop, key)
+        if (
+            may_be_stale or secret.get("immutable")
+        ) and key not in self._cached:  # another read may have come first
+            self._cached[key] = data
+            asyncio.get_running_loop().call_later(CACHE_SECONDS, self._cached.pop, key)
         return data
 
     async def source_url(self, submission: Submission, source: Source) -> URL:

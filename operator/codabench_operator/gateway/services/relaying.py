@@ -44,7 +44,11 @@ async def read_key(context: Context, submission: Submission, source: ValueFrom |
     if not source:
         return ""
     reference = source.secret_key_ref
-    key = (await context.secrets.read(submission, reference.name) or {}).get(reference.key, "").strip()
+    key = (
+        (await context.secrets.read(submission, reference.name, may_be_stale=True) or {})
+        .get(reference.key, "")
+        .strip()
+    )
     if not key or not key.isprintable():
         raise TransferError(f"the Secret {reference.name} has no single line under the key {reference.key}.")
     return key
