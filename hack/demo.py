@@ -1,6 +1,5 @@
 """From nothing to scores: a local cluster, the image, the chart, and a few runs to look at."""
 
-import json
 import os
 import shlex
 import subprocess
@@ -8,7 +7,6 @@ import sys
 from pathlib import Path
 
 from devcluster import Cluster, ClusterError
-from devcluster.native.policy_rules import ENFORCE_LABEL
 
 NAMESPACE = "--namespace=codabench"
 EXAMPLE = "moons"
@@ -30,10 +28,7 @@ def demo() -> None:
         if start(*argv, stdout=stdout).wait():
             sys.exit(f"The demo failed at: {shlex.join(argv)}")
 
-    # The local cluster enforces NetworkPolicy only in a namespace with this label.
-    namespace = {"name": "codabench", "labels": {ENFORCE_LABEL: "true"}}
-    manifest = json.dumps({"apiVersion": "v1", "kind": "Namespace", "metadata": namespace})
-    cluster.kubectl("apply", "--filename=-", stdin=manifest)
+    cluster.ensure_namespace()
     image = (f"--set=image.repository={repository}", f"--set=image.tag={tag}")
     chart = ("codabench", "helm/codabench-operator", "--wait")
     run("helm", "upgrade", "--install", *chart, *image, stdout=subprocess.DEVNULL)

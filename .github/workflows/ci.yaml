@@ -43,31 +43,29 @@ jobs:
     needs: test
     runs-on: ubuntu-latest
     permissions:
-      contents: read
+      contents: write
       packages: write
     env:
-      # Repository variables: the registry's host, and the path under it, in lower case.
-      REGISTRY: ${{ vars.REGISTRY }}
-      REGISTRY_PATH: ${{ vars.REGISTRY_PATH }}
+      REGISTRY: ghcr.io # The repository's own token can push only to GitHub's registry.
     steps:
       - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
       - uses: azure/setup-helm@v4
-      - name: Check the tag and the variables
-        run: |
-          test "v$(yq .version helm/codabench-operator/Chart.yaml)" = "$GITHUB_REF_NAME"
-          : "${REGISTRY:?set the repository variable}" "${REGISTRY_PATH:?set the repository variable}"
+      - name: Check the tag
+        run: test "v$(yq .version helm/codabench-operator/Chart.yaml)" = "$GITHUB_REF_NAME"
       - uses: docker/setup-qemu-action@v3
       - uses: docker/setup-buildx-action@v3
       - uses: docker/login-action@v3
         with:
           registry: ${{ env.REGISTRY }}
-          username: ${{ secrets.REGISTRY_USER || github.actor }}
-          password: ${{ secrets.REGISTRY_PASSWORD || github.token }}
+          username: ${{ github.actor }}
+          password: ${{ github.token }}
+      - run: make environment
       - name: Publish the image and the chart
-        run: |
-          version=${GITHUB_REF_NAME#v}
-          export IMAGE=$REGISTRY/$REGISTRY_PATH/codabench-operator
-          docker buildx build --platform linux/amd64,linux/arm64 --push --tag "$IMAGE:$version" .
-          yq --inplace '.image.repository = strenv(IMAGE)' helm/codabench-operator/values.yaml
-          helm package helm/codabench-operator
-          helm push "codabench-operator-$version.tgz" "oci://$REGISTRY/$REGISTRY_PATH/charts"
+        run: .venv/bin/python hack/release.py dist --push "$REGISTRY/${GITHUB_REPOSITORY_OWNER,,}"
+      - name: Publish the wheel
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: gh release create "$GITHUB_REF_NAME" dist/* --verify-tag --notes-file CHANGELOG.md

@@ -48,7 +48,7 @@ def _dispatch(arguments: argparse.Namespace, cluster: Cluster) -> None:
         case "check":
             cluster.check_host(tools.for_tests())
         case "up":
-            cluster.up()
+            cluster.up().ensure_namespace()
             say('ready; point your shell at it with: eval "$(hack/cluster env)"')
         case "down":
             cluster.down()

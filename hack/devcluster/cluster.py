@@ -17,6 +17,7 @@ from devcluster import backend, images, tools
 from devcluster.backend import Backend
 from devcluster.kind import Kind, docker_answers
 from devcluster.native.host import Native
+from devcluster.native.policy_rules import ENFORCE_LABEL
 from devcluster.relay import Relay
 from devcluster.system import ClusterError, locked, run, say, state_dir, wait_for
 
@@ -86,6 +87,12 @@ class Cluster:
                 self.start_node(node)
             wait_for("the default ServiceAccount", lambda: self.kubectl("get", "serviceaccount", "default"))
         return self
+
+    def ensure_namespace(self) -> None:
+        """Make the manual's namespace, with the label that has a native cluster enforce its NetworkPolicy."""
+        metadata = {"name": "codabench", "labels": {ENFORCE_LABEL: "true"}}
+        manifest = {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
+        self.kubectl("apply", "--filename=-", stdin=json.dumps(manifest))
 
     def down(self) -> None:
         """Remove the cluster. Tools and built images stay for the next one."""

@@ -261,6 +261,9 @@ proxy:
   https: ''
   # These hosts, separated by commas, are reached without the proxy.
   noProxy: ''
+  # For URLs with a password, this Secret has the key `http_proxy` or `https_proxy`. Each counts where `http`
+  # or `https` is empty.
+  secretName: ''
 
 # These authorities are trusted besides the system's, for the broker, API, storage and websocket.
 caBundle:

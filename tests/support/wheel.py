@@ -11,8 +11,12 @@ from tests.support.release import ROOT
 
 
 def install_wheel(folder):
-    """Returns the folder with the plugin's programs."""
+    """Builds the checkout's wheel, and returns the folder with the plugin's programs."""
     run(sys.executable, "-m", "hatchling", "build", "--target=wheel", f"--directory={folder}", cwd=ROOT)
+    return install_built_wheel(folder)
+
+
+def install_built_wheel(folder):
     (wheel,) = folder.glob("*.whl")
     assert not any(name.startswith(("operator/", "tests/")) for name in zipfile.ZipFile(wheel).namelist())
 

@@ -61,6 +61,11 @@ spec:
             {{- range $variable, $key := dict "http_proxy" "http" "https_proxy" "https" "no_proxy" "noProxy" }}
             {{- with get $.Values.proxy $key }}
             - {name: {{ $variable }}, value: {{ replace "$" "$$" . | quote }}}
+            {{- else }}
+            {{- with $.Values.proxy.secretName }}
+            - name: {{ $variable }}
+              valueFrom: {secretKeyRef: {name: {{ quote . }}, key: {{ $variable }}, optional: true}}
+            {{- end }}
             {{- end }}
             {{- end }}
             {{- end }}

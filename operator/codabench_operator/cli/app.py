@@ -24,6 +24,7 @@ COMMANDS = {
     "approve": "Release held scores and outputs, or a failed run's held logs.",
     "reject": "Fail runs that await approval, releasing nothing.",
     "rerun": "Run again as new Submissions that upload nothing, and rank them.",
+    "install": "Install or upgrade the operator, with values that suit this cluster.",
     "doctor": "Check this site, and say how to fix what is wrong.",
     "ui": "Open the console in a browser, served from this machine.",
     "status": "Show the site on one screen.",

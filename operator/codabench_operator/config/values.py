@@ -52,6 +52,14 @@ class CaBundle(Model):
     """The certificates are read from the key `ca.crt` of this ConfigMap of yours."""
 
 
+class ServiceProxy(Proxy):
+    """The settings of the services' HTTP proxy."""
+
+    secret_name: str = ""
+    """For URLs with a password, this Secret has the key `http_proxy` or `https_proxy`. Each counts where
+    `http` or `https` is empty."""
+
+
 class NetworkPolicySettings(Model):
     """The settings of the NetworkPolicy for programs in the `Internet` mode."""
 
@@ -136,7 +144,7 @@ class Monitoring(Model):
 class Values(Settings):
     """The whole of the chart's `values.yaml`."""
 
-    proxy: Proxy = Field(default_factory=Proxy)
+    proxy: ServiceProxy = Field(default_factory=ServiceProxy)
     """The services reach Codabench and its storage through this proxy. Programs use `runs.proxy`."""
     ca_bundle: CaBundle = Field(default_factory=CaBundle)
     """These authorities are trusted besides the system's, for the broker, API, storage and websocket."""

@@ -4,16 +4,10 @@ from dataclasses import asdict
 from typing import Annotated
 
 import typer
-from rich.console import Console
-from rich.text import Text
 
-from codabench_operator.cli import options, printing
-from codabench_operator.client.doctor.checks import check_cluster
+from codabench_operator.cli import findings, options, printing
+from codabench_operator.client.doctor.checks import TRIAL_SECONDS, check_cluster
 from codabench_operator.client.doctor.findings import Verdict
-from codabench_operator.views import escapes
-
-_COLOURS = {Verdict.OK: "green", Verdict.WARN: "yellow", Verdict.FAIL: "bold red", Verdict.SKIP: "dim"}
-_INDENT = 20
 
 
 def main(
@@ -25,21 +19,16 @@ def main(
     ] = None,
     timeout: Annotated[
         int, typer.Option(min=1, metavar="SECONDS", help="How long the trials may take.")
-    ] = 180,
+    ] = TRIAL_SECONDS,
     output: options.OutputFlag = None,
 ) -> None:
-    screen = Console(soft_wrap=True, highlight=False)
-    findings = []
+    found = []
     for finding in check_cluster(kubectl, image, timeout if trial else None):
-        findings.append(finding)
+        found.append(finding)
         if not output:
-            text = finding.message + (f"\nFix: {finding.fix}" if finding.fix else "")
-            line = f"{finding.check} ".ljust(_INDENT - 6) + escapes.hanging(text, _INDENT)
-            screen.print(
-                Text.assemble((f"{finding.verdict:6}", _COLOURS[finding.verdict]), escapes.plain(line))
-            )
+            findings.show(finding)
     if output:
         # `mend` is a released name for the fix, which scripts may read.
-        documents = [asdict(it) | {"verdict": it.verdict.value, "mend": it.fix} for it in findings]
+        documents = [asdict(it) | {"verdict": it.verdict.value, "mend": it.fix} for it in found]
         printing.dump(documents, output)
-    options.exit_unless(all(finding.verdict is not Verdict.FAIL for finding in findings))
+    options.exit_unless(all(finding.verdict is not Verdict.FAIL for finding in found))

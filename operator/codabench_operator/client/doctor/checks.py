@@ -1,13 +1,12 @@
 """The sequence of `doctor` checks, which queries the cluster for them."""
 
-import json
 import time
 from collections.abc import Callable, Iterable, Iterator
 
 from codabench_operator.api import names
 from codabench_operator.api.base import Json
 from codabench_operator.client.archive import ArchiveClient
-from codabench_operator.client.doctor import claims, gpus, site, trials
+from codabench_operator.client.doctor import claims, facts, gpus, site, trials
 from codabench_operator.client.doctor.findings import Finding, Verdict, fail, ok, skip
 from codabench_operator.client.kubectl import Kubectl, is_ready, selector
 from codabench_operator.client.tunnel import Tunnel
@@ -15,12 +14,13 @@ from codabench_operator.config.settings import Settings
 from codabench_operator.errors import CliError, Forbidden
 
 CONNECT_SECONDS = 20  # A bridge that has just started gets this long to try its first connection.
+TRIAL_SECONDS = 180
 
 
 def check_cluster(kubectl: Kubectl, image: str | None, timeout: int | None) -> Iterator[Finding]:
     """Yields each finding as soon as it is made. Without `timeout` there are no trial runs."""
     try:
-        groups = json.loads(kubectl.run("get", "--raw=/apis"))["groups"]
+        groups = facts.api_groups(kubectl)
     except CliError as error:
         yield fail("cluster", str(error), "Choose a cluster that answers, with --context or --kubeconfig.")
         return
@@ -56,7 +56,7 @@ def _check_release(kubectl: Kubectl, image: str | None, timeout: int | None) -> 
     unusable: list[set[str]] = []
     yield from _run_check("claims", lambda: _claims(kubectl, settings, unusable))
     if "bridge" in ready:
-        yield from _run_check("queues", lambda: site.queues(settings, _queue_states(kubectl)))
+        yield from _run_check("queues", lambda: site.queues(settings, queue_states(kubectl)))
     else:
         yield skip("queues", "needs the bridge" if settings.queues else "none is configured")
 
@@ -103,19 +103,8 @@ def _archive(kubectl: Kubectl, settings: Settings, *, reachable: bool) -> Findin
 
 def _nodes(kubectl: Kubectl, settings: Settings) -> Iterator[Finding]:
     nodes = kubectl.items("nodes")
-    yield from gpus.check(settings, nodes, autoscaled=_has_autoscaler(kubectl))
+    yield from gpus.check(settings, nodes, autoscaled=facts.has_autoscaler(kubectl))
     yield from site.architectures(settings, nodes)
-
-
-def _has_autoscaler(kubectl: Kubectl) -> bool:
-    groups = json.loads(kubectl.run("get", "--raw=/apis"))["groups"]
-    if any(group["name"] == "karpenter.sh" for group in groups):
-        return True
-    status = "/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status"
-    try:
-        return bool(kubectl.run("get", f"--raw={status}"))
-    except CliError:
-        return False
 
 
 def _claims(kubectl: Kubectl, settings: Settings, unusable: list[set[str]]) -> Iterator[Finding]:
@@ -135,7 +124,7 @@ def _claims(kubectl: Kubectl, settings: Settings, unusable: list[set[str]]) -> I
         yield finding
 
 
-def _queue_states(kubectl: Kubectl) -> dict[str, Json]:
+def queue_states(kubectl: Kubectl) -> dict[str, Json]:
     with Tunnel(kubectl, "bridge") as bridge:
         deadline = time.monotonic() + CONNECT_SECONDS
         while True:

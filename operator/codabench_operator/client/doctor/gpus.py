@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from codabench_operator.api.base import Json
 from codabench_operator.api.spec import Placement, Resources, Toleration
+from codabench_operator.client.doctor import facts
 from codabench_operator.client.doctor.findings import Finding, fail, ok, warn
-from codabench_operator.client.kubectl import is_ready
 from codabench_operator.config.queues import Queue
 from codabench_operator.config.settings import Settings
 from codabench_operator.quantities import gpu_counts
@@ -23,12 +23,12 @@ class _Request(NamedTuple):
 
 
 def check(settings: Settings, nodes: Sequence[Json], *, autoscaled: bool = False) -> Iterator[Finding]:
-    usable = [node for node in nodes if is_ready(node) and not node["spec"].get("unschedulable")]
+    usable = facts.usable(nodes)
     requests = list(_requests(settings))
     for request in requests:
         yield _judge(request, usable, autoscaled=autoscaled)
     if not requests:
-        total = sum(sum(_offered(node).values()) for node in usable)
+        total = sum(sum(offered(node).values()) for node in usable)
         yield ok("gpus", f"the nodes offer {total or 'none'}, and the chart asks for none")
 
 
@@ -38,15 +38,14 @@ def gpus_of(resources: Resources | None) -> dict[str, int]:
 
 def _judge(request: _Request, nodes: Sequence[Json], *, autoscaled: bool) -> Finding:
     asked = f"{request.value} asks for {request.number} {request.resource}"
-    wanted_labels = (request.placement.node_selector or {}).items()
-    selected = [node for node in nodes if wanted_labels <= node["metadata"].get("labels", {}).items()]
-    large = [node for node in nodes if _offered(node).get(request.resource, 0) >= request.number]
+    selected = facts.selected(nodes, request.placement)
+    large = [node for node in nodes if offered(node).get(request.resource, 0) >= request.number]
     fitting = [node for node in large if node in selected]
     # Managed clusters tolerate a taint that is named after the resource, for a pod that asks for it.
     tolerations = [*(request.placement.tolerations or ())]
     if not request.only_scoring:
         tolerations.append(Toleration(key=request.resource, operator="Exists"))
-    taints = [_untolerated_taint(node, tolerations) for node in fitting]
+    taints = [untolerated_taint(node, tolerations) for node in fitting]
     if not fitting and autoscaled:
         fix = "Nothing, if the autoscaler can add such a node. A trial shows that, with a --timeout of 1200."
         return warn("gpus", f"{asked}, and no such node is up", fix)
@@ -83,11 +82,11 @@ def _requests(settings: Settings) -> Iterator[_Request]:
             )
 
 
-def _offered(node: Json) -> dict[str, int]:
+def offered(node: Json) -> dict[str, int]:
     return gpu_counts(node["status"].get("allocatable") or {})
 
 
-def _untolerated_taint(node: Json, tolerations: Sequence[Toleration]) -> str | None:
+def untolerated_taint(node: Json, tolerations: Sequence[Toleration]) -> str | None:
     for taint in node["spec"].get("taints", []):
         if taint["effect"] != "PreferNoSchedule" and not any(it.tolerates(taint) for it in tolerations):
             return str(taint["key"])

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from codabench_operator.admin_api.history import Space
 from codabench_operator.api.base import Json
 from codabench_operator.api.names import ARCHITECTURE_LABEL
+from codabench_operator.client.doctor import facts
 from codabench_operator.client.doctor.findings import Finding, fail, ok, warn
 from codabench_operator.client.kubectl import Kubectl, is_ready, selector
 from codabench_operator.config.settings import Settings
@@ -21,11 +22,8 @@ def service(kubectl: Kubectl, component: str, pods: Sequence[Json]) -> Finding:
         return fail(component, "has no pod", f"Check that its Deployment has one replica, then: {events}")
     name = pods[0]["metadata"]["name"]
     status = pods[0].get("status", {})
-    waits = [
-        each["state"]["waiting"] for each in status.get("containerStatuses", []) if "waiting" in each["state"]
-    ]
     unmet = [each for each in status.get("conditions", []) if each["status"] == "False"]
-    cause: Json = next(iter(waits + unmet), {})
+    cause: Json = next(iter(facts.container_waits(pods[0]) + unmet), {})
     reason = cause.get("reason", "")
     if "Image" in reason:
         fix = "Set image.repository and image.tag to what the nodes can pull, or add imagePullSecrets."
@@ -123,9 +121,8 @@ def queues(settings: Settings, states: dict[str, Json]) -> Iterator[Finding]:
 
 def architectures(settings: Settings, nodes: Sequence[Json]) -> Iterator[Finding]:
     placement = settings.defaults.placement
-    wanted = (placement.node_selector or {}).items()
-    labels = [node["metadata"].get("labels", {}) for node in nodes]
-    found = sorted({it.get(ARCHITECTURE_LABEL, "unknown") for it in labels if wanted <= it.items()})
+    labels = [node["metadata"].get("labels", {}) for node in facts.selected(nodes, placement)]
+    found = sorted({it.get(ARCHITECTURE_LABEL, "unknown") for it in labels})
     if len(found) > 1 and not placement.affinity:
         yield warn(
             "nodes",

@@ -1,0 +1,1 @@
+"""What `install` reads, chooses and applies."""
