@@ -2,7 +2,7 @@
 
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from codabench_operator.client.install import plan as plans
@@ -207,7 +207,7 @@ texts = st.sampled_from(
 )
 
 
-@seeded
+@settings(seeded, max_examples=60)
 @given(texts, st.lists(st.tuples(keys, values), max_size=6))
 def test_any_changes_read_back_and_keep_the_comments(tmp_path_factory, text, changes):
     (path := tmp_path_factory.getbasetemp() / "values.yaml").write_text(text)

@@ -60,32 +60,25 @@ class ValuesFile:
 
     def set(self, key: Key, value: object, comment: str) -> None:
         """A key that exists keeps its comment."""
-        mapping = tree = self._tree()
-        in_braces = False
-        for name in key[:-1]:
-            if not isinstance(mapping.get(name), CommentedMap) or not mapping[name]:
-                mapping[name] = CommentedMap()
-            elif mapping[name].anchor.value or mapping[name].merge:  # A change must not reach its aliases.
-                mapping[name] = _quoted(mapping[name])
-            in_braces = in_braces or bool(mapping.fa.flow_style())
-            mapping = mapping[name]
-        is_new = key[-1] not in mapping
-        mapping[key[-1]] = _quoted(value)
-        if is_new and comment and not (in_braces or mapping.fa.flow_style()):
-            mapping.yaml_add_eol_comment(comment, key[-1], column=0)
-        self._take(tree, had_keys=bool(yaml.safe_load(self._text)))
+        if isinstance(self.values().get(key), list):
+            self.remove(key)  # The editor would drop the comments after the old list.
+        mappings = self._own_mappings(key)
+        mapping, name = mappings[-1], key[-1]
+        is_new = name not in mapping
+        mapping[name] = _quoted(value)
+        if is_new and comment and not any(it.fa.flow_style() for it in mappings):
+            mapping.yaml_add_eol_comment(comment, name, column=0)
+        self._take(mappings[0])
 
     def remove(self, key: Key) -> None:
         """Also removes the parents that would be left empty, which Helm would read as null."""
-        self.set(key, None, "")  # This parts the key from any aliases.
-        mappings = [tree := self._tree()]
-        for name in key[:-1]:
-            mappings.append(mappings[-1][name])
+        self._take(self._own_mappings(key)[0])
+        mappings = self._own_mappings(key)
         depth = max((index for index, it in enumerate(mappings) if len(it) > 1), default=0)
         mapping, name = mappings[depth], key[depth]
         if mapping.fa.flow_style():
             del mapping[name]
-            self._take(tree, had_keys=True)
+            self._take(mappings[0])
         else:  # The editor would drop the comments after the key too, which are about the next one.
             self._text = _without_entry(self._text, *mapping.lc.key(name))
 
@@ -97,11 +90,22 @@ class ValuesFile:
         tree = _editor().load(self._text)
         return CommentedMap() if tree is None else tree
 
-    def _take(self, tree: CommentedMap, *, had_keys: bool) -> None:
+    def _own_mappings(self, key: Key) -> list[CommentedMap]:
+        """Returns the mappings from the top down to the key's. None is missing, or shared with an alias."""
+        mappings = [self._tree()]
+        for name in key[:-1]:
+            parent = mappings[-1]
+            if not isinstance(parent.get(name), CommentedMap) or not parent[name]:
+                parent[name] = CommentedMap()
+            elif parent[name].anchor.value or parent[name].merge:
+                parent[name] = _quoted(parent[name])
+            mappings.append(parent[name])
+        return mappings
+
+    def _take(self, tree: CommentedMap) -> None:
         """The editor has nowhere to keep the comments of a file without keys, so those are kept here."""
-        comments = [] if had_keys else [it for it in self._text.splitlines() if it.lstrip().startswith("#")]
-        if comments:
-            tree.ca.comment = None
+        lines = [] if yaml.safe_load(self._text) is not None else self._text.splitlines()
+        comments = [line for line in lines if line.lstrip().startswith("#")]
         _editor().dump(tree, stream := io.StringIO())
         self._text = "\n".join([*comments, stream.getvalue()])
 
