@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.specs import spec
 from tests.support.volumes import filled_claim
 
@@ -39,3 +41,13 @@ def test_runs_wait_and_everything_says_why_until_the_site_accepts_it(install):
     opening = {"podSelector": {}, "policyTypes": ["Egress"], "egress": [{"ports": [{"port": 53}]}]}
     release.api.create("networkpolicies", {"metadata": {"name": "allow-dns"}, "spec": opening})
     assert "allow-dns" in release.submit(spec(confidential=True)).failure("NetworkNotIsolated", "Cluster")
+
+
+@pytest.mark.long
+def test_doctor_says_so_on_a_site_that_has_one_turn(install):
+    release = install(
+        {"cache": {"enabled": False}, "timeouts": {"isolation": 1}, "limits": {"maxRunning": 1}}
+    )
+    release.kubectl("delete", "networkpolicies", "--all")
+    findings = json.loads(release.cli("doctor", "-o", "json", check=False).stdout)
+    assert [it["verdict"] for it in findings if it["check"] == "network"] == ["fail"]

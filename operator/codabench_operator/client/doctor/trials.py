@@ -70,8 +70,9 @@ def run(
 ) -> Iterator[Finding]:
     """Runs the trials side by side. Without `with_gpus`, queues that ask for a GPU get none."""
     specs = {
-        "trial": trial_spec(image, settings, input_data=_stored_dataset(kubectl)),
+        # This goes first, since where NetworkPolicy is not enforced, the others never give up their turn.
         "isolated": trial_spec(image, settings, mode=NetworkMode.NONE),
+        "trial": trial_spec(image, settings, input_data=_stored_dataset(kubectl)),
     }
     for name, queue in settings.queues.items():
         resources = queue.ingestion.resources, queue.scoring.resources
