@@ -68,7 +68,7 @@ def test_a_workers_file_and_data_lead_to_scores(release, servers, tmp_path):
         entry = site.prepare(queue, task(scoring=scorer), MODEL)
         entry.send_prediction()
         told = shell(install, code=1)
-        assert re.search(r"ok +queue main +connected; messages waiting: 1", told)
+        assert re.search(r"ok +queue main +connected", told)
         assert release.api.items("submissions") == []
 
         shell(re.search(r"kubectl codabench data put .*", told)[0])

@@ -80,6 +80,12 @@ def test_what_was_set_with_helm_is_copied_to_the_file(host):
     assert "limits.maxRunning stays 9" in host.said
 
 
+def test_what_helm_has_dropped_comes_back_from_the_file(host):
+    values = host.install(NO_LOGS)
+    host.state.values = {("logLevel",): "debug"}
+    assert host.install() == values | {"logLevel": "debug"}
+
+
 def test_a_lost_file_is_made_again_from_the_release(host):
     values = host.install(NO_LOGS)
     host.path.unlink()

@@ -80,8 +80,8 @@ def _keep_release(plan: Plan, state: State) -> None:
             plan.notes.append(f"{key_text(key)} has a password, so it stays in the release alone.")
         else:
             release.add(key, value, "")
-    if state.values is not None:
-        _follow(plan, before, release, "the release")
+    # A key that the release has lost stays in the file, since a careless `helm upgrade` drops them all.
+    _follow(plan, {key: it for key, it in before.items() if key in release.values}, release, "the release")
 
 
 def _move_passwords(plan: Plan) -> None:
