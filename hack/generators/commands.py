@@ -18,6 +18,7 @@ kubectl's own is set up, from kubectl 1.26.
   formula gets a `'` before it.
 - The exit code is 1 for an error, a failed check, or a followed run that failed, was cancelled, was deleted
   or filled no leaderboard column. It is 2 for wrong usage. A run that stops to await approval gives 0.
+- A command stays in the context and namespace where it began, whatever becomes current meanwhile.
 - Ctrl-C leaves the runs going."""
 
 

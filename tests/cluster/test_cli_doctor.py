@@ -20,7 +20,17 @@ def test_the_strictest_site_passes_and_keeps_no_trial(install):
     release = install({"policy": {"confidential": True, "requireApproval": True}})
     found = verdicts(findings(release, code=0))
     assert found.pop("archive") in ("ok", "warn")  # it is on the host's own disk, however full that is
-    passed = ("crd", "controller", "gateway", "workspaces", "gpus", "trial run", "processes", "network")
+    passed = (
+        "crd",
+        "login",
+        "controller",
+        "gateway",
+        "workspaces",
+        "gpus",
+        "trial run",
+        "processes",
+        "network",
+    )
     assert found == {**dict.fromkeys(passed, "ok"), "queues": "skip", "dns": "skip", "cache": "skip"}
     assert all("deletionTimestamp" in each["metadata"] for each in release.api.items("submissions"))
 

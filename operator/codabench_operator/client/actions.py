@@ -1,8 +1,8 @@
 """The changes that a host or a reviewer makes, each through the API server and in the user's own name."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import partial
 
 from codabench_operator.admin_api.control import (
     ERASED,
@@ -18,6 +18,7 @@ from codabench_operator.api.spec import Approval, Cancellation, Review
 from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Submission
 from codabench_operator.client.archive import ArchiveClient
+from codabench_operator.client.identity import in_own_name
 from codabench_operator.client.kubectl import SUBMISSIONS, Kubectl
 from codabench_operator.client.runs import require_live
 from codabench_operator.config.settings import Settings
@@ -65,15 +66,16 @@ class Actions:
     def __init__(self, kubectl: Kubectl) -> None:
         self._kubectl = kubectl
 
-    @cached_property
-    def user(self) -> str:
-        return self._kubectl.user()
-
     def cancel(self, submission: Submission, message: str) -> None:
         check_cancellable(submission)
         if submission.status.phase is not Phase.CANCELLED and not submission.spec.cancelled:
-            cancellation = Cancellation(by=self.user, message=message)
-            self._change(submission, {"cancelled": True, "cancellation": cancellation.dump()})
+            self._change(
+                submission,
+                lambda user: {
+                    "cancelled": True,
+                    "cancellation": Cancellation(by=user, message=message).dump(),
+                },
+            )
         has_destinations = any(submission.stage_spec(stage).destinations_from for stage in Stage)
         if has_destinations and submission.status.stages:
             # A gateway that is not running sends nothing, and sees the cancellation when it starts.
@@ -83,7 +85,7 @@ class Actions:
     def has_decided(self, submission: Submission, verdict: Approval) -> bool:
         """Whether this user has given this verdict already, so that repeating it has nothing to do."""
         review = submission.spec.review
-        return submission.spec.approval is verdict and (not review or review.reviewer == self.user)
+        return submission.spec.approval is verdict and (not review or review.reviewer == self._kubectl.user())
 
     def decide(
         self,
@@ -97,14 +99,13 @@ class Actions:
         check_decidable(submission)
         if message and submission.has_held_files:
             raise CliError(f"{submission.name} has been reported as failed, so no message can follow")
-        review = Review(
-            reviewer=self.user,
-            comment=comment,
-            message=message or None,
-            withhold=sorted(set(withhold)) or None,
+        review = partial(
+            Review, comment=comment, message=message or None, withhold=sorted(set(withhold)) or None
         )
         try:
-            self._change(submission, {"approval": verdict, "review": review.dump()})
+            self._change(
+                submission, lambda user: {"approval": verdict, "review": review(reviewer=user).dump()}
+            )
         except CliError:
             check_decidable(require_live(self._kubectl, submission.name))  # Someone may have been quicker.
             raise
@@ -130,38 +131,40 @@ class Actions:
         everything = self._control_map().get("data", {}) | data
         erasures = sorted((key for key in everything if key.startswith(ERASED)), key=everything.__getitem__)
         changes: dict[str, str | None] = {**data, **dict.fromkeys(erasures[:-MAX_ERASURES])}
-        for key in filter(None, map(OrderKey.parse, data)):
-            changes |= self._signed(key, data[key.text])
         items = list(changes.items())
         for start in range(0, len(items), KEYS_PER_CALL):
-            self._set(dict(items[start : start + KEYS_PER_CALL]))
+            in_own_name(self._kubectl, partial(self._set, dict(items[start : start + KEYS_PER_CALL])))
 
-    def _change(self, submission: Submission, spec: Json) -> None:
-        # The uid makes the patch fail if another Submission has taken the name since.
-        patch = {"metadata": {"uid": submission.metadata.uid}, "spec": spec}
-        self._kubectl.patch(SUBMISSIONS, submission.name, patch)
+    def _change(self, submission: Submission, spec_by: Callable[[str], Json]) -> None:
+        def patch(user: str) -> None:
+            # The uid makes the patch fail if another Submission has taken the name since.
+            change = {"metadata": {"uid": submission.metadata.uid}, "spec": spec_by(user)}
+            self._kubectl.patch(SUBMISSIONS, submission.name, change)
+
+        in_own_name(self._kubectl, patch)
 
     def _order(self, key: OrderKey, message: str) -> Control:
+        def give(user: str) -> Control:
+            order = Order(by=user, time=now().replace(microsecond=0), message=message)
+            return self._set({key.text: order.model_dump_json(by_alias=True)}, user)
+
         release_settings(self._kubectl, key.queue)
-        order = Order(by=self.user, time=now().replace(microsecond=0), message=message)
-        return self._set(self._signed(key, order.model_dump_json(by_alias=True)))
+        return in_own_name(self._kubectl, give)
 
     def _lift(self, *keys: OrderKey) -> Control:
         data = self._control_map().get("data", {})
-        changes: dict[str, str | None] = {}
-        for key in keys:
-            if key.text in data:
-                changes |= self._signed(key, None)
+        changes = dict.fromkeys(key.text for key in keys if key.text in data)
         if not changes:  # An order can outlive its queue, so the name is checked only here.
             release_settings(self._kubectl, keys[0].queue)
-        return self._set(changes)
-
-    def _signed(self, key: OrderKey, value: str | None) -> dict[str, str | None]:
-        return {key.text: value, key.signature_key: signature(self.user, now())}
+            return Control.read(data)
+        return in_own_name(self._kubectl, partial(self._set, changes))
 
     def _control_map(self) -> Json:
         return self._kubectl.release_object("configmaps", "control")
 
-    def _set(self, changes: dict[str, str | None]) -> Control:
+    def _set(self, changes: dict[str, str | None], user: str) -> Control:
+        """Applies the changes, with the user's signature beside each one that gives or lifts an order."""
+        orders = filter(None, map(OrderKey.parse, changes))
+        signed = changes | {key.signature_key: signature(user, now()) for key in orders}
         name = self._control_map()["metadata"]["name"]
-        return Control.read(self._kubectl.patch("configmap", name, {"data": changes}).get("data", {}))
+        return Control.read(self._kubectl.patch("configmap", name, {"data": signed}).get("data", {}))

@@ -4,17 +4,26 @@ import json
 import re
 import shlex
 import subprocess
-import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from codabench_operator.api import names
-from codabench_operator.errors import CliError, Forbidden, NotRunning
+from codabench_operator.client.kubectl_process import running
+from codabench_operator.errors import CliError, NotRunning
 
 SUBMISSIONS = f"{names.PLURAL}.{names.GROUP}"
+
+# A user's kuberc can change any default. These are the ones that would change what a call does or prints.
+_DEFAULTS = {
+    "get": ("--output=", "--show-labels=false", "--all-namespaces=false"),
+    "delete": ("--interactive=false", "--cascade=background", "--dry-run=none"),
+    "exec": ("--tty=false",),
+    **dict.fromkeys(("create", "apply", "patch", "annotate"), ("--dry-run=none",)),
+}
 
 
 def selector(component: str) -> str:
@@ -29,23 +38,49 @@ def is_ready(item: dict[str, Any]) -> bool:
     )
 
 
-@dataclass(frozen=True)
+class _Context(NamedTuple):
+    """The entry of the kubeconfig that a command began with."""
+
+    name: str
+    namespace: str
+    has_login_program: bool
+
+
+@dataclass
 class Kubectl:
-    """A wrapper that runs kubectl with the user's global flags, such as the namespace and the context."""
+    """A wrapper that runs kubectl with the user's global flags. Threads may share it.
+
+    It stays in the context and the namespace that were current when it was made.
+    """
 
     flags: dict[str, str] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self._context: Future[_Context] = ThreadPoolExecutor(1).submit(self._read_context)
+        self._first_call, self._logged_in = threading.Lock(), threading.Event()
+        self._user, self._asking_for_user = "", threading.Lock()
+
     def hint(self, *words: str) -> str:
-        """A kubectl command for the user to paste, aimed at the same cluster and namespace."""
-        return shlex.join(self._argv(words))
+        """A kubectl command for the user to paste, with the flags that they gave."""
+        return shlex.join(_argv(words, self.flags))
+
+    def pinned_flags(self) -> dict[str, str]:
+        """Returns the user's flags, with the context and the namespace spelled out."""
+        with suppress(CliError):  # Inside a pod, kubectl needs no kubeconfig.
+            context = self._context.result()
+            return {"context": context.name, "namespace": context.namespace} | self.flags
+        return self.flags
 
     def run(self, *words: str, document: object = None) -> str:
-        given = None if document is None else json.dumps(document).encode()
-        process = self._start(words, stdin=subprocess.PIPE if given else None, stderr=subprocess.PIPE)
-        output, errors = process.communicate(given)
-        if process.returncode:
-            raise _failure(errors)
-        return output.decode(errors="replace")
+        if self._first_call.acquire(blocking=False):
+            # A call that starts while the context is being read finds the same one, so it need not wait.
+            try:
+                return _output(words, self.pinned_flags() if self._context.done() else self.flags, document)
+            finally:
+                self._logged_in.set()
+        if not self._context.exception() and self._context.result().has_login_program:
+            self._logged_in.wait()  # Otherwise each of the first calls would ask the user to log in.
+        return _output(words, self.pinned_flags(), document)
 
     def get(self, kind: str, name: str) -> dict[str, Any] | None:
         output = self.run("get", f"{kind}/{name}", "--ignore-not-found", "--output=json")
@@ -64,15 +99,24 @@ class Kubectl:
         return dict(json.loads(self.run(*words)))
 
     def namespace(self) -> str:
-        return (
-            self.flags.get("namespace")
-            or self.run("config", "view", "--minify", "--output=jsonpath={..namespace}").strip()
-            or "default"
-        )
+        return self.flags.get("namespace") or self._context.result().namespace
 
-    def user(self) -> str:
-        """Returns the name by which the API server knows the user."""
-        return str(json.loads(self.run("auth", "whoami", "--output=json"))["status"]["userInfo"]["username"])
+    def context_name(self) -> str:
+        """Returns the name of the kubeconfig's context, which is empty if there is none."""
+        return self.pinned_flags().get("context", "")
+
+    def whereabouts(self) -> str:
+        """Returns a phrase such as `namespace codabench of context production`."""
+        context = self.context_name()
+        return f"namespace {self.namespace()}" + (f" of context {context}" if context else "")
+
+    def user(self, *, fresh: bool = False) -> str:
+        """Returns the name by which the API server knew the user when it was last asked."""
+        with self._asking_for_user:
+            if fresh or not self._user:
+                answer = json.loads(self.run("auth", "whoami", "--output=json"))
+                self._user = answer["status"]["userInfo"]["username"]
+            return self._user
 
     def allows(self, requests: list[dict[str, str]]) -> list[bool]:
         """Asks the API server whether the user may make each of these requests in the namespace."""
@@ -88,7 +132,7 @@ class Kubectl:
         found = self.items(kind, f"--selector={selector(component)}")
         if len(found) != 1:
             raise CliError(
-                f"namespace {self.namespace()} has {len(found) or 'no'} releases of codabench-operator with "
+                f"{self.whereabouts()} has {len(found) or 'no'} releases of codabench-operator with "
                 f"a {component} object. Name the release's namespace with -n, or upgrade it."
             )
         return found[0]
@@ -100,7 +144,7 @@ class Kubectl:
         if self.items("pods", "--selector=app.kubernetes.io/name=codabench-operator"):
             raise NotRunning(f"the {component} has no pod. See why: {self.hint('codabench', 'doctor')}")
         raise NotRunning(
-            f"namespace {self.namespace()} has no {component} pod of codabench-operator. "
+            f"{self.whereabouts()} has no {component} pod of codabench-operator. "
             "Name the release's namespace with -n."
         )
 
@@ -112,41 +156,25 @@ class Kubectl:
     @contextmanager
     def stream(self, *words: str) -> Iterator[Iterator[bytes]]:
         """Runs a command until the block ends, and yields its lines. The iterator raises if it fails."""
-        with tempfile.TemporaryFile() as errors:
-            process = self._start(words, stdin=None, stderr=errors)
+        with running(_command(words, self.pinned_flags())) as process:
 
             def lines() -> Iterator[bytes]:
-                assert process.stdout
                 with process.stdout:
                     yield from process.stdout
-                if process.wait() and not errors.closed:
-                    errors.seek(0)
-                    raise _failure(errors.read())
+                process.check()
 
-            try:
-                yield lines()
-            finally:
-                errors.close()
-                process.kill()
-                process.wait()
+            yield lines()
 
     @contextmanager
     def exec(self, pod: str, *command: str) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
         """Yields the input and output of a command in a pod. An EOFError in the block becomes its error."""
-        with tempfile.TemporaryFile() as errors:
-            words = "exec", "--stdin", f"pod/{pod}", "--", *command
-            process = self._start(words, stdin=subprocess.PIPE, stderr=errors)
-            assert process.stdin
-            assert process.stdout
+        words = "exec", "--stdin", f"pod/{pod}", "--", *command
+        with running(_command(words, self.pinned_flags()), stdin=subprocess.PIPE) as process:
+            assert process.popen.stdin
             try:
-                yield process.stdin, process.stdout
+                yield process.popen.stdin, process.stdout
             except EOFError:
-                process.wait()
-                errors.seek(0)
-                raise _failure(errors.read()) from None
-            finally:
-                process.kill()
-                process.wait()
+                raise process.failure() from None
 
     @contextmanager
     def forward(self, component: str, port: int) -> Iterator[str]:
@@ -162,18 +190,29 @@ class Kubectl:
             threading.Thread(target=_discard, args=(lines,), daemon=True).start()
             yield f"http://{address[0].decode()}"
 
-    def _argv(self, words: tuple[str, ...]) -> list[str]:
-        end = words.index("--") if "--" in words else len(words)
-        flags = (f"--{flag}={value}" for flag, value in self.flags.items())
-        return ["kubectl", *words[:end], *flags, *words[end:]]
+    def _read_context(self) -> _Context:
+        config = json.loads(_output(("config", "view", "--minify", "--output=json"), self.flags))
+        (entry,) = config["contexts"]
+        has_login_program = any("exec" in it["user"] for it in config.get("users") or ())
+        return _Context(entry["name"], entry["context"].get("namespace") or "default", has_login_program)
 
-    def _start(
-        self, words: tuple[str, ...], *, stdin: int | None, stderr: int | IO[bytes]
-    ) -> "subprocess.Popen[bytes]":
-        try:
-            return subprocess.Popen(self._argv(words), stdin=stdin, stdout=subprocess.PIPE, stderr=stderr)
-        except FileNotFoundError:
-            raise CliError("kubectl is not on PATH. This plugin reaches the cluster through it.") from None
+
+def _argv(words: Sequence[str], flags: dict[str, str]) -> list[str]:
+    end = words.index("--") if "--" in words else len(words)
+    return ["kubectl", *words[:end], *(f"--{flag}={value}" for flag, value in flags.items()), *words[end:]]
+
+
+def _command(words: Sequence[str], flags: dict[str, str]) -> list[str]:
+    """The defaults come first, so that a caller's own options replace them."""
+    return _argv([words[0], *_DEFAULTS.get(words[0], ()), *words[1:]], flags)
+
+
+def _output(words: Sequence[str], flags: dict[str, str], document: object = None) -> str:
+    content = b"" if document is None else json.dumps(document).encode()
+    with running(_command(words, flags), document=content) as process, process.stdout:
+        output = process.stdout.read()
+        process.check()
+    return output.decode(errors="replace")
 
 
 def _discard(lines: Iterator[bytes]) -> None:
@@ -182,17 +221,3 @@ def _discard(lines: Iterator[bytes]) -> None:
             pass
     except (CliError, ValueError):
         return  # The next request through the tunnel reports that it has closed.
-
-
-def _failure(stderr: bytes) -> CliError:
-    lines = stderr.decode(errors="replace").strip().splitlines()
-    # client-go logs each of its own attempts before kubectl states the error.
-    message = "\n".join(line for line in lines if not re.match(r"[EWI]\d{4} \d\d:", line))
-    if lines and not message:
-        message = lines[-1]
-    if f'doesn\'t have a resource type "{names.PLURAL}"' in message or f'kind "{names.KIND}"' in message:
-        return CliError("this cluster has no Submission CRD. Install the codabench-operator chart first.")
-    if denial := re.search(r"ValidatingAdmissionPolicy .*? denied request: (.*)", message):
-        return Forbidden(denial[1])
-    kind = Forbidden if " is forbidden: User " in message else CliError
-    return kind(message.removeprefix("error: ") or "kubectl failed without a message")

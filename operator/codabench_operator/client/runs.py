@@ -33,7 +33,7 @@ def find_live(kubectl: Kubectl, name: str) -> Submission | None:
 def require_live(kubectl: Kubectl, name: str) -> Submission:
     if submission := find_live(kubectl, name):
         return submission
-    raise CliError(f"namespace {kubectl.namespace()} has no Submission {name}")
+    raise CliError(f"{kubectl.whereabouts()} has no Submission {name}")
 
 
 def find(kubectl: Kubectl, archive: ArchiveClient, name: str, chosen: str | None) -> Run:

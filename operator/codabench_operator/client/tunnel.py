@@ -11,6 +11,7 @@ from typing import Any, Self
 import requests
 
 from codabench_operator.admin_api import access
+from codabench_operator.client.identity import in_own_name
 from codabench_operator.client.kubectl import Kubectl
 from codabench_operator.errors import CliError, Forbidden, NotRunning
 from codabench_operator.protocol import ADMIN_PORT
@@ -26,7 +27,6 @@ class Tunnel:
     def __init__(self, kubectl: Kubectl, component: str, patience: float = RECONNECT_TIMEOUT) -> None:
         self._kubectl, self._component, self._patience = kubectl, component, patience
         self._tokens: dict[access.Right, tuple[str, float]] = {}  # A token comes with the time of its making.
-        self._user: str | None = None
         self._forward = ExitStack()
         self._url: str | None = None
         self._broken_since: float | None = None
@@ -92,8 +92,10 @@ class Tunnel:
     def _make_token(self, right: access.Right) -> str:
         token = secrets.token_urlsafe(32)
         made = time.monotonic()
-        self._user = self._user or self._kubectl.user()
-        self._kubectl.create(access.lease(token, self._user, right), "--validate=false")
+        kubectl = self._kubectl
+        in_own_name(
+            kubectl, lambda user: kubectl.create(access.lease(token, user, right), "--validate=false")
+        )
         self._tokens[right] = token, made
         return token
 

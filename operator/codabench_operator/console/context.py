@@ -23,9 +23,14 @@ class Console:
 
     def __init__(self, site: SiteClient) -> None:
         self.site, self.actions = site, Actions(site.kubectl)
-        self.namespace, self.user = site.kubectl.namespace(), self.actions.user
+        self.place = " / ".join(filter(None, (site.kubectl.context_name(), site.kubectl.namespace())))
+        site.kubectl.user()  # An error page shows the name too, and must not depend on the API server.
         self._rights = rights_of(site.kubectl)
         self._asked = time.monotonic()
+
+    @property
+    def user(self) -> str:
+        return self.site.kubectl.user()
 
     @cached_property
     def log_limit(self) -> int:

@@ -99,6 +99,11 @@ class Site:
     def namespace(self):
         return "lab"
 
+    def context_name(self):
+        return "production"
+
+    whereabouts = Kubectl.whereabouts
+
 
 @pytest.fixture
 def site(tmp_path, monkeypatch):

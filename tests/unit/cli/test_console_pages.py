@@ -35,6 +35,10 @@ def run(site):
     return "/token/runs" + failed.archive_path.removeprefix("submissions")
 
 
+def test_a_page_names_its_context_and_namespace(browse):
+    assert "<b>production / lab</b>" in browse("/token/runs").text
+
+
 @table(
     ("path", "headers", "words"),
     {

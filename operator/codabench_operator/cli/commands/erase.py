@@ -48,7 +48,7 @@ def main(
     with SiteClient(kubectl) as site:
         chosen = _choose(site, wanted, run_id)
         if chosen and not yes:
-            _confirm(chosen)
+            _confirm(chosen, kubectl.whereabouts())
         site.archive.prepare(Right.HOST)  # A user without the right must fail before anything is deleted.
         Actions(kubectl).note_erasures([run.path for run in chosen])
         left = _delete(site, [run for run in chosen if run.live])
@@ -95,7 +95,7 @@ def _choose(site: SiteClient, wanted: list[RunFilter], run_id: str | None) -> li
     return list({run.path: run for run in [*found, *site.copies(found)] if not run.erased}.values())
 
 
-def _confirm(chosen: list[RunSummary]) -> None:
+def _confirm(chosen: list[RunSummary], place: str) -> None:
     rows = [["NAME", "QUEUE", "USER ID", "SUBMISSION ID", "FILE", "SUBMITTED", "PHASE"]]
     for run in chosen:
         about = [run.name, run.queue, run.participant, str(run.codabench_id or ""), run.file_name]
@@ -107,7 +107,9 @@ def _confirm(chosen: list[RunSummary]) -> None:
         )
     if unfinished := sum(run.live and not Phase(run.phase).final for run in chosen):
         terminal.note(f"Of these, {unfinished} have not ended, and would be cancelled.")
-    question = f"Erase the logs, outputs, zips and workspaces of these {len(chosen)} runs for good?"
+    question = (
+        f"Erase the logs, outputs, zips and workspaces of these {len(chosen)} runs in {place} for good?"
+    )
     typer.confirm(question, abort=True, err=True)
 
 

@@ -50,7 +50,7 @@ def main(
     elif output == "csv":
         print_table(rows(page.runs), as_csv=True)
     elif not page.runs:
-        terminal.note(f"No runs found in namespace {kubectl.namespace()}.")
+        terminal.note(f"No runs found in {kubectl.whereabouts()}.")
     elif output == "name":
         terminal.say("\n".join(dict.fromkeys(run.name for run in page.runs)))
     else:

@@ -23,7 +23,7 @@ def main(kubectl: options.Cluster, output: options.ResultsFlag = None) -> None:
         if status.queues:
             print_table(_rows(status, exact=False))
             terminal.say()
-        terminal.say(tables.table(_facts(status)))
+        terminal.say(tables.table([["Release:", f"in {kubectl.whereabouts()}"], *_facts(status)]))
     for problem in status.problems:
         terminal.complain(problem)
     options.exit_unless(not status.problems)

@@ -20,7 +20,10 @@ def main(
 ) -> None:
     def announce(link: str) -> None:
         terminal.say(link)
-        terminal.note("The console is at this link until you press Ctrl-C. The link acts in your name.")
+        terminal.note(
+            f"The console of {kubectl.whereabouts()} is at this link until you press Ctrl-C. "
+            "The link acts in your name."
+        )
         if not no_browser:
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
 

@@ -9,6 +9,7 @@ from codabench_operator.api.base import Json
 from codabench_operator.client.archive import ArchiveClient
 from codabench_operator.client.doctor import claims, gpus, site, trials
 from codabench_operator.client.doctor.findings import Finding, Verdict, fail, ok, skip
+from codabench_operator.client.identity import KEEP_THE_NAME
 from codabench_operator.client.kubectl import Kubectl, is_ready, selector
 from codabench_operator.client.tunnel import Tunnel
 from codabench_operator.config.settings import Settings
@@ -28,6 +29,7 @@ def check_cluster(kubectl: Kubectl, image: str | None, timeout: int | None) -> I
         yield fail("crd", f"{names.API_VERSION} is not served", "Install the chart with crds.install=true.")
         return
     yield ok("crd", f"{names.API_VERSION} is served")
+    yield from _run_check("login", lambda: [_login(kubectl)])
     yield from _run_check("release", lambda: _check_release(kubectl, image, timeout), needed=True)
 
 
@@ -82,6 +84,13 @@ def _run_check(
         yield fail(check, str(error), "Run doctor as a user who may.") if needed else skip(check, str(error))
     except CliError as error:
         yield fail(check, str(error), "Remove the cause that this message names, then run doctor again.")
+
+
+def _login(kubectl: Kubectl) -> Finding:
+    first, second = kubectl.user(), kubectl.user(fresh=True)
+    if first != second:
+        return fail("login", f"your name changes with each call: {first}, then {second}", KEEP_THE_NAME)
+    return ok("login", f"{first}, in {kubectl.whereabouts()}")
 
 
 def _archive(kubectl: Kubectl, settings: Settings, *, reachable: bool) -> Finding:
