@@ -423,6 +423,22 @@ rules:
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
 ---
+# Source: codabench-operator/templates/roles.yaml
+# One may bind only a Role whose rights one has. A namespace's admin has the others above already.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: codabench.codabench.admin
+  labels:
+    app.kubernetes.io/name: codabench-operator
+    app.kubernetes.io/instance: "codabench"
+    app.kubernetes.io/component: admin
+    app.kubernetes.io/version: "0.2.0"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+  - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, create, patch, update, delete, audit, review, submit]}
+
+---
 # Source: codabench-operator/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -527,7 +543,7 @@ metadata:
     app.kubernetes.io/component: host
     app.kubernetes.io/version: "0.2.0"
 rules:
-  - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, create, patch, update, delete]}
+  - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, create, patch, update, delete, audit, review, submit]}
   - {apiGroups: [""], resources: [pods, events], verbs: [get, list]}
   - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
@@ -580,7 +596,7 @@ metadata:
     app.kubernetes.io/component: user
     app.kubernetes.io/version: "0.2.0"
 rules:
-  - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, create, patch, update, delete]}
+  - {apiGroups: [codabench.org], resources: [submissions], verbs: [get, list, watch, create, patch, update, delete, audit, review, submit]}
   - {apiGroups: [""], resources: [pods, events], verbs: [get, list]}
   - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
@@ -601,7 +617,6 @@ rules:
   - {apiGroups: [""], resources: [pods, events], verbs: [get, list]}
   - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
-
 ---
 # Source: codabench-operator/templates/hooks.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -899,7 +914,6 @@ spec:
             - {name: CODABENCH_LOG_LEVEL, value: info}
             - {name: CODABENCH_GATEWAY_SERVICE, value: codabench-gateway}
             - {name: CODABENCH_ARCHIVE_CLAIM, value: "codabench-archive"}
-            - {name: CODABENCH_LINE, value: codabench-line}
             - {name: CODABENCH_CONTROL, value: codabench-control}
             - {name: CODABENCH_POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
           ports:
@@ -947,8 +961,11 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
-      - {apiGroups: [codabench.org], apiVersions: ["*"], resources: [submissions], operations: [CREATE, UPDATE]}
+      - {apiGroups: [codabench.org], apiVersions: ["*"], resources: [submissions], operations: [CREATE, UPDATE], scope: "*"}
   variables:
     - {name: new, expression: "dyn(object.spec)"}
     - {name: old, expression: "oldObject == null ? dyn({}) : dyn(oldObject.spec)"}
@@ -996,12 +1013,16 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: [""]
         apiVersions: [v1]
         resources: [configmaps]
         resourceNames: [codabench-control]
         operations: [CREATE, UPDATE]
+        scope: "*"
   validations:
     - expression: >-
         !has(object.data) || object.data.all(key, !key.startsWith('by.')
@@ -1024,10 +1045,12 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
     objectSelector:
       matchExpressions: [{key: codabench.org/right, operator: Exists}]
     resourceRules:
-      - {apiGroups: [coordination.k8s.io], apiVersions: ["*"], resources: [leases], operations: [CREATE, UPDATE]}
+      - {apiGroups: [coordination.k8s.io], apiVersions: ["*"], resources: [leases], operations: [CREATE, UPDATE], scope: "*"}
   variables:
     - {name: right, expression: "object.metadata.?labels[?'codabench.org/right'].orValue('')"}
     - name: submissions
@@ -1067,8 +1090,11 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
-      - {apiGroups: [codabench.org], apiVersions: ["*"], resources: [submissions], operations: [DELETE]}
+      - {apiGroups: [codabench.org], apiVersions: ["*"], resources: [submissions], operations: [DELETE], scope: "*"}
   validations:
     - expression: >-
         request.options.?propagationPolicy.orValue('') != 'Foreground'
@@ -1090,6 +1116,8 @@ spec:
   policyName: codabench.codabench.submissions
   validationActions: [Deny]
   matchResources:
+    matchPolicy: Equivalent
+    objectSelector: {}
     namespaceSelector:
       matchLabels: {kubernetes.io/metadata.name: "codabench"}
 ---
@@ -1107,6 +1135,8 @@ spec:
   policyName: codabench.codabench.signatures
   validationActions: [Deny]
   matchResources:
+    matchPolicy: Equivalent
+    objectSelector: {}
     namespaceSelector:
       matchLabels: {kubernetes.io/metadata.name: "codabench"}
 ---
@@ -1124,6 +1154,8 @@ spec:
   policyName: codabench.codabench.access
   validationActions: [Deny]
   matchResources:
+    matchPolicy: Equivalent
+    objectSelector: {}
     namespaceSelector:
       matchLabels: {kubernetes.io/metadata.name: "codabench"}
 ---
@@ -1141,5 +1173,7 @@ spec:
   policyName: codabench.codabench.deletions
   validationActions: [Deny]
   matchResources:
+    matchPolicy: Equivalent
+    objectSelector: {}
     namespaceSelector:
       matchLabels: {kubernetes.io/metadata.name: "codabench"}

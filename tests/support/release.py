@@ -109,6 +109,7 @@ class Release:
         name = f"{self.name}.{self.namespace}"
         cluster_wide = (
             f"clusterrole/{name}",
+            f"clusterrole/{name}.admin",
             f"clusterrolebinding/{name}",
             f"pv/{name}.cache",
             f"priorityclass/{name}.1000000",

@@ -1,6 +1,7 @@
 """What the chart renders, including with each platform's values from the manual."""
 
 import re
+from itertools import product
 
 import pytest
 import yaml
@@ -135,3 +136,22 @@ def test_no_account_of_the_charts_can_approve():
     ]
     assert len(verbs) == 4
     assert all("submit" in it and not it & {"update", "review"} for it in verbs)
+
+
+def test_the_manual_lists_every_kind_of_cluster_wide_object():
+    found = filter(None, yaml.load_all(rendered(QUEUE), yaml.CSafeLoader))
+    kinds = {it["kind"] for it in found if "namespace" not in it["metadata"]}
+    section = (ROOT / "docs/run/install.md").read_text().partition("## Cluster-wide objects")[2]
+    assert kinds == set(re.findall(r"`([A-Z]\w+)`", section.partition("\n## ")[0]))
+
+
+def test_a_host_has_every_right_that_the_other_roles_give():
+    rights = {
+        it["metadata"]["name"]: {
+            right for rule in it["rules"] for right in product(rule["resources"], rule["verbs"])
+        }
+        for it in objects()
+        if it["kind"] == "Role"
+    }
+    for role in ("auditor", "viewer", "reviewer", "submitter", "user"):
+        assert rights[f"codabench-{role}"] <= rights["codabench-host"]

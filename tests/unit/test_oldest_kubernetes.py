@@ -1,6 +1,7 @@
 """The CRD and the admission policies on the oldest API server that the chart accepts, with no cluster."""
 
 import json
+import re
 import secrets
 import subprocess
 from contextlib import ExitStack
@@ -119,11 +120,36 @@ def test_a_forbidden_change_is_refused(patch, change, words):
         patch("hello", f"--patch={json.dumps({'spec': change})}")
 
 
-def test_the_admission_policy_keeps_a_reviewer_to_reviews(kubectl, patch, tmp_path):
+@pytest.fixture(scope="module")
+def policies(kubectl):
+    """Applies the chart's admission policies and Roles, and returns them as they were rendered."""
     templates = (f"--show-only=templates/{name}.yaml" for name in ("admission", "roles"))
     rendered = run(tools.require("client") / "helm", "template", "codabench", CHART, "-n=default", *templates)
-    (manifest := tmp_path / "policies.yaml").write_text(rendered)
-    kubectl("apply", "-f", manifest)
+    kubectl("apply", "-f-", stdin=rendered)
+    return list(filter(None, yaml.safe_load_all(rendered)))
+
+
+def test_the_server_adds_no_default_that_argo_cd_would_take_for_a_change(kubectl, policies):
+    admission = [it for it in policies if it["kind"].startswith("ValidatingAdmissionPolicy")]
+    assert admission
+    for sent in admission:
+        stored = json.loads(kubectl("get", sent["kind"], sent["metadata"]["name"], "--output=json"))
+        assert stored["spec"] == sent["spec"]
+
+
+def test_the_manuals_command_upgrades_a_crd_that_helm_installed(kubectl):
+    older = (ROOT / "manifests/crd.yaml").read_text().replace("Scores", "Marks")
+    kubectl("apply", "--server-side", "--force-conflicts", "--field-manager=helm", "-f-", stdin=older)
+    (command,) = re.findall(
+        r"^kubectl (.*) manifests/crd.yaml$", (ROOT / "docs/run/install.md").read_text(), re.M
+    )
+
+    kubectl(*command.split(), ROOT / "manifests/crd.yaml")
+
+    assert "Marks" not in kubectl("get", "crd/submissions.codabench.org", "--output=json")
+
+
+def test_the_admission_policy_keeps_a_reviewer_to_reviews(kubectl, patch, policies):
     kubectl("create", "rolebinding", "reviewer", "--role=codabench-reviewer", "--user=reviewer")
     waiting = {"status": {"phase": "AwaitingApproval"}}
     patch("hello", "--subresource=status", f"--patch={json.dumps(waiting)}")

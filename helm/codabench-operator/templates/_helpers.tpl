@@ -144,9 +144,7 @@ securityContext:
 {{/* The data of the bridge's Secret. */}}
 {{- define "codabench.bridgeSecret" -}}
 {{- range $name, $queue := .Values.queues }}
-{{- if eq (empty $queue.brokerUrl) (empty $queue.brokerUrlFrom) }}
-{{- fail (printf "queues.%s needs exactly one of brokerUrl and brokerUrlFrom" $name) }}
-{{- else if $queue.brokerUrl }}
+{{- if $queue.brokerUrl }}
 broker-{{ $name }}: {{ b64enc $queue.brokerUrl | quote }}
 {{- end }}
 {{- end }}

@@ -1,16 +1,28 @@
-{{- $name := include "codabench.clusterName" . }}
-# Ties recorded names to the request's user, and keeps reviewers and submitters to their own fields.
+{{/*
+The start of a policy, up to its object selector. Takes (list ROOT NAME). This file spells out what the API server would
+fill in, since Argo CD takes that for a change.
+*/}}
+{{- define "codabench.admissionPolicy" -}}
+{{- $root := first . -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: {{ $name }}.submissions
+  name: {{ include "codabench.clusterName" $root }}.{{ index . 1 }}
   labels:
-    {{- include "codabench.labels" (list . "admission") | nindent 4 }}
+    {{- include "codabench.labels" (list $root "admission") | nindent 4 }}
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+{{- end }}
+
+{{- $name := include "codabench.clusterName" . }}
+# Ties recorded names to the request's user, and keeps reviewers and submitters to their own fields.
+{{ include "codabench.admissionPolicy" (list . "submissions") }}
+    objectSelector: {}
     resourceRules:
-      - {apiGroups: [codabench.org], apiVersions: ["*"], resources: [submissions], operations: [CREATE, UPDATE]}
+      - {apiGroups: [codabench.org], apiVersions: ["*"], resources: [submissions], operations: [CREATE, UPDATE], scope: "*"}
   variables:
     - {name: new, expression: "dyn(object.spec)"}
     - {name: old, expression: "oldObject == null ? dyn({}) : dyn(oldObject.spec)"}
@@ -50,21 +62,15 @@ spec:
       reason: Forbidden
 ---
 # The audit log takes the name of whoever pauses or blocks from the signature, which follows a time and a space.
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata:
-  name: {{ $name }}.signatures
-  labels:
-    {{- include "codabench.labels" (list . "admission") | nindent 4 }}
-spec:
-  failurePolicy: Fail
-  matchConstraints:
+{{ include "codabench.admissionPolicy" (list . "signatures") }}
+    objectSelector: {}
     resourceRules:
       - apiGroups: [""]
         apiVersions: [v1]
         resources: [configmaps]
         resourceNames: [{{ include "codabench.fullname" . }}-control]
         operations: [CREATE, UPDATE]
+        scope: "*"
   validations:
     - expression: >-
         !has(object.data) || object.data.all(key, !key.startsWith('by.')
@@ -74,19 +80,11 @@ spec:
       reason: Forbidden
 ---
 # A port-forward carries no identity, so the services take the plugin's user and rights from such a Lease.
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata:
-  name: {{ $name }}.access
-  labels:
-    {{- include "codabench.labels" (list . "admission") | nindent 4 }}
-spec:
-  failurePolicy: Fail
-  matchConstraints:
+{{ include "codabench.admissionPolicy" (list . "access") }}
     objectSelector:
       matchExpressions: [{key: codabench.org/right, operator: Exists}]
     resourceRules:
-      - {apiGroups: [coordination.k8s.io], apiVersions: ["*"], resources: [leases], operations: [CREATE, UPDATE]}
+      - {apiGroups: [coordination.k8s.io], apiVersions: ["*"], resources: [leases], operations: [CREATE, UPDATE], scope: "*"}
   variables:
     - {name: right, expression: "object.metadata.?labels[?'codabench.org/right'].orValue('')"}
     - name: submissions
@@ -113,17 +111,10 @@ spec:
       reason: Forbidden
 ---
 # Deleting in the foreground would first remove the Secret that the report to Codabench needs.
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata:
-  name: {{ $name }}.deletions
-  labels:
-    {{- include "codabench.labels" (list . "admission") | nindent 4 }}
-spec:
-  failurePolicy: Fail
-  matchConstraints:
+{{ include "codabench.admissionPolicy" (list . "deletions") }}
+    objectSelector: {}
     resourceRules:
-      - {apiGroups: [codabench.org], apiVersions: ["*"], resources: [submissions], operations: [DELETE]}
+      - {apiGroups: [codabench.org], apiVersions: ["*"], resources: [submissions], operations: [DELETE], scope: "*"}
   validations:
     - expression: >-
         request.options.?propagationPolicy.orValue('') != 'Foreground'
@@ -142,6 +133,8 @@ spec:
   policyName: {{ $name }}.{{ . }}
   validationActions: [Deny]
   matchResources:
+    matchPolicy: Equivalent
+    objectSelector: {}
     namespaceSelector:
       matchLabels: {kubernetes.io/metadata.name: {{ $.Release.Namespace | quote }}}
 {{- end }}

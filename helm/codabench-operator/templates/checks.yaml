@@ -1,4 +1,7 @@
 {{- /* The mistakes in the values that their schema cannot see. This file makes no object. */}}
+{{- if and .Values.caBundle.pem .Values.caBundle.configMapName }}
+{{- fail "set only one of caBundle.pem and caBundle.configMapName" }}
+{{- end }}
 {{- $datasets := .Values.datasets | default dict }}
 {{- range $name, $dataset := $datasets }}
 {{- if not (or $dataset.input $dataset.reference) }}
@@ -13,6 +16,9 @@
 {{- end }}
 {{- end }}
 {{- range $name, $queue := .Values.queues }}
+{{- if eq (empty $queue.brokerUrl) (empty $queue.brokerUrlFrom) }}
+{{- fail (printf "queues.%s needs exactly one of brokerUrl and brokerUrlFrom" $name) }}
+{{- end }}
 {{- if or (dig "ingestion" "inputData" "" $queue) (dig "scoring" "referenceData" "" $queue) }}
 {{- fail (printf "queues.%[1]s: ingestion.inputData and scoring.referenceData are gone, since they gave every task and phase the same data. Move the two claims to datasets.NAME.input and datasets.NAME.reference, set queues.%[1]s.datasets: [NAME], and put NAME in a file site-dataset.txt at the top of each task's input data and reference data. With --reset-then-reuse-values, also set the two old keys to null. CHANGELOG.md has the steps." $name) }}
 {{- end }}

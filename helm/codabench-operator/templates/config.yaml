@@ -15,9 +15,6 @@ apiVersion: v1
 kind: ConfigMap
 metadata:
   {{- include "codabench.metadata" (list . "control") | nindent 2 }}
-{{- if and .Values.caBundle.pem .Values.caBundle.configMapName }}
-{{- fail "set only one of caBundle.pem and caBundle.configMapName" }}
-{{- end }}
 {{- if .Values.queues }}
 ---
 # The controller writes here who is next in line, for the bridge to tell the participants.

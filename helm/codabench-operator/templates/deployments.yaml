@@ -33,9 +33,9 @@ spec:
             {{- if ne $component "bridge" }}
             - {name: CODABENCH_GATEWAY_SERVICE, value: {{ $name }}-gateway}
             - {name: CODABENCH_ARCHIVE_CLAIM, value: {{ include "codabench.archiveClaim" $ | quote }}}
-            - {name: CODABENCH_LINE, value: {{ $name }}-line}
             {{- end }}
             {{- if eq $component "controller" }}
+            - {name: CODABENCH_LINE, value: {{ $name }}-line}
             - {name: CODABENCH_CACHE_CLAIM, value: {{ $name }}-cache}
             - {name: CODABENCH_RUN_SERVICE_ACCOUNT, value: {{ $name }}-run}
             {{- else if eq $component "gateway" }}

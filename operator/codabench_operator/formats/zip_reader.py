@@ -128,6 +128,11 @@ def contents(archive: ZipFile, entry: Entry) -> Iterator[bytes]:
         with archive.open(entry.info) as stream:
             while piece := stream.read(step):
                 yield piece
+    except ModuleNotFoundError:  # From Python 3.15 on, the plugin is installed without it.
+        problem = (
+            "uses Deflate64, which needs the Python package inflate64. Or unzip it, and give the folder."
+        )
+        raise BadArchive(problem, entry.name) from None
     except (*_DAMAGE, OSError) as error:
         # bzip2 reports damage as an OSError with no errno.
         if isinstance(error, OSError) and error.errno:

@@ -49,6 +49,7 @@ def findings(bundle, text=None):
     [
         STARTER,
         LEGACY,
+        STARTER.replace("limit: 60", "limit: 60\n    max_submissions_scope: organization") + "tags: [1, 2]\n",
         STARTER + COLUMN % "computation: avg_rank, computation_indexes: '01'",
         STARTER + COLUMN % "computation: null, computation_indexes: null",
         STARTER.replace("input_data/", samples.KEY),
@@ -56,7 +57,7 @@ def findings(bundle, text=None):
             "leaderboards:", SECOND_PHASE % "'2030-01-01 11:00'"
         ),
     ],
-    ids=["starter", "legacy", "average-rank", "not-computed", "dataset-key", "quoted-times"],
+    ids=["starter", "legacy", "newer-keys", "average-rank", "not-computed", "dataset-key", "quoted-times"],
 )
 def test_what_codabench_accepts_has_no_finding(bundle, text):
     assert findings(bundle, text) == {}
@@ -73,6 +74,13 @@ def test_what_codabench_accepts_has_no_finding(bundle, text):
         ("3.11-slim", "3.11 slim", "docker_image", "cannot be a run's image"),
         ("version: 2", "version: 2\ncontact_email: a@b.org, c@d.org", "contact_email", "one email"),
         ("version: 2", "version: 2\nfact_sheet: {team: {key: team}}", "fact_sheet.team", "exactly the keys"),
+        ("version: 2", "version: 2\ntags: medicine", "tags", "must be a list"),
+        (
+            "limit: 60",
+            "limit: 60\n    max_submissions_scope: team",
+            "phases[0].max_submissions_scope",
+            "one of",
+        ),
         ("    name: Deliveries\n", "", "tasks[0].name", "is missing"),
         ("input_data/", "", "tasks[0].input_data", "is empty"),
         ("input_data/", "input_data.zip", "tasks[0].input_data", "only the folder 'input_data'"),

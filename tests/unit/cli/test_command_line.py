@@ -5,9 +5,11 @@ import os
 import subprocess
 import sys
 import sysconfig
+import tomllib
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from codabench_operator.cli import completion
 from devcluster import tools
@@ -99,3 +101,16 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
     result = run(client / "kubectl", "codabench", "submit", *inputs, "--dry-run", "-o", "json", **options)
     assert [item["kind"] for item in json.loads(result.stdout)["items"]] == ["Submission", "Submission"]
     assert run(client / "kubectl", "__complete", "codabench", "doc", **options).stdout.startswith("doctor\t")
+
+
+def test_a_plain_install_on_python_3_15_leaves_out_the_package_that_has_no_wheel_for_it():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+
+    def installed(requirements, version):
+        parsed = map(Requirement, requirements)
+        return {it.name for it in parsed if not it.marker or it.marker.evaluate({"python_version": version})}
+
+    assert installed(project["dependencies"], "3.14") - installed(project["dependencies"], "3.15") == {
+        "inflate64"
+    }
+    assert "inflate64" in installed(project["optional-dependencies"]["services"], "3.15")

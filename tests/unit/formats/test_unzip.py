@@ -4,6 +4,7 @@ import os
 import random
 import resource
 import struct
+import sys
 import tarfile
 import zipfile
 import zlib
@@ -284,3 +285,9 @@ def test_an_archive_may_go_round_more_folders_than_stay_open(tmp_path, monkeypat
     files = {f"{number % 3}/a/b/{number % 2}/{number}": b"%d" % number for number in range(20)}
     unpacked(tmp_path, files)
     assert listing(tmp_path / "out") == files
+
+
+def test_deflate64_without_its_package_says_what_to_do(tmp_path, monkeypatch):
+    data = compressed(b"text", 9)
+    monkeypatch.setitem(sys.modules, "inflate64", None)
+    assert "needs the Python package inflate64" in refused(tmp_path, data).message

@@ -54,6 +54,8 @@ def _settings(document: Section) -> None:
     fields.flags(document, *_NEWER_FLAGS)
     fields.text(document, "docker_image", 128, required="docker_image" in document.values)
     fields.text(document, "reward", 256, required=False)
+    if not isinstance(document.values.get("tags"), list | None):
+        document.report("tags", "must be a list, with `- ` before each item")
     fields.choice(document, "competition_type", ("competition", "benchmark"))
     email = fields.text(document, "contact_email", 256, required=False)
     if email and not re.fullmatch(r"[^@\s,]+@(localhost|([^@\s,.]+\.)+[^@\s,.]{2,})", email):
@@ -83,6 +85,7 @@ def _phases(phases: list[Section], found: Competition) -> None:
     previous_end: datetime | None = None
     for phase in phases:
         fields.text(phase, "name", 256)
+        fields.choice(phase, "max_submissions_scope", ("participant", "organization"))
         exact_indexes(phase, found)
         if not phase.values.get("tasks"):
             phase.report("tasks", "is empty, so the phase can score nothing")
