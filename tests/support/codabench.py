@@ -117,11 +117,14 @@ class Entry:
 
     def __init__(self, site: Site, queue: PrivateQueue, task: Task, files: Bundle, row: dict[str, Any]):
         self.site, self.queue, self.task, self.files = site, queue, task, files
-        self.row = Row(**{"queue_scoring": self.send_scoring, "knows_review": task.dialect == "newer", **row})
-        self.folder = f"submission/{self.row.secret.int % 10**12}/"
+        self.row = Row(**{"queue_scoring": self.send_scoring, "newer": task.dialect == "newer", **row})
         self.task_id: str | None = None
         self._placeholders: set[str] = set()
         site.api.rows[self.row.id] = self.row
+
+    @property
+    def folder(self) -> str:
+        return f"submission/{self.row.secret.int % 10**12}/"
 
     def send_prediction(self, **changes: object) -> None:
         self.task_id = self.queue.send(self.run_args(scoring=False) | changes)
@@ -133,6 +136,12 @@ class Entry:
         """In Codabench's order: the revoke, and then the status."""
         self.queue.revoke("None" if task_id_lost else str(self.task_id))
         self.row.status = "Cancelled"
+
+    def re_run(self) -> None:
+        """As a newer server does: the row keeps its id, and gets a new secret and new files."""
+        self.row.reset()
+        self._placeholders.clear()
+        self.send_prediction()
 
     def soft_delete(self) -> None:
         """As a participant's delete button does. Give it files of its own, since its zip goes."""

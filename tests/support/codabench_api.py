@@ -1,11 +1,11 @@
-"""A stand-in for Codabench's API and websocket, with the quirks of a v1.25 server and faults to order."""
+"""A stand-in for Codabench's API and websocket, with faults to order: v1.25, or v1.38 for a `newer` row."""
 
 import asyncio
 import json
 import math
 import threading
 import uuid
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from urllib.parse import parse_qsl
@@ -25,7 +25,7 @@ class Fault(Enum):
     LOST_REPLY = auto()  # the connection drops after the effect
     HELD_REPLY = auto()  # the effect, and then silence for as long as the client waits
     LOST_WRITE = auto()  # a good reply, but a concurrent save puts the old status back
-    HALF_STORED = auto()  # 500 after the first score
+    HALF_STORED = auto()  # 500 after the first score, which a newer server takes back
     THROTTLED = auto()  # 429 with Retry-After, and no effect
 
 
@@ -37,8 +37,12 @@ class Row:
     participant: int
     queue_scoring: Callable[[], object]
     columns: tuple[str, ...] = ("accuracy",)
+    hidden_columns: tuple[str, ...] = ()
+    """These of the columns are left out of every reply."""
     phase: int = 1
-    knows_review: bool = False
+    newer: bool = False
+    tasks: list["Row"] = field(default_factory=list, repr=False, compare=False)
+    """In a phase with several tasks, these are the rows of the same entry, this one included."""
     secret: uuid.UUID = field(default_factory=uuid.uuid4)
 
     status: str = "Submitted"
@@ -48,6 +52,7 @@ class Row:
     scores: list[tuple[str, float]] = field(default_factory=list)
     appended: list[tuple[str, str]] = field(default_factory=list)
     """Each text that a status call had the server add to a log, with that log's name."""
+    on_leaderboard: bool = False
     deleted: bool = False
     soft_deleted: bool = False
     """A participant deleted it. The row stays and takes writes, but every reply about it is a 500."""
@@ -58,6 +63,8 @@ class Row:
     """Answer 503 for this submission."""
     deaf: bool = False
     """Refuse its websocket."""
+    before_saving: Callable[[str], Awaitable[object]] | None = None
+    """A PATCH awaits this with its kind, after it has loaded the row and before it saves all of it."""
 
     received: list[Received] = field(default_factory=list)
     history: list[str] = field(default_factory=list)
@@ -77,6 +84,11 @@ class Row:
 
     def requests(self, kind: str) -> int:
         return sum(each.what == kind for each in self.received)
+
+    def reset(self) -> None:
+        """What a newer server does for a re-run."""
+        self.secret, self.status, self.details = uuid.uuid4(), "Submitted", None
+        self.scores, self.hostnames, self.on_leaderboard = [], {}, False
 
 
 def _explains_wait(frame: dict[str, str]) -> bool:
@@ -135,6 +147,10 @@ class Api(Server):
         fault = row.faults[kind].pop(0) if row.faults.get(kind) else None
         if fault is Fault.THROTTLED:
             return web.json_response({"detail": "Slow down."}, status=429, headers={"Retry-After": "1"})
+        if row.before_saving and kind != "scores":
+            loaded = row.on_leaderboard
+            await row.before_saving(kind)
+            row.on_leaderboard = loaded
         before = row.status
         reply = _server_error() if fault in (Fault.ERROR, Fault.LOST_REQUEST) else effect(row, fault)
         if fault is Fault.LOST_WRITE:
@@ -179,7 +195,7 @@ def _update(row: Row, fields: dict[str, str]) -> web.Response:
             return _server_error()
         log = "scoring_stderr" if is_scoring else "prediction_ingestion_stderr"
         row.appended.append((log, fields["error_message"]))
-    known = (*STATUSES, IN_REVIEW) if row.knows_review else STATUSES
+    known = (*STATUSES, IN_REVIEW) if row.newer else STATUSES
     if fields.get("status", "Running") not in known or "\0" in details or len(fields.get("md5", "")) > 32:
         return web.json_response({"status": ["Invalid."]}, status=400)
     if "status" in fields:
@@ -187,22 +203,31 @@ def _update(row: Row, fields: dict[str, str]) -> web.Response:
     row.status = fields.get("status", row.status)
     row.details = fields.get("status_details", row.details)
     row.md5 = fields.get("md5", row.md5)
-    scores = [{"column_key": key, "score": f"{value:.10f}"} for key, value in row.scores]
+    shown = [(key, value) for key, value in row.scores if key not in row.hidden_columns]
+    scores = [{"column_key": key, "score": f"{value:.10f}"} for key, value in shown]
     state = {"status": row.status, "status_details": row.details, "md5": row.md5, "scores": scores}
     return web.json_response({"id": row.id, "phase": row.phase, **state})
 
 
 def _store(row: Row, scores: dict[str, object], fault: Fault | None) -> web.Response:
-    """There is no transaction, and a key that is posted twice is stored twice."""
+    """An older server has no transaction, and stores a key twice if it is posted twice."""
     if any(isinstance(value, float) and not math.isfinite(value) for value in scores.values()):
         return web.json_response({"detail": "That is not JSON."}, status=400)
+    if row.newer and row.scores:
+        return web.json_response({"detail": "It has its scores already."}, status=409)
     row.history.append("scores")
     for key, value in scores.items():
         if key in row.columns:
-            if not isinstance(value, int | float) or abs(value) >= 1e10:
+            is_storable = isinstance(value, int | float) and abs(value) < 1e10
+            row.scores += [(key, value)] if is_storable else []
+            if not is_storable or fault is Fault.HALF_STORED:
+                row.scores = [] if row.newer else row.scores
                 return _server_error()
-            row.scores.append((key, value))
-            if fault is Fault.HALF_STORED:
-                return _server_error()
-    # The rule that picks a participant's best submission finds none that is finished.
-    return web.Response() if row.status == "Finished" else _server_error()
+    if not row.newer and row.status != "Finished":
+        return _server_error()  # The rule that picks a participant's best submission finds none.
+    # The last scores of an entry put the rows of all its tasks on the leaderboard.
+    tasks = row.tasks or [row]
+    if all(it.scores or it.status == "Failed" for it in tasks):
+        for it in tasks:
+            it.on_leaderboard = True
+    return web.Response()

@@ -68,7 +68,7 @@ class Declined(CallFailed):
 
 
 def form(address: Address, **fields: str) -> bytes:
-    """Builds a PATCH body. One without fields changes nothing, and is the only way to read a submission."""
+    """Builds a PATCH body. One without fields is the only way to read a submission, and saves it too."""
     return urlencode({**fields, "secret": address.secret}).encode()
 
 
@@ -148,11 +148,13 @@ class Codabench:
                 pace.suspect(address.id, asked)
         raise _failure(status)
 
-    async def post_scores(self, address: Address, body: bytes) -> None:
+    async def post_scores(self, address: Address, body: bytes) -> bool:
+        """Returns whether the server had scores already. Only a newer one says so, and then takes no more."""
         url = f"{address.api}/upload_submission_scores/{address.id}/"
         status, _ = await self._call(address, "POST", url, "application/json", body)
-        if status not in (200, 201, 204, 409):  # 409 is a newer server's "already stored"
+        if status not in (200, 201, 204, 409):
             raise _failure(status)
+        return status == 409
 
     async def live_view(self, address: Address, participant: str) -> LiveView:
         url = URL(address.api).with_path(f"/submission_input/{participant}/{address.id}/{address.secret}/")

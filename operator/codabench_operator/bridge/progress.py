@@ -29,6 +29,8 @@ class ScoresState(StrEnum):
 
     UNSENT = "Unsent"
     ACCEPTED = "Accepted"
+    STORED = "Stored"  # Codabench has said that it has scores, which a reply may hide.
+    UNMATCHED = "Unmatched"  # Codabench accepted them, and has shown that it stored none.
     REFUSED = "Refused"
 
 

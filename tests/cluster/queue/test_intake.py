@@ -177,3 +177,14 @@ def test_it_appears_in_both_worker_panels(lab, servers):
     assert eventually(lambda: servers.broker.manage("GET", mailbox).get("consumers")) == 1
     expected = {"connected": True, "error": None, "messages": 0, "consumers": 1, "takes_entries": True}
     assert lab.health()["reviewed"] == expected
+
+
+def test_a_re_run_that_keeps_its_id_is_a_new_submission(lab):
+    entry = lab.submit(task(ingestion=None, dialect="newer"), RESULT)
+    entry.wait_until_over()
+
+    entry.re_run()
+
+    assert entry.wait_until_over().scores == [("accuracy", 1)]
+    assert len(lab.names(entry)) == 2
+    assert entry.row.history.count("scores") == 2

@@ -67,9 +67,7 @@ def entries(lab):
         taken=lab.submit(task(ingestion=None), RESULT, queue_scoring=lambda: None),
         flagged=lab.submit(task(scoring=self_approval, dialect="newer", human_in_the_loop=True)),
         rejected=lab.submit(queue="reviewed"),
-        probed=lab.submit(
-            task(ingestion=None, dialect="newer"), RESULT, queue="reviewed", knows_review=False
-        ),
+        probed=lab.submit(task(ingestion=None, dialect="newer"), RESULT, queue="reviewed", newer=False),
     )
 
 
@@ -96,16 +94,20 @@ def test_a_scoring_message_that_another_worker_took_frees_the_volume(lab, entrie
     assert entry.wait_until_over().scores == [("accuracy", 1)]
 
 
-def test_withheld_predictions_on_a_shared_queue_bring_a_warning(lab):
+def test_withheld_predictions_on_a_shared_queue_bring_a_warning_and_the_bridge_is_served_first(lab):
     with lab.queues["shared"].connection() as connection:
-        standby = Queue(QUEUE.name, no_declare=True, consumer_arguments={"x-priority": -1})
-        connection.Consumer([standby], on_message=print).consume()
+        other = Queue(
+            QUEUE.name,
+            no_declare=True,
+        )
+        connection.Consumer([other], on_message=print).consume()
         eventually(
             lambda: lab.release.api.items("events", fields="reason=QueueShared,involvedObject.kind=Pod")
         )
-        run = lab.run(lab.submit(task(ingestion=None), RESULT, queue="shared"))
+        entry = lab.submit(task(ingestion=None), RESULT, queue="shared")
 
-        eventually(lambda: "QueueShared" in [event["reason"] for event in run.events()])
+        lab.scored(entry)
+        assert "QueueShared" in [event["reason"] for event in lab.run(entry).events()]
         assert lab.health()["shared"]["consumers"] == 2
 
 

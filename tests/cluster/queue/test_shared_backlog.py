@@ -16,7 +16,9 @@ ENDLESS = task(ingestion=program("import threading; threading.Event().wait()"))
 
 @pytest.fixture(scope="module")
 def lab(servers, open_lab):
-    with servers.site() as site, open_lab(site, QUEUES) as lab:
+    url = servers.broker.new_queue().url(servers.cluster.host_address)
+    twins = {"polling": {"brokerUrl": url, "shareBacklog": True}, "consuming": {"brokerUrl": url}}
+    with servers.site() as site, open_lab(site, QUEUES | twins) as lab:
         yield lab
 
 
@@ -27,6 +29,13 @@ def pile_up(lab, queue):
     for entry in pile:
         entry.queue.send(arguments | {"id": entry.row.id, "secret": entry.row.secret})
     return pile
+
+
+def test_a_bridge_that_polls_counts_as_a_worker_for_another(lab):
+    def counts():
+        return {name: queue["consumers"] for name, queue in lab.health().items()}
+
+    eventually(lambda: counts() == {"capped": 1, "narrow": 1, "polling": 2, "consuming": 2}, counts)
 
 
 def test_an_entry_behind_a_capped_pile_is_taken_and_the_pile_stays_on_the_broker(lab):

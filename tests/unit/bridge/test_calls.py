@@ -4,19 +4,17 @@ import asyncio
 import copy
 from contextlib import asynccontextmanager
 from datetime import timedelta
-from types import SimpleNamespace
 from unittest.mock import AsyncMock, Mock
 
 import pytest
 
-from codabench_operator.bridge.codabench import Codabench
 from codabench_operator.bridge.intake import handler
 from codabench_operator.bridge.report import calls, decide, reporter, revokes, tracker
 from codabench_operator.config.settings import Settings
 from codabench_operator.kube.client import SECRETS, SUBMISSIONS
 from tests.support.codabench_api import Api, Fault
 from tests.unit.bridge.builders import HEADERS, IDENTITY, NOW, arguments, envelope
-from tests.unit.bridge.world import TIMEOUT, TLS, World
+from tests.unit.bridge.world import TIMEOUT, World, running_bridge
 
 SETTINGS = Settings(queues={"lab": {"statusCheckSeconds": 3600}})
 RUNNING = {"attempt": 1, "state": "Running", "job": "job", "createTime": NOW.isoformat()}
@@ -51,24 +49,17 @@ class Run(World):
 
     @asynccontextmanager
     async def taken(self):
-        api, reports = Codabench(TLS, 100), tracker.ReportTracker(self, self, SETTINGS)
-        self.reporter = reporter.Reporter(self, api, reports, SETTINGS)
-        self.reporter.revokes.probes["lab"] = self.probe = AsyncMock(return_value=True)
-        self.stores.append(reports.store)
-        control = Mock(has_erased=lambda _: False)
-        intake = handler.Intake(
-            "lab", kube=self, api=api, tracker=reports, settings=SETTINGS, control=control
-        )
-        running = asyncio.gather(self.reporter.run(), reports.flush_receipts())
-        try:
+        async with running_bridge(self, SETTINGS) as bridge:
+            self.reporter = bridge.reporter
+            self.reporter.revokes.probes["lab"] = self.probe = AsyncMock(return_value=True)
+            self.stores.append(bridge.tracker.store)
+            control = Mock(has_erased=lambda _: False)
+            intake = handler.Intake(
+                "lab", kube=self, api=bridge.api, tracker=bridge.tracker, settings=SETTINGS, control=control
+            )
             await intake.take(HEADERS, self.message, shared=False)
             yield self
             await self.until(lambda: self.reported)
-        finally:
-            running.cancel()
-            await asyncio.wait([running])
-            running.exception()
-            await api.close()
 
     async def predicts(self):
         self.becomes("Ingesting", stages={"ingestion": RUNNING})
@@ -142,16 +133,3 @@ async def test_a_failed_call_is_followed_by_a_read(api):
         run.becomes("Succeeded", scores={"a": 1, "b": 2})
 
     assert [it.what for it in run.row.received][2:] == ["Finished", "check", "scores", "check"]
-
-
-def test_only_one_participants_scored_submissions_wait_for_each_other():
-    def lock(step, participant="1", repost_time=None):
-        report = Mock(submission=Mock(participant=participant), progress=Mock(repost_time=repost_time))
-        return reports._leaderboard_lock(report, SimpleNamespace(api="site"), step)
-
-    reports = reporter.Reporter(Mock(), Mock(), Mock(), SETTINGS)
-    posting = lock(decide.PostScores({}))
-
-    assert lock(decide.ReadStatus(), repost_time=NOW) is posting
-    assert lock(decide.PostScores({}), "2") is not posting
-    assert lock(decide.ReadStatus()) is not posting

@@ -42,7 +42,8 @@ async def test_killed_at_any_moment(api):
 
 async def test_any_fault_in_any_request(api):
     worlds = [
-        World(api, faults={request: [fault]})
+        World(api, faults={request: [fault]}, newer=newer)
+        for newer in (False, True)
         for request in ("check", "Finished", "scores")
         for fault in set(Fault) - {Fault.HELD_REPLY}
     ]

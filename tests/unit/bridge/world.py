@@ -8,10 +8,12 @@ import ssl
 import uuid
 from collections import Counter
 from contextlib import asynccontextmanager
+from types import SimpleNamespace
 
 from codabench_operator.api.names import PHASE_LABEL, UNREPORTED_ANNOTATION
 from codabench_operator.bridge.codabench import Codabench
 from codabench_operator.bridge.gateway_client import GatewayError
+from codabench_operator.bridge.progress import DIALECT
 from codabench_operator.bridge.report import reporter, tracker
 from codabench_operator.config.settings import Settings
 from codabench_operator.kube.client import SECRETS, SUBMISSIONS, Conflict, NotFound
@@ -23,16 +25,34 @@ TLS = ssl.create_default_context()
 IDS = itertools.count(1)
 
 
+@asynccontextmanager
+async def running_bridge(world, settings):
+    """Yields the parts of a bridge whose API server and gateway are `world`, while it reports."""
+    api, reports = Codabench(TLS, 100), tracker.ReportTracker(world, world, settings)
+    bridge = SimpleNamespace(
+        api=api, tracker=reports, reporter=reporter.Reporter(world, api, reports, settings)
+    )
+    running = asyncio.gather(bridge.reporter.run(), reports.flush_receipts())
+    try:
+        yield bridge
+    finally:
+        running.cancel()
+        await asyncio.wait([running])
+        running.exception()
+        await api.close()
+
+
 class World:
     """The API server and the gateway, for one Submission that has succeeded."""
 
     namespace = "lab"
 
     def __init__(self, api: Api, **row) -> None:
-        self.row = Row(next(IDS), 1, list, columns=("a", "b"), secret=uuid.UUID(SECRET), **row)
+        self.row = Row(next(IDS), 1, list, secret=uuid.UUID(SECRET), **{"columns": ("a", "b"), **row})
         api.rows[self.row.id] = self.row
         address = {"api": f"http://127.0.0.1:{api.port}/api", "id": str(self.row.id), "secret": SECRET}
-        self.body = submission(phase="Succeeded", scores={"a": 1, "b": 2}).dump()
+        dialect = {DIALECT: "newer" if self.row.newer else "older"}
+        self.body = submission(phase="Succeeded", scores={"a": 1, "b": 2}, annotations=dialect).dump()
         self.body["metadata"]["labels"][PHASE_LABEL] = str(self.row.phase)
         secret = {
             "metadata": {"name": "urls", "resourceVersion": "1", "annotations": {}},
@@ -89,20 +109,15 @@ class World:
             await asyncio.Event().wait()
         await asyncio.sleep(0)
 
+    def show_to(self, bridge):
+        self.stores.append(bridge.tracker.store)
+        bridge.tracker.store.put(copy.deepcopy(self.body))
+
     @asynccontextmanager
     async def bridge(self):
-        api, open_reports = Codabench(TLS, 100), tracker.ReportTracker(self, self, Settings())
-        reports = reporter.Reporter(self, api, open_reports, Settings())
-        running = asyncio.gather(reports.run(), open_reports.flush_receipts())
-        self.stores.append(open_reports.store)
-        open_reports.store.put(copy.deepcopy(self.body))
-        try:
+        async with running_bridge(self, Settings()) as bridge:
+            self.show_to(bridge)
             yield
-        finally:
-            running.cancel()
-            await asyncio.wait([running])
-            running.exception()
-            await api.close()
 
     async def report(self):
         while not self.reported:

@@ -22,7 +22,6 @@ from aio_pika.abc import (
 from aio_pika.exceptions import AMQPError, ChannelInvalidStateError
 from yarl import URL
 
-from codabench_operator.api.policy import Output, Permission, permission
 from codabench_operator.bridge import metrics
 from codabench_operator.bridge.intake import celery_control
 from codabench_operator.bridge.intake.backlog import Capacity
@@ -40,6 +39,9 @@ from codabench_operator.service.logs import without_urls
 log = logging.getLogger(__name__)
 
 SET_ASIDE_QUEUE = f"{celery_control.QUEUE}.set-aside"
+# RabbitMQ counts only consumers, so a bridge that polls for runs consumes this queue, which stays empty.
+POLLERS_QUEUE = f"{celery_control.QUEUE}.pollers"
+POLLERS_QUEUE_SECONDS = 60  # The broker removes it once no bridge has used it for this long.
 PREFETCH = 8
 HEARTBEAT_SECONDS = 20
 CALL_SECONDS = 15
@@ -71,6 +73,15 @@ def broker_url(given: str, *, tls: bool) -> URL:
         raise ValueError("the broker URL must look like pyamqp://USER:PASSWORD@HOST:PORT/VHOST")
     tls = tls or url.scheme == "amqps" or url.query.get("ssl", "").lower() in ("1", "true")
     return url.with_scheme("amqps" if tls else "amqp").with_query(heartbeat=HEARTBEAT_SECONDS)
+
+
+async def _pollers(channel: AbstractChannel) -> AbstractQueue:
+    return await channel.declare_queue(
+        POLLERS_QUEUE,
+        durable=True,
+        arguments={"x-expires": POLLERS_QUEUE_SECONDS * 1000},
+        timeout=CALL_SECONDS,
+    )
 
 
 @dataclass
@@ -228,25 +239,28 @@ class Consumer:
             celery_control.QUEUE, durable=True, arguments={"x-max-priority": 10}
         )
         await queue.bind(runs, routing_key=celery_control.QUEUE)
-        await self._update_counts(
-            queue.declaration_result.message_count, (queue.declaration_result.consumer_count or 0) + 1
-        )
-        if not self._pulls:
-            await queue.consume(partial(self._receive, connection))
+        pollers = await _pollers(channel)
+        await self._update_counts(queue, pollers, joining=1)
+        if self._pulls:
+            await pollers.consume(lambda message: message.ack())
+        else:
+            # A consumer with a higher priority gets every message that it has room for.
+            priority = 1 if self._intake.needs_queue_to_itself else 0
+            await queue.consume(partial(self._receive, connection), arguments={"x-priority": priority})
         return queue
 
     async def _poll_queue(self, channel: AbstractChannel) -> None:
         queue = await channel.declare_queue(celery_control.QUEUE, passive=True, timeout=CALL_SECONDS)
-        consumers = (queue.declaration_result.consumer_count or 0) + self._pulls
-        await self._update_counts(queue.declaration_result.message_count, consumers)
+        await self._update_counts(queue, await _pollers(channel))
         self.health.connected, self.health.error = True, None
 
-    async def _update_counts(self, messages: int | None, consumers: int | None) -> None:
+    async def _update_counts(self, runs: AbstractQueue, pollers: AbstractQueue, joining: int = 0) -> None:
         was_shared = self._is_shared
-        self.health.messages, self.health.consumers = messages, consumers
-        policy = self._settings.ceiling(self._name)
-        withheld = permission(Output.PREDICTIONS, policy, approved=False) is not Permission.SEND
-        if withheld and self._is_shared and not was_shared:
+        self.health.messages = runs.declaration_result.message_count
+        self.health.consumers = (
+            sum(it.declaration_result.consumer_count or 0 for it in (runs, pollers)) + joining
+        )
+        if self._intake.needs_queue_to_itself and self._is_shared and not was_shared:
             await self._warn("QueueShared", SHARED_QUEUE)
 
     @property

@@ -1,4 +1,4 @@
-"""The reporter's three calls to Codabench. Each updates the progress before and after it sends."""
+"""The reporter's calls to Codabench. Each updates the progress before and after it sends."""
 
 import logging
 from datetime import timedelta
@@ -152,7 +152,7 @@ async def post_scores(
     report.progress.repost_time = now() + SCORES_GRACE
     try:
         async with report.sending(pending(address, Output.SCORES, "scores", body)):
-            await api.post_scores(address, body)
+            had_scores = await api.post_scores(address, body)
     except NotSent:
         report.progress.repost_time = None
         raise
@@ -169,5 +169,13 @@ async def post_scores(
     log.info("Posted the scores")
     if report.has_score_rules:
         report.withhold(Output.SCORES, "other keys and digits")
-    report.progress.scores, report.progress.settled = ScoresState.ACCEPTED, True
-    report.progress.resume_time = now() + FINAL_PAUSE
+    report.progress.scores = ScoresState.STORED if had_scores else ScoresState.ACCEPTED
+    report.progress.settled, report.progress.resume_time = True, now() + FINAL_PAUSE
+
+
+async def probe_scores(api: Codabench, report: ReportState, address: Address) -> None:
+    """Posts no score at all, which a server refuses if it has some. A repeat does no harm."""
+    body = codabench.scores_body(address, {})
+    async with report.sending(pending(address, Output.STATUS, "check for scores", body), locked=False):
+        has_scores = await api.post_scores(address, body)
+    report.progress.scores = ScoresState.STORED if has_scores else ScoresState.UNMATCHED

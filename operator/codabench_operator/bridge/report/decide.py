@@ -61,6 +61,11 @@ class PostScores:
 
 
 @dataclass(frozen=True)
+class ProbeScores:
+    """Find out whether Codabench has stored scores that its replies do not show."""
+
+
+@dataclass(frozen=True)
 class Stop:
     """Cancel the Submission in the cluster."""
 
@@ -88,7 +93,8 @@ class Idle:
     until: datetime | None = None
 
 
-Step = ReadStatus | SendStatus | PostScores | Stop | Pause | Close | Idle
+Call = ReadStatus | SendStatus | PostScores | ProbeScores
+Step = Call | Stop | Pause | Close | Idle
 
 
 @dataclass(frozen=True)
@@ -116,6 +122,15 @@ def end_is_unreported(submission: Submission, progress: Progress) -> bool:
     """Whether the Submission has ended, and Codabench has yet to confirm its final status or scores."""
     lacks_scores = progress.told == State.FINISHED and progress.scores is ScoresState.UNSENT
     return has_ended(submission) and not progress.closed and (progress.told not in _ENDS or lacks_scores)
+
+
+def affects_leaderboard(step: Call, progress: Progress) -> bool:
+    """Whether a call can move rows on or off the leaderboard, or is about a row that such a call can move.
+
+    A post of scores moves the participant's other rows that have ended, the failed tasks of an entry among
+    them. Even a read saves the whole row, and would undo that.
+    """
+    return isinstance(step, PostScores | ProbeScores) or progress.told in _ENDS or bool(progress.repost_time)
 
 
 def lane(submission: Submission, *, polling: bool, prompted: bool = False) -> Lane:
@@ -151,6 +166,10 @@ def check_interval(submission: Submission, usual: float, now: datetime) -> float
 def preparing_time(submission: Submission) -> datetime:
     """Returns the time from which Codabench is told that a run waits, for its turn or after it."""
     return (submission.status.start_time or submission.metadata.creation_timestamp) + PREPARING_DELAY
+
+
+def _is_older(submission: Submission) -> bool:
+    return submission.metadata.annotations.get(DIALECT) == Dialect.OLDER
 
 
 def _decide_while_running(at: Situation) -> Step:
@@ -218,9 +237,9 @@ def _progress_to_report(at: Situation) -> SendStatus | Idle:
 
 
 def _review_status_to_report(at: Situation) -> SendStatus | Idle:
-    is_older = at.submission.metadata.annotations.get(DIALECT) == Dialect.OLDER
+    lacks_status = _is_older(at.submission) or at.progress.lacks_review_status
     # The fallback is `Preparing`, since Codabench fails a submission that is `Running` for a day.
-    state = State.PREPARING if is_older or at.progress.lacks_review_status else State.IN_REVIEW
+    state = State.PREPARING if lacks_status else State.IN_REVIEW
     is_known = at.progress.told == state and (state is State.IN_REVIEW or at.progress.review_told)
     return Idle() if is_known else SendStatus(state, Text(status_text.IN_REVIEW))
 
@@ -286,7 +305,7 @@ def _unnamed_worker(at: Situation) -> SendStatus | None:
 
 
 def _finish(at: Situation, remote: RemoteSubmission) -> Step:
-    """`Finished` goes first: the leaderboard rule that the scores set off skips any other status."""
+    """`Finished` goes first, since the `Force_Best` of servers before v1.38 may skip any other status."""
     progress = at.progress
     scores = at.submission.outgoing_scores(at.submission.status.scores or {}, at.site)
     if remote.state != State.FINISHED:
@@ -303,7 +322,10 @@ def _finish(at: Situation, remote: RemoteSubmission) -> Step:
             return Pause(progress.repost_time)
         if missing or has_more:
             return PostScores(missing, stored if has_more else frozenset())
-    elif progress.settled and remote.score_keys == frozenset():
+    elif progress.settled and remote.score_keys == frozenset() and progress.scores is not ScoresState.STORED:
+        # An older server's reply has every score. A newer one may leave out those of hidden columns.
+        if progress.scores is ScoresState.ACCEPTED and not _is_older(at.submission):
+            return ProbeScores()
         return SendStatus(State.FAILED, status_text.no_column(at.submission, at.site))
     return _done(progress)
 

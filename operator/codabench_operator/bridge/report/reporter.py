@@ -245,7 +245,7 @@ class Reporter:
         report: ReportState,
         schedule: _Schedule,
         address: Address,
-        step: decide.ReadStatus | decide.SendStatus | decide.PostScores,
+        step: decide.Call,
         *,
         polling: bool,
     ) -> RemoteSubmission | None:
@@ -269,6 +269,9 @@ class Reporter:
                         scores = await calls.all_scores(self._tracker.gateway, report, step)
                         await calls.post_scores(self._api, report, address, scores)
                         return None
+                    case decide.ProbeScores():
+                        await calls.probe_scores(self._api, report, address)
+                        return None
                 assert_never(step)
         except Exception:
             schedule.last_call = min(last_call, schedule.last_call)
@@ -277,14 +280,10 @@ class Reporter:
             metrics.CALL_RATE.labels(report.queue).set(self._api.limiter(address).pace.rate)
 
     def _leaderboard_lock(
-        self, report: ReportState, address: Address, step: decide.Step
+        self, report: ReportState, address: Address, step: decide.Call
     ) -> AbstractAsyncContextManager[None]:
-        """Keeps a participant's posts of scores apart from the calls about their scored submissions.
-
-        A post moves their other submissions on or off the leaderboard. Even a read saves the whole row, and
-        would undo that.
-        """
-        if not (isinstance(step, decide.PostScores) or report.progress.repost_time):
+        """Has the calls that affect one participant's place on the leaderboard go one at a time."""
+        if not decide.affects_leaderboard(step, report.progress):
             return nullcontext()
         return self._leaderboards.setdefault((address.api, report.submission.participant), asyncio.Lock())
 

@@ -12,7 +12,7 @@ from codabench_operator.bridge.codabench import RemoteSubmission
 
 # Codabench revokes first and saves `Cancelled` after. A read in between would save the old status over it.
 REVOKE_SECONDS = 1.0
-# A revoke goes elsewhere if the competition has changed its queue, so no reply is trusted for long.
+# An older server's revoke goes elsewhere once the competition has changed its queue, so trust is short.
 TRUST_SECONDS = 15.0
 
 Probe = Callable[[], Awaitable[bool]]
