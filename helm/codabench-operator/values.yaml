@@ -59,8 +59,8 @@ policy:
 allow:
   # The gateway may download from and upload to these hosts, such as `*.example.org`. Empty allows all.
   hosts: []
-  # Submissions may name only these images, such as `codalab/*`. A name is matched as it is written, so that
-  # pattern does not cover the same image with its registry in front. Empty allows all.
+  # Submissions may name only the operator's own image and these, such as `codalab/*`. A name is matched as it
+  # is written, before a missing registry is filled in. Empty allows all.
   images: []
   # Submissions may mount only these claims, such as `mri-*`. Empty allows all but the operator's own.
   claims: []

@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import subprocess
 import sys
 
@@ -14,6 +13,7 @@ from codabench_operator.client.archive import ArchiveClient
 from codabench_operator.client.kubectl import Kubectl
 from codabench_operator.client.runs import require_live
 from tests.support.specs import spec
+from tests.support.terminal import typed
 from tests.support.waiting import eventually
 
 # A credential plugin. `{steps}` may ask the user something, or change `token`.
@@ -131,9 +131,7 @@ def test_a_login_can_read_the_terminal_while_kubectl_is_given_a_document(kubecon
     kubeconfig.log_in_with(TYPED_CODE)
     question = "Kubectl().allows([{'verb': 'list', 'resource': 'pods'}])"
     script = f"from codabench_operator.client.kubectl import Kubectl; print({question})"
-    keyboard, terminal = pty.openpty()
-    with open(keyboard, "wb") as _, open(terminal, "rb") as stdin:
-        os.write(keyboard, b"1234\n" * 10)
+    with typed(["1234"] * 10) as stdin:
         done = subprocess.run([sys.executable, "-c", script], stdin=stdin, capture_output=True, text=True)
 
     assert done.stdout == "[True]\n", done.stderr

@@ -22,7 +22,7 @@ from codabench_operator.api.reports import (
 )
 from codabench_operator.api.spec import Volumes, WritableDatasets
 from codabench_operator.protocol import Stage, scores_path
-from codabench_operator.reasons import Fault
+from codabench_operator.reasons import Fault, Reason, Wait
 
 
 class Phase(StrEnum):
@@ -347,6 +347,11 @@ class Status(Model):
         """Whether the archive has the latest attempt's logs, or the attempt never wrote any."""
         report = self.report(stage)
         return not report or not report.pod_uid or report.logs_saved
+
+    @property
+    def has_late_review(self) -> bool:
+        """Whether version 0.1 stored this, which kept a review after success in the reason alone."""
+        return self.phase is Phase.SUCCEEDED and self.reason in (Wait.AWAITING_APPROVAL, Reason.REJECTED)
 
     @property
     def settled(self) -> bool:

@@ -178,9 +178,9 @@ class Submission(Model):
         # The API server gives every spec this mode by default, so it cannot overrule a site's `Unrestricted`.
         if policy.network.mode is NetworkMode.INTERNET:
             policy.network = ceiling.network
-        # The need for a review is fixed when a run ends. The reason marks a late review by version 0.1.
+        # The need for a review is fixed when a run ends.
         status = self.status
-        if status.phase.final and status.policy and status.reason != Wait.AWAITING_APPROVAL:
+        if status.phase.final and status.policy and not status.has_late_review:
             policy.require_approval = status.policy.require_approval
         return policy
 

@@ -1,6 +1,6 @@
 """The parts of `competition.yaml` that a run and its leaderboard need, read by Codabench's rules.
 
-This accepts all that Codabench does, and some that it refuses. `cli/check/` names the latter.
+This accepts all that Codabench does, and some that it refuses. `bundle/check/` names the latter.
 """
 
 from collections.abc import Hashable, Iterable, Sequence

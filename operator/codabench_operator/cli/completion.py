@@ -64,7 +64,7 @@ def answer(words: Sequence[str]) -> list[str]:
     wanted = pending_option or next(iter(arguments[position:] or repeated), None)
     if wanted and wanted.metavar in _PATHS:
         return [WITH_FILES]
-    values = _values(wanted, Kubectl(flags)) if wanted else []
+    values = _values(wanted, flags) if wanted else []
     return [*(value for value in values if value.startswith(typed)), NO_FILES]
 
 
@@ -79,10 +79,10 @@ def _option(command: Any, word: str) -> tuple[Any, str]:
     return found, value if found else ""
 
 
-def _values(parameter: Any, kubectl: Kubectl) -> list[str]:
+def _values(parameter: Any, flags: dict[str, str]) -> list[str]:
     if parameter.metavar in _LISTS:
         with suppress(CliError):
-            lines = kubectl.run(*_LISTS[parameter.metavar]).splitlines()
+            lines = Kubectl(flags).run(*_LISTS[parameter.metavar]).splitlines()
             return lines if parameter.metavar == "CONTEXT" else [line.rpartition("/")[2] for line in lines]
         return []
     return parameter.metavar.split("|") if "|" in (parameter.metavar or "") else []

@@ -52,12 +52,17 @@ class Outcomes:
         self.request, self._done = request, done
         self.results: dict[str, Json] = {}
 
+    def succeed(self, name: str) -> None:
+        result = f"would be {self._done}" if self.request.dry_run else self._done
+        self.results[name] = {"name": name, "result": result, **self.results.get(name, {})}
+        if not self.request.output:
+            terminal.say(f"{name} {result}")
+
     def fail(self, name: str, error: CliError) -> None:
         terminal.complain(str(error))
         self.results[name] = {"name": name, "result": "error", "error": str(error)}
 
     def apply(self, submissions: list[Submission], action: Callable[[Submission], None]) -> None:
-        result = f"would be {self._done}" if self.request.dry_run else self._done
         pool = ThreadPoolExecutor(PARALLEL)
         try:
             calls = {it.name: None if self.request.dry_run else pool.submit(action, it) for it in submissions}
@@ -65,12 +70,10 @@ class Outcomes:
                 error = call and call.exception()
                 if isinstance(error, CliError):
                     self.fail(name, error)
-                    continue
-                if error:
+                elif error:
                     raise error
-                self.results[name] = {"name": name, "result": result, **self.results.get(name, {})}
-                if not self.request.output:
-                    terminal.say(f"{name} {result}")
+                else:
+                    self.succeed(name)
         finally:
             pool.shutdown(cancel_futures=True)
 

@@ -13,7 +13,6 @@ from codabench_operator.client.kubectl import SUBMISSIONS, Kubectl
 from codabench_operator.client.watch import Watch
 from codabench_operator.errors import CliError, Forbidden, NotRunning, RunNotFound, UnreadableSubmission
 from codabench_operator.protocol import RECORD
-from codabench_operator.views import run_facts
 from codabench_operator.views.run_facts import Run, run_id
 
 log = logging.getLogger(__name__)
@@ -101,7 +100,7 @@ def used_names(kubectl: Kubectl, archive: ArchiveClient) -> set[str]:
     return live_names(kubectl) | set(archive.names())
 
 
-def receipt_entries(archive: ArchiveClient, run: run_facts.Run, *, each: bool) -> list[ReceiptEntry]:
+def receipt_entries(archive: ArchiveClient, run: Run, *, each: bool) -> list[ReceiptEntry]:
     """Returns the receipt's sums, or with `each`, every sending."""
     if each:
         return archive.receipt(run.path)

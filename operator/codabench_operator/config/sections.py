@@ -40,8 +40,8 @@ class Allow(Model):
     hosts: list[str] = Field(default_factory=list)
     """The gateway may download from and upload to these hosts, such as `*.example.org`. Empty allows all."""
     images: list[str] = Field(default_factory=list)
-    """Submissions may name only these images, such as `codalab/*`. A name is matched as it is written,
-    so that pattern does not cover the same image with its registry in front. Empty allows all."""
+    """Submissions may name only the operator's own image and these, such as `codalab/*`. A name is matched as
+    it is written, before a missing registry is filled in. Empty allows all."""
     claims: list[str] = Field(default_factory=list)
     """Submissions may mount only these claims, such as `mri-*`. Empty allows all but the operator's own."""
     confidential_claims: list[str] = Field(default_factory=list)

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from rich.cells import cell_len, set_cell_size
 
 from codabench_operator.views import escapes
-from codabench_operator.views.escapes import one_line
 
 Cell = str | int | float | None
 
@@ -30,7 +29,7 @@ def _inert(cell: Cell) -> Cell:
 
 def table(rows: Iterable[Sequence[str]], indent: int = 0) -> str:
     """Formats columns as kubectl does, with no borders and no wrapping."""
-    cells = [[one_line(cell) for cell in row] for row in rows]
+    cells = [[escapes.one_line(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     padded = ([*map(set_cell_size, row[:-1], widths), *row[-1:]] for row in cells)
     return "\n".join((" " * indent + "   ".join(row)).rstrip() for row in padded)

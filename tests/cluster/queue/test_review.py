@@ -1,11 +1,14 @@
 """Reviews and waits, as the participant sees them on Codabench."""
 
 import json
+import re
+import subprocess
 
 import pytest
 
 from tests.support.codabench import PREDICT, SCORE, program, unzipped
 from tests.support.codabench_lab import task
+from tests.support.terminal import typed
 from tests.support.waiting import eventually
 
 QUEUES = {
@@ -75,6 +78,19 @@ def test_a_rejection_tells_the_participant_why_and_blames_nobody(lab, entries):
     lab.release.cli("reject", in_review(lab, entry), "--message", "Sign first.", "--comment", "private")
     assert lab.reported(entry).details == "The results were rejected by a reviewer. Sign first."
     lab.run(entry).failure("Rejected", None)
+
+
+def test_a_terminal_is_asked_about_a_page_with_scripts_and_then_about_the_result(lab, entries):
+    name = in_review(lab, entries["plotted"])
+    command = ["kubectl", "codabench", "approve", name, "-n", lab.release.namespace]
+    with typed(["y", "n"]) as stdin:
+        done = subprocess.run(
+            command, env=lab.release.environment(), stdin=stdin, capture_output=True, text=True
+        )
+
+    assert done.returncode == 0, done.stderr
+    assert re.search("private case.*Send that page too.*detailedResults.*Approve", done.stderr, re.S)
+    assert "approval" not in lab.run(entries["plotted"]).get()["spec"]
 
 
 def test_a_script_withholds_a_page_that_it_cannot_see_and_says_so(lab, entries):

@@ -1,4 +1,4 @@
-"""A clock for the bridge's timers that stands still until a test moves it."""
+"""Codabench's stand-in, and a clock for the bridge's timers that stands still until a test moves it."""
 
 from types import SimpleNamespace
 
@@ -7,6 +7,13 @@ import pytest
 from codabench_operator.bridge import codabench, pace, rate_limit
 from codabench_operator.bridge.intake import search
 from codabench_operator.bridge.report import revokes
+from tests.support.codabench_api import Api
+
+
+@pytest.fixture(scope="module")
+def api():
+    with Api() as server:
+        yield server
 
 
 @pytest.fixture

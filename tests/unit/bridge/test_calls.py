@@ -12,7 +12,7 @@ from codabench_operator.bridge.intake import handler
 from codabench_operator.bridge.report import calls, decide, reporter, revokes, tracker
 from codabench_operator.config.settings import Settings
 from codabench_operator.kube.client import SECRETS, SUBMISSIONS
-from tests.support.codabench_api import Api, Fault
+from tests.support.codabench_api import Fault
 from tests.unit.bridge.builders import HEADERS, IDENTITY, NOW, arguments, envelope
 from tests.unit.bridge.world import TIMEOUT, World, running_bridge
 
@@ -66,12 +66,6 @@ class Run(World):
         await asyncio.sleep(0)
         self.becomes("AwaitingScoring")
         await self.until(lambda: self.row.status == "Scoring")
-
-
-@pytest.fixture(scope="module")
-def api():
-    with Api() as server:
-        yield server
 
 
 @pytest.fixture(autouse=True)

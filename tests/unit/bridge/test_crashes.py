@@ -9,14 +9,8 @@ from codabench_operator.api.names import PHASE_LABEL
 from codabench_operator.bridge.progress import PROGRESS
 from codabench_operator.bridge.report import calls, tracker
 from codabench_operator.kube.client import SECRETS, SUBMISSIONS
-from tests.support.codabench_api import Api, Fault
+from tests.support.codabench_api import Fault
 from tests.unit.bridge.world import TIMEOUT, World
-
-
-@pytest.fixture(scope="module")
-def api():
-    with Api() as server:
-        yield server
 
 
 @pytest.fixture(autouse=True)

@@ -190,6 +190,11 @@ def test_scores_that_were_posted_before_review_was_required_are_not_held():
     assert step(SUCCEEDED, finished("a"), site=REVIEWING, **posted) == Close()
 
 
+def test_finished_is_not_told_while_the_scores_could_not_follow():
+    held = submission(phase="Succeeded", reason="AwaitingApproval", scores={"a": 1}, policy={})
+    assert step(held, "Scoring", site=REVIEWING) == Idle()
+
+
 def test_the_end_is_told_after_the_footer_but_does_not_wait_long_for_it():
     failed = submission(phase="Failed", reason="PodLost", message="It was lost.", completionTime=NOW)
     waiting = step(failed, "Running")

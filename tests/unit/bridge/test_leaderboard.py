@@ -9,7 +9,7 @@ import pytest
 from codabench_operator.api.names import PARTICIPANT_LABEL
 from codabench_operator.bridge.report import calls, tracker
 from codabench_operator.config.settings import Settings
-from tests.support.codabench_api import Api, Fault
+from tests.support.codabench_api import Fault
 from tests.unit.bridge.world import TIMEOUT, World, running_bridge
 
 SLOW_SAVE_SECONDS = 0.3
@@ -49,12 +49,6 @@ async def until(check, seconds=TIMEOUT):
         async with asyncio.timeout(seconds):
             while not check():  # noqa: ASYNC110
                 await asyncio.sleep(0.01)
-
-
-@pytest.fixture(scope="module")
-def api():
-    with Api() as server:
-        yield server
 
 
 @pytest.fixture(autouse=True)

@@ -108,6 +108,12 @@ def test_queues():
     check(harmful, "warn", "other workers")
 
 
+def test_another_worker_on_a_queue_whose_predictions_await_a_review():
+    settings = Settings(queues={"lab": {"policy": {"requireApproval": True}}})
+    (finding,) = site.queues(settings, {"lab": {"connected": True, "consumers": 2}})
+    check(finding, "warn", "other workers")
+
+
 WORKED = submission(phase="Succeeded", scores={"answer": 42, "lookup": 1}, node="n1")
 OPEN = submission(phase="Failed", reason="NetworkNotIsolated")
 NO_ROOM = submission(phase="Pending", reason="Unschedulable", message="No node fits.")

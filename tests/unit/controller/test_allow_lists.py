@@ -29,6 +29,12 @@ def test_an_image_must_match_allow_images_whole(patterns, image, allowed):
     assert is_allowed(Scene({"allow": {"images": patterns}}, image=image), image) is allowed
 
 
+def test_the_trials_of_doctor_and_helm_test_need_no_entry_in_allow_images():
+    site = {"allow": {"images": ["codalab/*"]}, "image": {"repository": "registry.test/operator", "tag": "1"}}
+    assert is_allowed(Scene(site, image="registry.test/operator:1"), "")
+    assert not is_allowed(Scene(site, image="registry.test/operator:2"), "operator:2")
+
+
 @table(
     "mounted_as",
     {

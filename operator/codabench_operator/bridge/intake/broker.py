@@ -34,6 +34,7 @@ from codabench_operator.config.settings import Settings
 from codabench_operator.kube.client import SECRETS, ApiError, Kube
 from codabench_operator.kube.control import ControlWatch
 from codabench_operator.kube.events import post_event
+from codabench_operator.rules.shared_queues import needs_one_worker
 from codabench_operator.service.logs import without_urls
 
 log = logging.getLogger(__name__)
@@ -245,7 +246,7 @@ class Consumer:
             await pollers.consume(lambda message: message.ack())
         else:
             # A consumer with a higher priority gets every message that it has room for.
-            priority = 1 if self._intake.needs_queue_to_itself else 0
+            priority = 1 if needs_one_worker(self._settings, self._name) else 0
             await queue.consume(partial(self._receive, connection), arguments={"x-priority": priority})
         return queue
 
@@ -260,7 +261,7 @@ class Consumer:
         self.health.consumers = (
             sum(it.declaration_result.consumer_count or 0 for it in (runs, pollers)) + joining
         )
-        if self._intake.needs_queue_to_itself and self._is_shared and not was_shared:
+        if needs_one_worker(self._settings, self._name) and self._is_shared and not was_shared:
             await self._warn("QueueShared", SHARED_QUEUE)
 
     @property

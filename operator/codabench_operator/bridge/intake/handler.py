@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from codabench_operator.api.base import Json
 from codabench_operator.api.names import REFUSAL_ANNOTATION, STOPPED_ANNOTATION
-from codabench_operator.api.policy import Output, Permission, permission
+from codabench_operator.api.policy import Output, Permission
 from codabench_operator.api.status import Phase
 from codabench_operator.api.submission import Submission
 from codabench_operator.bridge import codabench, manifests, message, metrics
@@ -54,12 +54,6 @@ class Intake:
         self._api = api
         self._tracker = tracker
         self._control = control
-
-    @property
-    def needs_queue_to_itself(self) -> bool:
-        """Whether another worker would lack the predictions or the data for one of the queue's messages."""
-        predictions = permission(Output.PREDICTIONS, self._settings.ceiling(self._name), approved=False)
-        return predictions is not Permission.SEND or bool(self._queue.datasets)
 
     async def take(self, headers: Mapping[str, object], body: bytes, *, shared: bool) -> str | None:
         """Stores a message, or returns why it must be set aside. After an `ApiError`, requeue it."""

@@ -258,7 +258,7 @@ def _decide_after_end(at: Situation) -> Step:
     failure = _failure_to_report(at)
     is_held = submission.permission(Output.SCORES, at.site) is not Permission.SEND
     if not failure and is_held and progress.scores is ScoresState.UNSENT:
-        return Idle()  # The controller has yet to migrate a late review by version 0.1.
+        return Idle()  # `Finished` must not leave unless the scores may follow it.
     if remote is None:
         return ReadStatus()
     if remote.over and not (remote.state == State.FINISHED and progress.finishing):

@@ -1,10 +1,13 @@
 """The `approve` command, which shows what would leave before it asks."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
 import typer
 
+from codabench_operator.admin_api.preview import Preview
 from codabench_operator.api.policy import Output
 from codabench_operator.api.spec import WITHHOLDABLE, Approval
 from codabench_operator.api.submission import Submission
@@ -60,7 +63,10 @@ def main(
         chosen = verdicts.undecided(site, approver.actions, outcomes, Approval.APPROVED)
         if request.asks or request.dry_run:
             for submission in chosen:
-                approver.show_and_ask(submission)
+                try:
+                    (approver.ask if request.asks else approver.rehearse)(submission)
+                except CliError as error:
+                    outcomes.fail(submission.name, error)
         else:
             outcomes.apply(chosen, approver.approve_unseen)
     outcomes.finish()
@@ -86,32 +92,40 @@ class _Approver:
             terminal.note(f"{submission.name}: {_withheld_page(hidden)}")
         self._approve(submission, withhold)
 
-    def show_and_ask(self, submission: Submission) -> None:
-        if submission.spec.approval:
-            return self.outcomes.apply([submission], lambda it: self._approve(it, self.withhold))
-        request, name, withhold = self.outcomes.request, submission.name, list(self.withhold)
-        show = terminal.say if request.dry_run and not request.output else terminal.note
-        about = review.subject(submission)
-        if not (request.dry_run and request.output):
-            show(f"{name} ({about})" if about else name)
-        try:
-            outgoing = self._outgoing(submission)
-            pages = outgoing.pages() if self._page_is_in_doubt(submission) else {}
-            if hidden := hidden_kinds(pages):
-                show(_hidden_text(pages, hidden))
-                if request.dry_run or not typer.confirm("Send that page too?", err=True):
-                    withhold.append(PAGE)
-                    show(_withheld_page(hidden))
-            preview = self.site.preview(name, withhold) if withhold != self.withhold else outgoing.preview
-        except CliError as error:
-            return self.outcomes.fail(name, error)
-        if request.dry_run and request.output:
-            self.outcomes.results[name] = {"preview": preview.dump()}
-        else:
-            show(f"{review.text(preview)}\n")
-        if request.dry_run or typer.confirm(f"Approve {name}?", err=True):
-            self.outcomes.apply([submission], lambda it: self._approve(it, withhold))
-        return None
+    def ask(self, submission: Submission) -> None:
+        withhold = self.withhold
+        if not submission.spec.approval:
+            terminal.note(_heading(submission))
+            sends_page = partial(typer.confirm, "Send that page too?", err=True)
+            withhold, preview = self._examine(submission, terminal.note, sends_page)
+            terminal.note(f"{review.text(preview)}\n")
+            if not typer.confirm(f"Approve {submission.name}?", err=True):
+                return
+        self.outcomes.apply([submission], partial(self._approve, withhold=withhold))
+
+    def rehearse(self, submission: Submission) -> None:
+        if not submission.spec.approval and self.outcomes.request.output:
+            _, preview = self._examine(submission, terminal.note, sends_page=lambda: False)
+            self.outcomes.results[submission.name] = {"preview": preview.dump()}
+        elif not submission.spec.approval:
+            terminal.say(_heading(submission))
+            _, preview = self._examine(submission, terminal.say, sends_page=lambda: False)
+            terminal.say(f"{review.text(preview)}\n")
+        self.outcomes.succeed(submission.name)
+
+    def _examine(
+        self, submission: Submission, show: Callable[[str], None], sends_page: Callable[[], bool]
+    ) -> tuple[list[str], Preview]:
+        """Shows any hidden parts of the results page. Returns what to withhold, and what then leaves."""
+        outgoing = self._outgoing(submission)
+        pages = outgoing.pages() if self._page_is_in_doubt(submission) else {}
+        if hidden := hidden_kinds(pages):
+            show(_hidden_text(pages, hidden))
+            if not sends_page():
+                show(_withheld_page(hidden))
+                withhold = [*self.withhold, PAGE]
+                return withhold, self.site.preview(submission.name, withhold)
+        return self.withhold, outgoing.preview
 
     def _approve(self, submission: Submission, withhold: list[str]) -> None:
         earlier = submission.spec.review
@@ -132,6 +146,11 @@ class _Approver:
         except CliError as error:
             raise CliError(f"what {submission.name} would send cannot be shown: {error}") from None
         return Outgoing(self.site.archive, submission.archive_path, preview)
+
+
+def _heading(submission: Submission) -> str:
+    about = review.subject(submission)
+    return f"{submission.name} ({about})" if about else submission.name
 
 
 def _withheld_page(hidden: str) -> str:

@@ -9,7 +9,6 @@ from codabench_operator.api.sources import Claim
 from codabench_operator.cli import claim_options, options, printing, progress, terminal
 from codabench_operator.client.actions import release_settings
 from codabench_operator.client.data import claims
-from codabench_operator.client.data.claims import datasets_in
 from codabench_operator.client.kubectl import Kubectl
 from codabench_operator.config.settings import Settings
 from codabench_operator.errors import CliError
@@ -53,7 +52,7 @@ def _summary(claim: Json, settings: Settings) -> Json:
     return {
         "claim": name,
         "size": claim["spec"]["resources"]["requests"]["storage"],
-        "datasets": datasets_in(Claim(name=name), settings),
+        "datasets": claims.datasets_in(Claim(name=name), settings),
         "unfinished": [folder.text for folder in claims.history(claim).unfinished],
     }
 

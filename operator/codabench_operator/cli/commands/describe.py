@@ -7,7 +7,6 @@ from codabench_operator.client.archive import ArchiveClient
 from codabench_operator.client.queries import SiteClient
 from codabench_operator.errors import CliError
 from codabench_operator.views import escapes, review, run_facts, tables, timeline
-from codabench_operator.views.run_facts import facts, programs, steps, stopped_by
 
 _LABEL_WIDTH = 12
 
@@ -35,10 +34,10 @@ def main(
     if output:
         intervals = [
             {"step": step.label, "start": step.start.isoformat(), "seconds": step.seconds}
-            for step in steps(run)
+            for step in run_facts.steps(run)
         ]
         more = {
-            "stoppedBy": stopped_by(run.submission),
+            "stoppedBy": run_facts.stopped_by(run.submission),
             "removed": removal.dump(),
             "preview": preview and preview.dump(),
         }
@@ -51,14 +50,14 @@ def main(
 
 
 def text(run: run_facts.Run) -> str:
-    status, found = run.submission.status, steps(run)
+    status, found = run.submission.status, run_facts.steps(run)
     lines = [
         f"{label}:".ljust(_LABEL_WIDTH) + escapes.hanging(value, _LABEL_WIDTH)
-        for label, value in facts(run).items()
+        for label, value in run_facts.facts(run).items()
     ]
     sections = {
         "Scores": _scores(run),
-        "Programs": tables.table(programs(status), 2),
+        "Programs": tables.table(run_facts.programs(status), 2),
         "Notes": "\n".join(f"  {escapes.hanging(note.full, 4)}" for note in status.notes),
         "Retries": tables.table(
             [[f"{retry.stage}-{retry.attempt}", retry.reason, retry.message] for retry in status.retries], 2

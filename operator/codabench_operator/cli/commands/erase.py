@@ -39,13 +39,13 @@ def main(
         raise typer.BadParameter(message, param_hint="NAME")
     if run_id is not None and (not run_id or len(run_names or ()) != 1):
         raise typer.BadParameter("it takes an id, and goes with exactly one name", param_hint="--run")
-    if run_names:
-        wanted = [RunFilter(name=name) for name in run_names]
-    elif owner_of:
-        wanted = [_owner_of(kubectl, owner_of)]
-    else:
-        wanted = [RunFilter(queue=queue or "", participant=participant or "")]
     with SiteClient(kubectl) as site:
+        if run_names:
+            wanted = [RunFilter(name=name) for name in run_names]
+        elif owner_of:
+            wanted = [_owner_of(site, owner_of)]
+        else:
+            wanted = [RunFilter(queue=queue or "", participant=participant or "")]
         chosen = _choose(site, wanted, run_id)
         if chosen and not yes:
             _confirm(chosen, kubectl.whereabouts())
@@ -71,10 +71,9 @@ def main(
     options.exit_unless(not left)
 
 
-def _owner_of(kubectl: Kubectl, name: str) -> RunFilter:
+def _owner_of(site: SiteClient, name: str) -> RunFilter:
     """Returns the filter for all runs of the participant whose run this is."""
-    with SiteClient(kubectl) as site:
-        owners = {(run.queue, run.participant) for run in site.runs(RunFilter(name=name)).runs}
+    owners = {(run.queue, run.participant) for run in site.runs(RunFilter(name=name)).runs}
     if len(owners) != 1:
         found = "several people's runs have" if owners else "no run has"
         raise CliError(f"{found} the name {name}, so nothing was erased")

@@ -12,7 +12,6 @@ from codabench_operator.client import runs
 from codabench_operator.client.archive import ArchiveClient
 from codabench_operator.errors import CliError
 from codabench_operator.views import run_facts
-from codabench_operator.views.run_facts import absences
 
 FOLDER = "outputs/"
 SCORES = "scores.json"
@@ -44,7 +43,8 @@ def main(
         receipt = archive.receipt(run.path) if everything else []
         if receipt:
             targets[RECEIPT] = folder / RECEIPT
-        reasons = absences(run.submission.status, sizes) + run_facts.losses(archive.removal(run.path))
+        reasons = run_facts.absences(run.submission.status, sizes)
+        reasons += run_facts.losses(archive.removal(run.path))
         if not targets:
             raise CliError("\n".join([f"the archive has no outputs of {name}.", *reasons]))
         if not overwrite and (existing := next(filter(Path.exists, targets.values()), None)):

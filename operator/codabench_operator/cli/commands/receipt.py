@@ -9,7 +9,6 @@ from codabench_operator.api.receipt import ReceiptEntry
 from codabench_operator.cli import options, printing, terminal
 from codabench_operator.client import runs
 from codabench_operator.client.archive import ArchiveClient
-from codabench_operator.client.runs import receipt_entries
 from codabench_operator.views import figures, tables
 
 
@@ -23,7 +22,7 @@ def main(
     with ArchiveClient(kubectl) as archive:
         run = runs.find(kubectl, archive, name, run_id)
         run = runs.once_saved(kubectl, run, lambda status: status.gateway.archived)
-        found = receipt_entries(archive, run, each=each)
+        found = runs.receipt_entries(archive, run, each=each)
         expired = None if run.live else archive.removal(run.path).receipt
     if output:
         printing.dump([entry.dump() for entry in found], output)

@@ -9,6 +9,7 @@ from codabench_operator.client.doctor.findings import Finding, fail, ok, warn
 from codabench_operator.client.kubectl import Kubectl, is_ready, selector
 from codabench_operator.config.settings import Settings
 from codabench_operator.reasons import size_text
+from codabench_operator.rules.shared_queues import withholds_predictions
 
 NEARLY_FULL = 0.85
 
@@ -111,7 +112,7 @@ def queues(settings: Settings, states: dict[str, Json]) -> Iterator[Finding]:
             continue
         consumers = state.get("consumers") or 1
         summary = f"connected; messages waiting: {state.get('messages') or 0}, consumers: {consumers}"
-        if consumers > 1 and not settings.ceiling(name).upload.predictions:
+        if consumers > 1 and withholds_predictions(settings, name):
             fix = "Stop the queue's other workers: they cannot score predictions that are not uploaded."
             yield warn(check, summary, fix)
         elif consumers > 1 and queue.datasets:

@@ -13,13 +13,13 @@ from codabench_operator.api.sources import Source, Stored
 from codabench_operator.api.spec import Spec
 from codabench_operator.api.submission import Submission
 from codabench_operator.bundle import naming
-from codabench_operator.client import runs, watch
+from codabench_operator.client import runs
 from codabench_operator.client.archive import ArchiveClient
 from codabench_operator.client.doctor import processes
 from codabench_operator.client.doctor.findings import Finding, fail, ok, skip, warn
 from codabench_operator.client.doctor.gpus import gpus_of
 from codabench_operator.client.kubectl import SUBMISSIONS, Kubectl, selector
-from codabench_operator.client.watch import Watch
+from codabench_operator.client.watch import Watch, is_idle
 from codabench_operator.config.settings import Settings
 from codabench_operator.errors import CliError
 from codabench_operator.protocol import Role
@@ -42,7 +42,7 @@ _OR_ACCEPT = (
 )
 FIXES: dict[str, str] = {
     Reason.IMAGE_PULL_FAILED: "Let every node pull the image, with imagePullSecrets if it is private.",
-    Reason.NOT_ALLOWED: "Run doctor with an --image that allow.images lists and that has a shell.",
+    Reason.NOT_ALLOWED: "Leave out --image, or give one that allow.images lists and that has a shell.",
     Reason.PROGRAM_NOT_STARTED: "Run doctor with an --image that has env and sh.",
     Reason.NETWORK_NOT_ISOLATED: _ENFORCE,
     Reason.UNSCHEDULABLE: "Make defaults.placement and the resources, or the queue's, fit some node.",
@@ -128,7 +128,7 @@ def _run_all(kubectl: Kubectl, specs: dict[str, Spec], timeout: float) -> dict[s
 
 
 def _has_shown_enough(trial: Submission) -> bool:
-    return watch.is_idle(trial) or awaits_isolation(trial.status) or trial.status.reason == Wait.DATA_CHANGING
+    return is_idle(trial) or awaits_isolation(trial.status) or trial.status.reason == Wait.DATA_CHANGING
 
 
 def judge_trial(kubectl: Kubectl, settings: Settings, trial: Submission, check: str = "trial run") -> Finding:

@@ -29,7 +29,9 @@ def decide(submission: Submission, seen: Observed, settings: Settings) -> Decisi
     status, spec = Status.model_validate(submission.status.model_dump()), submission.spec
     decision = Decision(submission.model_copy(update={"status": status}), seen, settings)
     status.archive_path = submission.archive_path
-    _migrate_late_review(status)
+    if status.has_late_review:
+        status.phase, status.completion_time = Phase.AWAITING_APPROVAL, None
+        status.gateway.archived = False
     if not status.phase.final:
         status.policy = decision.submission.policy(settings)
         if submission.metadata.deletion_timestamp or spec.cancelled:
@@ -142,13 +144,6 @@ def _review_message(status: Status) -> str:
             "the scores."
         )
     return message
-
-
-def _migrate_late_review(status: Status) -> None:
-    """Version 0.1 let a run that had succeeded await a review, or be rejected, in its reason alone."""
-    if status.phase is Phase.SUCCEEDED and status.reason in (Wait.AWAITING_APPROVAL, Reason.REJECTED):
-        status.phase, status.completion_time = Phase.AWAITING_APPROVAL, None
-        status.gateway.archived = False
 
 
 def _uploading(decision: Decision) -> bool:

@@ -72,7 +72,8 @@ def _stored_size(submission: Submission) -> int:
 
 def _allowlist_violation(submission: Submission, seen: Observed, settings: Settings) -> str | None:
     spec, allow = submission.spec, settings.allow
-    if not _listed(spec.image, allow.images):
+    # The operator's own image is in every run pod anyway, and the site's trials use it.
+    if spec.image != settings.image.name and not _listed(spec.image, allow.images):
         return f"The image {spec.image} is not in the site's allow.images."
 
     of_dataset = submission.status.dataset.parts() if submission.status.dataset else {}
