@@ -18,7 +18,7 @@ from tests.support.waiting import eventually
 
 # A credential plugin. `{steps}` may ask the user something, or change `token`.
 LOGIN = """
-import json, pathlib, sys, time
+import json, os, pathlib, sys, time
 folder, token = pathlib.Path(sys.argv[1]), sys.argv[2]
 {steps}
 kind = dict(apiVersion="client.authentication.k8s.io/v1", kind="ExecCredential")
@@ -31,11 +31,11 @@ while not (folder / "confirmed").exists():
     time.sleep(0.05)
 """
 TYPED_CODE = "assert input() == '1234'"
-NEXT_ACCOUNT = """
-with open(folder / "count", "a") as count:
-    count.write(".")
-    tokens = (folder / "tokens").read_text().split()
-    token = tokens[count.tell() % len(tokens)]
+ANOTHER_ACCOUNT_AT_FIRST = """
+command = pathlib.Path(f"/proc/{os.getppid()}/cmdline").read_text()
+if "whoami" in command and (folder / "token").exists():
+    token = (folder / "token").read_text()
+    (folder / "token").unlink()
 """
 DEFAULTS = {
     "delete": {"interactive": "true"},
@@ -172,9 +172,9 @@ def test_a_user_whose_name_has_changed_acts_under_the_new_one(release, kubeconfi
     assert run.get()["spec"]["cancellation"]["by"] == user(release, "first")
 
 
-def test_doctor_finds_a_name_that_changes_with_each_call(kubeconfig, tokens, tmp_path):
-    (tmp_path / "tokens").write_text(" ".join(tokens))
-    kubeconfig.log_in_with(NEXT_ACCOUNT)
+def test_doctor_finds_a_name_that_changes_from_one_call_to_the_next(kubeconfig, tokens, tmp_path):
+    (tmp_path / "token").write_text(tokens[1])
+    kubeconfig.log_in_with(ANOTHER_ACCOUNT_AT_FIRST)
     command = ["kubectl", "codabench", "doctor", "--no-trial", "-o", "json"]
 
     findings = json.loads(subprocess.run(command, capture_output=True).stdout)

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from codabench_operator.api import names
 from codabench_operator.api.base import Json
@@ -29,8 +30,10 @@ def check_cluster(kubectl: Kubectl, image: str | None, timeout: int | None) -> I
         yield fail("crd", f"{names.API_VERSION} is not served", "Install the chart with crds.install=true.")
         return
     yield ok("crd", f"{names.API_VERSION} is served")
-    yield from _run_check("login", lambda: [_login(kubectl)])
-    yield from _run_check("release", lambda: _check_release(kubectl, image, timeout), needed=True)
+    with ThreadPoolExecutor(1) as pool:
+        login = pool.submit(_login, kubectl)
+        yield from _run_check("release", lambda: _check_release(kubectl, image, timeout), needed=True)
+        yield from _run_check("login", lambda: [login.result()])
 
 
 def _check_release(kubectl: Kubectl, image: str | None, timeout: int | None) -> Iterator[Finding]:
