@@ -39,16 +39,16 @@ def main(
         raise typer.BadParameter(message, param_hint="NAME")
     if run_id is not None and (not run_id or len(run_names or ()) != 1):
         raise typer.BadParameter("it takes an id, and goes with exactly one name", param_hint="--run")
-    if run_names:
-        wanted = [RunFilter(name=name) for name in run_names]
-    elif owner_of:
-        wanted = [_owner_of(kubectl, owner_of)]
-    else:
-        wanted = [RunFilter(queue=queue or "", participant=participant or "")]
     with SiteClient(kubectl) as site:
+        if run_names:
+            wanted = [RunFilter(name=name) for name in run_names]
+        elif owner_of:
+            wanted = [_owner_of(site, owner_of)]
+        else:
+            wanted = [RunFilter(queue=queue or "", participant=participant or "")]
         chosen = _choose(site, wanted, run_id)
         if chosen and not yes:
-            _confirm(chosen)
+            _confirm(chosen, kubectl.whereabouts())
         site.archive.prepare(Right.HOST)  # A user without the right must fail before anything is deleted.
         Actions(kubectl).note_erasures([run.path for run in chosen])
         left = _delete(site, [run for run in chosen if run.live])
@@ -71,10 +71,9 @@ def main(
     options.exit_unless(not left)
 
 
-def _owner_of(kubectl: Kubectl, name: str) -> RunFilter:
+def _owner_of(site: SiteClient, name: str) -> RunFilter:
     """Returns the filter for all runs of the participant whose run this is."""
-    with SiteClient(kubectl) as site:
-        owners = {(run.queue, run.participant) for run in site.runs(RunFilter(name=name)).runs}
+    owners = {(run.queue, run.participant) for run in site.runs(RunFilter(name=name)).runs}
     if len(owners) != 1:
         found = "several people's runs have" if owners else "no run has"
         raise CliError(f"{found} the name {name}, so nothing was erased")
@@ -95,7 +94,7 @@ def _choose(site: SiteClient, wanted: list[RunFilter], run_id: str | None) -> li
     return list({run.path: run for run in [*found, *site.copies(found)] if not run.erased}.values())
 
 
-def _confirm(chosen: list[RunSummary]) -> None:
+def _confirm(chosen: list[RunSummary], place: str) -> None:
     rows = [["NAME", "QUEUE", "USER ID", "SUBMISSION ID", "FILE", "SUBMITTED", "PHASE"]]
     for run in chosen:
         about = [run.name, run.queue, run.participant, str(run.codabench_id or ""), run.file_name]
@@ -107,7 +106,9 @@ def _confirm(chosen: list[RunSummary]) -> None:
         )
     if unfinished := sum(run.live and not Phase(run.phase).final for run in chosen):
         terminal.note(f"Of these, {unfinished} have not ended, and would be cancelled.")
-    question = f"Erase the logs, outputs, zips and workspaces of these {len(chosen)} runs for good?"
+    question = (
+        f"Erase the logs, outputs, zips and workspaces of these {len(chosen)} runs in {place} for good?"
+    )
     typer.confirm(question, abort=True, err=True)
 
 

@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from codabench_operator.api import names
 from codabench_operator.api.base import Json
 from codabench_operator.client.archive import ArchiveClient
 from codabench_operator.client.doctor import claims, facts, gpus, site, trials
 from codabench_operator.client.doctor.findings import Finding, Verdict, fail, ok, skip
+from codabench_operator.client.identity import KEEP_THE_NAME
 from codabench_operator.client.kubectl import Kubectl, is_ready, selector
 from codabench_operator.client.tunnel import Tunnel
 from codabench_operator.config.settings import Settings
@@ -28,7 +30,10 @@ def check_cluster(kubectl: Kubectl, image: str | None, timeout: int | None) -> I
         yield fail("crd", f"{names.API_VERSION} is not served", "Install the chart with crds.install=true.")
         return
     yield ok("crd", f"{names.API_VERSION} is served")
-    yield from _run_check("release", lambda: _check_release(kubectl, image, timeout), needed=True)
+    with ThreadPoolExecutor(1) as pool:
+        login = pool.submit(_login, kubectl)
+        yield from _run_check("release", lambda: _check_release(kubectl, image, timeout), needed=True)
+        yield from _run_check("login", lambda: [login.result()])
 
 
 def _check_release(kubectl: Kubectl, image: str | None, timeout: int | None) -> Iterator[Finding]:
@@ -82,6 +87,13 @@ def _run_check(
         yield fail(check, str(error), "Run doctor as a user who may.") if needed else skip(check, str(error))
     except CliError as error:
         yield fail(check, str(error), "Remove the cause that this message names, then run doctor again.")
+
+
+def _login(kubectl: Kubectl) -> Finding:
+    first, second = kubectl.user(), kubectl.user(fresh=True)
+    if first != second:
+        return fail("login", f"your name changes with each call: {first}, then {second}", KEEP_THE_NAME)
+    return ok("login", f"{first}, in {kubectl.whereabouts()}")
 
 
 def _archive(kubectl: Kubectl, settings: Settings, *, reachable: bool) -> Finding:

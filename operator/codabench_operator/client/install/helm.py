@@ -53,7 +53,7 @@ class Helm:
 
     def _run(self, *words: str, stdin: str = "") -> str:
         require()
-        flags = [f"--{_FLAGS[flag]}={value}" for flag, value in self.kubectl.flags.items()]
+        flags = [f"--{_FLAGS[flag]}={value}" for flag, value in self.kubectl.pinned_flags().items()]
         argv = ["helm", *words, *flags]
         done = subprocess.run(argv, input=stdin, capture_output=True, encoding="utf-8", errors="replace")
         if done.returncode:
