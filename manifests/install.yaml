@@ -305,6 +305,9 @@ data:
           "scoringOutput": true
         }
       },
+      "proxy": {
+        "secretName": ""
+      },
       "queues": {},
       "runs": {
         "annotations": {},
@@ -820,7 +823,7 @@ spec:
         sidecar.istio.io/inject: "false"
       annotations: 
         linkerd.io/inject: disabled
-        codabench.org/settings-checksum: "a6936367f732662f50934cbf9209b5abbd59046e19b355c98e1ca1d781dc9774"
+        codabench.org/settings-checksum: "d0aa3101baa6da0099827898aada1d7bccbd64cf45530a90bad090f42f02ebcd"
     spec:
       serviceAccountName: codabench-controller
       enableServiceLinks: false
@@ -906,7 +909,7 @@ spec:
         sidecar.istio.io/inject: "false"
       annotations: 
         linkerd.io/inject: disabled
-        codabench.org/settings-checksum: "a6936367f732662f50934cbf9209b5abbd59046e19b355c98e1ca1d781dc9774"
+        codabench.org/settings-checksum: "d0aa3101baa6da0099827898aada1d7bccbd64cf45530a90bad090f42f02ebcd"
     spec:
       serviceAccountName: codabench-gateway
       enableServiceLinks: false

@@ -4,6 +4,7 @@ import pytest
 
 from codabench_operator.formats.entry_files import from_inline
 from codabench_operator.reasons import Failure
+from codabench_operator.rules import env
 from codabench_operator.rules.entry import examine
 from codabench_operator.rules.participant_images import is_allowed
 from tests.unit.controller.builders import Scene
@@ -120,3 +121,20 @@ def test_only_the_same_participants_same_request_shares_a_key():
         key(".", code="changed"),
     ]
     assert len({key(), *others}) == len(others) + 1
+
+
+@pytest.mark.parametrize(
+    ("secret", "listed", "words"),
+    [
+        ("judge", [], None),
+        ("judge", ["j*"], None),
+        ("judge", ["other"], "allow.secrets"),
+        *((it, ["*"], "operator's own") for it in ("codabench-install", "proxy", "registry", "s-tokens-1")),
+    ],
+)
+def test_which_secrets_a_submission_may_give_its_scorer(secret, listed, words):
+    site = {"proxy": {"secretName": "proxy"}, "imagePullSecrets": [{"name": "registry"}]}
+    variable = {"name": "KEY", "valueFrom": {"secretKeyRef": {"name": secret, "key": "key"}}}
+    scene = Scene(site | {"allow": {"secrets": listed}}, scoring={"env": [variable]})
+    refusal = env.violation(scene.submission, scene.settings)
+    assert words in refusal if words else refusal is None

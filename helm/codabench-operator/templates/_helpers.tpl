@@ -123,10 +123,11 @@ securityContext:
 {{- end -}}
 {{- end -}}
 
-{{/* The values that the services read, without the broker URLs. */}}
+{{/* The values that the services read, without the URLs of brokers and proxies. */}}
 {{- define "codabench.settings" -}}
 {{- $settings := pick .Values "image" "imagePullSecrets" "assignedUids" "queues" "datasets" "policy" "allow" "defaults" "runs" "workspace" "archive" "cache" "cleanup" "limits" "timeouts" | deepCopy -}}
 {{- $_ := set $settings.image "tag" (include "codabench.tag" .) -}}
+{{- $_ := set $settings "proxy" (pick .Values.proxy "secretName") -}}
 {{- range $settings.queues }}{{ $_ := unset . "brokerUrl" }}{{ end -}}
 {{- toPrettyJson $settings -}}
 {{- end -}}

@@ -36,6 +36,7 @@ RESCORE_ANNOTATION = f"{GROUP}/rescore-of"
 TASK_ANNOTATION = f"{GROUP}/task"  # The plugin made the run for this task of a bundle.
 HISTORY_ANNOTATION = f"{GROUP}/history"  # A claim of the site's has its `ClaimHistory` here.
 FINALIZER = f"{GROUP}/save-logs"  # The finalizer also waits for the report to Codabench.
+INSTALL_SECRET = "codabench-install"  # `install` keeps the site's passwords here.
 
 # A mesh's proxy could not reach its control plane, and would make a closed network look open.
 MESH_LABELS = {"sidecar.istio.io/inject": "false", "istio.io/dataplane-mode": "none"}

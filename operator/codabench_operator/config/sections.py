@@ -124,6 +124,14 @@ class Defaults(Model):
     """Run pods get this PriorityClass unless their Submission names another."""
 
 
+class ProxyLogin(Model):
+    """Where the services' proxy has its password. They get its URLs as environment variables."""
+
+    secret_name: str = ""
+    """For URLs with a password, this Secret has the key `http_proxy` or `https_proxy`. Each counts where
+    `http` or `https` is empty."""
+
+
 class Proxy(Model):
     """The settings of an HTTP proxy."""
 

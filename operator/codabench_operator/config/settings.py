@@ -52,6 +52,8 @@ class Settings(Model):
     """These limits bound the load on the cluster and on Codabench, and the size of files."""
     timeouts: sections.Timeouts = Field(default_factory=sections.Timeouts)
     """Every wait has one of these timeouts. All are in seconds."""
+    proxy: sections.ProxyLogin = Field(default_factory=sections.ProxyLogin)
+    """No Submission may read the Secret that this names."""
 
     def ceiling(self, queue: str, dataset: str = "") -> Policy:
         """Returns the release's policy, tightened by those of the queue and the dataset if they exist."""

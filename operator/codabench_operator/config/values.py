@@ -6,7 +6,7 @@ from pydantic import Field
 
 from codabench_operator.api.base import Json, Model
 from codabench_operator.api.spec import Resources, Toleration
-from codabench_operator.config.sections import Proxy
+from codabench_operator.config.sections import Proxy, ProxyLogin
 from codabench_operator.config.settings import Settings
 
 
@@ -52,12 +52,8 @@ class CaBundle(Model):
     """The certificates are read from the key `ca.crt` of this ConfigMap of yours."""
 
 
-class ServiceProxy(Proxy):
+class ServiceProxy(ProxyLogin, Proxy):
     """The settings of the services' HTTP proxy."""
-
-    secret_name: str = ""
-    """For URLs with a password, this Secret has the key `http_proxy` or `https_proxy`. Each counts where
-    `http` or `https` is empty."""
 
 
 class NetworkPolicySettings(Model):

@@ -4,12 +4,20 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from codabench_operator.api.env import EnvVar
+from codabench_operator.api.names import INSTALL_SECRET
 from codabench_operator.api.submission import Submission
 from codabench_operator.config.settings import Settings
 from codabench_operator.protocol import Role, Stage
 
-# The runs' tokens and signed URLs, the broker URLs, the bridge's token, and Helm's copy of the values.
-_OPERATORS_SECRETS = ("*-tokens-*", "*-urls", "*-bridge", "*-bridge-token", "sh.helm.release.*")
+# The runs' tokens and signed URLs, the broker URLs, the bridge's token, and the copies of the values.
+_OPERATORS_SECRETS = (
+    "*-tokens-*",
+    "*-urls",
+    "*-bridge",
+    "*-bridge-token",
+    "sh.helm.release.*",
+    INSTALL_SECRET,
+)
 
 
 def variables(submission: Submission, stage: Stage, role: Role, settings: Settings) -> list[EnvVar]:
@@ -61,4 +69,5 @@ def _sites_credentials(settings: Settings) -> list[str]:
     keys = [server.key_from for setup in setups for server in (setup.index, setup.hub) if server]
     keys += [service.key_from for queue in queues for service in queue.services.values()]
     keys += [queue.broker_url_from for queue in queues]
-    return [key.secret_key_ref.name for key in keys if key] + [it.name for it in settings.image_pull_secrets]
+    logins = [it.name for it in settings.image_pull_secrets]
+    return [*(key.secret_key_ref.name for key in keys if key), *logins, settings.proxy.secret_name]

@@ -29,12 +29,12 @@ def test_one_gpu_machine_with_k3s():
     assert chosen(found, GPU) == {
         "runs.runtimeClassName": "nvidia",
         f"{INGESTION}.requests.cpu": "10",
-        f"{INGESTION}.requests.memory": "38Gi",
-        f"{INGESTION}.limits.memory": "57Gi",
+        f"{INGESTION}.requests.memory": "37Gi",
+        f"{INGESTION}.limits.memory": "56Gi",
         f"{INGESTION}.limits.{GPU}": 1,
         "defaults.scoring.resources.requests.cpu": "5",
-        "defaults.scoring.resources.requests.memory": "19Gi",
-        "defaults.scoring.resources.limits.memory": "57Gi",
+        "defaults.scoring.resources.requests.memory": "18Gi",
+        "defaults.scoring.resources.limits.memory": "56Gi",
         f"defaults.scoring.resources.limits.{GPU}": 1,
         "limits.maxRunning": 1,
     }

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from codabench_operator.api.names import INSTALL_SECRET
 from codabench_operator.client.install import cluster, helm, worker
 from codabench_operator.client.install.choices import (
     Choices,
@@ -15,7 +16,7 @@ from codabench_operator.client.install.choices import (
     nested,
     value_text,
 )
-from codabench_operator.client.install.state import SECRET, Record, State
+from codabench_operator.client.install.state import Record, State
 from codabench_operator.client.install.survey import Survey
 from codabench_operator.client.install.values_file import ValuesFile
 from codabench_operator.config.sections import Image
@@ -91,7 +92,7 @@ def _move_passwords(plan: Plan) -> None:
             for pointer, target in _reference(key, name).items():
                 plan.file.set(pointer, target, "")
             plan.file.remove(key)
-            plan.changes.append(f"{key_text(key)} moves to the Secret {SECRET}.")
+            plan.changes.append(f"{key_text(key)} moves to the Secret {INSTALL_SECRET}.")
 
 
 def _secret_key(key: Key) -> str:
@@ -106,8 +107,8 @@ def _secret_key(key: Key) -> str:
 
 def _reference(key: Key, name: str) -> Leaves:
     if key[0] == "proxy":
-        return {("proxy", "secretName"): SECRET}
-    return leaves({"name": SECRET, "key": name}, (*key[:-1], "brokerUrlFrom", "secretKeyRef"))
+        return {("proxy", "secretName"): INSTALL_SECRET}
+    return leaves({"name": INSTALL_SECRET, "key": name}, (*key[:-1], "brokerUrlFrom", "secretKeyRef"))
 
 
 def _attach(plan: Plan, state: State, url: str) -> None:
@@ -116,11 +117,12 @@ def _attach(plan: Plan, state: State, url: str) -> None:
         for name, queue in plan.file.validated().queues.items()
     }
     stored = {
-        name: plan.secrets.get(it.key) if it and it.name == SECRET else None for name, it in sources.items()
+        name: plan.secrets.get(it.key) if it and it.name == INSTALL_SECRET else None
+        for name, it in sources.items()
     }
     plan.queue = _queue_for(url, stored)
     key, source = ("queues", plan.queue, "brokerUrl"), sources.get(plan.queue)
-    if source and source.name != SECRET:
+    if source and source.name != INSTALL_SECRET:
         plan.notes.append(
             f"The broker URL is not used, since the queue {plan.queue} has a Secret of its own."
         )
@@ -132,7 +134,7 @@ def _attach(plan: Plan, state: State, url: str) -> None:
     if state.values is None or name not in plan.secrets:
         plan.new_broker = name
     if plan.secrets.get(name) != url:
-        plan.changes.append(f"The Secret {SECRET} gets a new broker URL for the queue {plan.queue}.")
+        plan.changes.append(f"The Secret {INSTALL_SECRET} gets a new broker URL for the queue {plan.queue}.")
     plan.secrets[name] = url
 
 
@@ -156,9 +158,11 @@ def _follow_variables(plan: Plan, variables: Mapping[str, str]) -> None:
         name, url = _secret_key(key), asked.values.get(key)
         if is_secret(key, url):
             if plan.secrets.get(name) != url:
-                plan.changes.append(f"The Secret {SECRET} gets a new {name}.")
+                plan.changes.append(f"The Secret {INSTALL_SECRET} gets a new {name}.")
             plan.secrets[name] = asked.values.pop(key)
-            asked.add(("proxy", "secretName"), SECRET, "This Secret has the proxy's URL, with its password.")
+            asked.add(
+                ("proxy", "secretName"), INSTALL_SECRET, "This Secret has the proxy's URL, with its password."
+            )
         elif ("proxy", "secretName") in before:
             plan.secrets.pop(name, None)
     # The folders may be gone once they are copied, or be on another machine.

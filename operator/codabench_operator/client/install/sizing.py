@@ -10,6 +10,7 @@ from codabench_operator.client.doctor import gpus
 from codabench_operator.client.install.choices import Choices
 from codabench_operator.client.install.survey import Survey
 from codabench_operator.config.values import Values
+from codabench_operator.protocol import SETUP_PARTS
 from codabench_operator.quantities import amount, binary_text
 
 GIB = 1 << 30
@@ -45,8 +46,10 @@ def choose(choices: Choices, survey: Survey, nodes: Sequence[Json], gpu: str, ow
     defaults = Values()
     runner = Size.of(defaults.runs.runner_resources.requests)
     service = Size.of(defaults.controller.resources.requests)
-    # The three services may land on any node.
-    free = [_free(node, survey.system_pods).plus(service, times=-3) for node in nodes]
+    setup = runner.plus(Size.of(defaults.defaults.setup.resources.requests), times=len(SETUP_PARTS))
+    # The three services may land on any node, and a setup should not have to wait for a run to end.
+    kept = setup.plus(service, times=3)
+    free = [_free(node, survey.system_pods).plus(kept, times=-1) for node in nodes]
     devices = [gpus.offered(node).get(gpu, 0) for node in nodes]
 
     shares = []

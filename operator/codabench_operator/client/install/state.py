@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pydantic import Field
 
 from codabench_operator.api.base import Json, Model
+from codabench_operator.api.names import INSTALL_SECRET
 from codabench_operator.client.install.choices import Leaves
 from codabench_operator.client.install.helm import Helm
 from codabench_operator.client.kubectl import Kubectl, selector
 
-SECRET = "codabench-install"
 _RECORD = "record.json"
 
 
@@ -36,7 +36,7 @@ class State:
 
 def read(kubectl: Kubectl) -> State:
     state = State()
-    data = (kubectl.get("secret", SECRET) or {}).get("data", {})
+    data = (kubectl.get("secret", INSTALL_SECRET) or {}).get("data", {})
     state.secrets = {key: base64.b64decode(value).decode() for key, value in data.items()}
     record = state.secrets.pop(_RECORD, None)
     for settings in kubectl.items("configmaps", f"--selector={selector('settings')}")[:1]:
@@ -49,7 +49,7 @@ def read(kubectl: Kubectl) -> State:
 def write(kubectl: Kubectl, secrets: dict[str, str], record: Record | None) -> None:
     texts = secrets | ({_RECORD: record.model_dump_json(by_alias=True)} if record else {})
     data = {key: base64.b64encode(text.encode()).decode() for key, text in texts.items()}
-    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": SECRET}, "data": data}
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": INSTALL_SECRET}, "data": data}
     # An apply on the client's side would copy the data into an annotation.
-    options = "--server-side", "--force-conflicts", f"--field-manager={SECRET}"
+    options = "--server-side", "--force-conflicts", f"--field-manager={INSTALL_SECRET}"
     kubectl.run("apply", *options, "--filename=-", document=secret)
