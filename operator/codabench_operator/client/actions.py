@@ -21,7 +21,7 @@ from codabench_operator.client.archive import ArchiveClient
 from codabench_operator.client.identity import in_own_name
 from codabench_operator.client.kubectl import SUBMISSIONS, Kubectl
 from codabench_operator.client.runs import require_live
-from codabench_operator.config.settings import Settings
+from codabench_operator.client.settings import release_settings
 from codabench_operator.errors import CliError, NotRunning
 from codabench_operator.protocol import Stage
 from codabench_operator.views import run_facts
@@ -45,19 +45,6 @@ def check_decidable(submission: Submission) -> None:
             f"{name} is {submission.status.phase}, and holds nothing for a review. Only a Submission in "
             "AwaitingApproval takes a verdict, or a failed one whose logs were held."
         )
-
-
-def release_settings(kubectl: Kubectl, queue: str) -> Settings:
-    """Returns the release's settings from their ConfigMap, which works while its services are down."""
-    text = kubectl.release_object("configmaps", "settings")["data"]["settings.json"]
-    return with_queue(Settings.model_validate_json(text), queue)
-
-
-def with_queue(settings: Settings, queue: str) -> Settings:
-    """Returns the settings, once it has checked that they have the queue, if one is named."""
-    if queue and queue not in settings.queues:
-        raise CliError(f"this release has no queue {queue}. It has: {', '.join(settings.queues) or 'none'}")
-    return settings
 
 
 class Actions:

@@ -33,10 +33,10 @@ from codabench_operator.admin_api.preview import Preview
 from codabench_operator.api import names
 from codabench_operator.api.base import Json, Model
 from codabench_operator.api.submission import Submission, read_for_listing
-from codabench_operator.client.actions import with_queue
 from codabench_operator.client.archive import ArchiveClient
 from codabench_operator.client.kubectl import SUBMISSIONS, Kubectl
 from codabench_operator.client.runs import archived, find_live
+from codabench_operator.client.settings import with_queue
 from codabench_operator.client.tunnel import RECONNECT_TIMEOUT, TIMEOUT, Tunnel
 from codabench_operator.config.settings import Settings
 from codabench_operator.errors import CliError, RunNotFound, UnreadableSubmission

@@ -87,6 +87,7 @@ def test_a_workers_file_and_data_lead_to_scores(release, servers, tmp_path):
     assert values == yaml.safe_load(given.partition("\n")[2])
     assert values["limits"] == {"maxRunning": 3, "maxRunningPerParticipant": 2}
     assert values["policy"] == {"upload": {"logs": False}}
+    assert "/release-" in values["image"]["repository"]
     assert "# Ours." in file.read_text()
     assert not passwords.search(
         file.read_text() + release.kubectl("get", "deployments,configmaps", "-o", "yaml")

@@ -7,9 +7,9 @@ import typer
 from codabench_operator.api.base import Json
 from codabench_operator.api.sources import Claim
 from codabench_operator.cli import claim_options, options, printing, progress, terminal
-from codabench_operator.client.actions import release_settings
 from codabench_operator.client.data import claims
 from codabench_operator.client.kubectl import Kubectl
+from codabench_operator.client.settings import release_settings
 from codabench_operator.config.settings import Settings
 from codabench_operator.errors import CliError
 from codabench_operator.protocol import DataRequest
@@ -31,7 +31,7 @@ def main(
 
 
 def _list_claims(kubectl: Kubectl, output: printing.Format | None) -> None:
-    settings = release_settings(kubectl, "")
+    settings = release_settings(kubectl)
     found = [
         _summary(it, settings) for it in kubectl.items("pvc") if not claims.is_the_operators(it, settings)
     ]
@@ -58,7 +58,7 @@ def _summary(claim: Json, settings: Settings) -> Json:
 
 
 def _list_files(kubectl: Kubectl, target: Claim, output: printing.Format | None) -> None:
-    settings = release_settings(kubectl, "")
+    settings = release_settings(kubectl)
     claim = claims.require(kubectl, settings, target.name)
     sizes = {}
     if claim["spec"].get("volumeName"):  # A pod would choose the node of a claim that has none yet.

@@ -13,9 +13,9 @@ from codabench_operator.api.base import Json
 from codabench_operator.api.sources import Claim
 from codabench_operator.cli import claim_options, options, printing, progress, terminal
 from codabench_operator.cli.filters import label_value
-from codabench_operator.client.actions import release_settings
 from codabench_operator.client.data import claims, sender, specs
 from codabench_operator.client.kubectl import Kubectl
+from codabench_operator.client.settings import release_settings
 from codabench_operator.errors import CliError, Forbidden
 from codabench_operator.protocol import DataFile, DataRequest
 from codabench_operator.quantities import amount

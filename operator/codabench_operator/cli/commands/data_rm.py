@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from codabench_operator.cli import claim_options, options, printing, progress, terminal
-from codabench_operator.client.actions import release_settings
 from codabench_operator.client.data import claims
+from codabench_operator.client.settings import release_settings
 from codabench_operator.errors import CliError
 from codabench_operator.protocol import DataRequest
 from codabench_operator.reasons import size_text
@@ -19,7 +19,7 @@ def main(
     output: options.OutputFlag = None,
 ) -> None:
     target = claim_options.parse_folder(given)
-    settings = release_settings(kubectl, "")
+    settings = release_settings(kubectl)
     claim = claims.require(kubectl, settings, target.name)
     request = DataRequest(path=target.path, changes=True)
     with claims.exchange(kubectl, settings, claim, request, bar=progress.bar) as compared:

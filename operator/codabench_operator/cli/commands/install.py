@@ -11,7 +11,6 @@ from typing import Annotated
 import typer
 
 from codabench_operator.cli import findings, options, terminal
-from codabench_operator.client.actions import release_settings
 from codabench_operator.client.doctor.checks import TRIAL_SECONDS, check_cluster
 from codabench_operator.client.doctor.findings import Verdict
 from codabench_operator.client.install import env_file, helm, host_data, rollout, state, survey, worker
@@ -19,6 +18,7 @@ from codabench_operator.client.install import plan as plans
 from codabench_operator.client.install.choices import is_secret, key_text
 from codabench_operator.client.install.values_file import ValuesFile
 from codabench_operator.client.kubectl import Kubectl, selector
+from codabench_operator.client.settings import release_settings
 from codabench_operator.errors import CliError
 from codabench_operator.views import escapes
 
@@ -146,7 +146,7 @@ def _next_steps(kubectl: Kubectl, plan: plans.Plan, copies: list[str], *, is_sou
         steps += ["Copy the worker's data, and run this command again:", *(f"  {it}" for it in copies)]
     elif not is_sound:
         steps.append(f"Fix what has failed, and run this command again. The values are in {plan.file.path}.")
-    queues = release_settings(kubectl, "").queues
+    queues = release_settings(kubectl).queues
     for queue in queues:
         if orders.pause(queue) or orders.intake_pause(queue):
             resume = kubectl.hint("codabench", "resume", f"--queue={queue}")

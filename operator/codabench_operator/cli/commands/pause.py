@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 
 from codabench_operator.cli import filters, options, orders, terminal
-from codabench_operator.client.actions import Actions, release_settings
+from codabench_operator.client.actions import Actions
 from codabench_operator.client.kubectl import Kubectl
 from codabench_operator.client.queries import SiteClient
+from codabench_operator.client.settings import release_settings
 from codabench_operator.errors import CliError, NotRunning
 from codabench_operator.reasons import Wait
 

@@ -184,8 +184,12 @@ def _set_image(plan: Plan, image: str) -> None:
 def _check_image(plan: Plan) -> None:
     image = nested(plan.file.values()).get("image", {})
     version = helm.chart_file("Chart.yaml")["appVersion"]
-    is_released = helm.chart_file("values.yaml")["image"]["repository"] != Image().repository
-    if not (is_released or image.keys() & {"repository", "tag"}):
+    published = helm.chart_file("values.yaml")["image"]["repository"]
+    if published != Image().repository and "repository" not in image:
+        # A checkout's chart does not know it, and the manual's Helm commands use that one.
+        _change(plan, ("image", "repository"), published, "The image that was released with the plugin.")
+        image["repository"] = published
+    if not image.keys() & {"repository", "tag"}:
         plan.obstacles.append("This plugin is not from a release, so name the operator's image with --image.")
     elif (tag := image.get("tag") or version) != version:
         plan.notes.append(f"image.tag stays {tag}, and this chart is for {version}. --image changes it.")
