@@ -2881,8 +2881,12 @@ spec:
                                 - sha256
                                 - pins
                                 type: object
+                              maxProperties: 2
                               type: object
                               description: The setup stage has left these `packages` and `models` in the archive.
+                              x-kubernetes-validations:
+                              - message: the keys must be parts of a setup
+                                rule: self.all(key, key in ['models', 'packages'])
                             hasCommand:
                               description: If true, the submission has its own command, so it needs a pod with the
                                 competition's image.
@@ -3042,7 +3046,11 @@ spec:
                           type: array
                         description: This has the lines of its `requirements.txt` as `packages`, and of its `models.txt`
                           as `models`.
+                        maxProperties: 2
                         type: object
+                        x-kubernetes-validations:
+                        - message: the keys must be parts of a setup
+                          rule: self.all(key, key in ['models', 'packages'])
                       filesSha256:
                         type: string
                         description: This digest of its files is set if a requirement may refer to them, so that
@@ -3071,7 +3079,11 @@ spec:
                         additionalProperties:
                           type: string
                         description: Each request has this key, which only the same participant's same request shares.
+                        maxProperties: 2
                         type: object
+                        x-kubernetes-validations:
+                        - message: the keys must be parts of a setup
+                          rule: self.all(key, key in ['models', 'packages'])
                       cached:
                         additionalProperties:
                           description: The packages or the models that a setup stage has left in the archive.
@@ -3098,9 +3110,13 @@ spec:
                           - sha256
                           - pins
                           type: object
+                        maxProperties: 2
                         type: object
                         description: The archive already has these. It is absent while another run is fetching the
                           same.
+                        x-kubernetes-validations:
+                        - message: the keys must be parts of a setup
+                          rule: self.all(key, key in ['models', 'packages'])
                     type: object
                   keptSources:
                     additionalProperties:

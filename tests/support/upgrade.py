@@ -81,7 +81,7 @@ def released_lab(cluster, servers, released, folder, queues, **values):
     # No earlier test, with other code, can have left an image under this name.
     name = f"upgrade-{released}-{cluster.build_operator()[1]}"
     image = Cluster(tree).build_operator(name, readme_tag(tree))
-    release = Release(cluster, {"image": {"tag": None}}, image=image)
+    release = Release(cluster, {"image": {"tag": None}, "defaults": {"setup": None}}, image=image)
     try:
         apply_crd(cluster, tree)
         with servers.site() as site:

@@ -1,5 +1,6 @@
 """The models of `status.gateway`, in which the gateway passes on what the runners report."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -7,14 +8,18 @@ from pydantic import Field
 
 from codabench_operator.api.base import Json, Model, rules
 from codabench_operator.api.open_stages import Fetched
-from codabench_operator.protocol import SetupPart, Stage
+from codabench_operator.protocol import SETUP_PARTS, SetupPart, Stage
 from codabench_operator.reasons import Fault
 
-# A CRD cannot list the keys of a map, so a rule does.
-_KEYS_ARE_STAGES = rules(
-    (f"self.all(key, key in {[stage.value for stage in Stage]})", "the keys must be stages")
-)
-BY_STAGE: Json = {"max_length": len(Stage), "json_schema_extra": _KEYS_ARE_STAGES}
+
+def _keyed_by(keys: Sequence[str], what: str) -> Json:
+    """A CRD cannot list the keys of a map, so a rule does."""
+    rule = f"self.all(key, key in {list(keys)})", f"the keys must be {what}"
+    return {"max_length": len(keys), "json_schema_extra": rules(rule)}
+
+
+BY_STAGE = _keyed_by([stage.value for stage in Stage], "stages")
+_BY_PART = _keyed_by(SETUP_PARTS, "parts of a setup")
 
 
 class Remark(Model):
@@ -106,7 +111,7 @@ class StageResult(Model):
     """The runner read these scores from the scoring program's output."""
     score_count: int | None = None
     """There are this many scores. It is set only if `scores` has just some of them."""
-    fetched: dict[SetupPart, Fetched] | None = None
+    fetched: dict[SetupPart, Fetched] | None = Field(default=None, **_BY_PART)
     """The setup stage has left these `packages` and `models` in the archive."""
     has_command: bool = False
     """If true, the submission has its own command, so it needs a pod with the competition's image."""
@@ -136,7 +141,7 @@ class Entry(Model):
     """Its `metadata.yaml` names this image, which is written here in full."""
     runs_command: bool = False
     """If true, its own command runs in place of an ingestion program."""
-    requests: dict[SetupPart, list[str]] = Field(default_factory=dict)
+    requests: dict[SetupPart, list[str]] = Field(default_factory=dict, **_BY_PART)
     """This has the lines of its `requirements.txt` as `packages`, and of its `models.txt` as `models`."""
     files_sha256: str | None = None
     """This digest of its files is set if a requirement may refer to them, so that pip needs them."""
@@ -144,9 +149,9 @@ class Entry(Model):
     """If true, a requirement names an index or a URL."""
     notes: list[Remark] = Field(default_factory=list)
     """These notes describe what it asks for in vain."""
-    keys: dict[SetupPart, str] = Field(default_factory=dict)
+    keys: dict[SetupPart, str] = Field(default_factory=dict, **_BY_PART)
     """Each request has this key, which only the same participant's same request shares."""
-    cached: dict[SetupPart, Fetched] | None = None
+    cached: dict[SetupPart, Fetched] | None = Field(default=None, **_BY_PART)
     """The archive already has these. It is absent while another run is fetching the same."""
 
 

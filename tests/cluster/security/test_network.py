@@ -78,6 +78,7 @@ def test_a_pod_without_the_policy_reaches_what_programs_cannot(site, targets):
 
 def test_internet_gives_programs_the_proxy_settings(runs):
     expected = {"http_proxy": PROXY["http"], "https_proxy": PROXY["https"], "no_proxy": PROXY["noProxy"]}
+    expected["no_proxy"] += ",127.0.0.1"  # A program calls its services there.
     found = findings(runs["Internet"], "ingestion")["proxies"]
     assert found == expected | {name.upper(): value for name, value in expected.items()}
 
